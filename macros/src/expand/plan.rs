@@ -1,0 +1,165 @@
+//! The statements that turn a test's keys into the runtime's `Plan`.
+
+use super::value::{bare, untyped};
+use super::{Expander, own};
+use crate::keys::{Arg, Launch};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::Expr;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+
+/// The entries of a list that is written out, so that each may have its own type.
+pub fn entries(value: &Expr) -> Vec<&Expr> {
+    if let Expr::Array(list) = bare(value) { list.elems.iter().collect() } else { vec![value] }
+}
+
+impl Expander<'_> {
+    pub fn plan(&self) -> TokenStream {
+        let Self { test, private, .. } = self;
+        let (keys, plan) = (&test.keys, own("plan"));
+        let append = |field: TokenStream, value: TokenStream| quote!(#private::OneOrMany::append_to(&(#value), &mut #plan.recipe.#field));
+        let mut steps: Vec<TokenStream> = Vec::new();
+        steps.extend(keys.source.iter().flat_map(entries).map(|source| append(quote!(sources), self.source(source))));
+        steps.extend(
+            keys.options.iter().flat_map(entries).map(|options| append(quote!(options), options.to_token_stream())),
+        );
+        steps.extend(
+            keys.include.iter().flat_map(entries).map(|folder| append(quote!(include), folder.to_token_stream())),
+        );
+        let define = |name: &syn::Ident, value: TokenStream| {
+            let name = name.unraw().to_string();
+            quote!(#plan.recipe.defines.push((#private::text(#name), #value)))
+        };
+        steps.extend(
+            test.type_params.iter().filter_map(|(ty, name)| {
+                Some(define(name.as_ref()?, quote!(#private::layout_of::<#ty>().opencl_name())))
+            }),
+        );
+        for (position, param) in test.params.iter().enumerate() {
+            if let (Some((_, name)), [value]) = (&param.attrs.define, &param.names[..]) {
+                steps.push(define(name.as_ref().unwrap_or(value), quote!(#private::Define::spell(&#value))));
+            }
+            if let (Some((_, result)), Some((element, mutable))) = (&param.attrs.result, param.shape.memory())
+                && (mutable || keys.against.is_some())
+            {
+                let (held, tolerance) = (own(&format!("held{position}")), result.bounds.tolerance(private));
+                steps.push(match &result.bounds.with {
+                    Some(with) => quote!(#plan.compare_with::<#element>(#held.slot, #tolerance, #with)),
+                    None => quote!(#plan.compare(#held.slot, #tolerance)),
+                });
+            }
+        }
+        let launches = keys.launches();
+        steps.extend(
+            launches
+                .iter()
+                .map(|launch| self.launch(launch, launch))
+                .map(|launch| quote!(#plan.launches.push(#launch))),
+        );
+        if let (Some(reference), Some(last)) = (keys.reference_launch(), launches.last()) {
+            let launch = self.launch(reference, if reference.global.is_some() { reference } else { last });
+            steps.push(quote!(#plan.against.push(#launch)));
+        }
+        let late_timeout = keys.timeout.iter().filter(|seconds| test.late_mention(seconds).is_some());
+        steps.extend(
+            late_timeout
+                .map(|seconds| quote!(#plan.timeout = ::core::option::Option::Some(#private::seconds(#seconds)?))),
+        );
+        quote! {
+            let mut #plan = <#private::Plan<'_> as ::core::default::Default>::default();
+            #(#steps;)*
+        }
+    }
+
+    /// Lets `Source::file(..).map(f)` name a function whether it takes a `&str` or a `String`.
+    fn source(&self, source: &Expr) -> TokenStream {
+        fn starts_at_source(value: &Expr) -> bool {
+            match value {
+                Expr::MethodCall(call) => call.method == "map" && starts_at_source(&call.receiver),
+                Expr::Call(call) => {
+                    matches!(&*call.func, Expr::Path(function) if function.path.segments.iter().any(|segment| segment.ident == "Source"))
+                }
+                _ => false,
+            }
+        }
+        let (Expr::MethodCall(call), true) = (source, starts_at_source(source)) else {
+            return source.to_token_stream();
+        };
+        let (private, text, receiver, arguments) =
+            (&self.private, own("text"), self.source(&call.receiver), &call.args);
+        match arguments.first() {
+            // A closure without a type needs the method's own signature to infer one.
+            Some(Expr::Closure(closure)) if !matches!(closure.inputs.first(), Some(syn::Pat::Type(_))) => {
+                quote!(#receiver.map(#closure))
+            }
+            Some(function) => quote!(#receiver.map(|#text| #private::Transform::transform(#function, #text))),
+            None => source.to_token_stream(),
+        }
+    }
+
+    /// `sizes` is the launch whose sizes apply where this one gives none.
+    fn launch(&self, launch: &Launch, sizes: &Launch) -> TokenStream {
+        let private = &self.private;
+        let dims = |value: Option<&Expr>| {
+            value.map(|value| self.dims(value)).map_or(
+                quote!(::core::option::Option::None),
+                |dims| quote!(::core::option::Option::Some(#private::Dims::dims(#dims))),
+            )
+        };
+        let global = dims(Some(sizes.global.as_ref().unwrap_or(&syn::parse_quote!(1))));
+        let (local, offset) = (
+            dims(launch.local.as_ref().or(sizes.local.as_ref())),
+            dims(launch.offset.as_ref().or(sizes.offset.as_ref())),
+        );
+        let exact_global = launch.exact_global || sizes.exact_global;
+        let kernel = launch
+            .kernel
+            .as_ref()
+            .map_or(self.test.name.unraw().to_string().to_token_stream(), ToTokens::to_token_stream);
+        let args = launch.args.as_deref().unwrap_or_default();
+        let bounds = args.iter().map(|arg| self.bound(arg));
+        let (positional, named) = match args.first() {
+            Some(Arg { name: None, .. }) => (quote!(::core::option::Option::Some(::std::vec![#(#bounds),*])), quote!()),
+            _ => {
+                let names = args.iter().flat_map(|arg| &arg.name).map(syn::Ident::to_string);
+                (quote!(::core::option::Option::None), quote!(#((#names, #bounds)),*))
+            }
+        };
+        quote! {
+            #private::Launch {
+                kernel: #private::text(&(#kernel)),
+                geometry: #private::Geometry { global: #global, local: #local, offset: #offset, exact_global: #exact_global },
+                positional: #positional,
+                named: ::std::vec![#named],
+            }
+        }
+    }
+
+    fn bound(&self, Arg { value, .. }: &Arg) -> TokenStream {
+        let Self { test, private, public } = self;
+        let param_named = |value: &Expr| {
+            let Expr::Path(path) = bare(value) else { return None };
+            let name = path.path.get_ident()?;
+            test.params.iter().find(|param| param.names.contains(name)).map(|param| (name.unraw().to_string(), param))
+        };
+        let borrowed = if let Expr::Reference(reference) = bare(value) { bare(&reference.expr) } else { bare(value) };
+        if let Some((name, _)) = param_named(borrowed) {
+            return quote!(#private::Bound::Param(#name));
+        }
+        if let Expr::Index(index) = borrowed
+            && let Some((name, param)) = param_named(&index.expr)
+            && param.shape.memory().is_some()
+            && (matches!(bare(&index.index), Expr::Range(_)) || matches!(bare(value), Expr::Reference(_)))
+        {
+            let span = self.span(&index.index);
+            return quote!(#private::Bound::View(#name, #span));
+        }
+        if untyped(value).is_some() {
+            let number = self.call("number", value);
+            return quote!(#private::Bound::Value(#private::Argument::Literal(#number)));
+        }
+        let value = quote_spanned!(value.span()=> &(#value));
+        quote!(#private::Bound::Value(#public::Arg::argument(#value)))
+    }
+}

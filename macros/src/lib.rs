@@ -1,0 +1,49 @@
+//! The procedural macros of `kernel-test`, which re-exports and documents them.
+//!
+//! Each one parses, validates and expands. They emit data and a call to the user's function, and
+//! know nothing of OpenCL.
+
+mod ast;
+mod attr;
+mod bounds;
+mod derive;
+mod expand;
+mod fallback;
+mod keys;
+mod runtime;
+mod valid;
+
+use proc_macro::TokenStream;
+use syn::{DeriveInput, Error, ItemFn, parse_macro_input};
+
+/// Implemented in `kernel-test-macros`.
+#[proc_macro_attribute]
+pub fn kernel_test(keys: TokenStream, item: TokenStream) -> TokenStream {
+    let function = parse_macro_input!(item as ItemFn);
+    let test = ast::Test::parse(keys.into(), &function).and_then(|test| valid::check(&test).map(|()| test));
+    test.map_or_else(|error| fallback::expand(&function, error), |test| expand::test(&test, &function)).into()
+}
+
+/// Implemented in `kernel-test-macros`.
+#[proc_macro_derive(Element, attributes(result))]
+pub fn derive_element(input: TokenStream) -> TokenStream {
+    derive::element(&parse_macro_input!(input as DeriveInput)).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// Implemented in `kernel-test-macros`.
+#[proc_macro_derive(Results, attributes(result))]
+pub fn derive_results(input: TokenStream) -> TokenStream {
+    derive::results(&parse_macro_input!(input as DeriveInput)).unwrap_or_else(Error::into_compile_error).into()
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn compare_results(input: TokenStream) -> TokenStream {
+    parse_macro_input!(input with derive::assertion).into()
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn refuse_plain_tests(_: TokenStream) -> TokenStream {
+    runtime::refuse_plain_tests().into()
+}

@@ -1,0 +1,82 @@
+//! The trait for Rust types that have the same bytes on a device.
+
+use super::{Half, Layout, Scalar};
+use std::any::TypeId;
+use std::cell::RefCell;
+
+/// A type that buffers can hold and kernels can take by value.
+///
+/// The integers, `f32`, `f64`, [`Half`], the vectors and arrays of elements have it; a
+/// `#[repr(C)]` struct of elements gets it with [`#[derive(Element)]`](macro@crate::Element).
+///
+/// # Safety
+/// Implement it only by deriving: every bit pattern must be a valid value, and the hidden
+/// description must match the type.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be stored on a device",
+    note = "use an integer, a float, `Half`, a vector such as `Float4`, or a `#[derive(Element)] #[repr(C)]` struct"
+)]
+pub unsafe trait Element: Copy + Send + Sync + 'static {
+    #[doc(hidden)]
+    fn describe() -> Layout;
+}
+
+macro_rules! scalars {
+    ($($ty:ty => $scalar:ident,)*) => {$(
+        // SAFETY: a primitive number, valid for any bits, of the size of its `Scalar`.
+        unsafe impl Element for $ty {
+            fn describe() -> Layout {
+                Layout::scalar(Scalar::$scalar)
+            }
+        }
+    )*};
+}
+scalars! {
+    i8 => I8, u8 => U8, i16 => I16, u16 => U16, i32 => I32, u32 => U32, i64 => I64, u64 => U64,
+    Half => F16, f32 => F32, f64 => F64,
+}
+
+macro_rules! pointer_sized {
+    ($($ty:ident => $narrow:ident $wide:ident,)*) => {$(
+        // SAFETY: a primitive number, described by the scalar of its own size.
+        unsafe impl Element for $ty {
+            fn describe() -> Layout {
+                let scalar = if size_of::<Self>() == 4 { Scalar::$narrow } else { Scalar::$wide };
+                Layout { rust_name: stringify!($ty).to_owned(), pointer_sized: true, ..Layout::scalar(scalar) }
+            }
+        }
+    )*};
+}
+pointer_sized! { usize => U32 U64, isize => I32 I64, }
+
+// SAFETY: an array is its elements, one after another.
+unsafe impl<T: Element, const N: usize> Element for [T; N] {
+    fn describe() -> Layout {
+        let item = T::describe();
+        let array = Layout::composite(&format!("[{}; {N}]", item.rust_name), size_of::<Self>(), align_of::<Self>());
+        (0..N).fold(array, |array, i| array.field(&format!("[{i}]"), i * item.size, item.clone()))
+    }
+}
+
+/// `T`'s layout, described once per thread.
+pub fn layout_of<T: Element>() -> &'static Layout {
+    remembered(TypeId::of::<T>(), T::describe)
+}
+
+fn remembered(id: TypeId, describe: fn() -> Layout) -> &'static Layout {
+    thread_local! {
+        static KNOWN: RefCell<Vec<(TypeId, &'static Layout)>> = const { RefCell::new(Vec::new()) };
+    }
+    KNOWN.with_borrow(|known| known.iter().find(|entry| entry.0 == id).map(|entry| entry.1)).unwrap_or_else(|| {
+        let layout: &'static Layout = Box::leak(Box::new(describe()));
+        KNOWN.with_borrow_mut(|known| known.push((id, layout)));
+        layout
+    })
+}
+
+/// The element at the start of `bytes`.
+pub fn from_bytes<T: Element>(bytes: &[u8]) -> T {
+    assert!(bytes.len() >= size_of::<T>());
+    // SAFETY: enough bytes are there, any bits are a valid `T`, and the read needs no alignment.
+    unsafe { bytes.as_ptr().cast::<T>().read_unaligned() }
+}

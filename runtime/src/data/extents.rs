@@ -1,0 +1,111 @@
+//! One to three sizes: the shape of a buffer or of a launch.
+
+use super::Numeric;
+use crate::failure::{Result, refuse};
+use std::fmt;
+
+/// Any integer type.
+#[diagnostic::on_unimplemented(message = "expected an integer, found `{Self}`")]
+pub trait Whole: Numeric {}
+
+/// A size of any integer type, or an array or tuple of up to three.
+#[diagnostic::on_unimplemented(message = "expected a size or `[w, h]`, found `{Self}`")]
+pub trait Dims {
+    #[doc(hidden)]
+    fn dims(&self) -> Vec<i128>;
+}
+
+macro_rules! whole {
+    ($($ty:ty)*) => {$(impl Whole for $ty {})*};
+}
+whole!(i8 u8 i16 u16 i32 u32 i64 u64 isize usize i128);
+
+impl<N: Whole> Dims for N {
+    fn dims(&self) -> Vec<i128> {
+        vec![self.to_number().to_i128()]
+    }
+}
+
+impl<N: Whole, const RANK: usize> Dims for [N; RANK] {
+    fn dims(&self) -> Vec<i128> {
+        self.iter().flat_map(Dims::dims).collect()
+    }
+}
+
+impl<A: Whole, B: Whole> Dims for (A, B) {
+    fn dims(&self) -> Vec<i128> {
+        [self.0.dims(), self.1.dims()].concat()
+    }
+}
+
+impl<A: Whole, B: Whole, C: Whole> Dims for (A, B, C) {
+    fn dims(&self) -> Vec<i128> {
+        [self.0.dims(), self.1.dims(), self.2.dims()].concat()
+    }
+}
+
+/// Sizes whose product is known to fit. Those past `rank` are 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extents {
+    pub sizes: [usize; 3],
+    pub rank: usize,
+}
+
+impl Extents {
+    pub fn line(len: usize) -> Self {
+        Self { sizes: [len, 1, 1], rank: 1 }
+    }
+
+    /// `what` names the sizes in an error.
+    pub fn new(what: &str, dims: &[i128]) -> Result<Self> {
+        if dims.is_empty() || dims.len() > 3 {
+            refuse!("`{what}` has {} dimensions; give one to three", dims.len());
+        }
+        let mut extents = Self { sizes: [1; 3], rank: dims.len() };
+        let mut count = 1i128;
+        for (size, &dim) in extents.sizes.iter_mut().zip(dims) {
+            if dim < 0 {
+                refuse!("`{what}` has a negative size: {dim}");
+            }
+            count = count.saturating_mul(dim.max(1));
+            if count > isize::MAX as i128 {
+                refuse!("the size of `{what}` overflows: {dims:?}");
+            }
+            *size = dim as usize;
+        }
+        Ok(extents)
+    }
+
+    pub fn count(&self) -> usize {
+        self.sizes[0] * self.sizes[1] * self.sizes[2]
+    }
+
+    pub fn as_slice(&self) -> &[usize] {
+        &self.sizes[..self.rank]
+    }
+
+    /// The same sizes from the other end: a shape lists rows first, and OpenCL columns first.
+    pub fn reversed(mut self) -> Self {
+        self.sizes[..self.rank].reverse();
+        self
+    }
+
+    /// The coordinates of element `index` of this shape, in row-major order.
+    pub fn locate(&self, mut index: usize) -> Self {
+        let mut at = *self;
+        for axis in (0..self.rank).rev() {
+            at.sizes[axis] = index % self.sizes[axis];
+            index /= self.sizes[axis];
+        }
+        at
+    }
+}
+
+impl fmt::Display for Extents {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.as_slice() {
+            [only] => write!(f, "{only}"),
+            several => write!(f, "{several:?}"),
+        }
+    }
+}

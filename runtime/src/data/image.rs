@@ -1,0 +1,136 @@
+//! Images and samplers as a test's body sees them.
+
+use super::{Element, Extents};
+use std::ops::{Deref, DerefMut, Index, IndexMut};
+
+/// The pixels of an image with `RANK` dimensions, row by row. Name it through [`Image2d`],
+/// [`Image3d`] or [`Image1dBuffer`].
+///
+/// `T` is a scalar for one channel, or a vector of two or four. It dereferences to a slice, and
+/// `image[[row, col]]` takes coordinates in the order of its `shape`.
+#[derive(Clone, Debug)]
+pub struct Image<T, const RANK: usize> {
+    pixels: Vec<T>,
+    shape: Extents,
+}
+
+/// An `image1d_buffer_t`, declared with `len = width`.
+pub type Image1dBuffer<T> = Image<T, 1>;
+/// An `image2d_t`, declared with `shape = [height, width]`.
+pub type Image2d<T> = Image<T, 2>;
+/// An `image3d_t`, declared with `shape = [depth, height, width]`.
+pub type Image3d<T> = Image<T, 3>;
+
+impl<T: Element, const RANK: usize> Image<T, RANK> {
+    pub(crate) fn copy_of(pixels: &[T], shape: Extents) -> Self {
+        Self { pixels: pixels.to_vec(), shape }
+    }
+}
+
+impl<T, const RANK: usize> Image<T, RANK> {
+    /// Pixels in a row.
+    pub fn width(&self) -> usize {
+        self.shape.reversed().sizes[0]
+    }
+
+    /// Rows in a slice.
+    pub fn height(&self) -> usize {
+        self.shape.reversed().sizes[1]
+    }
+
+    /// Slices.
+    pub fn depth(&self) -> usize {
+        self.shape.reversed().sizes[2]
+    }
+
+    #[track_caller]
+    fn position(&self, at: [usize; RANK]) -> usize {
+        let mut position = 0;
+        for (coordinate, size) in at.into_iter().zip(self.shape.sizes) {
+            assert!(coordinate < size, "pixel {at:?} is outside an image of shape {}", self.shape);
+            position = position * size + coordinate;
+        }
+        position
+    }
+}
+
+impl<T, const RANK: usize> Deref for Image<T, RANK> {
+    type Target = [T];
+    fn deref(&self) -> &[T] {
+        &self.pixels
+    }
+}
+
+impl<T, const RANK: usize> DerefMut for Image<T, RANK> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.pixels
+    }
+}
+
+impl<T, const RANK: usize> Index<usize> for Image<T, RANK> {
+    type Output = T;
+    fn index(&self, position: usize) -> &T {
+        &self.pixels[position]
+    }
+}
+
+impl<T, const RANK: usize> IndexMut<usize> for Image<T, RANK> {
+    fn index_mut(&mut self, position: usize) -> &mut T {
+        &mut self.pixels[position]
+    }
+}
+
+impl<T, const RANK: usize> Index<[usize; RANK]> for Image<T, RANK> {
+    type Output = T;
+    fn index(&self, at: [usize; RANK]) -> &T {
+        &self.pixels[self.position(at)]
+    }
+}
+
+impl<T, const RANK: usize> IndexMut<[usize; RANK]> for Image<T, RANK> {
+    fn index_mut(&mut self, at: [usize; RANK]) -> &mut T {
+        let position = self.position(at);
+        &mut self.pixels[position]
+    }
+}
+
+/// What a [`Sampler`] reads outside the image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Addressing {
+    /// Undefined: the kernel promises to stay inside.
+    None,
+    /// The nearest pixel of the edge.
+    ClampToEdge,
+    /// The border colour, zero.
+    Clamp,
+    /// The image tiles the plane. Needs normalized coordinates.
+    Repeat,
+    /// The image and its mirror tile the plane. Needs normalized coordinates.
+    MirroredRepeat,
+}
+
+/// A `sampler_t` argument: `args(sampler = Sampler::nearest(Addressing::ClampToEdge))`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sampler {
+    pub(crate) addressing: Addressing,
+    pub(crate) linear: bool,
+    pub(crate) normalized: bool,
+}
+
+impl Sampler {
+    /// Reads the nearest pixel.
+    pub const fn nearest(addressing: Addressing) -> Self {
+        Self { addressing, linear: false, normalized: false }
+    }
+
+    /// Interpolates between pixels.
+    pub const fn linear(addressing: Addressing) -> Self {
+        Self { addressing, linear: true, normalized: false }
+    }
+
+    /// Takes coordinates from 0 to 1 instead of in pixels.
+    pub const fn normalized(self) -> Self {
+        Self { normalized: true, ..self }
+    }
+}

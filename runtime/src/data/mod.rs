@@ -1,0 +1,23 @@
+//! The values that cross between host and device: their types, their layout and arrays of them.
+//!
+//! Everything downstream works on [`Array`] and [`Layout`], so none of it is compiled again for
+//! each element type in the user's crate.
+
+mod array;
+mod element;
+mod extents;
+mod half;
+mod image;
+mod layout;
+mod numeric;
+mod scalar;
+pub mod vector;
+
+pub use self::half::Half;
+pub use array::Array;
+pub use element::{Element, from_bytes, layout_of};
+pub use extents::{Dims, Extents, Whole};
+pub use image::{Addressing, Image, Image1dBuffer, Image2d, Image3d, Sampler};
+pub use layout::{Judge, Layout, Leaf, Tolerance};
+pub use numeric::{Integer, Real};
+pub use scalar::{Number, Numeric, Scalar};

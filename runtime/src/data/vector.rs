@@ -1,0 +1,112 @@
+//! OpenCL's vector types, with the size and alignment that they have on a device.
+//!
+//! A vector converts to and from an array and dereferences to one, so `v[0]` is its first lane.
+//! `+`, `-`, `*` and `/` work lane by lane, with another vector or with a scalar. A 3-vector takes
+//! the room of four, and its fourth lane is never compared.
+
+use super::{Element, Half, Layout};
+use std::{fmt, ops};
+
+fn describe<T: Element>(name: &str, width: usize, size: usize) -> Layout {
+    let lane = T::describe();
+    let builtin = lane.builtin.map(|(scalar, _)| (scalar, width));
+    (0..width).fold(Layout { builtin, ..Layout::composite(name, size, size) }, |vector, i| {
+        let path = if width <= 4 { [".x", ".y", ".z", ".w"][i].to_owned() } else { format!(".s{i:x}") };
+        vector.field(&path, i * lane.size, lane.clone())
+    })
+}
+
+macro_rules! lanewise {
+    ($name:ident $ty:ident: $($op:ident $method:ident)*) => {$(
+        impl<Other: Into<Self>> ops::$op<Other> for $name {
+            type Output = Self;
+            fn $method(self, other: Other) -> Self {
+                let other = other.into();
+                Self(std::array::from_fn(|lane| self.0[lane].$method(other.0[lane])))
+            }
+        }
+    )*};
+}
+
+macro_rules! vectors {
+    ($($ty:ident: $($name:ident $width:literal $size:literal),*;)*) => {
+        $($(
+            #[doc = concat!("An OpenCL vector of ", $width, " `", stringify!($ty), "`.")]
+            #[derive(Clone, Copy, Default, PartialEq)]
+            #[repr(C, align($size))]
+            pub struct $name(pub [$ty; $width]);
+
+            // SAFETY: an array of numbers, padded to the size that the description gives.
+            unsafe impl Element for $name {
+                fn describe() -> Layout {
+                    describe::<$ty>(stringify!($name), $width, size_of::<Self>())
+                }
+            }
+
+            impl From<[$ty; $width]> for $name {
+                #[inline]
+                fn from(lanes: [$ty; $width]) -> Self {
+                    Self(lanes)
+                }
+            }
+
+            impl From<$ty> for $name {
+                #[inline]
+                fn from(every_lane: $ty) -> Self {
+                    Self([every_lane; $width])
+                }
+            }
+
+            impl From<$name> for [$ty; $width] {
+                #[inline]
+                fn from(vector: $name) -> Self {
+                    vector.0
+                }
+            }
+
+            impl ops::Deref for $name {
+                type Target = [$ty; $width];
+                #[inline]
+                fn deref(&self) -> &Self::Target {
+                    &self.0
+                }
+            }
+
+            impl ops::DerefMut for $name {
+                #[inline]
+                fn deref_mut(&mut self) -> &mut Self::Target {
+                    &mut self.0
+                }
+            }
+
+            impl fmt::Debug for $name {
+                #[inline]
+                fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                    self.0.fmt(f)
+                }
+            }
+
+            lanewise!($name $ty: Add add Sub sub Mul mul Div div);
+        )*)*
+
+        /// Calls a macro with the name of every vector type.
+        macro_rules! with_every_vector {
+            ($callback:ident) => { $callback!($($($crate::data::vector::$name)*)*); };
+        }
+        pub(crate) use with_every_vector;
+    };
+}
+
+vectors! {
+    i8: Char2 2 2, Char3 3 4, Char4 4 4, Char8 8 8, Char16 16 16;
+    u8: Uchar2 2 2, Uchar3 3 4, Uchar4 4 4, Uchar8 8 8, Uchar16 16 16;
+    i16: Short2 2 4, Short3 3 8, Short4 4 8, Short8 8 16, Short16 16 32;
+    u16: Ushort2 2 4, Ushort3 3 8, Ushort4 4 8, Ushort8 8 16, Ushort16 16 32;
+    i32: Int2 2 8, Int3 3 16, Int4 4 16, Int8 8 32, Int16 16 64;
+    u32: Uint2 2 8, Uint3 3 16, Uint4 4 16, Uint8 8 32, Uint16 16 64;
+    i64: Long2 2 16, Long3 3 32, Long4 4 32, Long8 8 64, Long16 16 128;
+    u64: Ulong2 2 16, Ulong3 3 32, Ulong4 4 32, Ulong8 8 64, Ulong16 16 128;
+    Half: Half2 2 4, Half3 3 8, Half4 4 8, Half8 8 16, Half16 16 32;
+    f32: Float2 2 8, Float3 3 16, Float4 4 16, Float8 8 32, Float16 16 64;
+    f64: Double2 2 16, Double3 3 32, Double4 4 32, Double8 8 64, Double16 16 128;
+}

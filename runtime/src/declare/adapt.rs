@@ -1,0 +1,205 @@
+//! Small conversions that let attributes take whatever Rust expression comes naturally.
+//!
+//! A parameter may have any type, so generated code asks what a type can do by calling a method on
+//! `&Probe(..)`: the impl with a bound is found first, and the one on `&Probe` is the fallback.
+
+use super::case::{Case, Contents, Declared, Held};
+use super::listing::Needs;
+use crate::compare::{ByFields, ByLayout, Results};
+use crate::data::{Dims, Element, Number, Numeric, Whole};
+use crate::failure::{Error, Failure, Kind, Result};
+use crate::host::Arg;
+use crate::opencl::Argument;
+use std::any::{Any, type_name};
+use std::fmt::Debug;
+use std::marker::PhantomData;
+
+pub struct Probe<'a, T: ?Sized>(pub &'a T);
+pub struct TypeProbe<T>(pub PhantomData<T>);
+
+macro_rules! probes {
+    ($($able:ident $unable:ident: $probe:ty where $bound:path {
+        fn $method:ident(&$this:ident $(, $arg:ident: $ty:ty)*) -> $output:ty $yes:block else $no:block
+    })*) => {$(
+        pub trait $able<T> {
+            fn $method(&$this $(, $arg: $ty)*) -> $output;
+        }
+        impl<T: $bound> $able<T> for $probe {
+            fn $method(&$this $(, $arg: $ty)*) -> $output $yes
+        }
+        pub trait $unable<T> {
+            fn $method(&$this $(, $arg: $ty)*) -> $output;
+        }
+        impl<T> $unable<T> for &$probe {
+            fn $method(&$this $(, $arg: $ty)*) -> $output {
+                $(let _ = &$arg;)*
+                $no
+            }
+        }
+    )*};
+}
+
+probes! {
+    IsArg NotArg: Probe<'_, T> where Arg {
+        fn kt_argument(&self) -> Option<Argument> { Some(self.0.argument()) } else { None }
+    }
+    IsClone NotClone: Probe<'_, T> where Clone {
+        fn kt_clone(&self) -> Option<T> { Some(self.0.clone()) } else { None }
+    }
+    IsDebug NotDebug: Probe<'_, T> where Debug {
+        // A function pointer shows its address, which changes from run to run.
+        fn kt_show(&self) -> Option<String> { (!type_name::<T>().contains("fn(")).then(|| format!("{:?}", self.0)) } else { None }
+    }
+    IsNeeded NotNeeded: TypeProbe<T> where Element {
+        fn kt_need(&self, needs: &mut Needs) -> () { needs.element::<T>() } else {}
+    }
+    IsStored NotStored: TypeProbe<T> where Element {
+        fn kt_hold(&self, case: &mut Case, declared: Declared, dims: Option<&dyn Dims>, items: Vec<T>) -> Result<Held<T>> {
+            case.given(declared, dims, &items)
+        } else {
+            case.value(declared.name, None, false);
+            Ok(Held { slot: usize::MAX, contents: Contents::Plain(items) })
+        }
+    }
+}
+
+/// Chooses between a struct's two ways of being compared.
+pub trait HasFields {
+    fn kt_by(&self) -> PhantomData<ByFields> {
+        PhantomData
+    }
+}
+impl<T: Results<ByFields> + ?Sized> HasFields for Probe<'_, T> {}
+
+pub trait HasLayout {
+    fn kt_by(&self) -> PhantomData<ByLayout> {
+        PhantomData
+    }
+}
+impl<T: ?Sized> HasLayout for &Probe<'_, T> {}
+
+/// An item of `#[init]` or `#[values_in]`: the parameter's type, or a reference to it.
+#[diagnostic::on_unimplemented(message = "expected items of type `{T}`, found `{Self}`")]
+pub trait ItemOf<T> {
+    fn into_item(self) -> T;
+}
+
+impl<T> ItemOf<T> for T {
+    fn into_item(self) -> T {
+        self
+    }
+}
+
+impl<T: Clone> ItemOf<T> for &T {
+    fn into_item(self) -> T {
+        self.clone()
+    }
+}
+
+pub fn items<T, List: IntoIterator<Item: ItemOf<T>>>(list: List) -> impl Iterator<Item = T> {
+    list.into_iter().map(ItemOf::into_item)
+}
+
+/// For a parameter whose type is the `T` of `types(..)`: a number, or a reference to one.
+#[diagnostic::on_unimplemented(message = "expected a number, found `{Self}`")]
+pub trait Convertible {
+    fn convert<T: Numeric>(self) -> T;
+}
+
+impl<N: Numeric> Convertible for N {
+    fn convert<T: Numeric>(self) -> T {
+        T::from_number(self.to_number())
+    }
+}
+
+macro_rules! by_reference {
+    ($($ty:ty)*) => {$(
+        impl Convertible for &$ty {
+            fn convert<T: Numeric>(self) -> T {
+                (*self).convert()
+            }
+        }
+    )*};
+}
+by_reference!(i8 u8 i16 u16 i32 u32 i64 u64 isize usize f32 f64);
+
+pub fn converted<T: Numeric, List: IntoIterator<Item: Convertible>>(list: List) -> impl Iterator<Item = T> {
+    list.into_iter().map(Convertible::convert)
+}
+
+pub fn pick<T>(mut values: impl Iterator<Item = T>, position: usize) -> T {
+    values.nth(position).expect("the values must be the same each time that they are listed")
+}
+
+pub fn number(value: impl Numeric) -> Number {
+    value.to_number()
+}
+
+pub fn float(value: impl Numeric) -> Option<f64> {
+    Some(value.to_number().to_f64())
+}
+
+pub fn whole(value: impl Whole) -> i128 {
+    value.to_number().to_i128()
+}
+
+pub fn text(value: &(impl AsRef<str> + ?Sized)) -> String {
+    value.as_ref().to_owned()
+}
+
+/// A function for `Source::map`, whether it takes its text borrowed or owned.
+pub trait Transform<Takes> {
+    fn transform(self, text: &str) -> String;
+}
+
+impl<F: FnOnce(&str) -> String> Transform<fn(&str) -> String> for F {
+    fn transform(self, text: &str) -> String {
+        self(text)
+    }
+}
+
+impl<F: FnOnce(&str) -> &str> Transform<fn(&str)> for F {
+    fn transform(self, text: &str) -> String {
+        self(text).to_owned()
+    }
+}
+
+impl<F: FnOnce(String) -> String> Transform<fn(String)> for F {
+    fn transform(self, text: &str) -> String {
+        self(text.to_owned())
+    }
+}
+
+/// What a test's function may return.
+#[diagnostic::on_unimplemented(message = "a test returns `()` or a `Result`, not `{Self}`")]
+pub trait Returned {
+    fn into_result(self) -> Result;
+}
+
+impl Returned for () {
+    fn into_result(self) -> Result {
+        Ok(())
+    }
+}
+
+impl<T: Returned, E: Debug + 'static> Returned for Result<T, E> {
+    fn into_result(self) -> Result {
+        self.map_err(|error| match (&error as &dyn Any).downcast_ref::<Error>() {
+            Some(ours) => ours.clone(),
+            None => foreign(&format!("{error:?}")),
+        })?
+        .into_result()
+    }
+}
+
+fn foreign(text: &str) -> Error {
+    Error::quoted_in(text)
+        .unwrap_or_else(|| Failure::new(Kind::Panic, format!("the test returned an error: {text}")).into())
+}
+
+/// The payload with which `assume!` leaves a body.
+pub struct Discarded;
+
+pub fn discard_case() -> ! {
+    std::panic::resume_unwind(Box::new(Discarded))
+}

@@ -1,0 +1,154 @@
+//! What one call of a test's body borrows.
+
+use super::case::{Contents, Held};
+use crate::data::{Array, Element, Extents, Image, Scalar};
+use crate::failure::Result;
+use crate::host::{Device, Platform};
+use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
+
+/// The user's function with its arguments bound. It can be called more than once for a case.
+pub type Body<'a> = dyn FnMut(&Scope) -> Result + 'a;
+
+/// As a parameter, it makes the body run once per work-item, with what `get_global_id` gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct GlobalId {
+    /// `get_global_id(0)`.
+    pub x: usize,
+    /// `get_global_id(1)`.
+    pub y: usize,
+    /// `get_global_id(2)`.
+    pub z: usize,
+}
+
+pub enum Lent<'a> {
+    Shared(&'a Array),
+    Exclusive(&'a mut Array),
+}
+
+pub struct Scope<'a> {
+    /// One for each slot, until the body takes it.
+    pub(crate) lent: Vec<Cell<Option<Lent<'a>>>>,
+    /// The work-items and their offset.
+    pub(crate) grid: (Extents, [usize; 3]),
+    pub(crate) platform: Option<Platform>,
+    /// The body is computing what a device that flushes subnormal inputs would.
+    pub(crate) flushed: bool,
+}
+
+impl<'a> Scope<'a> {
+    fn take(&self, slot: usize) -> Lent<'a> {
+        self.lent[slot].take().expect("each buffer is taken once")
+    }
+
+    fn shared(&self, slot: usize) -> &'a Array {
+        match self.take(slot) {
+            Lent::Shared(array) => array,
+            Lent::Exclusive(array) => array,
+        }
+    }
+
+    fn exclusive(&self, slot: usize) -> &'a mut Array {
+        match self.take(slot) {
+            Lent::Exclusive(array) => array,
+            Lent::Shared(_) => unreachable!("a `&mut` parameter is lent exclusively"),
+        }
+    }
+
+    pub fn input<'b, T>(&self, held: &'b Held<T>) -> &'b [T]
+    where
+        'a: 'b,
+    {
+        match &held.contents {
+            Contents::Elements(_, cast) => cast(self.shared(held.slot)),
+            Contents::Plain(items) => items,
+        }
+    }
+
+    pub fn slice<T: Element>(&self, slot: usize) -> &'a [T] {
+        self.shared(slot).as_slice()
+    }
+
+    pub fn slice_mut<T: Element>(&self, slot: usize) -> &'a mut [T] {
+        self.exclusive(slot).as_mut_slice()
+    }
+
+    pub fn image<T: Element, const RANK: usize>(&self, slot: usize) -> Image<T, RANK> {
+        let array = self.shared(slot);
+        Image::copy_of(array.as_slice(), array.shape)
+    }
+
+    pub fn image_mut<T: Element, const RANK: usize>(&self, slot: usize) -> ImageMut<'a, T, RANK> {
+        let home = self.exclusive(slot);
+        ImageMut { image: Image::copy_of(home.as_slice(), home.shape), home }
+    }
+
+    pub fn scalar<T: Element>(&self, value: T) -> T {
+        if self.flushed {
+            flush_subnormals(&Array::from_slice(&[value])).map_or(value, |flushed| flushed.as_slice()[0])
+        } else {
+            value
+        }
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = GlobalId> + use<> {
+        let ([width, height, _], [x, y, z]) = (self.grid.0.sizes, self.grid.1);
+        (0..self.grid.0.count()).map(move |i| GlobalId {
+            x: x + i % width,
+            y: y + i / width % height,
+            z: z + i / width / height,
+        })
+    }
+
+    pub fn platform(&self) -> &Platform {
+        self.platform.as_ref().expect("a test that takes a device runs on one")
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.platform().devices()[0]
+    }
+}
+
+impl<T: Element> Held<T> {
+    pub fn image<const RANK: usize>(&self) -> Image<T, RANK> {
+        let Contents::Elements(array, _) = &self.contents else { unreachable!("pixels are elements") };
+        Image::copy_of(self.get(), array.shape)
+    }
+}
+
+/// A copy with its `f32` subnormals set to zero, if it has any.
+pub fn flush_subnormals(array: &Array) -> Option<Array> {
+    let mut flushed = None;
+    for leaf in array.layout.leaves.iter().filter(|leaf| leaf.scalar == Scalar::F32) {
+        for index in (0..array.len()).filter(|&index| Scalar::F32.is_subnormal(array.number(index, leaf).to_f64())) {
+            flushed.get_or_insert_with(|| array.clone()).set_bits(index, leaf, array.bits(index, leaf) & 1 << 31);
+        }
+    }
+    flushed
+}
+
+/// An image that the body may write. Its pixels go home when the call ends.
+pub struct ImageMut<'a, T: Element, const RANK: usize> {
+    image: Image<T, RANK>,
+    home: &'a mut Array,
+}
+
+impl<T: Element, const RANK: usize> Deref for ImageMut<'_, T, RANK> {
+    type Target = Image<T, RANK>;
+    fn deref(&self) -> &Self::Target {
+        &self.image
+    }
+}
+
+impl<T: Element, const RANK: usize> DerefMut for ImageMut<'_, T, RANK> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.image
+    }
+}
+
+impl<T: Element, const RANK: usize> Drop for ImageMut<'_, T, RANK> {
+    fn drop(&mut self) {
+        self.home.as_mut_slice().copy_from_slice(&self.image);
+    }
+}

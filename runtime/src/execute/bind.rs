@@ -1,0 +1,120 @@
+//! Matching a test's parameters to a kernel's.
+
+use crate::declare::{Bound, Inputs, Launch, Role};
+use crate::failure::{Error, Failure, Kind, Result};
+use crate::opencl::{Argument, Context, Geometry, Kernel, Program, Signature};
+use std::ops::Range;
+use std::rc::Rc;
+
+pub enum Binding {
+    Value(Argument),
+    /// A buffer parameter, or these elements of it. The buffer is made anew for each attempt.
+    Slot(usize, Option<Range<usize>>),
+}
+
+/// A launch with a binding for each of its kernel's parameters.
+pub struct BoundLaunch<'a> {
+    pub kernel: Rc<Kernel>,
+    pub geometry: &'a Geometry,
+    pub bindings: Vec<Binding>,
+}
+
+pub fn bind_all<'a>(
+    context: &Context,
+    program: &Rc<Program>,
+    launches: &'a [Launch],
+    inputs: &Inputs,
+) -> Result<Vec<BoundLaunch<'a>>> {
+    let bind_one = |launch: &'a Launch| {
+        let kernel = program.kernel(context, &launch.kernel)?;
+        let bindings = bind(&kernel.signature, launch, inputs)
+            .map_err(|failure| Error::from(failure.fact("kernel", kernel.describe(None))))?;
+        Ok(BoundLaunch { kernel, geometry: &launch.geometry, bindings })
+    };
+    let bound = launches.iter().map(bind_one).collect::<Result<Vec<_>>>()?;
+    let is_bound = |slot| {
+        bound
+            .iter()
+            .flat_map(|launch| &launch.bindings)
+            .any(|binding| matches!(binding, Binding::Slot(known, _) if *known == slot))
+    };
+    let unbound =
+        inputs.slots.iter().enumerate().find(|(position, slot)| {
+            matches!(slot.declared.role, Role::Result | Role::Asserted) && !is_bound(*position)
+        });
+    match (unbound, bound.last()) {
+        (Some((_, slot)), Some(last)) => {
+            let (name, signature) = (slot.declared.name, &last.kernel.signature);
+            let failure =
+                signature.misfit(format!("the result `{name}` is not passed to any kernel, so nothing would write it"));
+            Err(failure
+                .suggest(name, signature.names())
+                .hint(format!("rename it, or bind it with `args(parameter = {name})`"))
+                .into())
+        }
+        _ => Ok(bound),
+    }
+}
+
+fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<Binding>, Failure> {
+    if let Some(positional) = &launch.positional {
+        signature.require_count(positional.len(), signature.params.len())?;
+        return positional.iter().map(|bound| resolve(bound, inputs)).collect();
+    }
+    signature.require_names()?;
+    let named = launch
+        .named
+        .iter()
+        .map(|(name, bound)| Ok((signature.position(name)?, bound)))
+        .collect::<Result<Vec<_>, Failure>>()?;
+    let ours: Vec<&'static str> =
+        inputs.values.iter().map(|value| value.0).chain(inputs.slots.iter().map(|slot| slot.declared.name)).collect();
+    let binding = |(position, wanted): (usize, &str)| {
+        if let Some((_, bound)) = named.iter().find(|named| named.0 == position) {
+            return resolve(bound, inputs);
+        }
+        // In `(int N, int n)`, the test's `n` is not for `N`.
+        let is_free = |name: &&str| *name == wanted || signature.position(name).ok() == Some(position);
+        match Signature::find(wanted, ours.iter().copied()).map(|found| ours[found]).filter(is_free) {
+            Some(name) => resolve(&Bound::Param(name), inputs),
+            None => {
+                let spare = || ours.iter().copied().filter(|name| signature.position(name).is_err());
+                let failure = signature.misfit(format!("the kernel's parameter `{wanted}` has no argument"));
+                let mut failure = failure.suggest(wanted, spare());
+                if let Some(nearest) = failure.hints.pop() {
+                    failure = failure
+                        .hint(format!("{nearest} The test has that, and the kernel does not; the names must match"));
+                } else if spare().next().is_some() {
+                    failure = failure.detail(format!(
+                        "the test's parameters that the kernel does not take: {}",
+                        spare().collect::<Vec<_>>().join(", ")
+                    ));
+                }
+                Err(failure
+                    .hint(format!("add a parameter `{wanted}` to the test, or bind it with `args({wanted} = ..)`")))
+            }
+        }
+    };
+    signature.names().enumerate().map(binding).collect()
+}
+
+fn resolve(bound: &Bound, inputs: &Inputs) -> Result<Binding, Failure> {
+    let (name, span) = match bound {
+        Bound::Value(argument) => return Ok(Binding::Value(argument.clone())),
+        Bound::Param(name) => (*name, None),
+        Bound::View(name, span) => (*name, Some(span)),
+    };
+    if let Some(slot) = inputs.slots.iter().position(|slot| slot.declared.name == name) {
+        let index = |number: crate::data::Number| usize::try_from(number.to_i128()).unwrap_or(usize::MAX);
+        let elements = span.map(|span| {
+            let end = span.end.map(|end| index(end).saturating_add(span.inclusive.into()));
+            span.start.map_or(0, index)..end.unwrap_or(inputs.slots[slot].initial.len())
+        });
+        return Ok(Binding::Slot(slot, elements));
+    }
+    let argument = inputs.values.iter().find(|value| value.0 == name).and_then(|value| value.1.clone());
+    argument.map(Binding::Value).ok_or_else(|| {
+        Failure::new(Kind::Signature, format!("the type of `{name}` cannot be passed to a kernel"))
+            .hint("use a number, a vector, a `#[derive(Element)]` struct or a slice of those")
+    })
+}

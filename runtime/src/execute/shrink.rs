@@ -1,0 +1,152 @@
+//! Making a failing case as small and plain as it can be, within a time limit.
+
+use super::explore::{Explorer, Failed};
+use super::{Mode, Verdict};
+use crate::data::Array;
+use crate::failure::{Failure, Kind};
+use crate::generate::{Pattern, Point, witnesses};
+use crate::progress::{self, Step};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+pub const SHRINK_TIME: Duration = Duration::from_secs(4);
+/// Failures are rarely monotonic in the size, so this many of the smallest are tried one by one.
+const SCANNED: u64 = 24;
+
+impl Failed {
+    /// The failure with its `case` line.
+    fn placed(&self, random: bool, note: &str) -> Failure {
+        let data = random.then(|| self.point.pattern.name());
+        let described = self.described.clone() + note;
+        let parts: Vec<_> =
+            [Some(described.as_str()), data].into_iter().flatten().filter(|part| !part.is_empty()).collect();
+        if parts.is_empty() { self.failure.clone() } else { self.failure.clone().fact("case", parts.join("; ")) }
+    }
+}
+
+impl Explorer<'_> {
+    /// The failure of this case, if it is of the same kind.
+    fn fails_alike(&mut self, point: &Point, kind: Kind) -> Option<Failed> {
+        self.seen.clear();
+        let failed = self.attempt(point).err()?.ok()?;
+        (failed.failure.kind == kind).then_some(*failed)
+    }
+
+    fn improve(&mut self, best: &mut Failed, point: Point) -> bool {
+        let Some(better) = self.fails_alike(&point, best.failure.kind) else { return false };
+        *best = better;
+        progress::announce(Step::Found(Box::new(best.placed(self.record.random, ""))));
+        true
+    }
+
+    /// The final account of a failure, and its buffers.
+    pub fn shrink(&mut self, mut best: Failed) -> (Failure, Vec<(String, Rc<Array>)>) {
+        let kind = best.failure.kind;
+        if matches!(kind, Kind::Build | Kind::Signature | Kind::Setup | Kind::Vacuous | Kind::Launch) {
+            return (best.placed(false, ""), Vec::new());
+        }
+        // A device that aborted a kernel runs no other, and kept results exist for planned cases only.
+        if kind == Kind::Crash || self.job.mutant.is_some() || !matches!(self.job.mode, Mode::Check) {
+            return (best.placed(self.record.random, ""), best.buffers);
+        }
+        progress::announce(Step::Found(Box::new(best.placed(self.record.random, ""))));
+        let deadline = Instant::now() + SHRINK_TIME;
+        let witness = self.witness(&best, deadline);
+        self.shrink_sizes(&mut best, deadline);
+        for pattern in [Pattern::Zeros, Pattern::Ties] {
+            let plainer = Point { pattern, ..best.point.clone() };
+            let worth_trying = self.record.random && Instant::now() < deadline;
+            if !worth_trying || best.point.pattern == pattern || self.improve(&mut best, plainer) {
+                break;
+            }
+        }
+
+        let note = match (&best.point.sizes[..], &best.ranges[..]) {
+            ([], _) => String::new(),
+            (&[size], [range]) if size > range.low && self.passed.contains(&vec![size - range.step]) => {
+                format!(" (the smallest failing size found; {} passes)", size - range.step)
+            }
+            ([_], _) => " (the smallest failing size found)".to_owned(),
+            _ => " (the smallest failing sizes found)".to_owned(),
+        };
+        let mut failure = best.placed(self.record.random, &note);
+        if let Some((described, witness)) = witness {
+            let elsewhere = if described == best.described { String::new() } else { format!(" (seen at {described})") };
+            // A launch that is too small is a fact of the case shown, not a pattern.
+            failure.patterns.retain(|own| own.starts_with("the launch has"));
+            let kept = !failure.patterns.is_empty();
+            let fresh = witness.patterns.iter().filter(|hint| !(kept && hint.starts_with("the launch has")));
+            failure.patterns.extend(fresh.map(|hint| format!("{hint}{elsewhere}")));
+            failure.hints.extend(
+                witness
+                    .hints
+                    .into_iter()
+                    .filter(|hint| hint == crate::compare::LIKELY_RACE && !best.failure.hints.contains(hint)),
+            );
+            if let Some(map) = witness.detail.rfind("map of `").filter(|_| !elsewhere.is_empty()) {
+                failure = Failure {
+                    heat_map: witness.heat_map,
+                    ..failure.detail(format!("at {described}, {}", &witness.detail[map..]))
+                };
+            }
+        }
+        (failure, best.buffers)
+    }
+
+    /// The same failure in a case large and varied enough to draw hints from, which the smallest
+    /// one never is.
+    fn witness(&mut self, first: &Failed, deadline: Instant) -> Option<(String, Failure)> {
+        let kind = Some(first.failure.kind).filter(|kind| matches!(kind, Kind::Mismatch | Kind::Unwritten))?;
+        let own = || Some((first.described.clone(), first.failure.clone()));
+        let varied = matches!(first.point.pattern, Pattern::Uniform | Pattern::Specials);
+        let patterns =
+            if self.record.random { &[Pattern::Uniform, Pattern::Specials][..] } else { &[Pattern::Uniform] };
+        let rows = witnesses(&self.space);
+        for (&pattern, sizes) in
+            patterns.iter().flat_map(|pattern| rows.iter().rev().map(move |sizes| (pattern, sizes)))
+        {
+            let point = Point { sizes: sizes.clone(), pattern, round: first.point.round };
+            if (varied && point.volume() <= first.point.volume()) || Instant::now() > deadline {
+                break;
+            }
+            if let Some(failed) = self.fails_alike(&point, kind) {
+                return Some((failed.described, failed.failure));
+            }
+        }
+        own()
+    }
+
+    fn shrink_sizes(&mut self, best: &mut Failed, deadline: Instant) {
+        loop {
+            let before = best.point.sizes.clone();
+            for axis in 0..best.ranges.len() {
+                let range = best.ranges[axis];
+                let mut floor = range.low;
+                let mut scanned = 0;
+                while floor < best.point.sizes[axis] && Instant::now() < deadline {
+                    let halfway = floor + (best.point.sizes[axis] - floor) / range.step / 2 * range.step;
+                    let size = if scanned < SCANNED { floor } else { halfway };
+                    scanned += 1;
+                    let mut point = best.point.clone();
+                    point.sizes[axis] = size;
+                    let current = best.point.sizes[axis];
+                    if !self.improve(best, point) || best.point.sizes[axis] >= current {
+                        floor = size + range.step;
+                    }
+                }
+            }
+            if best.point.sizes == before || before.len() == 1 {
+                return;
+            }
+        }
+    }
+
+    /// Tries the cases below one that kills the worker. If one of them does too, the runner comes
+    /// back with that; so to return at all means that none does.
+    pub fn shrink_crash(&mut self, fatal: &Point) -> Verdict {
+        let (ranges, failure) = (self.space.ranges.clone(), Failure::new(Kind::Crash, ""));
+        let mut best = Failed { point: fatal.clone(), ranges, described: String::new(), failure, buffers: Vec::new() };
+        self.shrink_sizes(&mut best, Instant::now() + SHRINK_TIME);
+        Verdict::Passed
+    }
+}

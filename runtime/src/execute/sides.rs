@@ -1,0 +1,126 @@
+//! The two sides of a case: the device and the reference, each run from the same inputs.
+
+use super::bind::{Binding, BoundLaunch};
+use super::panics::caught;
+use crate::compare::Grid;
+use crate::data::{Array, Extents};
+use crate::declare::{Body, Inputs, Lent, Role, Scope, Slot, flush_subnormals};
+use crate::failure::Result;
+use crate::generate::Poison;
+use crate::host::Platform;
+use crate::opencl::{Argument, Conditions, Context, Memory, Purpose};
+use crate::progress::{self, Stage};
+use std::cell::Cell;
+use std::rc::Rc;
+
+/// What one side left in the buffers that it may write, by slot.
+#[derive(Default)]
+pub struct Outputs {
+    pub arrays: Vec<Option<Array>>,
+    /// Of the last launch.
+    pub grid: Option<Grid>,
+}
+
+impl Outputs {
+    pub fn of(&self, slot: usize) -> &Array {
+        self.arrays[slot].as_ref().expect("every result is bound and computed")
+    }
+}
+
+pub fn run_device(
+    context: &'static Context,
+    launches: &[BoundLaunch],
+    inputs: &Inputs,
+    conditions: Conditions,
+) -> Result<Outputs> {
+    context.conditions.set(conditions);
+    let mut memories: Vec<Option<Rc<Memory>>> = vec![None; inputs.slots.len()];
+    let mut grid = None;
+    for launch in launches {
+        let mut argument = |binding: &Binding| {
+            let (position, view) = match binding {
+                Binding::Value(argument) => return Ok(argument.clone()),
+                Binding::Slot(position, view) => (*position, view.clone()),
+            };
+            let slot = &inputs.slots[position];
+            let memory = match &memories[position] {
+                Some(memory) => memory.clone(),
+                None => memories[position].insert(allocate(context, slot, conditions.poison)?).clone(),
+            };
+            let argument = Argument::Memory(memory, view);
+            Ok(if slot.declared.unchecked { Argument::Unchecked(Box::new(argument)) } else { argument })
+        };
+        let arguments = launch.bindings.iter().map(&mut argument).collect::<Result<Vec<_>>>()?;
+        grid = Some(launch.kernel.launch(context, 0, launch.geometry, &arguments)?);
+    }
+    // Inputs go first, so that their memory is free before the results are copied.
+    let is_result = |slot: &Slot| matches!(slot.declared.role, Role::Result | Role::Asserted);
+    let results: Vec<_> =
+        memories.into_iter().zip(&inputs.slots).map(|(memory, slot)| memory.filter(|_| is_result(slot))).collect();
+    let arrays =
+        results.into_iter().map(|memory| memory.map(|memory| memory.read()).transpose()).collect::<Result<_>>()?;
+    Ok(Outputs { arrays, grid })
+}
+
+fn allocate(context: &'static Context, slot: &Slot, poison: Poison) -> Result<Rc<Memory>> {
+    let contents = match slot.poisoned && poison != Poison::First {
+        true => Rc::new(poison.array(slot.initial.layout, slot.initial.shape)),
+        false => slot.initial.clone(),
+    };
+    let purpose = if slot.declared.role == Role::Input { Purpose::Input } else { Purpose::Writable };
+    Memory::new(context, 0, slot.declared.name, &contents, purpose, slot.declared.image.map(|image| image.1))
+}
+
+/// How the body is to be called.
+pub struct Call<'a> {
+    pub poison: Poison,
+    /// With subnormal inputs set to zero.
+    pub flushed: bool,
+    /// What the device wrote, for results that the body asserts on.
+    pub asserted: Option<&'a Outputs>,
+    pub grid: (Extents, [usize; 3]),
+    pub platform: Option<Platform>,
+}
+
+impl Default for Call<'_> {
+    fn default() -> Self {
+        Self { poison: Poison::First, flushed: false, asserted: None, grid: (Extents::line(0), [0; 3]), platform: None }
+    }
+}
+
+pub fn run_body(body: &mut Body, inputs: &Inputs, call: Call) -> Result<Outputs> {
+    progress::enter(Stage::Body);
+    let from_device = |position: usize| {
+        call.asserted.filter(|_| inputs.slots[position].declared.role == Role::Asserted).map(|got| got.of(position))
+    };
+    let own_copy = |(position, slot): (usize, &Slot)| {
+        let layout = slot.body_layout();
+        if let Some(got) = from_device(position) {
+            return slot.declared.wide.map(|_| got.converted(layout));
+        }
+        if slot.poisoned {
+            return Some(call.poison.array(layout, slot.initial.shape));
+        }
+        let flushed = call.flushed.then(|| flush_subnormals(&slot.initial)).flatten();
+        match (slot.declared.wide, slot.declared.role) {
+            (Some(_), _) => Some(flushed.as_ref().unwrap_or(&slot.initial).converted(layout)),
+            (None, Role::Input) => flushed,
+            (None, _) => Some(flushed.unwrap_or_else(|| (*slot.initial).clone())),
+        }
+    };
+    let mut arrays: Vec<Option<Array>> = inputs.slots.iter().enumerate().map(own_copy).collect();
+    let lent = arrays.iter_mut().enumerate().map(|(position, own)| match own {
+        Some(own) => Lent::Exclusive(own),
+        None => Lent::Shared(from_device(position).unwrap_or(&inputs.slots[position].initial)),
+    });
+    let scope = Scope {
+        lent: lent.map(|lent| Cell::new(Some(lent))).collect(),
+        grid: call.grid,
+        platform: call.platform,
+        flushed: call.flushed,
+    };
+    caught(|| body(&scope))?;
+    drop(scope);
+    arrays.iter_mut().flatten().for_each(Array::clear_padding);
+    Ok(Outputs { arrays, grid: None })
+}

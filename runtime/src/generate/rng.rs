@@ -1,0 +1,66 @@
+//! SplitMix64. It is quick without optimisation, and any position of it can be computed alone.
+
+use super::{Domain, Span};
+use crate::data::{Element, Number, Numeric, layout_of};
+use std::ops::RangeBounds;
+
+pub const STRIDE: u64 = 0x9e37_79b9_7f4a_7c15;
+
+#[inline(always)]
+pub fn mix(state: u64) -> u64 {
+    let z = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ (z >> 31)
+}
+
+/// The seeded generator that `#[init(..)]` knows as `rng`.
+#[derive(Clone, Debug)]
+pub struct Rng(u64);
+
+impl Rng {
+    /// A generator whose values depend on `seed` alone, in every release.
+    pub fn new(seed: u64) -> Self {
+        Self(seed)
+    }
+
+    /// 64 random bits.
+    pub fn next_u64(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(STRIDE);
+        mix(self.0)
+    }
+
+    /// 32 random bits.
+    pub fn next_u32(&mut self) -> u32 {
+        (self.next_u64() >> 32) as u32
+    }
+
+    /// A uniform integer or float from `range`.
+    ///
+    /// # Panics
+    /// If the range is empty.
+    #[track_caller]
+    pub fn range<T: Element + Numeric>(&mut self, range: impl RangeBounds<T>) -> T {
+        let scalar = layout_of::<T>().leaves[0].scalar;
+        let values = match Domain::Range(Span::of(&range)).resolve(scalar) {
+            Ok(values) => values,
+            Err(problem) => panic!("rng.range: {problem}"),
+        };
+        T::from_number(scalar.decode(values.draw(scalar, self.next_u64())))
+    }
+
+    /// True with the given probability.
+    pub fn chance(&mut self, probability: f64) -> bool {
+        f64::from_number(Number::Int((self.next_u64() >> 11).into())) < probability * (1u64 << 53) as f64
+    }
+
+    /// Puts `items` in a random order.
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        for last in (1..items.len()).rev() {
+            items.swap(last, self.below(last as u64 + 1) as usize);
+        }
+    }
+
+    pub(crate) fn below(&mut self, bound: u64) -> u64 {
+        ((u128::from(self.next_u64()) * u128::from(bound)) >> 64) as u64
+    }
+}

@@ -1,0 +1,111 @@
+//! Rust values as kernel arguments.
+
+use super::Buffer;
+use crate::data::{Array, Element, Sampler, layout_of};
+use crate::opencl::Argument;
+use std::marker::PhantomData;
+use std::rc::Rc;
+
+/// What a kernel can be given: an [`Element`], a `&`[`Buffer`], a [`View`](super::View), [`Local`],
+/// [`Null`], a [`Sampler`], or one of those in [`Unchecked`].
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be passed to a kernel")]
+pub trait Arg {
+    #[doc(hidden)]
+    fn argument(&self) -> Argument;
+}
+
+impl<T: Element> Arg for T {
+    fn argument(&self) -> Argument {
+        Argument::Value(Rc::new(Array::from_slice(&[*self])))
+    }
+}
+
+/// A `__local` array of `T`.
+#[derive(Clone, Copy, Debug)]
+pub struct Local<T> {
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl<T> Local<T> {
+    /// Room for `len` elements in each work-group.
+    pub const fn new(len: usize) -> Self {
+        Self { len, element: PhantomData }
+    }
+
+    /// The number of elements.
+    pub const fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    pub const fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+}
+
+impl<T: Element> Arg for Local<T> {
+    fn argument(&self) -> Argument {
+        Argument::Local(layout_of::<T>(), self.len)
+    }
+}
+
+/// A null pointer, for a `__global` or `__constant` parameter.
+#[derive(Clone, Copy, Debug)]
+pub struct Null;
+
+impl Arg for Null {
+    fn argument(&self) -> Argument {
+        Argument::Null
+    }
+}
+
+impl Arg for Sampler {
+    fn argument(&self) -> Argument {
+        Argument::Sampler(*self)
+    }
+}
+
+/// Passes an argument's bytes without checking its type, as `#[unchecked]` does.
+#[derive(Clone, Copy, Debug)]
+pub struct Unchecked<A>(pub A);
+
+impl<A: Arg> Arg for Unchecked<A> {
+    fn argument(&self) -> Argument {
+        Argument::Unchecked(Box::new(self.0.argument()))
+    }
+}
+
+/// The arguments of [`Kernel::run`](super::Kernel::run): a tuple of up to 24 [`Arg`]s, or one buffer.
+#[diagnostic::on_unimplemented(message = "expected a tuple of kernel arguments, such as `(&x, &y, n)`, found `{Self}`")]
+pub trait Args {
+    #[doc(hidden)]
+    fn arguments(&self) -> Vec<Argument>;
+}
+
+impl<T> Args for &Buffer<T> {
+    fn arguments(&self) -> Vec<Argument> {
+        vec![self.argument()]
+    }
+}
+
+impl Args for () {
+    fn arguments(&self) -> Vec<Argument> {
+        Vec::new()
+    }
+}
+
+macro_rules! tuples {
+    () => {};
+    ($first:ident $($rest:ident)*) => {
+        impl<$first: Arg, $($rest: Arg),*> Args for ($first, $($rest),*) {
+            #[allow(non_snake_case)]
+            fn arguments(&self) -> Vec<Argument> {
+                let ($first, $($rest),*) = self;
+                vec![$first.argument(), $($rest.argument()),*]
+            }
+        }
+        tuples!($($rest)*);
+    };
+}
+tuples!(A B C D E F G H I J K L M N O P Q R S T U V W X);

@@ -1,0 +1,103 @@
+//! Launching a kernel from host code.
+
+use super::{Arg, Args, Device};
+use crate::data::Dims;
+use crate::failure::Result;
+use crate::opencl::{self, Argument, Geometry, Param};
+use crate::progress::{self, Stage};
+use std::fmt;
+use std::rc::Rc;
+
+/// A kernel and the settings of its launch.
+///
+/// Each setter returns a changed copy, so one kernel can be the start of many launches. They are
+/// the keys of `#[kernel_test]` of the same name.
+#[derive(Clone)]
+#[must_use = "a setter returns a changed copy; call `run` on that"]
+pub struct Kernel {
+    device: Device,
+    built: Rc<opencl::Kernel>,
+    geometry: Geometry,
+    named: Vec<(String, Argument)>,
+}
+
+impl Kernel {
+    pub(super) fn new(device: Device, built: Rc<opencl::Kernel>) -> Self {
+        Self { device, built, geometry: Geometry::default(), named: Vec::new() }
+    }
+
+    fn with(&self, change: impl FnOnce(&mut Self)) -> Self {
+        let mut changed = self.clone();
+        change(&mut changed);
+        changed
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.built.signature.name
+    }
+
+    /// Its parameters, as the driver reports them.
+    pub fn params(&self) -> &[Param] {
+        &self.built.signature.params
+    }
+
+    /// The work-items, as `n` or `[w, h]`. They are rounded up to a multiple of `local`.
+    pub fn global(&self, size: impl Dims) -> Self {
+        self.with(|kernel| kernel.geometry.global = Some(size.dims()))
+    }
+
+    /// The size of a work-group.
+    pub fn local(&self, size: impl Dims) -> Self {
+        self.with(|kernel| kernel.geometry.local = Some(size.dims()))
+    }
+
+    /// The first global id.
+    pub fn offset(&self, offset: impl Dims) -> Self {
+        self.with(|kernel| kernel.geometry.offset = Some(offset.dims()))
+    }
+
+    /// Leaves `global` unrounded.
+    pub fn exact_global(&self) -> Self {
+        self.with(|kernel| kernel.geometry.exact_global = true)
+    }
+
+    /// Runs on another device of a program that a [`Platform`](super::Platform) built.
+    pub fn on(&self, device: &Device) -> Self {
+        self.with(|kernel| kernel.device = device.clone())
+    }
+
+    /// Binds one parameter by name.
+    pub fn arg(&self, name: &str, value: impl Arg) -> Self {
+        self.with(|kernel| {
+            kernel.named.retain(|(bound, _)| bound != name);
+            kernel.named.push((name.to_owned(), value.argument()));
+        })
+    }
+
+    /// Launches, waits, and checks every guard and input. `args` fill, in order, the parameters
+    /// that [`Self::arg`] has not bound; pass `()` if there are none.
+    pub fn run(&self, args: impl Args) -> Result {
+        self.launch(args.arguments())
+    }
+
+    fn launch(&self, positional: Vec<Argument>) -> Result {
+        let signature = &self.built.signature;
+        let mut bound = vec![None; signature.params.len()];
+        for (name, argument) in &self.named {
+            bound[signature.position(name)?] = Some(argument.clone());
+        }
+        signature.require_count(positional.len(), bound.iter().filter(|slot| slot.is_none()).count())?;
+        let mut positional = positional.into_iter();
+        let arguments: Vec<_> = bound.into_iter().filter_map(|slot| slot.or_else(|| positional.next())).collect();
+        let launched = self.built.launch(self.device.context, self.device.index, &self.geometry, &arguments);
+        progress::enter(Stage::Body);
+        launched.map(drop)
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Kernel({})", self.built.describe(None))
+    }
+}

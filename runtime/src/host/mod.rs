@@ -1,0 +1,14 @@
+//! The `&Device` and `&Platform` forms: a safe host API over the same builds, guards and launches
+//! as the declarative form.
+
+mod arg;
+mod buffer;
+mod device;
+mod kernel;
+mod program;
+
+pub use arg::{Arg, Args, Local, Null, Unchecked};
+pub use buffer::{Buffer, Reads, View};
+pub use device::{Device, Platform};
+pub use kernel::Kernel;
+pub use program::{Program, ProgramBuilder};

@@ -1,0 +1,103 @@
+//! Building a program, and asking it about itself.
+
+use super::{Device, Kernel};
+use crate::failure::Result;
+use crate::opencl;
+use crate::progress::{self, Stage};
+use crate::source::{Define, OneOrMany, Recipe, Source};
+use std::fmt;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+/// A program that is not built yet. Its methods are the keys of `#[kernel_test]` of the same name.
+#[derive(Clone, Debug)]
+#[must_use = "call `build`"]
+pub struct ProgramBuilder {
+    devices: Vec<Device>,
+    recipe: Recipe,
+}
+
+impl ProgramBuilder {
+    pub(super) fn new(devices: Vec<Device>, source: &dyn OneOrMany<Source>) -> Self {
+        let mut recipe = Recipe::default();
+        source.append_to(&mut recipe.sources);
+        Self { devices, recipe }
+    }
+
+    /// Defines a macro, spelled as OpenCL C.
+    pub fn define(mut self, name: &str, value: impl Define) -> Self {
+        self.recipe.defines.push((name.to_owned(), value.spell()));
+        self
+    }
+
+    /// Adds build options: a string, or a list of them.
+    pub fn options(mut self, options: impl OneOrMany<String>) -> Self {
+        options.append_to(&mut self.recipe.options);
+        self
+    }
+
+    /// Adds a folder, or a list of them, for `#include` to search.
+    pub fn include(mut self, folders: impl OneOrMany<PathBuf>) -> Self {
+        folders.append_to(&mut self.recipe.include);
+        self
+    }
+
+    /// Builds it, or takes it from the cache.
+    pub fn build(self) -> Result<Program> {
+        let positions: Vec<_> = self.devices.iter().map(|device| device.index).collect();
+        let built = self.devices[0].context.build(&self.recipe, &positions);
+        progress::enter(Stage::Body);
+        Ok(Program { built: built?, devices: self.devices })
+    }
+}
+
+/// A built program.
+#[derive(Clone)]
+pub struct Program {
+    built: Rc<opencl::Program>,
+    devices: Vec<Device>,
+}
+
+impl Program {
+    /// The kernel with this name, on the program's first device.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let device = &self.devices[0];
+        Ok(Kernel::new(device.clone(), self.built.kernel(device.context, name)?))
+    }
+
+    /// The names of its kernels.
+    pub fn kernel_names(&self) -> Vec<&str> {
+        self.built.signatures.iter().map(|signature| signature.name.as_str()).collect()
+    }
+
+    /// Its sources, one after another, without defines or included files. Empty for SPIR-V and binaries.
+    pub fn source(&self) -> &str {
+        &self.built.assembly.original
+    }
+
+    /// The devices that it was built for.
+    pub fn devices(&self) -> &[Device] {
+        &self.devices
+    }
+
+    /// The context that it belongs to.
+    pub fn context(&self) -> &opencl3::context::Context {
+        self.devices[0].context()
+    }
+
+    /// What the compiler said, with places given in your files.
+    pub fn build_log(&self) -> &str {
+        &self.built.log
+    }
+
+    /// The driver's binary for each device, as [`Source::binary`] reads it.
+    pub fn binaries(&self) -> Result<Vec<Vec<u8>>> {
+        self.built.binaries()
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Program({})", self.built.recipe.name())
+    }
+}

@@ -1,0 +1,187 @@
+//! Declarative tests for OpenCL kernels, run on every device under plain `cargo test`.
+//!
+//! A test's signature describes the kernel's arguments, and its body is the reference: plain Rust
+//! that computes what the kernel should. The runner gives both sides the same inputs, at awkward
+//! sizes and with guards around every buffer, and compares the `#[result]`s.
+//!
+//! ```no_run
+//! use kernel_test::prelude::*;
+//!
+//! #[kernel_test(source = "kernels/saxpy.cl", global = n, local = 64)]
+//! fn saxpy(
+//!     #[sizes(1..=4096)] n: usize,
+//!     #[values(0.0, 2.5)] a: f32,
+//!     #[random(len = n)] x: &[f32],
+//!     #[random(len = n)] #[result(abs = 1e-6)] y: &mut [f32],
+//! ) {
+//!     for i in 0..n {
+//!         y[i] += a * x[i];
+//!     }
+//! }
+//!
+//! kernel_test::main!();
+//! ```
+//!
+//! The file's target needs `harness = false` in `Cargo.toml`. [`macro@kernel_test`] has the whole
+//! syntax, and [`Device`] the form for tests with host code of their own.
+
+// The way that a test travels, from the bottom up: each group uses only those above it.
+// `missing_docs` is allowed where items are public only for generated code.
+mod failure;
+mod files;
+mod limits;
+mod sys;
+
+#[allow(missing_docs)]
+mod data;
+
+#[allow(missing_docs)]
+mod compare;
+#[allow(missing_docs)]
+mod generate;
+mod npy;
+mod source;
+
+mod progress;
+
+#[allow(missing_docs)]
+mod opencl;
+
+mod host;
+
+#[allow(missing_docs)]
+mod declare;
+
+mod execute;
+
+mod report;
+mod worker;
+
+mod run;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
+pub use compare::Results;
+pub use data::{Addressing, Element, Half, Image, Image1dBuffer, Image2d, Image3d, Integer, Real, Sampler, vector};
+pub use declare::GlobalId;
+pub use failure::{Error, Kind, Result};
+pub use generate::Rng;
+pub use host::{Arg, Args, Buffer, Device, Kernel, Local, Null, Platform, Program, ProgramBuilder, Unchecked, View};
+pub use opencl::{AddressSpace, Param};
+pub use opencl3;
+pub use source::Source;
+
+#[doc = include_str!("syntax.md")]
+pub use kernel_test_macros::kernel_test;
+
+/// Lets a `#[repr(C)]` struct, packed or not, be held in buffers and passed by value.
+///
+/// Its size is checked against the kernel's struct. Padding is never compared. If any field is
+/// marked `#[result]`, only the marked fields are, each with its own bounds if it gives some.
+///
+/// ```
+/// use kernel_test::prelude::*;
+///
+/// #[derive(Clone, Copy, Element)]
+/// #[repr(C)]
+/// struct Body {
+///     #[result(abs = 1e-4)]
+///     position: Float3,
+///     #[result]
+///     mass: f32,
+/// }
+/// ```
+pub use kernel_test_macros::Element;
+
+/// Lets [`assert_results_eq!`] compare a struct by its `#[result]` fields, deeply.
+///
+/// A field takes the bounds of a `#[result]` parameter; without any it takes those of the
+/// assertion. A struct with no `#[result]` field does not compile.
+///
+/// ```
+/// use kernel_test::prelude::*;
+///
+/// #[derive(Results)]
+/// struct Stats {
+///     #[result(rel = 1e-3)]
+///     mean: f32,
+///     #[result]
+///     bins: Vec<u32>,
+///     seconds: f64,
+/// }
+///
+/// let got = Stats { mean: 2.0001, bins: vec![1, 2], seconds: 0.4 };
+/// assert_results_eq!(got, Stats { mean: 2.0, bins: vec![1, 2], seconds: 0.0 });
+/// ```
+pub use kernel_test_macros::Results;
+
+/// What [`main!`] puts in the place of the built-in attribute.
+#[doc(hidden)]
+pub use kernel_test_macros::kernel_test as test;
+
+/// Everything that a test file needs.
+pub mod prelude {
+    pub use crate::vector::*;
+    pub use crate::{
+        AddressSpace, Addressing, Buffer, Device, Element, Error, GlobalId, Half, Image1dBuffer, Image2d, Image3d,
+        Integer,
+    };
+    pub use crate::{Local, Null, Platform, Real, Result, Results, Rng, Sampler, Source, Unchecked};
+    pub use crate::{assert_results_eq, assume, kernel_test};
+}
+
+/// Defines the `main` of a test target. Put it once, at the root of the target's file.
+///
+/// Such a target has no libtest to run a plain `#[test]`, so this makes one a compile error rather
+/// than let it vanish. Write `#[kernel_test]` instead: without a `source` it is an ordinary test.
+#[macro_export]
+macro_rules! main {
+    () => {
+        $crate::__private::refuse_plain_tests!();
+
+        fn main() -> ::std::process::ExitCode {
+            $crate::__private::main($crate::__private::Target {
+                package: ::core::env!("CARGO_PKG_NAME"),
+                crate_name: ::core::module_path!(),
+            })
+        }
+    };
+}
+
+/// Asserts that two [`Results`](trait@Results) agree, exactly or within the bounds that follow them.
+///
+/// The bounds are those of `#[result]`. A failure is a `mismatch` that lists the wrong elements.
+///
+/// ```
+/// use kernel_test::prelude::*;
+///
+/// assert_results_eq!(vec![1, 3, 6], [1, 3, 6]);
+/// assert_results_eq!(vec![0.1f32 + 0.2], [0.3], abs = 1e-6);
+/// ```
+#[macro_export]
+macro_rules! assert_results_eq {
+    ($got:expr, $expected:expr $(, $($bounds:tt)*)?) => {
+        $crate::__private::compare_results!($crate, $got, $expected, $($($bounds)*)?)
+    };
+}
+
+/// Discards the current case unless the condition holds. A test whose cases are all discarded fails
+/// as `vacuous`.
+#[macro_export]
+macro_rules! assume {
+    ($condition:expr $(,)?) => {
+        match $condition {
+            true => {}
+            false => $crate::__private::discard_case(),
+        }
+    };
+}
+
+/// Property tests run the same few cases every time.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

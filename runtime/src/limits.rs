@@ -1,0 +1,14 @@
+//! The limits that the book states. Each is checked before the memory is asked for.
+
+pub const TESTS_PER_FUNCTION: usize = 100_000;
+pub const SOURCE_BYTES: usize = 64 << 20;
+/// For one buffer, where no device sets a lower limit.
+pub const BUFFER_BYTES: u64 = 16 << 30;
+/// What is kept of a test's output: half from its start and half from its end.
+pub const CAPTURED_BYTES: usize = 64 << 10;
+/// What `--nocapture` passes on from one test.
+pub const STREAMED_BYTES: usize = 4 << 20;
+/// The oldest programs leave the cache once it is larger.
+pub const CACHE_BYTES: u64 = 256 << 20;
+/// Elements or work-items in the smallest case of a test that a simulator still runs.
+pub const SIMULATED_WORK: u64 = 1 << 22;

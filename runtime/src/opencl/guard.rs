@@ -1,0 +1,310 @@
+//! Buffers with something around them that shows a stray access.
+//!
+//! On the CPU drivers known to use host memory in place, a buffer lies against a guard page, which
+//! sees reads too. Elsewhere it is a sub-buffer between two zones of known bytes. Oclgrind checks
+//! every access itself, but only against a whole buffer, so there it is exact and bare.
+
+use super::context::{Context, Queue};
+use super::{DeviceKind, refused};
+use crate::failure::{Failure, Kind, Result};
+use crate::generate::Rng;
+use crate::sys::{self, Fenced};
+use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
+use opencl3::types::CL_BLOCKING;
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::ptr;
+use std::sync::LazyLock;
+
+/// Bytes of known content on each side of a buffer: at least this, and up to `MAX_ZONE`.
+const ZONE: usize = 16 << 10;
+const MAX_ZONE: usize = 128 << 10;
+/// Larger allocations are freed instead of pooled.
+const POOLED_BYTES: usize = 4 << 20;
+const POOLED: usize = 96;
+
+/// Which guard page a buffer lies against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// Its last element touches the page after it, so its start may be aligned for one element only.
+    Tight,
+    /// As near to that as a start with the alignment that OpenCL promises allows.
+    Aligned,
+    /// Its first element touches the page before it.
+    Front,
+}
+
+/// Known bytes for guards, different for each `serial` so that a copy from one guard to another
+/// shows. As any float they are moderate numbers, since adding to a NaN would leave it as it was.
+fn canary(serial: usize, len: usize) -> &'static [u8] {
+    const PHASES: usize = 251;
+    static BYTES: LazyLock<Vec<u8>> = LazyLock::new(|| {
+        let mut rng = Rng::new(1);
+        let period: Vec<u8> = (0..1021).flat_map(|_| (0x4080 + rng.below(0x7f) as u16).to_ne_bytes()).collect();
+        period.repeat((MAX_ZONE + 8 * PHASES) / period.len() + 1)
+    });
+    &BYTES[serial % PHASES * 8..][..len]
+}
+
+/// Allocations waiting to be used again: making one costs more than a small launch.
+#[derive(Default)]
+pub struct Pool {
+    pages: RefCell<Vec<(usize, Fenced)>>,
+    parents: RefCell<Vec<(usize, Buffer<u8>)>>,
+    serial: Cell<usize>,
+}
+
+impl Pool {
+    pub fn next_serial(&self) -> usize {
+        self.serial.replace(self.serial.get() + 2)
+    }
+}
+
+fn take<T>(pool: &RefCell<Vec<T>>, fits: impl Fn(&T) -> bool) -> Option<T> {
+    let mut pool = pool.borrow_mut();
+    pool.iter().rposition(fits).map(|position| pool.remove(position))
+}
+
+fn give<T>(pool: &RefCell<Vec<T>>, item: T) {
+    let mut pool = pool.borrow_mut();
+    if pool.len() == POOLED {
+        pool.remove(0);
+    }
+    pool.push(item);
+}
+
+enum Surround {
+    /// `planted` is the serial of the canary in the fences.
+    Pages {
+        pages: Fenced,
+        planted: usize,
+    },
+    Zones {
+        parent: Buffer<u8>,
+        capacity: usize,
+        zone: usize,
+    },
+    Nothing,
+}
+
+/// Accesses outside a buffer, as byte offsets from its start.
+#[derive(Default)]
+pub struct Strays {
+    pub written: Vec<i64>,
+    /// The first touch of a guard page.
+    pub touched: Option<i64>,
+}
+
+pub struct Guarded {
+    // Declared first, so that the driver lets go of the memory before it is unmapped.
+    pub buffer: Buffer<u8>,
+    surround: Recycled,
+    queue: &'static Queue,
+    /// Where the contents lie within the pages or the parent.
+    span: Range<usize>,
+    serial: usize,
+}
+
+struct Recycled(Surround, &'static Pool);
+
+impl Drop for Recycled {
+    fn drop(&mut self) {
+        match std::mem::replace(&mut self.0, Surround::Nothing) {
+            Surround::Pages { pages, planted } if pages.breach().is_none() && pages.bytes().len() <= POOLED_BYTES => {
+                give(&self.1.pages, (planted, pages))
+            }
+            Surround::Zones { parent, capacity, .. } if capacity <= POOLED_BYTES => {
+                give(&self.1.parents, (capacity, parent))
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Guarded {
+    /// `unit` is the size of an element. OpenCL has no empty buffers, so an empty one gets a
+    /// handle to guard bytes.
+    pub fn new(context: &'static Context, queue: &'static Queue, contents: &[u8], unit: usize) -> Result<Self> {
+        let (info, len, pool) = (&queue.info, contents.len(), &context.pool);
+        let serial = pool.next_serial();
+        let in_place = sys::HAS_GUARD_PAGES
+            && info.kind == DeviceKind::Cpu
+            && ["pocl", "intel", "rusticl"].contains(&info.driver.as_str());
+        let failed = refused(Kind::Setup, "allocate a buffer");
+        let (buffer, surround, start) = if in_place {
+            let size = if len == 0 { unit.max(1) } else { len };
+            let reused = take(&pool.pages, |(_, pages)| pages.bytes().len() == Fenced::rounded(size));
+            let fresh =
+                || Fenced::new(size, canary(serial, ZONE), canary(serial + 1, ZONE)).map(|pages| (serial, pages));
+            let (planted, mut pages) = reused
+                .map_or_else(fresh, Ok)
+                .map_err(|error| Failure::setup(format!("cannot allocate {len} bytes: {error}")))?;
+            let bytes = pages.bytes_mut();
+            let room = bytes.len() - size;
+            let start = match context.conditions.get().placement {
+                Placement::Tight => room,
+                Placement::Aligned => room / info.alignment * info.alignment,
+                Placement::Front => 0,
+            };
+            let (before, rest) = bytes.split_at_mut(start);
+            let (inside, after) = rest.split_at_mut(len);
+            before.copy_from_slice(canary(serial, start));
+            inside.copy_from_slice(contents);
+            after.copy_from_slice(canary(serial + 1, after.len().min(MAX_ZONE)));
+            // SAFETY: `size` bytes lie there, and `Guarded` drops the buffer before the pages.
+            let buffer = unsafe {
+                Buffer::create(&context.raw, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, size, rest.as_mut_ptr().cast())
+            };
+            (buffer, Surround::Pages { pages, planted }, start)
+        } else if info.is_simulator() || (len + 2 * MAX_ZONE) as u64 > info.max_buffer {
+            let contents = if len == 0 { &[0] } else { contents };
+            // SAFETY: the driver only copies from `contents`. Other ways to fill a buffer make
+            // Oclgrind report it as uninitialised.
+            let buffer = unsafe {
+                Buffer::create(
+                    &context.raw,
+                    CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
+                    contents.len(),
+                    contents.as_ptr().cast_mut().cast(),
+                )
+            };
+            (buffer, Surround::Nothing, 0)
+        } else {
+            let zone = len.next_power_of_two().clamp(ZONE, MAX_ZONE).next_multiple_of(info.alignment).min(MAX_ZONE);
+            let whole = len + 2 * zone;
+            let capacity = if whole <= POOLED_BYTES { whole.next_power_of_two() } else { whole };
+            // SAFETY: no host memory is lent, the write blocks, and the sub-buffer lies in the parent.
+            // The write must go through the queue, or NVIDIA never shows the zones to a kernel.
+            let made = (|| unsafe {
+                let fresh = || Buffer::create(&context.raw, CL_MEM_READ_WRITE, capacity, ptr::null_mut());
+                let mut parent =
+                    take(&pool.parents, |(size, _)| *size == capacity).map_or_else(fresh, |(_, parent)| Ok(parent))?;
+                let bytes = [canary(serial, zone), contents, canary(serial + 1, zone)].concat();
+                queue.raw.enqueue_write_buffer(&mut parent, CL_BLOCKING, 0, &bytes, &[])?;
+                Ok((parent.create_sub_buffer(CL_MEM_READ_WRITE, zone, len.max(1))?, parent))
+            })();
+            match made {
+                Ok((buffer, parent)) => (Ok(buffer), Surround::Zones { parent, capacity, zone }, zone),
+                Err(code) => (Err(code), Surround::Nothing, 0),
+            }
+        };
+        Ok(Self {
+            buffer: buffer.map_err(failed)?,
+            surround: Recycled(surround, pool),
+            queue,
+            span: start..start + len,
+            serial,
+        })
+    }
+
+    pub fn pages(&self) -> Option<&Fenced> {
+        match &self.surround.0 {
+            Surround::Pages { pages, .. } => Some(pages),
+            _ => None,
+        }
+    }
+
+    pub fn is_misaligned(&self) -> bool {
+        self.pages().is_some() && !self.span.start.is_multiple_of(self.queue.info.alignment)
+    }
+
+    /// The whole allocation, and where the contents start in it.
+    fn root(&self) -> (&Buffer<u8>, usize) {
+        match &self.surround.0 {
+            Surround::Zones { parent, .. } => (parent, self.span.start),
+            _ => (&self.buffer, 0),
+        }
+    }
+
+    /// A sub-buffer over these bytes of the contents.
+    pub fn view(&self, bytes: Range<usize>) -> Result<Buffer<u8>> {
+        let (root, start) = self.root();
+        // SAFETY: the caller has checked that the range lies within the contents.
+        unsafe { root.create_sub_buffer(CL_MEM_READ_WRITE, start + bytes.start, bytes.len().max(1)) }
+            .map_err(refused(Kind::Setup, "create a sub-buffer"))
+    }
+
+    fn fetch(&self, offset: usize, into: &mut [u8]) -> Result {
+        if !into.is_empty() {
+            // SAFETY: the read blocks until `into` is filled.
+            unsafe { self.queue.raw.enqueue_read_buffer(self.root().0, CL_BLOCKING, offset, into, &[]) }
+                .map_err(refused(Kind::Launch, "read a buffer"))?;
+        }
+        Ok(())
+    }
+
+    /// The contents, if they can be seen without a copy.
+    pub fn in_place(&self) -> Option<&[u8]> {
+        self.pages().map(|pages| &pages.bytes()[self.span.clone()])
+    }
+
+    pub fn read(&self, into: &mut [u8]) -> Result {
+        match self.in_place() {
+            Some(contents) => into.copy_from_slice(contents),
+            None => self.fetch(self.root().1, into)?,
+        }
+        Ok(())
+    }
+
+    pub fn write(&mut self, contents: &[u8]) -> Result {
+        let (root, start) = match &mut self.surround.0 {
+            Surround::Zones { parent, .. } => (parent, self.span.start),
+            _ => (&mut self.buffer, 0),
+        };
+        if !contents.is_empty() {
+            // SAFETY: the write blocks until `contents` has been copied.
+            unsafe { self.queue.raw.enqueue_write_buffer(root, CL_BLOCKING, start, contents, &[]) }
+                .map_err(refused(Kind::Launch, "write a buffer"))?;
+        }
+        Ok(())
+    }
+
+    /// What the guards have seen. If fetching them brought the contents too, those come second.
+    pub fn inspect(&self) -> Result<(Strays, Option<Vec<u8>>)> {
+        let (mut strays, mut contents) = (Strays::default(), None);
+        let Range { start, end } = self.span;
+        let mut check = |now: &[u8], serial: usize, offset: i64| {
+            let before = canary(serial, now.len());
+            if now != before {
+                strays.written.extend(
+                    (0..now.len()).filter(|&at| now[at] != before[at]).map(|at| offset + at as i64 - start as i64),
+                );
+            }
+        };
+        match &self.surround.0 {
+            Surround::Pages { pages, planted } => {
+                let bytes = pages.bytes();
+                check(&bytes[..start], self.serial, 0);
+                check(&bytes[end..], self.serial + 1, end as i64);
+                if let Some((offset, before, after)) = pages.breach() {
+                    check(before, *planted, -(ZONE as i64));
+                    check(after, planted + 1, bytes.len() as i64);
+                    strays.touched = Some(offset as i64 - start as i64);
+                }
+            }
+            // One transfer costs less than three.
+            &Surround::Zones { zone, .. } if end <= 2 * MAX_ZONE => {
+                let mut bytes = vec![0; end + zone];
+                self.fetch(0, &mut bytes)?;
+                check(&bytes[..start], self.serial, 0);
+                check(&bytes[end..], self.serial + 1, end as i64);
+                contents = Some(bytes[start..end].to_vec());
+            }
+            &Surround::Zones { zone, .. } => {
+                let mut bytes = vec![0; zone];
+                for (offset, serial) in [(0, self.serial), (end, self.serial + 1)] {
+                    self.fetch(offset, &mut bytes)?;
+                    check(&bytes, serial, offset as i64);
+                }
+            }
+            Surround::Nothing => {}
+        }
+        strays.written.sort_unstable();
+        Ok((strays, contents))
+    }
+
+    /// Whether a write at this offset would have changed known bytes.
+    pub fn would_see_write(&self, offset: i64) -> bool {
+        (-(ZONE as i64)..(self.span.len() + ZONE) as i64).contains(&offset)
+    }
+}

@@ -1,0 +1,157 @@
+// @ts-check
+"use strict";
+
+/**
+ * @typedef {{result: string, shape: number[], rows: string[]}} HeatMap
+ * @typedef {{suite: string, name: string, test: string, device: string, status: string, cases: number,
+ *   reason?: string, kind?: string, message?: string, note?: string, files?: string[], heat_map?: HeatMap,
+ *   worst?: {result: string, error: number, allowed: number}}} Test
+ * @typedef {{label: string, name: string, version: string}} Device
+ * @typedef {{file: string, line: number, edit: string, source: string, survived: boolean}} Mutant
+ */
+
+const ROWS_PER_PAGE = 200;
+const STATUSES = ["passed", "failed", "ignored"];
+
+/** @param {string} id */
+const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
+
+/** @type {{devices: Device[], tests: Test[], mutants: Mutant[]}} */
+const results = JSON.parse(byId("results").textContent ?? "");
+const places = [...new Set(results.tests.map((test) => test.device))].sort();
+let page = 0;
+
+/**
+ * Strings become text nodes, so nothing in the results is ever read as markup.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {(Node | string)[]} children
+ */
+function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+/** @param {string[]} titles */
+const heading = (titles) => make("thead", {}, make("tr", {}, ...titles.map((title) => make("th", {}, title))));
+
+/** @param {Test[]} tests @param {string} status */
+const count = (tests, status) => tests.filter((test) => test.status === status).length;
+
+/** @param {number} value */
+const short = (value) => (value !== 0 && value < 1e-3 ? value.toExponential(1) : String(Number(value.toPrecision(3))));
+
+/** @param {HeatMap} map */
+function heatMap(map) {
+  const [width, height] = [map.rows[0].length, map.rows.length];
+  const canvas = make("canvas", { width, height });
+  canvas.style.width = `${width * Math.max(2, Math.min(24, Math.floor(320 / Math.max(width, height))))}px`;
+  const pen = canvas.getContext("2d");
+  map.rows.forEach((row, y) => {
+    [...row].map(Number).forEach((level, x) => {
+      if (!pen) return;
+      pen.fillStyle = level === 0 ? "#e8eef2" : `hsl(${54 - 6 * level} 95% ${68 - 3 * level}%)`;
+      pen.fillRect(x, y, 1, 1);
+    });
+  });
+  const caption = `Heat map of ${map.result}, shape ${map.shape.join(" × ")}: grey is right, red is the largest error.`;
+  return make("figure", {}, canvas, make("figcaption", {}, make("small", {}, caption)));
+}
+
+/** @param {Test | undefined} test */
+function cell(test) {
+  if (!test) return make("td", {});
+  const shown = make("td", { title: `${test.name}: ${test.cases} cases` });
+  shown.append(make("span", { className: test.status }, test.kind ?? test.status));
+  if (test.worst) {
+    const { error, allowed } = test.worst;
+    shown.append(make("meter", { max: 1, high: 0.8, value: allowed > 0 ? error / allowed : 0 }));
+    shown.append(make("small", {}, `worst error ${short(error)} of ${short(allowed)}`));
+  }
+  if (test.reason) shown.append(" ", make("small", {}, test.reason));
+  return shown;
+}
+
+/** @param {Test} test */
+function detail(test) {
+  const body = make("td", { colSpan: places.length + 1 }, make("small", {}, `on ${test.device}`));
+  body.append(make("pre", {}, test.message ?? test.note ?? ""));
+  if (test.heat_map) body.append(heatMap(test.heat_map));
+  for (const file of test.files ?? []) {
+    const href = `./${file.split("/").map(encodeURIComponent).join("/")}`;
+    body.append(make("a", { href }, file.slice(file.lastIndexOf("/") + 1)));
+  }
+  return make("tr", { className: "detail" }, body);
+}
+
+/** The tests that pass the filter, grouped into rows, those with a failure first. */
+function rows() {
+  const words = byId("filter").value.toLowerCase().split(/\s+/);
+  /** @type {Map<string, Test[]>} */
+  const groups = new Map();
+  for (const test of results.tests) {
+    const text = [test.suite, test.name, test.kind, test.reason].join(" ").toLowerCase();
+    if (!words.every((word) => text.includes(word))) continue;
+    const key = `${test.suite} ${test.test}`;
+    groups.set(key, [...(groups.get(key) ?? []), test]);
+  }
+  const status = byId("status").value;
+  const kept = [...groups.values()].filter((tests) => !status || count(tests, status) > 0);
+  return kept.sort((a, b) => Math.sign(count(b, "failed")) - Math.sign(count(a, "failed")));
+}
+
+function drawMatrix() {
+  const all = rows();
+  const first = page * ROWS_PER_PAGE;
+  const shown = all.slice(first, first + ROWS_PER_PAGE);
+  const body = make("tbody", {});
+  for (const tests of shown) {
+    const name = make("th", {}, tests[0].test, " ", make("span", { className: "suite" }, tests[0].suite));
+    body.append(make("tr", {}, name, ...places.map((place) => cell(tests.find((test) => test.device === place)))));
+    body.append(...tests.filter((test) => test.message ?? test.note).map(detail));
+  }
+  byId("matrix").replaceChildren(heading(["test", ...places]), body);
+  byId("position").textContent = all.length ? `rows ${first + 1} to ${first + shown.length} of ${all.length}` : "no rows";
+  byId("previous").disabled = page === 0;
+  byId("next").disabled = first + ROWS_PER_PAGE >= all.length;
+}
+
+function drawSummary() {
+  byId("totals").textContent = STATUSES.map((status) => `${count(results.tests, status)} ${status}`).join(", ");
+  /** @param {string} place */
+  const row = (place) => {
+    const tests = results.tests.filter((test) => test.device === place);
+    const device = results.devices.find((known) => known.label === place);
+    const counts = STATUSES.map((status) => {
+      const found = count(tests, status);
+      return make("td", { className: found ? status : "" }, String(found));
+    });
+    return make("tr", {}, make("th", {}, place), ...counts, make("td", {}, make("small", {}, device?.name ?? "")));
+  };
+  byId("devices").append(heading(["device", ...STATUSES, ""]), make("tbody", {}, ...places.map(row)));
+
+  if (results.mutants.length === 0) return;
+  const survivors = results.mutants.filter((mutant) => mutant.survived);
+  const title = `Mutants: ${results.mutants.length - survivors.length} killed, ${survivors.length} survived`;
+  /** @param {Mutant} mutant */
+  const survivor = ({ file, line, edit, source }) =>
+    make("tr", {}, make("th", {}, `${file}:${line}`), make("td", {}, edit), make("td", {}, make("code", {}, source)));
+  byId("mutants").append(make("h2", {}, title), make("table", {}, make("tbody", {}, ...survivors.map(survivor))));
+}
+
+/** @param {string} id @param {string} event @param {() => number} nextPage */
+function turnOn(id, event, nextPage) {
+  byId(id).addEventListener(event, () => {
+    page = nextPage();
+    drawMatrix();
+  });
+}
+
+turnOn("filter", "input", () => 0);
+turnOn("status", "change", () => 0);
+turnOn("previous", "click", () => page - 1);
+turnOn("next", "click", () => page + 1);
+drawSummary();
+drawMatrix();

@@ -1,0 +1,198 @@
+//! Flags and variables, read once.
+
+use crate::declare::Target;
+use crate::execute::Settings;
+use clap::builder::FalseyValueParser;
+use clap::{CommandFactory, FromArgMatches, Parser};
+use libtest_mimic::{Arguments, FormatSetting};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, path};
+
+#[derive(Parser)]
+#[command(args_override_self = true)]
+pub struct Config {
+    #[command(flatten)]
+    pub libtest: Arguments,
+    #[arg(value_name = "MORE_FILTERS", hide = true)]
+    more_filters: Vec<String>,
+    /// Leave out tests marked #[should_panic]
+    #[arg(long)]
+    pub exclude_should_panic: bool,
+    /// Run the tests in a random order
+    #[arg(long)]
+    shuffle: bool,
+    /// Run the tests in the order that this seed gives
+    #[arg(long, value_name = "SEED", env = "RUST_TEST_SHUFFLE_SEED")]
+    pub shuffle_seed: Option<u64>,
+    #[arg(long, hide = true, aliases = ["ensure-time", "force-run-in-process"])]
+    report_time: bool,
+
+    /// List the devices, with their labels and capabilities
+    #[arg(long, env = "KERNEL_TEST_LIST_DEVICES", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
+    pub list_devices: bool,
+    /// Devices by type, label, index or part of a name: `gpu,pocl,not:rusticl`
+    #[arg(long, env = "KERNEL_TEST_DEVICE", value_name = "SELECTOR", help_heading = "kernel-test")]
+    pub device: Vec<String>,
+    /// Ignore device tests when there is no device, instead of failing
+    #[arg(long, env = "KERNEL_TEST_ALLOW_NO_DEVICE", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
+    pub allow_no_device: bool,
+    /// The seed of all test data: a number, or `random`
+    #[arg(long, env = "KERNEL_TEST_SEED", default_value = "1", value_parser = seed, help_heading = "kernel-test")]
+    pub seed: u64,
+    /// Seconds that one case may take [default: 60]
+    #[arg(long, env = "KERNEL_TEST_TIMEOUT", value_name = "SECONDS", value_parser = seconds, help_heading = "kernel-test")]
+    pub timeout: Option<f64>,
+    /// Where built programs are kept, or `off` [default: under cargo's target folder]
+    #[arg(long, env = "KERNEL_TEST_CACHE", value_name = "DIR", help_heading = "kernel-test")]
+    cache: Option<PathBuf>,
+    /// Add Oclgrind as a device, and build with worst-case legal built-ins
+    #[arg(long, env = "KERNEL_TEST_SANITIZE", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
+    pub sanitize: bool,
+    /// Oclgrind's runtime library, if it is not in a usual place
+    #[arg(long, env = "KERNEL_TEST_OCLGRIND", value_name = "FILE", help_heading = "kernel-test")]
+    pub oclgrind: Option<PathBuf>,
+    /// Try many more sizes and data sets
+    #[arg(long, env = "KERNEL_TEST_THOROUGH", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
+    pub thorough: bool,
+    /// How many wrong elements a failure lists
+    #[arg(
+        long,
+        env = "KERNEL_TEST_MAX_MISMATCHES",
+        value_name = "N",
+        default_value = "10",
+        help_heading = "kernel-test"
+    )]
+    max_mismatches: usize,
+    /// Write index.html, junit.xml, results.json and failing buffers to this folder
+    #[arg(long, env = "KERNEL_TEST_REPORT", value_name = "DIR", help_heading = "kernel-test")]
+    pub report: Option<PathBuf>,
+    /// Store the snapshots of the selected tests
+    #[arg(long, env = "KERNEL_TEST_BLESS", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
+    pub bless: bool,
+    /// Report the small edits to the kernels that no test notices
+    #[arg(long, env = "KERNEL_TEST_MUTANTS", value_parser = FalseyValueParser::new(), conflicts_with = "bless", help_heading = "kernel-test")]
+    pub mutants: bool,
+    /// Print a test for each kernel of this file
+    #[arg(long, env = "KERNEL_TEST_SCAFFOLD", value_name = "FILE.cl", help_heading = "kernel-test")]
+    pub scaffold: Option<PathBuf>,
+    /// Build options for --scaffold
+    #[arg(
+        long,
+        env = "KERNEL_TEST_OPTIONS",
+        alias = "build-options",
+        allow_hyphen_values = true,
+        help_heading = "kernel-test"
+    )]
+    pub options: Option<String>,
+
+    #[arg(skip)]
+    pub under_nextest: bool,
+    #[arg(skip = Target { package: "", crate_name: "" })]
+    pub target: Target,
+}
+
+fn seed(text: &str) -> Result<u64, &'static str> {
+    match text {
+        "random" => Ok(crate::files::unique() >> 32),
+        _ => text.parse().map_err(|_| "expected a whole number, or `random`"),
+    }
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&seconds: &f64| seconds > 0.0).ok_or("expected a positive number of seconds")
+}
+
+impl Config {
+    /// Exits with a usage message if the flags are wrong.
+    pub fn read(target: Target) -> Self {
+        let mut command = Self::command()
+            .mut_arg("nocapture", |flag| {
+                flag.visible_alias("no-capture")
+                    .env("RUST_TEST_NOCAPTURE")
+                    .value_parser(FalseyValueParser::new())
+                    .help("Show what tests and kernels print")
+            })
+            .mut_arg("show_output", |flag| flag.help("Show what passing tests printed"))
+            .mut_arg("test_threads", |flag| flag.env("RUST_TEST_THREADS").help("How many tests run at once"))
+            .mut_arg("filter", |filter| filter.index(1))
+            .mut_arg("more_filters", |filters| filters.index(2))
+            // CI templates often leave a variable empty to mean that it is not set.
+            .mut_args(|flag| {
+                if flag.get_env().and_then(env::var_os).is_some_and(|value| value.is_empty()) {
+                    flag.env(None)
+                } else {
+                    flag
+                }
+            });
+        let matches = command.get_matches_mut();
+        let mut config = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        if config.libtest.test_threads == Some(0) {
+            command.error(clap::error::ErrorKind::InvalidValue, "the number of test threads must be at least 1").exit();
+        }
+        config.more_filters.extend(config.libtest.filter.take());
+        config.shuffle_seed = config.shuffle_seed.or(config.shuffle.then(crate::files::unique));
+        config.report = config.report.map(|folder| path::absolute(&folder).unwrap_or(folder));
+        Self { target, under_nextest: env::var_os("NEXTEST").is_some(), ..config }
+    }
+
+    pub fn filters(&self) -> &[String] {
+        &self.more_filters
+    }
+
+    /// Whether the name filters keep this test.
+    pub fn selects(&self, name: &str) -> bool {
+        let matches = |pattern: &String| if self.libtest.exact { name == pattern } else { name.contains(pattern) };
+        (self.filters().is_empty() || self.filters().iter().any(matches)) && !self.libtest.skip.iter().any(matches)
+    }
+
+    pub fn selector(&self) -> Option<String> {
+        (!self.device.is_empty()).then(|| self.device.join(","))
+    }
+
+    pub fn threads(&self) -> usize {
+        self.libtest.test_threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get))
+    }
+
+    /// `own` is the test's `timeout`, which comes first.
+    pub fn timeout(&self, own: Option<f64>) -> Duration {
+        Duration::try_from_secs_f64(own.or(self.timeout).unwrap_or(60.0)).unwrap_or(Duration::MAX)
+    }
+
+    /// Whether stdout is for a program, so that nothing else may be written there.
+    pub fn is_json(&self) -> bool {
+        self.libtest.format == Some(FormatSetting::Json)
+    }
+
+    pub fn cache(&self) -> Option<PathBuf> {
+        match &self.cache {
+            Some(folder) if folder == Path::new("off") => None,
+            Some(folder) => path::absolute(folder).ok(),
+            None => {
+                // A test binary lies in `target/PROFILE/deps`.
+                let binary = env::current_exe().ok()?;
+                let beside = binary.parent()?;
+                let target = beside.ancestors().nth(2).filter(|_| beside.ends_with("deps"));
+                Some(target.unwrap_or(beside).join("kernel-test-cache"))
+            }
+        }
+    }
+
+    /// `package::target`, which tells this target's entries in a shared report from another's.
+    pub fn suite(&self) -> String {
+        format!("{}::{}", self.target.package, self.target.crate_name)
+    }
+
+    pub fn settings(&self) -> Settings {
+        let buffers = format!("buffers/{}", crate::files::file_name(&self.suite()));
+        Settings {
+            seed: self.seed,
+            thorough: self.thorough,
+            sanitize: self.sanitize,
+            max_mismatches: self.max_mismatches,
+            cache: self.cache(),
+            report: self.report.clone().map(|folder| (folder, buffers)),
+        }
+    }
+}

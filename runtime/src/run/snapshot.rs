@@ -1,0 +1,145 @@
+//! Snapshot files. The book's "Stored formats" describes version 1, which a fixture pins.
+
+use crate::execute::{RecordedCase, RecordedResult, Recording};
+use crate::failure::{Failure, Result};
+use crate::files::{file_name, seal, unseal, write_whole};
+use crate::generate::{Pattern, Point};
+use crate::source::package_root;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+const MAGIC: &str = "kernel-test snapshot ";
+const VERSION: &str = "1";
+
+#[derive(Serialize, Deserialize)]
+struct CaseHeader {
+    sizes: Vec<u64>,
+    data: Pattern,
+    round: u32,
+    /// In hexadecimal, since many JSON readers round large numbers.
+    inputs: String,
+    results: Vec<ResultHeader>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ResultHeader {
+    name: String,
+    element: String,
+    bytes: usize,
+}
+
+/// Relative to the package root. `key` is the test's name without its device.
+pub fn path(target: &str, key: &str) -> PathBuf {
+    Path::new("snapshots").join(target).join(file_name(key) + ".snap")
+}
+
+fn encode(recording: &Recording) -> Vec<u8> {
+    let result = |result: &RecordedResult| ResultHeader {
+        name: result.name.clone(),
+        element: result.element.clone(),
+        bytes: result.bytes.len(),
+    };
+    let case = |case: &RecordedCase| CaseHeader {
+        sizes: case.point.sizes.clone(),
+        data: case.point.pattern,
+        round: case.point.round,
+        inputs: format!("{:016x}", case.inputs),
+        results: case.results.iter().map(result).collect(),
+    };
+    let header =
+        serde_json::to_string(&recording.cases.iter().map(case).collect::<Vec<_>>()).expect("headers are plain data");
+    // The NUL makes git treat the file as binary, and so leave its line ends alone.
+    let mut file = format!("{MAGIC}{VERSION}\0\n{header}\n").into_bytes();
+    recording.cases.iter().flat_map(|case| &case.results).for_each(|result| file.extend_from_slice(&result.bytes));
+    file.extend(seal(&[&file]));
+    file
+}
+
+fn decode(file: &[u8]) -> Result<Recording, String> {
+    let first_line = file
+        .split(|&byte| byte == 0)
+        .next()
+        .and_then(|line| str::from_utf8(line).ok())
+        .filter(|line| line.len() < file.len());
+    if let Some(version) = first_line.and_then(|line| line.strip_prefix(MAGIC)).filter(|version| *version != VERSION) {
+        return Err(format!("has format version {}, and this release reads version {VERSION}", version.escape_debug()));
+    }
+    let whole = || {
+        let mut parts = unseal(file)?.splitn(3, |&byte| byte == b'\n');
+        let (headers, mut data) = (serde_json::from_slice::<Vec<CaseHeader>>(parts.nth(1)?).ok()?, parts.next()?);
+        let mut result = |ResultHeader { name, element, bytes }| {
+            Some(RecordedResult { name, element, bytes: data.split_off(..bytes)?.to_vec() })
+        };
+        let case = |header: CaseHeader| {
+            let point = Point { sizes: header.sizes, pattern: header.data, round: header.round };
+            let results = header.results.into_iter().map(&mut result).collect::<Option<_>>()?;
+            Some(RecordedCase { point, inputs: u64::from_str_radix(&header.inputs, 16).ok()?, results })
+        };
+        Some(Recording { cases: headers.into_iter().map(case).collect::<Option<_>>()? })
+    };
+    whole().ok_or_else(|| "is truncated or corrupt".to_owned())
+}
+
+pub fn load(path: &Path) -> Result<Recording, Failure> {
+    let problem = match fs::read(package_root().join(path)) {
+        Ok(file) => match decode(&file) {
+            Ok(recording) => return Ok(recording),
+            Err(problem) => problem,
+        },
+        Err(error) if error.kind() == io::ErrorKind::NotFound => "does not exist yet".to_owned(),
+        Err(error) => format!("cannot be read: {error}"),
+    };
+    Err(Failure::setup(format!("the snapshot {} {problem}", path.display()))
+        .hint("once you trust the kernel, store its results with `--bless`, and commit the file"))
+}
+
+pub fn store(path: &Path, recording: &Recording) -> Result<(), Failure> {
+    write_whole(&package_root().join(path), &[&encode(recording)])
+        .map_err(|error| Failure::setup(format!("cannot write the snapshot {}: {error}", path.display())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    fn recordings() -> impl Strategy<Value = Recording> {
+        let result = (".*", ".*", vec(any::<u8>(), 0..40)).prop_map(|(name, element, bytes)| RecordedResult {
+            name,
+            element,
+            bytes,
+        });
+        let case = (vec(any::<u64>(), 0..3), 0..7usize, any::<u32>(), any::<u64>(), vec(result, 0..3)).prop_map(
+            |(sizes, pattern, round, inputs, results)| RecordedCase {
+                point: Point { sizes, pattern: Pattern::CORNERS[pattern], round },
+                inputs,
+                results,
+            },
+        );
+        vec(case, 0..4).prop_map(|cases| Recording { cases })
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn a_snapshot_reads_back_whole(recording in recordings()) {
+            prop_assert_eq!(decode(&encode(&recording)), Ok(recording));
+        }
+
+        #[test]
+        fn a_cut_or_changed_snapshot_is_refused(recording in recordings(), at in any::<prop::sample::Index>(), flip in 1..=255u8) {
+            let mut file = encode(&recording);
+            let at = at.index(file.len());
+            prop_assert!(decode(&file[..at]).is_err());
+            file[at] ^= flip;
+            prop_assert!(decode(&file).is_err());
+        }
+    }
+
+    #[test]
+    fn a_later_version_is_named() {
+        assert!(decode(b"kernel-test snapshot 2\0\n").unwrap_err().contains("version 2"));
+    }
+}

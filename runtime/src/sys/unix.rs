@@ -1,0 +1,113 @@
+//! Processes, signals and libraries on Unix.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::sync::Once;
+use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::SeqCst};
+
+/// Most drivers leave a kernel's `printf` in C's buffer when stdout is a pipe.
+pub fn flush_c_streams() {
+    // SAFETY: a null stream asks the C library to flush every stream.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+}
+
+/// Exits without running the driver's exit handlers, which wait for a hung kernel on Intel.
+pub fn exit_at_once(code: i32) -> ! {
+    while WRITERS.load(SeqCst) > 0 {
+        std::thread::yield_now();
+    }
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(code) }
+}
+
+static WRITERS: AtomicUsize = AtomicUsize::new(0);
+static DEFERRED_SIGNAL: AtomicI32 = AtomicI32::new(0);
+
+extern "C" fn die_unless_writing(signal: c_int) {
+    DEFERRED_SIGNAL.store(signal, SeqCst);
+    if WRITERS.load(SeqCst) == 0 {
+        // SAFETY: both calls are async-signal-safe, and restore the default of ending the process.
+        unsafe {
+            libc::signal(signal, libc::SIG_DFL);
+            libc::raise(signal);
+        }
+    }
+}
+
+/// Holds back Ctrl-C and SIGTERM until `write` has returned.
+pub fn uninterrupted<T>(write: impl FnOnce() -> T) -> T {
+    static INSTALL: Once = Once::new();
+    INSTALL.call_once(|| {
+        for signal in [libc::SIGINT, libc::SIGTERM] {
+            let handler = die_unless_writing as extern "C" fn(c_int);
+            // SAFETY: the handler touches only atomics and async-signal-safe calls.
+            unsafe {
+                if libc::signal(signal, handler as libc::sighandler_t) == libc::SIG_IGN {
+                    libc::signal(signal, libc::SIG_IGN);
+                }
+            }
+        }
+    });
+    WRITERS.fetch_add(1, SeqCst);
+    let result = write();
+    WRITERS.fetch_sub(1, SeqCst);
+    match DEFERRED_SIGNAL.load(SeqCst) {
+        0 => {}
+        signal => die_unless_writing(signal),
+    }
+    result
+}
+
+/// Crashes are routine in a worker, and a core file of one would litter the user's package.
+pub fn prepare_worker() {
+    let none = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: `none` is a valid limit that outlives the call.
+    unsafe { libc::setrlimit(libc::RLIMIT_CORE, &none) };
+}
+
+pub fn fatal_signal(status: ExitStatus) -> Option<String> {
+    let name = match status.signal()? {
+        libc::SIGSEGV => "SIGSEGV (invalid memory access)",
+        libc::SIGBUS => "SIGBUS (invalid memory access)",
+        libc::SIGABRT => "SIGABRT (abort)",
+        libc::SIGILL => "SIGILL (illegal instruction)",
+        libc::SIGFPE => "SIGFPE (arithmetic fault)",
+        libc::SIGKILL => "SIGKILL (killed from outside, or out of memory)",
+        libc::SIGTERM => "SIGTERM (stopped from outside)",
+        other => return Some(format!("signal {other}")),
+    };
+    Some(name.to_owned())
+}
+
+/// Large buffers spend most of their time in page faults otherwise.
+pub fn prefer_huge_pages(memory: &[u8]) {
+    #[cfg(target_os = "linux")]
+    if memory.len() >= 4 << 20 {
+        let skipped = memory.as_ptr().align_offset(2 << 20);
+        let whole = &memory[skipped..];
+        // SAFETY: the range lies inside `memory`, and this advice never changes its contents.
+        unsafe { libc::madvise(whole.as_ptr().cast_mut().cast(), whole.len(), libc::MADV_HUGEPAGE) };
+    }
+    let _ = memory;
+}
+
+/// The shared library behind a platform, so that its workers can load that one alone.
+///
+/// # Safety
+/// `platform` is a live `cl_platform_id`.
+pub unsafe fn driver_library(platform: *const c_void) -> Option<String> {
+    if !cfg!(target_os = "linux") {
+        return None;
+    }
+    // SAFETY: under the ICD extension, which every Linux driver implements, a handle starts with a
+    // pointer to its dispatch table. `dladdr` only looks that address up, and gives a C string.
+    unsafe {
+        let dispatch_table = *platform.cast::<*const c_void>();
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        if libc::dladdr(dispatch_table, &mut found) == 0 || found.dli_fname.is_null() {
+            return None;
+        }
+        CStr::from_ptr(found.dli_fname).to_str().ok().map(str::to_owned)
+    }
+}

@@ -1,0 +1,13 @@
+//! The processes that tests run in: the same binary, started with a flag of its own.
+//!
+//! Requests go down a worker's stdin. Its stdout and stderr share one pipe, which carries both what
+//! tests print and the worker's messages, so the two always arrive in order.
+
+mod capture;
+mod child;
+mod process;
+mod protocol;
+
+pub use child::{FLAG, serve};
+pub use process::{Death, Observer, Trace, Worker};
+pub use protocol::{Reply, Request};

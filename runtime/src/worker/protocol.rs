@@ -1,0 +1,116 @@
+//! Messages, and how a worker's are told from what its tests print.
+
+use crate::execute::{Job, Outcome, Settings};
+use crate::failure::Failure;
+use crate::opencl::{DeviceInfo, Signature};
+use crate::progress::Step;
+use serde::{Deserialize, Serialize};
+use std::io::BufRead;
+use std::path::PathBuf;
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    Discover,
+    /// Once, before any test. Host tests open no device.
+    Open(Vec<DeviceInfo>, Settings),
+    Run(Box<Job>),
+    /// The kernels of a file, built with these options.
+    Signatures(PathBuf, String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Reply {
+    Step(Step),
+    Devices(Vec<DeviceInfo>, Vec<String>),
+    Opened,
+    Outcome(Box<Outcome>),
+    Signatures(Vec<Signature>),
+    Refused(Box<Failure>),
+}
+
+/// Its first byte occurs in no UTF-8 text.
+const MARK: [u8; 8] = *b"\xf5kt\x00\xfe\x9c\x01\xd7";
+const HEADER: usize = MARK.len() + 3;
+/// A write of this size to a pipe is never interleaved with another thread's.
+const FRAME: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
+
+/// Each is the mark, whether it is the message's last, a length, and that many bytes.
+pub fn frames(message: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    let count = message.len().div_ceil(FRAME - HEADER);
+    message.chunks(FRAME - HEADER).enumerate().map(move |(nth, part)| {
+        [&MARK[..], &[u8::from(nth + 1 == count)], &(part.len() as u16).to_le_bytes(), part].concat()
+    })
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Piece {
+    Printed(Vec<u8>),
+    Message(Vec<u8>),
+}
+
+/// Separates a worker's stream, however the pipe has cut it.
+#[derive(Default)]
+pub struct Splitter {
+    pending: Vec<u8>,
+    /// How much of `pending` is dealt with.
+    used: usize,
+    message: Vec<u8>,
+}
+
+impl Splitter {
+    pub fn feed(&mut self, bytes: &[u8]) {
+        self.pending.drain(..std::mem::take(&mut self.used));
+        self.pending.extend_from_slice(bytes);
+    }
+
+    pub fn next_piece(&mut self) -> Option<Piece> {
+        loop {
+            let rest = &self.pending[self.used..];
+            if !rest.starts_with(&MARK) {
+                if MARK.starts_with(rest) {
+                    return None;
+                }
+                let skipped = (&rest[1..]).skip_until(MARK[0]).unwrap_or_default();
+                let len = if rest[skipped] == MARK[0] && skipped > 0 { skipped } else { rest.len() };
+                self.used += len;
+                return Some(Piece::Printed(rest[..len].to_vec()));
+            }
+            let &[last, low, high] = rest.get(MARK.len()..HEADER)? else { return None };
+            let end = HEADER + usize::from(u16::from_le_bytes([low, high]));
+            self.message.extend_from_slice(rest.get(HEADER..end)?);
+            self.used += end;
+            if last == 1 {
+                return Some(Piece::Message(std::mem::take(&mut self.message)));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn messages_and_output_survive_any_cut(
+            parts in prop::collection::vec((prop::collection::vec(prop_oneof![Just(MARK[0]), any::<u8>()], 0..40), 1usize..9000), 1..5),
+            cut in 1usize..5000,
+        ) {
+            let message = |len: usize| MARK.iter().copied().cycle().take(len).collect::<Vec<u8>>();
+            let stream: Vec<u8> = parts.iter().flat_map(|(printed, len)| [printed.clone(), frames(&message(*len)).flatten().collect()].concat()).collect();
+            let (mut splitter, mut printed, mut found) = (Splitter::default(), Vec::new(), Vec::new());
+            for chunk in stream.chunks(cut) {
+                splitter.feed(chunk);
+                while let Some(piece) = splitter.next_piece() {
+                    match piece {
+                        Piece::Printed(bytes) => printed.extend(bytes),
+                        Piece::Message(bytes) => found.push((std::mem::take(&mut printed), bytes)),
+                    }
+                }
+            }
+            prop_assert_eq!(found, parts.into_iter().map(|(printed, len)| (printed, message(len))).collect::<Vec<_>>());
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Real kernels with short tests, to copy from.
+
+mod algorithms;
+mod language;
+mod platform;
+
+kernel_test::main!();
