@@ -5,24 +5,26 @@
 use crate::failure::Failure;
 use crate::generate::Point;
 use serde::{Deserialize, Serialize};
+use std::cell::Cell;
 use std::sync::OnceLock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Stage {
-    Inputs,
+    /// The test's own code: its attributes or its body.
+    Rust,
     Building,
-    Body,
     Kernel,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Step {
-    /// A case begins, and the clock starts again.
+    /// A case begins, in the stage `Rust`, and the clock starts again.
     Case(Point),
     Stage(Stage),
-    /// The case's values in words, and the seconds it may take if its inputs decide that.
+    /// The case's values in words, and the seconds it may take if its inputs decide that. It holds
+    /// until the next, so it is sent only when it changes.
     Described(String, Option<f64>),
-    /// The kernel about to be launched.
+    /// The kernel of the launches that follow.
     Launching(String),
     /// The case is run again to explain a failure, so what it prints is a repeat.
     Repeating,
@@ -38,12 +40,22 @@ pub fn listen(listener: fn(Step)) {
     LISTENER.get_or_init(|| listener);
 }
 
+thread_local! {
+    static STAGE: Cell<Stage> = const { Cell::new(Stage::Rust) };
+}
+
 pub fn announce(step: Step) {
+    if matches!(step, Step::Case(_)) {
+        STAGE.set(Stage::Rust);
+    }
     if let Some(listener) = LISTENER.get() {
         listener(step);
     }
 }
 
 pub fn enter(stage: Stage) {
-    announce(Step::Stage(stage));
+    // Each build has its own allowance of time.
+    if STAGE.replace(stage) != stage || stage == Stage::Building {
+        announce(Step::Stage(stage));
+    }
 }

@@ -73,9 +73,8 @@ fn group_copy(
 }
 
 #[kernel_test(
-    source = "kernels/language/collectives.cl", options = ["-cl-std=CL2.0", opt], global = 64, local = 16,
-    requires(opencl = "2.0"),
-    devices = "intel",
+    source = "kernels/language/collectives.cl", options = ["-cl-std=CL3.0", opt], global = 64, local = 16,
+    requires(extension = "__opencl_c_work_group_collective_functions"),
 )]
 fn group_operations(
     #[values_in(OPTIMISATION)] opt: &str,
@@ -93,7 +92,7 @@ fn group_operations(
 
 #[kernel_test(
     source = "kernels/language/sub_groups.cl", options = ["-cl-std=CL3.0", opt], global = 128, local = 64,
-    requires(extension = "cl_khr_subgroups"),
+    requires(extension = "__opencl_c_subgroups"),
 )]
 fn sub_group_operations(
     #[values_in(OPTIMISATION)] opt: &str,

@@ -104,6 +104,11 @@ impl Expander<'_> {
     /// An iterator of `item` over a list that the user gives.
     pub fn items(&self, list: &Expr, item: &Type) -> TokenStream {
         let private = &self.private;
+        // An empty list has no item to infer a type from.
+        if ["[]", "&[]", "vec![]", "Vec::new()"].contains(&list.to_token_stream().to_string().replace(' ', "").as_str())
+        {
+            return quote!(::core::iter::empty::<#item>());
+        }
         let converts = self.test.is_numeric(item);
         let function = syn::Ident::new(if converts { "converted" } else { "items" }, list.span());
         quote!(#private::#function::<#item, _>(#list))

@@ -7,7 +7,7 @@ use crate::data::{Array, Extents};
 use crate::failure::{Failure, HeatMap, Kind, counted};
 
 /// The work-items of the launch that wrote a result.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Grid {
     /// Before rounding.
     pub requested: Extents,

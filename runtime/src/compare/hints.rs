@@ -26,7 +26,7 @@ pub fn patterns(evidence: &Evidence, comparer: &Comparer) -> Vec<String> {
 
 /// Whether `wrong` elements would rarely all fall within `class` of `len` by chance.
 fn unlikely(class: usize, len: usize, wrong: usize) -> bool {
-    (class as f64 / len as f64).powf(wrong as f64) < 0.01
+    (class as f64 / len as f64).powf(wrong as f64) < 0.002
 }
 
 fn too_few_work_items(evidence: &Evidence, wrong: &[usize]) -> Option<String> {

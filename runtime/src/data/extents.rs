@@ -28,7 +28,7 @@ impl<N: Whole> Dims for N {
 
 impl<N: Whole, const RANK: usize> Dims for [N; RANK] {
     fn dims(&self) -> Vec<i128> {
-        self.iter().flat_map(Dims::dims).collect()
+        self.iter().map(|size| size.to_number().to_i128()).collect()
     }
 }
 
@@ -63,7 +63,7 @@ impl Extents {
         }
         let mut extents = Self { sizes: [1; 3], rank: dims.len() };
         let mut count = 1i128;
-        for (size, &dim) in extents.sizes.iter_mut().zip(dims) {
+        for (axis, &dim) in dims.iter().enumerate() {
             if dim < 0 {
                 refuse!("`{what}` has a negative size: {dim}");
             }
@@ -71,7 +71,7 @@ impl Extents {
             if count > isize::MAX as i128 {
                 refuse!("the size of `{what}` overflows: {dims:?}");
             }
-            *size = dim as usize;
+            extents.sizes[axis] = dim as usize;
         }
         Ok(extents)
     }

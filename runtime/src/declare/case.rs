@@ -74,6 +74,17 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    /// Enough to tell whether [`Self::describe`] would say something new, at a fraction of its cost.
+    pub fn value_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for (_, argument) in &self.values {
+            if let Some(Argument::Value(value)) = argument.as_ref().map(Argument::inner) {
+                bytes.extend_from_slice(value.bytes());
+            }
+        }
+        bytes
+    }
+
     /// `n = 65, a = 2.5`.
     pub fn describe(&self) -> String {
         let shown = self.values.iter().filter_map(|(name, argument)| match argument.as_ref()?.inner() {

@@ -122,7 +122,7 @@ pub fn measure(
             &Geometry { global: Some(vec![shape.count() as i128]), ..Geometry::default() },
             &arguments,
         )?;
-        progress::enter(Stage::Body);
+        progress::enter(Stage::Rust);
         measured.absorb(
             meter
                 .judge(&columns.iter().map(|column| &**column).collect::<Vec<_>>(), &memories[columns.len()].read()?)?,

@@ -61,6 +61,11 @@ fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<B
         signature.require_count(positional.len(), signature.params.len())?;
         return positional.iter().map(|bound| resolve(bound, inputs)).collect();
     }
+    if launch.named.is_empty()
+        && let Some(bindings) = by_exact_names(signature, inputs)
+    {
+        return Ok(bindings);
+    }
     signature.require_names()?;
     let named = launch
         .named
@@ -96,6 +101,18 @@ fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<B
         }
     };
     signature.names().enumerate().map(binding).collect()
+}
+
+/// What most tests need, without the cost of the search for near names in every case.
+fn by_exact_names(signature: &Signature, inputs: &Inputs) -> Option<Vec<Binding>> {
+    let mut bindings = Vec::with_capacity(signature.params.len());
+    for param in &signature.params {
+        bindings.push(match inputs.slots.iter().position(|slot| slot.declared.name == param.name) {
+            Some(slot) => Binding::Slot(slot, None),
+            None => Binding::Value(inputs.values.iter().find(|value| value.0 == param.name)?.1.clone()?),
+        });
+    }
+    Some(bindings)
 }
 
 fn resolve(bound: &Bound, inputs: &Inputs) -> Result<Binding, Failure> {

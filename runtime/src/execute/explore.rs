@@ -21,6 +21,9 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 /// simulator runs only a test's essential cases.
 const SIMULATED_TIME: Duration = Duration::from_secs(5);
 
+/// Larger cases get few launches: they leave out the data sets that only refine others.
+const REFINED_WORK: u64 = 512;
+
 /// A case that failed, with the buffers that a report saves.
 pub struct Failed {
     pub point: Point,
@@ -35,7 +38,6 @@ pub struct Failed {
 struct Current {
     ranges: Vec<SizeRange>,
     sizes: Vec<u64>,
-    described: String,
     work: u64,
     buffers: Vec<(String, Rc<Array>)>,
 }
@@ -54,7 +56,10 @@ pub struct Explorer<'a> {
     probing: bool,
     /// The cases already tried. Shrinking may repeat them, so it clears this.
     pub seen: HashSet<Point>,
-    pub passed: HashSet<Vec<u64>>,
+    /// For a test with one size: those that have passed.
+    pub passed: Vec<u64>,
+    /// The values and the timeout that the runner was last told of.
+    described: Option<(Vec<u8>, Option<f64>)>,
     program: Option<(Recipe, Rc<Program>)>,
     tally: Tally,
     outcome: Outcome,
@@ -87,7 +92,8 @@ pub fn execute(job: &Job, settings: &Settings, context: Option<&'static Context>
         current: Current::default(),
         probing: false,
         seen: HashSet::new(),
-        passed: HashSet::new(),
+        passed: Vec::new(),
+        described: None,
         program: None,
         tally: Tally::default(),
         outcome: Outcome::default(),
@@ -118,6 +124,9 @@ impl Explorer<'_> {
         for Planned { point, essential } in plan(&self.space, self.effort, self.stream) {
             // Cases grow, so the last one is a fair guess at the next.
             let guess = point.volume().max(last_work);
+            if guess > REFINED_WORK && point.pattern.is_refinement() && !self.effort.thorough {
+                continue;
+            }
             let late = simulated
                 && self.record.against == Against::Body
                 && !self.effort.thorough
@@ -199,13 +208,14 @@ impl Explorer<'_> {
         };
         match caught(|| evaluate(&mut case)) {
             Ok(()) => {
-                self.passed.insert(self.current.sizes.clone());
+                if let [size] = self.current.sizes[..] {
+                    self.passed.push(size);
+                }
                 Ok(())
             }
             Err(Error(Stop::Failed(failure))) => {
-                let so_far = case.inputs.describe();
-                let Current { ranges, described, buffers, .. } = std::mem::take(&mut self.current);
-                let described = if described.is_empty() { so_far } else { described };
+                let described = case.inputs.describe();
+                let Current { ranges, buffers, .. } = std::mem::take(&mut self.current);
                 Err(Ok(Box::new(Failed { point: self.point.clone(), ranges, described, failure: *failure, buffers })))
             }
             Err(Error(stop)) => Err(Err(stop)),
@@ -240,7 +250,7 @@ impl Explorer<'_> {
     fn placement(&self) -> Placement {
         match self.point.pattern {
             // Two data sets watch the other end of each buffer.
-            Pattern::Negative | Pattern::Ties => Placement::Front,
+            Pattern::Lowest | Pattern::Ties => Placement::Front,
             _ if self.job.aligned => Placement::Aligned,
             _ => Placement::Tight,
         }
@@ -258,7 +268,11 @@ impl Explorer<'_> {
             inputs,
             plan,
             launches: bind_all(context, &program, &plan.launches, inputs)?,
-            against: bind_all(context, &program, &plan.against, inputs)?,
+            against: if plan.against.is_empty() {
+                Vec::new()
+            } else {
+                bind_all(context, &program, &plan.against, inputs)?
+            },
             body,
             placement,
             tally: &mut self.tally,
@@ -314,8 +328,11 @@ impl Runner for Explorer<'_> {
     }
 
     fn run(&mut self, inputs: &Inputs, plan: &Plan, body: &mut Body) -> Result {
-        self.current.described = inputs.describe();
-        progress::announce(Step::Described(self.current.described.clone(), plan.timeout));
+        let values = (inputs.value_bytes(), plan.timeout);
+        if self.described.as_ref().is_none_or(|known| *known != values) {
+            progress::announce(Step::Described(inputs.describe(), plan.timeout));
+            self.described = Some(values);
+        }
         match (self.context, &plan.accuracy) {
             (Some(context), Some(accuracy)) => {
                 let sampling =

@@ -32,11 +32,9 @@ impl Explorer<'_> {
         (failed.failure.kind == kind).then_some(*failed)
     }
 
-    fn improve(&mut self, best: &mut Failed, point: Point) -> bool {
-        let Some(better) = self.fails_alike(&point, best.failure.kind) else { return false };
+    fn adopt(&self, best: &mut Failed, better: Failed) {
         *best = better;
         progress::announce(Step::Found(Box::new(best.placed(self.record.random, ""))));
-        true
     }
 
     /// The final account of a failure, and its buffers.
@@ -53,17 +51,11 @@ impl Explorer<'_> {
         let deadline = Instant::now() + SHRINK_TIME;
         let witness = self.witness(&best, deadline);
         self.shrink_sizes(&mut best, deadline);
-        for pattern in [Pattern::Zeros, Pattern::Ties] {
-            let plainer = Point { pattern, ..best.point.clone() };
-            let worth_trying = self.record.random && Instant::now() < deadline;
-            if !worth_trying || best.point.pattern == pattern || self.improve(&mut best, plainer) {
-                break;
-            }
-        }
+        self.simplify_data(&mut best, deadline);
 
         let note = match (&best.point.sizes[..], &best.ranges[..]) {
             ([], _) => String::new(),
-            (&[size], [range]) if size > range.low && self.passed.contains(&vec![size - range.step]) => {
+            (&[size], [range]) if size > range.low && self.passed.contains(&(size - range.step)) => {
                 format!(" (the smallest failing size found; {} passes)", size - range.step)
             }
             ([_], _) => " (the smallest failing size found)".to_owned(),
@@ -93,27 +85,40 @@ impl Explorer<'_> {
         (failure, best.buffers)
     }
 
+    /// Plainer data is taken only if it fails in the very same way, since zeros can hide a symptom.
+    fn simplify_data(&mut self, best: &mut Failed, deadline: Instant) {
+        for pattern in [Pattern::Zeros, Pattern::Ties] {
+            if !self.record.random || best.point.pattern == pattern || Instant::now() > deadline {
+                return;
+            }
+            let plainer = self.fails_alike(&Point { pattern, ..best.point.clone() }, best.failure.kind);
+            if let Some(plainer) = plainer.filter(|plainer| plainer.failure.headline == best.failure.headline) {
+                return self.adopt(best, plainer);
+            }
+        }
+    }
+
     /// The same failure in a case large and varied enough to draw hints from, which the smallest
     /// one never is.
     fn witness(&mut self, first: &Failed, deadline: Instant) -> Option<(String, Failure)> {
         let kind = Some(first.failure.kind).filter(|kind| matches!(kind, Kind::Mismatch | Kind::Unwritten))?;
-        let own = || Some((first.described.clone(), first.failure.clone()));
-        let varied = matches!(first.point.pattern, Pattern::Uniform | Pattern::Specials);
-        let patterns =
-            if self.record.random { &[Pattern::Uniform, Pattern::Specials][..] } else { &[Pattern::Uniform] };
+        let own = (first.described.clone(), first.failure.clone());
         let rows = witnesses(&self.space);
-        for (&pattern, sizes) in
-            patterns.iter().flat_map(|pattern| rows.iter().rev().map(move |sizes| (pattern, sizes)))
-        {
-            let point = Point { sizes: sizes.clone(), pattern, round: first.point.round };
-            if (varied && point.volume() <= first.point.volume()) || Instant::now() > deadline {
-                break;
-            }
-            if let Some(failed) = self.fails_alike(&point, kind) {
-                return Some((failed.described, failed.failure));
+        let mut found = None;
+        for &pattern in &[Pattern::Uniform, Pattern::Specials][..1 + usize::from(self.record.random)] {
+            let mut points =
+                rows.iter().rev().map(|sizes| Point { sizes: sizes.clone(), pattern, round: first.point.round });
+            let witness = points.find_map(|point| match () {
+                () if pattern == first.point.pattern && point.volume() <= first.point.volume() => Some(own.clone()),
+                () if Instant::now() > deadline => None,
+                () => self.fails_alike(&point, kind).map(|failed| (failed.described, failed.failure)),
+            });
+            match witness {
+                Some(telling) if !telling.1.patterns.is_empty() => return Some(telling),
+                silent => found = found.or(silent),
             }
         }
-        own()
+        found.or(Some(own))
     }
 
     fn shrink_sizes(&mut self, best: &mut Failed, deadline: Instant) {
@@ -130,8 +135,15 @@ impl Explorer<'_> {
                     let mut point = best.point.clone();
                     point.sizes[axis] = size;
                     let current = best.point.sizes[axis];
-                    if !self.improve(best, point) || best.point.sizes[axis] >= current {
-                        floor = size + range.step;
+                    match self.fails_alike(&point, best.failure.kind) {
+                        // A range that names an earlier size may have moved this one back up.
+                        Some(smaller)
+                            if smaller.point.sizes.get(axis).is_some_and(|&size| size < current)
+                                && smaller.ranges.len() == best.ranges.len() =>
+                        {
+                            self.adopt(best, smaller)
+                        }
+                        _ => floor = size + range.step,
                     }
                 }
             }

@@ -89,7 +89,7 @@ impl Default for Call<'_> {
 }
 
 pub fn run_body(body: &mut Body, inputs: &Inputs, call: Call) -> Result<Outputs> {
-    progress::enter(Stage::Body);
+    progress::enter(Stage::Rust);
     let from_device = |position: usize| {
         call.asserted.filter(|_| inputs.slots[position].declared.role == Role::Asserted).map(|got| got.of(position))
     };

@@ -10,6 +10,8 @@ mod poison;
 mod random;
 mod rng;
 mod sizes;
+#[cfg(test)]
+mod tests;
 
 pub use cases::{Effort, Planned, Point, Space, plan, witnesses};
 pub use domain::{Domain, Span};

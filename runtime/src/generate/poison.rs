@@ -60,7 +60,7 @@ impl Poison {
         match array.layout.flat_scalar() {
             Some(scalar) if scalar.size() == 1 => array.bytes().contains(&(self.bits(scalar) as u8)),
             Some(scalar) if scalar.size() == 2 => scan!(u16, scalar),
-            Some(scalar) if scalar.size() == 4 => scan!(u32, scalar),
+            Some(scalar) if scalar.size() == 4 => crate::sys::contains(array.as_slice(), self.bits(scalar) as u32),
             Some(scalar) => scan!(u64, scalar),
             None => !self.places(array).is_empty(),
         }

@@ -27,6 +27,11 @@ impl Pattern {
     pub const CORNERS: [Self; 7] =
         [Self::Zeros, Self::Specials, Self::Highest, Self::Lowest, Self::Negative, Self::Positive, Self::Ties];
 
+    /// The two ends of a domain are each of one sign and all ties too, only with less variety.
+    pub fn is_refinement(self) -> bool {
+        matches!(self, Self::Negative | Self::Positive | Self::Ties)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Uniform => "uniform data",
@@ -189,14 +194,15 @@ fn draw_each(lanes: &mut Array, scalar: Scalar, key: u64, draw: &(dyn Fn(u64) ->
 /// Replaces about `share` of every 256 lanes with members of `palette`.
 fn sprinkle(lanes: &mut Array, scalar: Scalar, palette: &[u64], share: u64, key: u64) {
     by_size!(lanes, scalar, {
-        let (mut state, mut random, mut i, len, choices) = (key, 0, 0, lanes.len(), palette.len());
+        let (mut state, mut random, mut i, len) = (key, 0, 0, lanes.len());
+        let scale = ((palette.len() as u64) << 16) / share;
         while i < len {
             if i & 7 == 0 {
                 state = state.wrapping_add(STRIDE);
                 random = mix(state);
             }
             if random & 0xff < share {
-                lanes[i] = palette[(random & 0xff) as usize % choices] as _;
+                lanes[i] = palette[(((random & 0xff) * scale) >> 16) as usize] as _;
             }
             random >>= 8;
             i += 1;

@@ -91,7 +91,7 @@ impl Kernel {
         let mut positional = positional.into_iter();
         let arguments: Vec<_> = bound.into_iter().filter_map(|slot| slot.or_else(|| positional.next())).collect();
         let launched = self.built.launch(self.device.context, self.device.index, &self.geometry, &arguments);
-        progress::enter(Stage::Body);
+        progress::enter(Stage::Rust);
         launched.map(drop)
     }
 }

@@ -46,7 +46,7 @@ impl ProgramBuilder {
     pub fn build(self) -> Result<Program> {
         let positions: Vec<_> = self.devices.iter().map(|device| device.index).collect();
         let built = self.devices[0].context.build(&self.recipe, &positions);
-        progress::enter(Stage::Body);
+        progress::enter(Stage::Rust);
         Ok(Program { built: built?, devices: self.devices })
     }
 }

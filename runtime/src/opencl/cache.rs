@@ -87,3 +87,45 @@ fn trim(folder: &Path, limit: u64) -> io::Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_key_covers_the_program_the_device_and_its_driver() {
+        let edits: [fn(&mut DeviceInfo) -> &mut String; 6] = [
+            |device| &mut device.name,
+            |device| &mut device.platform_name,
+            |device| &mut device.platform_version,
+            |device| &mut device.version,
+            |device| &mut device.driver_version,
+            |device| &mut device.extensions,
+        ];
+        let library = env::current_exe().unwrap().to_str().map(str::to_owned);
+        let mut keys = vec![
+            key(1, &DeviceInfo::default()),
+            key(2, &DeviceInfo::default()),
+            key(1, &DeviceInfo { library, ..DeviceInfo::default() }),
+        ];
+        for edit in edits {
+            let mut device = DeviceInfo::default();
+            edit(&mut device).push('x');
+            keys.push(key(1, &device));
+        }
+        assert_eq!(keys.iter().collect::<std::collections::HashSet<_>>().len(), 9);
+    }
+
+    #[test]
+    fn the_folder_is_bounded_and_other_files_are_spared() {
+        let folder = env::temp_dir().join(format!("kernel-test-{}", crate::files::unique()));
+        for key in 0..5 {
+            store(&folder, &Entry { key, signatures: Vec::new(), log: String::new(), binary: vec![0; 1000] }).unwrap();
+        }
+        fs::write(folder.join("notes.program"), [0; 9000]).unwrap();
+        trim(&folder, 2500).unwrap();
+        assert_eq!((0..5).filter(|&key| load(&folder, key).is_some()).count(), 2);
+        assert!(folder.join("notes.program").exists());
+        fs::remove_dir_all(folder).unwrap();
+    }
+}

@@ -3,7 +3,8 @@
 use super::guard::{Placement, Pool};
 use super::oclgrind::Log;
 use super::program::Program;
-use super::{DeviceInfo, discover, refused};
+use super::{DeviceInfo, Kernel, discover, refused};
+use crate::compare::Grid;
 use crate::failure::{Failure, Kind, Result};
 use crate::generate::Poison;
 use crate::source::Mutant;
@@ -47,6 +48,8 @@ pub struct Context {
     pub warnings: RefCell<Vec<String>>,
     /// A kernel wrote outside its buffers or was aborted, so nothing here can be trusted.
     pub tainted: Cell<bool>,
+    /// The launch that the runner was last told of. The pointer is only compared.
+    pub(super) announced: Cell<Option<(*const Kernel, Grid)>>,
     pub(super) programs: RefCell<VecDeque<(u128, Rc<Program>)>>,
     pub(super) pool: Pool,
     pub(super) log: Option<RefCell<Log>>,
@@ -80,6 +83,7 @@ impl Context {
             launched: RefCell::default(),
             warnings: RefCell::default(),
             tainted: Cell::new(false),
+            announced: Cell::new(None),
             programs: RefCell::default(),
             pool: Pool::default(),
             log: wanted[0].is_simulator().then(Log::open).transpose()?.map(RefCell::new),
@@ -91,6 +95,7 @@ impl Context {
     pub fn begin(&self, policy: Policy) {
         self.policy.replace(policy);
         self.launched.take();
+        self.announced.take();
     }
 
     /// Waits for everything that was enqueued, by us or by the test's own host code.

@@ -47,7 +47,11 @@ fn describe(platform: &Platform, device: Device, index: (usize, usize)) -> Devic
         _ => DeviceKind::Accelerator,
     };
     let name = device.name().unwrap_or_default().trim().to_owned();
-    let extensions = device.extensions().unwrap_or_default();
+    // OpenCL 3.0 reports optional parts of the language as features, which `requires` treats alike.
+    let features = device.opencl_c_features().unwrap_or_default();
+    let features =
+        features.iter().filter_map(|feature| std::ffi::CStr::from_bytes_until_nul(&feature.name).ok()?.to_str().ok());
+    let extensions = features.fold(device.extensions().unwrap_or_default(), |all, feature| all + " " + feature);
     DeviceInfo {
         label: String::new(),
         platform: String::new(),

@@ -133,7 +133,8 @@ impl Guarded {
         let failed = refused(Kind::Setup, "allocate a buffer");
         let (buffer, surround, start) = if in_place {
             let size = if len == 0 { unit.max(1) } else { len };
-            let reused = take(&pool.pages, |(_, pages)| pages.bytes().len() == Fenced::rounded(size));
+            let rounded = Fenced::rounded(size);
+            let reused = take(&pool.pages, |(_, pages)| pages.bytes().len() == rounded);
             let fresh =
                 || Fenced::new(size, canary(serial, ZONE), canary(serial + 1, ZONE)).map(|pages| (serial, pages));
             let (planted, mut pages) = reused

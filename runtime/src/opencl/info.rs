@@ -3,10 +3,11 @@
 use crate::data::Extents;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DeviceKind {
     Cpu,
     Gpu,
+    #[default]
     Accelerator,
     /// Oclgrind, which claims to be all of the others.
     Simulator,
@@ -18,7 +19,7 @@ impl DeviceKind {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DeviceInfo {
     /// As in test names: `pocl-cpu0`.
     pub label: String,

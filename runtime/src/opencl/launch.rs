@@ -5,7 +5,7 @@ use super::{Argument, Memory, Signature, image, refused};
 use crate::compare::Grid;
 use crate::data::{Extents, Sampler};
 use crate::failure::{Error, Failure, Kind, Result, refuse};
-use crate::progress::{self, Step};
+use crate::progress::{self, Stage, Step};
 use crate::source::Assembly;
 use crate::sys;
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES, ClError};
@@ -45,8 +45,8 @@ impl Geometry {
         }
     }
 
-    fn grid(&self, signature: &Signature, simulated: bool) -> Result<Grid> {
-        let requested = self.requested()?.0;
+    fn grid(&self, signature: &Signature, simulated: bool) -> Result<(Grid, [usize; 3])> {
+        let (requested, offset) = self.requested()?;
         let required = signature.required_group.map(|sizes| Extents { sizes, ..requested });
         let mut local = self.beside(requested, "local", &self.local)?.or(required);
         let mut global = requested;
@@ -65,7 +65,7 @@ impl Geometry {
             }
             _ => {}
         }
-        Ok(Grid { requested, global, local })
+        Ok((Grid { requested, global, local }, offset))
     }
 }
 
@@ -121,8 +121,8 @@ impl Kernel {
     ) -> Result<Grid> {
         let queue = &context.queues[device];
         let placed = |grid| move |error: Error| error.amend(|failure| failure.fact("kernel", self.describe(grid)));
-        let grid = geometry.grid(&self.signature, queue.info.is_simulator()).map_err(placed(None))?;
-        self.run(context, queue, grid, geometry.requested()?.1, arguments).map_err(placed(Some(grid)))?;
+        let (grid, offset) = geometry.grid(&self.signature, queue.info.is_simulator()).map_err(placed(None))?;
+        self.run(context, queue, grid, offset, arguments).map_err(placed(Some(grid)))?;
         Ok(grid)
     }
 
@@ -162,7 +162,10 @@ impl Kernel {
             return Ok(());
         }
 
-        progress::announce(Step::Launching(self.describe(Some(grid))));
+        if context.announced.replace(Some((self, grid))) != Some((self, grid)) {
+            progress::announce(Step::Launching(self.describe(Some(grid))));
+        }
+        progress::enter(Stage::Kernel);
         let guards: Vec<_> = memories.iter().filter_map(|memory| memory.guarded()).collect();
         let pages: Vec<_> = guards.iter().filter_map(|guard| guard.pages()).collect();
         let misaligned = guards.iter().any(|guard| guard.is_misaligned());

@@ -127,6 +127,10 @@ impl Log {
             // Both ends keep their offsets, so this frees the space and loses nothing.
             let _ = self.0.get_ref().set_len(0);
         }
+        // Oclgrind takes some pixels for uninitialised, and then everything computed from them.
+        if memories.iter().any(|memory| memory.is_image()) {
+            context.policy.borrow_mut().allowed.push(Kind::Uninitialised);
+        }
         findings.retain(|finding| !context.policy.borrow().allowed.contains(&finding.kind));
         // Causes before their effects: a bad read gives an uninitialised value, a missed barrier races.
         let order =
@@ -180,5 +184,40 @@ impl Log {
             failure = failure.detail(lines.join("\n"));
         }
         Err(failure.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    const TITLES: [(&str, Kind); 4] = [
+        ("Invalid write of size 4 at global memory address 0x1000000000104", Kind::OutOfBounds),
+        ("Read-write data race at local memory address 0x1000000000000", Kind::Race),
+        ("Work-group divergence detected (barrier)", Kind::Divergence),
+        ("Unaligned address", Kind::Sanitizer),
+    ];
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn each_mistake_is_found_once_and_counted(reports in prop::collection::vec((0..4usize, 1..4usize), 0..30), file in "[a-z /.]{1,9}") {
+            let report = |&(title, line): &(usize, usize)| {
+                format!("\n{}\n\tKernel: k\n\tEntity: Global(1,0,0)\n\t  store i32 0\n\tAt line {line} (column 3) of {file}:\n\t  y[i] = 0;\n\t\n", TITLES[title].0)
+            };
+            let findings = parse(reports.iter().map(report).collect::<String>().lines().map(str::to_owned));
+            prop_assert_eq!(findings.iter().map(|finding| finding.count).sum::<usize>(), reports.len());
+            for finding in findings {
+                let is_it = |&&(title, line): &&(usize, usize)| TITLES[title].1 == finding.kind && finding.places == [(file.clone(), line)];
+                prop_assert_eq!(finding.count, reports.iter().filter(is_it).count());
+            }
+        }
+
+        #[test]
+        fn no_line_is_lost_or_fatal(lines in prop::collection::vec("(\t(At line )?)?[^\n]{0,20}", 0..9)) {
+            let titles = lines.iter().filter(|line| line.starts_with(|c: char| !c.is_whitespace())).count();
+            prop_assert_eq!(parse(lines.into_iter()).iter().map(|finding| finding.count).sum::<usize>(), titles);
+        }
     }
 }

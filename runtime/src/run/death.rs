@@ -40,8 +40,7 @@ pub fn of_test(death: &Death, trace: &Trace, simulated: bool, note: &str) -> Fai
     let doing = match trace.stage {
         Some(Stage::Kernel) => "running the kernel",
         Some(Stage::Building) => "building the program",
-        Some(Stage::Body) => "running the test's Rust body",
-        Some(Stage::Inputs) | None => "making the test's inputs",
+        Some(Stage::Rust) | None => "running the test's Rust code",
     };
     let mut failure = describe(death, trace, doing);
     let in_driver = matches!(trace.stage, Some(Stage::Kernel | Stage::Building));

@@ -52,3 +52,57 @@ pub fn term_names(term: &str, device: &DeviceInfo) -> bool {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::opencl::{DeviceKind, assign_labels};
+    use proptest::prelude::*;
+
+    fn devices() -> Vec<DeviceInfo> {
+        let device = |index, driver: &str, kind, name: &str| DeviceInfo {
+            index,
+            driver: driver.into(),
+            kind,
+            name: name.into(),
+            ..DeviceInfo::default()
+        };
+        let mut devices = vec![
+            device((0, 0), "pocl", DeviceKind::Cpu, "Intel(R) Xeon"),
+            device((1, 0), "oclgrind", DeviceKind::Simulator, "GPU and CPU"),
+        ];
+        devices.extend((0..11).map(|nth| device((2, nth), "nvidia", DeviceKind::Gpu, "H100")));
+        assign_labels(&mut devices);
+        devices
+    }
+
+    fn chosen(text: &str) -> Vec<String> {
+        let selector = Selector::parse(text).unwrap();
+        devices().into_iter().filter(|device| selector.matches(device)).map(|device| device.label).collect()
+    }
+
+    #[test]
+    fn terms_mean_no_more_than_they_say() {
+        assert_eq!([chosen("cpu"), chosen("XEON"), chosen("0:0"), chosen("not:gpu, not:oclgrind")], [["pocl-cpu0"]; 4]);
+        assert_eq!(chosen("nvidia-gpu1"), ["nvidia-gpu1"]);
+        assert!(chosen("intel").is_empty() && chosen("gpu").len() == 11);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn a_comma_is_or_and_not_takes_away(a in "cpu|gpu|pocl|h1|2:[0-9]|[a-z]{1,2}", b in "cpu|gpu|pocl|h1|2:[0-9]|[a-z]{1,2}") {
+            let (in_a, in_b) = (chosen(&a), chosen(&b));
+            for label in devices().iter().map(|device| &device.label) {
+                prop_assert_eq!(chosen(&format!("{a}, {}", b.to_uppercase())).contains(label), in_a.contains(label) || in_b.contains(label));
+                prop_assert_eq!(chosen(&format!("not:{b},{a}")).contains(label), in_a.contains(label) && !in_b.contains(label));
+            }
+        }
+
+        #[test]
+        fn any_text_is_a_selector_unless_a_term_is_empty(text in "(not:|,| |[^,]){0,8}") {
+            let has_empty_term = text.split(',').any(|term| ["", "not:"].contains(&term.trim().to_lowercase().as_str()));
+            prop_assert_eq!(Selector::parse(&text).is_err(), has_empty_term);
+        }
+    }
+}

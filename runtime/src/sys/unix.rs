@@ -80,6 +80,15 @@ pub fn fatal_signal(status: ExitStatus) -> Option<String> {
     Some(name.to_owned())
 }
 
+/// The C library's search is vectorised even when this crate is not optimised.
+pub fn contains(words: &[u32], wanted: u32) -> bool {
+    unsafe extern "C" {
+        fn wmemchr(words: *const u32, wanted: u32, len: usize) -> *const u32;
+    }
+    // SAFETY: a wide character has 32 bits on Unix, and the search stays within `words`.
+    unsafe { !wmemchr(words.as_ptr(), wanted, words.len()).is_null() }
+}
+
 /// Large buffers spend most of their time in page faults otherwise.
 pub fn prefer_huge_pages(memory: &[u8]) {
     #[cfg(target_os = "linux")]

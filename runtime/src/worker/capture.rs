@@ -23,6 +23,12 @@ impl Capture {
         }
     }
 
+    pub fn clear(&mut self) {
+        if self.total > 0 {
+            *self = Self::default();
+        }
+    }
+
     pub fn text(&self) -> String {
         let tail = &self.tail[self.tail.len().saturating_sub(HALF)..];
         let gap = match self.total - self.head.len() - tail.len() {

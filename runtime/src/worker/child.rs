@@ -13,7 +13,7 @@ pub const FLAG: &str = "--kernel-test-worker";
 
 fn send(reply: &Reply) {
     let _ = io::stdout().flush();
-    let message = postcard::to_stdvec(reply).expect("replies are plain data");
+    let message = postcard::to_extend(reply, Vec::with_capacity(128)).expect("replies are plain data");
     // Stderr is unbuffered, so each frame is one write.
     if frames(&message).try_for_each(|frame| io::stderr().write_all(&frame)).is_err() {
         sys::exit_at_once(0);

@@ -16,6 +16,9 @@ use std::{env, fs, thread};
 /// A build gets at least this long, whatever the test's timeout: the first on PoCL takes seconds.
 const BUILD_TIME: Duration = Duration::from_secs(120);
 
+/// Waking for each of a worker's small messages would cost more than the small cases that they are about.
+const GATHER_TIME: Duration = Duration::from_micros(500);
+
 /// Set for every worker, unless the user has set them.
 const DEFAULTS: [(&str, &str); 4] = [
     // PoCL would otherwise compile a kernel again for every work-group size.
@@ -83,7 +86,14 @@ impl Worker {
         let (sender, stream) = mpsc::sync_channel(16);
         thread::spawn(move || {
             let mut buffer = vec![0; 64 << 10];
-            while matches!(reader.read(&mut buffer), Ok(len @ 1..) if sender.send(buffer[..len].to_vec()).is_ok()) {}
+            while let Ok(len @ 1..) = reader.read(&mut buffer) {
+                if sender.send(buffer[..len].to_vec()).is_err() {
+                    return;
+                }
+                if len < 2048 {
+                    thread::sleep(GATHER_TIME);
+                }
+            }
         });
         Ok(Self { child, stream, splitter: Splitter::default(), simulator_log })
     }
@@ -186,15 +196,18 @@ impl Trace {
     }
 
     fn follow(&mut self, step: Step) {
-        self.last_output = Capture::default();
+        self.last_output.clear();
         match step {
             Step::Case(point) => {
-                (self.point, self.stage, self.kernel, self.repeating) = (Some(point), Some(Stage::Inputs), None, false);
-                (self.described, self.case_output) = Default::default();
+                if self.point.as_ref().is_some_and(|last| last.sizes != point.sizes) {
+                    self.described.clear();
+                }
+                (self.point, self.stage, self.repeating) = (Some(point), Some(Stage::Rust), false);
+                self.case_output.clear();
             }
             Step::Stage(stage) => self.stage = Some(stage),
             Step::Described(described, _) => self.described = described,
-            Step::Launching(kernel) => (self.stage, self.kernel) = (Some(Stage::Kernel), Some(kernel)),
+            Step::Launching(kernel) => self.kernel = Some(kernel),
             Step::Repeating => self.repeating = true,
             Step::Found(failure) => (self.found, self.found_output) = (Some(failure), self.case_output.clone()),
             Step::Swept(..) => {}

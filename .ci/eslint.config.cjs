@@ -1,0 +1,4 @@
+module.exports = [
+  require("@eslint/js").configs.recommended,
+  { languageOptions: { sourceType: "script", globals: { document: "readonly" } } },
+];

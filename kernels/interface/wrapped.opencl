@@ -1,0 +1,3 @@
+R"(
+__kernel void wrapped(__global float *y) { y[0] = ON ? SCALE * WORD : 0; }
+)"

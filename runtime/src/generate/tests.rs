@@ -1,0 +1,83 @@
+use super::*;
+use crate::data::{Extents, Number, Scalar, layout_of};
+use proptest::prelude::*;
+use std::collections::HashSet;
+
+const USUAL: Effort = Effort { thorough: false, frugal: false };
+
+fn space(ranges: &[(u64, u64, u64)]) -> Space {
+    let ranges = ranges.iter().map(|&(low, high, step)| SizeRange { low, high, step }).collect();
+    Space { ranges, groups: vec![48], random: true, random_scalars: false }
+}
+
+fn any_pattern() -> impl Strategy<Value = Pattern> {
+    prop::sample::select([&Pattern::CORNERS[..], &[Pattern::Uniform, Pattern::Mixed]].concat())
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn floats_stay_in_their_range(low in -1e6..1e6f32, width in 0.1..1e6f32, pattern in any_pattern(), stream: u64) {
+        let range = low..low + width;
+        let domain = Domain::Range(Span::of(&range));
+        let floats = random_array(layout_of::<f32>(), Extents::line(99), domain, (pattern, 0), stream).unwrap();
+        prop_assert!(floats.as_slice().iter().all(|value| range.contains(value)));
+        let doubles = random_array(layout_of::<f64>(), Extents::line(99), domain, (pattern, 0), stream).unwrap();
+        prop_assert!(doubles.as_slice().iter().all(|value| (f64::from(range.start)..range.end.into()).contains(value)));
+    }
+
+    #[test]
+    fn integers_stay_in_their_range(a: i64, b: i64, pattern in any_pattern(), stream: u64) {
+        let range = a.min(b)..=a.max(b);
+        let array = random_array(layout_of::<i64>(), Extents::line(99), Domain::Range(Span::of(&range)), (pattern, 0), stream).unwrap();
+        prop_assert!(array.as_slice().iter().all(|value| range.contains(value)));
+    }
+
+    #[test]
+    fn finite_data_is_finite_and_shrinks_by_prefix(pattern in any_pattern(), stream: u64) {
+        let draw = |len| random_array(layout_of::<f32>(), Extents::line(len), Domain::Finite, (pattern, 0), stream).unwrap();
+        prop_assert!(draw(999).as_slice::<f32>().iter().all(|value| value.is_finite()));
+        prop_assert!(draw(999).bytes().starts_with(draw(7).bytes()));
+    }
+
+    #[test]
+    fn sizes_keep_to_their_range_and_reach_both_ends(first in 0..99u64, count in 0..100_000u64, step in 1..9u64, seed: u64) {
+        let (low, high) = (first * step, (first + count) * step);
+        let cases = plan(&space(&[(low, high, step)]), USUAL, seed);
+        prop_assert!(cases.iter().map(|case| case.point.sizes[0]).all(|size| (low..=high).contains(&size) && size % step == 0));
+        prop_assert!([low, high].iter().all(|end| cases.iter().any(|case| case.essential && case.point.sizes == [*end])));
+    }
+}
+
+#[test]
+fn threads_do_not_change_the_data() {
+    let draw =
+        |len| random_array(layout_of::<f32>(), Extents::line(len), Domain::Default, (Pattern::Uniform, 0), 1).unwrap();
+    assert!(draw((1 << 19) + 3).bytes().starts_with(draw((1 << 19) - 1).bytes()));
+}
+
+#[test]
+fn sizes_are_awkward_and_cover_pairs() {
+    let sizes: HashSet<_> =
+        plan(&space(&[(1, 4096, 1)]), USUAL, 1).into_iter().map(|case| case.point.sizes[0]).collect();
+    assert!([1, 2, 47, 48, 49, 97, 1023, 1024, 1025, 4093, 4096].iter().all(|size| sizes.contains(size)));
+    let cases = plan(&space(&[(1, 100, 1); 4]), USUAL, 1);
+    for (a, b) in [(0, 1), (0, 3), (2, 3)] {
+        for pair in [[1, 100], [49, 47], [47, 49], [48, 48]] {
+            assert!(
+                cases.iter().any(|case| [case.point.sizes[a], case.point.sizes[b]] == pair),
+                "{pair:?} on {a} and {b}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_range_that_cannot_be_drawn_from_is_refused() {
+    let span = |start, end| {
+        Domain::Range(Span { start: Some(Number::Int(start)), end: Some(Number::Int(end)), inclusive: false })
+    };
+    assert!(span(0, 256).resolve(Scalar::U8).is_ok());
+    assert!(span(0, 257).resolve(Scalar::U8).is_err() && span(3, 3).resolve(Scalar::F32).is_err());
+}

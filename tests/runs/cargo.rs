@@ -1,0 +1,124 @@
+//! Real crates outside the checkout, under cargo and nextest.
+
+use crate::support::*;
+
+pub fn manifest(name: &str, edition: &str, target: &str) -> String {
+    format!(
+        "[package]\nname = \"{name}\"\nedition = \"{edition}\"\n\n[dev-dependencies]\nkernel-test = {{ path = \"../kernel-test/runtime\" }}\n\n\
+         [[test]]\nname = \"{target}\"\nharness = false\n"
+    )
+}
+
+fn first_example(manifest: &str) -> Package {
+    let package = Package::with_manifest(manifest);
+    package
+        .write("tests/blas.rs", read("book/tutorial/tests/blas.rs"))
+        .write("kernels/saxpy.cl", read("kernels/saxpy.cl"));
+    package
+}
+
+#[test]
+fn a_forgotten_harness_and_a_plain_test_do_not_vanish() {
+    let package = first_example(&manifest("forgetful", "2024", "blas").replace("harness = false", ""));
+    package.shell("cargo test saxpy").fails().says("harness = false");
+    let package = first_example(&manifest("plain", "2024", "blas"));
+    package.write("tests/blas.rs", read("book/tutorial/tests/blas.rs") + "mod inner { #[test] fn vanishes() {} }");
+    package.shell("cargo test").fails().says("`test` is ambiguous");
+}
+
+#[test]
+fn a_renamed_dependency_works_in_a_member_of_a_2021_workspace() {
+    let package = Package::with_manifest("[workspace]\nmembers = [\"member\"]\nresolver = \"2\"\n");
+    let manifest = manifest("member", "2021", "two-words")
+        .replace("kernel-test = {", "kt = { package = \"kernel-test\",")
+        .replace("../kernel-test", ROOT);
+    let library = "/// ```\n/// assert!(member::YES);\n/// ```\npub const YES: bool = true;\n#[test]\nfn unit() { kt::assert_results_eq!([1], [1]); }";
+    let hostile = "#[kernel_test]\nfn names(#[values(\"it's $(x) <&>\")] text: &str) { assert!(text.is_empty()); }\n";
+    package
+        .write("member/Cargo.toml", manifest)
+        .write("member/src/lib.rs", library)
+        .write("member/kernels/saxpy.cl", read("kernels/saxpy.cl"));
+    package.write(
+        "member/tests/two-words.rs",
+        format!(
+            "#![deny(warnings)]\n{}{hostile}",
+            read("book/tutorial/tests/blas.rs").replace("kernel_test::", "kt::")
+        ),
+    );
+    package
+        .shell("cargo test -- --skip names")
+        .passes()
+        .says("test unit ... ok")
+        .says("2 passed")
+        .says("Doc-tests member");
+    let failed = package.shell("cargo test names").fails();
+    package.shell(failed.rerun_line()).fails().says("0 passed; 1 failed");
+    package.shell("cargo clippy --all-targets -- -D warnings -D clippy::pedantic").passes();
+}
+
+#[test]
+fn nextest_lists_skips_partitions_and_archives() {
+    let package = first_example(&manifest("farmed", "2024", "blas"));
+    let more = "#[kernel_test(requires(opencl = \"99\"))]\nfn skipped(device: &Device) {}\n\
+        #[kernel_test]\nfn flaky() { assert!(std::fs::File::create_new(\"tried\").is_err()); }\n";
+    package.write("tests/blas.rs", read("book/tutorial/tests/blas.rs") + more);
+    package
+        .shell("KERNEL_TEST_REPORT=report cargo nextest run --retries 1")
+        .passes()
+        .says("3 passed (1 flaky), 1 skipped");
+    assert_eq!(report(&package.root.join("report"))["tests"].as_array().unwrap().len(), 3);
+    assert_eq!(Spy::new().count("clCreateContext", &mut package.shell("cargo nextest run saxpy")), 2);
+
+    // The commands of the book's farm guide, with the second machine played by a moved folder.
+    let (archive, run) = read("book/tutorial/farm.sh")
+        .split_once("# On each machine")
+        .map(|(a, b)| (a.to_owned(), format!("#{b}")))
+        .unwrap();
+    package.shell(&archive).passes();
+    let elsewhere = Package::new();
+    std::fs::remove_dir_all(&elsewhere.root).unwrap();
+    std::fs::rename(&package.root, &elsewhere.root).unwrap();
+    let passed = |machine: &str| {
+        elsewhere.shell(&run).env("MACHINE", machine).env("MACHINES", "2").passes().text.matches("PASS").count()
+    };
+    assert_eq!([passed("1"), passed("2")], [2, 1]);
+    suite(FAULTS, "--exact right::on_nvidia-gpu9 --nocapture")
+        .env("NEXTEST", "1")
+        .fails()
+        .says("`nvidia-gpu9` has gone");
+}
+
+#[test]
+fn the_packages_and_a_git_url_run_the_first_example() {
+    let place = Package::new();
+    let target = place.root.join("target");
+    clean("cargo")
+        .args([
+            "package",
+            "--allow-dirty",
+            "--no-verify",
+            "-p",
+            "kernel-test-macros",
+            "-p",
+            "kernel-test",
+            "--target-dir",
+        ])
+        .arg(&target)
+        .current_dir(ROOT)
+        .passes();
+    place.shell("for crate in target/package/*.crate; do tar xzf \"$crate\"; done; mv kernel-test-macros-* macros; mv kernel-test-* runtime").passes();
+    let here = place.root.display();
+    let patched = manifest("packaged", "2024", "blas").replace("../kernel-test", &here.to_string())
+        + &format!("[patch.crates-io]\nkernel-test-macros = {{ path = \"{here}/macros\" }}\n");
+    first_example(&patched).shell("cargo test").passes().says("2 passed");
+
+    let repository = tempfile::TempDir::new().unwrap();
+    let copy = format!("cd '{ROOT}' && cp -r Cargo.toml README.md macros runtime tests book \"$TO\" && cd \"$TO\"");
+    let commit = "git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm test";
+    place.shell(&format!("{copy} && {commit}")).env("TO", repository.path()).passes();
+    let url = format!("git = \"file://{}\"", repository.path().display());
+    first_example(&manifest("cloned", "2024", "blas").replace("path = \"../kernel-test/runtime\"", &url))
+        .shell("cargo test")
+        .passes()
+        .says("2 passed");
+}

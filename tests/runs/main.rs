@@ -1,0 +1,23 @@
+//! Whole runs of real test binaries on real drivers. `./x test` provides the drivers.
+//!
+//! Tests that need Oclgrind or rusticl say so in their names. `UPDATE_EXPECT=1` rewrites the
+//! expected outputs, and `TRYBUILD=overwrite` the expected compile errors.
+
+#![cfg(unix)]
+
+mod cargo;
+mod catches;
+mod failures;
+mod flags;
+mod mutants;
+mod reports;
+mod sources;
+mod stored;
+mod support;
+mod survival;
+mod tutorial;
+
+#[test]
+fn misuse_is_a_compile_error() {
+    trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
+}

@@ -1,0 +1,81 @@
+//! `--mutants` and `--scaffold`.
+
+use crate::support::*;
+use std::fs;
+
+const KERNEL: &str = "\
+int unused(int a) { return a + 1; }
+int one(int n) { return n > -7; } // Only 1 < 2 is \"a + b\".
+__kernel void k(__global int *y, int n)
+{
+    int i = get_global_id(0);
+#if 0
+    i = i * 2 + 1;
+#endif
+    n = max(n, 0); // mutants: skip
+    if (i < n)
+        y[i] += one(n);
+}
+";
+
+#[test]
+fn survivors_are_live_reachable_and_unmarked() {
+    let package = Package::new();
+    package.write("main.cl", KERNEL);
+    let output = package.suite("increments --mutants --report report").fails();
+    output
+        .says("survived: main.cl:2: `>` to `>=`")
+        .says("survived: main.cl:2: `7` to `8`")
+        .says("6 killed, 2 survived");
+    let results = report(&package.root.join("report"));
+    let mut lines: Vec<_> =
+        results["mutants"].as_array().unwrap().iter().map(|mutant| mutant["line"].as_u64().unwrap()).collect();
+    lines.dedup();
+    assert_eq!(lines, [2, 5, 10, 11]);
+    assert_eq!(fs::read_to_string(package.root.join("main.cl")).unwrap(), KERNEL);
+
+    package.write("main.cl", KERNEL.replace("+= one", "-= one"));
+    package.suite("increments --mutants").fails().says("must pass before").omits("killed");
+}
+
+#[test]
+fn a_dropped_barrier_dies_under_oclgrind() {
+    let package = Package::new();
+    let lines = [
+        "__kernel void k(__global int *y, int n) { __local int t[8]; int i = get_global_id(0), l = get_local_id(0);",
+        "if (!l) t[l] = 1;",
+    ];
+    let marked: String = lines.map(|line| format!("{line} // mutants: skip\n")).concat();
+    package.write("main.cl", marked + "barrier(CLK_LOCAL_MEM_FENCE);\nif (i < n) y[i] += *t; // mutants: skip\n}");
+    package.suite("increments --mutants --sanitize").passes().says("1 killed, 0 survived");
+}
+
+#[test]
+fn every_gallery_kernel_gets_a_scaffold_that_compiles_and_fails() {
+    let folders = ["kernels", "kernels/language", "kernels/interface"];
+    let files = folders
+        .iter()
+        .flat_map(|folder| fs::read_dir(format!("{ROOT}/{folder}")).unwrap())
+        .map(|entry| entry.unwrap().path());
+    // These have no kernel, need more than every CPU driver has, or need an include folder.
+    let is_plain = |file: &std::path::PathBuf| {
+        !["fast_exp", "collectives", "sub_groups", "includes"].iter().any(|name| file.file_stem().unwrap() == *name)
+    };
+    let mut source = String::from("#![deny(warnings)]\nkernel_test::main!();\n");
+    for (nth, file) in
+        files.filter(|file| file.extension().is_some_and(|extension| extension == "cl")).filter(is_plain).enumerate()
+    {
+        let printed = suite(PROJECT, "--device CPU --scaffold")
+            .arg(&file)
+            .args(["--options", "-DTILE=8 -DREAL=float"])
+            .passes()
+            .stdout;
+        source += &format!("mod file{nth} {{\n{}}}\n", printed.strip_suffix("kernel_test::main!();\n").unwrap());
+    }
+    let package = Package::with_manifest(&crate::cargo::manifest("scaffolded", "2024", "all"));
+    let output = package.write("tests/all.rs", &source).shell("cargo test").fails();
+    let tests = source.matches("#[kernel_test").count();
+    output.says(&format!("0 passed; {tests} failed"));
+    assert!(tests > 30 && output.text.matches("error[panic]: not yet implemented").count() == tests, "{}", output.text);
+    suite(PROJECT, "--device CPU --scaffold kernels/gemm.cl").fails().says("--options");
+}

@@ -1,0 +1,42 @@
+use kernel_test::prelude::*;
+
+#[kernel_test(source = "k.cl", global = 1, locl = 4)]
+fn misspelt(#[result(len = 1)] y: &mut [f32]) {}
+
+#[kernel_test(source = "k.cl", global = 1, global = 2)]
+fn twice(#[result(len = 1)] y: &mut [f32]) {}
+
+#[kernel_test(source = "k.cl", global = 1, local)]
+fn no_value(#[result(len = 1)] y: &mut [f32]) {}
+
+#[kernel_test(source = "k.cl", global = 1, local = [1, 1, 1, 1])]
+fn four_dimensions(#[result(len = 1)] y: &mut [f32]) {}
+
+#[kernel_test(source = "k.cl", global = 1, args(y, n = 1))]
+fn mixed_args(#[result(len = 1)] y: &mut [f32]) {}
+
+#[kernel_test(source = "k.cl", global = 1, fails(kind = "uninitialized"))]
+fn unknown_kind(#[result(len = 1)] y: &mut [f32]) {}
+
+#[kernel_test(source = "k.cl", global = 1, skip(on = "gpu"))]
+fn no_reason(#[result(len = 1)] y: &mut [f32]) {}
+
+#[kernel_test(source = "k.cl", global = 1, against = cpu)]
+fn unknown_reference(#[result(len = 1)] y: &mut [f32]) {}
+
+#[kernel_test(source = "k.cl", global = 1, abs = 1)]
+fn bound_as_key(#[result(len = 1)] y: &mut [f32]) {}
+
+#[kernel_test(source = "k.cl", global = 1, launch(global = 1))]
+fn keys_beside_pipeline(#[result(len = 1)] y: &mut [f32]) {}
+
+#[kernel_test(source = "k.cl")]
+fn no_global(#[result(len = 1)] y: &mut [f32]) {}
+
+#[kernel_test(source = "k.cl", global = 1, devices = if n > 1 { "gpu" } else { "cpu" })]
+fn selected_too_late(#[sizes(1..9)] n: usize, #[result(len = 1)] y: &mut [f32]) {}
+
+#[kernel_test(source = "k.cl", global = 1, types(T = [f32]))]
+fn undeclared_type(#[result(len = 1)] y: &mut [f32]) {}
+
+fn main() {}
