@@ -65,12 +65,12 @@ rust_tool() {
 drivers() {
     if can_apt; then apt_install pocl-opencl-icd oclgrind mesa-opencl-icd; fi
     local vendors="$tools/vendors" system="${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}" oclgrind=/usr/lib/oclgrind/liboclgrind-rt-icd.so
-    if [ "$system" != "$vendors" ]; then
+    if [ "${system%/}" != "$vendors" ]; then
         rm -rf "$vendors" && mkdir -p "$vendors"
         cp "$system"/*.icd "$vendors" 2>/dev/null || true
     fi
     if [ -e $oclgrind ]; then echo $oclgrind >"$vendors/oclgrind.icd"; fi
-    export OCL_ICD_VENDORS="$vendors" RUSTICL_ENABLE="${RUSTICL_ENABLE:-llvmpipe}"
+    export OCL_ICD_VENDORS="$vendors/" RUSTICL_ENABLE="${RUSTICL_ENABLE:-llvmpipe}"
     if grep -qs 'pocl\|intelocl' "$vendors"/*.icd; then return; fi
 
     if [ -e "$tools/pocl/lib/libOpenCL.so.1" ] || { conda_client >/dev/null && conda_install pocl pocl-cpu ocl-icd; }; then

@@ -11,12 +11,3 @@ __kernel void indices(__global uint4 *ids, __global uint4 *rebuilt)
     ids[at] = (uint4)(id[0], id[1], id[2], get_work_dim());
     rebuilt[at] = (uint4)(again[0], again[1], again[2], get_num_groups(0));
 }
-
-__kernel void twice(__global int *y) { y[get_global_id(0)] *= 2; }
-
-// A kernel can be called like any function.
-__kernel void four_times(__global int *y)
-{
-    twice(y);
-    twice(y);
-}

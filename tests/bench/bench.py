@@ -50,7 +50,7 @@ class Bench:
         self.all_drivers = os.environ.get("OCL_ICD_VENDORS", "/etc/OpenCL/vendors")
         (folder / "vendors").mkdir()
         shutil.copy(next(Path(self.all_drivers).glob(f"*{driver}*.icd")), folder / "vendors")
-        self.env["OCL_ICD_VENDORS"] = str(folder / "vendors")
+        self.env["OCL_ICD_VENDORS"] = f"{folder}/vendors/"
         self.env.pop("OCL_ICD_FILENAMES", None)
 
     def empty_caches(self) -> None:

@@ -32,6 +32,17 @@ fn reduce(
 }
 // ANCHOR_END: reduce
 
+/// In the pipeline, a wrong sign would cancel itself.
+#[kernel_test(source = "kernels/reduce.cl", kernel = "reduce", global = 8, local = 8)]
+fn reduce_one_stage(
+    #[sizes(0..=40)] n: usize,
+    #[random(len = n)] input: &[f32],
+    #[local(len = 8)] partial: Local<f32>,
+    #[result(len = 1, abs = 1e-5)] output: &mut [f32],
+) {
+    output[0] = input.iter().sum();
+}
+
 #[kernel_test(source = "kernels/scan.cl", global = tile, local = tile)]
 fn scan(
     #[values(24, 64)]

@@ -4,7 +4,13 @@ use kernel_test::prelude::*;
 
 const OPTIMISATION: [&str; 2] = ["", "-cl-opt-disable"];
 
-#[kernel_test(source = "kernels/language/indices.cl", options = opt, global = n)]
+#[kernel_test(
+    source = "kernels/language/entry_points.cl", options = opt, global = n,
+    fails(
+        on = if opt.is_empty() { "no device" } else { "nvidia" }, kind = "build", message = "Illegal call target",
+        reason = "NVIDIA can call a kernel from a kernel only by inlining it",
+    ),
+)]
 fn four_times(
     #[values_in(OPTIMISATION)] opt: &str,
     #[sizes(0..=100)] n: usize,

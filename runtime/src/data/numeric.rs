@@ -51,7 +51,7 @@ macro_rules! through_f64 {
 }
 
 /// `f32`, `f64` and [`Half`]. Sealed.
-pub trait Real: Arithmetic + Neg<Output = Self> {
+pub trait Real: Arithmetic + Neg<Output = Self> + Into<f64> {
     /// Zero.
     const ZERO: Self;
     /// One.

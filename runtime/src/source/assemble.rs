@@ -181,10 +181,13 @@ impl Joiner<'_> {
         let mut prelude = String::new();
         if self.edits.worst_case_builtins {
             prelude += include_str!("worst_case.cl");
-            let plain = ["cos", "exp", "exp2", "exp10", "log", "log2", "log10", "powr", "rsqrt", "sin", "sqrt", "tan"];
-            let plain = plain.map(|name| (name, "...", format!("{name}(__VA_ARGS__)")));
-            let divisions = [("divide", "a, b", "(a) / (b)".to_owned()), ("recip", "a", "1.0f / (a)".to_owned())];
-            for (name, params, exact) in plain.iter().chain(&divisions) {
+            let unary = ["cos", "exp", "exp2", "exp10", "log", "log2", "log10", "rsqrt", "sin", "sqrt", "tan"];
+            let others =
+                [("divide", "a, b", "(a) / (b)"), ("recip", "a", "1.0f / (a)"), ("powr", "a, b", "powr(a, b)")];
+            let unary = unary.map(|name| (name, "a", format!("{name}(a)")));
+            for (name, params, exact) in
+                unary.into_iter().chain(others.map(|(name, params, exact)| (name, params, exact.to_owned())))
+            {
                 for family in ["native", "half"] {
                     let _ = writeln!(
                         prelude,
