@@ -107,7 +107,9 @@ class Bench:
         for devices in ["pocl", "oclgrind", "rusticl", "pocl,oclgrind,rusticl"]:
             threads = str(len(devices.split(",")))
             command = self.ours("debug", "many_1::", "many_2::", "--device", devices, "--test-threads", threads)
-            print(f"20 tests, one worker each, on {devices}: {self.time(command, OCL_ICD_VENDORS=self.all_drivers):.2f} s")
+            print(
+                f"20 tests, one worker each, on {devices}: {self.time(command, OCL_ICD_VENDORS=self.all_drivers):.2f} s"
+            )
 
     def cargo(self) -> None:
         (self.folder / "Cargo.toml").write_text(MANIFEST % ROOT)
@@ -133,7 +135,9 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; the first three by default")
     parser.add_argument("--driver", default="pocl", help="a part of the name of the driver's .icd file")
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--binaries", type=Path, help="a target folder that is already built, for a machine without Rust")
+    parser.add_argument(
+        "--binaries", type=Path, help="a target folder that is already built, for a machine without Rust"
+    )
     arguments = parser.parse_args()
     chosen = arguments.parts or parts[:3]
     if not set(chosen) <= set(parts):

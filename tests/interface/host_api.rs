@@ -37,7 +37,7 @@ fn arguments_by_name_and_by_position(device: &Device) -> Result {
 #[kernel_test]
 fn views_null_and_partial_reads(device: &Device) -> Result {
     let start = device.alignment() / size_of::<f32>();
-    let (x, y) = (device.input(&Vec::from_iter((0..2 * start).map(|i| i as f32)))?, device.output::<f32>(4)?);
+    let (x, y) = (device.input(&(0..2 * start).map(|i| i as f32).collect::<Vec<_>>())?, device.output::<f32>(4)?);
     let kernel = device.program(ARGUMENTS).build()?.kernel("optional")?;
     kernel.global(2).run((x.view(start..start + 2), Null, 1.0f32, 1u32, &y))?;
     assert_results_eq!(y.read_range(0..2)?, [start as f32, start as f32 + 1.0]);

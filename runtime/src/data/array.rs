@@ -34,7 +34,7 @@ impl Array {
         array
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.shape.count()
     }
 

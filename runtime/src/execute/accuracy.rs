@@ -202,7 +202,10 @@ impl Meter<'_> {
                             )
                         };
                         let columns: Vec<_> = columns.iter().map(|column| cut(column)).collect();
-                        caught(|| Ok(self.judge_block(&columns, &cut(got), &mut measured)))?;
+                        caught(|| {
+                            self.judge_block(&columns, &cut(got), &mut measured);
+                            Ok(())
+                        })?;
                     }
                     Ok(measured)
                 })

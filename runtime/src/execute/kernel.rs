@@ -11,7 +11,7 @@ use crate::data::{Array, Tolerance};
 use crate::declare::{Body, Inputs, Plan, Role};
 use crate::failure::{Failure, Kind, Result};
 use crate::generate::Poison;
-use crate::opencl::{Conditions, Context, DeviceKind, Placement};
+use crate::opencl::{Conditions, Context, Placement};
 use crate::progress::{self, Step};
 
 /// Identical launches made to tell a race from a plain mistake.
@@ -293,7 +293,7 @@ impl<'a> KernelCase<'a, '_> {
     /// Tries the other placements on a CPU. A read before a buffer's start fails here by name, and
     /// a kernel that relies on the alignment that OpenCL promises is cleared.
     fn is_right_elsewhere(&mut self, slot: usize, rule: &Rule, got: &Pair, expected: &Pair) -> Result<bool> {
-        if self.context.queues[0].info.kind != DeviceKind::Cpu || self.placement == Placement::Front {
+        if !self.context.queues[0].in_place || self.placement == Placement::Front {
             return Ok(false);
         }
         let front = self.launch(Poison::First, Placement::Front)?;

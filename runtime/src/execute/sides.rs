@@ -57,8 +57,10 @@ pub fn run_device(
     let is_result = |slot: &Slot| matches!(slot.declared.role, Role::Result | Role::Asserted);
     let results: Vec<_> =
         memories.into_iter().zip(&inputs.slots).map(|(memory, slot)| memory.filter(|_| is_result(slot))).collect();
-    let arrays =
-        results.into_iter().map(|memory| memory.map(|memory| memory.read()).transpose()).collect::<Result<_>>()?;
+    let arrays = results
+        .into_iter()
+        .map(|memory| memory.map(|memory| memory.read_as_launched()).transpose())
+        .collect::<Result<_>>()?;
     Ok(Outputs { arrays, grid })
 }
 

@@ -144,14 +144,18 @@ impl Platform {
         Self { devices: (0..context.queues.len()).map(|index| Device { context, index }).collect() }
     }
 
+    fn info(&self) -> &DeviceInfo {
+        self.devices[0].info()
+    }
+
     /// The label that test names end with, such as `pocl`.
     pub fn label(&self) -> &str {
-        &self.devices[0].info().platform
+        self.info().platform.as_str()
     }
 
     /// The name that the driver gives.
     pub fn name(&self) -> &str {
-        &self.devices[0].info().platform_name
+        self.info().platform_name.as_str()
     }
 
     /// The devices, which share the context.

@@ -61,12 +61,14 @@ impl Argument {
                 param.rust_type().map(|ty| format!("declare it as `{ty}`")),
             )
         };
+        let is_alike =
+            |a: Scalar, b: Scalar| a == b || (param.signless && !a.is_float() && !b.is_float() && a.size() == b.size());
         let elements_fit = |layout: &Layout| match (param.ty, layout.builtin) {
             _ if !checked => Ok(()),
             (Type::Unknown, _) => Ok(()),
             (Type::Void | Type::Builtin(Scalar::I8 | Scalar::U8, 1), _) if param.is_pointer() => Ok(()),
-            (Type::Builtin(scalar, width), Some(given))
-                if given == (scalar, width) || (param.is_pointer() && given == (scalar, 1)) =>
+            (Type::Builtin(scalar, width), Some((given, lanes)))
+                if is_alike(scalar, given) && (lanes == width || (param.is_pointer() && lanes == 1)) =>
             {
                 Ok(())
             }

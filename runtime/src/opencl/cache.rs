@@ -26,6 +26,9 @@ const DRIVER_VARIABLES: [&str; 13] = [
     "C_INCLUDE_PATH",
 ];
 
+/// Part of every key. Raise the number when `Entry` changes, so that older entries are misses.
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 1");
+
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
     pub key: u128,
@@ -49,7 +52,7 @@ pub fn key(program_key: u128, device: &DeviceInfo) -> u128 {
     let DeviceInfo { name, platform_name, platform_version, version, driver_version, extensions, .. } = device;
     let device =
         [name, platform_name, platform_version, version, driver_version, extensions].map(String::as_str).join("\0");
-    xxh3_128(format!("{} {program_key} {library:?} {device}\0{}", env!("CARGO_PKG_VERSION"), *SETTINGS).as_bytes())
+    xxh3_128(format!("{} {program_key} {library:?} {device}\0{}", FORMAT, *SETTINGS).as_bytes())
 }
 
 fn file_name(key: u128) -> String {

@@ -1,6 +1,6 @@
 //! A worker's one live context, with what it keeps from test to test.
 
-use super::guard::{Placement, Pool};
+use super::guard::{Placement, Pool, works_in_place};
 use super::oclgrind::Log;
 use super::program::Program;
 use super::{DeviceInfo, Kernel, discover, refused};
@@ -36,6 +36,8 @@ pub struct Queue {
     pub info: DeviceInfo,
     pub id: cl_device_id,
     pub raw: CommandQueue,
+    /// Its buffers can lie against guard pages.
+    pub in_place: bool,
 }
 
 pub struct Context {
@@ -73,8 +75,8 @@ impl Context {
             .map_err(refused(Kind::Setup, "create a context"))?;
         let queue = |(info, &id): (&DeviceInfo, &cl_device_id)| {
             // SAFETY: the device belongs to the context.
-            let raw = unsafe { CommandQueue::create(&raw, id, 0) }.map_err(refused(Kind::Setup, "create a queue"))?;
-            Ok(Queue { info: info.clone(), id, raw })
+            let queue = unsafe { CommandQueue::create(&raw, id, 0) }.map_err(refused(Kind::Setup, "create a queue"))?;
+            Ok(Queue { info: info.clone(), id, in_place: works_in_place(&raw, &queue, info), raw: queue })
         };
         Ok(Box::leak(Box::new(Self {
             queues: wanted.iter().zip(&ids).map(queue).collect::<Result<_>>()?,

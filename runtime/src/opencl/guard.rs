@@ -5,10 +5,12 @@
 //! every access itself, but only against a whole buffer, so there it is exact and bare.
 
 use super::context::{Context, Queue};
-use super::{DeviceKind, refused};
-use crate::failure::{Failure, Kind, Result};
+use super::{DeviceInfo, DeviceKind, refused};
+use crate::failure::{Error, Failure, Kind, Result};
 use crate::generate::Rng;
 use crate::sys::{self, Fenced};
+use opencl3::command_queue::CommandQueue;
+use opencl3::error_codes::ClError;
 use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
 use opencl3::types::CL_BLOCKING;
 use std::cell::{Cell, RefCell};
@@ -50,7 +52,7 @@ fn canary(serial: usize, len: usize) -> &'static [u8] {
 #[derive(Default)]
 pub struct Pool {
     pages: RefCell<Vec<(usize, Fenced)>>,
-    parents: RefCell<Vec<(usize, Buffer<u8>)>>,
+    zoned: RefCell<Vec<Zoned>>,
     serial: Cell<usize>,
 }
 
@@ -73,18 +75,40 @@ fn give<T>(pool: &RefCell<Vec<T>>, item: T) {
     pool.push(item);
 }
 
+/// Whether the device works directly in memory that the host lends it, however that is aligned.
+/// Only the drivers known to are asked, since a write in place says nothing of kernels elsewhere.
+pub fn works_in_place(context: &opencl3::context::Context, queue: &CommandQueue, info: &DeviceInfo) -> bool {
+    let is_known = info.kind == DeviceKind::Cpu && ["pocl", "intel", "rusticl"].contains(&info.driver.as_str());
+    // SAFETY: the buffer covers one word that is never freed, and that is read once the queue is idle.
+    let written = (sys::HAS_GUARD_PAGES && is_known).then(|| unsafe {
+        let word = Box::leak(Box::new([0u32; 2])).as_mut_ptr().add(1);
+        let mut buffer =
+            Buffer::<u32>::create(context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, 1, word.cast()).ok()?;
+        queue.enqueue_write_buffer(&mut buffer, CL_BLOCKING, 0, &[1], &[]).ok()?;
+        queue.finish().ok()?;
+        Some(word.read_volatile())
+    });
+    written == Some(Some(1))
+}
+
+/// A sub-buffer with `zone` bytes of its parent on each side.
+struct Zoned {
+    buffer: Buffer<u8>,
+    parent: Buffer<u8>,
+    len: usize,
+    zone: usize,
+}
+
 enum Surround {
     /// `planted` is the serial of the canary in the fences.
     Pages {
+        // Declared first, so that the driver lets go of the memory before it is unmapped.
+        buffer: Buffer<u8>,
         pages: Fenced,
         planted: usize,
     },
-    Zones {
-        parent: Buffer<u8>,
-        capacity: usize,
-        zone: usize,
-    },
-    Nothing,
+    Zones(Zoned),
+    Nothing(Buffer<u8>),
 }
 
 /// Accesses outside a buffer, as byte offsets from its start.
@@ -96,110 +120,124 @@ pub struct Strays {
 }
 
 pub struct Guarded {
-    // Declared first, so that the driver lets go of the memory before it is unmapped.
-    pub buffer: Buffer<u8>,
-    surround: Recycled,
+    /// Taken only by `drop`.
+    surround: Option<Surround>,
     queue: &'static Queue,
+    pool: &'static Pool,
     /// Where the contents lie within the pages or the parent.
     span: Range<usize>,
     serial: usize,
 }
 
-struct Recycled(Surround, &'static Pool);
-
-impl Drop for Recycled {
+impl Drop for Guarded {
     fn drop(&mut self) {
-        match std::mem::replace(&mut self.0, Surround::Nothing) {
-            Surround::Pages { pages, planted } if pages.breach().is_none() && pages.bytes().len() <= POOLED_BYTES => {
-                give(&self.1.pages, (planted, pages))
+        match self.surround.take().filter(|_| self.span.len() <= POOLED_BYTES) {
+            Some(Surround::Pages { buffer, pages, planted }) => {
+                drop(buffer);
+                if pages.breach().is_none() {
+                    give(&self.pool.pages, (planted, pages));
+                }
             }
-            Surround::Zones { parent, capacity, .. } if capacity <= POOLED_BYTES => {
-                give(&self.1.parents, (capacity, parent))
-            }
+            Some(Surround::Zones(zoned)) => give(&self.pool.zoned, zoned),
             _ => {}
         }
     }
+}
+
+fn allocation_refused(code: ClError) -> Error {
+    refused(Kind::Setup, "allocate a buffer")(code)
+}
+
+/// Also gives where the contents start in the pages.
+fn against_pages(
+    context: &Context,
+    queue: &Queue,
+    contents: &[u8],
+    unit: usize,
+    serial: usize,
+) -> Result<(Surround, usize)> {
+    let size = if contents.is_empty() { unit.max(1) } else { contents.len() };
+    let rounded = Fenced::rounded(size);
+    let fresh = || Fenced::new(size, canary(serial, ZONE), canary(serial + 1, ZONE)).map(|pages| (serial, pages));
+    let (planted, mut pages) = take(&context.pool.pages, |(_, pages)| pages.bytes().len() == rounded)
+        .map_or_else(fresh, Ok)
+        .map_err(|error| Failure::setup(format!("cannot allocate {size} bytes: {error}")))?;
+    let start = match context.conditions.get().placement {
+        Placement::Tight => rounded - size,
+        Placement::Aligned => (rounded - size) / queue.info.alignment * queue.info.alignment,
+        Placement::Front => 0,
+    };
+    let (before, rest) = pages.bytes_mut().split_at_mut(start);
+    let (inside, after) = rest.split_at_mut(contents.len());
+    before.copy_from_slice(canary(serial, start));
+    inside.copy_from_slice(contents);
+    after.copy_from_slice(canary(serial + 1, after.len()));
+    let flags = CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR;
+    // SAFETY: `size` bytes lie there, and the buffer is dropped before the pages.
+    let buffer = unsafe { Buffer::create(&context.raw, flags, size, rest.as_mut_ptr().cast()) };
+    Ok((Surround::Pages { buffer: buffer.map_err(allocation_refused)?, pages, planted }, start))
+}
+
+fn between_zones(context: &Context, queue: &Queue, contents: &[u8], serial: usize) -> Result<Zoned, ClError> {
+    let len = contents.len();
+    let zone = len.next_power_of_two().clamp(ZONE, MAX_ZONE);
+    // SAFETY: no host memory is lent, and the sub-buffer lies within its parent.
+    let fresh = || unsafe {
+        let parent = Buffer::create(&context.raw, CL_MEM_READ_WRITE, len + 2 * zone, ptr::null_mut())?;
+        Ok::<_, ClError>(Zoned {
+            buffer: parent.create_sub_buffer(CL_MEM_READ_WRITE, zone, len.max(1))?,
+            parent,
+            len,
+            zone,
+        })
+    };
+    let mut zoned = take(&context.pool.zoned, |zoned| zoned.len == len).map_or_else(fresh, Ok)?;
+    let bytes = [canary(serial, zone), contents, canary(serial + 1, zone)].concat();
+    // SAFETY: the write blocks. It must go through the queue, or NVIDIA never shows the zones to a kernel.
+    unsafe { queue.raw.enqueue_write_buffer(&mut zoned.parent, CL_BLOCKING, 0, &bytes, &[]) }?;
+    Ok(zoned)
+}
+
+fn bare(context: &Context, contents: &[u8]) -> Result<Buffer<u8>, ClError> {
+    let contents = if contents.is_empty() { &[0] } else { contents };
+    let flags = CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR;
+    // SAFETY: the driver only copies from `contents`. Other ways to fill a buffer make Oclgrind
+    // report it as uninitialised.
+    unsafe { Buffer::create(&context.raw, flags, contents.len(), contents.as_ptr().cast_mut().cast()) }
 }
 
 impl Guarded {
     /// `unit` is the size of an element. OpenCL has no empty buffers, so an empty one gets a
     /// handle to guard bytes.
     pub fn new(context: &'static Context, queue: &'static Queue, contents: &[u8], unit: usize) -> Result<Self> {
-        let (info, len, pool) = (&queue.info, contents.len(), &context.pool);
-        let serial = pool.next_serial();
-        let in_place = sys::HAS_GUARD_PAGES
-            && info.kind == DeviceKind::Cpu
-            && ["pocl", "intel", "rusticl"].contains(&info.driver.as_str());
-        let failed = refused(Kind::Setup, "allocate a buffer");
-        let (buffer, surround, start) = if in_place {
-            let size = if len == 0 { unit.max(1) } else { len };
-            let rounded = Fenced::rounded(size);
-            let reused = take(&pool.pages, |(_, pages)| pages.bytes().len() == rounded);
-            let fresh =
-                || Fenced::new(size, canary(serial, ZONE), canary(serial + 1, ZONE)).map(|pages| (serial, pages));
-            let (planted, mut pages) = reused
-                .map_or_else(fresh, Ok)
-                .map_err(|error| Failure::setup(format!("cannot allocate {len} bytes: {error}")))?;
-            let bytes = pages.bytes_mut();
-            let room = bytes.len() - size;
-            let start = match context.conditions.get().placement {
-                Placement::Tight => room,
-                Placement::Aligned => room / info.alignment * info.alignment,
-                Placement::Front => 0,
-            };
-            let (before, rest) = bytes.split_at_mut(start);
-            let (inside, after) = rest.split_at_mut(len);
-            before.copy_from_slice(canary(serial, start));
-            inside.copy_from_slice(contents);
-            after.copy_from_slice(canary(serial + 1, after.len().min(MAX_ZONE)));
-            // SAFETY: `size` bytes lie there, and `Guarded` drops the buffer before the pages.
-            let buffer = unsafe {
-                Buffer::create(&context.raw, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, size, rest.as_mut_ptr().cast())
-            };
-            (buffer, Surround::Pages { pages, planted }, start)
-        } else if info.is_simulator() || (len + 2 * MAX_ZONE) as u64 > info.max_buffer {
-            let contents = if len == 0 { &[0] } else { contents };
-            // SAFETY: the driver only copies from `contents`. Other ways to fill a buffer make
-            // Oclgrind report it as uninitialised.
-            let buffer = unsafe {
-                Buffer::create(
-                    &context.raw,
-                    CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
-                    contents.len(),
-                    contents.as_ptr().cast_mut().cast(),
-                )
-            };
-            (buffer, Surround::Nothing, 0)
+        let (info, serial) = (&queue.info, context.pool.next_serial());
+        let (surround, start) = if queue.in_place {
+            against_pages(context, queue, contents, unit, serial)?
+        } else if info.is_simulator() || (contents.len() + 2 * MAX_ZONE) as u64 > info.max_buffer {
+            (Surround::Nothing(bare(context, contents).map_err(allocation_refused)?), 0)
         } else {
-            let zone = len.next_power_of_two().clamp(ZONE, MAX_ZONE).next_multiple_of(info.alignment).min(MAX_ZONE);
-            let whole = len + 2 * zone;
-            let capacity = if whole <= POOLED_BYTES { whole.next_power_of_two() } else { whole };
-            // SAFETY: no host memory is lent, the write blocks, and the sub-buffer lies in the parent.
-            // The write must go through the queue, or NVIDIA never shows the zones to a kernel.
-            let made = (|| unsafe {
-                let fresh = || Buffer::create(&context.raw, CL_MEM_READ_WRITE, capacity, ptr::null_mut());
-                let mut parent =
-                    take(&pool.parents, |(size, _)| *size == capacity).map_or_else(fresh, |(_, parent)| Ok(parent))?;
-                let bytes = [canary(serial, zone), contents, canary(serial + 1, zone)].concat();
-                queue.raw.enqueue_write_buffer(&mut parent, CL_BLOCKING, 0, &bytes, &[])?;
-                Ok((parent.create_sub_buffer(CL_MEM_READ_WRITE, zone, len.max(1))?, parent))
-            })();
-            match made {
-                Ok((buffer, parent)) => (Ok(buffer), Surround::Zones { parent, capacity, zone }, zone),
-                Err(code) => (Err(code), Surround::Nothing, 0),
-            }
+            let zoned = between_zones(context, queue, contents, serial).map_err(allocation_refused)?;
+            let start = zoned.zone;
+            (Surround::Zones(zoned), start)
         };
-        Ok(Self {
-            buffer: buffer.map_err(failed)?,
-            surround: Recycled(surround, pool),
-            queue,
-            span: start..start + len,
-            serial,
-        })
+        Ok(Self { surround: Some(surround), queue, pool: &context.pool, span: start..start + contents.len(), serial })
+    }
+
+    fn surround(&self) -> &Surround {
+        self.surround.as_ref().expect("it is there until the drop")
+    }
+
+    /// What a kernel is given.
+    pub fn buffer(&self) -> &Buffer<u8> {
+        match self.surround() {
+            Surround::Pages { buffer, .. } | Surround::Zones(Zoned { buffer, .. }) | Surround::Nothing(buffer) => {
+                buffer
+            }
+        }
     }
 
     pub fn pages(&self) -> Option<&Fenced> {
-        match &self.surround.0 {
+        match self.surround() {
             Surround::Pages { pages, .. } => Some(pages),
             _ => None,
         }
@@ -211,9 +249,9 @@ impl Guarded {
 
     /// The whole allocation, and where the contents start in it.
     fn root(&self) -> (&Buffer<u8>, usize) {
-        match &self.surround.0 {
-            Surround::Zones { parent, .. } => (parent, self.span.start),
-            _ => (&self.buffer, 0),
+        match self.surround() {
+            Surround::Zones(zoned) => (&zoned.parent, self.span.start),
+            _ => (self.buffer(), 0),
         }
     }
 
@@ -248,13 +286,15 @@ impl Guarded {
     }
 
     pub fn write(&mut self, contents: &[u8]) -> Result {
-        let (root, start) = match &mut self.surround.0 {
-            Surround::Zones { parent, .. } => (parent, self.span.start),
-            _ => (&mut self.buffer, 0),
+        let (root, start) = match self.surround.as_mut().expect("it is there until the drop") {
+            Surround::Zones(zoned) => (&mut zoned.parent, self.span.start),
+            Surround::Pages { buffer, .. } | Surround::Nothing(buffer) => (buffer, 0),
         };
         if !contents.is_empty() {
             // SAFETY: the write blocks until `contents` has been copied.
             unsafe { self.queue.raw.enqueue_write_buffer(root, CL_BLOCKING, start, contents, &[]) }
+                // Intel returns before the bytes arrive, and by then these pages could be another buffer's.
+                .and_then(|_| self.queue.raw.finish())
                 .map_err(refused(Kind::Launch, "write a buffer"))?;
         }
         Ok(())
@@ -272,8 +312,8 @@ impl Guarded {
                 );
             }
         };
-        match &self.surround.0 {
-            Surround::Pages { pages, planted } => {
+        match self.surround() {
+            Surround::Pages { pages, planted, .. } => {
                 let bytes = pages.bytes();
                 check(&bytes[..start], self.serial, 0);
                 check(&bytes[end..], self.serial + 1, end as i64);
@@ -284,21 +324,21 @@ impl Guarded {
                 }
             }
             // One transfer costs less than three.
-            &Surround::Zones { zone, .. } if end <= 2 * MAX_ZONE => {
+            &Surround::Zones(Zoned { zone, .. }) if end <= 2 * MAX_ZONE => {
                 let mut bytes = vec![0; end + zone];
                 self.fetch(0, &mut bytes)?;
                 check(&bytes[..start], self.serial, 0);
                 check(&bytes[end..], self.serial + 1, end as i64);
                 contents = Some(bytes[start..end].to_vec());
             }
-            &Surround::Zones { zone, .. } => {
+            &Surround::Zones(Zoned { zone, .. }) => {
                 let mut bytes = vec![0; zone];
                 for (offset, serial) in [(0, self.serial), (end, self.serial + 1)] {
                     self.fetch(offset, &mut bytes)?;
                     check(&bytes, serial, offset as i64);
                 }
             }
-            Surround::Nothing => {}
+            Surround::Nothing(_) => {}
         }
         strays.written.sort_unstable();
         Ok((strays, contents))

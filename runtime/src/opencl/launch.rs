@@ -85,11 +85,14 @@ enum Owned {
     Sampler(opencl3::memory::Sampler),
 }
 
+/// What the driver holds for one parameter.
+type Set = (Setting, Option<Owned>);
+
 pub struct Kernel {
     pub signature: Signature,
     source: String,
     assembly: Rc<Assembly>,
-    settings: RefCell<Vec<Option<(Setting, Option<Owned>)>>>,
+    settings: RefCell<Vec<Option<Set>>>,
     raw: opencl3::kernel::Kernel,
 }
 
@@ -199,8 +202,8 @@ impl Kernel {
             log.borrow_mut().check(context, &self.assembly, &memories)?;
         }
         // A stray write can land in an input, so bounds come first.
-        let fetched = memories.iter().map(|memory| memory.check_bounds(context)).collect::<Result<Vec<_>>>()?;
-        memories.iter().zip(fetched).try_for_each(|(memory, fetched)| memory.check_unchanged(fetched))
+        memories.iter().try_for_each(|memory| memory.check_bounds(context))?;
+        memories.iter().try_for_each(|memory| memory.check_unchanged())
     }
 
     fn set(&self, context: &Context, queue: &Queue, index: usize, argument: &Argument) -> Result {

@@ -34,6 +34,8 @@ pub struct Memory {
     store: RefCell<Store>,
     /// What an input must still hold.
     original: RefCell<Option<Rc<Array>>>,
+    /// The contents after the last launch, if they came along with the guard zones.
+    fetched: RefCell<Option<Vec<u8>>>,
 }
 
 impl Memory {
@@ -73,6 +75,7 @@ impl Memory {
             shape: contents.shape,
             name: RefCell::new(name.to_owned()),
             store: RefCell::new(store),
+            fetched: RefCell::default(),
             original: RefCell::new((purpose == Purpose::Input).then(|| contents.clone())),
         }))
     }
@@ -91,7 +94,7 @@ impl Memory {
 
     pub fn handle(&self) -> cl_mem {
         match &*self.store.borrow() {
-            Store::Buffer(guarded) => guarded.buffer.get(),
+            Store::Buffer(guarded) => guarded.buffer().get(),
             Store::Image(image) => image.raw.get(),
         }
     }
@@ -122,6 +125,14 @@ impl Memory {
         Ok(array)
     }
 
+    /// As [`Self::read`], for a caller who knows that nothing has touched it since its last launch.
+    pub fn read_as_launched(&self) -> Result<Array> {
+        let Some(bytes) = self.fetched.take() else { return self.read() };
+        let mut array = Array::from_bytes(self.layout, self.shape, &bytes);
+        array.clear_padding();
+        Ok(array)
+    }
+
     pub fn write(&self, contents: Array) -> Result {
         match &mut *self.store.borrow_mut() {
             Store::Buffer(guarded) => guarded.write(contents.bytes())?,
@@ -134,13 +145,16 @@ impl Memory {
     }
 
     /// Fails if the last launch reached outside this buffer.
-    pub(super) fn check_bounds(&self, context: &Context) -> Result<Option<Vec<u8>>> {
-        let Some(guarded) = self.guarded() else { return Ok(None) };
+    pub(super) fn check_bounds(&self, context: &Context) -> Result {
+        let Some(guarded) = self.guarded() else { return Ok(()) };
         let (verb, offsets) = match guarded.inspect()? {
             (Strays { written, .. }, _) if !written.is_empty() => ("written", written),
             (Strays { touched: Some(offset), .. }, _) if guarded.would_see_write(offset) => ("read", vec![offset]),
             (Strays { touched: Some(offset), .. }, _) => ("read or written", vec![offset]),
-            (_, contents) => return Ok(contents),
+            (_, contents) => {
+                self.fetched.replace(contents);
+                return Ok(());
+            }
         };
         context.tainted.set(context.tainted.get() || verb != "read");
         Err(self.out_of_bounds(verb, &offsets).into())
@@ -164,10 +178,10 @@ impl Memory {
         Failure::new(Kind::OutOfBounds, format!("`{name}` has {len} and was {verb} {side}, at {at}"))
     }
 
-    /// Fails if this is an input that has changed. `fetched` is its contents, if they are at hand.
-    pub(super) fn check_unchanged(&self, fetched: Option<Vec<u8>>) -> Result {
+    /// Fails if this is an input that has changed.
+    pub(super) fn check_unchanged(&self) -> Result {
         let Some(original) = &*self.original.borrow() else { return Ok(()) };
-        let guarded = self.guarded();
+        let (guarded, fetched) = (self.guarded(), self.fetched.take());
         if fetched.as_deref().or(guarded.as_ref().and_then(|guarded| guarded.in_place())) == Some(original.bytes()) {
             return Ok(());
         }

@@ -119,8 +119,12 @@ impl Context {
                 Some(Signature::query(name, &opencl3::kernel::Kernel::create(&raw, name).ok()?, ids[0]))
             };
             let mut signatures: Vec<_> = kernel_names(&raw).iter().filter_map(describe).collect();
-            if compiled.is_none() {
-                probe::resolve_types(self, &assembly, &options, &mut signatures);
+            match compiled {
+                None => probe::resolve_types(self, &assembly, &options, &mut signatures),
+                Some((_, is_spirv)) => signatures
+                    .iter_mut()
+                    .flat_map(|signature| &mut signature.params)
+                    .for_each(|param| param.signless = is_spirv),
             }
             let log = rewrite_log(&build_log(&raw, &ids), &assembly).0;
             let cheap = info.driver != "pocl" || signatures.len() <= POCL_CACHED_KERNELS;

@@ -69,6 +69,8 @@ pub struct Param {
     pub(crate) space: Option<AddressSpace>,
     pub(crate) read_only: bool,
     pub(crate) ty: Type,
+    /// It comes from SPIR-V, whose integers have no sign.
+    pub(crate) signless: bool,
 }
 
 impl Param {
@@ -112,6 +114,7 @@ impl Param {
             read_only: is_const
                 || space == Some(AddressSpace::Constant)
                 || kernel.get_arg_access_qualifier(index) == Ok(cl::CL_KERNEL_ARG_ACCESS_READ_ONLY),
+            signless: false,
             type_name,
             space,
         }

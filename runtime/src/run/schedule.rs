@@ -16,8 +16,8 @@ use std::time::{Duration, Instant};
 const BATCH: usize = 32;
 /// Workers on one CPU device, which each use every core for a launch anyway.
 const CPU_WORKERS: usize = 8;
-/// A GPU context costs about 0.4 s, so more are opened only for a run that has taken this long.
-const GPU_PATIENCE: Duration = Duration::from_secs(1);
+/// A GPU context costs about 0.4 s and slows the others, so more are opened only for a long run.
+const GPU_PATIENCE: Duration = Duration::from_secs(5);
 const GPU_WORKERS: usize = 4;
 
 #[derive(Default)]
