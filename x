@@ -135,7 +135,7 @@ lint() {
     fi
     PATH="$tools/js/node_modules/.bin:$PATH"
     NODE_PATH="$tools/js/node_modules" eslint -c .ci/eslint.config.cjs runtime/src/report/page.js
-    tsc --noEmit --allowJs --checkJs --strict --target es2022 --lib es2022,dom --types '' runtime/src/report/page.js
+    tsc --noEmit --allowJs --checkJs --strict --target es2022 --lib es2022,dom runtime/src/report/page.js
 }
 
 book() {

@@ -96,8 +96,27 @@ impl<T: Clone> ItemOf<T> for &T {
     }
 }
 
+/// Unlike `Iterator::map`, it skips as quickly as its source, so picking each of many values is not quadratic.
+struct Mapped<I, F>(I, F);
+
+impl<T, I: Iterator, F: Fn(I::Item) -> T> Iterator for Mapped<I, F> {
+    type Item = T;
+
+    fn next(&mut self) -> Option<T> {
+        self.0.next().map(&self.1)
+    }
+
+    fn nth(&mut self, position: usize) -> Option<T> {
+        self.0.nth(position).map(&self.1)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
+}
+
 pub fn items<T, List: IntoIterator<Item: ItemOf<T>>>(list: List) -> impl Iterator<Item = T> {
-    list.into_iter().map(ItemOf::into_item)
+    Mapped(list.into_iter(), ItemOf::into_item)
 }
 
 /// For a parameter whose type is the `T` of `types(..)`: a number, or a reference to one.
@@ -124,7 +143,7 @@ macro_rules! by_reference {
 by_reference!(i8 u8 i16 u16 i32 u32 i64 u64 isize usize f32 f64);
 
 pub fn converted<T: Numeric, List: IntoIterator<Item: Convertible>>(list: List) -> impl Iterator<Item = T> {
-    list.into_iter().map(Convertible::convert)
+    Mapped(list.into_iter(), Convertible::convert)
 }
 
 pub fn pick<T>(mut values: impl Iterator<Item = T>, position: usize) -> T {
