@@ -27,7 +27,7 @@ pub fn parse_line(text: &str) -> Option<Diagnostic<'_>> {
         Some((&text[..at], line.parse().ok()?, column.parse().ok()?, rest))
     })?;
     // Inside a macro, PoCL adds ` <Spelling=FILE:L:C>`.
-    let rest = rest.split_once(": ")?.1;
+    let rest = rest.split_once(if rest.starts_with(" <") { ">: " } else { ": " })?.1;
     let (severity, message) = leading.map(|(name, _)| (name, rest)).or_else(|| severity_of(rest))?;
     Some(Diagnostic { severity, file, line, column, message })
 }

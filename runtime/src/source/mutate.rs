@@ -236,6 +236,12 @@ impl Editor<'_> {
         })
     }
 
+    /// Whether the star at `at` follows a name that opens a statement or follows a qualifier.
+    fn declares_pointer(&self, at: usize) -> bool {
+        let before = self.word(at.wrapping_sub(2));
+        self.tokens[at - 1].class == Class::Word && (matches!(before, ";" | "{" | "}") || self.is_type(before))
+    }
+
     fn edits(&self, at: usize) -> Vec<Edit> {
         let swaps: &[&str] = match self.word(at) {
             "<" => &["<="],
@@ -255,7 +261,7 @@ impl Editor<'_> {
             ">>=" => &["<<="],
             "+" if self.follows_operand(at) => &["-"],
             "-" if self.follows_operand(at) => &["+"],
-            "*" if self.follows_operand(at) => &["+"],
+            "*" if self.follows_operand(at) && !self.declares_pointer(at) => &["+"],
             "&" if self.follows_operand(at) => &["|"],
             "/" => &["*"],
             "%" => &["/"],
