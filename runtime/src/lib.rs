@@ -19,7 +19,9 @@
 //!     }
 //! }
 //!
+//! # /* A doctest has a `main` of its own.
 //! kernel_test::main!();
+//! # */
 //! ```
 //!
 //! The file's target needs `harness = false` in `Cargo.toml`. [`macro@kernel_test`] has the whole
