@@ -31,7 +31,7 @@ pub fn only(library: &str) -> Route {
 fn scout(route: &Route, config: &Config) -> Result<(Vec<DeviceInfo>, Vec<String>, Worker), Failure> {
     let mut worker = Worker::spawn(route).map_err(death::unborn)?;
     let patience = config.timeout(None).clamp(Duration::from_secs(5), Duration::from_secs(20));
-    match worker.ask(&Request::Discover, patience, &mut ()) {
+    match worker.ask(&Request::Discover, patience) {
         (Ok(Reply::Devices(mut devices, notes)), _) => {
             devices.iter_mut().for_each(|device| device.route.clone_from(route));
             Ok((devices, notes, worker))

@@ -12,6 +12,7 @@ use crate::source::Mutant;
 use crate::sys::EXIT_MISALIGNED;
 use crate::worker::{Death, Observer, Reply, Request, Trace, Worker};
 use std::collections::{HashMap, HashSet};
+use std::iter;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -64,11 +65,8 @@ pub fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 pub fn open(devices: &[DeviceInfo], config: &Config, scout: Option<Worker>) -> Result<Worker, Failure> {
     let attempt = |worker: std::io::Result<Worker>| {
         let mut worker = worker.map_err(death::unborn)?;
-        match worker.ask(
-            &Request::Open(devices.to_vec(), config.settings()),
-            config.timeout(None).max(Duration::from_secs(60)),
-            &mut (),
-        ) {
+        let patience = config.timeout(None).max(Duration::from_secs(60));
+        match worker.ask(&Request::Open(devices.to_vec(), config.settings()), patience) {
             (Ok(Reply::Opened), _) => Ok(worker),
             (other, trace) => Err(death::unanswered(other, &trace, "opening the device")),
         }
@@ -89,6 +87,8 @@ pub struct Seat<'a> {
     dispatcher: &'a Dispatcher,
     lane: usize,
     worker: Option<Worker>,
+    /// To be sent along with the next job.
+    following: Vec<Job>,
 }
 
 impl Drop for Seat<'_> {
@@ -104,7 +104,9 @@ impl Seat<'_> {
             let mut idle = locked(idle);
             self.worker = idle.iter().rposition(|(lane, _)| *lane == self.lane).map(|position| idle.remove(position).1);
         }
-        let healthy = self.worker.take().and_then(|mut worker| (!fresh && worker.is_alive()).then_some(worker));
+        // One that died with jobs waiting still has to tell us which of them killed it.
+        let is_usable = |worker: &mut Worker| !fresh && (worker.is_busy() || worker.is_alive());
+        let healthy = self.worker.take().take_if(is_usable);
         let devices = &plan.lanes[self.lane];
         let start = || {
             let scout = locked(scout).take_if(|_| devices.first().is_some_and(|device| device.route.is_empty()));
@@ -120,13 +122,16 @@ impl Seat<'_> {
         timeout: Duration,
         observer: &mut dyn Observer,
     ) -> (Result<Outcome, Death>, Trace, Duration) {
-        let isolate = records()[job.record].isolate;
+        let (isolate, following) = (records()[job.record].isolate, std::mem::take(&mut self.following));
         let worker = match self.worker(isolate) {
             Ok(worker) => worker,
             Err(failure) => return (Ok(failure.into()), Trace::default(), Duration::ZERO),
         };
         let started = Instant::now();
-        let (answer, trace) = worker.ask(&Request::Run(Box::new(job.clone())), timeout, observer);
+        if !worker.is_busy() {
+            iter::once(job.clone()).chain(following).for_each(|job| worker.send(&Request::Run(Box::new(job))));
+        }
+        let (answer, trace) = worker.follow(timeout, observer);
         let busy = started.elapsed().saturating_sub(trace.building);
         let answer = answer.map(|reply| match reply {
             Reply::Outcome(outcome) => *outcome,
@@ -138,6 +143,18 @@ impl Seat<'_> {
         (answer, trace, busy)
     }
 
+    /// Promises that exactly these errands are run next, in order, so that the worker need not wait
+    /// between them. If it dies, the rest are sent to its successor one by one.
+    pub fn expect(&mut self, errands: &[Errand]) {
+        let needs_no_other_run = |errand: &Errand| {
+            let record = records()[errand.subject.record];
+            record.against == Against::Body && !record.isolate
+        };
+        if errands.iter().all(needs_no_other_run) {
+            self.following = errands.iter().skip(1).map(|errand| self.job(errand, Mode::Check)).collect();
+        }
+    }
+
     pub fn run(&mut self, errand: &Errand, observer: &mut dyn Observer) -> Finished {
         match self.mode(errand) {
             Ok(mode) => self.perform(errand, mode, observer),
@@ -145,10 +162,9 @@ impl Seat<'_> {
         }
     }
 
-    fn perform(&mut self, errand: &Errand, mode: Mode, observer: &mut dyn Observer) -> Finished {
+    fn job(&self, errand: &Errand, mode: Mode) -> Job {
         let Subject { record, variant, key, row, .. } = errand.subject;
-        let needs_alignment = (*record, self.lane);
-        let mut job = Job {
+        Job {
             record: *record,
             variant: *variant,
             picks: row.picks.clone(),
@@ -160,9 +176,13 @@ impl Seat<'_> {
             mutant: errand.mutant.cloned(),
             survey: errand.survey,
             mode,
-            aligned: locked(&self.dispatcher.aligned).contains(&needs_alignment),
+            aligned: locked(&self.dispatcher.aligned).contains(&(*record, self.lane)),
             shrink_from: None,
-        };
+        }
+    }
+
+    fn perform(&mut self, errand: &Errand, mode: Mode, observer: &mut dyn Observer) -> Finished {
+        let mut job = self.job(errand, mode);
         loop {
             let (answer, mut trace, busy) = self.ask(&job, errand.timeout, observer);
             let (outcome, output) = match (answer, trace.found.take()) {
@@ -175,7 +195,7 @@ impl Seat<'_> {
                 (Err(Death::Exited(status)), _)
                     if status.code() == Some(EXIT_MISALIGNED) && trace.stage == Some(Stage::Kernel) && !job.aligned =>
                 {
-                    locked(&self.dispatcher.aligned).insert(needs_alignment);
+                    locked(&self.dispatcher.aligned).insert((job.record, self.lane));
                     job.aligned = true;
                     continue;
                 }
@@ -306,7 +326,7 @@ impl Dispatcher {
     }
 
     pub fn seat(&self, lane: usize) -> Seat<'_> {
-        Seat { dispatcher: self, lane, worker: None }
+        Seat { dispatcher: self, lane, worker: None, following: Vec::new() }
     }
 
     /// Ends every worker that is not in use, and waits until they are gone.

@@ -24,7 +24,7 @@ pub fn print(config: &Config, file: &Path) -> Result {
     let options = config.options.clone().unwrap_or_default();
     let mut worker = dispatch::open(std::slice::from_ref(device), config, None)?;
     let signatures =
-        match worker.ask(&Request::Signatures(file.to_owned(), options.clone()), config.timeout(None), &mut ()) {
+        match worker.ask(&Request::Signatures(file.to_owned(), options.clone()), config.timeout(None)) {
             (Ok(Reply::Signatures(signatures)), _) => signatures,
             (other, trace) => {
                 let failure = death::unanswered(other, &trace, "building the program");

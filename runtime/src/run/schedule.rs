@@ -75,13 +75,7 @@ pub fn run_all(dispatcher: &Dispatcher, results: &[OnceLock<Finished>]) {
         for _ in 0..threads {
             scope.spawn(|| {
                 while let Some((lane, batch)) = next_batch() {
-                    let mut seat = dispatcher.seat(lane);
-                    for position in batch {
-                        results[position].get_or_init(|| {
-                            for_nextest(dispatcher, run_one(dispatcher, &mut seat, &plan.tests[position]))
-                        });
-                    }
-                    drop(seat);
+                    run_batch(dispatcher, lane, &batch, results);
                     locked(&lanes)[lane].running -= 1;
                 }
             });
@@ -89,24 +83,26 @@ pub fn run_all(dispatcher: &Dispatcher, results: &[OnceLock<Finished>]) {
     });
 }
 
-fn run_one(dispatcher: &Dispatcher, seat: &mut super::dispatch::Seat, test: &Test) -> Finished {
-    let (Course::Run { subject, lane, known }, Some(record)) = (&test.course, test.record) else {
-        unreachable!("only runnable tests are batched")
+fn run_batch(dispatcher: &Dispatcher, lane: usize, batch: &[usize], results: &[OnceLock<Finished>]) {
+    let Dispatcher { config, plan, .. } = dispatcher;
+    let prepare = |&position: &usize| {
+        let Test { name, record: Some(record), course: Course::Run { subject, known, .. }, .. } = &plan.tests[position]
+        else {
+            unreachable!("only runnable tests are batched")
+        };
+        // A test that is meant to fail would kill every mutant.
+        let survey = config.mutants && known.is_empty() && record.should_panic.is_none();
+        let timeout = config.timeout(subject.row.needs.timeout);
+        (Errand { name, subject, lane, timeout, mutant: None, survey }, (position, *record, known))
     };
-    let config = &dispatcher.config;
-    // A test that is meant to fail would kill every mutant.
-    let survey = config.mutants && known.is_empty() && record.should_panic.is_none();
-    let errand = Errand {
-        name: &test.name,
-        subject,
-        lane: *lane,
-        timeout: config.timeout(subject.row.needs.timeout),
-        mutant: None,
-        survey,
-    };
-    let mut finished = seat.run(&errand, &mut Echo::new(config, &test.name));
-    finished.outcome.verdict = expect::settle(finished.outcome.verdict, record, known);
-    finished
+    let (errands, expectations): (Vec<_>, Vec<_>) = batch.iter().map(prepare).unzip();
+    let mut seat = dispatcher.seat(lane);
+    seat.expect(&errands);
+    for (errand, (position, record, known)) in errands.iter().zip(expectations) {
+        let mut finished = seat.run(errand, &mut Echo::new(config, errand.name));
+        finished.outcome.verdict = expect::settle(finished.outcome.verdict, record, known);
+        results[position].get_or_init(|| for_nextest(dispatcher, finished));
+    }
 }
 
 /// nextest skips what is listed as ignored. It would show a skip that comes any later as a pass.

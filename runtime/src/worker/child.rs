@@ -40,9 +40,14 @@ pub fn serve() -> ! {
     });
     let mut opened = None;
     for request in requests {
-        let reply = caught(|| answer(request, &mut opened));
+        let reply =
+            caught(|| answer(request, &mut opened)).unwrap_or_else(|error| Reply::Refused(Box::new(error.into_failure())));
         sys::flush_c_streams();
-        send(&reply.unwrap_or_else(|error| Reply::Refused(Box::new(error.into_failure()))));
+        send(&reply);
+        // The tests that are waiting here go to a sound worker, and must not run twice.
+        if matches!(&reply, Reply::Outcome(outcome) if outcome.tainted) || matches!(reply, Reply::Refused(_)) {
+            break;
+        }
     }
     sys::exit_at_once(0)
 }

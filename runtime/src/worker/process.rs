@@ -67,6 +67,8 @@ pub struct Worker {
     stream: Receiver<Vec<u8>>,
     splitter: Splitter,
     simulator_log: PathBuf,
+    /// Requests that were sent and whose replies are still to be followed.
+    unanswered: usize,
 }
 
 impl Worker {
@@ -95,21 +97,31 @@ impl Worker {
                 }
             }
         });
-        Ok(Self { child, stream, splitter: Splitter::default(), simulator_log })
+        Ok(Self { child, stream, splitter: Splitter::default(), simulator_log, unanswered: 0 })
     }
 
-    /// Sends a request and follows it to its reply. Each case has `timeout`, not counting builds.
-    pub fn ask(
-        &mut self,
-        request: &Request,
-        mut timeout: Duration,
-        observer: &mut dyn Observer,
-    ) -> (Result<Reply, Death>, Trace) {
+    /// The worker takes requests in order, without waiting for us between them.
+    pub fn send(&mut self, request: &Request) {
         let message = postcard::to_stdvec(request).expect("requests are plain data");
         if let Some(input) = &mut self.child.stdin {
-            // If the worker is dead, the end of its stream says so below.
+            // If the worker is dead, the end of its stream says so.
             let _ = input.write_all(&[&(message.len() as u64).to_le_bytes(), &message[..]].concat());
         }
+        self.unanswered += 1;
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.unanswered > 0
+    }
+
+    pub fn ask(&mut self, request: &Request, timeout: Duration) -> (Result<Reply, Death>, Trace) {
+        self.send(request);
+        self.follow(timeout, &mut ())
+    }
+
+    /// Follows the oldest request to its reply. Each case has `timeout`, not counting builds.
+    pub fn follow(&mut self, mut timeout: Duration, observer: &mut dyn Observer) -> (Result<Reply, Death>, Trace) {
+        self.unanswered -= 1;
         let mut trace = Trace::default();
         let (mut started, mut building_since) = (Instant::now(), None::<Instant>);
         loop {
