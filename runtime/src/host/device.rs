@@ -115,6 +115,8 @@ impl Device {
         };
         array.shape = shape;
         let memory = Memory::new(context, self.index, "", &Rc::new(array), purpose, image)?;
+        // The test may use the buffer on another queue.
+        context.queues[self.index].await_transfers()?;
         Ok(Buffer { context, memory, is_output: contents.is_none(), element: PhantomData })
     }
 }

@@ -3,6 +3,7 @@
 use super::guard::{Placement, Pool, works_in_place};
 use super::oclgrind::Log;
 use super::program::Program;
+use super::staging::Staging;
 use super::{DeviceInfo, Kernel, discover, refused};
 use crate::compare::Grid;
 use crate::failure::{Failure, Kind, Result};
@@ -38,6 +39,18 @@ pub struct Queue {
     pub raw: CommandQueue,
     /// Its buffers can lie against guard pages.
     pub in_place: bool,
+    /// Present if its buffers lie between guard zones.
+    pub(super) staging: Option<RefCell<Staging>>,
+}
+
+impl Queue {
+    /// Waits until the contents of new buffers have reached the device.
+    pub fn await_transfers(&self) -> Result {
+        match self.staging {
+            Some(_) => self.raw.finish().map_err(refused(Kind::Setup, "fill a buffer")),
+            None => Ok(()),
+        }
+    }
 }
 
 pub struct Context {
@@ -76,7 +89,10 @@ impl Context {
         let queue = |(info, &id): (&DeviceInfo, &cl_device_id)| {
             // SAFETY: the device belongs to the context.
             let queue = unsafe { CommandQueue::create(&raw, id, 0) }.map_err(refused(Kind::Setup, "create a queue"))?;
-            Ok(Queue { info: info.clone(), id, in_place: works_in_place(&raw, &queue, info), raw: queue })
+            let in_place = works_in_place(&raw, &queue, info);
+            let staging = (!in_place && !info.is_simulator()).then(|| Staging::new(&raw, &queue).map(RefCell::new));
+            let staging = staging.transpose().map_err(refused(Kind::Setup, "allocate memory for transfers"))?;
+            Ok(Queue { info: info.clone(), id, in_place, staging, raw: queue })
         };
         Ok(Box::leak(Box::new(Self {
             queues: wanted.iter().zip(&ids).map(queue).collect::<Result<_>>()?,

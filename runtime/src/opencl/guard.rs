@@ -5,6 +5,7 @@
 //! every access itself, but only against a whole buffer, so there it is exact and bare.
 
 use super::context::{Context, Queue};
+use super::staging::Staging;
 use super::{DeviceInfo, DeviceKind, refused};
 use crate::failure::{Error, Failure, Kind, Result};
 use crate::generate::Rng;
@@ -178,7 +179,13 @@ fn against_pages(
     Ok((Surround::Pages { buffer: buffer.map_err(allocation_refused)?, pages, planted }, start))
 }
 
-fn between_zones(context: &Context, queue: &Queue, contents: &[u8], serial: usize) -> Result<Zoned, ClError> {
+fn between_zones(
+    context: &Context,
+    queue: &Queue,
+    staging: &mut Staging,
+    contents: &[u8],
+    serial: usize,
+) -> Result<Zoned, ClError> {
     let len = contents.len();
     let zone = len.next_power_of_two().clamp(ZONE, MAX_ZONE);
     // SAFETY: no host memory is lent, and the sub-buffer lies within its parent.
@@ -192,9 +199,8 @@ fn between_zones(context: &Context, queue: &Queue, contents: &[u8], serial: usiz
         })
     };
     let mut zoned = take(&context.pool.zoned, |zoned| zoned.len == len).map_or_else(fresh, Ok)?;
-    let bytes = [canary(serial, zone), contents, canary(serial + 1, zone)].concat();
-    // SAFETY: the write blocks. It must go through the queue, or NVIDIA never shows the zones to a kernel.
-    unsafe { queue.raw.enqueue_write_buffer(&mut zoned.parent, CL_BLOCKING, 0, &bytes, &[]) }?;
+    // The zones must go through the queue, or NVIDIA never shows them to a kernel.
+    staging.send(&queue.raw, [canary(serial, zone), contents, canary(serial + 1, zone)], &mut zoned.parent)?;
     Ok(zoned)
 }
 
@@ -208,17 +214,20 @@ fn bare(context: &Context, contents: &[u8]) -> Result<Buffer<u8>, ClError> {
 
 impl Guarded {
     /// `unit` is the size of an element. OpenCL has no empty buffers, so an empty one gets a
-    /// handle to guard bytes.
+    /// handle to guard bytes. Other queues see the contents only after [`Queue::await_transfers`].
     pub fn new(context: &'static Context, queue: &'static Queue, contents: &[u8], unit: usize) -> Result<Self> {
         let (info, serial) = (&queue.info, context.pool.next_serial());
         let (surround, start) = if queue.in_place {
             against_pages(context, queue, contents, unit, serial)?
-        } else if info.is_simulator() || (contents.len() + 2 * MAX_ZONE) as u64 > info.max_buffer {
-            (Surround::Nothing(bare(context, contents).map_err(allocation_refused)?), 0)
-        } else {
-            let zoned = between_zones(context, queue, contents, serial).map_err(allocation_refused)?;
+        } else if let Some(staging) = &queue.staging
+            && (contents.len() + 2 * MAX_ZONE) as u64 <= info.max_buffer
+        {
+            let zoned = between_zones(context, queue, &mut staging.borrow_mut(), contents, serial)
+                .map_err(allocation_refused)?;
             let start = zoned.zone;
             (Surround::Zones(zoned), start)
+        } else {
+            (Surround::Nothing(bare(context, contents).map_err(allocation_refused)?), 0)
         };
         Ok(Self { surround: Some(surround), queue, pool: &context.pool, span: start..start + contents.len(), serial })
     }
@@ -300,9 +309,24 @@ impl Guarded {
         Ok(())
     }
 
-    /// What the guards have seen. If fetching them brought the contents too, those come second.
-    pub fn inspect(&self) -> Result<(Strays, Option<Vec<u8>>)> {
-        let (mut strays, mut contents) = (Strays::default(), None);
+    /// The allocation and its length, if fetching all of it costs less than fetching each zone.
+    pub fn whole(&self) -> Option<(&Buffer<u8>, usize)> {
+        match self.surround() {
+            Surround::Zones(zoned) if self.span.end <= 2 * MAX_ZONE => {
+                Some((&zoned.parent, self.span.end + zoned.zone))
+            }
+            _ => None,
+        }
+    }
+
+    /// The contents within the bytes of [`Self::whole`].
+    pub fn contents<'a>(&self, whole: &'a [u8]) -> &'a [u8] {
+        &whole[self.span.clone()]
+    }
+
+    /// What the guards have seen. `whole` is the bytes of [`Self::whole`], if they were fetched.
+    pub fn inspect(&self, whole: Option<&[u8]>) -> Result<Strays> {
+        let mut strays = Strays::default();
         let Range { start, end } = self.span;
         let mut check = |now: &[u8], serial: usize, offset: i64| {
             let before = canary(serial, now.len());
@@ -312,8 +336,8 @@ impl Guarded {
                 );
             }
         };
-        match self.surround() {
-            Surround::Pages { pages, planted, .. } => {
+        match (self.surround(), whole) {
+            (Surround::Pages { pages, planted, .. }, _) => {
                 let bytes = pages.bytes();
                 check(&bytes[..start], self.serial, 0);
                 check(&bytes[end..], self.serial + 1, end as i64);
@@ -323,25 +347,21 @@ impl Guarded {
                     strays.touched = Some(offset as i64 - start as i64);
                 }
             }
-            // One transfer costs less than three.
-            &Surround::Zones(Zoned { zone, .. }) if end <= 2 * MAX_ZONE => {
-                let mut bytes = vec![0; end + zone];
-                self.fetch(0, &mut bytes)?;
+            (Surround::Zones(_), Some(bytes)) => {
                 check(&bytes[..start], self.serial, 0);
                 check(&bytes[end..], self.serial + 1, end as i64);
-                contents = Some(bytes[start..end].to_vec());
             }
-            &Surround::Zones(Zoned { zone, .. }) => {
+            (&Surround::Zones(Zoned { zone, .. }), None) => {
                 let mut bytes = vec![0; zone];
                 for (offset, serial) in [(0, self.serial), (end, self.serial + 1)] {
                     self.fetch(offset, &mut bytes)?;
                     check(&bytes, serial, offset as i64);
                 }
             }
-            Surround::Nothing(_) => {}
+            (Surround::Nothing(_), _) => {}
         }
         strays.written.sort_unstable();
-        Ok((strays, contents))
+        Ok(strays)
     }
 
     /// Whether a write at this offset would have changed known bytes.

@@ -169,9 +169,19 @@ impl Kernel {
             progress::announce(Step::Launching(self.describe(Some(grid))));
         }
         progress::enter(Stage::Kernel);
-        let guards: Vec<_> = memories.iter().filter_map(|memory| memory.guarded()).collect();
-        let pages: Vec<_> = guards.iter().filter_map(|guard| guard.pages()).collect();
-        let misaligned = guards.iter().any(|guard| guard.is_misaligned());
+        let guards: Vec<_> = memories.iter().map(|memory| memory.guarded()).collect();
+        let (mut pages, mut wholes, mut misaligned) = (Vec::new(), Vec::new(), false);
+        for guard in &guards {
+            let Some(guard) = guard else {
+                wholes.push(None);
+                continue;
+            };
+            if let Some(fenced) = guard.pages() {
+                pages.push(fenced);
+                misaligned |= guard.is_misaligned();
+            }
+            wholes.push(guard.whole());
+        }
         let ran = sys::watching(&pages, misaligned, || {
             let local = grid.local.as_ref().map_or(ptr::null(), |local| local.sizes.as_ptr());
             let offset = if offset == [0; 3] { ptr::null() } else { offset.as_ptr() };
@@ -201,8 +211,15 @@ impl Kernel {
         if let Some(log) = &context.log {
             log.borrow_mut().check(context, &self.assembly, &memories)?;
         }
+        let mut staging = queue.staging.as_ref().map(RefCell::borrow_mut);
+        let wholes = match &mut staging {
+            Some(staging) => staging.fetch(&queue.raw, &wholes).map_err(refused(Kind::Launch, "read a buffer"))?,
+            None => vec![None; wholes.len()],
+        };
         // A stray write can land in an input, so bounds come first.
-        memories.iter().try_for_each(|memory| memory.check_bounds(context))?;
+        for (memory, whole) in memories.iter().zip(wholes) {
+            memory.check_bounds(context, whole)?;
+        }
         memories.iter().try_for_each(|memory| memory.check_unchanged())
     }
 

@@ -144,15 +144,15 @@ impl Memory {
         Ok(())
     }
 
-    /// Fails if the last launch reached outside this buffer.
-    pub(super) fn check_bounds(&self, context: &Context) -> Result {
+    /// Fails if the last launch reached outside this buffer. `whole` is as for [`Guarded::inspect`].
+    pub(super) fn check_bounds(&self, context: &Context, whole: Option<&[u8]>) -> Result {
         let Some(guarded) = self.guarded() else { return Ok(()) };
-        let (verb, offsets) = match guarded.inspect()? {
-            (Strays { written, .. }, _) if !written.is_empty() => ("written", written),
-            (Strays { touched: Some(offset), .. }, _) if guarded.would_see_write(offset) => ("read", vec![offset]),
-            (Strays { touched: Some(offset), .. }, _) => ("read or written", vec![offset]),
-            (_, contents) => {
-                self.fetched.replace(contents);
+        let (verb, offsets) = match guarded.inspect(whole)? {
+            Strays { written, .. } if !written.is_empty() => ("written", written),
+            Strays { touched: Some(offset), .. } if guarded.would_see_write(offset) => ("read", vec![offset]),
+            Strays { touched: Some(offset), .. } => ("read or written", vec![offset]),
+            _ => {
+                self.fetched.replace(whole.map(|whole| guarded.contents(whole).to_vec()));
                 return Ok(());
             }
         };

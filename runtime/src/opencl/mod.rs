@@ -15,6 +15,7 @@ mod oclgrind;
 mod probe;
 mod program;
 mod signature;
+mod staging;
 
 pub use argument::Argument;
 pub use context::{Conditions, Context, Policy};
