@@ -33,14 +33,3 @@ pub fn file_name(name: &str) -> String {
     let readable: String = name.replace("::", ".").chars().map(plain).take(100).collect();
     format!("{}-{:08x}", readable.trim_start_matches('.'), xxh3_64(name.as_bytes()) as u32)
 }
-
-/// The checksum that ends a file made of `parts`.
-pub fn seal(parts: &[&[u8]]) -> [u8; 8] {
-    xxh3_64(&parts.concat()).to_le_bytes()
-}
-
-/// A sealed file's contents, if they are whole.
-pub fn unseal(file: &[u8]) -> Option<&[u8]> {
-    let (contents, checksum) = file.split_last_chunk::<8>()?;
-    (xxh3_64(contents).to_le_bytes() == *checksum).then_some(contents)
-}

@@ -39,6 +39,10 @@ pub struct Slot {
 }
 
 impl Slot {
+    pub fn is_result(&self) -> bool {
+        matches!(self.declared.role, Role::Result | Role::Asserted)
+    }
+
     pub fn body_layout(&self) -> &'static Layout {
         self.declared.wide.unwrap_or(self.initial.layout)
     }

@@ -1,6 +1,6 @@
 //! Matching a test's parameters to a kernel's.
 
-use crate::declare::{Bound, Inputs, Launch, Role};
+use crate::declare::{Bound, Inputs, Launch};
 use crate::failure::{Error, Failure, Kind, Result};
 use crate::opencl::{Argument, Context, Geometry, Kernel, Program, Signature};
 use std::ops::Range;
@@ -25,35 +25,30 @@ pub fn bind_all<'a>(
     launches: &'a [Launch],
     inputs: &Inputs,
 ) -> Result<Vec<BoundLaunch<'a>>> {
-    let bind_one = |launch: &'a Launch| {
+    let (mut bound, mut is_bound) = (Vec::with_capacity(launches.len()), vec![false; inputs.slots.len()]);
+    for launch in launches {
         let kernel = program.kernel(context, &launch.kernel)?;
         let bindings = bind(&kernel.signature, launch, inputs)
             .map_err(|failure| Error::from(failure.fact("kernel", kernel.describe(None))))?;
-        Ok(BoundLaunch { kernel, geometry: &launch.geometry, bindings })
-    };
-    let bound = launches.iter().map(bind_one).collect::<Result<Vec<_>>>()?;
-    let is_bound = |slot| {
-        bound
-            .iter()
-            .flat_map(|launch| &launch.bindings)
-            .any(|binding| matches!(binding, Binding::Slot(known, _) if *known == slot))
-    };
-    let unbound =
-        inputs.slots.iter().enumerate().find(|(position, slot)| {
-            matches!(slot.declared.role, Role::Result | Role::Asserted) && !is_bound(*position)
-        });
-    match (unbound, bound.last()) {
-        (Some((_, slot)), Some(last)) => {
+        for binding in &bindings {
+            if let Binding::Slot(slot, _) = binding {
+                is_bound[*slot] = true;
+            }
+        }
+        bound.push(BoundLaunch { kernel, geometry: &launch.geometry, bindings });
+    }
+    let Some(last) = bound.last() else { return Ok(bound) };
+    for (slot, is_bound) in inputs.slots.iter().zip(is_bound) {
+        if slot.is_result() && !is_bound {
             let (name, signature) = (slot.declared.name, &last.kernel.signature);
-            let failure =
-                signature.misfit(format!("the result `{name}` is not passed to any kernel, so nothing would write it"));
-            Err(failure
+            return Err(signature
+                .misfit(format!("the result `{name}` is not passed to any kernel, so nothing would write it"))
                 .suggest(name, signature.names())
                 .hint(format!("rename it, or bind it with `args(parameter = {name})`"))
-                .into())
+                .into());
         }
-        _ => Ok(bound),
     }
+    Ok(bound)
 }
 
 fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<Binding>, Failure> {

@@ -268,11 +268,7 @@ impl Explorer<'_> {
             inputs,
             plan,
             launches: bind_all(context, &program, &plan.launches, inputs)?,
-            against: if plan.against.is_empty() {
-                Vec::new()
-            } else {
-                bind_all(context, &program, &plan.against, inputs)?
-            },
+            against: bind_all(context, &program, &plan.against, inputs)?,
             body,
             placement,
             tally: &mut self.tally,

@@ -37,30 +37,36 @@ pub fn run_device(
     let mut memories: Vec<Option<Rc<Memory>>> = vec![None; inputs.slots.len()];
     let mut grid = None;
     for launch in launches {
-        let mut argument = |binding: &Binding| {
-            let (position, view) = match binding {
-                Binding::Value(argument) => return Ok(argument.clone()),
-                Binding::Slot(position, view) => (*position, view.clone()),
-            };
-            let slot = &inputs.slots[position];
-            let memory = match &memories[position] {
-                Some(memory) => memory.clone(),
-                None => memories[position].insert(allocate(context, slot, conditions.poison)?).clone(),
-            };
-            let argument = Argument::Memory(memory, view);
-            Ok(if slot.declared.unchecked { Argument::Unchecked(Box::new(argument)) } else { argument })
-        };
-        let arguments = launch.bindings.iter().map(&mut argument).collect::<Result<Vec<_>>>()?;
+        let mut arguments = Vec::with_capacity(launch.bindings.len());
+        for binding in &launch.bindings {
+            arguments.push(match binding {
+                Binding::Value(argument) => argument.clone(),
+                Binding::Slot(position, view) => {
+                    let slot = &inputs.slots[*position];
+                    let memory = match &mut memories[*position] {
+                        Some(memory) => memory,
+                        vacant => vacant.insert(allocate(context, slot, conditions.poison)?),
+                    };
+                    let argument = Argument::Memory(memory.clone(), view.clone());
+                    if slot.declared.unchecked { Argument::Unchecked(Box::new(argument)) } else { argument }
+                }
+            });
+        }
         grid = Some(launch.kernel.launch(context, 0, launch.geometry, &arguments)?);
     }
     // Inputs go first, so that their memory is free before the results are copied.
-    let is_result = |slot: &Slot| matches!(slot.declared.role, Role::Result | Role::Asserted);
-    let results: Vec<_> =
-        memories.into_iter().zip(&inputs.slots).map(|(memory, slot)| memory.filter(|_| is_result(slot))).collect();
-    let arrays = results
-        .into_iter()
-        .map(|memory| memory.map(|memory| memory.read_as_launched()).transpose())
-        .collect::<Result<_>>()?;
+    for (memory, slot) in memories.iter_mut().zip(&inputs.slots) {
+        if !slot.is_result() {
+            *memory = None;
+        }
+    }
+    let mut arrays = Vec::with_capacity(memories.len());
+    for memory in memories {
+        arrays.push(match memory {
+            Some(memory) => Some(memory.read_as_launched()?),
+            None => None,
+        });
+    }
     Ok(Outputs { arrays, grid })
 }
 

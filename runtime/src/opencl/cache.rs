@@ -1,13 +1,14 @@
 //! Built programs kept on disk. An entry that is missing, cut short or foreign is just a miss.
 
 use super::{DeviceInfo, Signature};
-use crate::files::{seal, unseal, write_whole};
+use crate::files::write_whole;
 use crate::limits::CACHE_BYTES;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::sync::LazyLock;
 use std::{env, fs, io};
 use xxhash_rust::xxh3::xxh3_128;
+use xxhash_rust::xxh64::xxh64;
 
 /// Variables with these beginnings can change what a driver compiles.
 const DRIVER_VARIABLES: [&str; 13] = [
@@ -27,7 +28,7 @@ const DRIVER_VARIABLES: [&str; 13] = [
 ];
 
 /// Part of every key. Raise the number when `Entry` changes, so that older entries are misses.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 1");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 2");
 
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
@@ -59,15 +60,21 @@ fn file_name(key: u128) -> String {
     format!("{key:032x}.program")
 }
 
+/// Unoptimised, XXH64 is several times quicker than XXH3, whose vector operations become calls.
+fn checksum(bytes: &[u8]) -> [u8; 8] {
+    xxh64(bytes, 0).to_le_bytes()
+}
+
 pub fn load(folder: &Path, key: u128) -> Option<Entry> {
     let file = fs::read(folder.join(file_name(key))).ok()?;
     // PoCL crashes on a truncated binary, so the checksum comes first.
-    postcard::from_bytes::<Entry>(unseal(&file)?).ok().filter(|entry| entry.key == key)
+    let (bytes, _) = file.split_last_chunk().filter(|(bytes, stored)| checksum(bytes) == **stored)?;
+    postcard::from_bytes::<Entry>(bytes).ok().filter(|entry| entry.key == key)
 }
 
 pub fn store(folder: &Path, entry: &Entry) -> io::Result<()> {
     let bytes = postcard::to_stdvec(entry).map_err(io::Error::other)?;
-    write_whole(&folder.join(file_name(entry.key)), &[&bytes, &seal(&[&bytes])])?;
+    write_whole(&folder.join(file_name(entry.key)), &[&bytes, &checksum(&bytes)])?;
     trim(folder, CACHE_BYTES)
 }
 

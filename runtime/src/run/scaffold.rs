@@ -23,20 +23,19 @@ pub fn print(config: &Config, file: &Path) -> Result {
     let Some(device) = devices.first() else { return Err(inventory.none_selected(config).into()) };
     let options = config.options.clone().unwrap_or_default();
     let mut worker = dispatch::open(std::slice::from_ref(device), config, None)?;
-    let signatures =
-        match worker.ask(&Request::Signatures(file.to_owned(), options.clone()), config.timeout(None)) {
-            (Ok(Reply::Signatures(signatures)), _) => signatures,
-            (other, trace) => {
-                let failure = death::unanswered(other, &trace, "building the program");
-                let builds = failure.kind == crate::failure::Kind::Build;
-                return Err(if builds {
-                    failure.hint("if it needs defines, pass them with `--options \"-DNAME=value\"`")
-                } else {
-                    failure
-                }
-                .into());
+    let signatures = match worker.ask(&Request::Signatures(file.to_owned(), options.clone()), config.timeout(None)) {
+        (Ok(Reply::Signatures(signatures)), _) => signatures,
+        (other, trace) => {
+            let failure = death::unanswered(other, &trace, "building the program");
+            let builds = failure.kind == crate::failure::Kind::Build;
+            return Err(if builds {
+                failure.hint("if it needs defines, pass them with `--options \"-DNAME=value\"`")
+            } else {
+                failure
             }
-        };
+            .into());
+        }
+    };
     if signatures.is_empty() {
         refuse!("`{}` has no kernels", file.display());
     }

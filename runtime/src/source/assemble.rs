@@ -226,7 +226,9 @@ impl Joiner<'_> {
             self.assembly.self_contained = false;
         }
         let tokens = if text.contains('#') { lex(text) } else { Vec::new() };
-        let identity = path.and_then(|path| package_root().join(path).canonicalize().ok());
+        // Only directives ask which file this is.
+        let identity =
+            path.filter(|_| !tokens.is_empty()).and_then(|path| package_root().join(path).canonicalize().ok());
         let once =
             identity.as_ref().filter(|_| directives(&tokens).any(|directive| words(directive) == ["pragma", "once"]));
         if let Some(file) = once {

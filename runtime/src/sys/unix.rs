@@ -59,11 +59,20 @@ pub fn uninterrupted<T>(write: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Crashes are routine in a worker, and a core file of one would litter the user's package.
 pub fn prepare_worker() {
+    // Crashes are routine in a worker, and a core file of one would litter the user's package.
     let none = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: `none` is a valid limit that outlives the call.
     unsafe { libc::setrlimit(libc::RLIMIT_CORE, &none) };
+    // A CPU driver's threads would otherwise preempt the one that wakes them while it holds their
+    // lock, several times in each launch.
+    #[cfg(target_os = "linux")]
+    // SAFETY: zeroes are the parameters of this policy, and they outlive the call.
+    unsafe {
+        if libc::sched_getscheduler(0) == libc::SCHED_OTHER {
+            libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
+        }
+    }
 }
 
 pub fn fatal_signal(status: ExitStatus) -> Option<String> {

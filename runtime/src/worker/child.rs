@@ -1,6 +1,6 @@
 //! The worker's side: serving requests until the runner goes away.
 
-use super::protocol::{Reply, Request, frames};
+use super::protocol::{Reply, Request, write_frames};
 use crate::execute::{Settings, caught, execute};
 use crate::failure::Result;
 use crate::opencl::{Context, discover};
@@ -15,7 +15,7 @@ fn send(reply: &Reply) {
     let _ = io::stdout().flush();
     let message = postcard::to_extend(reply, Vec::with_capacity(128)).expect("replies are plain data");
     // Stderr is unbuffered, so each frame is one write.
-    if frames(&message).try_for_each(|frame| io::stderr().write_all(&frame)).is_err() {
+    if write_frames(&message, &mut io::stderr()).is_err() {
         sys::exit_at_once(0);
     }
 }
@@ -40,8 +40,8 @@ pub fn serve() -> ! {
     });
     let mut opened = None;
     for request in requests {
-        let reply =
-            caught(|| answer(request, &mut opened)).unwrap_or_else(|error| Reply::Refused(Box::new(error.into_failure())));
+        let reply = caught(|| answer(request, &mut opened))
+            .unwrap_or_else(|error| Reply::Refused(Box::new(error.into_failure())));
         sys::flush_c_streams();
         send(&reply);
         // The tests that are waiting here go to a sound worker, and must not run twice.

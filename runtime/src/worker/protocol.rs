@@ -5,7 +5,7 @@ use crate::failure::Failure;
 use crate::opencl::{DeviceInfo, Signature};
 use crate::progress::Step;
 use serde::{Deserialize, Serialize};
-use std::io::BufRead;
+use std::io::{self, BufRead, Write};
 use std::path::PathBuf;
 
 #[derive(Serialize, Deserialize)]
@@ -34,12 +34,19 @@ const HEADER: usize = MARK.len() + 3;
 /// A write of this size to a pipe is never interleaved with another thread's.
 const FRAME: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };
 
-/// Each is the mark, whether it is the message's last, a length, and that many bytes.
-pub fn frames(message: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-    let count = message.len().div_ceil(FRAME - HEADER);
-    message.chunks(FRAME - HEADER).enumerate().map(move |(nth, part)| {
-        [&MARK[..], &[u8::from(nth + 1 == count)], &(part.len() as u16).to_le_bytes(), part].concat()
-    })
+/// Each frame is the mark, whether it is the message's last, a length, and that many bytes.
+pub fn write_frames(mut message: &[u8], stream: &mut dyn Write) -> io::Result<()> {
+    let mut frame = [0; FRAME];
+    frame[..MARK.len()].copy_from_slice(&MARK);
+    while !message.is_empty() {
+        let len = message.len().min(FRAME - HEADER);
+        let [low, high] = (len as u16).to_le_bytes();
+        [frame[HEADER - 3], frame[HEADER - 2], frame[HEADER - 1]] = [(len == message.len()) as u8, low, high];
+        frame[HEADER..HEADER + len].copy_from_slice(&message[..len]);
+        stream.write_all(&frame[..HEADER + len])?;
+        message = &message[len..];
+    }
+    Ok(())
 }
 
 #[derive(Debug, PartialEq)]
@@ -99,7 +106,11 @@ mod tests {
             cut in 1usize..5000,
         ) {
             let message = |len: usize| MARK.iter().copied().cycle().take(len).collect::<Vec<u8>>();
-            let stream: Vec<u8> = parts.iter().flat_map(|(printed, len)| [printed.clone(), frames(&message(*len)).flatten().collect()].concat()).collect();
+            let mut stream = Vec::new();
+            for (printed, len) in &parts {
+                stream.extend(printed);
+                write_frames(&message(*len), &mut stream).unwrap();
+            }
             let (mut splitter, mut printed, mut found) = (Splitter::default(), Vec::new(), Vec::new());
             for chunk in stream.chunks(cut) {
                 splitter.feed(chunk);
