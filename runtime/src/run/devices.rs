@@ -40,6 +40,13 @@ fn scout(route: &Route, config: &Config) -> Result<(Vec<DeviceInfo>, Vec<String>
     }
 }
 
+/// A worker that is loading the drivers, without a wait for it.
+pub fn start_scout() -> Option<Worker> {
+    let mut worker = Worker::spawn(&[]).ok()?;
+    worker.send(&Request::Discover);
+    Some(worker)
+}
+
 impl Inventory {
     /// Also gives the worker that found the devices, which can go on to run tests on one of them.
     pub fn take(config: &Config) -> Result<(Self, Option<Worker>)> {

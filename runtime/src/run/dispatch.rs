@@ -48,8 +48,8 @@ type Kept = Arc<OnceLock<Result<Recording, Failure>>>;
 pub struct Dispatcher {
     pub config: Config,
     pub plan: Plan,
-    /// It has loaded the drivers, and not yet opened a device.
-    scout: Mutex<Option<Worker>>,
+    /// They have loaded the drivers, and not yet opened a device.
+    scouts: Mutex<Vec<Worker>>,
     idle: Mutex<Vec<(usize, Worker)>>,
     /// The results of a subject on a lane, made once for all the tests that compare with them.
     recordings: Mutex<HashMap<(String, usize), Kept>>,
@@ -66,6 +66,11 @@ pub fn open(devices: &[DeviceInfo], config: &Config, scout: Option<Worker>) -> R
     let attempt = |worker: std::io::Result<Worker>| {
         let mut worker = worker.map_err(death::unborn)?;
         let patience = config.timeout(None).max(Duration::from_secs(60));
+        if worker.is_busy()
+            && let (Err(death), trace) = worker.follow(patience, &mut ())
+        {
+            return Err(death::unanswered(Err(death), &trace, "loading the drivers"));
+        }
         match worker.ask(&Request::Open(devices.to_vec(), config.settings()), patience) {
             (Ok(Reply::Opened), _) => Ok(worker),
             (other, trace) => Err(death::unanswered(other, &trace, "opening the device")),
@@ -99,7 +104,7 @@ impl Drop for Seat<'_> {
 
 impl Seat<'_> {
     fn worker(&mut self, fresh: bool) -> Result<&mut Worker, Failure> {
-        let Dispatcher { config, plan, idle, scout, .. } = self.dispatcher;
+        let Dispatcher { config, plan, idle, scouts, .. } = self.dispatcher;
         if self.worker.is_none() && !fresh {
             let mut idle = locked(idle);
             self.worker = idle.iter().rposition(|(lane, _)| *lane == self.lane).map(|position| idle.remove(position).1);
@@ -109,7 +114,7 @@ impl Seat<'_> {
         let healthy = self.worker.take().take_if(is_usable);
         let devices = &plan.lanes[self.lane];
         let start = || {
-            let scout = locked(scout).take_if(|_| devices.first().is_some_and(|device| device.route.is_empty()));
+            let scout = locked(scouts).pop_if(|_| devices.first().is_some_and(|device| device.route.is_empty()));
             open(devices, config, scout)
         };
         Ok(self.worker.insert(healthy.map_or_else(start, Ok)?))
@@ -314,11 +319,11 @@ impl Seat<'_> {
 }
 
 impl Dispatcher {
-    pub fn new(config: Config, plan: Plan, scout: Option<Worker>) -> Self {
+    pub fn new(config: Config, plan: Plan, scouts: Vec<Worker>) -> Self {
         Self {
             config,
             plan,
-            scout: Mutex::new(scout),
+            scouts: Mutex::new(scouts),
             idle: Mutex::default(),
             recordings: Mutex::default(),
             aligned: Mutex::default(),
@@ -332,7 +337,7 @@ impl Dispatcher {
     /// Ends every worker that is not in use, and waits until they are gone.
     pub fn dismiss(&self) {
         let mut workers: Vec<Worker> =
-            locked(&self.idle).drain(..).map(|(_, worker)| worker).chain(locked(&self.scout).take()).collect();
+            locked(&self.idle).drain(..).map(|(_, worker)| worker).chain(locked(&self.scouts).drain(..)).collect();
         workers.iter_mut().for_each(Worker::kill);
     }
 }

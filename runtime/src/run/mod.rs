@@ -51,7 +51,7 @@ fn run(config: Config) -> Result<bool> {
     if config.mutants && config.under_nextest && !lists {
         refuse!("`--mutants` needs all the tests in one process; run it under `cargo test`");
     }
-    let (plan, scout) = plan::make(&config)?;
-    let runner = dispatch::Dispatcher::new(config, plan, scout);
+    let (plan, scouts) = plan::make(&config)?;
+    let runner = dispatch::Dispatcher::new(config, plan, scouts);
     harness::run(runner)
 }

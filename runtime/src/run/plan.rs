@@ -1,7 +1,7 @@
 //! Functions, their listed values and the devices, crossed into named tests.
 
 use super::config::Config;
-use super::devices::Inventory;
+use super::devices::{self, Inventory};
 use super::expect;
 use crate::declare::{Against, Form, KnownFailure, Listing, Record, Row, records};
 use crate::execute::{Verdict, caught};
@@ -69,15 +69,19 @@ pub struct Plan {
 const HOST: &str = "host";
 const NO_DEVICE: &str = "no-device";
 
-/// Also gives the worker that listed the devices, if it can run tests.
-pub fn make(config: &Config) -> Result<(Plan, Option<Worker>)> {
+/// Also gives the workers that have loaded the drivers, and can go on to run tests.
+pub fn make(config: &Config) -> Result<(Plan, Vec<Worker>)> {
     // nextest starts a process for each test, so listing the others there would be quadratic.
     let one_by_one = config.under_nextest && config.libtest.exact && !config.libtest.list;
     let is_named = |record: &Record| config.filters().iter().any(|name| names_test_of(name, record));
     let wanted: Vec<_> =
         records().iter().copied().enumerate().filter(|(_, record)| !one_by_one || is_named(record)).collect();
     let needs_devices = wanted.iter().any(|(_, record)| record.form != Form::Host) || (one_by_one && wanted.is_empty());
+    // Loading the drivers is much of a short run, so a second worker does it beside the first.
+    let wants_two = wanted.len() > 1 && config.threads() > 1 && !config.libtest.list && !config.libtest.exact;
+    let second = (needs_devices && wants_two).then(devices::start_scout).flatten();
     let (inventory, scout) = if needs_devices { Inventory::take(config)? } else { Default::default() };
+    let scouts = scout.map_or_else(Vec::new, |first| second.into_iter().chain([first]).collect());
     let mut planner =
         Planner { plan: Plan { devices: inventory.select(config)?, ..Plan::default() }, absence: Verdict::Passed };
     planner.absence = match config.allow_no_device {
@@ -98,7 +102,7 @@ pub fn make(config: &Config) -> Result<(Plan, Option<Worker>)> {
         plan.add_vanished(config);
     }
     plan.filter(config);
-    Ok((plan, scout))
+    Ok((plan, scouts))
 }
 
 fn names_test_of(name: &str, record: &Record) -> bool {
