@@ -2,6 +2,7 @@
 
 use crate::support::*;
 use serde_json::Value;
+use std::process::Command;
 use std::sync::LazyLock;
 
 static ON_CPU: LazyLock<Vec<Value>> = LazyLock::new(|| suite(FAULTS, "--device CPU").results());
@@ -38,12 +39,22 @@ const READS: [Row; 2] = [
     ("reads_before_start", "out-of-bounds", "`x` has 1 element and was read before its start, at index -1"),
 ];
 
-fn guards_on(device: &str) -> Vec<Value> {
+const ZONES: [Row; 8] = [
+    ("seven_buffers::n=100::stray=0", "passed", ""),
+    ("seven_buffers::n=30000::stray=0", "passed", ""),
+    ("seven_buffers::n=100000::stray=0", "passed", ""),
+    ("seven_buffers::n=600000::stray=0", "passed", ""),
+    ("seven_buffers::n=100::stray=1", "out-of-bounds", "written past its end, at index 100\n"),
+    ("seven_buffers::n=30000::stray=1", "out-of-bounds", "written past its end, at index 30000\n"),
+    ("seven_buffers::n=100000::stray=1", "out-of-bounds", "written past its end, at index 100000\n"),
+    ("seven_buffers::n=600000::stray=1", "out-of-bounds", "written past its end, at index 600000\n"),
+];
+
+fn guards_on(device: &str) -> Command {
     suite(
         FAULTS,
         &format!("--device {device} right unwritten reads_ writes_ copies_ changes_ does_not_build prints on_a_device"),
     )
-    .results()
 }
 
 #[test]
@@ -56,16 +67,28 @@ fn guards_fire_on_the_cpu() {
 #[test]
 fn guards_fire_on_oclgrind_and_rusticl() {
     for device in ["oclgrind", "rusticl"] {
-        let results = guards_on(device);
+        let results = guards_on(device).results();
         check(&results, &GUARDS);
         check(&results, &READS);
     }
 }
 
 #[test]
+fn guard_zones_fire_on_an_unknown_driver() {
+    let spy = Spy::new();
+    let results = spy.rename(guards_on("unknown").arg("seven_buffers")).results();
+    check(&results, &GUARDS);
+    check(&results, &ZONES);
+    // Only guard pages see a read, so this shows that zones were used.
+    check(&results, &[("reads_past_end", "passed", "")]);
+}
+
+#[test]
 #[ignore = "it needs a GPU"]
 fn guards_fire_on_a_gpu() {
-    check(&guards_on("gpu"), &GUARDS);
+    let results = guards_on("gpu").arg("seven_buffers").results();
+    check(&results, &GUARDS);
+    check(&results, &ZONES);
 }
 
 #[test]

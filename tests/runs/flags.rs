@@ -1,7 +1,6 @@
 //! Choosing devices and tests, and what is printed.
 
 use crate::support::*;
-use tempfile::TempDir;
 
 #[test]
 fn selectors_choose_devices() {
@@ -37,15 +36,7 @@ fn without_a_device_nothing_passes() {
 
 #[test]
 fn a_driver_registered_twice_is_one_device() {
-    let vendors = TempDir::new().unwrap();
-    for file in std::fs::read_dir(std::env::var("OCL_ICD_VENDORS").unwrap_or("/etc/OpenCL/vendors".to_owned()))
-        .unwrap()
-        .flatten()
-    {
-        for copy in ["a", "b"] {
-            std::fs::copy(file.path(), vendors.path().join(format!("{copy}-{}", file.file_name().display()))).unwrap();
-        }
-    }
+    let vendors = copy_of_drivers(&["a", "b"]);
     assert_eq!(
         suite(FAULTS, "--list right").env("OCL_ICD_VENDORS", vendors.path()).passes().text,
         suite(FAULTS, "--list right").passes().text

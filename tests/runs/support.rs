@@ -206,6 +206,17 @@ pub fn read(file: &str) -> String {
     fs::read_to_string(Path::new(ROOT).join(file)).unwrap()
 }
 
+/// A folder that registers every driver once under each of these prefixes.
+pub fn copy_of_drivers(prefixes: &[&str]) -> TempDir {
+    let (vendors, usual) = (TempDir::new().unwrap(), std::env::var("OCL_ICD_VENDORS"));
+    for file in fs::read_dir(usual.as_deref().unwrap_or("/etc/OpenCL/vendors")).unwrap().flatten() {
+        for prefix in prefixes {
+            fs::copy(file.path(), vendors.path().join(format!("{prefix}-{}", file.file_name().display()))).unwrap();
+        }
+    }
+    vendors
+}
+
 /// Builds one of the libraries in `tests/fixtures`.
 pub fn library(name: &str, folder: &Path) -> PathBuf {
     let built = folder.join(format!("lib{name}.so"));
@@ -226,6 +237,11 @@ impl Spy {
     pub fn new() -> Self {
         let folder = TempDir::new().unwrap();
         Self { layer: library("spy_layer", folder.path()), folder }
+    }
+
+    /// Makes `--device unknown` select the CPU, under a name that kernel-test does not know.
+    pub fn rename<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command.env("OPENCL_LAYERS", &self.layer).env("SPY_LOG", self.folder.path().join("log")).env("SPY_RENAMES", "1")
     }
 
     /// How often `function` is called while `command` passes.

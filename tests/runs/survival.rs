@@ -30,6 +30,18 @@ fn each_hazard_costs_only_its_own_test() {
 }
 
 #[test]
+fn tests_that_wait_behind_a_harmful_one_run_once() {
+    for (at, kind) in [(1, "out-of-bounds"), (-1i64 << 40, "crash")] {
+        let folder = TempDir::new().unwrap();
+        let starts = folder.path().join("starts");
+        let results = suite(HAZARDS, &format!("--device CPU --ignored ::at={at}::")).env("STARTS", &starts).results();
+        let verdicts = [0, 1, 2, 3, 4].map(|nth| verdict(&results, &format!("in_a_queue::nth={nth}")).0);
+        assert_eq!(verdicts, ["passed", "passed", kind, "passed", "passed"]);
+        assert_eq!(fs::read_to_string(starts).unwrap(), "01234");
+    }
+}
+
+#[test]
 fn no_worker_outlives_the_runner() {
     for signal in ["-INT", "-KILL"] {
         let mut runner = suite(HAZARDS, "--exact waits --ignored --nocapture").stdout(Stdio::piped()).spawn().unwrap();
@@ -54,12 +66,7 @@ fn no_worker_outlives_the_runner() {
 
 #[test]
 fn a_broken_driver_is_named_and_the_others_run() {
-    let vendors = TempDir::new().unwrap();
-    for file in
-        fs::read_dir(std::env::var("OCL_ICD_VENDORS").unwrap_or("/etc/OpenCL/vendors".to_owned())).unwrap().flatten()
-    {
-        fs::copy(file.path(), vendors.path().join(file.file_name())).unwrap();
-    }
+    let vendors = copy_of_drivers(&["a"]);
     fs::write(vendors.path().join("broken.icd"), library("broken_driver", vendors.path()).to_str().unwrap()).unwrap();
     let run = |flags| {
         let mut command = suite(FAULTS, flags);
