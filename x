@@ -149,10 +149,17 @@ book() {
     lychee --no-progress --offline --include-fragments --exclude-path 404.html 'target/book/**/*.html' README.md
 }
 
+bench() {
+    drivers
+    python_with pytest numpy pyopencl
+    if [[ " $* " = *" cargo "* ]]; then rust_tool cargo-nextest; fi
+    python tests/bench/bench.py "$@"
+}
+
 case "${1:-}" in
 demo | lint | book) mkdir -p "$tools" && "$1" ;;
 test) run_tests "${@:2}" ;;
-bench) drivers && python_with pytest numpy pyopencl && python tests/bench/bench.py "${@:2}" ;;
+bench) bench "${@:2}" ;;
 soak) drivers && cargo build -q --bin hazards && python3 tests/bench/soak.py "${@:2}" ;;
 *) usage && [ -z "${1:-}" ] ;;
 esac
