@@ -33,3 +33,14 @@ pub fn file_name(name: &str) -> String {
     let readable: String = name.replace("::", ".").chars().map(plain).take(100).collect();
     format!("{}-{:08x}", readable.trim_start_matches('.'), xxh3_64(name.as_bytes()) as u32)
 }
+
+/// The checksum that ends a file with these contents.
+pub fn seal(contents: &[u8], hash: fn(&[u8]) -> u64) -> [u8; 8] {
+    hash(contents).to_le_bytes()
+}
+
+/// A sealed file's contents, if they are whole.
+pub fn unseal(file: &[u8], hash: fn(&[u8]) -> u64) -> Option<&[u8]> {
+    let (contents, checksum) = file.split_last_chunk()?;
+    (seal(contents, hash) == *checksum).then_some(contents)
+}

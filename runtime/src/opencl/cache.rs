@@ -1,7 +1,7 @@
 //! Built programs kept on disk. An entry that is missing, cut short or foreign is just a miss.
 
 use super::{DeviceInfo, Signature};
-use crate::files::write_whole;
+use crate::files::{seal, unseal, write_whole};
 use crate::limits::CACHE_BYTES;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -61,20 +61,19 @@ fn file_name(key: u128) -> String {
 }
 
 /// Unoptimised, XXH64 is several times quicker than XXH3, whose vector operations become calls.
-fn checksum(bytes: &[u8]) -> [u8; 8] {
-    xxh64(bytes, 0).to_le_bytes()
+fn checksum(bytes: &[u8]) -> u64 {
+    xxh64(bytes, 0)
 }
 
 pub fn load(folder: &Path, key: u128) -> Option<Entry> {
     let file = fs::read(folder.join(file_name(key))).ok()?;
     // PoCL crashes on a truncated binary, so the checksum comes first.
-    let (bytes, _) = file.split_last_chunk().filter(|(bytes, stored)| checksum(bytes) == **stored)?;
-    postcard::from_bytes::<Entry>(bytes).ok().filter(|entry| entry.key == key)
+    postcard::from_bytes::<Entry>(unseal(&file, checksum)?).ok().filter(|entry| entry.key == key)
 }
 
 pub fn store(folder: &Path, entry: &Entry) -> io::Result<()> {
     let bytes = postcard::to_stdvec(entry).map_err(io::Error::other)?;
-    write_whole(&folder.join(file_name(entry.key)), &[&bytes, &checksum(&bytes)])?;
+    write_whole(&folder.join(file_name(entry.key)), &[&bytes, &seal(&bytes, checksum)])?;
     trim(folder, CACHE_BYTES)
 }
 

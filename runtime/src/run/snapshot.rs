@@ -2,7 +2,7 @@
 
 use crate::execute::{RecordedCase, RecordedResult, Recording};
 use crate::failure::{Failure, Result};
-use crate::files::{file_name, write_whole};
+use crate::files::{file_name, seal, unseal, write_whole};
 use crate::generate::{Pattern, Point};
 use crate::source::package_root;
 use serde::{Deserialize, Serialize};
@@ -53,7 +53,7 @@ fn encode(recording: &Recording) -> Vec<u8> {
     // The NUL makes git treat the file as binary, and so leave its line ends alone.
     let mut file = format!("{MAGIC}{VERSION}\0\n{header}\n").into_bytes();
     recording.cases.iter().flat_map(|case| &case.results).for_each(|result| file.extend_from_slice(&result.bytes));
-    file.extend(xxh3_64(&file).to_le_bytes());
+    file.extend(seal(&file, xxh3_64));
     file
 }
 
@@ -67,9 +67,7 @@ fn decode(file: &[u8]) -> Result<Recording, String> {
         return Err(format!("has format version {}, and this release reads version {VERSION}", version.escape_debug()));
     }
     let whole = || {
-        let (contents, _) =
-            file.split_last_chunk().filter(|(contents, stored)| xxh3_64(contents).to_le_bytes() == **stored)?;
-        let mut parts = contents.splitn(3, |&byte| byte == b'\n');
+        let mut parts = unseal(file, xxh3_64)?.splitn(3, |&byte| byte == b'\n');
         let (headers, mut data) = (serde_json::from_slice::<Vec<CaseHeader>>(parts.nth(1)?).ok()?, parts.next()?);
         let mut result = |ResultHeader { name, element, bytes }| {
             Some(RecordedResult { name, element, bytes: data.split_off(..bytes)?.to_vec() })
