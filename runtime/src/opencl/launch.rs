@@ -170,17 +170,14 @@ impl Kernel {
         }
         progress::enter(Stage::Kernel);
         let guards: Vec<_> = memories.iter().map(|memory| memory.guarded()).collect();
-        let (mut pages, mut wholes, mut misaligned) = (Vec::new(), Vec::new(), false);
+        let (mut pages, mut misaligned) = (Vec::new(), false);
         for guard in &guards {
-            let Some(guard) = guard else {
-                wholes.push(None);
-                continue;
-            };
-            if let Some(fenced) = guard.pages() {
+            if let Some(guard) = guard
+                && let Some(fenced) = guard.pages()
+            {
                 pages.push(fenced);
                 misaligned |= guard.is_misaligned();
             }
-            wholes.push(guard.whole());
         }
         let ran = sys::watching(&pages, misaligned, || {
             let local = grid.local.as_ref().map_or(ptr::null(), |local| local.sizes.as_ptr());
@@ -213,8 +210,11 @@ impl Kernel {
         }
         let mut staging = queue.staging.as_ref().map(RefCell::borrow_mut);
         let wholes = match &mut staging {
-            Some(staging) => staging.fetch(&queue.raw, &wholes).map_err(refused(Kind::Launch, "read a buffer"))?,
-            None => vec![None; wholes.len()],
+            Some(staging) => {
+                let wanted: Vec<_> = guards.iter().map(|guard| guard.as_ref()?.whole()).collect();
+                staging.fetch(&queue.raw, &wanted).map_err(refused(Kind::Launch, "read a buffer"))?
+            }
+            None => vec![None; guards.len()],
         };
         // A stray write can land in an input, so bounds come first.
         for (memory, whole) in memories.iter().zip(wholes) {
