@@ -239,17 +239,24 @@ impl Spy {
         Self { layer: library("spy_layer", folder.path()), folder }
     }
 
+    fn log(&self) -> PathBuf {
+        self.folder.path().join("log")
+    }
+
+    fn attach<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command.env("OPENCL_LAYERS", &self.layer).env("SPY_LOG", self.log())
+    }
+
     /// Makes `--device unknown` select the CPU, under a name that kernel-test does not know.
     pub fn rename<'a>(&self, command: &'a mut Command) -> &'a mut Command {
-        command.env("OPENCL_LAYERS", &self.layer).env("SPY_LOG", self.folder.path().join("log")).env("SPY_RENAMES", "1")
+        self.attach(command).env("SPY_RENAMES", "1")
     }
 
     /// How often `function` is called while `command` passes.
     #[track_caller]
     pub fn count(&self, function: &str, command: &mut Command) -> usize {
-        let log = self.folder.path().join("log");
-        fs::write(&log, "").unwrap();
-        command.env("OPENCL_LAYERS", &self.layer).env("SPY_LOG", &log).passes();
-        fs::read_to_string(log).unwrap().lines().filter(|line| *line == function).count()
+        fs::write(self.log(), "").unwrap();
+        self.attach(command).passes();
+        fs::read_to_string(self.log()).unwrap().lines().filter(|line| *line == function).count()
     }
 }
