@@ -22,7 +22,7 @@ proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn both_forms_of_a_log_line_are_read(file in "(C:)?(<[a-z]{1,9}>|[a-z/ _.é]{1,20})", line in 1..9999usize, column in 1..99usize, message in "[a-z': 0-9]{1,30}") {
+    fn both_forms_of_a_log_line_are_read(file in "(C:)?(<[a-z]{1,9}>|[a-z/ <>_.é]{1,20})", line in 1..9999usize, column in 1..99usize, message in "[a-z': 0-9]{1,30}") {
         let wanted = Some(Diagnostic { severity: "error", file: &file, line, column, message: &message });
         let forms = [
             format!("{file}:{line}:{column}: error: {message}"),
