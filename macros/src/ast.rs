@@ -7,8 +7,8 @@ use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::{
-    Error, Expr, ExprLit, FnArg, GenericArgument, GenericParam, Ident, ItemFn, Lit, Meta, Pat, PathArguments, Result,
-    Type,
+    Error, Expr, ExprLit, FnArg, GenericArgument, GenericParam, Ident, ItemFn, Lit, Meta, Pat,
+    PathArguments, Result, Type,
 };
 
 /// What a parameter's type says about it.
@@ -69,14 +69,23 @@ fn last_segment(ty: &Type) -> Option<(String, Option<&Type>)> {
         PathArguments::AngleBracketed(arguments) => arguments.args.first(),
         _ => None,
     };
-    Some((segment.ident.to_string(), if let Some(GenericArgument::Type(ty)) = argument { Some(ty) } else { None }))
+    Some((
+        segment.ident.to_string(),
+        if let Some(GenericArgument::Type(ty)) = argument {
+            Some(ty)
+        } else {
+            None
+        },
+    ))
 }
 
 pub fn is_named(ty: &Type, names: &[&str]) -> bool {
     last_segment(ty).is_some_and(|(name, _)| names.contains(&name.as_str()))
 }
 
-pub const INTEGERS: [&str; 10] = ["i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "isize", "usize"];
+pub const INTEGERS: [&str; 10] = [
+    "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "isize", "usize",
+];
 
 impl Shape {
     fn of(ty: &Type, has_origin: bool) -> Self {
@@ -86,12 +95,21 @@ impl Shape {
             owned => (owned, None),
         };
         if let (Type::Slice(slice), Some(mutable)) = (inner, borrow) {
-            return Self::Slice { element: (*slice.elem).clone(), mutable };
+            return Self::Slice {
+                element: (*slice.elem).clone(),
+                mutable,
+            };
         }
         let (name, argument) = last_segment(inner).unwrap_or_default();
-        let rank = ["Image1dBuffer", "Image2d", "Image3d"].iter().position(|image| *image == name);
+        let rank = ["Image1dBuffer", "Image2d", "Image3d"]
+            .iter()
+            .position(|image| *image == name);
         match (name.as_str(), rank.zip(argument), borrow) {
-            (_, Some((rank, pixel)), _) => Self::Image { pixel: pixel.clone(), rank: rank + 1, borrow },
+            (_, Some((rank, pixel)), _) => Self::Image {
+                pixel: pixel.clone(),
+                rank: rank + 1,
+                borrow,
+            },
             ("GlobalId", _, None) => Self::GlobalId,
             ("Device", _, Some(false)) if !has_origin => Self::Device,
             ("Platform", _, Some(false)) if !has_origin => Self::Platform,
@@ -116,10 +134,21 @@ fn bind(pattern: &mut Pat, names: &mut Vec<Ident>) -> Result<()> {
             name.mutability = None;
             names.push(name.ident.clone());
         }
-        Pat::Tuple(tuple) => tuple.elems.iter_mut().try_for_each(|inner| bind(inner, names))?,
-        Pat::Slice(list) => list.elems.iter_mut().try_for_each(|inner| bind(inner, names))?,
+        Pat::Tuple(tuple) => tuple
+            .elems
+            .iter_mut()
+            .try_for_each(|inner| bind(inner, names))?,
+        Pat::Slice(list) => list
+            .elems
+            .iter_mut()
+            .try_for_each(|inner| bind(inner, names))?,
         Pat::Wild(_) => {}
-        other => return Err(Error::new_spanned(other, "a test's parameter is a name, or a tuple of names")),
+        other => {
+            return Err(Error::new_spanned(
+                other,
+                "a test's parameter is a name, or a tuple of names",
+            ));
+        }
     }
     Ok(())
 }
@@ -127,11 +156,24 @@ fn bind(pattern: &mut Pat, names: &mut Vec<Ident>) -> Result<()> {
 impl Param {
     fn parse(input: &FnArg) -> Result<Self> {
         let FnArg::Typed(typed) = input else {
-            return Err(Error::new_spanned(input, "a test is a free function; remove `self`"));
+            return Err(Error::new_spanned(
+                input,
+                "a test is a free function; remove `self`",
+            ));
         };
-        let (attrs, mut pattern, mut names) = (Attrs::parse(&typed.attrs)?, (*typed.pat).clone(), Vec::new());
+        let (attrs, mut pattern, mut names) = (
+            Attrs::parse(&typed.attrs)?,
+            (*typed.pat).clone(),
+            Vec::new(),
+        );
         bind(&mut pattern, &mut names)?;
-        Ok(Self { pattern, names, shape: Shape::of(&typed.ty, attrs.origin.is_some()), ty: (*typed.ty).clone(), attrs })
+        Ok(Self {
+            pattern,
+            names,
+            shape: Shape::of(&typed.ty, attrs.origin.is_some()),
+            ty: (*typed.ty).clone(),
+            attrs,
+        })
     }
 
     pub fn origin(&self) -> Option<&Origin> {
@@ -144,12 +186,16 @@ impl Param {
 
     /// The name that reports use.
     pub fn label(&self) -> String {
-        self.names.first().map_or("_".to_owned(), |name| name.unraw().to_string())
+        self.names
+            .first()
+            .map_or("_".to_owned(), |name| name.unraw().to_string())
     }
 
     /// The `T` of a `Local<T>`.
     pub fn local_element(&self) -> Option<&Type> {
-        last_segment(&self.ty).filter(|(name, _)| name == "Local")?.1
+        last_segment(&self.ty)
+            .filter(|(name, _)| name == "Local")?
+            .1
     }
 
     /// The element type on the device, for a buffer or an image.
@@ -168,15 +214,24 @@ pub fn mention(tokens: &impl ToTokens, names: &[&Ident]) -> Option<Ident> {
     tokens.to_token_stream().into_iter().find_map(|token| {
         // One dot leads to a field or a method; two are a range.
         let is_field = dots == 1;
-        dots = if matches!(&token, TokenTree::Punct(dot) if dot.as_char() == '.') { dots + 1 } else { 0 };
+        dots = if matches!(&token, TokenTree::Punct(dot) if dot.as_char() == '.') {
+            dots + 1
+        } else {
+            0
+        };
         match &token {
             TokenTree::Ident(word) if !is_field => names.contains(&word).then(|| word.clone()),
             TokenTree::Group(group) => mention(&group.stream(), names),
             TokenTree::Literal(literal) => {
                 let is_formatted = |name: &&&Ident| {
-                    ['}', ':'].iter().any(|end| literal.to_string().contains(&format!("{{{name}{end}")))
+                    ['}', ':']
+                        .iter()
+                        .any(|end| literal.to_string().contains(&format!("{{{name}{end}")))
                 };
-                names.iter().find(is_formatted).map(|name| Ident::new(&name.unraw().to_string(), literal.span()))
+                names
+                    .iter()
+                    .find(is_formatted)
+                    .map(|name| Ident::new(&name.unraw().to_string(), literal.span()))
             }
             _ => None,
         }
@@ -186,18 +241,28 @@ pub fn mention(tokens: &impl ToTokens, names: &[&Ident]) -> Option<Ident> {
 impl Test {
     pub fn parse(keys: TokenStream, function: &ItemFn) -> Result<Self> {
         if let Some(token) = &function.sig.asyncness {
-            return Err(Error::new_spanned(token, "a test cannot be `async`; block on the future in its body"));
+            return Err(Error::new_spanned(
+                token,
+                "a test cannot be `async`; block on the future in its body",
+            ));
         }
         // Mistakes in the keys and in each parameter are independent, so they are reported together.
         let mut errors = Vec::new();
-        let attrs = function
-            .sig
-            .inputs
-            .iter()
-            .flat_map(|input| if let FnArg::Typed(typed) = input { &typed.attrs[..] } else { &[] });
-        let lists = attrs.filter_map(|attr| attr.meta.require_list().ok()).map(|list| list.tokens.clone());
+        let attrs = function.sig.inputs.iter().flat_map(|input| {
+            if let FnArg::Typed(typed) = input {
+                &typed.attrs[..]
+            } else {
+                &[]
+            }
+        });
+        let lists = attrs
+            .filter_map(|attr| attr.meta.require_list().ok())
+            .map(|list| list.tokens.clone());
         let attribute_tokens = lists.chain([keys.clone()]).collect();
-        let keys = Keys::parse.parse2(keys).map_err(|error| errors.push(error)).unwrap_or_default();
+        let keys = Keys::parse
+            .parse2(keys)
+            .map_err(|error| errors.push(error))
+            .unwrap_or_default();
         let params = function
             .sig
             .inputs
@@ -206,23 +271,40 @@ impl Test {
             .collect();
         crate::valid::together(errors)?;
 
-        let type_param =
-            |param: &GenericParam| match param {
-                GenericParam::Type(param) => Some(Attrs::parse(&param.attrs).map(|attrs| {
-                    (param.ident.clone(), attrs.define.map(|(_, name)| name.unwrap_or(param.ident.clone())))
-                })),
-                GenericParam::Const(param) => Some(Err(Error::new_spanned(
-                    param,
-                    "a test takes no const parameter; use `#[values(..)] #[define(NAME)]` on an ordinary one",
-                ))),
-                GenericParam::Lifetime(param) => {
-                    Some(Err(Error::new_spanned(param, "a test takes no lifetime parameter; leave it out")))
-                }
-            };
-        let named = |name: &'static str| function.attrs.iter().filter(move |attr| attr.path().is_ident(name));
-        let text = |name: &'static str| named(name).next().map(|attr| message(&attr.meta)).transpose();
-        let (generics, numeric) =
-            (&function.sig.generics, ["Real", "Integer"].map(|name| Ident::new(name, Span::call_site())));
+        let type_param = |param: &GenericParam| match param {
+            GenericParam::Type(param) => Some(Attrs::parse(&param.attrs).map(|attrs| {
+                (
+                    param.ident.clone(),
+                    attrs
+                        .define
+                        .map(|(_, name)| name.unwrap_or(param.ident.clone())),
+                )
+            })),
+            GenericParam::Const(param) => Some(Err(Error::new_spanned(
+                param,
+                "a test takes no const parameter; use `#[values(..)] #[define(NAME)]` on an ordinary one",
+            ))),
+            GenericParam::Lifetime(param) => Some(Err(Error::new_spanned(
+                param,
+                "a test takes no lifetime parameter; leave it out",
+            ))),
+        };
+        let named = |name: &'static str| {
+            function
+                .attrs
+                .iter()
+                .filter(move |attr| attr.path().is_ident(name))
+        };
+        let text = |name: &'static str| {
+            named(name)
+                .next()
+                .map(|attr| message(&attr.meta))
+                .transpose()
+        };
+        let (generics, numeric) = (
+            &function.sig.generics,
+            ["Real", "Integer"].map(|name| Ident::new(name, Span::call_site())),
+        );
         let is_numeric = |param: &&syn::TypeParam| {
             let clauses = generics
                 .where_clause
@@ -235,28 +317,48 @@ impl Test {
                 .any(|bounds| mention(&bounds, &numeric.each_ref()).is_some())
         };
         Ok(Self {
-            numeric_params: generics.type_params().filter(is_numeric).map(|param| param.ident.clone()).collect(),
+            numeric_params: generics
+                .type_params()
+                .filter(is_numeric)
+                .map(|param| param.ident.clone())
+                .collect(),
             attribute_tokens,
             name: function.sig.ident.clone(),
             keys,
             params,
-            type_params: function.sig.generics.params.iter().filter_map(type_param).collect::<Result<_>>()?,
+            type_params: function
+                .sig
+                .generics
+                .params
+                .iter()
+                .filter_map(type_param)
+                .collect::<Result<_>>()?,
             result: Attrs::parse(named("result"))?.result,
             ignore: text("ignore")?,
             should_panic: text("should_panic")?,
-            body: function.block.stmts.first().map(syn::spanned::Spanned::span),
+            body: function
+                .block
+                .stmts
+                .first()
+                .map(syn::spanned::Spanned::span),
             returns_value: matches!(function.sig.output, syn::ReturnType::Type(..)),
         })
     }
 
     /// Whether it is a type parameter bounded by `Real` or `Integer`.
     pub fn is_numeric(&self, ty: &Type) -> bool {
-        self.numeric_params.iter().any(|name| is_named(ty, &[&name.to_string()]))
+        self.numeric_params
+            .iter()
+            .any(|name| is_named(ty, &[&name.to_string()]))
     }
 
     /// Whether the keys or another parameter's attributes name this parameter.
     pub fn is_named_by_others(&self, position: usize) -> bool {
-        mention(&self.attribute_tokens, &self.params[position].names.iter().collect::<Vec<_>>()).is_some()
+        mention(
+            &self.attribute_tokens,
+            &self.params[position].names.iter().collect::<Vec<_>>(),
+        )
+        .is_some()
     }
 
     /// Whether a parameter has its value when tests are listed: it is listed, or a plain constant.
@@ -307,7 +409,10 @@ fn message(meta: &Meta) -> Result<TokenStream> {
         Meta::List(list) => list.parse_args::<syn::MetaNameValue>()?.value,
     };
     match value {
-        Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => Ok(text.to_token_stream()),
+        Expr::Lit(ExprLit {
+            lit: Lit::Str(text),
+            ..
+        }) => Ok(text.to_token_stream()),
         other => Err(Error::new_spanned(other, "expected a string")),
     }
 }

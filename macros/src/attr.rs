@@ -28,7 +28,11 @@ pub fn is_ours(attr: &Attribute) -> bool {
 
 /// Those that Rust itself allows on a parameter.
 pub fn is_builtin(attr: &Attribute) -> bool {
-    ["cfg", "cfg_attr", "allow", "warn", "deny", "forbid", "expect"].iter().any(|name| attr.path().is_ident(name))
+    [
+        "cfg", "cfg_attr", "allow", "warn", "deny", "forbid", "expect",
+    ]
+    .iter()
+    .any(|name| attr.path().is_ident(name))
 }
 
 pub enum Value {
@@ -47,11 +51,14 @@ pub struct Entry {
 
 impl Parse for Entry {
     fn parse(input: ParseStream) -> Result<Self> {
-        let key =
-            input.call(Ident::parse_any).map_err(|error| Error::new(error.span(), "expected `key = value` here"))?;
+        let key = input
+            .call(Ident::parse_any)
+            .map_err(|error| Error::new(error.span(), "expected `key = value` here"))?;
         let is_assigned = input.parse::<Option<Token![=]>>()?.is_some();
-        let is_launch =
-            is_assigned && key == "against" && input.peek2(token::Paren) && input.parse::<Ident>()? == "launch";
+        let is_launch = is_assigned
+            && key == "against"
+            && input.peek2(token::Paren)
+            && input.parse::<Ident>()? == "launch";
         let value = if is_launch || (!is_assigned && input.peek(token::Paren)) {
             let list;
             parenthesized!(list in input);
@@ -68,21 +75,25 @@ impl Parse for Entry {
 }
 
 pub fn entries(input: ParseStream) -> Result<Vec<Entry>> {
-    Ok(Punctuated::<Entry, Token![,]>::parse_terminated(input)?.into_iter().collect())
+    Ok(Punctuated::<Entry, Token![,]>::parse_terminated(input)?
+        .into_iter()
+        .collect())
 }
 
 pub fn entries_of(attr: &Attribute) -> Result<Vec<Entry>> {
-    if matches!(attr.meta, Meta::Path(_)) { Ok(Vec::new()) } else { attr.parse_args_with(entries) }
+    if matches!(attr.meta, Meta::Path(_)) {
+        Ok(Vec::new())
+    } else {
+        attr.parse_args_with(entries)
+    }
 }
 
 /// An error that suggests the nearest of `known`, or else lists them.
 pub fn unknown(name: &str, span: Span, what: &str, known: &[&str]) -> Error {
     let distance = |other: &&&str| strsim::osa_distance(name, other);
-    let advice = match known
-        .iter()
-        .min_by_key(distance)
-        .filter(|nearest| distance(nearest) <= name.len().div_ceil(3) || name.starts_with(**nearest))
-    {
+    let advice = match known.iter().min_by_key(distance).filter(|nearest| {
+        distance(nearest) <= name.len().div_ceil(3) || name.starts_with(**nearest)
+    }) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None => format!("expected one of `{}`", known.join("`, `")),
     };
@@ -172,9 +183,16 @@ impl Attrs {
         let mut parsed = Self::default();
         let mut seen: Vec<String> = Vec::new();
         for attr in attrs.into_iter().filter(|attr| !is_builtin(attr)) {
-            let name = attr.path().get_ident().map(Ident::to_string).unwrap_or_default();
+            let name = attr
+                .path()
+                .get_ident()
+                .map(Ident::to_string)
+                .unwrap_or_default();
             if seen.contains(&name) {
-                return Err(Error::new_spanned(attr, format!("`#[{name}]` is given twice; merge the two")));
+                return Err(Error::new_spanned(
+                    attr,
+                    format!("`#[{name}]` is given twice; merge the two"),
+                ));
             }
             parsed.add(&name, attr)?;
             seen.push(name);
@@ -185,10 +203,18 @@ impl Attrs {
     fn add(&mut self, name: &str, attr: &Attribute) -> Result<()> {
         let span = attr.path().span();
         let leading = |example: &str| {
-            let usage =
-                || Error::new_spanned(attr, format!("`#[{name}]` needs an argument, as in `#[{name}({example})]`"));
-            attr.meta.require_list().ok().filter(|list| !list.tokens.is_empty()).ok_or_else(usage)?.parse_args_with(
-                |input: ParseStream| {
+            let usage = || {
+                Error::new_spanned(
+                    attr,
+                    format!("`#[{name}]` needs an argument, as in `#[{name}({example})]`"),
+                )
+            };
+            attr.meta
+                .require_list()
+                .ok()
+                .filter(|list| !list.tokens.is_empty())
+                .ok_or_else(usage)?
+                .parse_args_with(|input: ParseStream| {
                     let first: Expr = input.parse()?;
                     Ok((
                         first,
@@ -198,8 +224,7 @@ impl Attrs {
                             input.parse::<Token![,]>().and_then(|_| entries(input))?
                         },
                     ))
-                },
-            )
+                })
         };
         let origin = match name {
             "values" => {
@@ -207,13 +232,18 @@ impl Attrs {
                     .meta
                     .require_list()
                     .ok()
-                    .map(|list| list.parse_args_with(Punctuated::<Expr, Token![,]>::parse_terminated))
+                    .map(|list| {
+                        list.parse_args_with(Punctuated::<Expr, Token![,]>::parse_terminated)
+                    })
                     .transpose()?;
                 let values = values.filter(|values| !values.is_empty());
                 Origin::Values(
                     values
                         .ok_or_else(|| {
-                            Error::new_spanned(attr, "`#[values]` needs at least one value, as in `#[values(1, 2)]`")
+                            Error::new_spanned(
+                                attr,
+                                "`#[values]` needs at least one value, as in `#[values(1, 2)]`",
+                            )
                         })?
                         .into_iter()
                         .collect(),
@@ -248,7 +278,9 @@ impl Attrs {
                 Origin::Init(value)
             }
             "random" => Origin::Random(self.random(&entries_of(attr)?)?),
-            "local" => self.only_extent(name, &entries_of(attr)?).map(|()| Origin::Local)?,
+            "local" => self
+                .only_extent(name, &entries_of(attr)?)
+                .map(|()| Origin::Local)?,
             _ => return self.add_role(name, attr),
         };
         match self.origin.replace((span, origin)) {
@@ -264,17 +296,29 @@ impl Attrs {
         let span = attr.path().span();
         match name {
             "result" => self.result = Some((span, self.result_attr(&entries_of(attr)?)?)),
-            "scratch" => self.scratch = Some(self.only_extent(name, &entries_of(attr)?).map(|()| span)?),
+            "scratch" => {
+                self.scratch = Some(self.only_extent(name, &entries_of(attr)?).map(|()| span)?)
+            }
             "define" if matches!(attr.meta, Meta::Path(_)) => self.define = Some((span, None)),
             "define" => {
                 let name = attr.parse_args_with(Ident::parse_any).map_err(|error| {
-                    Error::new(error.span(), "`#[define]` takes the macro's name, as in `#[define(TILE)]`")
+                    Error::new(
+                        error.span(),
+                        "`#[define]` takes the macro's name, as in `#[define(TILE)]`",
+                    )
                 })?;
                 self.define = Some((span, Some(name)));
             }
             "unchecked" => self.unchecked = Some(attr.meta.require_path_only()?.span()),
             "normalized" => self.normalized = Some(attr.meta.require_path_only()?.span()),
-            _ => return Err(unknown(name, span, "an attribute of a test's parameter", &NAMES)),
+            _ => {
+                return Err(unknown(
+                    name,
+                    span,
+                    "an attribute of a test's parameter",
+                    &NAMES,
+                ));
+            }
         }
         Ok(())
     }
@@ -284,10 +328,13 @@ impl Attrs {
         if entry.key != "len" && entry.key != "shape" {
             return Ok(false);
         }
-        match self.extent.replace((entry.key.clone(), entry.value()?, attr.to_owned())) {
-            Some((earlier, _, holder)) => {
-                Err(entry.error(format!("the size is already given by `{earlier}` in `#[{holder}]`; remove one")))
-            }
+        match self
+            .extent
+            .replace((entry.key.clone(), entry.value()?, attr.to_owned()))
+        {
+            Some((earlier, _, holder)) => Err(entry.error(format!(
+                "the size is already given by `{earlier}` in `#[{holder}]`; remove one"
+            ))),
             None => Ok(true),
         }
     }
@@ -309,10 +356,17 @@ impl Attrs {
                 "finite" => entry.flag().map(|()| Domain::Finite)?,
                 "any" => entry.flag().map(|()| Domain::Any)?,
                 _ if self.accept_extent("random", entry)? => continue,
-                _ => return Err(entry.unknown("a key of `#[random]`", &["len", "shape", "range", "finite", "any"])),
+                _ => {
+                    return Err(entry.unknown(
+                        "a key of `#[random]`",
+                        &["len", "shape", "range", "finite", "any"],
+                    ));
+                }
             };
             if domain.replace(given).is_some() {
-                return Err(entry.error("the values are already chosen; keep one of `range`, `finite` and `any`"));
+                return Err(entry.error(
+                    "the values are already chosen; keep one of `range`, `finite` and `any`",
+                ));
             }
         }
         Ok(domain.unwrap_or(Domain::Default))

@@ -6,7 +6,15 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Error, Expr, Ident, Result};
 
-pub const NAMES: [&str; 7] = ["abs", "rel", "rel_to_max", "ulp", "with", "bits", "unordered"];
+pub const NAMES: [&str; 7] = [
+    "abs",
+    "rel",
+    "rel_to_max",
+    "ulp",
+    "with",
+    "bits",
+    "unordered",
+];
 
 #[derive(Default)]
 pub struct Bounds {
@@ -32,8 +40,16 @@ impl Bounds {
             _ => return Ok(false),
         }
         let is_exact = |key: &Ident| key == "bits" || key == "unordered";
-        if let Some(earlier) = self.keys.iter().find(|earlier| is_exact(earlier) || is_exact(&entry.key)) {
-            let exact = if is_exact(earlier) { earlier } else { &entry.key };
+        if let Some(earlier) = self
+            .keys
+            .iter()
+            .find(|earlier| is_exact(earlier) || is_exact(&entry.key))
+        {
+            let exact = if is_exact(earlier) {
+                earlier
+            } else {
+                &entry.key
+            };
             return Err(Error::new(
                 entry.key.span(),
                 format!(
@@ -70,7 +86,10 @@ impl Bounds {
                 }
                 None => quote!(::core::option::Option::None),
             });
-        let (bits, unordered) = (self.span_of("bits").is_some(), self.span_of("unordered").is_some());
+        let (bits, unordered) = (
+            self.span_of("bits").is_some(),
+            self.span_of("unordered").is_some(),
+        );
         quote!(#private::Tolerance { abs: #abs, rel: #rel, rel_to_max: #rel_to_max, ulp: #ulp, bits: #bits, unordered: #unordered })
     }
 }

@@ -21,43 +21,71 @@ struct Field<'a> {
 
 fn fields<'a>(input: &'a DeriveInput, derive: &str) -> Result<Vec<Field<'a>>> {
     let Data::Struct(data) = &input.data else {
-        return Err(Error::new(input.ident.span(), format!("`{derive}` can only be derived for a struct")));
+        return Err(Error::new(
+            input.ident.span(),
+            format!("`{derive}` can only be derived for a struct"),
+        ));
     };
     let field = |(member, field): (Member, &'a syn::Field)| {
-        let marks: Vec<_> = field.attrs.iter().filter(|attr| attr.path().is_ident("result")).collect();
+        let marks: Vec<_> = field
+            .attrs
+            .iter()
+            .filter(|attr| attr.path().is_ident("result"))
+            .collect();
         if let Some(second) = marks.get(1) {
-            return Err(Error::new_spanned(second, "`#[result]` is given twice; merge the two"));
+            return Err(Error::new_spanned(
+                second,
+                "`#[result]` is given twice; merge the two",
+            ));
         }
         let path = format!(
             ".{}",
-            field.ident.as_ref().map_or(member.to_token_stream().to_string(), |name| name.unraw().to_string())
+            field
+                .ident
+                .as_ref()
+                .map_or(member.to_token_stream().to_string(), |name| name
+                    .unraw()
+                    .to_string())
         );
         Ok(Field {
             member,
             path,
             ty: &field.ty,
-            bounds: marks.first().map(|mark| Bounds::parse(&entries_of(mark)?)).transpose()?,
+            bounds: marks
+                .first()
+                .map(|mark| Bounds::parse(&entries_of(mark)?))
+                .transpose()?,
         })
     };
     data.fields.members().zip(&data.fields).map(field).collect()
 }
 
 fn has_repr(input: &DeriveInput, names: &[&str]) -> bool {
-    let lists =
-        input.attrs.iter().filter(|attr| attr.path().is_ident("repr")).filter_map(|attr| attr.meta.require_list().ok());
-    lists
-        .flat_map(|list| list.tokens.clone())
-        .any(|token| matches!(token, TokenTree::Ident(word) if names.iter().any(|name| word == name)))
+    let lists = input
+        .attrs
+        .iter()
+        .filter(|attr| attr.path().is_ident("repr"))
+        .filter_map(|attr| attr.meta.require_list().ok());
+    lists.flat_map(|list| list.tokens.clone()).any(
+        |token| matches!(token, TokenTree::Ident(word) if names.iter().any(|name| word == name)),
+    )
 }
 
 fn bounded(generics: &Generics, bound: TokenStream) -> Generics {
     let mut generics = generics.clone();
-    generics.type_params_mut().for_each(|param| param.bounds.push(syn::parse_quote!(#bound)));
+    generics
+        .type_params_mut()
+        .for_each(|param| param.bounds.push(syn::parse_quote!(#bound)));
     generics
 }
 
 /// The impls that make a struct an item of `assert_results_eq!`, under the marker `by`.
-fn comparable(input: &DeriveInput, generics: &Generics, by: TokenStream, compare: TokenStream) -> TokenStream {
+fn comparable(
+    input: &DeriveInput,
+    generics: &Generics,
+    by: TokenStream,
+    compare: TokenStream,
+) -> TokenStream {
     let (public, private, name) = (runtime::public(), runtime::private(), &input.ident);
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
     quote! {
@@ -94,11 +122,20 @@ pub fn element(input: &DeriveInput) -> Result<TokenStream> {
         ));
     }
     if fields.is_empty() {
-        return Err(Error::new(name.span(), "an `Element` needs at least one field"));
+        return Err(Error::new(
+            name.span(),
+            "an `Element` needs at least one field",
+        ));
     }
     let any_marked = fields.iter().any(|field| field.bounds.is_some());
     let mut described = Vec::new();
-    for Field { member, path, ty, bounds } in &fields {
+    for Field {
+        member,
+        path,
+        ty,
+        bounds,
+    } in &fields
+    {
         let mut layout = quote_spanned!(ty.span()=> <#ty as #public::Element>::describe());
         match bounds {
             None if any_marked => layout.extend(quote!(.uncompared())),
@@ -119,8 +156,12 @@ pub fn element(input: &DeriveInput) -> Result<TokenStream> {
     }
     let generics = bounded(&input.generics, quote!(#public::Element));
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
-    let comparable =
-        comparable(input, &generics, quote!(ByLayout), quote!(__found.elements(__pairs, __path, __bounds, __with);));
+    let comparable = comparable(
+        input,
+        &generics,
+        quote!(ByLayout),
+        quote!(__found.elements(__pairs, __path, __bounds, __with);),
+    );
     let label = name.to_string();
     Ok(quote! {
         // SAFETY: every field is an `Element`, at the offset that the compiler reports.
@@ -136,22 +177,38 @@ pub fn element(input: &DeriveInput) -> Result<TokenStream> {
 }
 
 fn with(bounds: &Bounds) -> TokenStream {
-    bounds
-        .with
-        .as_ref()
-        .map_or(quote!(::core::option::Option::None), |with| quote!(::core::option::Option::Some(&#with)))
+    bounds.with.as_ref().map_or(
+        quote!(::core::option::Option::None),
+        |with| quote!(::core::option::Option::Some(&#with)),
+    )
 }
 
 pub fn results(input: &DeriveInput) -> Result<TokenStream> {
     let (public, private) = (runtime::public(), runtime::private());
     let is_packed = has_repr(input, &["packed"]);
     let visit = |field: &Field| {
-        let (Field { member, path, ty, .. }, bounds) = (field, field.bounds.as_ref()?);
-        let (tolerance, with) =
-            (if bounds.keys.is_empty() { quote!(__bounds) } else { bounds.tolerance(&private) }, with(bounds));
+        let (
+            Field {
+                member, path, ty, ..
+            },
+            bounds,
+        ) = (field, field.bounds.as_ref()?);
+        let (tolerance, with) = (
+            if bounds.keys.is_empty() {
+                quote!(__bounds)
+            } else {
+                bounds.tolerance(&private)
+            },
+            with(bounds),
+        );
         // A packed struct's fields cannot be borrowed, only copied.
-        let [got, expected] = [quote!(__got), quote!(__expected)]
-            .map(|side| if is_packed { quote!(&{ #side.#member }) } else { quote!(&#side.#member) });
+        let [got, expected] = [quote!(__got), quote!(__expected)].map(|side| {
+            if is_packed {
+                quote!(&{ #side.#member })
+            } else {
+                quote!(&#side.#member)
+            }
+        });
         let visit = Ident::new("visit", ty.span());
         Some(
             quote!(__found.#visit((&#private::Probe(#got)).kt_by(), &::std::format!("{}{}", __path, #path), #got, #expected, #tolerance, #with);),
@@ -168,14 +225,35 @@ pub fn results(input: &DeriveInput) -> Result<TokenStream> {
         use #private::probes::*;
         __found.each(__pairs, __path, __bounds, __with, |__found, __path, __got, __expected, __bounds| { #(#visits)* });
     };
-    Ok(comparable(input, &bounded(&input.generics, quote!(#public::Results)), quote!(ByFields), compare))
+    Ok(comparable(
+        input,
+        &bounded(&input.generics, quote!(#public::Results)),
+        quote!(ByFields),
+        compare,
+    ))
 }
 
 /// `$crate, got, expected, bounds..`
 pub fn assertion(input: ParseStream) -> Result<TokenStream> {
-    let (runtime, _, got, _, expected, _): (TokenTree, Token![,], Expr, Token![,], Expr, Token![,]) =
-        (input.parse()?, input.parse()?, input.parse()?, input.parse()?, input.parse()?, input.parse()?);
-    let (bounds, private) = (Bounds::parse(&entries(input)?)?, quote!(#runtime::__private));
+    let (runtime, _, got, _, expected, _): (
+        TokenTree,
+        Token![,],
+        Expr,
+        Token![,],
+        Expr,
+        Token![,],
+    ) = (
+        input.parse()?,
+        input.parse()?,
+        input.parse()?,
+        input.parse()?,
+        input.parse()?,
+        input.parse()?,
+    );
+    let (bounds, private) = (
+        Bounds::parse(&entries(input)?)?,
+        quote!(#runtime::__private),
+    );
     let (tolerance, with, name) = (bounds.tolerance(&private), with(&bounds), subject(&got));
     Ok(quote! {
         match (&#got, &#expected) {
@@ -190,9 +268,20 @@ pub fn assertion(input: ParseStream) -> Result<TokenStream> {
 /// What a report calls the value: `y` for `y.read()?`.
 fn subject(value: &Expr) -> String {
     match value {
-        Expr::Path(path) => path.path.segments.last().map(|last| last.ident.unraw().to_string()).unwrap_or_default(),
-        Expr::Field(field) => format!("{}.{}", subject(&field.base), field.member.to_token_stream()),
-        Expr::MethodCall(syn::ExprMethodCall { receiver: inner, .. })
+        Expr::Path(path) => path
+            .path
+            .segments
+            .last()
+            .map(|last| last.ident.unraw().to_string())
+            .unwrap_or_default(),
+        Expr::Field(field) => format!(
+            "{}.{}",
+            subject(&field.base),
+            field.member.to_token_stream()
+        ),
+        Expr::MethodCall(syn::ExprMethodCall {
+            receiver: inner, ..
+        })
         | Expr::Try(syn::ExprTry { expr: inner, .. })
         | Expr::Reference(syn::ExprReference { expr: inner, .. })
         | Expr::Index(syn::ExprIndex { expr: inner, .. })

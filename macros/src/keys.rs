@@ -8,10 +8,17 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprLit, Ident, Lit, Result, Token, Type, bracketed};
 
-const LAUNCH_KEYS: [&str; 6] = ["kernel", "global", "local", "offset", "exact_global", "args"];
+const LAUNCH_KEYS: [&str; 6] = [
+    "kernel",
+    "global",
+    "local",
+    "offset",
+    "exact_global",
+    "args",
+];
 const OTHER_KEYS: [&str; 15] = [
-    "source", "launch", "options", "include", "types", "assume", "requires", "devices", "skip", "fails", "allow",
-    "against", "timeout", "isolate", "function",
+    "source", "launch", "options", "include", "types", "assume", "requires", "devices", "skip",
+    "fails", "allow", "against", "timeout", "isolate", "function",
 ];
 const KINDS: [&str; 16] = [
     "mismatch",
@@ -31,7 +38,13 @@ const KINDS: [&str; 16] = [
     "panic",
     "setup",
 ];
-const FINDINGS: [&str; 5] = ["race", "divergence", "uninitialised", "out-of-bounds", "sanitizer"];
+const FINDINGS: [&str; 5] = [
+    "race",
+    "divergence",
+    "uninitialised",
+    "out-of-bounds",
+    "sanitizer",
+];
 
 pub struct Arg {
     pub name: Option<Ident>,
@@ -93,9 +106,10 @@ impl Launch {
     /// Takes `entry` if it is a launch key.
     fn accept(&mut self, entry: &Entry) -> Result<bool> {
         let dims = || match entry.value()? {
-            Expr::Array(list) if !(1..=3).contains(&list.elems.len()) => {
-                Err(Error::new_spanned(list, "a launch has one to three dimensions"))
-            }
+            Expr::Array(list) if !(1..=3).contains(&list.elems.len()) => Err(Error::new_spanned(
+                list,
+                "a launch has one to three dimensions",
+            )),
             value => Ok(value),
         };
         match entry.key.to_string().as_str() {
@@ -124,13 +138,24 @@ impl Launch {
 
 fn args(input: ParseStream) -> Result<Vec<Arg>> {
     let arg = |input: ParseStream| {
-        let is_named = input.peek(Ident::peek_any) && input.peek2(Token![=]) && !input.peek2(Token![==]);
+        let is_named =
+            input.peek(Ident::peek_any) && input.peek2(Token![=]) && !input.peek2(Token![==]);
         let name = is_named
-            .then(|| input.call(Ident::parse_any).and_then(|name| input.parse::<Token![=]>().map(|_| name.unraw())))
+            .then(|| {
+                input
+                    .call(Ident::parse_any)
+                    .and_then(|name| input.parse::<Token![=]>().map(|_| name.unraw()))
+            })
             .transpose()?;
-        Ok(Arg { name, value: input.parse()? })
+        Ok(Arg {
+            name,
+            value: input.parse()?,
+        })
     };
-    let args: Vec<Arg> = input.parse_terminated(arg, Token![,])?.into_iter().collect();
+    let args: Vec<Arg> = input
+        .parse_terminated(arg, Token![,])?
+        .into_iter()
+        .collect();
     for (position, arg) in args.iter().enumerate() {
         if arg.name.is_some() != args[0].name.is_some() {
             return Err(Error::new_spanned(
@@ -138,10 +163,15 @@ fn args(input: ParseStream) -> Result<Vec<Arg>> {
                 "`args(..)` binds by name or by position, not both; name every argument, or none",
             ));
         }
-        if let Some(name) =
-            arg.name.as_ref().filter(|_| args[..position].iter().any(|earlier| earlier.name == arg.name))
-        {
-            return Err(Error::new(name.span(), format!("`{name}` is bound twice; remove one")));
+        if let Some(name) = arg.name.as_ref().filter(|_| {
+            args[..position]
+                .iter()
+                .any(|earlier| earlier.name == arg.name)
+        }) {
+            return Err(Error::new(
+                name.span(),
+                format!("`{name}` is bound twice; remove one"),
+            ));
         }
     }
     Ok(args)
@@ -155,16 +185,26 @@ fn types(input: ParseStream) -> Result<Vec<(Ident, Vec<Type>)>> {
         let brackets = bracketed!(list in input);
         let types = Punctuated::<Type, Token![,]>::parse_terminated(&list)?;
         if types.is_empty() {
-            return Err(Error::new(brackets.span.join(), "list at least one type, as in `types(T = [f32, f64])`"));
+            return Err(Error::new(
+                brackets.span.join(),
+                "list at least one type, as in `types(T = [f32, f64])`",
+            ));
         }
         Ok((name, types.into_iter().collect()))
     };
-    Ok(input.parse_terminated(choice, Token![,])?.into_iter().collect())
+    Ok(input
+        .parse_terminated(choice, Token![,])?
+        .into_iter()
+        .collect())
 }
 
 impl Note {
     fn parse(list: &Entry, allowed: &[&str], required: &[&str], kinds: &[&str]) -> Result<Self> {
-        let given = if matches!(list.value, Value::Flag) { Vec::new() } else { list.list(entries)? };
+        let given = if matches!(list.value, Value::Flag) {
+            Vec::new()
+        } else {
+            list.list(entries)?
+        };
         let mut note = Self::default();
         for entry in &given {
             match entry.key.to_string().as_str() {
@@ -177,21 +217,42 @@ impl Note {
                 _ => set(&mut note.reason, entry, entry.value()?)?,
             }
         }
-        match required.iter().find(|key| given.iter().all(|entry| entry.key != key)) {
-            Some(missing) => Err(list.error(format!("`{}(..)` needs `{missing} = \"..\"`", list.key))),
+        match required
+            .iter()
+            .find(|key| given.iter().all(|entry| entry.key != key))
+        {
+            Some(missing) => {
+                Err(list.error(format!("`{}(..)` needs `{missing} = \"..\"`", list.key)))
+            }
             None => Ok(note),
         }
     }
 }
 
 fn kind(value: &Expr, known: &[&str]) -> Result<Ident> {
-    let Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) = value else {
-        return Err(Error::new_spanned(value, "a kind is a string, such as `\"race\"`"));
+    let Expr::Lit(ExprLit {
+        lit: Lit::Str(text),
+        ..
+    }) = value
+    else {
+        return Err(Error::new_spanned(
+            value,
+            "a kind is a string, such as `\"race\"`",
+        ));
     };
     if !known.contains(&text.value().as_str()) {
-        return Err(unknown(&text.value(), text.span(), "a kind that can be named here", known));
+        return Err(unknown(
+            &text.value(),
+            text.span(),
+            "a kind that can be named here",
+            known,
+        ));
     }
-    let capitalised: String = text.value().split('-').map(|word| word[..1].to_uppercase() + &word[1..]).collect();
+    let capitalised: String = text
+        .value()
+        .split('-')
+        .map(|word| word[..1].to_uppercase() + &word[1..])
+        .collect();
     Ok(Ident::new(&capitalised, Span::call_site()))
 }
 
@@ -202,17 +263,35 @@ impl Keys {
             match entry.key.to_string().as_str() {
                 "source" => set(&mut keys.source, entry, entry.value()?)?,
                 "function" => set(&mut keys.function, entry, entry.value()?)?,
-                "launch" => keys.pipeline.push((entry.key.span(), Launch::parse(entry)?)),
+                "launch" => keys
+                    .pipeline
+                    .push((entry.key.span(), Launch::parse(entry)?)),
                 "options" => keys.options.push(entry.value()?),
                 "include" => keys.include.push(entry.value()?),
                 "types" => keys.types.extend(entry.list(types)?),
                 "assume" => keys.assume.push(entry.value()?),
                 "requires" => keys.requires.extend(requirements(entry)?),
                 "devices" => set(&mut keys.devices, entry, entry.value()?)?,
-                "skip" => keys.skips.push(Note::parse(entry, &["on", "reason"], &["reason"], &[])?),
-                "fails" => keys.fails.push(Note::parse(entry, &["on", "kind", "message", "reason"], &[], &KINDS)?),
-                "allow" => keys.allows.push(Note::parse(entry, &["kind", "reason"], &["kind", "reason"], &FINDINGS)?),
-                "against" => set(&mut keys.against, entry, (entry.key.span(), against(entry)?))?,
+                "skip" => keys
+                    .skips
+                    .push(Note::parse(entry, &["on", "reason"], &["reason"], &[])?),
+                "fails" => keys.fails.push(Note::parse(
+                    entry,
+                    &["on", "kind", "message", "reason"],
+                    &[],
+                    &KINDS,
+                )?),
+                "allow" => keys.allows.push(Note::parse(
+                    entry,
+                    &["kind", "reason"],
+                    &["kind", "reason"],
+                    &FINDINGS,
+                )?),
+                "against" => set(
+                    &mut keys.against,
+                    entry,
+                    (entry.key.span(), against(entry)?),
+                )?,
                 "timeout" => set(&mut keys.timeout, entry, entry.value()?)?,
                 "isolate" => keys.isolate = entry.flag().map(|()| true)?,
                 key if key == "spec" || crate::bounds::NAMES.contains(&key) => {
@@ -221,7 +300,12 @@ impl Keys {
                     )));
                 }
                 _ if keys.launch.accept(entry)? => {}
-                _ => return Err(entry.unknown("a key of `#[kernel_test]`", &[&LAUNCH_KEYS[..], &OTHER_KEYS].concat())),
+                _ => {
+                    return Err(entry.unknown(
+                        "a key of `#[kernel_test]`",
+                        &[&LAUNCH_KEYS[..], &OTHER_KEYS].concat(),
+                    ));
+                }
             }
             keys.all.push(entry.key.clone());
         }
@@ -237,7 +321,11 @@ impl Keys {
     }
 
     pub fn reference_launch(&self) -> Option<&Launch> {
-        if let Some((_, Against::Launch(launch))) = &self.against { Some(launch) } else { None }
+        if let Some((_, Against::Launch(launch))) = &self.against {
+            Some(launch)
+        } else {
+            None
+        }
     }
 }
 
@@ -248,7 +336,10 @@ fn requirements(list: &Entry) -> Result<Vec<Entry>> {
             "fp64" | "fp16" | "images" | "spirv" => entry.flag()?,
             "extension" | "opencl" => drop(entry.value()?),
             _ => {
-                return Err(entry.unknown("a requirement", &["fp64", "fp16", "images", "spirv", "extension", "opencl"]));
+                return Err(entry.unknown(
+                    "a requirement",
+                    &["fp64", "fp16", "images", "spirv", "extension", "opencl"],
+                ));
             }
         }
     }
@@ -261,7 +352,11 @@ fn against(entry: &Entry) -> Result<Against> {
         Value::Expr(Expr::Path(word)) if word.path.is_ident("devices") => Ok(Against::Devices),
         Value::Expr(Expr::Path(word)) if word.path.is_ident("snapshot") => Ok(Against::Snapshot),
         other => {
-            let span = if let Value::Expr(value) = other { value.span() } else { entry.key.span() };
+            let span = if let Value::Expr(value) = other {
+                value.span()
+            } else {
+                entry.key.span()
+            };
             Err(Error::new(
                 span,
                 "expected `against = launch(kernel = \"..\")`, `against = devices` or `against = snapshot`",

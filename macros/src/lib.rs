@@ -20,20 +20,29 @@ use syn::{DeriveInput, Error, ItemFn, parse_macro_input};
 #[proc_macro_attribute]
 pub fn kernel_test(keys: TokenStream, item: TokenStream) -> TokenStream {
     let function = parse_macro_input!(item as ItemFn);
-    let test = ast::Test::parse(keys.into(), &function).and_then(|test| valid::check(&test).map(|()| test));
-    test.map_or_else(|error| fallback::expand(&function, error), |test| expand::test(&test, &function)).into()
+    let test = ast::Test::parse(keys.into(), &function)
+        .and_then(|test| valid::check(&test).map(|()| test));
+    test.map_or_else(
+        |error| fallback::expand(&function, error),
+        |test| expand::test(&test, &function),
+    )
+    .into()
 }
 
 /// Implemented in `kernel-test-macros`.
 #[proc_macro_derive(Element, attributes(result))]
 pub fn derive_element(input: TokenStream) -> TokenStream {
-    derive::element(&parse_macro_input!(input as DeriveInput)).unwrap_or_else(Error::into_compile_error).into()
+    derive::element(&parse_macro_input!(input as DeriveInput))
+        .unwrap_or_else(Error::into_compile_error)
+        .into()
 }
 
 /// Implemented in `kernel-test-macros`.
 #[proc_macro_derive(Results, attributes(result))]
 pub fn derive_results(input: TokenStream) -> TokenStream {
-    derive::results(&parse_macro_input!(input as DeriveInput)).unwrap_or_else(Error::into_compile_error).into()
+    derive::results(&parse_macro_input!(input as DeriveInput))
+        .unwrap_or_else(Error::into_compile_error)
+        .into()
 }
 
 #[doc(hidden)]

@@ -11,7 +11,10 @@ fn name() -> Ident {
     static NAME: LazyLock<String> = LazyLock::new(|| {
         let renamed = |argument: String| {
             let (name, path) = argument.split_once('=')?;
-            let is_ours = Path::new(path).file_name()?.to_str()?.starts_with("libkernel_test-");
+            let is_ours = Path::new(path)
+                .file_name()?
+                .to_str()?
+                .starts_with("libkernel_test-");
             is_ours.then(|| name.rsplit(':').next().unwrap_or(name).to_owned())
         };
         std::env::args_os()
@@ -48,7 +51,10 @@ pub fn harness_guard(name: &Ident) -> TokenStream {
 /// Importing a second `test` from a macro makes every `#[test]` in the crate ambiguous, which is an
 /// error. The import's name is all that we can say in it.
 pub fn refuse_plain_tests() -> TokenStream {
-    let (name, guard) = (name(), harness_guard(&Ident::new("needs_harness_false", Span::call_site())));
+    let (name, guard) = (
+        name(),
+        harness_guard(&Ident::new("needs_harness_false", Span::call_site())),
+    );
     quote! {
         #[macro_use(test)]
         extern crate #name as _;

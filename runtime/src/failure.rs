@@ -130,11 +130,18 @@ impl Failure {
 
     /// Suggests the one of `known` that `unknown` is most likely a slip for.
     pub fn suggest<'a>(self, unknown: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        let distance = |name: &str| strsim::osa_distance(&name.to_lowercase(), &unknown.to_lowercase());
+        let distance =
+            |name: &str| strsim::osa_distance(&name.to_lowercase(), &unknown.to_lowercase());
         let related = |name: &&str| {
-            distance(name) <= unknown.len().div_ceil(3) || name.contains(unknown) || unknown.starts_with(name)
+            distance(name) <= unknown.len().div_ceil(3)
+                || name.contains(unknown)
+                || unknown.starts_with(name)
         };
-        match known.into_iter().filter(related).min_by_key(|name| distance(name)) {
+        match known
+            .into_iter()
+            .filter(related)
+            .min_by_key(|name| distance(name))
+        {
             Some(nearest) => self.hint(format!("did you mean `{nearest}`?")),
             None => self,
         }
@@ -144,19 +151,33 @@ impl Failure {
     pub fn render(&self, location: Option<&str>, output: &str) -> String {
         let mut lines = vec![format!("error[{}]: {}", self.kind, self.headline)];
         lines.extend(location.map(|location| format!("  --> {location}")));
-        lines.extend(self.facts.iter().map(|(label, text)| format!("  {label:<7} {text}")));
+        lines.extend(
+            self.facts
+                .iter()
+                .map(|(label, text)| format!("  {label:<7} {text}")),
+        );
         let mut paragraph = |text: &str| {
             if !text.is_empty() {
                 lines.push(String::new());
-                lines.extend(text.lines().map(|line| format!("  {line}").trim_end().to_owned()));
+                lines.extend(
+                    text.lines()
+                        .map(|line| format!("  {line}").trim_end().to_owned()),
+                );
             }
         };
         paragraph(&self.detail);
         if !output.trim().is_empty() {
-            paragraph(&format!("output:\n  {}", output.trim_end().replace('\n', "\n  ")));
+            paragraph(&format!(
+                "output:\n  {}",
+                output.trim_end().replace('\n', "\n  ")
+            ));
         }
         let hints = self.patterns.iter().chain(&self.hints);
-        paragraph(&hints.map(|hint| format!("hint: {hint}\n")).collect::<String>());
+        paragraph(
+            &hints
+                .map(|hint| format!("hint: {hint}\n"))
+                .collect::<String>(),
+        );
         lines.join("\n")
     }
 }
@@ -209,7 +230,10 @@ impl Error {
 
     /// The error that `text` quotes, so that `unwrap` and foreign error types keep its kind.
     pub(crate) fn quoted_in(text: &str) -> Option<Self> {
-        LAST_SHOWN.take().filter(|(shown, _)| text.contains(shown)).map(|(_, error)| error)
+        LAST_SHOWN
+            .take()
+            .filter(|(shown, _)| text.contains(shown))
+            .map(|(_, error)| error)
     }
 }
 
@@ -249,7 +273,11 @@ impl<E: Into<Box<dyn std::error::Error>>> From<E> for Error {
         let causes = std::iter::successors(error.source(), |cause| cause.source());
         Failure::new(Kind::Panic, format!("the test returned an error: {error}"))
             .fact("at", std::panic::Location::caller().to_string())
-            .detail(causes.map(|cause| format!("caused by: {cause}\n")).collect::<String>())
+            .detail(
+                causes
+                    .map(|cause| format!("caused by: {cause}\n"))
+                    .collect::<String>(),
+            )
             .into()
     }
 }

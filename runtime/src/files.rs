@@ -18,7 +18,11 @@ pub fn write_whole(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     let partial = folder.join(format!(".{:016x}.partial", unique()));
     sys::uninterrupted(|| {
         let written = fs::File::create_new(&partial)
-            .and_then(|mut file| parts.iter().try_for_each(|part| io::Write::write_all(&mut file, part)))
+            .and_then(|mut file| {
+                parts
+                    .iter()
+                    .try_for_each(|part| io::Write::write_all(&mut file, part))
+            })
             .and_then(|()| fs::rename(&partial, path));
         if written.is_err() {
             let _ = fs::remove_file(&partial);
@@ -29,9 +33,24 @@ pub fn write_whole(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
 
 /// A file name that reads like `name`, is legal everywhere, and differs whenever `name` does.
 pub fn file_name(name: &str) -> String {
-    let plain = |c: char| if c.is_ascii_alphanumeric() || "_-=.".contains(c) { c } else { '_' };
-    let readable: String = name.replace("::", ".").chars().map(plain).take(100).collect();
-    format!("{}-{:08x}", readable.trim_start_matches('.'), xxh3_64(name.as_bytes()) as u32)
+    let plain = |c: char| {
+        if c.is_ascii_alphanumeric() || "_-=.".contains(c) {
+            c
+        } else {
+            '_'
+        }
+    };
+    let readable: String = name
+        .replace("::", ".")
+        .chars()
+        .map(plain)
+        .take(100)
+        .collect();
+    format!(
+        "{}-{:08x}",
+        readable.trim_start_matches('.'),
+        xxh3_64(name.as_bytes()) as u32
+    )
 }
 
 /// The checksum that ends a file with these contents.

@@ -66,11 +66,17 @@ mod run;
 pub mod __private;
 
 pub use compare::Results;
-pub use data::{Addressing, Element, Half, Image, Image1dBuffer, Image2d, Image3d, Integer, Real, Sampler, vector};
+pub use data::{
+    Addressing, Element, Half, Image, Image1dBuffer, Image2d, Image3d, Integer, Real, Sampler,
+    vector,
+};
 pub use declare::GlobalId;
 pub use failure::{Error, Kind, Result};
 pub use generate::Rng;
-pub use host::{Arg, Args, Buffer, Device, Kernel, Local, Null, Platform, Program, ProgramBuilder, Unchecked, View};
+pub use host::{
+    Arg, Args, Buffer, Device, Kernel, Local, Null, Platform, Program, ProgramBuilder, Unchecked,
+    View,
+};
 pub use opencl::{AddressSpace, Param};
 pub use opencl3;
 pub use source::Source;
@@ -127,10 +133,12 @@ pub use kernel_test_macros::kernel_test as test;
 pub mod prelude {
     pub use crate::vector::*;
     pub use crate::{
-        AddressSpace, Addressing, Buffer, Device, Element, Error, GlobalId, Half, Image1dBuffer, Image2d, Image3d,
-        Integer,
+        AddressSpace, Addressing, Buffer, Device, Element, Error, GlobalId, Half, Image1dBuffer,
+        Image2d, Image3d, Integer,
     };
-    pub use crate::{Local, Null, Platform, Real, Result, Results, Rng, Sampler, Source, Unchecked};
+    pub use crate::{
+        Local, Null, Platform, Real, Result, Results, Rng, Sampler, Source, Unchecked,
+    };
     pub use crate::{assert_results_eq, assume, kernel_test};
 }
 
@@ -185,5 +193,9 @@ macro_rules! assume {
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+    proptest::test_runner::Config {
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
 }

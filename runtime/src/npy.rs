@@ -6,7 +6,11 @@ use std::io;
 use std::path::Path;
 
 fn dtype(scalar: Scalar) -> String {
-    let order = if cfg!(target_endian = "big") { '>' } else { '<' };
+    let order = if cfg!(target_endian = "big") {
+        '>'
+    } else {
+        '<'
+    };
     let class = if scalar.is_float() {
         'f'
     } else if scalar.is_signed() {
@@ -44,13 +48,23 @@ pub fn save(path: &Path, array: &Array) -> io::Result<()> {
     };
     let packed = (!layout.padding().is_empty()).then(|| {
         let leaves = |index| {
-            layout.leaves.iter().flat_map(move |leaf| &array.element(index)[leaf.offset..][..leaf.scalar.size()])
+            layout
+                .leaves
+                .iter()
+                .flat_map(move |leaf| &array.element(index)[leaf.offset..][..leaf.scalar.size()])
         };
-        (0..array.len()).flat_map(leaves).copied().collect::<Vec<u8>>()
+        (0..array.len())
+            .flat_map(leaves)
+            .copied()
+            .collect::<Vec<u8>>()
     });
     let shape: String = shape.iter().map(|size| format!("{size}, ")).collect();
     let header = format!("{{'descr': {descr}, 'fortran_order': False, 'shape': ({shape}), }}");
-    let (version, length_bytes) = if header.len() < 65_000 { (1, 2) } else { (2, 4) };
+    let (version, length_bytes) = if header.len() < 65_000 {
+        (1, 2)
+    } else {
+        (2, 4)
+    };
     // The data starts at a multiple of 64 bytes.
     let length = (8 + length_bytes + header.len() + 1).next_multiple_of(64) - 8 - length_bytes;
     let header = header.clone() + &" ".repeat(length - header.len() - 1) + "\n";

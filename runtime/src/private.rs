@@ -13,7 +13,10 @@ pub use kernel_test_macros::{compare_results, refuse_plain_tests};
 /// The traits behind the probes of `declare::adapt`, for one glob import.
 pub mod probes {
     pub use crate::declare::{
-        HasFields as _, HasLayout as _, IsArg as _, IsClone as _, IsDebug as _, IsNeeded as _, IsStored as _,
+        HasFields as _, HasLayout as _, IsArg as _, IsClone as _, IsDebug as _, IsNeeded as _,
+        IsStored as _,
     };
-    pub use crate::declare::{NotArg as _, NotClone as _, NotDebug as _, NotNeeded as _, NotStored as _};
+    pub use crate::declare::{
+        NotArg as _, NotClone as _, NotDebug as _, NotNeeded as _, NotStored as _,
+    };
 }

@@ -112,10 +112,15 @@ fn convolve(
     id: GlobalId,
 ) {
     let tap = |i: usize| {
-        let (row, col) = ((id.y + i / 3).clamp(1, h) - 1, (id.x + i % 3).clamp(1, w) - 1);
+        let (row, col) = (
+            (id.y + i / 3).clamp(1, h) - 1,
+            (id.x + i % 3).clamp(1, w) - 1,
+        );
         source[[row, col]] * weights[i]
     };
-    target[[id.y, id.x]] = (0..9).map(tap).fold(Float4::default(), |sum, term| sum + term);
+    target[[id.y, id.x]] = (0..9)
+        .map(tap)
+        .fold(Float4::default(), |sum, term| sum + term);
 }
 // ANCHOR_END: convolve
 
@@ -179,18 +184,34 @@ fn nbody(
         let distance = ((d * d).iter().sum::<f32>() + step.softening).sqrt();
         body.velocity = body.velocity + d * (other.mass * step.dt / distance.powi(3));
     }
-    next[id.x] = Body { position: body.position + body.velocity * step.dt, ..body };
+    next[id.x] = Body {
+        position: body.position + body.velocity * step.dt,
+        ..body
+    };
 }
 // ANCHOR_END: nbody
 
 // ANCHOR: bfs
 #[kernel_test]
-fn bfs(device: &Device, #[sizes(1..=200)] n: usize, #[random(len = 2 * n, range = 0..n)] edges: &[i32]) -> Result {
+fn bfs(
+    device: &Device,
+    #[sizes(1..=200)] n: usize,
+    #[random(len = 2 * n, range = 0..n)] edges: &[i32],
+) -> Result {
     let mut start = vec![-1; n];
     start[0] = 0;
     let starts = device.input(&(0..=n as i32).map(|v| 2 * v).collect::<Vec<_>>())?;
-    let (targets, depth, changed) = (device.input(edges)?, device.in_out(&start)?, device.in_out(&[0])?);
-    let kernel = device.program("kernels/bfs.cl").build()?.kernel("bfs")?.global(n).local(16);
+    let (targets, depth, changed) = (
+        device.input(edges)?,
+        device.in_out(&start)?,
+        device.in_out(&[0])?,
+    );
+    let kernel = device
+        .program("kernels/bfs.cl")
+        .build()?
+        .kernel("bfs")?
+        .global(n)
+        .local(16);
     for level in 0.. {
         changed.write(&[0])?;
         kernel.run((&starts, &targets, &depth, &changed, level, n))?;

@@ -23,16 +23,42 @@ fn four_times(
 }
 
 #[kernel_test]
-fn indices(device: &Device, #[values_in(OPTIMISATION)] opt: &str, #[values(1, 2, 3)] dims: u32) -> Result {
-    let kernel = device.program("kernels/language/indices.cl").options(opt).build()?.kernel("indices")?;
+fn indices(
+    device: &Device,
+    #[values_in(OPTIMISATION)] opt: &str,
+    #[values(1, 2, 3)] dims: u32,
+) -> Result {
+    let kernel = device
+        .program("kernels/language/indices.cl")
+        .options(opt)
+        .build()?
+        .kernel("indices")?;
     let (kernel, [w, h, d], [x0, y0, z0]) = match dims {
         1 => (kernel.global(6).local(3).offset(10), [6, 1, 1], [10, 0, 0]),
-        2 => (kernel.global([6, 4]).local([3, 2]).offset([10, 20]), [6, 4, 1], [10, 20, 0]),
-        _ => (kernel.global([6, 4, 2]).local([3, 2, 1]).offset([10, 20, 30]), [6, 4, 2], [10, 20, 30]),
+        2 => (
+            kernel.global([6, 4]).local([3, 2]).offset([10, 20]),
+            [6, 4, 1],
+            [10, 20, 0],
+        ),
+        _ => (
+            kernel
+                .global([6, 4, 2])
+                .local([3, 2, 1])
+                .offset([10, 20, 30]),
+            [6, 4, 2],
+            [10, 20, 30],
+        ),
     };
-    let (ids, rebuilt) = (device.output::<Uint4>(w * h * d)?, device.output::<Uint4>(w * h * d)?);
+    let (ids, rebuilt) = (
+        device.output::<Uint4>(w * h * d)?,
+        device.output::<Uint4>(w * h * d)?,
+    );
     kernel.run((&ids, &rebuilt))?;
-    let all = |last| Vec::from_iter((0..w * h * d).map(|i| Uint4([x0 + i % w, y0 + i / w % h, z0 + i / w / h, last])));
+    let all = |last| {
+        Vec::from_iter(
+            (0..w * h * d).map(|i| Uint4([x0 + i % w, y0 + i / w % h, z0 + i / w / h, last])),
+        )
+    };
     assert_results_eq!(ids.read()?, all(dims));
     assert_results_eq!(rebuilt.read()?, all(2));
     Ok(())
@@ -148,8 +174,13 @@ fn reinterpret(
 
 #[kernel_test(source = "kernels/language/types.cl", options = opt, global = 1)]
 fn sizes_of_types(#[values_in(OPTIMISATION)] opt: &str, #[result(len = 8)] sizes: &mut [u32]) {
-    let vectors =
-        [size_of::<Short3>(), size_of::<Float3>(), size_of::<Int8>(), size_of::<Ulong16>()].map(|size| size as u32);
+    let vectors = [
+        size_of::<Short3>(),
+        size_of::<Float3>(),
+        size_of::<Int8>(),
+        size_of::<Ulong16>(),
+    ]
+    .map(|size| size as u32);
     sizes.copy_from_slice(&[&[1], &vectors[..], &[8, 16, 9]].concat());
 }
 

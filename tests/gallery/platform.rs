@@ -11,8 +11,15 @@ fn builds_for_every_device(platform: &Platform) -> Result {
     assert_eq!(program.context().get(), platform.context().get());
     assert_eq!(program.binaries()?.len(), platform.devices().len());
     for device in platform.devices() {
-        let (x, y) = (device.input(&[1.0f32, 2.0])?, device.in_out(&[10.0f32, 20.0])?);
-        program.kernel("saxpy")?.on(device).global(2).run((2, 3.0f32, &x, &y))?;
+        let (x, y) = (
+            device.input(&[1.0f32, 2.0])?,
+            device.in_out(&[10.0f32, 20.0])?,
+        );
+        program
+            .kernel("saxpy")?
+            .on(device)
+            .global(2)
+            .run((2, 3.0f32, &x, &y))?;
         assert_results_eq!(y.read()?, [13.0, 26.0]);
     }
     Ok(())
@@ -21,9 +28,16 @@ fn builds_for_every_device(platform: &Platform) -> Result {
 
 #[kernel_test]
 fn scans(device: &Device) -> Result {
-    let program = device.program("kernels/scan.cl").define("TILE", 64).build()?;
+    let program = device
+        .program("kernels/scan.cl")
+        .define("TILE", 64)
+        .build()?;
     let (x, y) = (device.input(&[1, 2, 3])?, device.output::<i32>(3)?);
-    program.kernel("scan")?.global(3).local(3).run((&x, &y, 3))?;
+    program
+        .kernel("scan")?
+        .global(3)
+        .local(3)
+        .run((&x, &y, 3))?;
     assert_results_eq!(y.read()?, [1, 3, 6]);
     Ok(())
 }

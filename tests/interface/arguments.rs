@@ -58,7 +58,11 @@ fn vectors(
 }
 
 #[kernel_test(source = ARGUMENTS, global = 40)]
-fn halves(#[random(len = 40, range = 0.001..100.0)] x: &[Half], #[result(len = 40)] y: &mut [Half], id: GlobalId) {
+fn halves(
+    #[random(len = 40, range = 0.001..100.0)] x: &[Half],
+    #[result(len = 40)] y: &mut [Half],
+    id: GlobalId,
+) {
     y[id.x] = Half::from_f32(2.0 * x[id.x].to_f32());
 }
 
@@ -71,7 +75,10 @@ struct Tagged {
 
 #[kernel_test(source = ARGUMENTS, global = 7)]
 fn packed(#[random(len = 7, any)] x: &[Tagged], #[result(len = 7)] y: &mut [Tagged], id: GlobalId) {
-    y[id.x] = Tagged { value: !x[id.x].value, ..x[id.x] };
+    y[id.x] = Tagged {
+        value: !x[id.x].value,
+        ..x[id.x]
+    };
 }
 
 #[kernel_test(source = ARGUMENTS, global = 8, args(offset = 4))]

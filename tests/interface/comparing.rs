@@ -56,7 +56,9 @@ fn asserted(
     #[init((0..n).map(|i| i as f32))] x: &[f32],
     #[result(len = n)] y: &[f32],
 ) -> Result<(), String> {
-    y.is_sorted().then_some(()).ok_or(format!("{y:?} is not sorted"))
+    y.is_sorted()
+        .then_some(())
+        .ok_or(format!("{y:?} is not sorted"))
 }
 
 #[derive(Clone, Copy, Element, Results)]
@@ -69,7 +71,11 @@ struct Stats {
     debug: i32,
 }
 
-const STATS: Stats = Stats { mean: 1.0 / 3.0, bins: [0, 1, 2], debug: 99 };
+const STATS: Stats = Stats {
+    mean: 1.0 / 3.0,
+    bins: [0, 1, 2],
+    debug: 99,
+};
 
 #[kernel_test(source = ARGUMENTS, global = 1)]
 fn stats(#[result(len = 1)] out: &mut [Stats]) {
@@ -78,7 +84,12 @@ fn stats(#[result(len = 1)] out: &mut [Stats]) {
 
 // ANCHOR: against
 #[kernel_test(source = ARGUMENTS, kernel = "copy", global = n, against = launch(kernel = "copy_backwards", global = 1, args(from = x)))]
-fn against_a_kernel(#[sizes(1..=99)] n: usize, #[random(len = n)] x: &[f32], #[result(len = n)] y: &mut [f32]) {}
+fn against_a_kernel(
+    #[sizes(1..=99)] n: usize,
+    #[random(len = n)] x: &[f32],
+    #[result(len = n)] y: &mut [f32],
+) {
+}
 
 #[kernel_test(source = ARGUMENTS, kernel = "add", global = n, against = snapshot)]
 fn against_a_snapshot(
@@ -100,7 +111,10 @@ fn fast_exp(#[random(range = -80.0..80.0)] x: f32) -> f64 {
 
 #[kernel_test(function = "pown")]
 #[result(spec = "pow", stored_as = f32)]
-fn operands_of_two_types(#[random(range = 0.5..2.0)] x: f32, #[random(range = -20..=20)] n: i32) -> f64 {
+fn operands_of_two_types(
+    #[random(range = 0.5..2.0)] x: f32,
+    #[random(range = -20..=20)] n: i32,
+) -> f64 {
     f64::from(x).powi(n)
 }
 
@@ -139,7 +153,11 @@ fn results_compare_only_marked_fields() {
     assert_results_eq!(vec![Pair(1.0, 2)], [Pair(1.05, 2)], abs = 0.1);
     assert_results_eq!(&[f32::NAN, 0.0][..], vec![f32::NAN, -0.0]);
     assert_results_eq!([3u64, 1], [1, 3], unordered);
-    assert_results_eq!(vec![vec![1.0f32]], [[1.5]], with = |got, expected| got < expected);
+    assert_results_eq!(
+        vec![vec![1.0f32]],
+        [[1.5]],
+        with = |got, expected| got < expected
+    );
 }
 
 #[kernel_test]

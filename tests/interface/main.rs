@@ -2,7 +2,12 @@
 
 #![deny(warnings, clippy::pedantic)]
 #![forbid(unsafe_code)]
-#![allow(clippy::cast_possible_truncation, clippy::cast_possible_wrap, clippy::cast_precision_loss, clippy::float_cmp)]
+#![allow(
+    clippy::cast_possible_truncation,
+    clippy::cast_possible_wrap,
+    clippy::cast_precision_loss,
+    clippy::float_cmp
+)]
 
 mod arguments;
 mod comparing;

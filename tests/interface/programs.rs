@@ -1,7 +1,10 @@
 use kernel_test::prelude::*;
 
 #[kernel_test(source = "kernels/interface/includes.cl", global = 1, include = ["kernels/interface/headers"], options = opt)]
-fn includes(#[values(("", 21), ("-DCOMPUTED", 321))] (opt, sum): (&str, i32), #[result(len = 2)] y: &mut [i32]) {
+fn includes(
+    #[values(("", 21), ("-DCOMPUTED", 321))] (opt, sum): (&str, i32),
+    #[result(len = 2)] y: &mut [i32],
+) {
     y.copy_from_slice(&[sum, 11]);
 }
 
@@ -56,11 +59,17 @@ fn increment(
 #[kernel_test]
 fn a_binary_builds_again(device: &Device) -> Result {
     let file = std::env::temp_dir().join(format!("kernel-test-{}.bin", std::process::id()));
-    std::fs::write(&file, &device.program("kernels/saxpy.cl").build()?.binaries()?[0])?;
+    std::fs::write(
+        &file,
+        &device.program("kernels/saxpy.cl").build()?.binaries()?[0],
+    )?;
     let program = device.program(Source::binary(&file)).build();
     std::fs::remove_file(file)?;
     let (x, y) = (device.input(&[1.0f32])?, device.in_out(&[1.0f32])?);
-    program?.kernel("saxpy")?.global(1).run((1, 2.0f32, &x, &y))?;
+    program?
+        .kernel("saxpy")?
+        .global(1)
+        .run((1, 2.0f32, &x, &y))?;
     assert_results_eq!(y.read()?, [3.0]);
     Ok(())
 }

@@ -13,7 +13,15 @@ fn assumptions(
     y.copy_from_slice(x);
 }
 
-#[kernel_test(requires(fp64, images, extension = "cl_khr_byte_addressable_store", opencl = "1.2"), timeout = 30.5)]
+#[kernel_test(
+    requires(
+        fp64,
+        images,
+        extension = "cl_khr_byte_addressable_store",
+        opencl = "1.2"
+    ),
+    timeout = 30.5
+)]
 fn requirements_hold(device: &Device) {
     assert!(device.has_extension("cl_khr_fp64"));
 }
@@ -28,7 +36,10 @@ fn too_large_a_group_skips(#[result(len = 1)] y: &mut [i32]) {
     unreachable!("no device has such groups");
 }
 
-#[kernel_test(devices = "cpu,gpu", skip(on = "not:pocl", reason = "this pins the spelling of `skip`"))]
+#[kernel_test(
+    devices = "cpu,gpu",
+    skip(on = "not:pocl", reason = "this pins the spelling of `skip`")
+)]
 fn selectors(device: &Device) {
     assert!(device.label().starts_with("pocl-") && device.is_cpu() != device.is_gpu());
 }

@@ -28,7 +28,11 @@ fn each_gets_a_fresh_fixture(
 }
 
 #[kernel_test(assume = a <= b && b <= c)]
-fn order_is_transitive(#[values_in(POINTS)] a: i32, #[values_in(POINTS)] b: i32, #[values_in(-3..=-2)] c: i32) {
+fn order_is_transitive(
+    #[values_in(POINTS)] a: i32,
+    #[values_in(POINTS)] b: i32,
+    #[values_in(-3..=-2)] c: i32,
+) {
     assert!(a <= c);
 }
 

@@ -19,11 +19,21 @@ fn first_example(manifest: &str) -> Package {
 
 #[test]
 fn a_forgotten_harness_and_a_plain_test_do_not_vanish() {
-    let package = first_example(&manifest("forgetful", "2024", "blas").replace("harness = false", ""));
-    package.shell("cargo test saxpy").fails().says("harness = false");
+    let package =
+        first_example(&manifest("forgetful", "2024", "blas").replace("harness = false", ""));
+    package
+        .shell("cargo test saxpy")
+        .fails()
+        .says("harness = false");
     let package = first_example(&manifest("plain", "2024", "blas"));
-    package.write("tests/blas.rs", read("book/tutorial/tests/blas.rs") + "mod inner { #[test] fn vanishes() {} }");
-    package.shell("cargo test").fails().says("`test` is ambiguous");
+    package.write(
+        "tests/blas.rs",
+        read("book/tutorial/tests/blas.rs") + "mod inner { #[test] fn vanishes() {} }",
+    );
+    package
+        .shell("cargo test")
+        .fails()
+        .says("`test` is ambiguous");
 }
 
 #[test]
@@ -52,8 +62,13 @@ fn a_renamed_dependency_works_in_a_member_of_a_2021_workspace() {
         .says("2 passed")
         .says("Doc-tests member");
     let failed = package.shell("cargo test names").fails();
-    package.shell(failed.rerun_line()).fails().says("0 passed; 1 failed");
-    package.shell("cargo clippy --all-targets -- -D warnings -D clippy::pedantic").passes();
+    package
+        .shell(failed.rerun_line())
+        .fails()
+        .says("0 passed; 1 failed");
+    package
+        .shell("cargo clippy --all-targets -- -D warnings -D clippy::pedantic")
+        .passes();
 }
 
 #[test]
@@ -66,8 +81,20 @@ fn nextest_lists_skips_partitions_and_archives() {
         .shell("KERNEL_TEST_REPORT=report cargo nextest run --retries 1")
         .passes()
         .says("3 passed (1 flaky), 1 skipped");
-    assert_eq!(report(&package.root.join("report"))["tests"].as_array().unwrap().len(), 3);
-    assert_eq!(Spy::new().count("clCreateContext", &mut package.shell("cargo nextest run saxpy")), 2);
+    assert_eq!(
+        report(&package.root.join("report"))["tests"]
+            .as_array()
+            .unwrap()
+            .len(),
+        3
+    );
+    assert_eq!(
+        Spy::new().count(
+            "clCreateContext",
+            &mut package.shell("cargo nextest run saxpy")
+        ),
+        2
+    );
 
     // The commands of the book's farm guide, with the second machine played by a moved folder.
     let (archive, run) = read("book/tutorial/farm.sh")
@@ -79,7 +106,14 @@ fn nextest_lists_skips_partitions_and_archives() {
     std::fs::remove_dir_all(&elsewhere.root).unwrap();
     std::fs::rename(&package.root, &elsewhere.root).unwrap();
     let passed = |machine: &str| {
-        elsewhere.shell(&run).env("MACHINE", machine).env("MACHINES", "2").passes().text.matches("PASS").count()
+        elsewhere
+            .shell(&run)
+            .env("MACHINE", machine)
+            .env("MACHINES", "2")
+            .passes()
+            .text
+            .matches("PASS")
+            .count()
     };
     assert_eq!([passed("1"), passed("2")], [2, 1]);
     suite(FAULTS, "--exact right::on_nvidia-gpu9 --nocapture")
@@ -110,15 +144,25 @@ fn the_packages_and_a_git_url_run_the_first_example() {
     let here = place.root.display();
     let patched = manifest("packaged", "2024", "blas").replace("../kernel-test", &here.to_string())
         + &format!("[patch.crates-io]\nkernel-test-macros = {{ path = \"{here}/macros\" }}\n");
-    first_example(&patched).shell("cargo test").passes().says("2 passed");
-
-    let repository = tempfile::TempDir::new().unwrap();
-    let copy = format!("cd '{ROOT}' && cp -r Cargo.toml README.md macros runtime tests book \"$TO\" && cd \"$TO\"");
-    let commit = "git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm test";
-    place.shell(&format!("{copy} && {commit}")).env("TO", repository.path()).passes();
-    let url = format!("git = \"file://{}\"", repository.path().display());
-    first_example(&manifest("cloned", "2024", "blas").replace("path = \"../kernel-test/runtime\"", &url))
+    first_example(&patched)
         .shell("cargo test")
         .passes()
         .says("2 passed");
+
+    let repository = tempfile::TempDir::new().unwrap();
+    let copy = format!(
+        "cd '{ROOT}' && cp -r Cargo.toml README.md macros runtime tests book \"$TO\" && cd \"$TO\""
+    );
+    let commit = "git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm test";
+    place
+        .shell(&format!("{copy} && {commit}"))
+        .env("TO", repository.path())
+        .passes();
+    let url = format!("git = \"file://{}\"", repository.path().display());
+    first_example(
+        &manifest("cloned", "2024", "blas").replace("path = \"../kernel-test/runtime\"", &url),
+    )
+    .shell("cargo test")
+    .passes()
+    .says("2 passed");
 }

@@ -31,9 +31,19 @@ const CATCHES: [(&str, &str, Option<&str>); 20] = [
 fn a_plain_run_on_pocl_catches_fifteen() {
     let results = suite(BUGS, "--device pocl is=bad").results();
     for (fault, _, kind) in CATCHES {
-        assert!(kind.is_none_or(|kind| verdict(&results, fault).0 == kind), "{fault}: {:?}", verdict(&results, fault));
+        assert!(
+            kind.is_none_or(|kind| verdict(&results, fault).0 == kind),
+            "{fault}: {:?}",
+            verdict(&results, fault)
+        );
     }
-    assert!(results.iter().filter(|test| test["status"] == "failed").count() >= 15);
+    assert!(
+        results
+            .iter()
+            .filter(|test| test["status"] == "failed")
+            .count()
+            >= 15
+    );
 }
 
 #[test]
@@ -43,10 +53,18 @@ fn oclgrind_catches_all_twenty() {
         assert_eq!(verdict(&results, fault).0, kind, "{fault}");
     }
     let race = verdict(&results, "non_atomic_counter").1;
-    assert_eq!(race.matches("kernels/bugs/non-atomic-counter/bad.cl:5: count[0]++;").count(), 1, "{race}");
+    assert_eq!(
+        race.matches("kernels/bugs/non-atomic-counter/bad.cl:5: count[0]++;")
+            .count(),
+        1,
+        "{race}"
+    );
 }
 
 #[test]
 fn the_mended_twins_pass_on_every_device() {
-    suite(BUGS, "is=good").passes().says(" 0 ignored").omits("running 0");
+    suite(BUGS, "is=good")
+        .passes()
+        .says(" 0 ignored")
+        .omits("running 0");
 }

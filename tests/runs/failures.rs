@@ -14,29 +14,72 @@ type Row = (&'static str, &'static str, &'static str);
 fn check(results: &[Value], rows: &[Row]) {
     for (test, kind, text) in rows {
         let (verdict, message) = verdict(results, test);
-        assert!(verdict == *kind && message.contains(text), "{test} should be {kind} with {text:?}:\n{message}");
+        assert!(
+            verdict == *kind && message.contains(text),
+            "{test} should be {kind} with {text:?}:\n{message}"
+        );
     }
 }
 
 /// What every driver's guards must see.
 const GUARDS: [Row; 12] = [
     ("right", "passed", ""),
-    ("last_unwritten", "unwritten", "`y` was never written in 1 of 9 elements"),
+    (
+        "last_unwritten",
+        "unwritten",
+        "`y` was never written in 1 of 9 elements",
+    ),
     ("reads_output", "unwritten", "read before it was written"),
-    ("writes_past_end", "out-of-bounds", "past its end, at index 1"),
-    ("writes_before_start", "out-of-bounds", "`y` has 1 element and was written before its start, at index -2"),
-    ("copies_between_guards", "out-of-bounds", "past its end, at index 1"),
-    ("changes_input", "input-modified", "the input `x` was changed in 1 of 1"),
+    (
+        "writes_past_end",
+        "out-of-bounds",
+        "past its end, at index 1",
+    ),
+    (
+        "writes_before_start",
+        "out-of-bounds",
+        "`y` has 1 element and was written before its start, at index -2",
+    ),
+    (
+        "copies_between_guards",
+        "out-of-bounds",
+        "past its end, at index 1",
+    ),
+    (
+        "changes_input",
+        "input-modified",
+        "the input `x` was changed in 1 of 1",
+    ),
     ("does_not_build", "build", "<source 1>:3:22: error"),
     ("prints", "mismatch", "kernel says <3> & \"more\"\\u{1}"),
-    ("on_a_device::statement=if_(i)_y[i]_=_1", "unwritten", "`y` was never written"),
-    ("on_a_device::statement=y[i_+_1]_=_y[0]_=_1", "out-of-bounds", "`y` has 1 element and was written past its end"),
-    ("on_a_device::statement=y[i]_=_1;_x[i]_=_5", "input-modified", "the input `x`"),
+    (
+        "on_a_device::statement=if_(i)_y[i]_=_1",
+        "unwritten",
+        "`y` was never written",
+    ),
+    (
+        "on_a_device::statement=y[i_+_1]_=_y[0]_=_1",
+        "out-of-bounds",
+        "`y` has 1 element and was written past its end",
+    ),
+    (
+        "on_a_device::statement=y[i]_=_1;_x[i]_=_5",
+        "input-modified",
+        "the input `x`",
+    ),
 ];
 
 const READS: [Row; 2] = [
-    ("reads_past_end", "out-of-bounds", "`x` has 1 element and was read past its end, at index 1"),
-    ("reads_before_start", "out-of-bounds", "`x` has 1 element and was read before its start, at index -1"),
+    (
+        "reads_past_end",
+        "out-of-bounds",
+        "`x` has 1 element and was read past its end, at index 1",
+    ),
+    (
+        "reads_before_start",
+        "out-of-bounds",
+        "`x` has 1 element and was read before its start, at index -1",
+    ),
 ];
 
 const ZONES: [Row; 8] = [
@@ -44,16 +87,34 @@ const ZONES: [Row; 8] = [
     ("seven_buffers::n=30000::stray=0", "passed", ""),
     ("seven_buffers::n=100000::stray=0", "passed", ""),
     ("seven_buffers::n=600000::stray=0", "passed", ""),
-    ("seven_buffers::n=100::stray=1", "out-of-bounds", "written past its end, at index 100\n"),
-    ("seven_buffers::n=30000::stray=1", "out-of-bounds", "written past its end, at index 30000\n"),
-    ("seven_buffers::n=100000::stray=1", "out-of-bounds", "written past its end, at index 100000\n"),
-    ("seven_buffers::n=600000::stray=1", "out-of-bounds", "written past its end, at index 600000\n"),
+    (
+        "seven_buffers::n=100::stray=1",
+        "out-of-bounds",
+        "written past its end, at index 100\n",
+    ),
+    (
+        "seven_buffers::n=30000::stray=1",
+        "out-of-bounds",
+        "written past its end, at index 30000\n",
+    ),
+    (
+        "seven_buffers::n=100000::stray=1",
+        "out-of-bounds",
+        "written past its end, at index 100000\n",
+    ),
+    (
+        "seven_buffers::n=600000::stray=1",
+        "out-of-bounds",
+        "written past its end, at index 600000\n",
+    ),
 ];
 
 fn guards_on(device: &str) -> Command {
     suite(
         FAULTS,
-        &format!("--device {device} right unwritten reads_ writes_ copies_ changes_ does_not_build prints on_a_device"),
+        &format!(
+            "--device {device} right unwritten reads_ writes_ copies_ changes_ does_not_build prints on_a_device"
+        ),
     )
 }
 
@@ -61,7 +122,14 @@ fn guards_on(device: &str) -> Command {
 fn guards_fire_on_the_cpu() {
     check(&ON_CPU, &GUARDS);
     check(&ON_CPU, &READS);
-    check(&ON_CPU, &[("on_a_device::statement=y[i]_+=_1", "unwritten", "read before it was written")]);
+    check(
+        &ON_CPU,
+        &[(
+            "on_a_device::statement=y[i]_+=_1",
+            "unwritten",
+            "read before it was written",
+        )],
+    );
 }
 
 #[test]
@@ -76,7 +144,9 @@ fn guards_fire_on_oclgrind_and_rusticl() {
 #[test]
 fn guard_zones_fire_on_an_unknown_driver() {
     let spy = Spy::new();
-    let results = spy.rename(guards_on("unknown").arg("seven_buffers")).results();
+    let results = spy
+        .rename(guards_on("unknown").arg("seven_buffers"))
+        .results();
     check(&results, &GUARDS);
     check(&results, &ZONES);
     // Only guard pages see a read, so this shows that zones were used.
@@ -96,14 +166,22 @@ fn comparisons_reject() {
     check(
         &ON_CPU,
         &[
-            ("left_alone", "mismatch", "written in 1 of 8 elements that the reference leaves alone"),
+            (
+                "left_alone",
+                "mismatch",
+                "written in 1 of 8 elements that the reference leaves alone",
+            ),
             ("rejected_by_with", "mismatch", "8 of 8"),
             ("sign_of_zero", "mismatch", "-0.0 (0x80000000)"),
             ("other_multiset", "mismatch", "missing   unexpected"),
             ("wrong_field", "mismatch", "out[0].bins[2]"),
             ("asserted_but_unwritten", "unwritten", "1 of 4"),
             ("inaccurate", "mismatch", "ULP at x = "),
-            ("on_a_device::statement=y[i]_=_2", "mismatch", "`y` differs in 1 of 1"),
+            (
+                "on_a_device::statement=y[i]_=_2",
+                "mismatch",
+                "`y` differs in 1 of 1",
+            ),
         ],
     );
 }
@@ -132,12 +210,24 @@ fn signatures_are_checked() {
             ("unknown_kernel", "signature", "did you mean `k`?"),
             ("unknown_argument", "signature", "did you mean `n`?"),
             ("missing_argument", "signature", "did you mean `xs`?"),
-            ("unbound_result", "signature", "`out` is not passed to any kernel"),
-            ("wrong_scalar", "signature", "takes `int n`, and the test gives `u32`"),
+            (
+                "unbound_result",
+                "signature",
+                "`out` is not passed to any kernel",
+            ),
+            (
+                "wrong_scalar",
+                "signature",
+                "takes `int n`, and the test gives `u32`",
+            ),
             ("does_not_fit", "signature", "does not fit"),
             ("too_few_arguments", "signature", "needs 3 arguments"),
             ("wrong_typedef", "signature", "(that is, `float`)"),
-            ("wrong_struct_size", "signature", "16 bytes in Rust, and `struct Stats` is 20 bytes"),
+            (
+                "wrong_struct_size",
+                "signature",
+                "16 bytes in Rust, and `struct Stats` is 20 bytes",
+            ),
         ],
     );
 }
@@ -150,15 +240,27 @@ fn bad_input_names_its_cause() {
             ("missing_file", "setup", "did you mean `saxpy.cl`?"),
             ("negative_bound", "setup", "`abs = -1`"),
             ("ragged_launch", "setup", "same number of dimensions"),
-            ("refused_launch", "launch", "requires the local size [8, 1, 1]"),
+            (
+                "refused_launch",
+                "launch",
+                "requires the local size [8, 1, 1]",
+            ),
             ("bad_options", "build", "-no-such-option"),
-            ("too_large::len=1099511627776", "setup", "larger than the limit"),
+            (
+                "too_large::len=1099511627776",
+                "setup",
+                "larger than the limit",
+            ),
             ("too_large::len=18446744073709551615", "setup", "overflows"),
             ("not_a_define", "setup", "one line of text"),
             ("endless_values", "setup", "limit of 100000 tests"),
             ("body_panics", "panic", "index out of bounds"),
             ("does_not_panic", "panic", "did not panic"),
-            ("passes_unexpectedly", "vacuous", "expected to fail (once wrong)"),
+            (
+                "passes_unexpectedly",
+                "vacuous",
+                "expected to fail (once wrong)",
+            ),
             ("fails_another_way", "mismatch", "not the known failure"),
         ],
     );
@@ -168,7 +270,11 @@ fn bad_input_names_its_cause() {
 fn failures_are_shrunk() {
     check(
         &ON_CPU,
-        &[("only_when_large", "mismatch", "n = 142 (the smallest failing size found; 141 passes); all zeros")],
+        &[(
+            "only_when_large",
+            "mismatch",
+            "n = 142 (the smallest failing size found; 141 passes); all zeros",
+        )],
     );
 }
 
@@ -190,11 +296,18 @@ fn each_hint_fires_on_its_fault_and_on_no_other() {
     for (test, _) in hints {
         let message = verdict(&ON_CPU, test).1;
         for (owner, hint) in hints {
-            assert_eq!(message.contains(hint), owner == test, "{hint:?} in {test}:\n{message}");
+            assert_eq!(
+                message.contains(hint),
+                owner == test,
+                "{hint:?} in {test}:\n{message}"
+            );
         }
     }
     for patternless in ["scattered", "one_cell", "only_when_large"] {
-        assert!(!verdict(&ON_CPU, patternless).1.contains("hint:"), "{patternless}");
+        assert!(
+            !verdict(&ON_CPU, patternless).1.contains("hint:"),
+            "{patternless}"
+        );
     }
     check(
         &ON_CPU,
@@ -207,27 +320,51 @@ fn each_hint_fires_on_its_fault_and_on_no_other() {
 
 #[test]
 fn a_result_that_changes_is_called_a_race() {
-    check(&ON_CPU, &[("changes_every_launch", "mismatch", "likely a race")]);
+    check(
+        &ON_CPU,
+        &[("changes_every_launch", "mismatch", "likely a race")],
+    );
     assert!(!verdict(&ON_CPU, "scaled").1.contains("race"));
 }
 
 #[test]
 fn oclgrind_is_the_odd_one_out_beside_rusticl() {
-    let results = suite(FAULTS, "--device CPU,oclgrind,rusticl odd_one_out only_old_devices scaled").results();
+    let results = suite(
+        FAULTS,
+        "--device CPU,oclgrind,rusticl odd_one_out only_old_devices scaled",
+    )
+    .results();
     check(
         &results,
         &[
-            ("odd_one_out::n=134::on_oclgrind-sim0", "mismatch", "oclgrind-sim0 is the odd one out"),
+            (
+                "odd_one_out::n=134::on_oclgrind-sim0",
+                "mismatch",
+                "oclgrind-sim0 is the odd one out",
+            ),
             ("odd_one_out::n=134::on_rusticl-cpu0", "passed", ""),
-            ("only_old_devices::on_oclgrind-sim0", "mismatch", "this device alone disagrees"),
+            (
+                "only_old_devices::on_oclgrind-sim0",
+                "mismatch",
+                "this device alone disagrees",
+            ),
         ],
     );
-    assert!(!verdict(&results, "scaled::on_rusticl-cpu0").1.contains("alone"));
+    assert!(
+        !verdict(&results, "scaled::on_rusticl-cpu0")
+            .1
+            .contains("alone")
+    );
 }
 
 #[test]
 fn sanitize_adds_oclgrind_and_takes_away_generosity() {
     check(&ON_CPU, &[("relies_on_half_sqrt", "passed", "")]);
-    suite(FAULTS, "--device CPU --sanitize relies_on_half_sqrt").fails().says("0 passed; 2 failed");
-    suite(FAULTS, "--sanitize right").env("OCL_ICD_VENDORS", "/nonexistent").passes().says("right::on_oclgrind-sim0");
+    suite(FAULTS, "--device CPU --sanitize relies_on_half_sqrt")
+        .fails()
+        .says("0 passed; 2 failed");
+    suite(FAULTS, "--sanitize right")
+        .env("OCL_ICD_VENDORS", "/nonexistent")
+        .passes()
+        .says("right::on_oclgrind-sim0");
 }

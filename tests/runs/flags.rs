@@ -4,11 +4,25 @@ use crate::support::*;
 
 #[test]
 fn selectors_choose_devices() {
-    let listed = |selector: &str| suite(FAULTS, &format!("--list right --device {selector}")).passes().text;
+    let listed = |selector: &str| {
+        suite(FAULTS, &format!("--list right --device {selector}"))
+            .passes()
+            .text
+    };
     let ours = format!("right::on_{}: test", cpu());
-    let index =
-        suite(FAULTS, "--list-devices --device CPU").passes().text.split_whitespace().nth(1).unwrap().to_owned();
-    for selector in ["cpu", &cpu().to_uppercase().replace("CPU", "cPu"), &index, "not:gpu"] {
+    let index = suite(FAULTS, "--list-devices --device CPU")
+        .passes()
+        .text
+        .split_whitespace()
+        .nth(1)
+        .unwrap()
+        .to_owned();
+    for selector in [
+        "cpu",
+        &cpu().to_uppercase().replace("CPU", "cPu"),
+        &index,
+        "not:gpu",
+    ] {
         assert!(listed(selector).contains(&ours), "{selector}");
     }
     assert!(!listed("not:CPU").contains(&ours) && !listed("cpu").contains("oclgrind"));
@@ -17,7 +31,9 @@ fn selectors_choose_devices() {
         .fails()
         .says("no device matches `voodoo`")
         .says(cpu());
-    suite(FAULTS, "right --device cpu,not:cpu").fails().says("no device is left");
+    suite(FAULTS, "right --device cpu,not:cpu")
+        .fails()
+        .says("no device is left");
     suite(FAULTS, "right --device ,").fails().says("empty term");
 }
 
@@ -25,35 +41,68 @@ fn selectors_choose_devices() {
 fn without_a_device_nothing_passes() {
     let run = |flags| {
         let mut command = suite(FAULTS, flags);
-        command.env("OCL_ICD_VENDORS", "/nonexistent").env_remove("OPENCL_DYLIB_PATH");
+        command
+            .env("OCL_ICD_VENDORS", "/nonexistent")
+            .env_remove("OPENCL_DYLIB_PATH");
         command
     };
-    run("right").fails().says("no OpenCL device was found").says("pocl-opencl-icd");
-    run("right").env("KERNEL_TEST_ALLOW_NO_DEVICE", "1").passes().says("ignored (no OpenCL device)");
+    run("right")
+        .fails()
+        .says("no OpenCL device was found")
+        .says("pocl-opencl-icd");
+    run("right")
+        .env("KERNEL_TEST_ALLOW_NO_DEVICE", "1")
+        .passes()
+        .says("ignored (no OpenCL device)");
     run("--exact right::on_CPU").fails().says("has gone");
-    run("--sanitize --oclgrind /nonexistent").fails().says("apt install oclgrind");
+    run("--sanitize --oclgrind /nonexistent")
+        .fails()
+        .says("apt install oclgrind");
 }
 
 #[test]
 fn a_driver_registered_twice_is_one_device() {
     let vendors = copy_of_drivers(&["a", "b"]);
     assert_eq!(
-        suite(FAULTS, "--list right").env("OCL_ICD_VENDORS", vendors.path()).passes().text,
+        suite(FAULTS, "--list right")
+            .env("OCL_ICD_VENDORS", vendors.path())
+            .passes()
+            .text,
         suite(FAULTS, "--list right").passes().text
     );
 }
 
 #[test]
 fn libtest_flags_work() {
-    suite(HAZARDS, "--device CPU b_passes d_passes f_passes --skip f_ --test-threads 3")
+    suite(
+        HAZARDS,
+        "--device CPU b_passes d_passes f_passes --skip f_ --test-threads 3",
+    )
+    .passes()
+    .says("2 passed; 0 failed; 0 ignored");
+    suite(HAZARDS, "--exact waits")
         .passes()
-        .says("2 passed; 0 failed; 0 ignored");
-    suite(HAZARDS, "--exact waits").passes().says("ignored (it never ends)").says("1 x it never ends");
-    suite(HAZARDS, "--list --ignored --format terse --device CPU").passes().says("waits: test").omits("exits");
-    suite(HAZARDS, "soak --include-ignored --device CPU -q").env("RUST_TEST_THREADS", "1").passes().says("1 passed");
-    suite(HAZARDS, "is_isolated --color always --shuffle").passes().says("\x1b[");
-    suite(HAZARDS, "is_isolated").env("NO_COLOR", "1").env("KERNEL_TEST_SEED", "").passes().omits("\x1b[");
-    suite(FAULTS, "does_not_panic --exclude-should-panic").passes().says("running 0 tests");
+        .says("ignored (it never ends)")
+        .says("1 x it never ends");
+    suite(HAZARDS, "--list --ignored --format terse --device CPU")
+        .passes()
+        .says("waits: test")
+        .omits("exits");
+    suite(HAZARDS, "soak --include-ignored --device CPU -q")
+        .env("RUST_TEST_THREADS", "1")
+        .passes()
+        .says("1 passed");
+    suite(HAZARDS, "is_isolated --color always --shuffle")
+        .passes()
+        .says("\x1b[");
+    suite(HAZARDS, "is_isolated")
+        .env("NO_COLOR", "1")
+        .env("KERNEL_TEST_SEED", "")
+        .passes()
+        .omits("\x1b[");
+    suite(FAULTS, "does_not_panic --exclude-should-panic")
+        .passes()
+        .says("running 0 tests");
     suite(HAZARDS, "--seed x").fails().says("`random`");
 }
 
@@ -61,10 +110,23 @@ fn libtest_flags_work() {
 fn output_is_captured_and_never_splits_a_result_line() {
     suite(PROJECT, "shows_data").passes().omits("[");
     for flag in ["--nocapture", "--no-capture", "--show-output"] {
-        suite(PROJECT, &format!("shows_data {flag}")).passes().says("\n1 0 [").says("test shows_data::a=2.5 ... ok\n");
+        suite(PROJECT, &format!("shows_data {flag}"))
+            .passes()
+            .says("\n1 0 [")
+            .says("test shows_data::a=2.5 ... ok\n");
     }
-    let json = suite(FAULTS, "--device CPU prints hostile --nocapture -Z unstable-options --format json").fails();
-    assert!(json.stdout.lines().all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok()), "{}", json.stdout);
+    let json = suite(
+        FAULTS,
+        "--device CPU prints hostile --nocapture -Z unstable-options --format json",
+    )
+    .fails();
+    assert!(
+        json.stdout
+            .lines()
+            .all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok()),
+        "{}",
+        json.stdout
+    );
     json.says("kernel says <1>").says("rust says");
 }
 
@@ -79,19 +141,34 @@ fn the_seed_alone_decides_the_data() {
             .unwrap()
             .to_owned()
     };
-    assert_eq!(data("--seed 7"), data("--seed 7 --test-threads 1 --device CPU"));
+    assert_eq!(
+        data("--seed 7"),
+        data("--seed 7 --test-threads 1 --device CPU")
+    );
     assert_ne!(data("--seed 7"), data("--seed 8"));
     assert!(data("--thorough").len() > 3 * data("").len());
-    suite(PROJECT, "shows_data --seed random").passes().says("\nseed ");
+    suite(PROJECT, "shows_data --seed random")
+        .passes()
+        .says("\nseed ");
 }
 
 #[test]
 fn the_number_of_listed_mismatches_is_a_setting() {
-    suite(FAULTS, "--device CPU only_when_large").fails().says("and 132 more");
-    suite(FAULTS, "--device CPU only_when_large --max-mismatches 2").fails().says("and 140 more");
+    suite(FAULTS, "--device CPU only_when_large")
+        .fails()
+        .says("and 132 more");
+    suite(FAULTS, "--device CPU only_when_large --max-mismatches 2")
+        .fails()
+        .says("and 140 more");
 }
 
 #[test]
 fn arguments_are_set_only_when_they_change() {
-    assert_eq!(Spy::new().count("clSetKernelArg", &mut Package::new().suite("sets_arguments")), 7);
+    assert_eq!(
+        Spy::new().count(
+            "clSetKernelArg",
+            &mut Package::new().suite("sets_arguments")
+        ),
+        7
+    );
 }

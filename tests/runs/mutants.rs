@@ -22,20 +22,33 @@ __kernel void k(__global int *y, int n)
 fn survivors_are_live_reachable_and_unmarked() {
     let package = Package::new();
     package.write("main.cl", KERNEL);
-    let output = package.suite("increments --mutants --report report").fails();
+    let output = package
+        .suite("increments --mutants --report report")
+        .fails();
     output
         .says("survived: main.cl:2: `>` to `>=`")
         .says("survived: main.cl:2: `7` to `8`")
         .says("6 killed, 2 survived");
     let results = report(&package.root.join("report"));
-    let mut lines: Vec<_> =
-        results["mutants"].as_array().unwrap().iter().map(|mutant| mutant["line"].as_u64().unwrap()).collect();
+    let mut lines: Vec<_> = results["mutants"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|mutant| mutant["line"].as_u64().unwrap())
+        .collect();
     lines.dedup();
     assert_eq!(lines, [2, 5, 10, 11]);
-    assert_eq!(fs::read_to_string(package.root.join("main.cl")).unwrap(), KERNEL);
+    assert_eq!(
+        fs::read_to_string(package.root.join("main.cl")).unwrap(),
+        KERNEL
+    );
 
     package.write("main.cl", KERNEL.replace("+= one", "-= one"));
-    package.suite("increments --mutants").fails().says("must pass before").omits("killed");
+    package
+        .suite("increments --mutants")
+        .fails()
+        .says("must pass before")
+        .omits("killed");
 }
 
 #[test]
@@ -45,9 +58,17 @@ fn a_dropped_barrier_dies_under_oclgrind() {
         "__kernel void k(__global int *y, int n) { __local int t[8]; int i = get_global_id(0), l = get_local_id(0);",
         "if (!l) t[l] = 1;",
     ];
-    let marked: String = lines.map(|line| format!("{line} // mutants: skip\n")).concat();
-    package.write("main.cl", marked + "barrier(CLK_LOCAL_MEM_FENCE);\nif (i < n) y[i] += *t; // mutants: skip\n}");
-    package.suite("increments --mutants --sanitize").passes().says("1 killed, 0 survived");
+    let marked: String = lines
+        .map(|line| format!("{line} // mutants: skip\n"))
+        .concat();
+    package.write(
+        "main.cl",
+        marked + "barrier(CLK_LOCAL_MEM_FENCE);\nif (i < n) y[i] += *t; // mutants: skip\n}",
+    );
+    package
+        .suite("increments --mutants --sanitize")
+        .passes()
+        .says("1 killed, 0 survived");
 }
 
 #[test]
@@ -59,23 +80,44 @@ fn every_gallery_kernel_gets_a_scaffold_that_compiles_and_fails() {
         .map(|entry| entry.unwrap().path());
     // These have no kernel, need more than every CPU driver has, or need an include folder.
     let is_plain = |file: &std::path::PathBuf| {
-        !["fast_exp", "collectives", "sub_groups", "includes"].iter().any(|name| file.file_stem().unwrap() == *name)
+        !["fast_exp", "collectives", "sub_groups", "includes"]
+            .iter()
+            .any(|name| file.file_stem().unwrap() == *name)
     };
     let mut source = String::from("#![deny(warnings)]\nkernel_test::main!();\n");
-    for (nth, file) in
-        files.filter(|file| file.extension().is_some_and(|extension| extension == "cl")).filter(is_plain).enumerate()
+    for (nth, file) in files
+        .filter(|file| file.extension().is_some_and(|extension| extension == "cl"))
+        .filter(is_plain)
+        .enumerate()
     {
         let printed = suite(PROJECT, "--device CPU --scaffold")
             .arg(&file)
             .args(["--options", "-DTILE=8 -DREAL=float"])
             .passes()
             .stdout;
-        source += &format!("mod file{nth} {{\n{}}}\n", printed.strip_suffix("kernel_test::main!();\n").unwrap());
+        source += &format!(
+            "mod file{nth} {{\n{}}}\n",
+            printed.strip_suffix("kernel_test::main!();\n").unwrap()
+        );
     }
     let package = Package::with_manifest(&crate::cargo::manifest("scaffolded", "2024", "all"));
-    let output = package.write("tests/all.rs", &source).shell("cargo test").fails();
+    let output = package
+        .write("tests/all.rs", &source)
+        .shell("cargo test")
+        .fails();
     let tests = source.matches("#[kernel_test").count();
     output.says(&format!("0 passed; {tests} failed"));
-    assert!(tests > 30 && output.text.matches("error[panic]: not yet implemented").count() == tests, "{}", output.text);
-    suite(PROJECT, "--device CPU --scaffold kernels/gemm.cl").fails().says("--options");
+    assert!(
+        tests > 30
+            && output
+                .text
+                .matches("error[panic]: not yet implemented")
+                .count()
+                == tests,
+        "{}",
+        output.text
+    );
+    suite(PROJECT, "--device CPU --scaffold kernels/gemm.cl")
+        .fails()
+        .says("--options");
 }

@@ -8,16 +8,21 @@ use tempfile::TempDir;
 #[test]
 fn hostile_text_stays_text() {
     let folder = TempDir::new().unwrap();
-    suite(FAULTS, "--device CPU hostile prints right --report").arg(folder.path()).fails();
+    suite(FAULTS, "--device CPU hostile prints right --report")
+        .arg(folder.path())
+        .fails();
     let xml = fs::read_to_string(folder.path().join("junit.xml")).unwrap();
     let xml = roxmltree::Document::parse(&xml).unwrap();
     assert_eq!(
-        (xml.root_element().attribute("tests"), xml.root_element().attribute("failures")),
+        (
+            xml.root_element().attribute("tests"),
+            xml.root_element().attribute("failures")
+        ),
         (Some("4"), Some("3"))
     );
     assert!(
-        xml.descendants()
-            .any(|node| node.attribute("name") == Some("hostile_names::text=<b>&'\"$(echo)\\u{1}</script>"))
+        xml.descendants().any(|node| node.attribute("name")
+            == Some("hostile_names::text=<b>&'\"$(echo)\\u{1}</script>"))
     );
     let html = fs::read_to_string(folder.path().join("index.html")).unwrap();
     assert!(html.contains("hostile_names") && !html.contains("<b>") && !html.contains("http"));
@@ -27,19 +32,29 @@ fn hostile_text_stays_text() {
 #[test]
 fn a_failure_brings_its_buffers_and_a_pass_its_margin() {
     let folder = TempDir::new().unwrap();
-    suite(FAULTS, "--device CPU one_cell relies_on --report").arg(folder.path()).fails();
+    suite(FAULTS, "--device CPU one_cell relies_on --report")
+        .arg(folder.path())
+        .fails();
     let results = report(folder.path());
     let failed = &results["tests"][0];
     assert_eq!(failed["heat_map"]["rows"][3], "000009000000");
-    let files: Vec<_> =
-        failed["files"].as_array().unwrap().iter().map(|file| folder.path().join(file.as_str().unwrap())).collect();
+    let files: Vec<_> = failed["files"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|file| folder.path().join(file.as_str().unwrap()))
+        .collect();
     assert_eq!(
-        files.iter().map(|file| file.file_name().unwrap()).collect::<Vec<_>>(),
+        files
+            .iter()
+            .map(|file| file.file_name().unwrap())
+            .collect::<Vec<_>>(),
         ["x.input.npy", "y.expected.npy", "y.actual.npy"]
     );
     let actual = fs::read(&files[2]).unwrap();
     assert!(
-        String::from_utf8_lossy(&actual[..128]).contains("'descr': '<f4', 'fortran_order': False, 'shape': (10, 12, )")
+        String::from_utf8_lossy(&actual[..128])
+            .contains("'descr': '<f4', 'fortran_order': False, 'shape': (10, 12, )")
     );
     assert_eq!(actual[128 + 41 * 4..][..4], 1f32.to_le_bytes());
     assert_eq!(actual.len(), 128 + 120 * 4);
@@ -60,18 +75,31 @@ fn processes_that_share_a_folder_lose_nothing() {
         (FAULTS, "hostile"),
     ];
     let started = runs.map(|(binary, test)| {
-        suite(binary, test).env("KERNEL_TEST_REPORT", folder.path()).stdout(Stdio::null()).spawn().unwrap()
+        suite(binary, test)
+            .env("KERNEL_TEST_REPORT", folder.path())
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap()
     });
-    assert_eq!(started.map(|mut run| run.wait().unwrap().success()), [true, true, true, true, false]);
+    assert_eq!(
+        started.map(|mut run| run.wait().unwrap().success()),
+        [true, true, true, true, false]
+    );
     assert_eq!(report(folder.path())["tests"].as_array().unwrap().len(), 6);
 }
 
 #[test]
 fn a_folder_that_cannot_take_the_report_is_an_error_after_the_tests() {
     let folder = TempDir::new().unwrap();
-    let run = |path: &str| suite(PROJECT, "shows_data --report").arg(folder.path().join(path)).fails();
+    let run = |path: &str| {
+        suite(PROJECT, "shows_data --report")
+            .arg(folder.path().join(path))
+            .fails()
+    };
     fs::write(folder.path().join("results.json"), "{\"version\": 99}").unwrap();
     run("").says("1 passed").says("format version 99");
-    run("results.json/below").says("1 passed").says("cannot write the report");
+    run("results.json/below")
+        .says("1 passed")
+        .says("cannot write the report");
     assert_eq!(report(folder.path())["version"], 99);
 }

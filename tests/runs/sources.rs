@@ -3,7 +3,8 @@
 use crate::support::*;
 use std::fs;
 
-const MAIN: &str = "#include \"value.h\"\n__kernel void k(__global int *y)\n{\n    y[0] = VALUE;\n}\n";
+const MAIN: &str =
+    "#include \"value.h\"\n__kernel void k(__global int *y)\n{\n    y[0] = VALUE;\n}\n";
 
 /// The same text as editors of all kinds save it.
 fn as_saved(text: &str) -> [Vec<u8>; 5] {
@@ -23,15 +24,23 @@ fn files_work_with_right_line_numbers(device: &str) {
     package.write("my headers/unused.h", "one\ntwo\n");
     let header = "#if 0\n#include \"unused.h\"\n#endif\n#define VALUE 1\n";
     for (nth, (main, value)) in as_saved(MAIN).into_iter().zip(as_saved(header)).enumerate() {
-        package.write("main.cl", main).write("my headers/value.h", value);
+        package
+            .write("main.cl", main)
+            .write("my headers/value.h", value);
         run().passes();
-        package.write("my headers/value.h", &as_saved(&format!("{header}oops\n"))[nth]);
+        package.write(
+            "my headers/value.h",
+            &as_saved(&format!("{header}oops\n"))[nth],
+        );
         run().fails().says("my headers/value.h:5:1: error");
     }
     package
         .write("my headers/value.h", "#define VALUE 1")
         .write("main.cl", &as_saved(&MAIN.replace("y[0]", "z[0]"))[0]);
-    run().fails().says("error[build]: main.cl:4: ").says("  |     z[0] = VALUE;");
+    run()
+        .fails()
+        .says("error[build]: main.cl:4: ")
+        .says("  |     z[0] = VALUE;");
 }
 
 #[test]
@@ -48,16 +57,34 @@ fn files_work_as_saved_on_oclgrind_and_rusticl() {
 #[test]
 fn unusable_files_are_refused_by_name() {
     let package = Package::new();
-    package.write("other.cl", "\u{feff}kernel".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
-    package.suite("other_writes_one").fails().says("`other.cl` is UTF-16");
-    fs::File::create(package.root.join("other.cl")).unwrap().set_len(1 << 32).unwrap();
-    package.suite("other_writes_one").fails().says("limit of 64 MiB");
+    package.write(
+        "other.cl",
+        "\u{feff}kernel"
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<_>>(),
+    );
+    package
+        .suite("other_writes_one")
+        .fails()
+        .says("`other.cl` is UTF-16");
+    fs::File::create(package.root.join("other.cl"))
+        .unwrap()
+        .set_len(1 << 32)
+        .unwrap();
+    package
+        .suite("other_writes_one")
+        .fails()
+        .says("limit of 64 MiB");
 }
 
 #[test]
 fn every_input_of_a_build_is_in_its_key() {
     let package = Package::new();
-    let main = format!("#ifndef OPTION\n#define OPTION 0\n#endif\n{}", MAIN.replace("VALUE", "VALUE DEFINED + OPTION"));
+    let main = format!(
+        "#ifndef OPTION\n#define OPTION 0\n#endif\n{}",
+        MAIN.replace("VALUE", "VALUE DEFINED + OPTION")
+    );
     let restore = || {
         package
             .write("main.cl", &main)
@@ -73,28 +100,54 @@ fn every_input_of_a_build_is_in_its_key() {
     ];
     for (file, text) in changed_files {
         restore();
-        package.write(file, text).suite("--exact writes_one::on_CPU").fails().says("error[mismatch]");
+        package
+            .write(file, text)
+            .suite("--exact writes_one::on_CPU")
+            .fails()
+            .says("error[mismatch]");
     }
     restore();
     let mut settings = vec![("DEFINED", "+1"), ("OPTIONS", "-DOPTION=1")];
-    settings.extend(cpu().starts_with("pocl").then_some(("POCL_EXTRA_BUILD_FLAGS", "-DOPTION=1")));
+    settings.extend(
+        cpu()
+            .starts_with("pocl")
+            .then_some(("POCL_EXTRA_BUILD_FLAGS", "-DOPTION=1")),
+    );
     for (name, value) in settings {
-        package.suite("--exact writes_one::on_CPU").env(name, value).fails().says("error[mismatch]");
+        package
+            .suite("--exact writes_one::on_CPU")
+            .env(name, value)
+            .fails()
+            .says("error[mismatch]");
     }
 
     package
-        .write("main.cl", MAIN.replace("#include \"value.h\"", "#define NAME \"value.h\"\n#include NAME"))
+        .write(
+            "main.cl",
+            MAIN.replace(
+                "#include \"value.h\"",
+                "#define NAME \"value.h\"\n#include NAME",
+            ),
+        )
         .write("value.h", "#define VALUE 1");
     fs::remove_file(package.root.join("my headers/value.h")).unwrap();
     package.suite("--exact writes_one::on_CPU").passes();
-    package.write("value.h", "#define VALUE 2").suite("--exact writes_one::on_CPU").fails().says("error[mismatch]");
+    package
+        .write("value.h", "#define VALUE 2")
+        .suite("--exact writes_one::on_CPU")
+        .fails()
+        .says("error[mismatch]");
 }
 
 #[test]
 fn only_an_edited_program_is_built_again() {
     let (package, spy) = (Package::new(), Spy::new());
-    let builds =
-        |flags: &str| spy.count("clCreateProgramWithSource", &mut package.suite(&format!("writes_one {flags}")));
+    let builds = |flags: &str| {
+        spy.count(
+            "clCreateProgramWithSource",
+            &mut package.suite(&format!("writes_one {flags}")),
+        )
+    };
     package
         .write("main.cl", MAIN)
         .write("value.h", "#define VALUE 1")
@@ -108,5 +161,8 @@ fn only_an_edited_program_is_built_again() {
         fs::write(entry.path(), &whole[..whole.len() / 2]).unwrap();
     }
     assert_eq!([builds(""), builds("")], [2, 0]);
-    package.suite("writes_one --cache main.cl/cache").passes().says("warning: cannot write to the cache folder");
+    package
+        .suite("writes_one --cache main.cl/cache")
+        .passes()
+        .says("warning: cannot write to the cache folder");
 }

@@ -32,9 +32,15 @@ pub fn cpu() -> &'static str {
 pub fn clean(program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(program);
     let is_setting = |name: &String| {
-        ["KERNEL_TEST_", "NEXTEST", "RUST_TEST_", "RUST_BACKTRACE", "CARGO_TERM_"]
-            .iter()
-            .any(|prefix| name.starts_with(prefix))
+        [
+            "KERNEL_TEST_",
+            "NEXTEST",
+            "RUST_TEST_",
+            "RUST_BACKTRACE",
+            "CARGO_TERM_",
+        ]
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
     };
     for name in std::env::vars().map(|(name, _)| name).filter(is_setting) {
         command.env_remove(name);
@@ -45,11 +51,13 @@ pub fn clean(program: impl AsRef<std::ffi::OsStr>) -> Command {
 /// `flags` are separated by spaces, and `CPU` stands for [`cpu`].
 pub fn suite(binary: &str, flags: &str) -> Command {
     let mut command = clean(binary);
-    command.args(
-        flags
-            .split_whitespace()
-            .map(|flag| if flag.contains("CPU") { flag.replace("CPU", cpu()) } else { flag.to_owned() }),
-    );
+    command.args(flags.split_whitespace().map(|flag| {
+        if flag.contains("CPU") {
+            flag.replace("CPU", cpu())
+        } else {
+            flag.to_owned()
+        }
+    }));
     command
 }
 
@@ -95,7 +103,11 @@ impl Finish for Command {
     fn results(&mut self) -> Vec<Value> {
         let folder = TempDir::new().unwrap();
         let output = self.arg("--report").arg(folder.path()).finish();
-        assert!(folder.path().join("results.json").exists(), "{}", output.text);
+        assert!(
+            folder.path().join("results.json").exists(),
+            "{}",
+            output.text
+        );
         report(folder.path())["tests"].as_array().unwrap().clone()
     }
 }
@@ -107,32 +119,57 @@ pub fn report(folder: &Path) -> Value {
 impl Output {
     #[track_caller]
     pub fn says(&self, wanted: &str) -> &Self {
-        assert!(self.text.contains(wanted), "{wanted:?} is not in:\n{}", self.text);
+        assert!(
+            self.text.contains(wanted),
+            "{wanted:?} is not in:\n{}",
+            self.text
+        );
         self
     }
 
     #[track_caller]
     pub fn omits(&self, unwanted: &str) -> &Self {
-        assert!(!self.text.contains(unwanted), "{unwanted:?} is in:\n{}", self.text);
+        assert!(
+            !self.text.contains(unwanted),
+            "{unwanted:?} is in:\n{}",
+            self.text
+        );
         self
     }
 
     /// Stdout without what differs between machines and runs.
     pub fn masked(&self) -> String {
-        let untimed = |line: &str| match (line.split_once("; finished in "), line.split_once(" did not build; ")) {
+        let untimed = |line: &str| match (
+            line.split_once("; finished in "),
+            line.split_once(" did not build; "),
+        ) {
             (Some((counts, _)), _) => counts.to_owned(),
             (_, Some((counts, _))) => format!("{counts} did not build)"),
             _ => line.to_owned(),
         };
         // A longer label widens the columns.
         let narrowed = |line: String| {
-            if cpu() == USUAL_CPU { line } else { line.replace(cpu(), USUAL_CPU).replacen("device ", "device", 1) }
+            if cpu() == USUAL_CPU {
+                line
+            } else {
+                line.replace(cpu(), USUAL_CPU)
+                    .replacen("device ", "device", 1)
+            }
         };
-        self.stdout.trim().lines().map(untimed).map(narrowed).map(|line| line + "\n").collect()
+        self.stdout
+            .trim()
+            .lines()
+            .map(untimed)
+            .map(narrowed)
+            .map(|line| line + "\n")
+            .collect()
     }
 
     pub fn rerun_line(&self) -> &str {
-        self.text.lines().find_map(|line| line.strip_prefix("  rerun: ")).expect("a failure has a rerun line")
+        self.text
+            .lines()
+            .find_map(|line| line.strip_prefix("  rerun: "))
+            .expect("a failure has a rerun line")
     }
 }
 
@@ -149,7 +186,10 @@ pub fn verdict<'a>(results: &'a [Value], prefix: &str) -> (&'a str, &'a str) {
     let found: Vec<_> = results.iter().filter(is_it).collect();
     assert_eq!(found.len(), 1, "tests named {prefix}");
     (
-        found[0]["kind"].as_str().or(found[0]["status"].as_str()).unwrap(),
+        found[0]["kind"]
+            .as_str()
+            .or(found[0]["status"].as_str())
+            .unwrap(),
         found[0]["message"].as_str().unwrap_or_default(),
     )
 }
@@ -165,13 +205,18 @@ impl Package {
         let parent = TempDir::new().unwrap();
         let root = parent.path().join("a päckage");
         fs::create_dir_all(root.join("my headers")).unwrap();
-        Self { _parent: parent, root }
+        Self {
+            _parent: parent,
+            root,
+        }
     }
 
     /// One that cargo can build. The lock file keeps its dependencies to those already fetched.
     pub fn with_manifest(manifest: &str) -> Self {
         let package = Self::new();
-        package.write("Cargo.toml", manifest.replace("../kernel-test", ROOT)).write("Cargo.lock", read("Cargo.lock"));
+        package
+            .write("Cargo.toml", manifest.replace("../kernel-test", ROOT))
+            .write("Cargo.lock", read("Cargo.lock"));
         package
     }
 
@@ -196,8 +241,14 @@ impl Package {
     /// A command line as a user would type it here. All packages share their compiled dependencies.
     pub fn shell(&self, line: &str) -> Command {
         let mut command = clean("sh");
-        command.args(["-c", line]).current_dir(&self.root).env("KERNEL_TEST_DEVICE", cpu());
-        command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("packages"));
+        command
+            .args(["-c", line])
+            .current_dir(&self.root)
+            .env("KERNEL_TEST_DEVICE", cpu());
+        command.env(
+            "CARGO_TARGET_DIR",
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join("packages"),
+        );
         command
     }
 }
@@ -209,9 +260,18 @@ pub fn read(file: &str) -> String {
 /// A folder that registers every driver once under each of these prefixes.
 pub fn copy_of_drivers(prefixes: &[&str]) -> TempDir {
     let (vendors, usual) = (TempDir::new().unwrap(), std::env::var("OCL_ICD_VENDORS"));
-    for file in fs::read_dir(usual.as_deref().unwrap_or("/etc/OpenCL/vendors")).unwrap().flatten() {
+    for file in fs::read_dir(usual.as_deref().unwrap_or("/etc/OpenCL/vendors"))
+        .unwrap()
+        .flatten()
+    {
         for prefix in prefixes {
-            fs::copy(file.path(), vendors.path().join(format!("{prefix}-{}", file.file_name().display()))).unwrap();
+            fs::copy(
+                file.path(),
+                vendors
+                    .path()
+                    .join(format!("{prefix}-{}", file.file_name().display())),
+            )
+            .unwrap();
         }
     }
     vendors
@@ -221,7 +281,12 @@ pub fn copy_of_drivers(prefixes: &[&str]) -> TempDir {
 pub fn library(name: &str, folder: &Path) -> PathBuf {
     let built = folder.join(format!("lib{name}.so"));
     clean("rustc")
-        .args(["--edition=2024", "--crate-type=cdylib", &format!("{ROOT}/tests/fixtures/{name}.rs"), "-o"])
+        .args([
+            "--edition=2024",
+            "--crate-type=cdylib",
+            &format!("{ROOT}/tests/fixtures/{name}.rs"),
+            "-o",
+        ])
         .arg(&built)
         .passes();
     built
@@ -236,7 +301,10 @@ pub struct Spy {
 impl Spy {
     pub fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        Self { layer: library("spy_layer", folder.path()), folder }
+        Self {
+            layer: library("spy_layer", folder.path()),
+            folder,
+        }
     }
 
     fn log(&self) -> PathBuf {
@@ -244,7 +312,9 @@ impl Spy {
     }
 
     fn attach<'a>(&self, command: &'a mut Command) -> &'a mut Command {
-        command.env("OPENCL_LAYERS", &self.layer).env("SPY_LOG", self.log())
+        command
+            .env("OPENCL_LAYERS", &self.layer)
+            .env("SPY_LOG", self.log())
     }
 
     /// Makes `--device unknown` select the CPU, under a name that kernel-test does not know.
@@ -257,6 +327,10 @@ impl Spy {
     pub fn count(&self, function: &str, command: &mut Command) -> usize {
         fs::write(self.log(), "").unwrap();
         self.attach(command).passes();
-        fs::read_to_string(self.log()).unwrap().lines().filter(|line| *line == function).count()
+        fs::read_to_string(self.log())
+            .unwrap()
+            .lines()
+            .filter(|line| *line == function)
+            .count()
     }
 }

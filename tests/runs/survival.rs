@@ -10,11 +10,21 @@ use tempfile::TempDir;
 #[test]
 fn each_hazard_costs_only_its_own_test() {
     let temporary = TempDir::new().unwrap();
-    let results = suite(HAZARDS, "--device CPU --test-threads 1").env("TMPDIR", temporary.path()).results();
+    let results = suite(HAZARDS, "--device CPU --test-threads 1")
+        .env("TMPDIR", temporary.path())
+        .results();
     for (test, kind, text) in [
-        ("a_crashes", "crash", "n = 42 (the smallest failing size found)"),
+        (
+            "a_crashes",
+            "crash",
+            "n = 42 (the smallest failing size found)",
+        ),
         ("c_hangs", "timeout", "after 2 s while running the kernel"),
-        ("e_prints_without_end", "timeout", "while running the kernel"),
+        (
+            "e_prints_without_end",
+            "timeout",
+            "while running the kernel",
+        ),
         ("overflows_its_stack", "crash", "a stack overflow"),
         ("prints_forever", "timeout", "bytes omitted"),
         ("exits", "crash", "exited with code 0"),
@@ -23,9 +33,18 @@ fn each_hazard_costs_only_its_own_test() {
         ("is_killed", "crash", "SIGKILL"),
     ] {
         let (verdict, message) = verdict(&results, test);
-        assert!(verdict == kind && message.contains(text) && message.len() < 100_000, "{test}: {message}");
+        assert!(
+            verdict == kind && message.contains(text) && message.len() < 100_000,
+            "{test}: {message}"
+        );
     }
-    assert_eq!(results.iter().filter(|test| test["status"] == "passed").count(), 6);
+    assert_eq!(
+        results
+            .iter()
+            .filter(|test| test["status"] == "passed")
+            .count(),
+        6
+    );
     assert_eq!(fs::read_dir(temporary.path()).unwrap().count(), 0);
 }
 
@@ -34,8 +53,11 @@ fn tests_that_wait_behind_a_harmful_one_run_once() {
     for (at, kind) in [(1, "out-of-bounds"), (-1i64 << 40, "crash")] {
         let folder = TempDir::new().unwrap();
         let starts = folder.path().join("starts");
-        let results = suite(HAZARDS, &format!("--device CPU --ignored ::at={at}::")).env("STARTS", &starts).results();
-        let verdicts = [0, 1, 2, 3, 4].map(|nth| verdict(&results, &format!("in_a_queue::nth={nth}")).0);
+        let results = suite(HAZARDS, &format!("--device CPU --ignored ::at={at}::"))
+            .env("STARTS", &starts)
+            .results();
+        let verdicts =
+            [0, 1, 2, 3, 4].map(|nth| verdict(&results, &format!("in_a_queue::nth={nth}")).0);
         assert_eq!(verdicts, ["passed", "passed", kind, "passed", "passed"]);
         assert_eq!(fs::read_to_string(starts).unwrap(), "01234");
     }
@@ -44,15 +66,27 @@ fn tests_that_wait_behind_a_harmful_one_run_once() {
 #[test]
 fn no_worker_outlives_the_runner() {
     for signal in ["-INT", "-KILL"] {
-        let mut runner = suite(HAZARDS, "--exact waits --ignored --nocapture").stdout(Stdio::piped()).spawn().unwrap();
+        let mut runner = suite(HAZARDS, "--exact waits --ignored --nocapture")
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let mut lines = BufReader::new(runner.stdout.take().unwrap()).lines();
-        let worker = lines.find_map(|line| Some(line.unwrap().strip_prefix("worker ")?.to_owned())).unwrap();
+        let worker = lines
+            .find_map(|line| Some(line.unwrap().strip_prefix("worker ")?.to_owned()))
+            .unwrap();
         // A zombie has ended, whenever its new parent gets round to it.
         let is_running = || {
-            Command::new("ps").args(["-o", "stat=", "-p", &worker]).finish().stdout.trim().starts_with(['R', 'S', 'D'])
+            Command::new("ps")
+                .args(["-o", "stat=", "-p", &worker])
+                .finish()
+                .stdout
+                .trim()
+                .starts_with(['R', 'S', 'D'])
         };
         assert!(is_running());
-        Command::new("kill").args([signal, &runner.id().to_string()]).passes();
+        Command::new("kill")
+            .args([signal, &runner.id().to_string()])
+            .passes();
         // A shell starts background jobs with Ctrl-C ignored, and then there is nothing to test.
         thread::sleep(Duration::from_millis(200));
         runner.kill().unwrap();
@@ -67,34 +101,57 @@ fn no_worker_outlives_the_runner() {
 #[test]
 fn a_broken_driver_is_named_and_the_others_run() {
     let vendors = copy_of_drivers(&["a"]);
-    fs::write(vendors.path().join("broken.icd"), library("broken_driver", vendors.path()).to_str().unwrap()).unwrap();
+    fs::write(
+        vendors.path().join("broken.icd"),
+        library("broken_driver", vendors.path()).to_str().unwrap(),
+    )
+    .unwrap();
     let run = |flags| {
         let mut command = suite(FAULTS, flags);
         command.env("OCL_ICD_VENDORS", vendors.path());
         command
     };
     let filters = "--timeout 5 right::on_CPU opencl_driver";
-    run(filters).fails().says("1 passed; 1 failed").says("error[crash]").says("broken.icd");
+    run(filters)
+        .fails()
+        .says("1 passed; 1 failed")
+        .says("error[crash]")
+        .says("broken.icd");
     run(filters)
         .env("BROKEN_DRIVER_HANGS", "1")
         .fails()
         .says("1 passed; 1 failed")
         .says("error[timeout]")
         .says("broken.icd");
-    run("--device CPU right").passes().says("warning: the OpenCL driver `broken`");
+    run("--device CPU right")
+        .passes()
+        .says("warning: the OpenCL driver `broken`");
 }
 
 #[test]
 fn a_rusticl_platform_without_a_device_is_explained() {
     let vendors = TempDir::new().unwrap();
-    fs::copy("/etc/OpenCL/vendors/rusticl.icd", vendors.path().join("rusticl.icd")).unwrap();
-    let output = suite(FAULTS, "right").env("OCL_ICD_VENDORS", vendors.path()).env_remove("RUSTICL_ENABLE").fails();
+    fs::copy(
+        "/etc/OpenCL/vendors/rusticl.icd",
+        vendors.path().join("rusticl.icd"),
+    )
+    .unwrap();
+    let output = suite(FAULTS, "right")
+        .env("OCL_ICD_VENDORS", vendors.path())
+        .env_remove("RUSTICL_ENABLE")
+        .fails();
     output.says("the platform `rusticl` has no device");
 }
 
 #[test]
 fn a_fault_of_oclgrind_is_no_finding() {
     let package = Package::new();
-    package.write("other.cl", "int missing(int); __kernel void k(__global int *y) { y[0] = missing(1); }");
-    package.suite("other_writes_one --device oclgrind").fails().says("error[crash]: Oclgrind itself failed");
+    package.write(
+        "other.cl",
+        "int missing(int); __kernel void k(__global int *y) { y[0] = missing(1); }",
+    );
+    package
+        .suite("other_writes_one --device oclgrind")
+        .fails()
+        .says("error[crash]: Oclgrind itself failed");
 }

@@ -5,10 +5,17 @@ use expect_test::expect_file;
 use std::fs;
 
 fn tutorial(name: &str) -> Package {
-    let package = Package::with_manifest(&read("book/tutorial/manifest.toml").replace("my-kernels", name));
+    let package =
+        Package::with_manifest(&read("book/tutorial/manifest.toml").replace("my-kernels", name));
     for folder in ["kernels", "tests"] {
-        for file in fs::read_dir(format!("{ROOT}/book/tutorial/{folder}")).unwrap().flatten() {
-            package.write(&format!("{folder}/{}", file.file_name().display()), fs::read(file.path()).unwrap());
+        for file in fs::read_dir(format!("{ROOT}/book/tutorial/{folder}"))
+            .unwrap()
+            .flatten()
+        {
+            package.write(
+                &format!("{folder}/{}", file.file_name().display()),
+                fs::read(file.path()).unwrap(),
+            );
         }
     }
     package
@@ -23,9 +30,24 @@ fn shows(name: &str, output: &Output) {
 fn the_first_chapters() {
     let package = tutorial("first");
     shows("first", &package.shell("cargo test --test blas").passes());
-    shows("mutants-weak", &package.shell("cargo test --test blas -- --mutants a=0").fails());
-    shows("mutants", &package.shell("cargo test --test blas -- --mutants").passes());
-    shows("scaffold", &package.shell("cargo test --test blas -- --scaffold kernels/scale.cl").passes());
+    shows(
+        "mutants-weak",
+        &package
+            .shell("cargo test --test blas -- --mutants a=0")
+            .fails(),
+    );
+    shows(
+        "mutants",
+        &package
+            .shell("cargo test --test blas -- --mutants")
+            .passes(),
+    );
+    shows(
+        "scaffold",
+        &package
+            .shell("cargo test --test blas -- --scaffold kernels/scale.cl")
+            .passes(),
+    );
 
     let failed = package.shell("cargo test --test scale").fails();
     shows("tail", &failed);
@@ -36,7 +58,10 @@ fn the_first_chapters() {
             .finish()
             .stdout
     };
-    package.write("kernels/scale.cl", read("book/tutorial/kernels/scale_fixed.cl"));
+    package.write(
+        "kernels/scale.cl",
+        read("book/tutorial/kernels/scale_fixed.cl"),
+    );
     assert_eq!(built().trim(), "0");
     package.shell("cargo test --test scale").passes();
 
@@ -46,16 +71,36 @@ fn the_first_chapters() {
 #[test]
 fn the_chapters_with_oclgrind_and_rusticl_beside_pocl() {
     let package = tutorial("later");
-    shows("matrix", &package.shell("cargo test --test blas -- --device pocl,oclgrind,rusticl").passes());
-    shows("race", &package.shell("cargo test --test rebase -- --sanitize").fails());
-    let mended = read("book/tutorial/kernels/rebase.cl").replace("y[i] =", "barrier(CLK_LOCAL_MEM_FENCE); y[i] =");
-    package.write("kernels/rebase.cl", mended).shell("cargo test --test rebase -- --sanitize").passes();
+    shows(
+        "matrix",
+        &package
+            .shell("cargo test --test blas -- --device pocl,oclgrind,rusticl")
+            .passes(),
+    );
+    shows(
+        "race",
+        &package
+            .shell("cargo test --test rebase -- --sanitize")
+            .fails(),
+    );
+    let mended = read("book/tutorial/kernels/rebase.cl")
+        .replace("y[i] =", "barrier(CLK_LOCAL_MEM_FENCE); y[i] =");
+    package
+        .write("kernels/rebase.cl", mended)
+        .shell("cargo test --test rebase -- --sanitize")
+        .passes();
 }
 
 #[test]
 fn the_readme_shows_the_first_example() {
     let squeezed = |text: String| text.split_whitespace().collect::<String>();
-    for file in ["book/tutorial/tests/blas.rs", "book/tutorial/kernels/saxpy.cl"] {
-        assert!(squeezed(read("README.md")).contains(&squeezed(read(file))), "{file}");
+    for file in [
+        "book/tutorial/tests/blas.rs",
+        "book/tutorial/kernels/saxpy.cl",
+    ] {
+        assert!(
+            squeezed(read("README.md")).contains(&squeezed(read(file))),
+            "{file}"
+        );
     }
 }

@@ -14,16 +14,31 @@ impl Expander<'_> {
         let (listing, row, index) = (own("listing"), own("row"), own("index"));
         let needs = self.needs();
         let (mut axes, mut bindings) = (Vec::new(), Vec::new());
-        for (position, param) in test.params.iter().enumerate().filter(|(position, _)| test.is_early(*position)) {
+        for (position, param) in test
+            .params
+            .iter()
+            .enumerate()
+            .filter(|(position, _)| test.is_early(*position))
+        {
             let (pattern, ty, names) = (&param.pattern, &param.ty, &param.names);
             if let Some(Origin::Init(value)) = param.origin() {
                 bindings.push((names, quote!(let #pattern: #ty = #value;)));
                 continue;
             }
-            let (values, listed, axis) = (own(&format!("values{position}")), self.listed(param), axes.len());
+            let (values, listed, axis) = (
+                own(&format!("values{position}")),
+                self.listed(param),
+                axes.len(),
+            );
             let labels = names.iter().map(|name| name.unraw().to_string());
-            let written = if let Some(Origin::Values(values)) = param.origin() { &values[..] } else { &[] };
-            let written = written.iter().map(|value| value.to_token_stream().to_string());
+            let written = if let Some(Origin::Values(values)) = param.origin() {
+                &values[..]
+            } else {
+                &[]
+            };
+            let written = written
+                .iter()
+                .map(|value| value.to_token_stream().to_string());
             axes.push(quote! {
                 let #values = #private::Listing::values(#listed);
                 #listing.axis(&[#(#labels),*], &[#(#written),*], #values.len(), &|#index| {
@@ -55,15 +70,19 @@ impl Expander<'_> {
     }
 
     fn needs(&self) -> TokenStream {
-        let Self { test, private, public } = self;
+        let Self {
+            test,
+            private,
+            public,
+        } = self;
         let (keys, row) = (&test.keys, own("row"));
         let is_early = |value: &&Expr| test.late_mention(value).is_none();
         let text = |value: &Expr| quote!(#private::text(&(#value)));
         let maybe = |value: &Option<Expr>| {
-            value
-                .as_ref()
-                .map(text)
-                .map_or(quote!(::core::option::Option::None), |text| quote!(::core::option::Option::Some(#text)))
+            value.as_ref().map(text).map_or(
+                quote!(::core::option::Option::None),
+                |text| quote!(::core::option::Option::Some(#text)),
+            )
         };
         let mut needs: Vec<TokenStream> = Vec::new();
         for entry in &keys.requires {
@@ -80,23 +99,39 @@ impl Expander<'_> {
             });
         }
         // A type is a need only where it reaches a device.
-        let holds_device = test.params.iter().any(|param| matches!(param.shape, Shape::Device | Shape::Platform));
+        let holds_device = test
+            .params
+            .iter()
+            .any(|param| matches!(param.shape, Shape::Device | Shape::Platform));
         if keys.source.is_some() || keys.function.is_some() || holds_device {
             let flat = |ty: &syn::Type| {
-                if let syn::Type::Tuple(row) = ty { row.elems.iter().cloned().collect() } else { vec![ty.clone()] }
+                if let syn::Type::Tuple(row) = ty {
+                    row.elems.iter().cloned().collect()
+                } else {
+                    vec![ty.clone()]
+                }
             };
-            let types = test
-                .params
-                .iter()
-                .flat_map(|param| flat(param.stored_type().or(param.local_element()).unwrap_or(&param.ty)));
+            let types = test.params.iter().flat_map(|param| {
+                flat(
+                    param
+                        .stored_type()
+                        .or(param.local_element())
+                        .unwrap_or(&param.ty),
+                )
+            });
             let never_doubles = |ty: &syn::Type| {
                 is_named(ty, &crate::ast::INTEGERS)
                     || is_named(ty, &["f32", "GlobalId"])
                     || matches!(ty, syn::Type::Reference(_))
             };
-            let types = types.filter(|ty| !never_doubles(ty)).map(|ty| ty.to_token_stream());
-            let defined =
-                test.type_params.iter().filter(|param| param.1.is_some()).map(|param| param.0.to_token_stream());
+            let types = types
+                .filter(|ty| !never_doubles(ty))
+                .map(|ty| ty.to_token_stream());
+            let defined = test
+                .type_params
+                .iter()
+                .filter(|param| param.1.is_some())
+                .map(|param| param.0.to_token_stream());
             needs.extend(
                 types.chain(defined).map(
                     |ty| quote!((&#private::TypeProbe::<#ty>(::core::marker::PhantomData)).kt_need(&mut #row.needs)),
@@ -110,7 +145,8 @@ impl Expander<'_> {
                 .then(|| quote!(#row.needs.images = true)),
         );
         needs.extend(
-            mention(&keys.source, &[&Ident::new("spirv", Span::call_site())]).map(|_| quote!(#row.needs.spirv = true)),
+            mention(&keys.source, &[&Ident::new("spirv", Span::call_site())])
+                .map(|_| quote!(#row.needs.spirv = true)),
         );
         let launches = keys.launches().into_iter().chain(keys.reference_launch());
         needs.extend(
@@ -127,12 +163,16 @@ impl Expander<'_> {
                 .filter(is_early)
                 .map(|options| quote!(#row.needs.options(&(#options)))),
         );
-        needs.extend(keys.timeout.iter().filter(is_early).map(|seconds| quote!(#row.needs.timeout(#seconds)?)));
         needs.extend(
-            keys.devices
+            keys.timeout
                 .iter()
-                .map(text)
-                .map(|selector| quote!(#row.needs.devices = ::core::option::Option::Some(#selector))),
+                .filter(is_early)
+                .map(|seconds| quote!(#row.needs.timeout(#seconds)?)),
+        );
+        needs.extend(
+            keys.devices.iter().map(text).map(
+                |selector| quote!(#row.needs.devices = ::core::option::Option::Some(#selector)),
+            ),
         );
         for skip in &keys.skips {
             let (on, reason) = (maybe(&skip.on), skip.reason.as_ref().map(text));

@@ -29,18 +29,34 @@ fn own(name: &str) -> Ident {
 }
 
 pub fn test(test: &Test, function: &ItemFn) -> TokenStream {
-    let expander = Expander { test, private: runtime::private(), public: runtime::public() };
-    let Expander { private, public, .. } = &expander;
+    let expander = Expander {
+        test,
+        private: runtime::private(),
+        public: runtime::public(),
+    };
+    let Expander {
+        private, public, ..
+    } = &expander;
     let plain = fallback::plain_function(function);
     let (generics, _, where_clause) = plain.sig.generics.split_for_impl();
     let (listing, case) = (own("listing"), own("case"));
     let (list, evaluate, record) = (expander.list(), expander.evaluate(), expander.record());
-    let conditions: Vec<_> = function.attrs.iter().filter(|attr| attr.path().is_ident("cfg")).collect();
+    let conditions: Vec<_> = function
+        .attrs
+        .iter()
+        .filter(|attr| attr.path().is_ident("cfg"))
+        .collect();
     // It holds the test's name, so that a filter for that finds it too.
-    let guard =
-        runtime::harness_guard(&format_ident!("{}_needs_harness_false", test.name.unraw(), span = Span::call_site()));
+    let guard = runtime::harness_guard(&format_ident!(
+        "{}_needs_harness_false",
+        test.name.unraw(),
+        span = Span::call_site()
+    ));
     let name = &test.name;
-    let (function, turbofish) = (own("function"), test.type_params.iter().map(|param| &param.0));
+    let (function, turbofish) = (
+        own("function"),
+        test.type_params.iter().map(|param| &param.0),
+    );
     quote! {
         #plain
 
@@ -71,7 +87,8 @@ impl Expander<'_> {
     fn record(&self) -> TokenStream {
         let Self { test, private, .. } = self;
         let keys = &test.keys;
-        let takes = |wanted: fn(&Shape) -> bool| test.params.iter().any(|param| wanted(&param.shape));
+        let takes =
+            |wanted: fn(&Shape) -> bool| test.params.iter().any(|param| wanted(&param.shape));
         let form = match () {
             () if keys.function.is_some() => quote!(Function),
             () if keys.source.is_some() => quote!(Kernel),
@@ -85,17 +102,26 @@ impl Expander<'_> {
             _ => quote!(Body),
         };
         let optional = |text: &Option<TokenStream>| {
-            text.as_ref()
-                .map_or(quote!(::core::option::Option::None), |text| quote!(::core::option::Option::Some(#text)))
+            text.as_ref().map_or(
+                quote!(::core::option::Option::None),
+                |text| quote!(::core::option::Option::Some(#text)),
+            )
         };
         let (ignore, should_panic) = (optional(&test.ignore), optional(&test.should_panic));
-        let sizes = test.params.iter().filter(|param| matches!(param.origin(), Some(Origin::Sizes(..)))).count();
+        let sizes = test
+            .params
+            .iter()
+            .filter(|param| matches!(param.origin(), Some(Origin::Sizes(..))))
+            .count();
         let drawn = || {
-            test.params
-                .iter()
-                .filter(|param| matches!(param.origin(), Some(Origin::Random(_))) && !test.is_operand(param))
+            test.params.iter().filter(|param| {
+                matches!(param.origin(), Some(Origin::Random(_))) && !test.is_operand(param)
+            })
         };
-        let (random, random_scalars) = (drawn().count() > 0, drawn().any(|param| param.shape.memory().is_none()));
+        let (random, random_scalars) = (
+            drawn().count() > 0,
+            drawn().any(|param| param.shape.memory().is_none()),
+        );
         let (name, variants) = (test.name.unraw().to_string(), self.variants());
         let (isolate, empty_body) = (keys.isolate, test.body.is_none() && keys.against.is_none());
         let line = quote_spanned!(test.name.span()=> ::core::line!());
@@ -123,13 +149,28 @@ impl Expander<'_> {
     fn variants(&self) -> Vec<TokenStream> {
         let mut combinations = vec![(String::new(), Vec::new())];
         for (name, _) in &self.test.type_params {
-            let choices = self.test.keys.types.iter().filter(|choice| choice.0 == *name).flat_map(|choice| &choice.1);
+            let choices = self
+                .test
+                .keys
+                .types
+                .iter()
+                .filter(|choice| choice.0 == *name)
+                .flat_map(|choice| &choice.1);
             let extended = |(label, types): &(String, Vec<_>), ty: &'_ syn::Type| {
-                let text = ty.to_token_stream().to_string().replace(' ', "").replace("::", ".");
-                (format!("{label}::{name}={text}"), [&types[..], &[ty.to_token_stream()]].concat())
+                let text = ty
+                    .to_token_stream()
+                    .to_string()
+                    .replace(' ', "")
+                    .replace("::", ".");
+                (
+                    format!("{label}::{name}={text}"),
+                    [&types[..], &[ty.to_token_stream()]].concat(),
+                )
             };
-            combinations =
-                combinations.iter().flat_map(|earlier| choices.clone().map(move |ty| extended(earlier, ty))).collect();
+            combinations = combinations
+                .iter()
+                .flat_map(|earlier| choices.clone().map(move |ty| extended(earlier, ty)))
+                .collect();
         }
         let private = &self.private;
         let variant = |(label, types): (String, Vec<TokenStream>)| quote!(#private::Variant { label: #label, list: __list::<#(#types),*>, evaluate: __evaluate::<#(#types),*> });

@@ -11,7 +11,11 @@ use syn::spanned::Spanned;
 
 /// The entries of a list that is written out, so that each may have its own type.
 pub fn entries(value: &Expr) -> Vec<&Expr> {
-    if let Expr::Array(list) = bare(value) { list.elems.iter().collect() } else { vec![value] }
+    if let Expr::Array(list) = bare(value) {
+        list.elems.iter().collect()
+    } else {
+        vec![value]
+    }
 }
 
 impl Expander<'_> {
@@ -20,32 +24,53 @@ impl Expander<'_> {
         let (keys, plan) = (&test.keys, own("plan"));
         let append = |field: TokenStream, value: TokenStream| quote!(#private::OneOrMany::append_to(&(#value), &mut #plan.recipe.#field));
         let mut steps: Vec<TokenStream> = Vec::new();
-        steps.extend(keys.source.iter().flat_map(entries).map(|source| append(quote!(sources), self.source(source))));
         steps.extend(
-            keys.options.iter().flat_map(entries).map(|options| append(quote!(options), options.to_token_stream())),
+            keys.source
+                .iter()
+                .flat_map(entries)
+                .map(|source| append(quote!(sources), self.source(source))),
         );
         steps.extend(
-            keys.include.iter().flat_map(entries).map(|folder| append(quote!(include), folder.to_token_stream())),
+            keys.options
+                .iter()
+                .flat_map(entries)
+                .map(|options| append(quote!(options), options.to_token_stream())),
+        );
+        steps.extend(
+            keys.include
+                .iter()
+                .flat_map(entries)
+                .map(|folder| append(quote!(include), folder.to_token_stream())),
         );
         let define = |name: &syn::Ident, value: TokenStream| {
             let name = name.unraw().to_string();
             quote!(#plan.recipe.defines.push((#private::text(#name), #value)))
         };
-        steps.extend(
-            test.type_params.iter().filter_map(|(ty, name)| {
-                Some(define(name.as_ref()?, quote!(#private::layout_of::<#ty>().opencl_name())))
-            }),
-        );
+        steps.extend(test.type_params.iter().filter_map(|(ty, name)| {
+            Some(define(
+                name.as_ref()?,
+                quote!(#private::layout_of::<#ty>().opencl_name()),
+            ))
+        }));
         for (position, param) in test.params.iter().enumerate() {
             if let (Some((_, name)), [value]) = (&param.attrs.define, &param.names[..]) {
-                steps.push(define(name.as_ref().unwrap_or(value), quote!(#private::Define::spell(&#value))));
+                steps.push(define(
+                    name.as_ref().unwrap_or(value),
+                    quote!(#private::Define::spell(&#value)),
+                ));
             }
-            if let (Some((_, result)), Some((element, mutable))) = (&param.attrs.result, param.shape.memory())
+            if let (Some((_, result)), Some((element, mutable))) =
+                (&param.attrs.result, param.shape.memory())
                 && (mutable || keys.against.is_some())
             {
-                let (held, tolerance) = (own(&format!("held{position}")), result.bounds.tolerance(private));
+                let (held, tolerance) = (
+                    own(&format!("held{position}")),
+                    result.bounds.tolerance(private),
+                );
                 steps.push(match &result.bounds.with {
-                    Some(with) => quote!(#plan.compare_with::<#element>(#held.slot, #tolerance, #with)),
+                    Some(with) => {
+                        quote!(#plan.compare_with::<#element>(#held.slot, #tolerance, #with))
+                    }
                     None => quote!(#plan.compare(#held.slot, #tolerance)),
                 });
             }
@@ -58,10 +83,20 @@ impl Expander<'_> {
                 .map(|launch| quote!(#plan.launches.push(#launch))),
         );
         if let (Some(reference), Some(last)) = (keys.reference_launch(), launches.last()) {
-            let launch = self.launch(reference, if reference.global.is_some() { reference } else { last });
+            let launch = self.launch(
+                reference,
+                if reference.global.is_some() {
+                    reference
+                } else {
+                    last
+                },
+            );
             steps.push(quote!(#plan.against.push(#launch)));
         }
-        let late_timeout = keys.timeout.iter().filter(|seconds| test.late_mention(seconds).is_some());
+        let late_timeout = keys
+            .timeout
+            .iter()
+            .filter(|seconds| test.late_mention(seconds).is_some());
         steps.extend(
             late_timeout
                 .map(|seconds| quote!(#plan.timeout = ::core::option::Option::Some(#private::seconds(#seconds)?))),
@@ -86,14 +121,22 @@ impl Expander<'_> {
         let (Expr::MethodCall(call), true) = (source, starts_at_source(source)) else {
             return source.to_token_stream();
         };
-        let (private, text, receiver, arguments) =
-            (&self.private, own("text"), self.source(&call.receiver), &call.args);
+        let (private, text, receiver, arguments) = (
+            &self.private,
+            own("text"),
+            self.source(&call.receiver),
+            &call.args,
+        );
         match arguments.first() {
             // A closure without a type needs the method's own signature to infer one.
-            Some(Expr::Closure(closure)) if !matches!(closure.inputs.first(), Some(syn::Pat::Type(_))) => {
+            Some(Expr::Closure(closure))
+                if !matches!(closure.inputs.first(), Some(syn::Pat::Type(_))) =>
+            {
                 quote!(#receiver.map(#closure))
             }
-            Some(function) => quote!(#receiver.map(|#text| #private::Transform::transform(#function, #text))),
+            Some(function) => {
+                quote!(#receiver.map(|#text| #private::Transform::transform(#function, #text)))
+            }
             None => source.to_token_stream(),
         }
     }
@@ -113,17 +156,26 @@ impl Expander<'_> {
             dims(launch.offset.as_ref().or(sizes.offset.as_ref())),
         );
         let exact_global = launch.exact_global || sizes.exact_global;
-        let kernel = launch
-            .kernel
-            .as_ref()
-            .map_or(self.test.name.unraw().to_string().to_token_stream(), ToTokens::to_token_stream);
+        let kernel = launch.kernel.as_ref().map_or(
+            self.test.name.unraw().to_string().to_token_stream(),
+            ToTokens::to_token_stream,
+        );
         let args = launch.args.as_deref().unwrap_or_default();
         let bounds = args.iter().map(|arg| self.bound(arg));
         let (positional, named) = match args.first() {
-            Some(Arg { name: None, .. }) => (quote!(::core::option::Option::Some(::std::vec![#(#bounds),*])), quote!()),
+            Some(Arg { name: None, .. }) => (
+                quote!(::core::option::Option::Some(::std::vec![#(#bounds),*])),
+                quote!(),
+            ),
             _ => {
-                let names = args.iter().flat_map(|arg| &arg.name).map(syn::Ident::to_string);
-                (quote!(::core::option::Option::None), quote!(#((#names, #bounds)),*))
+                let names = args
+                    .iter()
+                    .flat_map(|arg| &arg.name)
+                    .map(syn::Ident::to_string);
+                (
+                    quote!(::core::option::Option::None),
+                    quote!(#((#names, #bounds)),*),
+                )
             }
         };
         quote! {
@@ -137,20 +189,34 @@ impl Expander<'_> {
     }
 
     fn bound(&self, Arg { value, .. }: &Arg) -> TokenStream {
-        let Self { test, private, public } = self;
+        let Self {
+            test,
+            private,
+            public,
+        } = self;
         let param_named = |value: &Expr| {
-            let Expr::Path(path) = bare(value) else { return None };
+            let Expr::Path(path) = bare(value) else {
+                return None;
+            };
             let name = path.path.get_ident()?;
-            test.params.iter().find(|param| param.names.contains(name)).map(|param| (name.unraw().to_string(), param))
+            test.params
+                .iter()
+                .find(|param| param.names.contains(name))
+                .map(|param| (name.unraw().to_string(), param))
         };
-        let borrowed = if let Expr::Reference(reference) = bare(value) { bare(&reference.expr) } else { bare(value) };
+        let borrowed = if let Expr::Reference(reference) = bare(value) {
+            bare(&reference.expr)
+        } else {
+            bare(value)
+        };
         if let Some((name, _)) = param_named(borrowed) {
             return quote!(#private::Bound::Param(#name));
         }
         if let Expr::Index(index) = borrowed
             && let Some((name, param)) = param_named(&index.expr)
             && param.shape.memory().is_some()
-            && (matches!(bare(&index.index), Expr::Range(_)) || matches!(bare(value), Expr::Reference(_)))
+            && (matches!(bare(&index.index), Expr::Range(_))
+                || matches!(bare(value), Expr::Reference(_)))
         {
             let span = self.span(&index.index);
             return quote!(#private::Bound::View(#name, #span));

@@ -11,7 +11,9 @@ use syn::{Expr, ExprLit, Lit, RangeLimits, Type};
 /// An expression without the invisible or visible parentheses around it.
 pub fn bare(value: &Expr) -> &Expr {
     match value {
-        Expr::Group(syn::ExprGroup { expr, .. }) | Expr::Paren(syn::ExprParen { expr, .. }) => bare(expr),
+        Expr::Group(syn::ExprGroup { expr, .. }) | Expr::Paren(syn::ExprParen { expr, .. }) => {
+            bare(expr)
+        }
         other => other,
     }
 }
@@ -19,9 +21,19 @@ pub fn bare(value: &Expr) -> &Expr {
 /// Whether it is made only of numbers without a suffix, and whether those are all integers.
 pub fn untyped(value: &Expr) -> Option<bool> {
     match bare(value) {
-        Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => number.suffix().is_empty().then_some(true),
-        Expr::Lit(ExprLit { lit: Lit::Float(number), .. }) => number.suffix().is_empty().then_some(false),
-        Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(_), expr, .. }) => untyped(expr),
+        Expr::Lit(ExprLit {
+            lit: Lit::Int(number),
+            ..
+        }) => number.suffix().is_empty().then_some(true),
+        Expr::Lit(ExprLit {
+            lit: Lit::Float(number),
+            ..
+        }) => number.suffix().is_empty().then_some(false),
+        Expr::Unary(syn::ExprUnary {
+            op: syn::UnOp::Neg(_),
+            expr,
+            ..
+        }) => untyped(expr),
         Expr::Binary(binary) => Some(untyped(&binary.left)? & untyped(&binary.right)?),
         _ => None,
     }
@@ -39,7 +51,11 @@ pub fn widened(value: &Expr) -> TokenStream {
 impl Expander<'_> {
     /// A call whose type errors point at the user's expression.
     pub fn call(&self, function: &str, value: &Expr) -> TokenStream {
-        let (private, function, argument) = (&self.private, syn::Ident::new(function, value.span()), widened(value));
+        let (private, function, argument) = (
+            &self.private,
+            syn::Ident::new(function, value.span()),
+            widened(value),
+        );
         quote!(#private::#function(#argument))
     }
 
@@ -60,7 +76,9 @@ impl Expander<'_> {
     /// A `Span`. The ends of a range that is written out may each have their own type.
     pub fn span(&self, value: &Expr) -> TokenStream {
         let private = &self.private;
-        let Expr::Range(range) = bare(value) else { return quote!(#private::Span::of(&(#value))) };
+        let Expr::Range(range) = bare(value) else {
+            return quote!(#private::Span::of(&(#value)));
+        };
         let [start, end] = [&range.start, &range.end].map(|end| match end {
             Some(end) => {
                 let number = self.call("number", end);
@@ -90,7 +108,11 @@ impl Expander<'_> {
         let private = &self.private;
         match (bare(value), ty) {
             (Expr::Tuple(row), Type::Tuple(types)) if row.elems.len() == types.elems.len() => {
-                let cells = row.elems.iter().zip(&types.elems).map(|(cell, ty)| self.typed(cell, ty));
+                let cells = row
+                    .elems
+                    .iter()
+                    .zip(&types.elems)
+                    .map(|(cell, ty)| self.typed(cell, ty));
                 quote!((#(#cells,)*))
             }
             _ if self.test.is_numeric(ty) => {
@@ -105,7 +127,8 @@ impl Expander<'_> {
     pub fn items(&self, list: &Expr, item: &Type) -> TokenStream {
         let private = &self.private;
         // An empty list has no item to infer a type from.
-        if ["[]", "&[]", "vec![]", "Vec::new()"].contains(&list.to_token_stream().to_string().replace(' ', "").as_str())
+        if ["[]", "&[]", "vec![]", "Vec::new()"]
+            .contains(&list.to_token_stream().to_string().replace(' ', "").as_str())
         {
             return quote!(::core::iter::empty::<#item>());
         }

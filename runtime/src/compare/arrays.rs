@@ -43,23 +43,51 @@ pub struct Comparer<'a> {
 }
 
 impl<'a> Comparer<'a> {
-    pub fn new(got: &'a Array, expected: &'a Array, rule: &'a Rule, flushes_subnormals: bool) -> Self {
+    pub fn new(
+        got: &'a Array,
+        expected: &'a Array,
+        rule: &'a Rule,
+        flushes_subnormals: bool,
+    ) -> Self {
         let wide = !std::ptr::eq(got.layout, expected.layout);
         let mut largest_overall = None;
         let bounds = |(stored, leaf): (&Leaf, &Leaf)| {
             let tolerance = stored.tolerance.unwrap_or(rule.tolerance);
             let shares_bounds = |other: &&Leaf| other.compared && other.tolerance == leaf.tolerance;
-            let scan = || largest(expected, expected.layout.leaves.iter().filter(shares_bounds));
+            let scan = || {
+                largest(
+                    expected,
+                    expected.layout.leaves.iter().filter(shares_bounds),
+                )
+            };
             let largest = match (tolerance.rel_to_max, leaf.tolerance) {
                 (None, _) => 0.0,
                 (_, None) => *largest_overall.get_or_insert_with(scan),
                 _ => scan(),
             };
-            Bounds { tolerance, stored: stored.scalar, wide: stored.scalar != leaf.scalar, largest, flushes_subnormals }
+            Bounds {
+                tolerance,
+                stored: stored.scalar,
+                wide: stored.scalar != leaf.scalar,
+                largest,
+                flushes_subnormals,
+            }
         };
-        let bounds = got.layout.leaves.iter().zip(&expected.layout.leaves).map(bounds).collect();
+        let bounds = got
+            .layout
+            .leaves
+            .iter()
+            .zip(&expected.layout.leaves)
+            .map(bounds)
+            .collect();
         let widened = (wide && rule.judge.is_some()).then(|| got.converted(expected.layout));
-        Self { got, expected, rule, bounds, widened }
+        Self {
+            got,
+            expected,
+            rule,
+            bounds,
+            widened,
+        }
     }
 
     /// The first leaf in which `got[at]` is too far from `expected[index]`.
@@ -72,26 +100,47 @@ impl<'a> Comparer<'a> {
             }
             let reference = expected.number(index, &expected.layout.leaves[position]);
             let judged = || match (&leaf.judge, &self.rule.judge) {
-                (Some((offset, judge)), _) => {
-                    Some(judge(&got.element(at)[*offset..], &expected.element(index)[*offset..]))
-                }
-                (None, Some(judge)) if leaf.tolerance.is_none() => {
-                    Some(judge(self.widened.as_ref().unwrap_or(got).element(at), expected.element(index)))
-                }
+                (Some((offset, judge)), _) => Some(judge(
+                    &got.element(at)[*offset..],
+                    &expected.element(index)[*offset..],
+                )),
+                (None, Some(judge)) if leaf.tolerance.is_none() => Some(judge(
+                    self.widened.as_ref().unwrap_or(got).element(at),
+                    expected.element(index),
+                )),
                 _ => None,
             };
             let right = if bounds.tolerance.bits {
-                let wanted = if bounds.wide { leaf.scalar.encode(reference) } else { expected.bits(index, leaf) };
+                let wanted = if bounds.wide {
+                    leaf.scalar.encode(reference)
+                } else {
+                    expected.bits(index, leaf)
+                };
                 got.bits(at, leaf) == wanted
             } else {
                 match bounds.measure(got.number(at, leaf), reference) {
                     Closeness::Different => false,
-                    Closeness::Same if !bounds.tolerance.is_exact() || !reference.to_f64().is_finite() => true,
+                    Closeness::Same
+                        if !bounds.tolerance.is_exact() || !reference.to_f64().is_finite() =>
+                    {
+                        true
+                    }
                     Closeness::Same => judged().unwrap_or(true),
-                    Closeness::Apart { error, allowed, within } => {
+                    Closeness::Apart {
+                        error,
+                        allowed,
+                        within,
+                    } => {
                         let verdict = if within { None } else { judged() };
-                        if verdict.is_none() || (verdict == Some(false) && !bounds.tolerance.is_exact()) {
-                            Margin { index, error, allowed }.keep_worst(worst);
+                        if verdict.is_none()
+                            || (verdict == Some(false) && !bounds.tolerance.is_exact())
+                        {
+                            Margin {
+                                index,
+                                error,
+                                allowed,
+                            }
+                            .keep_worst(worst);
                         }
                         within || verdict == Some(true)
                     }
@@ -110,13 +159,17 @@ impl<'a> Comparer<'a> {
 }
 
 fn largest<'a>(array: &Array, leaves: impl Iterator<Item = &'a Leaf>) -> f64 {
-    let magnitudes = leaves.flat_map(|leaf| (0..array.len()).map(|index| array.number(index, leaf).to_f64().abs()));
-    magnitudes.filter(|magnitude| magnitude.is_finite()).fold(0.0, f64::max)
+    let magnitudes = leaves
+        .flat_map(|leaf| (0..array.len()).map(|index| array.number(index, leaf).to_f64().abs()));
+    magnitudes
+        .filter(|magnitude| magnitude.is_finite())
+        .fold(0.0, f64::max)
 }
 
 pub fn compare(got: &Array, expected: &Array, rule: &Rule, flushes_subnormals: bool) -> Comparison {
     let same_type = std::ptr::eq(got.layout, expected.layout);
-    let unjudged = rule.judge.is_none() && got.layout.leaves.iter().all(|leaf| leaf.judge.is_none());
+    let unjudged =
+        rule.judge.is_none() && got.layout.leaves.iter().all(|leaf| leaf.judge.is_none());
     let mut comparison = Comparison::default();
     if same_type && unjudged && got.bytes() == expected.bytes() {
         return comparison;
@@ -131,8 +184,15 @@ pub fn compare(got: &Array, expected: &Array, rule: &Rule, flushes_subnormals: b
         }
     };
     let mut worst = None;
-    if same_type && unjudged && got.layout.builtin == Some((Scalar::F32, 1)) && !rule.tolerance.bits {
-        screen_floats(got.as_slice(), expected.as_slice(), &comparer.bounds[0], &mut worst, &mut check);
+    if same_type && unjudged && got.layout.builtin == Some((Scalar::F32, 1)) && !rule.tolerance.bits
+    {
+        screen_floats(
+            got.as_slice(),
+            expected.as_slice(),
+            &comparer.bounds[0],
+            &mut worst,
+            &mut check,
+        );
     } else {
         for index in 0..got.len() {
             if !(same_type && unjudged && got.element(index) == expected.element(index)) {
@@ -140,7 +200,10 @@ pub fn compare(got: &Array, expected: &Array, rule: &Rule, flushes_subnormals: b
             }
         }
     }
-    Comparison { worst, ..comparison }
+    Comparison {
+        worst,
+        ..comparison
+    }
 }
 
 /// Passes to `check` only the floats that might be wrong or the worst so far. This is the hot loop
@@ -161,8 +224,16 @@ fn screen_floats(
     while i < len {
         if got[i] != expected[i] {
             let (difference, reference) = (got[i] as f64 - expected[i] as f64, expected[i] as f64);
-            let error = if difference < 0.0 { -difference } else { difference };
-            let magnitude = if reference < 0.0 { -reference } else { reference };
+            let error = if difference < 0.0 {
+                -difference
+            } else {
+                difference
+            };
+            let magnitude = if reference < 0.0 {
+                -reference
+            } else {
+                reference
+            };
             let unremarkable = error <= worst_share * (abs + rel * magnitude)
                 || error <= worst_share * floor
                 || error <= worst_share * per_ulp * magnitude;
@@ -177,11 +248,18 @@ fn screen_floats(
 
 fn compare_unordered(got: &Array, expected: &Array, flushes_subnormals: bool) -> Comparison {
     let key = |array: &Array, index: usize| -> Vec<u64> {
-        let leaves = got.layout.leaves.iter().zip(&array.layout.leaves).filter(|(stored, _)| stored.compared);
+        let leaves = got
+            .layout
+            .leaves
+            .iter()
+            .zip(&array.layout.leaves)
+            .filter(|(stored, _)| stored.compared);
         let canonical = |(stored, leaf): (&Leaf, &Leaf)| match array.number(index, leaf) {
             Number::Float(value) if value.is_nan() => u64::MAX,
             Number::Float(value)
-                if flushes_subnormals && stored.scalar == Scalar::F32 && Scalar::F32.is_subnormal(value) =>
+                if flushes_subnormals
+                    && stored.scalar == Scalar::F32
+                    && Scalar::F32.is_subnormal(value) =>
             {
                 0
             }
@@ -194,11 +272,23 @@ fn compare_unordered(got: &Array, expected: &Array, flushes_subnormals: bool) ->
     for index in (0..expected.len()).rev() {
         wanted.entry(key(expected, index)).or_default().push(index);
     }
-    let unmatched = |index: &usize| wanted.get_mut(&key(got, *index)).and_then(Vec::pop).is_none();
-    let wrong = (0..got.len()).filter(unmatched).map(|index| (index, 0)).collect();
+    let unmatched = |index: &usize| {
+        wanted
+            .get_mut(&key(got, *index))
+            .and_then(Vec::pop)
+            .is_none()
+    };
+    let wrong = (0..got.len())
+        .filter(unmatched)
+        .map(|index| (index, 0))
+        .collect();
     let mut missing: Vec<usize> = wanted.into_values().flatten().collect();
     missing.sort_unstable();
-    Comparison { wrong, worst: None, missing }
+    Comparison {
+        wrong,
+        worst: None,
+        missing,
+    }
 }
 
 /// Whether a kernel that wrote only zeros, of the type of `got`, would pass. `None` if zeros are

@@ -12,8 +12,15 @@ pub struct Rule<'a> {
 
 impl Tolerance {
     pub fn named_bounds(&self) -> impl Iterator<Item = (&'static str, f64)> {
-        let bounds = [("abs", self.abs), ("rel", self.rel), ("rel_to_max", self.rel_to_max), ("ulp", self.ulp)];
-        bounds.into_iter().filter_map(|(name, bound)| Some((name, bound?)))
+        let bounds = [
+            ("abs", self.abs),
+            ("rel", self.rel),
+            ("rel_to_max", self.rel_to_max),
+            ("ulp", self.ulp),
+        ];
+        bounds
+            .into_iter()
+            .filter_map(|(name, bound)| Some((name, bound?)))
     }
 
     pub fn is_exact(&self) -> bool {
@@ -21,8 +28,13 @@ impl Tolerance {
     }
 
     pub fn validate(&self, result: &str) -> Result {
-        match self.named_bounds().find(|(_, bound)| bound.is_nan() || *bound < 0.0) {
-            Some((name, bound)) => refuse!("`{result}` has `{name} = {bound}`; a bound is zero or more"),
+        match self
+            .named_bounds()
+            .find(|(_, bound)| bound.is_nan() || *bound < 0.0)
+        {
+            Some((name, bound)) => {
+                refuse!("`{result}` has `{name} = {bound}`; a bound is zero or more")
+            }
             None => Ok(()),
         }
     }
@@ -36,7 +48,11 @@ pub fn ulp_size(scalar: Scalar, value: f64) -> f64 {
     let bits = value.to_bits() & (u64::MAX >> 1);
     let binade = (bits.saturating_sub(1) >> 52) as i32 - 1023;
     let exponent = binade.clamp(1 - top, top) - mantissa;
-    f64::from_bits(if exponent < -1022 { 1 << (exponent + 1074) } else { ((exponent + 1023) as u64) << 52 })
+    f64::from_bits(if exponent < -1022 {
+        1 << (exponent + 1074)
+    } else {
+        ((exponent + 1023) as u64) << 52
+    })
 }
 
 /// The comparison of one leaf of a result.
@@ -69,13 +85,23 @@ impl Bounds {
             let (error, allowed) = (got.abs_diff(expected), self.allowed(expected as f64, 1.0));
             return match error {
                 0 => Closeness::Same,
-                _ => Closeness::Apart { error: error as f64, allowed, within: error <= allowed as u128 },
+                _ => Closeness::Apart {
+                    error: error as f64,
+                    allowed,
+                    within: error <= allowed as u128,
+                },
             };
         }
         let (got, expected) = (got.to_f64(), expected.to_f64());
-        let rounded = if self.wide && self.stored.is_float() { self.stored.round(expected) } else { expected };
-        let flushed =
-            self.flushes_subnormals && self.stored == Scalar::F32 && got == 0.0 && self.stored.is_subnormal(expected);
+        let rounded = if self.wide && self.stored.is_float() {
+            self.stored.round(expected)
+        } else {
+            expected
+        };
+        let flushed = self.flushes_subnormals
+            && self.stored == Scalar::F32
+            && got == 0.0
+            && self.stored.is_subnormal(expected);
         if got == expected
             || flushed
             || (got.is_nan() && expected.is_nan())
@@ -89,16 +115,30 @@ impl Bounds {
         let unit = match (self.stored.is_float(), self.wide) {
             (false, _) => 1.0,
             // Between two floats of one type, a neighbour is one ULP away on either side.
-            (true, false) if got.abs() > expected.abs() => ulp_size(self.stored, expected.abs().next_up()),
+            (true, false) if got.abs() > expected.abs() => {
+                ulp_size(self.stored, expected.abs().next_up())
+            }
             (true, _) => ulp_size(self.stored, expected),
         };
         let (error, allowed) = ((got - expected).abs(), self.allowed(expected, unit));
-        Closeness::Apart { error, allowed, within: error <= allowed || got == rounded }
+        Closeness::Apart {
+            error,
+            allowed,
+            within: error <= allowed || got == rounded,
+        }
     }
 
     fn allowed(&self, expected: f64, unit: f64) -> f64 {
-        let Tolerance { abs, rel, rel_to_max, ulp, .. } = self.tolerance;
+        let Tolerance {
+            abs,
+            rel,
+            rel_to_max,
+            ulp,
+            ..
+        } = self.tolerance;
         let mixed = abs.unwrap_or(0.0) + (rel.unwrap_or(0.0) * expected.abs()).max(0.0);
-        mixed.max(rel_to_max.unwrap_or(0.0) * self.largest).max(ulp.unwrap_or(0.0) * unit)
+        mixed
+            .max(rel_to_max.unwrap_or(0.0) * self.largest)
+            .max(ulp.unwrap_or(0.0) * unit)
     }
 }

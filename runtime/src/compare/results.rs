@@ -45,7 +45,9 @@ pub trait Results<By = ByFields> {
 }
 
 /// Says what `Results::Item` says, in the form that gives `[1.0, 2.0]` the type of the other side.
-#[diagnostic::on_unimplemented(message = "the expected value holds `{Self}`, and the actual one `{Item}`")]
+#[diagnostic::on_unimplemented(
+    message = "the expected value holds `{Self}`, and the actual one `{Item}`"
+)]
 pub trait MadeOf<By, Item: ?Sized> {}
 
 /// The outline of a value, in the order that its items are gathered.
@@ -94,7 +96,10 @@ impl Differences {
         Got: Results<By> + ?Sized,
         Expected: Results<By, Item = Got::Item> + MadeOf<By, Got::Item> + ?Sized,
     {
-        let mut found = Self { plain_list: Some(name.to_owned()), ..Self::default() };
+        let mut found = Self {
+            plain_list: Some(name.to_owned()),
+            ..Self::default()
+        };
         found.visit(by, name, got, expected, bounds, with);
         if let Err(error) = bounds.validate(name).and_then(|()| found.conclude(name)) {
             panic!("{error}");
@@ -120,7 +125,13 @@ impl Differences {
             self.plain_list = None;
         }
         if self.same_outline(&got_parts, &parts) {
-            Got::Item::compare((&got_items, &items), &|index| path_of(&parts, index), bounds, with, self);
+            Got::Item::compare(
+                (&got_items, &items),
+                &|index| path_of(&parts, index),
+                bounds,
+                with,
+                self,
+            );
         }
     }
 
@@ -130,7 +141,11 @@ impl Differences {
             Part::Run(path, len) => (path.clone(), format!("length {len}")),
             Part::Outline(path, what) => (path.clone(), what.clone()),
         };
-        let Some((got, expected)) = got.iter().zip(expected).find(|(got, expected)| got != expected) else {
+        let Some((got, expected)) = got
+            .iter()
+            .zip(expected)
+            .find(|(got, expected)| got != expected)
+        else {
             return true;
         };
         let (path, expected) = describe(expected);
@@ -153,13 +168,27 @@ impl Differences {
         tolerance: Tolerance,
         with: With<T>,
     ) {
-        let array = |items: &[&T]| Array::from_slice(&items.iter().map(|item| **item).collect::<Vec<T>>());
-        let judge =
-            with.map(|with| Box::new(|got: &[u8], expected: &[u8]| with(&from_bytes(got), &from_bytes(expected))) as _);
-        self.arrays(&array(got), &array(expected), path, &Rule { tolerance, judge });
+        let array =
+            |items: &[&T]| Array::from_slice(&items.iter().map(|item| **item).collect::<Vec<T>>());
+        let judge = with.map(|with| {
+            Box::new(|got: &[u8], expected: &[u8]| with(&from_bytes(got), &from_bytes(expected)))
+                as _
+        });
+        self.arrays(
+            &array(got),
+            &array(expected),
+            path,
+            &Rule { tolerance, judge },
+        );
     }
 
-    fn arrays(&mut self, got: &Array, expected: &Array, path: &dyn Fn(usize) -> String, rule: &Rule) {
+    fn arrays(
+        &mut self,
+        got: &Array,
+        expected: &Array,
+        path: &dyn Fn(usize) -> String,
+        rule: &Rule,
+    ) {
         let comparison = &compare(got, expected, rule, false);
         self.compared += got.len();
         if comparison.wrong.is_empty() {
@@ -177,13 +206,23 @@ impl Differences {
                 inputs: &[],
             }));
         }
-        comparison.worst.inspect(|worst| worst.keep_worst(&mut self.worst));
+        comparison
+            .worst
+            .inspect(|worst| worst.keep_worst(&mut self.worst));
         for (nth, &(index, leaf)) in comparison.wrong.iter().enumerate() {
             self.note(|| match comparison.missing.get(nth) {
-                Some(&missing) => [path(index), format!("{} in any place", expected.show(missing)), got.show(index)],
+                Some(&missing) => [
+                    path(index),
+                    format!("{} in any place", expected.show(missing)),
+                    got.show(index),
+                ],
                 None => {
                     let place = path(index) + &got.layout.leaves[leaf].path;
-                    [place, show_leaf(expected, (index, leaf), rule), show_leaf(got, (index, leaf), rule)]
+                    [
+                        place,
+                        show_leaf(expected, (index, leaf), rule),
+                        show_leaf(got, (index, leaf), rule),
+                    ]
                 }
             });
         }
@@ -200,7 +239,10 @@ impl Differences {
     ) {
         self.plain_list = None;
         let unordered = bounds.unordered && got.len() > 1;
-        let bounds = Tolerance { unordered: bounds.unordered && !unordered, ..bounds };
+        let bounds = Tolerance {
+            unordered: bounds.unordered && !unordered,
+            ..bounds
+        };
         let agree = |got: &T, expected: &T| {
             let mut trial = Self::default();
             fields(&mut trial, "", got, expected, bounds);
@@ -211,11 +253,17 @@ impl Differences {
             let (right, complaint) = match with {
                 _ if unordered => {
                     let partner = unmatched.iter().position(|candidate| agree(got, candidate));
-                    (partner.map(|partner| unmatched.swap_remove(partner)).is_some(), "matches none")
+                    (
+                        partner
+                            .map(|partner| unmatched.swap_remove(partner))
+                            .is_some(),
+                        "matches none",
+                    )
                 }
-                Some(with) => {
-                    (with(got, expected) || (!bounds.is_exact() && agree(got, expected)), "rejected by `with`")
-                }
+                Some(with) => (
+                    with(got, expected) || (!bounds.is_exact() && agree(got, expected)),
+                    "rejected by `with`",
+                ),
                 None => {
                     fields(self, &path(index), got, expected, bounds);
                     continue;
@@ -233,11 +281,20 @@ impl Differences {
             return Ok(());
         }
         let by_path = || {
-            let worst =
-                self.worst.map(|worst| format!("worst error {}, allowed {}", short(worst.error), short(worst.allowed)));
+            let worst = self.worst.map(|worst| {
+                format!(
+                    "worst error {}, allowed {}",
+                    short(worst.error),
+                    short(worst.allowed)
+                )
+            });
             Failure::new(
                 Kind::Mismatch,
-                format!("`{name}` differs in {} of {}", self.wrong, counted(self.compared, "value")),
+                format!(
+                    "`{name}` differs in {} of {}",
+                    self.wrong,
+                    counted(self.compared, "value")
+                ),
             )
             .detail(table(["path", "expected", "got"], self.rows, self.wrong))
             .detail(worst.unwrap_or_default())
@@ -325,8 +382,13 @@ impl<By, T: Results<By>> Results<By> for [T] {
             // The run names them all, which an empty path tells each item.
             self.iter().for_each(|item| item.gather("", parts, items));
         } else {
-            parts.push(Part::Outline(path.to_owned(), format!("length {}", self.len())));
-            self.iter().enumerate().for_each(|(index, inner)| inner.gather(&format!("{path}[{index}]"), parts, items));
+            parts.push(Part::Outline(
+                path.to_owned(),
+                format!("length {}", self.len()),
+            ));
+            self.iter()
+                .enumerate()
+                .for_each(|(index, inner)| inner.gather(&format!("{path}[{index}]"), parts, items));
         }
     }
 }
@@ -334,8 +396,12 @@ impl<By, T: Results<By>> Results<By> for [T] {
 impl<By, T: Results<By>> Results<By> for Option<T> {
     type Item = T::Item;
     fn gather<'a>(&'a self, path: &str, parts: &mut Vec<Part>, items: &mut Vec<&'a T::Item>) {
-        parts.push(Part::Outline(path.to_owned(), if self.is_some() { "Some(..)" } else { "None" }.to_owned()));
-        self.iter().for_each(|inner| inner.gather(path, parts, items));
+        parts.push(Part::Outline(
+            path.to_owned(),
+            if self.is_some() { "Some(..)" } else { "None" }.to_owned(),
+        ));
+        self.iter()
+            .for_each(|inner| inner.gather(path, parts, items));
     }
 }
 

@@ -3,11 +3,25 @@ use crate::data::{Array, Element, Half, Scalar, Tolerance};
 use proptest::num::f32 as floats;
 use proptest::prelude::*;
 
-const EXACT: Tolerance = Tolerance { abs: None, rel: None, rel_to_max: None, ulp: None, bits: false, unordered: false };
+const EXACT: Tolerance = Tolerance {
+    abs: None,
+    rel: None,
+    rel_to_max: None,
+    ulp: None,
+    bits: false,
+    unordered: false,
+};
 
 fn wrong<G: Element, E: Element>(got: &[G], expected: &[E], tolerance: Tolerance) -> Vec<usize> {
-    let comparison =
-        compare(&Array::from_slice(got), &Array::from_slice(expected), &Rule { tolerance, judge: None }, false);
+    let comparison = compare(
+        &Array::from_slice(got),
+        &Array::from_slice(expected),
+        &Rule {
+            tolerance,
+            judge: None,
+        },
+        false,
+    );
     comparison.wrong.into_iter().map(|place| place.0).collect()
 }
 
@@ -21,7 +35,14 @@ fn any_float() -> impl Strategy<Value = f32> {
 }
 
 fn any_bounds() -> impl Strategy<Value = Tolerance> {
-    let bound = || prop::option::of(prop_oneof![Just(0.0), Just(f64::INFINITY), 0.0..2.0, 0.0..1e-6]);
+    let bound = || {
+        prop::option::of(prop_oneof![
+            Just(0.0),
+            Just(f64::INFINITY),
+            0.0..2.0,
+            0.0..1e-6
+        ])
+    };
     (bound(), bound(), bound(), bound()).prop_map(|(abs, rel, rel_to_max, ulp)| Tolerance {
         abs,
         rel,
@@ -105,20 +126,47 @@ proptest! {
 
 #[test]
 fn a_wider_reference_gives_fractions_of_an_ulp() {
-    let (got, ulps) = (1.5f32, |ulp| Tolerance { ulp: Some(ulp), ..EXACT });
+    let (got, ulps) = (1.5f32, |ulp| Tolerance {
+        ulp: Some(ulp),
+        ..EXACT
+    });
     let expected = 1.5 + 2.4 * ulp_size(Scalar::F32, 1.5);
     assert!(agree(got, expected, ulps(2.5)) && !agree(got, expected, ulps(2.3)));
-    assert!(agree(0.1f32, 0.1f64, EXACT) && agree(f32::INFINITY, 1e39f64, EXACT) && !agree(0u8, 256i64, EXACT));
+    assert!(
+        agree(0.1f32, 0.1f64, EXACT)
+            && agree(f32::INFINITY, 1e39f64, EXACT)
+            && !agree(0u8, 256i64, EXACT)
+    );
 }
 
 #[test]
 fn rel_to_max_ignores_what_is_not_finite() {
-    let bounds = Tolerance { rel_to_max: Some(0.01), ..EXACT };
-    assert_eq!(wrong(&[100.0, 0.9, 1.1, f32::INFINITY], &[100.0, 0.0, 0.0, f32::INFINITY], bounds), [2]);
+    let bounds = Tolerance {
+        rel_to_max: Some(0.01),
+        ..EXACT
+    };
+    assert_eq!(
+        wrong(
+            &[100.0, 0.9, 1.1, f32::INFINITY],
+            &[100.0, 0.0, 0.0, f32::INFINITY],
+            bounds
+        ),
+        [2]
+    );
 }
 
 #[test]
 fn a_subnormal_may_be_flushed_only_where_the_device_flushes() {
-    let (got, expected) = (Array::from_slice(&[0.0f32, 0.0]), Array::from_slice(&[1e-40, f32::MIN_POSITIVE]));
-    assert_eq!([true, false].map(|flushes| compare(&got, &expected, &Rule::default(), flushes).wrong.len()), [1, 2]);
+    let (got, expected) = (
+        Array::from_slice(&[0.0f32, 0.0]),
+        Array::from_slice(&[1e-40, f32::MIN_POSITIVE]),
+    );
+    assert_eq!(
+        [true, false].map(
+            |flushes| compare(&got, &expected, &Rule::default(), flushes)
+                .wrong
+                .len()
+        ),
+        [1, 2]
+    );
 }

@@ -19,7 +19,13 @@ impl Array {
         let storage = vec![0; byte_len + align];
         crate::sys::prefer_huge_pages(&storage);
         let start = storage.as_ptr().align_offset(align);
-        Self { layout, shape, storage, start, byte_len }
+        Self {
+            layout,
+            shape,
+            storage,
+            start,
+            byte_len,
+        }
     }
 
     pub fn from_bytes(layout: &'static Layout, shape: Extents, bytes: &[u8]) -> Self {
@@ -53,7 +59,9 @@ impl Array {
     /// How many `T` the bytes hold. `T` is the element type, or a scalar that divides it.
     fn count_of<T: Element>(&self) -> usize {
         assert!(self.bytes().as_ptr().cast::<T>().is_aligned());
-        self.byte_len.checked_div(size_of::<T>()).unwrap_or(self.len())
+        self.byte_len
+            .checked_div(size_of::<T>())
+            .unwrap_or(self.len())
     }
 
     pub fn as_slice<T: Element>(&self) -> &[T] {
@@ -77,7 +85,9 @@ impl Array {
     pub fn clear_padding(&mut self) {
         let size = self.layout.size;
         for gap in self.layout.padding() {
-            self.bytes_mut().chunks_exact_mut(size).for_each(|element| element[gap.clone()].fill(0));
+            self.bytes_mut()
+                .chunks_exact_mut(size)
+                .for_each(|element| element[gap.clone()].fill(0));
         }
     }
 
@@ -99,11 +109,15 @@ impl Array {
     }
 
     pub fn bits(&self, index: usize, leaf: &Leaf) -> u64 {
-        leaf.scalar.load_bits(&self.storage[self.start + index * self.layout.size + leaf.offset..])
+        leaf.scalar
+            .load_bits(&self.storage[self.start + index * self.layout.size + leaf.offset..])
     }
 
     pub fn set_bits(&mut self, index: usize, leaf: &Leaf, bits: u64) {
-        leaf.scalar.store_bits(bits, &mut self.storage[self.start + index * self.layout.size + leaf.offset..]);
+        leaf.scalar.store_bits(
+            bits,
+            &mut self.storage[self.start + index * self.layout.size + leaf.offset..],
+        );
     }
 
     pub fn number(&self, index: usize, leaf: &Leaf) -> Number {
@@ -123,8 +137,17 @@ impl Array {
 
     /// One element in words: `2.5`, or `(1, 2, 3)`.
     pub fn show(&self, index: usize) -> String {
-        let leaves: Vec<_> = self.layout.leaves.iter().map(|leaf| leaf.scalar.show(self.bits(index, leaf))).collect();
-        if leaves.len() == 1 { leaves.concat() } else { format!("({})", leaves.join(", ")) }
+        let leaves: Vec<_> = self
+            .layout
+            .leaves
+            .iter()
+            .map(|leaf| leaf.scalar.show(self.bits(index, leaf)))
+            .collect();
+        if leaves.len() == 1 {
+            leaves.concat()
+        } else {
+            format!("({})", leaves.join(", "))
+        }
     }
 }
 

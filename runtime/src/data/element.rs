@@ -53,8 +53,14 @@ pointer_sized! { usize => U32 U64, isize => I32 I64, }
 unsafe impl<T: Element, const N: usize> Element for [T; N] {
     fn describe() -> Layout {
         let item = T::describe();
-        let array = Layout::composite(&format!("[{}; {N}]", item.rust_name), size_of::<Self>(), align_of::<Self>());
-        (0..N).fold(array, |array, i| array.field(&format!("[{i}]"), i * item.size, item.clone()))
+        let array = Layout::composite(
+            &format!("[{}; {N}]", item.rust_name),
+            size_of::<Self>(),
+            align_of::<Self>(),
+        );
+        (0..N).fold(array, |array, i| {
+            array.field(&format!("[{i}]"), i * item.size, item.clone())
+        })
     }
 }
 
@@ -67,11 +73,18 @@ fn remembered(id: TypeId, describe: fn() -> Layout) -> &'static Layout {
     thread_local! {
         static KNOWN: RefCell<Vec<(TypeId, &'static Layout)>> = const { RefCell::new(Vec::new()) };
     }
-    KNOWN.with_borrow(|known| known.iter().find(|entry| entry.0 == id).map(|entry| entry.1)).unwrap_or_else(|| {
-        let layout: &'static Layout = Box::leak(Box::new(describe()));
-        KNOWN.with_borrow_mut(|known| known.push((id, layout)));
-        layout
-    })
+    KNOWN
+        .with_borrow(|known| {
+            known
+                .iter()
+                .find(|entry| entry.0 == id)
+                .map(|entry| entry.1)
+        })
+        .unwrap_or_else(|| {
+            let layout: &'static Layout = Box::leak(Box::new(describe()));
+            KNOWN.with_borrow_mut(|known| known.push((id, layout)));
+            layout
+        })
 }
 
 /// The element at the start of `bytes`.

@@ -53,7 +53,10 @@ pub struct Extents {
 
 impl Extents {
     pub fn line(len: usize) -> Self {
-        Self { sizes: [len, 1, 1], rank: 1 }
+        Self {
+            sizes: [len, 1, 1],
+            rank: 1,
+        }
     }
 
     /// `what` names the sizes in an error.
@@ -61,7 +64,10 @@ impl Extents {
         if dims.is_empty() || dims.len() > 3 {
             refuse!("`{what}` has {} dimensions; give one to three", dims.len());
         }
-        let mut extents = Self { sizes: [1; 3], rank: dims.len() };
+        let mut extents = Self {
+            sizes: [1; 3],
+            rank: dims.len(),
+        };
         let mut count = 1i128;
         for (axis, &dim) in dims.iter().enumerate() {
             if dim < 0 {

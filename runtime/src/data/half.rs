@@ -19,7 +19,8 @@ impl Half {
         // Rounding to odd first keeps the second rounding from landing on a false tie.
         let narrow = value as f32;
         let inexact = narrow.is_finite() && f64::from(narrow) != value;
-        let towards_zero = narrow.to_bits() - u32::from(inexact && f64::from(narrow).abs() > value.abs());
+        let towards_zero =
+            narrow.to_bits() - u32::from(inexact && f64::from(narrow).abs() > value.abs());
         Self::from_f32(f32::from_bits(towards_zero | u32::from(inexact)))
     }
 

@@ -23,7 +23,10 @@ pub type Image3d<T> = Image<T, 3>;
 
 impl<T: Element, const RANK: usize> Image<T, RANK> {
     pub(crate) fn copy_of(pixels: &[T], shape: Extents) -> Self {
-        Self { pixels: pixels.to_vec(), shape }
+        Self {
+            pixels: pixels.to_vec(),
+            shape,
+        }
     }
 }
 
@@ -47,7 +50,11 @@ impl<T, const RANK: usize> Image<T, RANK> {
     fn position(&self, at: [usize; RANK]) -> usize {
         let mut position = 0;
         for (coordinate, size) in at.into_iter().zip(self.shape.sizes) {
-            assert!(coordinate < size, "pixel {at:?} is outside an image of shape {}", self.shape);
+            assert!(
+                coordinate < size,
+                "pixel {at:?} is outside an image of shape {}",
+                self.shape
+            );
             position = position * size + coordinate;
         }
         position
@@ -121,16 +128,27 @@ pub struct Sampler {
 impl Sampler {
     /// Reads the nearest pixel.
     pub const fn nearest(addressing: Addressing) -> Self {
-        Self { addressing, linear: false, normalized: false }
+        Self {
+            addressing,
+            linear: false,
+            normalized: false,
+        }
     }
 
     /// Interpolates between pixels.
     pub const fn linear(addressing: Addressing) -> Self {
-        Self { addressing, linear: true, normalized: false }
+        Self {
+            addressing,
+            linear: true,
+            normalized: false,
+        }
     }
 
     /// Takes coordinates from 0 to 1 instead of in pixels.
     pub const fn normalized(self) -> Self {
-        Self { normalized: true, ..self }
+        Self {
+            normalized: true,
+            ..self
+        }
     }
 }

@@ -48,7 +48,14 @@ pub struct Layout {
 
 impl Layout {
     pub fn scalar(scalar: Scalar) -> Self {
-        let leaf = Leaf { path: String::new(), offset: 0, scalar, compared: true, tolerance: None, judge: None };
+        let leaf = Leaf {
+            path: String::new(),
+            offset: 0,
+            scalar,
+            compared: true,
+            tolerance: None,
+            judge: None,
+        };
         Self {
             builtin: Some((scalar, 1)),
             leaves: vec![leaf],
@@ -58,21 +65,31 @@ impl Layout {
 
     /// A struct, an array or a vector, still without its fields.
     pub fn composite(rust_name: &str, size: usize, align: usize) -> Self {
-        Self { rust_name: rust_name.to_owned(), size, align, builtin: None, pointer_sized: false, leaves: Vec::new() }
+        Self {
+            rust_name: rust_name.to_owned(),
+            size,
+            align,
+            builtin: None,
+            pointer_sized: false,
+            leaves: Vec::new(),
+        }
     }
 
     pub fn field(mut self, path: &str, offset: usize, field: Layout) -> Self {
-        self.leaves.extend(field.leaves.into_iter().map(|leaf| Leaf {
-            path: format!("{path}{}", leaf.path),
-            offset: offset + leaf.offset,
-            judge: leaf.judge.map(|(at, judge)| (offset + at, judge)),
-            ..leaf
-        }));
+        self.leaves
+            .extend(field.leaves.into_iter().map(|leaf| Leaf {
+                path: format!("{path}{}", leaf.path),
+                offset: offset + leaf.offset,
+                judge: leaf.judge.map(|(at, judge)| (offset + at, judge)),
+                ..leaf
+            }));
         self
     }
 
     pub fn uncompared(mut self) -> Self {
-        self.leaves.iter_mut().for_each(|leaf| leaf.compared = false);
+        self.leaves
+            .iter_mut()
+            .for_each(|leaf| leaf.compared = false);
         self
     }
 
@@ -84,8 +101,13 @@ impl Layout {
         self
     }
 
-    pub fn judged<T: Element>(mut self, with: impl Fn(&T, &T) -> bool + Send + Sync + 'static) -> Self {
-        let judge = Arc::new(move |got: &[u8], expected: &[u8]| with(&from_bytes(got), &from_bytes(expected)));
+    pub fn judged<T: Element>(
+        mut self,
+        with: impl Fn(&T, &T) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let judge = Arc::new(move |got: &[u8], expected: &[u8]| {
+            with(&from_bytes(got), &from_bytes(expected))
+        });
         for leaf in &mut self.leaves {
             leaf.judge = Some((0, judge.clone()));
         }

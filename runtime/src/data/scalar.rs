@@ -79,11 +79,16 @@ impl Scalar {
     };
 
     pub fn opencl_name(self) -> &'static str {
-        ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double"][self as usize]
+        [
+            "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float",
+            "double",
+        ][self as usize]
     }
 
     pub fn rust_name(self) -> &'static str {
-        ["i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "Half", "f32", "f64"][self as usize]
+        [
+            "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "Half", "f32", "f64",
+        ][self as usize]
     }
 
     pub fn size(self) -> usize {
@@ -106,7 +111,11 @@ impl Scalar {
     /// The least and greatest value of an integer type.
     pub fn integer_range(self) -> (i128, i128) {
         let values = 1i128 << (8 * self.size());
-        if self.is_signed() { (-values / 2, values / 2 - 1) } else { (0, values - 1) }
+        if self.is_signed() {
+            (-values / 2, values / 2 - 1)
+        } else {
+            (0, values - 1)
+        }
     }
 
     /// Stored mantissa bits and the exponent of the largest binade, for a float type.
@@ -127,7 +136,9 @@ impl Scalar {
             1 => bytes[0] as u64,
             2 => u16::from_ne_bytes([bytes[0], bytes[1]]) as u64,
             4 => u32::from_ne_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]) as u64,
-            _ => u64::from_ne_bytes([bytes[0], bytes[1], bytes[2], bytes[3], bytes[4], bytes[5], bytes[6], bytes[7]]),
+            _ => u64::from_ne_bytes([
+                bytes[0], bytes[1], bytes[2], bytes[3], bytes[4], bytes[5], bytes[6], bytes[7],
+            ]),
         }
     }
 

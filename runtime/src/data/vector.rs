@@ -10,10 +10,20 @@ use std::{fmt, ops};
 fn describe<T: Element>(name: &str, width: usize, size: usize) -> Layout {
     let lane = T::describe();
     let builtin = lane.builtin.map(|(scalar, _)| (scalar, width));
-    (0..width).fold(Layout { builtin, ..Layout::composite(name, size, size) }, |vector, i| {
-        let path = if width <= 4 { [".x", ".y", ".z", ".w"][i].to_owned() } else { format!(".s{i:x}") };
-        vector.field(&path, i * lane.size, lane.clone())
-    })
+    (0..width).fold(
+        Layout {
+            builtin,
+            ..Layout::composite(name, size, size)
+        },
+        |vector, i| {
+            let path = if width <= 4 {
+                [".x", ".y", ".z", ".w"][i].to_owned()
+            } else {
+                format!(".s{i:x}")
+            };
+            vector.field(&path, i * lane.size, lane.clone())
+        },
+    )
 }
 
 macro_rules! lanewise {

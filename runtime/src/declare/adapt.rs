@@ -142,12 +142,16 @@ macro_rules! by_reference {
 }
 by_reference!(i8 u8 i16 u16 i32 u32 i64 u64 isize usize f32 f64);
 
-pub fn converted<T: Numeric, List: IntoIterator<Item: Convertible>>(list: List) -> impl Iterator<Item = T> {
+pub fn converted<T: Numeric, List: IntoIterator<Item: Convertible>>(
+    list: List,
+) -> impl Iterator<Item = T> {
     Mapped(list.into_iter(), Convertible::convert)
 }
 
 pub fn pick<T>(mut values: impl Iterator<Item = T>, position: usize) -> T {
-    values.nth(position).expect("the values must be the same each time that they are listed")
+    values
+        .nth(position)
+        .expect("the values must be the same each time that they are listed")
 }
 
 pub fn number(value: impl Numeric) -> Number {
@@ -212,8 +216,9 @@ impl<T: Returned, E: Debug + 'static> Returned for Result<T, E> {
 }
 
 fn foreign(text: &str) -> Error {
-    Error::quoted_in(text)
-        .unwrap_or_else(|| Failure::new(Kind::Panic, format!("the test returned an error: {text}")).into())
+    Error::quoted_in(text).unwrap_or_else(|| {
+        Failure::new(Kind::Panic, format!("the test returned an error: {text}")).into()
+    })
 }
 
 /// The payload with which `assume!` leaves a body.

@@ -91,10 +91,15 @@ impl Inputs {
 
     /// `n = 65, a = 2.5`.
     pub fn describe(&self) -> String {
-        let shown = self.values.iter().filter_map(|(name, argument)| match argument.as_ref()?.inner() {
-            Argument::Value(value) if value.layout.leaves.len() <= 16 => Some(format!("{name} = {}", value.show(0))),
-            _ => None,
-        });
+        let shown =
+            self.values
+                .iter()
+                .filter_map(|(name, argument)| match argument.as_ref()?.inner() {
+                    Argument::Value(value) if value.layout.leaves.len() <= 16 => {
+                        Some(format!("{name} = {}", value.show(0)))
+                    }
+                    _ => None,
+                });
         shown.collect::<Vec<_>>().join(", ")
     }
 }
@@ -128,7 +133,9 @@ impl Seeds {
     /// `test` depends on the seed and the test, but not on its device. Sizes play no part, so that a
     /// smaller case has the first elements of a larger one.
     pub(crate) fn new(test: u64, point: &Point) -> Self {
-        Self(mix(test ^ mix((point.pattern as u64) << 32 | u64::from(point.round))))
+        Self(mix(
+            test ^ mix((point.pattern as u64) << 32 | u64::from(point.round))
+        ))
     }
 
     fn stream(self, parameter: &str) -> u64 {
@@ -145,7 +152,10 @@ impl Case<'_> {
         let size = self.next_size(name, span, step)?;
         let typed = N::from_number(size);
         if typed.to_number() != size {
-            refuse!("`{name}` cannot hold the size {}; give it a wider type", size.to_i128());
+            refuse!(
+                "`{name}` cannot hold the size {}; give it a wider type",
+                size.to_i128()
+            );
         }
         Ok(typed)
     }
@@ -164,7 +174,9 @@ impl Case<'_> {
         let size = range.fit(self.point.sizes[self.sizes.len()]);
         self.ranges.push(range);
         self.sizes.push(size);
-        if self.sizes.len() == self.point.sizes.len() && !self.runner.wants(&self.ranges, &self.sizes) {
+        if self.sizes.len() == self.point.sizes.len()
+            && !self.runner.wants(&self.ranges, &self.sizes)
+        {
             return Err(Error(Stop::Unwanted));
         }
         Ok(Number::Int(size.into()))
@@ -176,7 +188,11 @@ impl Case<'_> {
 
     /// Registers a parameter that is not a buffer.
     pub fn value(&mut self, name: &'static str, argument: Option<Argument>, unchecked: bool) {
-        let argument = if unchecked { argument.map(|inner| Argument::Unchecked(Box::new(inner))) } else { argument };
+        let argument = if unchecked {
+            argument.map(|inner| Argument::Unchecked(Box::new(inner)))
+        } else {
+            argument
+        };
         self.inputs.values.push((name, argument));
     }
 
@@ -184,14 +200,32 @@ impl Case<'_> {
         Ok(Local::new(Extents::new(name, &len.dims())?.count()))
     }
 
-    fn generate(&self, name: &str, layout: &'static Layout, shape: Extents, domain: Domain) -> Result<Array> {
-        let domain = if domain == Domain::Any && self.finite_only { Domain::Finite } else { domain };
-        random_array(layout, shape, domain, (self.point.pattern, self.point.round), self.seeds.stream(name))
-            .map_err(|problem| Failure::setup(format!("`#[random]` on `{name}`: {problem}")).into())
+    fn generate(
+        &self,
+        name: &str,
+        layout: &'static Layout,
+        shape: Extents,
+        domain: Domain,
+    ) -> Result<Array> {
+        let domain = if domain == Domain::Any && self.finite_only {
+            Domain::Finite
+        } else {
+            domain
+        };
+        random_array(
+            layout,
+            shape,
+            domain,
+            (self.point.pattern, self.point.round),
+            self.seeds.stream(name),
+        )
+        .map_err(|problem| Failure::setup(format!("`#[random]` on `{name}`: {problem}")).into())
     }
 
     pub fn random_scalar<T: Element>(&self, name: &str, domain: Domain) -> Result<T> {
-        Ok(self.generate(name, layout_of::<T>(), Extents::line(1), domain)?.as_slice()[0])
+        Ok(self
+            .generate(name, layout_of::<T>(), Extents::line(1), domain)?
+            .as_slice()[0])
     }
 
     fn shape(&mut self, declared: &Declared, layout: &Layout, dims: &dyn Dims) -> Result<Extents> {
@@ -199,8 +233,15 @@ impl Case<'_> {
         if let Some((rank, _)) = declared.image.filter(|image| image.0 != shape.rank) {
             refuse!("`{name}` is an image of {rank} dimensions, and its shape is {shape}");
         }
-        if let Some(wide) = declared.wide.filter(|wide| wide.leaves.len() != layout.leaves.len()) {
-            refuse!("`{name}` holds `{}`, which cannot be `stored_as = {}`", wide.rust_name, layout.rust_name);
+        if let Some(wide) = declared
+            .wide
+            .filter(|wide| wide.leaves.len() != layout.leaves.len())
+        {
+            refuse!(
+                "`{name}` holds `{}`, which cannot be `stored_as = {}`",
+                wide.rust_name,
+                layout.rust_name
+            );
         }
         Memory::admit(name, layout, shape, self.device)?;
         self.runner.affords(shape.count())?;
@@ -209,11 +250,23 @@ impl Case<'_> {
 
     fn hold<T: Element>(&mut self, declared: Declared, array: Array, poisoned: bool) -> Held<T> {
         let initial = Rc::new(array);
-        self.inputs.slots.push(Slot { declared, initial: initial.clone(), poisoned });
-        Held { slot: self.inputs.slots.len() - 1, contents: Contents::Elements(initial, Array::as_slice) }
+        self.inputs.slots.push(Slot {
+            declared,
+            initial: initial.clone(),
+            poisoned,
+        });
+        Held {
+            slot: self.inputs.slots.len() - 1,
+            contents: Contents::Elements(initial, Array::as_slice),
+        }
     }
 
-    pub fn random<T: Element>(&mut self, declared: Declared, dims: &dyn Dims, domain: Domain) -> Result<Held<T>> {
+    pub fn random<T: Element>(
+        &mut self,
+        declared: Declared,
+        dims: &dyn Dims,
+        domain: Domain,
+    ) -> Result<Held<T>> {
         let shape = self.shape(&declared, layout_of::<T>(), dims)?;
         let array = self.generate(declared.name, layout_of::<T>(), shape, domain)?;
         Ok(self.hold(declared, array, false))
@@ -233,11 +286,19 @@ impl Case<'_> {
     ) -> Result<Held<T>> {
         let shape = self.shape(&declared, layout_of::<T>(), dims.unwrap_or(&items.len()))?;
         if shape.count() != items.len() {
-            refuse!("`{}` is given {} elements, and its shape is {shape}", declared.name, items.len());
+            refuse!(
+                "`{}` is given {} elements, and its shape is {shape}",
+                declared.name,
+                items.len()
+            );
         }
         let mut array = Array::from_slice(items);
         array.shape = shape;
-        let array = if declared.wide.is_some() { array.converted(layout_of::<T>()) } else { array };
+        let array = if declared.wide.is_some() {
+            array.converted(layout_of::<T>())
+        } else {
+            array
+        };
         Ok(self.hold(declared, array, false))
     }
 

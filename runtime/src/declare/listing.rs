@@ -40,7 +40,8 @@ impl Needs {
 
     /// Sizes that make no sense are reported when the test runs.
     pub fn local(&mut self, local: &dyn Dims) {
-        self.groups.extend(Extents::new("local", &local.dims()).ok());
+        self.groups
+            .extend(Extents::new("local", &local.dims()).ok());
     }
 
     pub fn options(&mut self, options: &dyn OneOrMany<String>) {
@@ -96,11 +97,23 @@ impl Listing {
         let mut repeats: HashMap<String, usize> = HashMap::new();
         let label = |index: usize| {
             let part = |(name, shown): (&&str, Option<String>)| {
-                let written = written.get(index).filter(|_| names.len() == 1).map(|text| text.replace(' ', ""));
-                format!("::{name}={}", shown.or(written).map_or_else(|| format!("#{index}"), |text| tidy(&text)))
+                let written = written
+                    .get(index)
+                    .filter(|_| names.len() == 1)
+                    .map(|text| text.replace(' ', ""));
+                format!(
+                    "::{name}={}",
+                    shown
+                        .or(written)
+                        .map_or_else(|| format!("#{index}"), |text| tidy(&text))
+                )
             };
             let label: String = names.iter().zip(show(index)).map(part).collect();
-            match *repeats.entry(label.clone()).and_modify(|count| *count += 1).or_insert(1) {
+            match *repeats
+                .entry(label.clone())
+                .and_modify(|count| *count += 1)
+                .or_insert(1)
+            {
                 1 => label,
                 nth => format!("{label}#{nth}"),
             }
@@ -123,27 +136,48 @@ impl Listing {
             (*pick, rest) = (rest % axis.len(), rest / axis.len());
         }
         self.position += 1;
-        let label = picks.iter().zip(&self.axes).map(|(&pick, axis)| axis[pick].as_str()).collect();
-        Some(Row { label, picks, needs: Needs::default() })
+        let label = picks
+            .iter()
+            .zip(&self.axes)
+            .map(|(&pick, axis)| axis[pick].as_str())
+            .collect();
+        Some(Row {
+            label,
+            picks,
+            needs: Needs::default(),
+        })
     }
 }
 
 /// A value's text as a part of a test's name: no spaces, no `::`, and not too long.
 fn tidy(text: &str) -> String {
     const LONGEST: usize = 60;
-    if text.len() <= LONGEST && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-')) {
+    if text.len() <= LONGEST
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-'))
+    {
         return text.to_owned();
     }
-    let unquoted = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).filter(|inner| !inner.is_empty());
+    let unquoted = text
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+        .filter(|inner| !inner.is_empty());
     let tight = match unquoted {
         Some(string) => string.replace("\\\"", "\""),
         None => [(", ", ","), (": ", ":"), (" { ", "{"), (" }", "}")]
             .iter()
             .fold(text.to_owned(), |text, (from, to)| text.replace(from, to)),
     };
-    let tidy = tight.replace("::", ".").replace(|c: char| c.is_whitespace() || c.is_control(), "_");
+    let tidy = tight
+        .replace("::", ".")
+        .replace(|c: char| c.is_whitespace() || c.is_control(), "_");
     match tidy.char_indices().nth(LONGEST) {
-        Some((end, _)) => format!("{}~{:06x}", &tidy[..end], xxhash_rust::xxh3::xxh3_64(text.as_bytes()) >> 40),
+        Some((end, _)) => format!(
+            "{}~{:06x}",
+            &tidy[..end],
+            xxhash_rust::xxh3::xxh3_64(text.as_bytes()) >> 40
+        ),
         None => tidy,
     }
 }

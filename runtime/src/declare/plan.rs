@@ -36,12 +36,30 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn compare(&mut self, slot: usize, tolerance: Tolerance) {
-        self.rules.push((slot, Rule { tolerance, judge: None }));
+        self.rules.push((
+            slot,
+            Rule {
+                tolerance,
+                judge: None,
+            },
+        ));
     }
 
-    pub fn compare_with<T: Element>(&mut self, slot: usize, tolerance: Tolerance, with: impl Fn(&T, &T) -> bool + 'a) {
-        let judge = move |got: &[u8], expected: &[u8]| with(&from_bytes(got), &from_bytes(expected));
-        self.rules.push((slot, Rule { tolerance, judge: Some(Box::new(judge)) }));
+    pub fn compare_with<T: Element>(
+        &mut self,
+        slot: usize,
+        tolerance: Tolerance,
+        with: impl Fn(&T, &T) -> bool + 'a,
+    ) {
+        let judge =
+            move |got: &[u8], expected: &[u8]| with(&from_bytes(got), &from_bytes(expected));
+        self.rules.push((
+            slot,
+            Rule {
+                tolerance,
+                judge: Some(Box::new(judge)),
+            },
+        ));
     }
 }
 

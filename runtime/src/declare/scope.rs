@@ -81,12 +81,16 @@ impl<'a> Scope<'a> {
 
     pub fn image_mut<T: Element, const RANK: usize>(&self, slot: usize) -> ImageMut<'a, T, RANK> {
         let home = self.exclusive(slot);
-        ImageMut { image: Image::copy_of(home.as_slice(), home.shape), home }
+        ImageMut {
+            image: Image::copy_of(home.as_slice(), home.shape),
+            home,
+        }
     }
 
     pub fn scalar<T: Element>(&self, value: T) -> T {
         if self.flushed {
-            flush_subnormals(&Array::from_slice(&[value])).map_or(value, |flushed| flushed.as_slice()[0])
+            flush_subnormals(&Array::from_slice(&[value]))
+                .map_or(value, |flushed| flushed.as_slice()[0])
         } else {
             value
         }
@@ -102,7 +106,9 @@ impl<'a> Scope<'a> {
     }
 
     pub fn platform(&self) -> &Platform {
-        self.platform.as_ref().expect("a test that takes a device runs on one")
+        self.platform
+            .as_ref()
+            .expect("a test that takes a device runs on one")
     }
 
     pub fn device(&self) -> &Device {
@@ -112,7 +118,9 @@ impl<'a> Scope<'a> {
 
 impl<T: Element> Held<T> {
     pub fn image<const RANK: usize>(&self) -> Image<T, RANK> {
-        let Contents::Elements(array, _) = &self.contents else { unreachable!("pixels are elements") };
+        let Contents::Elements(array, _) = &self.contents else {
+            unreachable!("pixels are elements")
+        };
         Image::copy_of(self.get(), array.shape)
     }
 }
@@ -120,9 +128,20 @@ impl<T: Element> Held<T> {
 /// A copy with its `f32` subnormals set to zero, if it has any.
 pub fn flush_subnormals(array: &Array) -> Option<Array> {
     let mut flushed = None;
-    for leaf in array.layout.leaves.iter().filter(|leaf| leaf.scalar == Scalar::F32) {
-        for index in (0..array.len()).filter(|&index| Scalar::F32.is_subnormal(array.number(index, leaf).to_f64())) {
-            flushed.get_or_insert_with(|| array.clone()).set_bits(index, leaf, array.bits(index, leaf) & 1 << 31);
+    for leaf in array
+        .layout
+        .leaves
+        .iter()
+        .filter(|leaf| leaf.scalar == Scalar::F32)
+    {
+        for index in (0..array.len())
+            .filter(|&index| Scalar::F32.is_subnormal(array.number(index, leaf).to_f64()))
+        {
+            flushed.get_or_insert_with(|| array.clone()).set_bits(
+                index,
+                leaf,
+                array.bits(index, leaf) & 1 << 31,
+            );
         }
     }
     flushed

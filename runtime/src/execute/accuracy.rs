@@ -51,7 +51,10 @@ impl Measured {
         self.rejects_zeros |= other.rejects_zeros;
         self.listed.extend(other.listed);
         self.listed.truncate(listed_at_most());
-        self.worst = [other.worst, self.worst.take()].into_iter().flatten().max_by(|a, b| a.ulps.total_cmp(&b.ulps));
+        self.worst = [other.worst, self.worst.take()]
+            .into_iter()
+            .flatten()
+            .max_by(|a, b| a.ulps.total_cmp(&b.ulps));
     }
 }
 
@@ -73,16 +76,20 @@ pub fn measure(
     let (info, name) = (&context.queues[0].info, &accuracy.function);
     let operands = || accuracy.operands.iter().map(|operand| operand.1);
     let is_scalar = |layout: &Layout| matches!(layout.builtin, Some((_, 1)));
-    let returns = accuracy.returns.or(operands().find(|layout| layout.leaves[0].scalar.is_float()));
-    let Some(returns) =
-        returns.filter(|layout| is_scalar(layout) && layout.leaves[0].scalar.is_float() && operands().all(is_scalar))
-    else {
+    let returns = accuracy
+        .returns
+        .or(operands().find(|layout| layout.leaves[0].scalar.is_float()));
+    let Some(returns) = returns.filter(|layout| {
+        is_scalar(layout) && layout.leaves[0].scalar.is_float() && operands().all(is_scalar)
+    }) else {
         refuse!(
             "`{name}` must take scalars and return a float; name its return type with `#[result(stored_as = f32)]`"
         );
     };
     let scalar = returns.leaves[0].scalar;
-    let needs_half = operands().chain([returns]).any(|layout| layout.holds(Scalar::F16));
+    let needs_half = operands()
+        .chain([returns])
+        .any(|layout| layout.holds(Scalar::F16));
     if needs_half && !info.has_extension("cl_khr_fp16") {
         return Err(Error::unsupported("needs cl_khr_fp16".to_owned()));
     }
@@ -96,9 +103,14 @@ pub fn measure(
     };
 
     let mut recipe = recipe.clone();
-    recipe.sources.push(Source::generated(wrapper(accuracy, returns, needs_half)));
+    recipe
+        .sources
+        .push(Source::generated(wrapper(accuracy, returns, needs_half)));
     let kernel = context.build(&recipe, &[0])?.kernel(context, WRAPPER)?;
-    context.conditions.set(Conditions { poison: Poison::First, placement: Placement::Aligned });
+    context.conditions.set(Conditions {
+        poison: Poison::First,
+        placement: Placement::Aligned,
+    });
     let mut measured = Measured::default();
     let mut run = |columns: Vec<Array>| -> Result {
         let shape = columns[0].shape;
@@ -106,7 +118,11 @@ pub fn measure(
         let input = |(column, operand): (&Rc<Array>, &(&str, _, _))| {
             Memory::new(context, 0, operand.0, column, Purpose::Input, None)
         };
-        let mut memories = columns.iter().zip(&accuracy.operands).map(input).collect::<Result<Vec<_>>>()?;
+        let mut memories = columns
+            .iter()
+            .zip(&accuracy.operands)
+            .map(input)
+            .collect::<Result<Vec<_>>>()?;
         memories.push(Memory::new(
             context,
             0,
@@ -115,36 +131,56 @@ pub fn measure(
             Purpose::Writable,
             None,
         )?);
-        let arguments: Vec<_> = memories.iter().map(|memory| Argument::Memory(memory.clone(), None)).collect();
+        let arguments: Vec<_> = memories
+            .iter()
+            .map(|memory| Argument::Memory(memory.clone(), None))
+            .collect();
         kernel.launch(
             context,
             0,
-            &Geometry { global: Some(vec![shape.count() as i128]), ..Geometry::default() },
+            &Geometry {
+                global: Some(vec![shape.count() as i128]),
+                ..Geometry::default()
+            },
             &arguments,
         )?;
         progress::enter(Stage::Rust);
-        measured.absorb(
-            meter
-                .judge(&columns.iter().map(|column| &**column).collect::<Vec<_>>(), &memories[columns.len()].read()?)?,
-        );
+        measured.absorb(meter.judge(
+            &columns.iter().map(|column| &**column).collect::<Vec<_>>(),
+            &memories[columns.len()].read()?,
+        )?);
         Ok(())
     };
 
-    let samples = operand_samples(&accuracy.operands, sampling.effort, sampling.finite_only, sampling.stream)
-        .map_err(|problem| Failure::setup(format!("`#[random]` on an operand of `{name}`: {problem}")))?;
-    let exhaustive = samples.every_f32.filter(|_| sampling.effort.thorough && !sampling.effort.frugal);
+    let samples = operand_samples(
+        &accuracy.operands,
+        sampling.effort,
+        sampling.finite_only,
+        sampling.stream,
+    )
+    .map_err(|problem| {
+        Failure::setup(format!("`#[random]` on an operand of `{name}`: {problem}"))
+    })?;
+    let exhaustive = samples
+        .every_f32
+        .filter(|_| sampling.effort.thorough && !sampling.effort.frugal);
     match &exhaustive {
         None => run(samples.columns)?,
         Some(runs) => {
             let (mut done, total) = (0, runs.iter().map(|run| run.end - run.start).sum());
-            for (first, end) in runs
-                .iter()
-                .flat_map(|run| run.clone().step_by(CHUNK as usize).map(|first| (first, run.end.min(first + CHUNK))))
-            {
+            for (first, end) in runs.iter().flat_map(|run| {
+                run.clone()
+                    .step_by(CHUNK as usize)
+                    .map(|first| (first, run.end.min(first + CHUNK)))
+            }) {
                 progress::announce(Step::Swept(done, total));
-                let mut column = Array::zeroed(layout_of::<f32>(), Extents::line((end - first) as usize));
+                let mut column =
+                    Array::zeroed(layout_of::<f32>(), Extents::line((end - first) as usize));
                 column.edit(|lanes: &mut [u32]| {
-                    lanes.iter_mut().zip(first..end).for_each(|(lane, bits)| *lane = bits as u32)
+                    lanes
+                        .iter_mut()
+                        .zip(first..end)
+                        .for_each(|(lane, bits)| *lane = bits as u32)
                 });
                 run(vec![column])?;
                 done += end - first;
@@ -157,14 +193,22 @@ pub fn measure(
 fn tolerance(accuracy: &Accuracy, scalar: Scalar, embedded: bool) -> Result<Tolerance> {
     let mut tolerance = accuracy.tolerance;
     tolerance.validate(&accuracy.function)?;
-    if let Some(name) = accuracy.spec.as_ref().or(tolerance.is_exact().then_some(&accuracy.function)) {
+    if let Some(name) = accuracy
+        .spec
+        .as_ref()
+        .or(tolerance.is_exact().then_some(&accuracy.function))
+    {
         let bound = spec::bound(name, scalar, embedded).ok_or_else(|| {
             Failure::setup(format!("the specification has no bound for `{name}` on `{}`", scalar.opencl_name()))
                 .suggest(name, spec::names())
                 .hint("give one on the function: `#[result(ulp = 3)]`, or `#[result(spec = \"exp\")]` for that of a built-in")
         })?;
         // An `f64` reference is no wider than a `double`, and the host's own may be an ULP off.
-        tolerance.ulp = Some(if scalar == Scalar::F64 && bound > 0.5 { bound + 1.0 } else { bound });
+        tolerance.ulp = Some(if scalar == Scalar::F64 && bound > 0.5 {
+            bound + 1.0
+        } else {
+            bound
+        });
     }
     Ok(tolerance)
 }
@@ -175,8 +219,14 @@ fn wrapper(accuracy: &Accuracy, returns: &Layout, needs_half: bool) -> String {
         .clone()
         .map(|(i, operand)| format!("__global const {} *kt_in{i}, ", operand.1.opencl_name()))
         .collect();
-    let values: Vec<_> = operands.map(|(i, _)| format!("kt_in{i}[get_global_id(0)]")).collect();
-    let pragma = if needs_half { "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" } else { "" };
+    let values: Vec<_> = operands
+        .map(|(i, _)| format!("kt_in{i}[get_global_id(0)]"))
+        .collect();
+    let pragma = if needs_half {
+        "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+    } else {
+        ""
+    };
     let (result, function, values) = (returns.opencl_name(), &accuracy.function, values.join(", "));
     format!(
         "{pragma}__kernel void {WRAPPER}({params}__global {result} *kt_out) {{\n    kt_out[get_global_id(0)] = {function}({values});\n}}\n"
@@ -211,11 +261,13 @@ impl Meter<'_> {
                 })
             };
             let parts: Vec<_> = (0..got.len()).step_by(share.max(1)).map(part).collect();
-            parts.into_iter().try_fold(Measured::default(), |mut all, part| {
-                let part: Result<Measured> = part.join().expect("panics are caught");
-                all.absorb(part?);
-                Ok(all)
-            })
+            parts
+                .into_iter()
+                .try_fold(Measured::default(), |mut all, part| {
+                    let part: Result<Measured> = part.join().expect("panics are caught");
+                    all.absorb(part?);
+                    Ok(all)
+                })
         })
     }
 
@@ -227,8 +279,14 @@ impl Meter<'_> {
         };
         let expected = references(columns);
         let got: Vec<f64> = match self.scalar {
-            Scalar::F32 => got.as_slice::<f32>().iter().map(|&value| value.into()).collect(),
-            _ => (0..got.len()).map(|index| got.number(index, &got.layout.leaves[0]).to_f64()).collect(),
+            Scalar::F32 => got
+                .as_slice::<f32>()
+                .iter()
+                .map(|&value| value.into())
+                .collect(),
+            _ => (0..got.len())
+                .map(|index| got.number(index, &got.layout.leaves[0]).to_f64())
+                .collect(),
         };
         // A device may flush any subset of its operands; each alone and all together are tried.
         let flushed = std::cell::LazyCell::new(|| {
@@ -240,11 +298,18 @@ impl Meter<'_> {
                 };
                 references(&columns.iter().enumerate().map(column).collect::<Vec<_>>())
             };
-            (0..columns.len()).filter(|_| columns.len() > 1).map(Some).chain([None]).map(flush).collect::<Vec<_>>()
+            (0..columns.len())
+                .filter(|_| columns.len() > 1)
+                .map(Some)
+                .chain([None])
+                .map(flush)
+                .collect::<Vec<_>>()
         });
         measured.count += got.len() as u64;
         measured.rejects_zeros = measured.rejects_zeros
-            || expected.iter().any(|&expected| expected.is_finite() && !self.error(0.0, expected).1);
+            || expected
+                .iter()
+                .any(|&expected| expected.is_finite() && !self.error(0.0, expected).1);
         let mut worst = measured.worst.as_ref().map_or(-1.0, |worst| worst.ulps);
         for (index, (&got, &expected)) in got.iter().zip(&expected).enumerate() {
             let (mut ulps, mut right) = self.error(got, expected);
@@ -258,10 +323,21 @@ impl Meter<'_> {
             measured.wrong += u64::from(!right);
             let listed = !right && measured.listed.len() < listed_at_most();
             if listed || ulps > worst {
-                let shown =
-                    |(column, operand): (&Array, &(&str, _, _))| format!("{} = {}", operand.0, column.show(index));
-                let operands = columns.iter().zip(&self.accuracy.operands).map(shown).collect::<Vec<_>>().join(", ");
-                let sample = Sample { operands, expected, got, ulps };
+                let shown = |(column, operand): (&Array, &(&str, _, _))| {
+                    format!("{} = {}", operand.0, column.show(index))
+                };
+                let operands = columns
+                    .iter()
+                    .zip(&self.accuracy.operands)
+                    .map(shown)
+                    .collect::<Vec<_>>()
+                    .join(", ");
+                let sample = Sample {
+                    operands,
+                    expected,
+                    got,
+                    ulps,
+                };
                 measured.listed.extend(listed.then(|| sample.clone()));
                 if ulps > worst {
                     (worst, measured.worst) = (ulps, Some(sample));
@@ -280,7 +356,9 @@ impl Meter<'_> {
         let mut got = got;
         if !got.is_finite() || !expected.is_finite() {
             let overflows = self.scalar.round(expected).is_infinite();
-            if got == self.scalar.round(expected) || (self.finite_only && (overflows || expected.is_nan())) {
+            if got == self.scalar.round(expected)
+                || (self.finite_only && (overflows || expected.is_nan()))
+            {
                 return (0.0, true);
             }
             if got.is_nan() || !expected.is_finite() || self.scalar == Scalar::F64 {
@@ -293,17 +371,28 @@ impl Meter<'_> {
         if self.flushes && got == 0.0 && expected.abs() - bound * unit < f32::MIN_POSITIVE.into() {
             return (0.0, true);
         }
-        let mixed = self.tolerance.abs.unwrap_or(0.0) + self.tolerance.rel.unwrap_or(0.0) * expected.abs();
-        (error / unit, error <= bound * unit || error <= mixed || got == self.scalar.round(expected))
+        let mixed =
+            self.tolerance.abs.unwrap_or(0.0) + self.tolerance.rel.unwrap_or(0.0) * expected.abs();
+        (
+            error / unit,
+            error <= bound * unit || error <= mixed || got == self.scalar.round(expected),
+        )
     }
 
     fn conclude(&self, measured: Measured, exhaustive: bool, outcome: &mut Outcome) -> Result {
         let (name, Some(worst)) = (&self.accuracy.function, measured.worst) else {
             refuse!("there are no inputs to measure")
         };
-        let bounds: Vec<_> =
-            self.tolerance.named_bounds().map(|(name, bound)| format!("{name} = {}", short(bound))).collect();
-        let inputs = format!("{}{} inputs", if exhaustive { "all " } else { "" }, measured.count);
+        let bounds: Vec<_> = self
+            .tolerance
+            .named_bounds()
+            .map(|(name, bound)| format!("{name} = {}", short(bound)))
+            .collect();
+        let inputs = format!(
+            "{}{} inputs",
+            if exhaustive { "all " } else { "" },
+            measured.count
+        );
         let summary = format!(
             "worst error {:.3} ULP at {} ({inputs}; allowed {})",
             worst.ulps,
@@ -312,10 +401,16 @@ impl Meter<'_> {
         );
         outcome.note = Some(summary.clone());
         let allowed = self.tolerance.ulp.filter(|&allowed| worst.ulps <= allowed);
-        outcome.worst = allowed.map(|allowed| Worst { result: format!("{name}, in ULPs"), error: worst.ulps, allowed });
+        outcome.worst = allowed.map(|allowed| Worst {
+            result: format!("{name}, in ULPs"),
+            error: worst.ulps,
+            allowed,
+        });
         if measured.wrong > 0 {
             let row = |sample: &Sample| {
-                let got = self.scalar.show(self.scalar.encode(Number::Float(sample.got)));
+                let got = self
+                    .scalar
+                    .show(self.scalar.encode(Number::Float(sample.got)));
                 [
                     sample.operands.clone(),
                     format!("{:?}", sample.expected),
@@ -324,7 +419,10 @@ impl Meter<'_> {
             };
             return Err(Failure::new(
                 Kind::Mismatch,
-                format!("`{name}` is outside its bounds for {} of {inputs}", measured.wrong),
+                format!(
+                    "`{name}` is outside its bounds for {} of {inputs}",
+                    measured.wrong
+                ),
             )
             .detail(table(
                 ["input", "expected", "got"],
@@ -336,9 +434,11 @@ impl Meter<'_> {
         }
         match measured.rejects_zeros {
             true => Ok(()),
-            false => {
-                Err(Failure::new(Kind::Vacuous, format!("a `{name}` that returned only zeros would pass too")).into())
-            }
+            false => Err(Failure::new(
+                Kind::Vacuous,
+                format!("a `{name}` that returned only zeros would pass too"),
+            )
+            .into()),
         }
     }
 }

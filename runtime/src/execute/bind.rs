@@ -25,7 +25,10 @@ pub fn bind_all<'a>(
     launches: &'a [Launch],
     inputs: &Inputs,
 ) -> Result<Vec<BoundLaunch<'a>>> {
-    let (mut bound, mut is_bound) = (Vec::with_capacity(launches.len()), vec![false; inputs.slots.len()]);
+    let (mut bound, mut is_bound) = (
+        Vec::with_capacity(launches.len()),
+        vec![false; inputs.slots.len()],
+    );
     for launch in launches {
         let kernel = program.kernel(context, &launch.kernel)?;
         let bindings = bind(&kernel.signature, launch, inputs)
@@ -35,16 +38,26 @@ pub fn bind_all<'a>(
                 is_bound[*slot] = true;
             }
         }
-        bound.push(BoundLaunch { kernel, geometry: &launch.geometry, bindings });
+        bound.push(BoundLaunch {
+            kernel,
+            geometry: &launch.geometry,
+            bindings,
+        });
     }
-    let Some(last) = bound.last() else { return Ok(bound) };
+    let Some(last) = bound.last() else {
+        return Ok(bound);
+    };
     for (slot, is_bound) in inputs.slots.iter().zip(is_bound) {
         if slot.is_result() && !is_bound {
             let (name, signature) = (slot.declared.name, &last.kernel.signature);
             return Err(signature
-                .misfit(format!("the result `{name}` is not passed to any kernel, so nothing would write it"))
+                .misfit(format!(
+                    "the result `{name}` is not passed to any kernel, so nothing would write it"
+                ))
                 .suggest(name, signature.names())
-                .hint(format!("rename it, or bind it with `args(parameter = {name})`"))
+                .hint(format!(
+                    "rename it, or bind it with `args(parameter = {name})`"
+                ))
                 .into());
         }
     }
@@ -54,7 +67,10 @@ pub fn bind_all<'a>(
 fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<Binding>, Failure> {
     if let Some(positional) = &launch.positional {
         signature.require_count(positional.len(), signature.params.len())?;
-        return positional.iter().map(|bound| resolve(bound, inputs)).collect();
+        return positional
+            .iter()
+            .map(|bound| resolve(bound, inputs))
+            .collect();
     }
     if launch.named.is_empty()
         && let Some(bindings) = by_exact_names(signature, inputs)
@@ -67,31 +83,46 @@ fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<B
         .iter()
         .map(|(name, bound)| Ok((signature.position(name)?, bound)))
         .collect::<Result<Vec<_>, Failure>>()?;
-    let ours: Vec<&'static str> =
-        inputs.values.iter().map(|value| value.0).chain(inputs.slots.iter().map(|slot| slot.declared.name)).collect();
+    let ours: Vec<&'static str> = inputs
+        .values
+        .iter()
+        .map(|value| value.0)
+        .chain(inputs.slots.iter().map(|slot| slot.declared.name))
+        .collect();
     let binding = |(position, wanted): (usize, &str)| {
         if let Some((_, bound)) = named.iter().find(|named| named.0 == position) {
             return resolve(bound, inputs);
         }
         // In `(int N, int n)`, the test's `n` is not for `N`.
-        let is_free = |name: &&str| *name == wanted || signature.position(name).ok() == Some(position);
-        match Signature::find(wanted, ours.iter().copied()).map(|found| ours[found]).filter(is_free) {
+        let is_free =
+            |name: &&str| *name == wanted || signature.position(name).ok() == Some(position);
+        match Signature::find(wanted, ours.iter().copied())
+            .map(|found| ours[found])
+            .filter(is_free)
+        {
             Some(name) => resolve(&Bound::Param(name), inputs),
             None => {
-                let spare = || ours.iter().copied().filter(|name| signature.position(name).is_err());
-                let failure = signature.misfit(format!("the kernel's parameter `{wanted}` has no argument"));
+                let spare = || {
+                    ours.iter()
+                        .copied()
+                        .filter(|name| signature.position(name).is_err())
+                };
+                let failure =
+                    signature.misfit(format!("the kernel's parameter `{wanted}` has no argument"));
                 let mut failure = failure.suggest(wanted, spare());
                 if let Some(nearest) = failure.hints.pop() {
-                    failure = failure
-                        .hint(format!("{nearest} The test has that, and the kernel does not; the names must match"));
+                    failure = failure.hint(format!(
+                        "{nearest} The test has that, and the kernel does not; the names must match"
+                    ));
                 } else if spare().next().is_some() {
                     failure = failure.detail(format!(
                         "the test's parameters that the kernel does not take: {}",
                         spare().collect::<Vec<_>>().join(", ")
                     ));
                 }
-                Err(failure
-                    .hint(format!("add a parameter `{wanted}` to the test, or bind it with `args({wanted} = ..)`")))
+                Err(failure.hint(format!(
+                    "add a parameter `{wanted}` to the test, or bind it with `args({wanted} = ..)`"
+                )))
             }
         }
     };
@@ -102,10 +133,23 @@ fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<B
 fn by_exact_names(signature: &Signature, inputs: &Inputs) -> Option<Vec<Binding>> {
     let mut bindings = Vec::with_capacity(signature.params.len());
     for param in &signature.params {
-        bindings.push(match inputs.slots.iter().position(|slot| slot.declared.name == param.name) {
-            Some(slot) => Binding::Slot(slot, None),
-            None => Binding::Value(inputs.values.iter().find(|value| value.0 == param.name)?.1.clone()?),
-        });
+        bindings.push(
+            match inputs
+                .slots
+                .iter()
+                .position(|slot| slot.declared.name == param.name)
+            {
+                Some(slot) => Binding::Slot(slot, None),
+                None => Binding::Value(
+                    inputs
+                        .values
+                        .iter()
+                        .find(|value| value.0 == param.name)?
+                        .1
+                        .clone()?,
+                ),
+            },
+        );
     }
     Some(bindings)
 }
@@ -116,17 +160,31 @@ fn resolve(bound: &Bound, inputs: &Inputs) -> Result<Binding, Failure> {
         Bound::Param(name) => (*name, None),
         Bound::View(name, span) => (*name, Some(span)),
     };
-    if let Some(slot) = inputs.slots.iter().position(|slot| slot.declared.name == name) {
-        let index = |number: crate::data::Number| usize::try_from(number.to_i128()).unwrap_or(usize::MAX);
+    if let Some(slot) = inputs
+        .slots
+        .iter()
+        .position(|slot| slot.declared.name == name)
+    {
+        let index =
+            |number: crate::data::Number| usize::try_from(number.to_i128()).unwrap_or(usize::MAX);
         let elements = span.map(|span| {
-            let end = span.end.map(|end| index(end).saturating_add(span.inclusive.into()));
+            let end = span
+                .end
+                .map(|end| index(end).saturating_add(span.inclusive.into()));
             span.start.map_or(0, index)..end.unwrap_or(inputs.slots[slot].initial.len())
         });
         return Ok(Binding::Slot(slot, elements));
     }
-    let argument = inputs.values.iter().find(|value| value.0 == name).and_then(|value| value.1.clone());
+    let argument = inputs
+        .values
+        .iter()
+        .find(|value| value.0 == name)
+        .and_then(|value| value.1.clone());
     argument.map(Binding::Value).ok_or_else(|| {
-        Failure::new(Kind::Signature, format!("the type of `{name}` cannot be passed to a kernel"))
-            .hint("use a number, a vector, a `#[derive(Element)]` struct or a slice of those")
+        Failure::new(
+            Kind::Signature,
+            format!("the type of `{name}` cannot be passed to a kernel"),
+        )
+        .hint("use a number, a vector, a `#[derive(Element)]` struct or a slice of those")
     })
 }

@@ -5,7 +5,9 @@ use super::kernel::KernelCase;
 use super::tally::Tally;
 use super::{Job, Mode, Outcome, Recording, Settings, Verdict, accuracy, caught, host};
 use crate::data::Array;
-use crate::declare::{Against, Body, Case, Form, Inputs, Plan, Record, Role, Runner, Seeds, records};
+use crate::declare::{
+    Against, Body, Case, Form, Inputs, Plan, Record, Role, Runner, Seeds, records,
+};
 use crate::failure::{Error, Failure, Kind, Result, Stop, counted};
 use crate::generate::{Effort, Pattern, Planned, Point, SizeRange, Space, plan};
 use crate::limits::SIMULATED_WORK;
@@ -68,12 +70,24 @@ pub struct Explorer<'a> {
 pub fn execute(job: &Job, settings: &Settings, context: Option<&'static Context>) -> Outcome {
     let record = records()[job.record];
     // A snapshot must meet the same inputs under every flag.
-    let (seed, thorough) =
-        if record.against == Against::Snapshot { (0, false) } else { (settings.seed, settings.thorough) };
+    let (seed, thorough) = if record.against == Against::Snapshot {
+        (0, false)
+    } else {
+        (settings.seed, settings.thorough)
+    };
     let simulated = context.is_some_and(|context| context.queues[0].info.is_simulator());
     if let Some(context) = context {
-        let (cache, mutant, allowed) = (settings.cache.clone(), job.mutant.clone(), job.allowed.clone());
-        context.begin(Policy { cache, worst_case_builtins: settings.sanitize, mutant, allowed });
+        let (cache, mutant, allowed) = (
+            settings.cache.clone(),
+            job.mutant.clone(),
+            job.allowed.clone(),
+        );
+        context.begin(Policy {
+            cache,
+            worst_case_builtins: settings.sanitize,
+            mutant,
+            allowed,
+        });
     }
     let mut explorer = Explorer {
         job,
@@ -86,9 +100,16 @@ pub fn execute(job: &Job, settings: &Settings, context: Option<&'static Context>
             random: record.random,
             random_scalars: record.random_scalars,
         },
-        effort: Effort { thorough, frugal: simulated || record.against != Against::Body },
+        effort: Effort {
+            thorough,
+            frugal: simulated || record.against != Against::Body,
+        },
         stream: xxh3_64_with_seed(job.key.as_bytes(), seed),
-        point: Point { sizes: Vec::new(), pattern: Pattern::Uniform, round: 0 },
+        point: Point {
+            sizes: Vec::new(),
+            pattern: Pattern::Uniform,
+            round: 0,
+        },
         current: Current::default(),
         probing: false,
         seen: HashSet::new(),
@@ -99,7 +120,11 @@ pub fn execute(job: &Job, settings: &Settings, context: Option<&'static Context>
         outcome: Outcome::default(),
     };
     let verdict = explorer.explore(simulated);
-    let mut outcome = Outcome { verdict, worst: explorer.outcome.worst.or(explorer.tally.worst()), ..explorer.outcome };
+    let mut outcome = Outcome {
+        verdict,
+        worst: explorer.outcome.worst.or(explorer.tally.worst()),
+        ..explorer.outcome
+    };
     if let Some(context) = context {
         if job.survey && matches!(outcome.verdict, Verdict::Passed) {
             match context.mutants() {
@@ -132,7 +157,9 @@ impl Explorer<'_> {
                 && !self.effort.thorough
                 && started.elapsed() > SIMULATED_TIME;
             let affordable = !late && spent.saturating_add(guess) <= self.effort.budget();
-            if self.outcome.cases > 0 && (point.volume() > self.effort.largest_case() || !(essential || affordable)) {
+            if self.outcome.cases > 0
+                && (point.volume() > self.effort.largest_case() || !(essential || affordable))
+            {
                 continue;
             }
             match self.attempt(&point) {
@@ -168,22 +195,37 @@ impl Explorer<'_> {
         self.probing = true;
         let mut hull: Vec<SizeRange> = Vec::new();
         for extreme in [0, u64::MAX] {
-            let _ =
-                self.attempt(&Point { sizes: vec![extreme; self.record.sizes], pattern: Pattern::Uniform, round: 0 });
+            let _ = self.attempt(&Point {
+                sizes: vec![extreme; self.record.sizes],
+                pattern: Pattern::Uniform,
+                round: 0,
+            });
             for (axis, range) in self.current.ranges.iter().enumerate() {
                 match hull.get_mut(axis) {
                     Some(known) if known.step == range.step => {
-                        (known.low, known.high) = (known.low.min(range.low), known.high.max(range.high))
+                        (known.low, known.high) =
+                            (known.low.min(range.low), known.high.max(range.high))
                     }
                     Some(known) => {
-                        *known = SizeRange { low: known.low.min(range.low), high: known.high.max(range.high), step: 1 }
+                        *known = SizeRange {
+                            low: known.low.min(range.low),
+                            high: known.high.max(range.high),
+                            step: 1,
+                        }
                     }
                     None => hull.push(*range),
                 }
             }
         }
         self.probing = false;
-        hull.resize(self.record.sizes, SizeRange { low: 0, high: 4096, step: 1 });
+        hull.resize(
+            self.record.sizes,
+            SizeRange {
+                low: 0,
+                high: 4096,
+                step: 1,
+            },
+        );
         self.space.ranges = hull;
     }
 
@@ -193,7 +235,11 @@ impl Explorer<'_> {
             progress::announce(Step::Case(point.clone()));
         }
         (self.point, self.current) = (point.clone(), Current::default());
-        let (job, stream, evaluate) = (self.job, self.stream, self.record.variants[self.job.variant].evaluate);
+        let (job, stream, evaluate) = (
+            self.job,
+            self.stream,
+            self.record.variants[self.job.variant].evaluate,
+        );
         let device = self.context.map(|context| &context.queues[0].info);
         let mut case = Case {
             picks: &job.picks,
@@ -215,8 +261,16 @@ impl Explorer<'_> {
             }
             Err(Error(Stop::Failed(failure))) => {
                 let described = case.inputs.describe();
-                let Current { ranges, buffers, .. } = std::mem::take(&mut self.current);
-                Err(Ok(Box::new(Failed { point: self.point.clone(), ranges, described, failure: *failure, buffers })))
+                let Current {
+                    ranges, buffers, ..
+                } = std::mem::take(&mut self.current);
+                Err(Ok(Box::new(Failed {
+                    point: self.point.clone(),
+                    ranges,
+                    described,
+                    failure: *failure,
+                    buffers,
+                })))
             }
             Err(Error(stop)) => Err(Err(stop)),
         }
@@ -224,15 +278,23 @@ impl Explorer<'_> {
 
     fn conclude_failure(&mut self, failed: Failed) -> Failure {
         let (mut failure, buffers) = self.shrink(failed);
-        if let Some((report, folder)) = self.settings.report.as_ref().filter(|_| self.job.mutant.is_none()) {
+        if let Some((report, folder)) = self
+            .settings
+            .report
+            .as_ref()
+            .filter(|_| self.job.mutant.is_none())
+        {
             for (name, array) in buffers {
-                let file = format!("{folder}/{}/{name}.npy", crate::files::file_name(&self.job.name));
+                let file = format!(
+                    "{folder}/{}/{name}.npy",
+                    crate::files::file_name(&self.job.name)
+                );
                 match crate::npy::save(&report.join(&file), &array) {
                     Ok(()) => failure.files.push(file),
-                    Err(error) => self
-                        .outcome
-                        .warnings
-                        .push(format!("cannot save buffers in the report folder {}: {error}", report.display())),
+                    Err(error) => self.outcome.warnings.push(format!(
+                        "cannot save buffers in the report folder {}: {error}",
+                        report.display()
+                    )),
                 }
             }
         }
@@ -243,7 +305,11 @@ impl Explorer<'_> {
     fn program(&mut self, context: &Context, recipe: &Recipe) -> Result<Rc<Program>> {
         match &self.program {
             Some((known, program)) if known == recipe => Ok(program.clone()),
-            _ => Ok(self.program.insert((recipe.clone(), context.build(recipe, &[0])?)).1.clone()),
+            _ => Ok(self
+                .program
+                .insert((recipe.clone(), context.build(recipe, &[0])?))
+                .1
+                .clone()),
         }
     }
 
@@ -256,11 +322,19 @@ impl Explorer<'_> {
         }
     }
 
-    fn check_kernel(&mut self, context: &'static Context, inputs: &Inputs, plan: &Plan, body: &mut Body) -> Result {
+    fn check_kernel(
+        &mut self,
+        context: &'static Context,
+        inputs: &Inputs,
+        plan: &Plan,
+        body: &mut Body,
+    ) -> Result {
         for launch in plan.launches.iter().chain(&plan.against) {
             self.affords(launch.geometry.requested()?.0.count())?;
         }
-        plan.rules.iter().try_for_each(|(slot, rule)| rule.tolerance.validate(inputs.slots[*slot].declared.name))?;
+        plan.rules.iter().try_for_each(|(slot, rule)| {
+            rule.tolerance.validate(inputs.slots[*slot].declared.name)
+        })?;
         let program = self.program(context, &plan.recipe)?;
         let (mut exhibits, placement) = (Vec::new(), self.placement());
         let mut case = KernelCase {
@@ -277,26 +351,50 @@ impl Explorer<'_> {
         };
         let result = match &self.job.mode {
             Mode::Check => case.check(),
-            Mode::Record => case
-                .record(&self.point)
-                .map(|case| self.outcome.recording.get_or_insert_with(Recording::default).cases.push(case)),
-            Mode::Against(others) => case.check_against(&self.point, others, self.record.against == Against::Snapshot),
+            Mode::Record => case.record(&self.point).map(|case| {
+                self.outcome
+                    .recording
+                    .get_or_insert_with(Recording::default)
+                    .cases
+                    .push(case)
+            }),
+            Mode::Against(others) => case.check_against(
+                &self.point,
+                others,
+                self.record.against == Against::Snapshot,
+            ),
         };
         if result.is_err() {
             let given = inputs
                 .slots
                 .iter()
                 .filter(|slot| !slot.poisoned)
-                .map(|slot| (format!("{}.input", slot.declared.name), slot.initial.clone()));
-            self.current.buffers =
-                given.chain(exhibits.into_iter().map(|(name, array)| (name, Rc::new(array)))).collect();
+                .map(|slot| {
+                    (
+                        format!("{}.input", slot.declared.name),
+                        slot.initial.clone(),
+                    )
+                });
+            self.current.buffers = given
+                .chain(
+                    exhibits
+                        .into_iter()
+                        .map(|(name, array)| (name, Rc::new(array))),
+                )
+                .collect();
         }
-        let unasserted =
-            inputs.slots.iter().find(|slot| slot.declared.role == Role::Asserted).filter(|_| self.record.empty_body);
+        let unasserted = inputs
+            .slots
+            .iter()
+            .find(|slot| slot.declared.role == Role::Asserted)
+            .filter(|_| self.record.empty_body);
         result.and_then(|()| match unasserted {
             Some(slot) => Err(Failure::new(
                 Kind::Vacuous,
-                format!("the body is empty, so nothing is asserted of `{}`", slot.declared.name),
+                format!(
+                    "the body is empty, so nothing is asserted of `{}`",
+                    slot.declared.name
+                ),
             )
             .into()),
             None => Ok(()),
@@ -306,19 +404,27 @@ impl Explorer<'_> {
 
 impl Runner for Explorer<'_> {
     fn wants(&mut self, ranges: &[SizeRange], sizes: &[u64]) -> bool {
-        (self.current.ranges, self.current.sizes, self.point.sizes) = (ranges.to_vec(), sizes.to_vec(), sizes.to_vec());
+        (self.current.ranges, self.current.sizes, self.point.sizes) =
+            (ranges.to_vec(), sizes.to_vec(), sizes.to_vec());
         !self.probing && self.seen.insert(self.point.clone())
     }
 
     fn affords(&mut self, elements: usize) -> Result {
         let work = elements as u64;
         self.current.work = self.current.work.max(work);
-        let simulated = self.context.is_some_and(|context| context.queues[0].info.is_simulator());
-        if self.outcome.cases > 0 && work > self.effort.largest_case().saturating_mul(4) && !self.probing {
+        let simulated = self
+            .context
+            .is_some_and(|context| context.queues[0].info.is_simulator());
+        if self.outcome.cases > 0
+            && work > self.effort.largest_case().saturating_mul(4)
+            && !self.probing
+        {
             return Err(Error(Stop::Unwanted));
         }
         if simulated && work > SIMULATED_WORK {
-            return Err(Error::unsupported(format!("above the {SIMULATED_WORK} elements that a simulator runs")));
+            return Err(Error::unsupported(format!(
+                "above the {SIMULATED_WORK} elements that a simulator runs"
+            )));
         }
         Ok(())
     }
@@ -331,12 +437,23 @@ impl Runner for Explorer<'_> {
         }
         match (self.context, &plan.accuracy) {
             (Some(context), Some(accuracy)) => {
-                let sampling =
-                    accuracy::Sampling { stream: self.stream, effort: self.effort, finite_only: self.job.finite_only };
+                let sampling = accuracy::Sampling {
+                    stream: self.stream,
+                    effort: self.effort,
+                    finite_only: self.job.finite_only,
+                };
                 accuracy::measure(context, &plan.recipe, accuracy, sampling, &mut self.outcome)
             }
-            (Some(context), None) if self.record.form == Form::Kernel => self.check_kernel(context, inputs, plan, body),
-            _ => host::check(self.context, inputs, body, self.placement(), self.job.mutant.is_none()),
+            (Some(context), None) if self.record.form == Form::Kernel => {
+                self.check_kernel(context, inputs, plan, body)
+            }
+            _ => host::check(
+                self.context,
+                inputs,
+                body,
+                self.placement(),
+                self.job.mutant.is_none(),
+            ),
         }
     }
 }

@@ -19,11 +19,18 @@ pub fn check(
     placement: Placement,
     diagnose: bool,
 ) -> Result {
-    let Some(context) = context else { return run_body(body, inputs, Call::default()).map(drop) };
+    let Some(context) = context else {
+        return run_body(body, inputs, Call::default()).map(drop);
+    };
     let mut attempt = |reads: &mut Reads, poison, placement| {
         context.conditions.set(Conditions { poison, placement });
-        let call = Call { platform: Some(Platform::of(context)), ..Call::default() };
-        reads.during(|| run_body(body, inputs, call)).and_then(|_| context.finish())
+        let call = Call {
+            platform: Some(Platform::of(context)),
+            ..Call::default()
+        };
+        reads
+            .during(|| run_body(body, inputs, call))
+            .and_then(|_| context.finish())
     };
     let mut reads = Reads::default();
     let first = attempt(&mut reads, Poison::First, placement);
@@ -41,30 +48,47 @@ pub fn check(
         Err(crate::failure::Error(Stop::Failed(failure))) => *failure,
         other => return other,
     };
-    let about_results = failure.kind == Kind::Mismatch || (failure.kind == Kind::Panic && reads.count > 0);
+    let about_results =
+        failure.kind == Kind::Mismatch || (failure.kind == Kind::Panic && reads.count > 0);
     if !diagnose || !about_results || context.launched.borrow().is_empty() {
         return Err(failure.into());
     }
 
     progress::announce(Step::Found(Box::new(failure.clone())));
-    let mut repeat =
-        |poison, placement| repeat(&mut Reads::default(), poison, placement).map_err(|error| error.into_failure());
+    let mut repeat = |poison, placement| {
+        repeat(&mut Reads::default(), poison, placement).map_err(|error| error.into_failure())
+    };
     let same = |again: Result<(), Failure>| {
-        again.is_err_and(|again| (&again.headline, &again.detail) == (&failure.headline, &failure.detail))
+        again.is_err_and(|again| {
+            (&again.headline, &again.detail) == (&failure.headline, &failure.detail)
+        })
     };
     if !(0..2).all(|_| same(repeat(Poison::First, placement))) {
         return Err(failure.hint(LIKELY_RACE).into());
     }
     if reads.count > 0 && repeat(Poison::Zeros, placement).is_ok() {
-        let headline = format!("an output was read before it was written: {}", failure.headline);
-        return Err(Failure { kind: Kind::Unwritten, headline, patterns: Vec::new(), ..failure }
-            .hint(READ_FIRST)
-            .into());
+        let headline = format!(
+            "an output was read before it was written: {}",
+            failure.headline
+        );
+        return Err(Failure {
+            kind: Kind::Unwritten,
+            headline,
+            patterns: Vec::new(),
+            ..failure
+        }
+        .hint(READ_FIRST)
+        .into());
     }
     match repeat(Poison::First, Placement::Front) {
         Err(front) if front.kind == Kind::OutOfBounds => Err(front.into()),
         // The kernel relies on the alignment that OpenCL promises, as it may.
-        Ok(()) if placement == Placement::Tight && repeat(Poison::First, Placement::Aligned).is_ok() => Ok(()),
+        Ok(())
+            if placement == Placement::Tight
+                && repeat(Poison::First, Placement::Aligned).is_ok() =>
+        {
+            Ok(())
+        }
         _ => Err(failure.into()),
     }
 }

@@ -90,6 +90,9 @@ pub struct Outcome {
 
 impl<V: Into<Verdict>> From<V> for Outcome {
     fn from(verdict: V) -> Self {
-        Self { verdict: verdict.into(), ..Self::default() }
+        Self {
+            verdict: verdict.into(),
+            ..Self::default()
+        }
     }
 }

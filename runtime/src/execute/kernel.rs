@@ -6,7 +6,9 @@
 use super::bind::BoundLaunch;
 use super::sides::{Call, Outputs, run_body, run_device};
 use super::tally::Tally;
-use crate::compare::{Comparison, Evidence, LIKELY_RACE, Rule, Wrong, compare, explain, explain_unwritten};
+use crate::compare::{
+    Comparison, Evidence, LIKELY_RACE, Rule, Wrong, compare, explain, explain_unwritten,
+};
 use crate::data::{Array, Tolerance};
 use crate::declare::{Body, Inputs, Plan, Role};
 use crate::failure::{Failure, Kind, Result};
@@ -50,20 +52,45 @@ impl<'a> KernelCase<'a, '_> {
     }
 
     fn launch(&self, poison: Poison, placement: Placement) -> Result<Outputs> {
-        run_device(self.context, &self.launches, self.inputs, Conditions { poison, placement })
+        run_device(
+            self.context,
+            &self.launches,
+            self.inputs,
+            Conditions { poison, placement },
+        )
     }
 
-    fn reference(&mut self, poison: Poison, flushed: bool, asserted: Option<&Outputs>) -> Result<Outputs> {
+    fn reference(
+        &mut self,
+        poison: Poison,
+        flushed: bool,
+        asserted: Option<&Outputs>,
+    ) -> Result<Outputs> {
         if !self.against.is_empty() {
             return run_device(
                 self.context,
                 &self.against,
                 self.inputs,
-                Conditions { poison, placement: self.placement },
+                Conditions {
+                    poison,
+                    placement: self.placement,
+                },
             );
         }
-        let grid = self.launches[self.launches.len() - 1].geometry.requested()?;
-        run_body(self.body, self.inputs, Call { poison, flushed, asserted, grid, platform: None })
+        let grid = self.launches[self.launches.len() - 1]
+            .geometry
+            .requested()?;
+        run_body(
+            self.body,
+            self.inputs,
+            Call {
+                poison,
+                flushed,
+                asserted,
+                grid,
+                platform: None,
+            },
+        )
     }
 
     /// The device's outputs, with every one of `role` known to be wholly written.
@@ -71,7 +98,9 @@ impl<'a> KernelCase<'a, '_> {
         let got = self.launch(Poison::First, self.placement)?;
         let slots = self.inputs.slots.iter().enumerate();
         let suspects: Vec<_> = slots
-            .filter(|(at, slot)| slot.declared.role == role && slot.poisoned && Poison::First.is_in(got.of(*at)))
+            .filter(|(at, slot)| {
+                slot.declared.role == role && slot.poisoned && Poison::First.is_in(got.of(*at))
+            })
             .collect();
         if !suspects.is_empty() {
             progress::announce(Step::Repeating);
@@ -80,7 +109,10 @@ impl<'a> KernelCase<'a, '_> {
                 let unwritten = Poison::kept(got.of(at), again.of(at));
                 if !unwritten.is_empty() {
                     return Err(self
-                        .place(explain_unwritten(slot.declared.name, got.of(at), unwritten, got.grid), &got)
+                        .place(
+                            explain_unwritten(slot.declared.name, got.of(at), unwritten, got.grid),
+                            &got,
+                        )
                         .into());
                 }
             }
@@ -89,31 +121,50 @@ impl<'a> KernelCase<'a, '_> {
     }
 
     fn place(&self, failure: Failure, got: &Outputs) -> Failure {
-        let (last, earlier) = self.launches.split_last().expect("a test with a source has a launch");
-        let pipeline: String =
-            earlier.iter().map(|launch| format!("{}, then ", launch.kernel.signature.name)).collect();
+        let (last, earlier) = self
+            .launches
+            .split_last()
+            .expect("a test with a source has a launch");
+        let pipeline: String = earlier
+            .iter()
+            .map(|launch| format!("{}, then ", launch.kernel.signature.name))
+            .collect();
         failure.fact("kernel", pipeline + &last.kernel.describe(got.grid))
     }
 
     pub fn check(&mut self) -> Result {
-        let asserts = self.inputs.slots.iter().any(|slot| slot.declared.role == Role::Asserted);
+        let asserts = self
+            .inputs
+            .slots
+            .iter()
+            .any(|slot| slot.declared.role == Role::Asserted);
         // The body goes first where it can, so that `assume!` keeps a case from the kernel.
-        let early = asserts.then(|| self.launch_complete(Role::Asserted)).transpose()?;
-        let expected = self.reference(Poison::Second, false, early.as_ref()).map_err(|error| match &early {
-            Some(got) => error.amend(|failure| self.place(failure, got)),
-            None => error,
-        })?;
+        let early = asserts
+            .then(|| self.launch_complete(Role::Asserted))
+            .transpose()?;
+        let expected = self
+            .reference(Poison::Second, false, early.as_ref())
+            .map_err(|error| match &early {
+                Some(got) => error.amend(|failure| self.place(failure, got)),
+                None => error,
+            })?;
         let got = early.map_or_else(|| self.launch(Poison::First, self.placement), Ok)?;
 
         let beyond_doubt = |&(slot, ref rule): &(usize, Rule)| {
             let (got, expected) = (got.of(slot), expected.of(slot));
-            let poison_left =
-                self.inputs.slots[slot].poisoned && (Poison::First.is_in(got) || Poison::Second.is_in(expected));
+            let poison_left = self.inputs.slots[slot].poisoned
+                && (Poison::First.is_in(got) || Poison::Second.is_in(expected));
             (!poison_left)
                 .then(|| compare(got, expected, rule, self.flushes()))
                 .filter(|comparison| comparison.wrong.is_empty())
         };
-        let Some(comparisons) = self.plan.rules.iter().map(beyond_doubt).collect::<Option<Vec<_>>>() else {
+        let Some(comparisons) = self
+            .plan
+            .rules
+            .iter()
+            .map(beyond_doubt)
+            .collect::<Option<Vec<_>>>()
+        else {
             return self.examine(got, expected);
         };
         for (&(slot, ref rule), comparison) in self.plan.rules.iter().zip(&comparisons) {
@@ -121,18 +172,25 @@ impl<'a> KernelCase<'a, '_> {
             if got.of(slot).len() > 0 {
                 self.tally.note_written(name, true);
             }
-            self.tally.note_pass(name, got.of(slot), expected.of(slot), rule, comparison);
+            self.tally
+                .note_pass(name, got.of(slot), expected.of(slot), rule, comparison);
         }
         Ok(())
     }
 
     fn examine(&mut self, got: Outputs, expected: Outputs) -> Result {
         progress::announce(Step::Repeating);
-        let copy = |outputs: &Outputs| Outputs { arrays: outputs.arrays.clone(), grid: outputs.grid };
+        let copy = |outputs: &Outputs| Outputs {
+            arrays: outputs.arrays.clone(),
+            grid: outputs.grid,
+        };
         let (got, mut expected) = if self.inputs.slots.iter().any(|slot| slot.poisoned) {
             let expected = [self.reference(Poison::First, false, Some(&got))?, expected];
             self.require_independence(&expected, &got)?;
-            ([got, self.launch(Poison::Second, self.placement)?], expected)
+            (
+                [got, self.launch(Poison::Second, self.placement)?],
+                expected,
+            )
         } else {
             ([copy(&got), got], [copy(&expected), expected])
         };
@@ -140,7 +198,9 @@ impl<'a> KernelCase<'a, '_> {
             self.admit_flushing(&got, &mut expected)?;
         }
         for &(slot, ref rule) in &self.plan.rules {
-            let Some(mut finding) = self.judge(slot, rule, &got, &expected) else { continue };
+            let Some(mut finding) = self.judge(slot, rule, &got, &expected) else {
+                continue;
+            };
             let mut racy = false;
             if finding.wrong != Wrong::Touched && self.diagnose {
                 racy = !self.is_repeatable(slot, rule, &got)?;
@@ -153,12 +213,22 @@ impl<'a> KernelCase<'a, '_> {
                 }
             }
             let failure = self.report(&finding, rule, &got[0]);
-            if finding.wrong == Wrong::Touched && !self.tally.note_written(self.inputs.slots[slot].declared.name, false)
+            if finding.wrong == Wrong::Touched
+                && !self
+                    .tally
+                    .note_written(self.inputs.slots[slot].declared.name, false)
             {
-                self.tally.deferred.get_or_insert(failure.fact("case", self.inputs.describe()));
+                self.tally
+                    .deferred
+                    .get_or_insert(failure.fact("case", self.inputs.describe()));
                 continue;
             }
-            return Err(if racy { failure.hint(LIKELY_RACE) } else { failure }.into());
+            return Err(if racy {
+                failure.hint(LIKELY_RACE)
+            } else {
+                failure
+            }
+            .into());
         }
         Ok(())
     }
@@ -171,19 +241,40 @@ impl<'a> KernelCase<'a, '_> {
         got: &Outputs,
         expected: Array,
     ) -> Failure {
-        self.report(&Finding { slot, wrong: Wrong::Value, comparison, got: got.of(slot).clone(), expected }, rule, got)
+        self.report(
+            &Finding {
+                slot,
+                wrong: Wrong::Value,
+                comparison,
+                got: got.of(slot).clone(),
+                expected,
+            },
+            rule,
+            got,
+        )
     }
 
     fn report(
         &mut self,
-        Finding { slot, wrong, comparison, got, expected }: &Finding,
+        Finding {
+            slot,
+            wrong,
+            comparison,
+            got,
+            expected,
+        }: &Finding,
         rule: &Rule,
         outputs: &Outputs,
     ) -> Failure {
         let name = self.inputs.slots[*slot].declared.name;
         let given = self.inputs.slots.iter().filter(|slot| !slot.poisoned);
-        let inputs: Vec<_> = given.map(|slot| (slot.declared.name, &*slot.initial)).collect();
-        *self.exhibits = vec![(format!("{name}.expected"), expected.clone()), (format!("{name}.actual"), got.clone())];
+        let inputs: Vec<_> = given
+            .map(|slot| (slot.declared.name, &*slot.initial))
+            .collect();
+        *self.exhibits = vec![
+            (format!("{name}.expected"), expected.clone()),
+            (format!("{name}.actual"), got.clone()),
+        ];
         self.place(
             explain(&Evidence {
                 name,
@@ -210,7 +301,11 @@ impl<'a> KernelCase<'a, '_> {
         for &(slot, ref rule) in &self.plan.rules {
             // A reference that is not even repeatable, such as one that iterates a hash map, says nothing.
             if self.depends_on_poison(slot, rule, expected)
-                && !differ(self.reference(Poison::Second, false, Some(got))?.of(slot), expected[1].of(slot), rule)
+                && !differ(
+                    self.reference(Poison::Second, false, Some(got))?.of(slot),
+                    expected[1].of(slot),
+                    rule,
+                )
             {
                 let name = self.inputs.slots[slot].declared.name;
                 return Err(Failure::new(Kind::Vacuous, format!("the reference's `{name}` depends on the poison that an output starts with"))
@@ -225,15 +320,28 @@ impl<'a> KernelCase<'a, '_> {
     fn admit_flushing(&mut self, got: &Pair, expected: &mut Pair) -> Result {
         for (side, poison) in [Poison::First, Poison::Second].into_iter().enumerate() {
             // Zeros may be outside what the body accepts, and then there is nothing to admit.
-            let Ok(flushed) = self.reference(poison, true, Some(&got[0])) else { break };
-            for &(slot, ref rule) in self.plan.rules.iter().filter(|(_, rule)| !rule.tolerance.unordered) {
+            let Ok(flushed) = self.reference(poison, true, Some(&got[0])) else {
+                break;
+            };
+            for &(slot, ref rule) in self
+                .plan
+                .rules
+                .iter()
+                .filter(|(_, rule)| !rule.tolerance.unordered)
+            {
                 let (got, flushed) = (got[side].of(slot), flushed.of(slot));
                 let still_wrong = compare(got, flushed, rule, true).wrong;
-                let Some(expected) = &mut expected[side].arrays[slot] else { continue };
+                let Some(expected) = &mut expected[side].arrays[slot] else {
+                    continue;
+                };
                 for (index, _) in compare(got, expected, rule, true).wrong {
-                    if still_wrong.binary_search_by_key(&index, |place| place.0).is_err() {
+                    if still_wrong
+                        .binary_search_by_key(&index, |place| place.0)
+                        .is_err()
+                    {
                         let size = flushed.layout.size;
-                        expected.bytes_mut()[index * size..][..size].copy_from_slice(flushed.element(index));
+                        expected.bytes_mut()[index * size..][..size]
+                            .copy_from_slice(flushed.element(index));
                     }
                 }
             }
@@ -242,45 +350,90 @@ impl<'a> KernelCase<'a, '_> {
     }
 
     fn judge(&mut self, slot: usize, rule: &Rule, got: &Pair, expected: &Pair) -> Option<Finding> {
-        let (got, expected) = (got.each_ref().map(|side| side.of(slot)), expected.each_ref().map(|side| side.of(slot)));
-        let (unwritten, alone) = (Poison::kept(got[0], got[1]), Poison::kept(expected[0], expected[1]));
+        let (got, expected) = (
+            got.each_ref().map(|side| side.of(slot)),
+            expected.each_ref().map(|side| side.of(slot)),
+        );
+        let (unwritten, alone) = (
+            Poison::kept(got[0], got[1]),
+            Poison::kept(expected[0], expected[1]),
+        );
         let name = self.inputs.slots[slot].declared.name;
-        let places = got[0].len() * got[0].layout.leaves.iter().filter(|leaf| leaf.compared).count();
+        let places = got[0].len()
+            * got[0]
+                .layout
+                .leaves
+                .iter()
+                .filter(|leaf| leaf.compared)
+                .count();
         if places > 0 {
             self.tally.note_written(name, alone.len() < places);
         }
         let only_in = |these: &[(usize, usize)], those: &[(usize, usize)]| {
-            let mut wrong: Vec<_> = these.iter().copied().filter(|place| those.binary_search(place).is_err()).collect();
+            let mut wrong: Vec<_> = these
+                .iter()
+                .copied()
+                .filter(|place| those.binary_search(place).is_err())
+                .collect();
             wrong.dedup_by_key(|place| place.0);
             // Order is free, so only the number of places that are left alone counts.
-            wrong.truncate(if rule.tolerance.unordered && these.len() <= those.len() { 0 } else { usize::MAX });
-            Comparison { wrong, ..Comparison::default() }
+            wrong.truncate(if rule.tolerance.unordered && these.len() <= those.len() {
+                0
+            } else {
+                usize::MAX
+            });
+            Comparison {
+                wrong,
+                ..Comparison::default()
+            }
         };
-        for (wrong, comparison) in
-            [(Wrong::Unwritten, only_in(&unwritten, &alone)), (Wrong::Touched, only_in(&alone, &unwritten))]
-        {
+        for (wrong, comparison) in [
+            (Wrong::Unwritten, only_in(&unwritten, &alone)),
+            (Wrong::Touched, only_in(&alone, &unwritten)),
+        ] {
             if !comparison.wrong.is_empty() {
-                return Some(Finding { slot, wrong, comparison, got: got[0].clone(), expected: expected[0].clone() });
+                return Some(Finding {
+                    slot,
+                    wrong,
+                    comparison,
+                    got: got[0].clone(),
+                    expected: expected[0].clone(),
+                });
             }
         }
         for side in 0..2 {
-            let (got, expected) = (blanked(got[side], &unwritten), blanked(expected[side], &alone));
+            let (got, expected) = (
+                blanked(got[side], &unwritten),
+                blanked(expected[side], &alone),
+            );
             let comparison = compare(&got, &expected, rule, self.flushes());
             if !comparison.wrong.is_empty() {
-                return Some(Finding { slot, wrong: Wrong::Value, comparison, got, expected });
+                return Some(Finding {
+                    slot,
+                    wrong: Wrong::Value,
+                    comparison,
+                    got,
+                    expected,
+                });
             }
-            self.tally.note_pass(name, &got, &expected, rule, &comparison);
+            self.tally
+                .note_pass(name, &got, &expected, rule, &comparison);
         }
         None
     }
 
     fn is_repeatable(&self, slot: usize, rule: &Rule, got: &Pair) -> Result<bool> {
         // The simulator has already looked for races, and is slow.
-        let repeats = if self.context.queues[0].info.is_simulator() { 2 } else { REPEATS };
+        let repeats = if self.context.queues[0].info.is_simulator() {
+            2
+        } else {
+            REPEATS
+        };
         for side in (0..2).cycle().take(repeats) {
             progress::announce(Step::Repeating);
             if differ(
-                self.launch([Poison::First, Poison::Second][side], self.placement)?.of(slot),
+                self.launch([Poison::First, Poison::Second][side], self.placement)?
+                    .of(slot),
                 got[side].of(slot),
                 rule,
             ) {
@@ -292,7 +445,13 @@ impl<'a> KernelCase<'a, '_> {
 
     /// Tries the other placements on a CPU. A read before a buffer's start fails here by name, and
     /// a kernel that relies on the alignment that OpenCL promises is cleared.
-    fn is_right_elsewhere(&mut self, slot: usize, rule: &Rule, got: &Pair, expected: &Pair) -> Result<bool> {
+    fn is_right_elsewhere(
+        &mut self,
+        slot: usize,
+        rule: &Rule,
+        got: &Pair,
+        expected: &Pair,
+    ) -> Result<bool> {
         if !self.context.queues[0].in_place || self.placement == Placement::Front {
             return Ok(false);
         }
@@ -300,22 +459,32 @@ impl<'a> KernelCase<'a, '_> {
         if self.placement != Placement::Tight || !differ(front.of(slot), got[0].of(slot), rule) {
             return Ok(false);
         }
-        let aligned =
-            [self.launch(Poison::First, Placement::Aligned)?, self.launch(Poison::Second, Placement::Aligned)?];
-        Ok(!differ(front.of(slot), aligned[0].of(slot), rule) && self.judge(slot, rule, &aligned, expected).is_none())
+        let aligned = [
+            self.launch(Poison::First, Placement::Aligned)?,
+            self.launch(Poison::Second, Placement::Aligned)?,
+        ];
+        Ok(!differ(front.of(slot), aligned[0].of(slot), rule)
+            && self.judge(slot, rule, &aligned, expected).is_none())
     }
 }
 
 /// A copy with zeros in these places.
 fn blanked(array: &Array, places: &[(usize, usize)]) -> Array {
     let mut copy = array.clone();
-    places.iter().for_each(|&(index, leaf)| copy.set_bits(index, &array.layout.leaves[leaf], 0));
+    places
+        .iter()
+        .for_each(|&(index, leaf)| copy.set_bits(index, &array.layout.leaves[leaf], 0));
     copy
 }
 
 /// Whether two runs of one side differ at all.
 fn differ(first: &Array, second: &Array, rule: &Rule) -> bool {
-    let exact =
-        Rule { tolerance: Tolerance { unordered: rule.tolerance.unordered, ..Tolerance::default() }, judge: None };
+    let exact = Rule {
+        tolerance: Tolerance {
+            unordered: rule.tolerance.unordered,
+            ..Tolerance::default()
+        },
+        judge: None,
+    };
     first.bytes() != second.bytes() && !compare(first, second, &exact, false).wrong.is_empty()
 }

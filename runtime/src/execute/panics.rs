@@ -18,7 +18,10 @@ pub fn caught<T>(code: impl FnOnce() -> Result<T>) -> Result<T> {
     HOOK.call_once(|| {
         let usual = panic::take_hook();
         panic::set_hook(Box::new(move |info| match CATCHING.get() {
-            true => SITE.set(info.location().map(|location| (location.to_string(), Backtrace::capture()))),
+            true => SITE.set(
+                info.location()
+                    .map(|location| (location.to_string(), Backtrace::capture())),
+            ),
             false => usual(info),
         }));
     });
@@ -29,17 +32,32 @@ pub fn caught<T>(code: impl FnOnce() -> Result<T>) -> Result<T> {
         if payload.is::<Discarded>() {
             return Err(Error(Stop::Discarded));
         }
-        let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        let message = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref::<&str>().copied());
         let message = message.unwrap_or("a value that is not text");
         let site = SITE.take();
         let error = Error::quoted_in(message).unwrap_or_else(|| {
             let (first, rest) = message.split_once('\n').unwrap_or((message, ""));
-            let frames = site.as_ref().map(|(_, backtrace)| users_frames(backtrace)).unwrap_or_default();
-            Failure::new(Kind::Panic, first).detail(rest).detail(frames).into()
+            let frames = site
+                .as_ref()
+                .map(|(_, backtrace)| users_frames(backtrace))
+                .unwrap_or_default();
+            Failure::new(Kind::Panic, first)
+                .detail(rest)
+                .detail(frames)
+                .into()
         });
         Err(error.amend(|failure| match site {
-            Some((location, _)) => Failure { panicked: true, ..failure.fact("at", location) },
-            None => Failure { panicked: true, ..failure },
+            Some((location, _)) => Failure {
+                panicked: true,
+                ..failure.fact("at", location)
+            },
+            None => Failure {
+                panicked: true,
+                ..failure
+            },
         }))
     })
 }

@@ -38,21 +38,38 @@ fn reorder(mut array: Array) -> Array {
     if cfg!(target_endian = "big") {
         let layout = array.layout;
         for element in array.bytes_mut().chunks_exact_mut(layout.size) {
-            layout.leaves.iter().for_each(|leaf| element[leaf.offset..][..leaf.scalar.size()].reverse());
+            layout
+                .leaves
+                .iter()
+                .for_each(|leaf| element[leaf.offset..][..leaf.scalar.size()].reverse());
         }
     }
     array
 }
 
 fn fingerprint(inputs: &Inputs) -> u64 {
-    let values = inputs.values.iter().filter_map(|(_, argument)| match argument.as_ref()?.inner() {
-        Argument::Value(value) => Some(&**value),
-        _ => None,
-    });
-    let given = inputs.slots.iter().filter(|slot| !slot.poisoned).map(|slot| &*slot.initial);
+    let values =
+        inputs
+            .values
+            .iter()
+            .filter_map(|(_, argument)| match argument.as_ref()?.inner() {
+                Argument::Value(value) => Some(&**value),
+                _ => None,
+            });
+    let given = inputs
+        .slots
+        .iter()
+        .filter(|slot| !slot.poisoned)
+        .map(|slot| &*slot.initial);
     // A sum, so that reordering the parameters changes nothing.
     let hash = |array: &Array| match array.layout.pointer_sized && array.len() == 1 {
-        true => xxh3_64_with_seed(&array.number(0, &array.layout.leaves[0]).to_i128().to_le_bytes(), 0),
+        true => xxh3_64_with_seed(
+            &array
+                .number(0, &array.layout.leaves[0])
+                .to_i128()
+                .to_le_bytes(),
+            0,
+        ),
         false => xxh3_64_with_seed(reorder(array.clone()).bytes(), 0),
     };
     values.chain(given).map(hash).fold(0, u64::wrapping_add)
@@ -61,7 +78,13 @@ fn fingerprint(inputs: &Inputs) -> u64 {
 fn element_name(array: &Array) -> String {
     match array.layout.builtin {
         Some(_) => array.layout.opencl_name(),
-        None => array.layout.leaves.iter().map(|leaf| leaf.scalar.opencl_name()).collect::<Vec<_>>().join(" "),
+        None => array
+            .layout
+            .leaves
+            .iter()
+            .map(|leaf| leaf.scalar.opencl_name())
+            .collect::<Vec<_>>()
+            .join(" "),
     }
 }
 
@@ -81,13 +104,21 @@ impl KernelCase<'_, '_> {
     }
 
     /// Passes if this device is with the majority of itself and `others`.
-    pub fn check_against(&mut self, point: &Point, others: &[(String, Recording)], is_snapshot: bool) -> Result {
+    pub fn check_against(
+        &mut self,
+        point: &Point,
+        others: &[(String, Recording)],
+        is_snapshot: bool,
+    ) -> Result {
         let got = self.launch_complete(Role::Result)?;
         let inputs = fingerprint(self.inputs);
         for &(slot, ref rule) in &self.plan.rules {
             let (name, ours) = (self.inputs.slots[slot].declared.name, got.of(slot));
             let restore = |(origin, recording): &(String, Recording)| {
-                let case = recording.cases.iter().find(|case| case.point == *point && case.inputs == inputs)?;
+                let case = recording
+                    .cases
+                    .iter()
+                    .find(|case| case.point == *point && case.inputs == inputs)?;
                 let fits = |result: &&RecordedResult| {
                     result.name == name
                         && result.element == element_name(ours)
@@ -95,7 +126,11 @@ impl KernelCase<'_, '_> {
                 };
                 Some((
                     origin.clone(),
-                    reorder(Array::from_bytes(ours.layout, ours.shape, &case.results.iter().find(fits)?.bytes)),
+                    reorder(Array::from_bytes(
+                        ours.layout,
+                        ours.shape,
+                        &case.results.iter().find(fits)?.bytes,
+                    )),
                 ))
             };
             let theirs: Vec<(String, Array)> = others.iter().filter_map(restore).collect();
@@ -106,31 +141,54 @@ impl KernelCase<'_, '_> {
                 .hint("check the kernel, then store it again with `--bless`")
                 .into());
             } else if theirs.is_empty() {
-                return Err(Error::unsupported("no other device ran the same cases".to_owned()));
+                return Err(Error::unsupported(
+                    "no other device ran the same cases".to_owned(),
+                ));
             }
             let flushes = self.flushes();
             let agree = |a: &Array, b: &Array| compare(a, b, rule, flushes).wrong.is_empty();
-            let (allies, mut opponents): (Vec<_>, Vec<_>) =
-                theirs.into_iter().partition(|(_, expected)| agree(ours, expected));
+            let (allies, mut opponents): (Vec<_>, Vec<_>) = theirs
+                .into_iter()
+                .partition(|(_, expected)| agree(ours, expected));
             if allies.len() + 1 > opponents.len() {
-                self.tally.note_pass(name, ours, &allies[0].1, rule, &compare(ours, &allies[0].1, rule, flushes));
+                self.tally.note_pass(
+                    name,
+                    ours,
+                    &allies[0].1,
+                    rule,
+                    &compare(ours, &allies[0].1, rule, flushes),
+                );
                 continue;
             }
-            let names = opponents.iter().map(|(origin, _)| origin.as_str()).collect::<Vec<_>>().join(", ");
+            let names = opponents
+                .iter()
+                .map(|(origin, _)| origin.as_str())
+                .collect::<Vec<_>>()
+                .join(", ");
             let alone = allies.is_empty()
                 && opponents.len() > 1
-                && opponents.iter().all(|(_, other)| agree(other, &opponents[0].1));
+                && opponents
+                    .iter()
+                    .all(|(_, other)| agree(other, &opponents[0].1));
             let expected = opponents.swap_remove(0).1;
             let failure = self
-                .report_values(slot, rule, compare(ours, &expected, rule, flushes), &got, expected)
+                .report_values(
+                    slot,
+                    rule,
+                    compare(ours, &expected, rule, flushes),
+                    &got,
+                    expected,
+                )
                 .fact("against", &names);
             let label = &self.context.queues[0].info.label;
             return Err(match (is_snapshot, alone) {
                 (true, _) => failure.hint("if the new result is right, store it with `--bless`"),
-                (_, true) => failure.hint(format!("{label} is the odd one out: {names} agree with each other")),
-                (_, false) => {
-                    failure.hint(format!("{label} disagrees with {names}, and no majority says which is right"))
-                }
+                (_, true) => failure.hint(format!(
+                    "{label} is the odd one out: {names} agree with each other"
+                )),
+                (_, false) => failure.hint(format!(
+                    "{label} disagrees with {names}, and no majority says which is right"
+                )),
             }
             .into());
         }

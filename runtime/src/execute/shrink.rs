@@ -18,9 +18,16 @@ impl Failed {
     fn placed(&self, random: bool, note: &str) -> Failure {
         let data = random.then(|| self.point.pattern.name());
         let described = self.described.clone() + note;
-        let parts: Vec<_> =
-            [Some(described.as_str()), data].into_iter().flatten().filter(|part| !part.is_empty()).collect();
-        if parts.is_empty() { self.failure.clone() } else { self.failure.clone().fact("case", parts.join("; ")) }
+        let parts: Vec<_> = [Some(described.as_str()), data]
+            .into_iter()
+            .flatten()
+            .filter(|part| !part.is_empty())
+            .collect();
+        if parts.is_empty() {
+            self.failure.clone()
+        } else {
+            self.failure.clone().fact("case", parts.join("; "))
+        }
     }
 }
 
@@ -40,11 +47,15 @@ impl Explorer<'_> {
     /// The final account of a failure, and its buffers.
     pub fn shrink(&mut self, mut best: Failed) -> (Failure, Vec<(String, Rc<Array>)>) {
         let kind = best.failure.kind;
-        if matches!(kind, Kind::Build | Kind::Signature | Kind::Setup | Kind::Vacuous | Kind::Launch) {
+        if matches!(
+            kind,
+            Kind::Build | Kind::Signature | Kind::Setup | Kind::Vacuous | Kind::Launch
+        ) {
             return (best.placed(false, ""), Vec::new());
         }
         // A device that aborted a kernel runs no other, and kept results exist for planned cases only.
-        if kind == Kind::Crash || self.job.mutant.is_some() || !matches!(self.job.mode, Mode::Check) {
+        if kind == Kind::Crash || self.job.mutant.is_some() || !matches!(self.job.mode, Mode::Check)
+        {
             return (best.placed(self.record.random, ""), best.buffers);
         }
         progress::announce(Step::Found(Box::new(best.placed(self.record.random, ""))));
@@ -55,27 +66,46 @@ impl Explorer<'_> {
 
         let note = match (&best.point.sizes[..], &best.ranges[..]) {
             ([], _) => String::new(),
-            (&[size], [range]) if size > range.low && self.passed.contains(&(size - range.step)) => {
-                format!(" (the smallest failing size found; {} passes)", size - range.step)
+            (&[size], [range])
+                if size > range.low && self.passed.contains(&(size - range.step)) =>
+            {
+                format!(
+                    " (the smallest failing size found; {} passes)",
+                    size - range.step
+                )
             }
             ([_], _) => " (the smallest failing size found)".to_owned(),
             _ => " (the smallest failing sizes found)".to_owned(),
         };
         let mut failure = best.placed(self.record.random, &note);
         if let Some((described, witness)) = witness {
-            let elsewhere = if described == best.described { String::new() } else { format!(" (seen at {described})") };
+            let elsewhere = if described == best.described {
+                String::new()
+            } else {
+                format!(" (seen at {described})")
+            };
             // A launch that is too small is a fact of the case shown, not a pattern.
-            failure.patterns.retain(|own| own.starts_with("the launch has"));
+            failure
+                .patterns
+                .retain(|own| own.starts_with("the launch has"));
             let kept = !failure.patterns.is_empty();
-            let fresh = witness.patterns.iter().filter(|hint| !(kept && hint.starts_with("the launch has")));
-            failure.patterns.extend(fresh.map(|hint| format!("{hint}{elsewhere}")));
-            failure.hints.extend(
-                witness
-                    .hints
-                    .into_iter()
-                    .filter(|hint| hint == crate::compare::LIKELY_RACE && !best.failure.hints.contains(hint)),
-            );
-            if let Some(map) = witness.detail.rfind("map of `").filter(|_| !elsewhere.is_empty()) {
+            let fresh = witness
+                .patterns
+                .iter()
+                .filter(|hint| !(kept && hint.starts_with("the launch has")));
+            failure
+                .patterns
+                .extend(fresh.map(|hint| format!("{hint}{elsewhere}")));
+            failure
+                .hints
+                .extend(witness.hints.into_iter().filter(|hint| {
+                    hint == crate::compare::LIKELY_RACE && !best.failure.hints.contains(hint)
+                }));
+            if let Some(map) = witness
+                .detail
+                .rfind("map of `")
+                .filter(|_| !elsewhere.is_empty())
+            {
                 failure = Failure {
                     heat_map: witness.heat_map,
                     ..failure.detail(format!("at {described}, {}", &witness.detail[map..]))
@@ -91,8 +121,16 @@ impl Explorer<'_> {
             if !self.record.random || best.point.pattern == pattern || Instant::now() > deadline {
                 return;
             }
-            let plainer = self.fails_alike(&Point { pattern, ..best.point.clone() }, best.failure.kind);
-            if let Some(plainer) = plainer.filter(|plainer| plainer.failure.headline == best.failure.headline) {
+            let plainer = self.fails_alike(
+                &Point {
+                    pattern,
+                    ..best.point.clone()
+                },
+                best.failure.kind,
+            );
+            if let Some(plainer) =
+                plainer.filter(|plainer| plainer.failure.headline == best.failure.headline)
+            {
                 return self.adopt(best, plainer);
             }
         }
@@ -101,17 +139,27 @@ impl Explorer<'_> {
     /// The same failure in a case large and varied enough to draw hints from, which the smallest
     /// one never is.
     fn witness(&mut self, first: &Failed, deadline: Instant) -> Option<(String, Failure)> {
-        let kind = Some(first.failure.kind).filter(|kind| matches!(kind, Kind::Mismatch | Kind::Unwritten))?;
+        let kind = Some(first.failure.kind)
+            .filter(|kind| matches!(kind, Kind::Mismatch | Kind::Unwritten))?;
         let own = (first.described.clone(), first.failure.clone());
         let rows = witnesses(&self.space);
         let mut found = None;
-        for &pattern in &[Pattern::Uniform, Pattern::Specials][..1 + usize::from(self.record.random)] {
-            let mut points =
-                rows.iter().rev().map(|sizes| Point { sizes: sizes.clone(), pattern, round: first.point.round });
+        for &pattern in
+            &[Pattern::Uniform, Pattern::Specials][..1 + usize::from(self.record.random)]
+        {
+            let mut points = rows.iter().rev().map(|sizes| Point {
+                sizes: sizes.clone(),
+                pattern,
+                round: first.point.round,
+            });
             let witness = points.find_map(|point| match () {
-                () if pattern == first.point.pattern && point.volume() <= first.point.volume() => Some(own.clone()),
+                () if pattern == first.point.pattern && point.volume() <= first.point.volume() => {
+                    Some(own.clone())
+                }
                 () if Instant::now() > deadline => None,
-                () => self.fails_alike(&point, kind).map(|failed| (failed.described, failed.failure)),
+                () => self
+                    .fails_alike(&point, kind)
+                    .map(|failed| (failed.described, failed.failure)),
             });
             match witness {
                 Some(telling) if !telling.1.patterns.is_empty() => return Some(telling),
@@ -129,7 +177,8 @@ impl Explorer<'_> {
                 let mut floor = range.low;
                 let mut scanned = 0;
                 while floor < best.point.sizes[axis] && Instant::now() < deadline {
-                    let halfway = floor + (best.point.sizes[axis] - floor) / range.step / 2 * range.step;
+                    let halfway =
+                        floor + (best.point.sizes[axis] - floor) / range.step / 2 * range.step;
                     let size = if scanned < SCANNED { floor } else { halfway };
                     scanned += 1;
                     let mut point = best.point.clone();
@@ -138,7 +187,11 @@ impl Explorer<'_> {
                     match self.fails_alike(&point, best.failure.kind) {
                         // A range that names an earlier size may have moved this one back up.
                         Some(smaller)
-                            if smaller.point.sizes.get(axis).is_some_and(|&size| size < current)
+                            if smaller
+                                .point
+                                .sizes
+                                .get(axis)
+                                .is_some_and(|&size| size < current)
                                 && smaller.ranges.len() == best.ranges.len() =>
                         {
                             self.adopt(best, smaller)
@@ -157,7 +210,13 @@ impl Explorer<'_> {
     /// back with that; so to return at all means that none does.
     pub fn shrink_crash(&mut self, fatal: &Point) -> Verdict {
         let (ranges, failure) = (self.space.ranges.clone(), Failure::new(Kind::Crash, ""));
-        let mut best = Failed { point: fatal.clone(), ranges, described: String::new(), failure, buffers: Vec::new() };
+        let mut best = Failed {
+            point: fatal.clone(),
+            ranges,
+            described: String::new(),
+            failure,
+            buffers: Vec::new(),
+        };
         self.shrink_sizes(&mut best, Instant::now() + SHRINK_TIME);
         Verdict::Passed
     }

@@ -23,7 +23,9 @@ pub struct Outputs {
 
 impl Outputs {
     pub fn of(&self, slot: usize) -> &Array {
-        self.arrays[slot].as_ref().expect("every result is bound and computed")
+        self.arrays[slot]
+            .as_ref()
+            .expect("every result is bound and computed")
     }
 }
 
@@ -48,11 +50,19 @@ pub fn run_device(
                         vacant => vacant.insert(allocate(context, slot, conditions.poison)?),
                     };
                     let argument = Argument::Memory(memory.clone(), view.clone());
-                    if slot.declared.unchecked { Argument::Unchecked(Box::new(argument)) } else { argument }
+                    if slot.declared.unchecked {
+                        Argument::Unchecked(Box::new(argument))
+                    } else {
+                        argument
+                    }
                 }
             });
         }
-        grid = Some(launch.kernel.launch(context, 0, launch.geometry, &arguments)?);
+        grid = Some(
+            launch
+                .kernel
+                .launch(context, 0, launch.geometry, &arguments)?,
+        );
     }
     // Inputs go first, so that their memory is free before the results are copied.
     for (memory, slot) in memories.iter_mut().zip(&inputs.slots) {
@@ -75,8 +85,19 @@ fn allocate(context: &'static Context, slot: &Slot, poison: Poison) -> Result<Rc
         true => Rc::new(poison.array(slot.initial.layout, slot.initial.shape)),
         false => slot.initial.clone(),
     };
-    let purpose = if slot.declared.role == Role::Input { Purpose::Input } else { Purpose::Writable };
-    Memory::new(context, 0, slot.declared.name, &contents, purpose, slot.declared.image.map(|image| image.1))
+    let purpose = if slot.declared.role == Role::Input {
+        Purpose::Input
+    } else {
+        Purpose::Writable
+    };
+    Memory::new(
+        context,
+        0,
+        slot.declared.name,
+        &contents,
+        purpose,
+        slot.declared.image.map(|image| image.1),
+    )
 }
 
 /// How the body is to be called.
@@ -92,14 +113,22 @@ pub struct Call<'a> {
 
 impl Default for Call<'_> {
     fn default() -> Self {
-        Self { poison: Poison::First, flushed: false, asserted: None, grid: (Extents::line(0), [0; 3]), platform: None }
+        Self {
+            poison: Poison::First,
+            flushed: false,
+            asserted: None,
+            grid: (Extents::line(0), [0; 3]),
+            platform: None,
+        }
     }
 }
 
 pub fn run_body(body: &mut Body, inputs: &Inputs, call: Call) -> Result<Outputs> {
     progress::enter(Stage::Rust);
     let from_device = |position: usize| {
-        call.asserted.filter(|_| inputs.slots[position].declared.role == Role::Asserted).map(|got| got.of(position))
+        call.asserted
+            .filter(|_| inputs.slots[position].declared.role == Role::Asserted)
+            .map(|got| got.of(position))
     };
     let own_copy = |(position, slot): (usize, &Slot)| {
         let layout = slot.body_layout();
@@ -109,7 +138,10 @@ pub fn run_body(body: &mut Body, inputs: &Inputs, call: Call) -> Result<Outputs>
         if slot.poisoned {
             return Some(call.poison.array(layout, slot.initial.shape));
         }
-        let flushed = call.flushed.then(|| flush_subnormals(&slot.initial)).flatten();
+        let flushed = call
+            .flushed
+            .then(|| flush_subnormals(&slot.initial))
+            .flatten();
         match (slot.declared.wide, slot.declared.role) {
             (Some(_), _) => Some(flushed.as_ref().unwrap_or(&slot.initial).converted(layout)),
             (None, Role::Input) => flushed,
@@ -117,10 +149,13 @@ pub fn run_body(body: &mut Body, inputs: &Inputs, call: Call) -> Result<Outputs>
         }
     };
     let mut arrays: Vec<Option<Array>> = inputs.slots.iter().enumerate().map(own_copy).collect();
-    let lent = arrays.iter_mut().enumerate().map(|(position, own)| match own {
-        Some(own) => Lent::Exclusive(own),
-        None => Lent::Shared(from_device(position).unwrap_or(&inputs.slots[position].initial)),
-    });
+    let lent = arrays
+        .iter_mut()
+        .enumerate()
+        .map(|(position, own)| match own {
+            Some(own) => Lent::Exclusive(own),
+            None => Lent::Shared(from_device(position).unwrap_or(&inputs.slots[position].initial)),
+        });
     let scope = Scope {
         lent: lent.map(|lent| Cell::new(Some(lent))).collect(),
         grid: call.grid,

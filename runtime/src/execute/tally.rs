@@ -25,10 +25,17 @@ pub struct Tally {
 
 impl Tally {
     fn of(&mut self, name: &'static str) -> &mut Seen {
-        let position = self.results.iter().position(|seen| seen.name == name).unwrap_or_else(|| {
-            self.results.push(Seen { name, ..Seen::default() });
-            self.results.len() - 1
-        });
+        let position = self
+            .results
+            .iter()
+            .position(|seen| seen.name == name)
+            .unwrap_or_else(|| {
+                self.results.push(Seen {
+                    name,
+                    ..Seen::default()
+                });
+                self.results.len() - 1
+            });
         &mut self.results[position]
     }
 
@@ -61,24 +68,39 @@ impl Tally {
     }
 
     pub fn worst(&self) -> Option<Worst> {
-        self.worst.map(|(Margin { error, allowed, .. }, name)| Worst { result: name.to_owned(), error, allowed })
+        self.worst
+            .map(|(Margin { error, allowed, .. }, name)| Worst {
+                result: name.to_owned(),
+                error,
+                allowed,
+            })
     }
 
     pub fn conclude(&mut self) -> Option<Failure> {
         let vacuous = |seen: &Seen| match (seen.written, seen.zeros_pass, seen.name) {
             (Some(false), _, name) => Some(
-                Failure::new(Kind::Vacuous, format!("the reference writes nothing to `{name}`, so nothing is checked"))
-                    .hint(format!("compute `{name}` in the body, or declare it `&[T]` and assert on it")),
+                Failure::new(
+                    Kind::Vacuous,
+                    format!("the reference writes nothing to `{name}`, so nothing is checked"),
+                )
+                .hint(format!(
+                    "compute `{name}` in the body, or declare it `&[T]` and assert on it"
+                )),
             ),
             (_, Some(true), name) => Some(
                 Failure::new(
                     Kind::Vacuous,
-                    format!("the tolerance of `{name}` is so wide that all zeros would pass every case"),
+                    format!(
+                        "the tolerance of `{name}` is so wide that all zeros would pass every case"
+                    ),
                 )
                 .hint("tighten the bounds, or use data that gives larger results"),
             ),
             _ => None,
         };
-        self.results.iter().find_map(vacuous).or(self.deferred.take())
+        self.results
+            .iter()
+            .find_map(vacuous)
+            .or(self.deferred.take())
     }
 }

@@ -21,7 +21,9 @@ impl Point {
 }
 
 fn volume(sizes: &[u64]) -> u64 {
-    sizes.iter().fold(1, |volume, &size| volume.saturating_mul(size.max(1)))
+    sizes
+        .iter()
+        .fold(1, |volume, &size| volume.saturating_mul(size.max(1)))
 }
 
 /// How widely a test is explored. Work is counted in elements or work-items, not in seconds, so
@@ -71,7 +73,14 @@ pub struct Planned {
 pub fn plan(space: &Space, effort: Effort, seed: u64) -> Vec<Planned> {
     let mut cases = Vec::new();
     let mut add = |sizes: &[u64], pattern, round, essential| {
-        cases.push(Planned { point: Point { sizes: sizes.to_vec(), pattern, round }, essential });
+        cases.push(Planned {
+            point: Point {
+                sizes: sizes.to_vec(),
+                pattern,
+                round,
+            },
+            essential,
+        });
     };
     for (round, (sizes, essential)) in size_rows(space, effort, seed).iter().enumerate() {
         add(sizes, Pattern::Uniform, round as u32, *essential);
@@ -85,14 +94,20 @@ pub fn plan(space: &Space, effort: Effort, seed: u64) -> Vec<Planned> {
         }
         let repeats = if effort.thorough { 8 } else { 1 };
         for (round, sizes) in rows.iter().cycle().take(repeats * rows.len()).enumerate() {
-            Pattern::CORNERS.into_iter().for_each(|pattern| add(sizes, pattern, round as u32, false));
+            Pattern::CORNERS
+                .into_iter()
+                .for_each(|pattern| add(sizes, pattern, round as u32, false));
             if round > 0 {
                 add(sizes, Pattern::Mixed, round as u32, false);
                 add(sizes, Pattern::Uniform, 1 << 16 | round as u32, false);
             }
         }
         let sizes = &rows[rows.len() / 2];
-        for round in 1..if space.random_scalars { 12 * repeats as u32 } else { 0 } {
+        for round in 1..if space.random_scalars {
+            12 * repeats as u32
+        } else {
+            0
+        } {
             add(sizes, Pattern::Specials, round, false);
             add(sizes, Pattern::Uniform, 2 << 16 | round, false);
         }
@@ -111,7 +126,12 @@ pub fn witnesses(space: &Space) -> Vec<Vec<u64>> {
         _ => [vec![5, 11, 7], vec![19, 9, 13]],
     };
     let fitted = |targets: Vec<u64>| {
-        space.ranges.iter().zip(targets.iter().cycle()).map(|(range, &size)| range.fit(size)).collect()
+        space
+            .ranges
+            .iter()
+            .zip(targets.iter().cycle())
+            .map(|(range, &size)| range.fit(size))
+            .collect()
     };
     let mut rows = targets.map(fitted).to_vec();
     rows.dedup();
@@ -159,7 +179,8 @@ fn size_rows(space: &Space, effort: Effort, seed: u64) -> Vec<(Vec<u64>, bool)> 
             7
         };
         for (i, j) in (0..levels).flat_map(|i| (0..levels).map(move |j| (i, j))) {
-            let level = |(axis, sizes): (usize, &Vec<u64>)| sizes[(i + axis * j) % levels % sizes.len()];
+            let level =
+                |(axis, sizes): (usize, &Vec<u64>)| sizes[(i + axis * j) % levels % sizes.len()];
             let row: Vec<u64> = axes.iter().enumerate().map(level).collect();
             if volume(&row) <= effort.budget() {
                 rows.push((row, false));

@@ -18,7 +18,11 @@ impl Span {
             Bound::Unbounded => None,
         };
         let inclusive = !matches!(range.end_bound(), Bound::Excluded(_));
-        Self { start: number(range.start_bound()), end: number(range.end_bound()), inclusive }
+        Self {
+            start: number(range.start_bound()),
+            end: number(range.end_bound()),
+            inclusive,
+        }
     }
 }
 
@@ -55,16 +59,34 @@ impl Domain {
         let span = match (self, scalar.is_float()) {
             (Self::Range(span), _) => span,
             (Self::Default, true) => Span::of(&(-1.0..1.0)),
-            (Self::Default, false) => return Err("integers have no default; add `range = a..b` or `any`".to_owned()),
-            (_, true) => return Ok(Values::Encodings { finite: self == Self::Finite }),
-            (_, false) => Span { start: None, end: None, inclusive: true },
+            (Self::Default, false) => {
+                return Err("integers have no default; add `range = a..b` or `any`".to_owned());
+            }
+            (_, true) => {
+                return Ok(Values::Encodings {
+                    finite: self == Self::Finite,
+                });
+            }
+            (_, false) => Span {
+                start: None,
+                end: None,
+                inclusive: true,
+            },
         };
         let open = !span.inclusive && span.end.is_some();
         let (values, empty, fits) = if scalar.is_float() {
-            let end = |end: Option<Number>, default| scalar.round(end.map_or(default, Number::to_f64));
-            let (low, end) = (end(span.start, -largest(scalar)), end(span.end, largest(scalar)));
+            let end =
+                |end: Option<Number>, default| scalar.round(end.map_or(default, Number::to_f64));
+            let (low, end) = (
+                end(span.start, -largest(scalar)),
+                end(span.end, largest(scalar)),
+            );
             let high = if open { below(scalar, end) } else { end };
-            (Values::Floats { low, high, end }, low > high, low.is_finite() && end.is_finite())
+            (
+                Values::Floats { low, high, end },
+                low > high,
+                low.is_finite() && end.is_finite(),
+            )
         } else {
             let (least, greatest) = scalar.integer_range();
             let ceiling = |number| match number {
@@ -72,11 +94,24 @@ impl Domain {
                 Number::Float(value) => value.ceil() as i128,
             };
             let low = span.start.map_or(least, ceiling);
-            let high = span.end.map_or(greatest, |end| if open { ceiling(end) - 1 } else { end.to_i128() });
-            (Values::Integers { low, high }, low > high, least <= low && high <= greatest)
+            let high = span.end.map_or(greatest, |end| {
+                if open {
+                    ceiling(end) - 1
+                } else {
+                    end.to_i128()
+                }
+            });
+            (
+                Values::Integers { low, high },
+                low > high,
+                least <= low && high <= greatest,
+            )
         };
         match (fits, empty) {
-            (false, _) => Err(format!("the range does not fit in `{}`", scalar.rust_name())),
+            (false, _) => Err(format!(
+                "the range does not fit in `{}`",
+                scalar.rust_name()
+            )),
             (_, true) => Err("the range is empty".to_owned()),
             _ => Ok(values),
         }
@@ -90,7 +125,13 @@ fn largest(scalar: Scalar) -> f64 {
 /// The float of this type just below `value`.
 fn below(scalar: Scalar, value: f64) -> f64 {
     let bits = scalar.encode(Number::Float(if value == 0.0 { -0.0 } else { value }));
-    scalar.decode(if value > 0.0 { bits - 1 } else { bits.wrapping_add(1) }).to_f64()
+    scalar
+        .decode(if value > 0.0 {
+            bits - 1
+        } else {
+            bits.wrapping_add(1)
+        })
+        .to_f64()
 }
 
 impl Values {
@@ -104,12 +145,18 @@ impl Values {
             }
             Self::Floats { low, high, end } => {
                 let share = (random >> 11) as f64 / (1u64 << 53) as f64;
-                scalar.encode(Number::Float((low * (1.0 - share) + end * share).clamp(low, high)))
+                scalar.encode(Number::Float(
+                    (low * (1.0 - share) + end * share).clamp(low, high),
+                ))
             }
             Self::Encodings { finite } => {
                 let (bits, mantissa) = (random >> (64 - width), scalar.float_format().0);
                 let exponent = (1 << (width - 1)) - (1 << mantissa);
-                if finite && bits & exponent == exponent { bits ^ (1 << mantissa) } else { bits }
+                if finite && bits & exponent == exponent {
+                    bits ^ (1 << mantissa)
+                } else {
+                    bits
+                }
             }
         }
     }
@@ -118,7 +165,10 @@ impl Values {
         match *self {
             Self::Integers { low, high } => [Number::Int(low), Number::Int(high)],
             Self::Floats { low, high, .. } => [Number::Float(low), Number::Float(high)],
-            Self::Encodings { .. } => [Number::Float(-largest(scalar)), Number::Float(largest(scalar))],
+            Self::Encodings { .. } => [
+                Number::Float(-largest(scalar)),
+                Number::Float(largest(scalar)),
+            ],
         }
     }
 
@@ -138,12 +188,25 @@ impl Values {
     pub fn specials(&self, scalar: Scalar) -> Vec<Number> {
         let mut specials = self.ends(scalar).to_vec();
         match *self {
-            Self::Integers { low, high } => specials.extend([0, 1, -1, low + 1, high - 1].map(Number::Int)),
+            Self::Integers { low, high } => {
+                specials.extend([0, 1, -1, low + 1, high - 1].map(Number::Int))
+            }
             Self::Floats { .. } => specials.extend([0.0, -0.0].map(Number::Float)),
             Self::Encodings { .. } => {
                 let tiny = scalar.decode(1).to_f64();
                 let normal = scalar.decode(1 << scalar.float_format().0).to_f64();
-                let floats = [f64::NAN, 0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY, 1.0, -1.0, tiny, -tiny, normal];
+                let floats = [
+                    f64::NAN,
+                    0.0,
+                    -0.0,
+                    f64::INFINITY,
+                    f64::NEG_INFINITY,
+                    1.0,
+                    -1.0,
+                    tiny,
+                    -tiny,
+                    normal,
+                ];
                 specials.extend(floats.map(Number::Float));
             }
         }
@@ -163,9 +226,15 @@ impl Values {
                 let quarter = (end / 4.0 - low / 4.0).max(f64::MIN_POSITIVE);
                 let step = f64::from_bits(quarter.to_bits() & (0x7ff << 52));
                 let multiples = (0..8).map(|i| ((low / step).ceil() + f64::from(i)) * step + 0.0);
-                let inside: Vec<_> =
-                    multiples.filter(|value| (low..=high).contains(value)).map(Number::Float).collect();
-                if inside.is_empty() { vec![Number::Float(low)] } else { inside }
+                let inside: Vec<_> = multiples
+                    .filter(|value| (low..=high).contains(value))
+                    .map(Number::Float)
+                    .collect();
+                if inside.is_empty() {
+                    vec![Number::Float(low)]
+                } else {
+                    inside
+                }
             }
             Self::Encodings { .. } => [-1.0, 0.0, 0.5, 2.0].map(Number::Float).to_vec(),
         }

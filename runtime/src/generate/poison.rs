@@ -34,7 +34,8 @@ impl Poison {
         let mut array = Array::zeroed(layout, shape);
         let mut element = vec![0; layout.size];
         for leaf in &layout.leaves {
-            leaf.scalar.store_bits(self.bits(leaf.scalar), &mut element[leaf.offset..]);
+            leaf.scalar
+                .store_bits(self.bits(leaf.scalar), &mut element[leaf.offset..]);
         }
         array.fill(&element);
         array
@@ -58,9 +59,13 @@ impl Poison {
             }};
         }
         match array.layout.flat_scalar() {
-            Some(scalar) if scalar.size() == 1 => array.bytes().contains(&(self.bits(scalar) as u8)),
+            Some(scalar) if scalar.size() == 1 => {
+                array.bytes().contains(&(self.bits(scalar) as u8))
+            }
             Some(scalar) if scalar.size() == 2 => scan!(u16, scalar),
-            Some(scalar) if scalar.size() == 4 => crate::sys::contains(array.as_slice(), self.bits(scalar) as u32),
+            Some(scalar) if scalar.size() == 4 => {
+                crate::sys::contains(array.as_slice(), self.bits(scalar) as u32)
+            }
             Some(scalar) => scan!(u64, scalar),
             None => !self.places(array).is_empty(),
         }
@@ -69,7 +74,9 @@ impl Poison {
     /// The places that kept the first poison in one run and the second in another.
     pub fn kept(first: &Array, second: &Array) -> Vec<(usize, usize)> {
         let mut places = Self::First.places(first);
-        places.retain(|&(index, leaf)| Self::Second.is_at(second, index, &second.layout.leaves[leaf]));
+        places.retain(|&(index, leaf)| {
+            Self::Second.is_at(second, index, &second.layout.leaves[leaf])
+        });
         places
     }
 

@@ -24,8 +24,15 @@ pub enum Pattern {
 }
 
 impl Pattern {
-    pub const CORNERS: [Self; 7] =
-        [Self::Zeros, Self::Specials, Self::Highest, Self::Lowest, Self::Negative, Self::Positive, Self::Ties];
+    pub const CORNERS: [Self; 7] = [
+        Self::Zeros,
+        Self::Specials,
+        Self::Highest,
+        Self::Lowest,
+        Self::Negative,
+        Self::Positive,
+        Self::Ties,
+    ];
 
     /// The two ends of a domain are each of one sign and all ties too, only with less variety.
     pub fn is_refinement(self) -> bool {
@@ -57,33 +64,66 @@ pub fn random_array(
 ) -> Result<Array, String> {
     let mut rng = Rng::new(stream);
     let pattern = match pattern {
-        Pattern::Mixed => Pattern::CORNERS.get(rng.below(10) as usize).copied().unwrap_or(Pattern::Uniform),
+        Pattern::Mixed => Pattern::CORNERS
+            .get(rng.below(10) as usize)
+            .copied()
+            .unwrap_or(Pattern::Uniform),
         other => other,
     };
     let mut array = Array::zeroed(layout, shape);
     if let Some(scalar) = layout.flat_scalar() {
-        fill(&mut array, scalar, domain.resolve(scalar)?, (pattern, round), rng.next_u64());
+        fill(
+            &mut array,
+            scalar,
+            domain.resolve(scalar)?,
+            (pattern, round),
+            rng.next_u64(),
+        );
         return Ok(array);
     }
     for leaf in &layout.leaves {
         let values = match domain {
             Domain::Default if layout.builtin.is_none() && !leaf.scalar.is_float() => {
-                return Err(format!("the field `{}` is an integer; add `range = a..b` or `any`", &leaf.path[1..]));
+                return Err(format!(
+                    "the field `{}` is an integer; add `range = a..b` or `any`",
+                    &leaf.path[1..]
+                ));
             }
             _ => domain.resolve(leaf.scalar)?,
         };
         let size = leaf.scalar.size();
         let mut column = Array::zeroed(layout_of::<u8>(), Extents::line(shape.count() * size));
-        fill(&mut column, leaf.scalar, values, (pattern, round), rng.next_u64());
-        for (element, value) in array.bytes_mut().chunks_exact_mut(layout.size).zip(column.bytes().chunks_exact(size)) {
+        fill(
+            &mut column,
+            leaf.scalar,
+            values,
+            (pattern, round),
+            rng.next_u64(),
+        );
+        for (element, value) in array
+            .bytes_mut()
+            .chunks_exact_mut(layout.size)
+            .zip(column.bytes().chunks_exact(size))
+        {
             element[leaf.offset..leaf.offset + size].copy_from_slice(value);
         }
     }
     Ok(array)
 }
 
-fn fill(lanes: &mut Array, scalar: Scalar, values: Values, (pattern, round): (Pattern, u32), key: u64) {
-    let encoded = |numbers: &[Number]| numbers.iter().map(|&number| scalar.encode(number)).collect::<Vec<_>>();
+fn fill(
+    lanes: &mut Array,
+    scalar: Scalar,
+    values: Values,
+    (pattern, round): (Pattern, u32),
+    key: u64,
+) {
+    let encoded = |numbers: &[Number]| {
+        numbers
+            .iter()
+            .map(|&number| scalar.encode(number))
+            .collect::<Vec<_>>()
+    };
     let constant = |lanes: &mut Array, number| {
         let mut bytes = [0; 8];
         scalar.store_bits(scalar.encode(number), &mut bytes);
@@ -104,7 +144,9 @@ fn fill(lanes: &mut Array, scalar: Scalar, values: Values, (pattern, round): (Pa
                 sprinkle(lanes, scalar, &specials, 128, mix(key));
             }
         }
-        Pattern::Negative | Pattern::Positive => one_sign(lanes, scalar, values, pattern == Pattern::Negative, key),
+        Pattern::Negative | Pattern::Positive => {
+            one_sign(lanes, scalar, values, pattern == Pattern::Negative, key)
+        }
         _ => uniform(lanes, scalar, values, key, 24),
     }
 }
@@ -121,15 +163,22 @@ fn one_sign(lanes: &mut Array, scalar: Scalar, values: Values, negative: bool, k
             }
         }
         Values::Floats { low, high, end } if low < 0.0 && high > 0.0 => match negative {
-            true => Values::Floats { low, high: low / 1024.0, end: 0.0 },
-            false => {
-                Values::Floats { low: end / 1024.0, high: (end - end / 1024.0).min(high), end: end + end / 1024.0 }
-            }
+            true => Values::Floats {
+                low,
+                high: low / 1024.0,
+                end: 0.0,
+            },
+            false => Values::Floats {
+                low: end / 1024.0,
+                high: (end - end / 1024.0).min(high),
+                end: end + end / 1024.0,
+            },
         },
         Values::Encodings { .. } => {
             let sign = 1 << (8 * scalar.size() - 1);
             let finite = Values::Encodings { finite: true };
-            let draw = |random| finite.draw(scalar, random) & !sign | if negative { sign } else { 0 };
+            let draw =
+                |random| finite.draw(scalar, random) & !sign | if negative { sign } else { 0 };
             return draw_each(lanes, scalar, key, &draw);
         }
         one_sign_already => one_sign_already,
@@ -181,7 +230,11 @@ macro_rules! by_size {
 fn draw_each(lanes: &mut Array, scalar: Scalar, key: u64, draw: &(dyn Fn(u64) -> u64 + Sync)) {
     by_size!(lanes, scalar, {
         in_parallel(lanes, |first, lanes| {
-            let (mut state, mut i, len) = (key.wrapping_add(STRIDE.wrapping_mul(first as u64)), 0, lanes.len());
+            let (mut state, mut i, len) = (
+                key.wrapping_add(STRIDE.wrapping_mul(first as u64)),
+                0,
+                lanes.len(),
+            );
             while i < len {
                 state = state.wrapping_add(STRIDE);
                 lanes[i] = draw(mix(state)) as _;
@@ -215,7 +268,9 @@ fn in_parallel<T: Send>(lanes: &mut [T], work: impl Fn(usize, &mut [T]) + Sync) 
     if lanes.len() < 1 << 19 {
         return work(0, lanes);
     }
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
+    let threads = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(8);
     let part = lanes.len().div_ceil(threads).next_multiple_of(2);
     std::thread::scope(|scope| {
         for (index, lanes) in lanes.chunks_mut(part).enumerate() {

@@ -50,7 +50,8 @@ impl Rng {
 
     /// True with the given probability.
     pub fn chance(&mut self, probability: f64) -> bool {
-        f64::from_number(Number::Int((self.next_u64() >> 11).into())) < probability * (1u64 << 53) as f64
+        f64::from_number(Number::Int((self.next_u64() >> 11).into()))
+            < probability * (1u64 << 53) as f64
     }
 
     /// Puts `items` in a random order.

@@ -14,7 +14,9 @@ pub struct SizeRange {
 impl SizeRange {
     /// `None` if the range holds no multiple of `step`.
     pub fn new(span: Span, step: i128) -> Result<Option<Self>, &'static str> {
-        let (Some(Number::Int(start)), Some(Number::Int(end))) = (span.start.or(Some(Number::Int(0))), span.end) else {
+        let (Some(Number::Int(start)), Some(Number::Int(end))) =
+            (span.start.or(Some(Number::Int(0))), span.end)
+        else {
             return Err("needs a range of integers with an upper end, such as `1..=4096`");
         };
         if start < 0 || end > i64::MAX.into() {
@@ -25,7 +27,11 @@ impl SizeRange {
         }
         let low = (start + step - 1) / step * step;
         let high = (end - i128::from(!span.inclusive)).div_euclid(step) * step;
-        Ok((low <= high).then_some(Self { low: low as u64, high: high as u64, step: step as u64 }))
+        Ok((low <= high).then_some(Self {
+            low: low as u64,
+            high: high as u64,
+            step: step as u64,
+        }))
     }
 
     /// The least member that is at least `size`, or else the greatest.
@@ -46,14 +52,29 @@ impl SizeRange {
         }
         let mut sizes = vec![low, high];
         sizes.extend(around(groups[0]));
-        sizes.extend([prime_up_to(low + 6), prime_up_to(groups[0].saturating_mul(5) / 2), low + step]);
+        sizes.extend([
+            prime_up_to(low + 6),
+            prime_up_to(groups[0].saturating_mul(5) / 2),
+            low + step,
+        ]);
         sizes.extend([prime_up_to(high), high.saturating_sub(step), low + 2 * step]);
         for group in groups {
             let multiples = if thorough { 1..=16 } else { 1..=3 };
-            sizes.extend(multiples.flat_map(|multiple| around(group.saturating_mul(multiple).min(high))));
-            sizes.extend(around(low.next_multiple_of(group)).into_iter().chain(around(high / group * group)));
+            sizes.extend(
+                multiples.flat_map(|multiple| around(group.saturating_mul(multiple).min(high))),
+            );
+            sizes.extend(
+                around(low.next_multiple_of(group))
+                    .into_iter()
+                    .chain(around(high / group * group)),
+            );
         }
-        sizes.extend((2..63).map(|power| 1 << power).take_while(|&power| power <= high + 1).flat_map(around));
+        sizes.extend(
+            (2..63)
+                .map(|power| 1 << power)
+                .take_while(|&power| power <= high + 1)
+                .flat_map(around),
+        );
         sizes.extend([13, 37, 97, 100, 251, 1000, 1009, 10_007, 100_003]);
         if thorough {
             sizes.extend((0..=130).map(|i| low.saturating_add(step.saturating_mul(i))));
@@ -64,7 +85,11 @@ impl SizeRange {
             sizes.push(low + rng.below(width + 1));
         }
         let mut distinct = Vec::new();
-        for size in sizes.into_iter().filter(|size| (low..=high).contains(size)).map(|size| self.fit(size)) {
+        for size in sizes
+            .into_iter()
+            .filter(|size| (low..=high).contains(size))
+            .map(|size| self.fit(size))
+        {
             if !distinct.contains(&size) {
                 distinct.push(size);
             }

@@ -3,11 +3,22 @@ use crate::data::{Extents, Number, Scalar, layout_of};
 use proptest::prelude::*;
 use std::collections::HashSet;
 
-const USUAL: Effort = Effort { thorough: false, frugal: false };
+const USUAL: Effort = Effort {
+    thorough: false,
+    frugal: false,
+};
 
 fn space(ranges: &[(u64, u64, u64)]) -> Space {
-    let ranges = ranges.iter().map(|&(low, high, step)| SizeRange { low, high, step }).collect();
-    Space { ranges, groups: vec![48], random: true, random_scalars: false }
+    let ranges = ranges
+        .iter()
+        .map(|&(low, high, step)| SizeRange { low, high, step })
+        .collect();
+    Space {
+        ranges,
+        groups: vec![48],
+        random: true,
+        random_scalars: false,
+    }
 }
 
 fn any_pattern() -> impl Strategy<Value = Pattern> {
@@ -52,21 +63,41 @@ proptest! {
 
 #[test]
 fn threads_do_not_change_the_data() {
-    let draw =
-        |len| random_array(layout_of::<f32>(), Extents::line(len), Domain::Default, (Pattern::Uniform, 0), 1).unwrap();
-    assert!(draw((1 << 19) + 3).bytes().starts_with(draw((1 << 19) - 1).bytes()));
+    let draw = |len| {
+        random_array(
+            layout_of::<f32>(),
+            Extents::line(len),
+            Domain::Default,
+            (Pattern::Uniform, 0),
+            1,
+        )
+        .unwrap()
+    };
+    assert!(
+        draw((1 << 19) + 3)
+            .bytes()
+            .starts_with(draw((1 << 19) - 1).bytes())
+    );
 }
 
 #[test]
 fn sizes_are_awkward_and_cover_pairs() {
-    let sizes: HashSet<_> =
-        plan(&space(&[(1, 4096, 1)]), USUAL, 1).into_iter().map(|case| case.point.sizes[0]).collect();
-    assert!([1, 2, 47, 48, 49, 97, 1023, 1024, 1025, 4093, 4096].iter().all(|size| sizes.contains(size)));
+    let sizes: HashSet<_> = plan(&space(&[(1, 4096, 1)]), USUAL, 1)
+        .into_iter()
+        .map(|case| case.point.sizes[0])
+        .collect();
+    assert!(
+        [1, 2, 47, 48, 49, 97, 1023, 1024, 1025, 4093, 4096]
+            .iter()
+            .all(|size| sizes.contains(size))
+    );
     let cases = plan(&space(&[(1, 100, 1); 4]), USUAL, 1);
     for (a, b) in [(0, 1), (0, 3), (2, 3)] {
         for pair in [[1, 100], [49, 47], [47, 49], [48, 48]] {
             assert!(
-                cases.iter().any(|case| [case.point.sizes[a], case.point.sizes[b]] == pair),
+                cases
+                    .iter()
+                    .any(|case| [case.point.sizes[a], case.point.sizes[b]] == pair),
                 "{pair:?} on {a} and {b}"
             );
         }
@@ -76,7 +107,11 @@ fn sizes_are_awkward_and_cover_pairs() {
 #[test]
 fn a_range_that_cannot_be_drawn_from_is_refused() {
     let span = |start, end| {
-        Domain::Range(Span { start: Some(Number::Int(start)), end: Some(Number::Int(end)), inclusive: false })
+        Domain::Range(Span {
+            start: Some(Number::Int(start)),
+            end: Some(Number::Int(end)),
+            inclusive: false,
+        })
     };
     assert!(span(0, 256).resolve(Scalar::U8).is_ok());
     assert!(span(0, 257).resolve(Scalar::U8).is_err() && span(3, 3).resolve(Scalar::F32).is_err());

@@ -30,7 +30,10 @@ pub struct Local<T> {
 impl<T> Local<T> {
     /// Room for `len` elements in each work-group.
     pub const fn new(len: usize) -> Self {
-        Self { len, element: PhantomData }
+        Self {
+            len,
+            element: PhantomData,
+        }
     }
 
     /// The number of elements.
@@ -77,7 +80,9 @@ impl<A: Arg> Arg for Unchecked<A> {
 }
 
 /// The arguments of [`Kernel::run`](super::Kernel::run): a tuple of up to 24 [`Arg`]s, or one buffer.
-#[diagnostic::on_unimplemented(message = "expected a tuple of kernel arguments, such as `(&x, &y, n)`, found `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "expected a tuple of kernel arguments, such as `(&x, &y, n)`, found `{Self}`"
+)]
 pub trait Args {
     #[doc(hidden)]
     fn arguments(&self) -> Vec<Argument>;

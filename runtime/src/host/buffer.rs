@@ -27,23 +27,37 @@ thread_local! {
 impl Reads {
     /// Runs one attempt at a test, with the suspects of the attempt before.
     pub fn during<T>(&mut self, attempt: impl FnOnce() -> T) -> T {
-        READS.set(Self { suspects: std::mem::take(&mut self.suspects), count: 0 });
+        READS.set(Self {
+            suspects: std::mem::take(&mut self.suspects),
+            count: 0,
+        });
         let result = attempt();
         *self = READS.take();
         result
     }
 
     /// The places of `contents`, within `elements`, that are now known to be unwritten.
-    fn note(&mut self, poison: Poison, contents: &Array, elements: &Range<usize>) -> Vec<(usize, usize)> {
-        let mut places =
-            if poison != Poison::Zeros && poison.is_in(contents) { poison.places(contents) } else { Vec::new() };
+    fn note(
+        &mut self,
+        poison: Poison,
+        contents: &Array,
+        elements: &Range<usize>,
+    ) -> Vec<(usize, usize)> {
+        let mut places = if poison != Poison::Zeros && poison.is_in(contents) {
+            poison.places(contents)
+        } else {
+            Vec::new()
+        };
         places.retain(|place| elements.contains(&place.0));
         self.count += 1;
         if poison == Poison::First {
             self.suspects.push(places);
             return Vec::new();
         }
-        let earlier = self.suspects.get(self.count - 1).map_or(&[][..], Vec::as_slice);
+        let earlier = self
+            .suspects
+            .get(self.count - 1)
+            .map_or(&[][..], Vec::as_slice);
         places.retain(|place| earlier.binary_search(place).is_ok());
         places
     }
@@ -79,11 +93,15 @@ impl<T: Element> Buffer<T> {
         self.context.finish()?;
         let contents = self.memory.read()?;
         let Some(wanted) = contents.as_slice().get(elements.clone()) else {
-            refuse!("cannot read {elements:?} of a buffer of {}", counted(self.len(), "element"));
+            refuse!(
+                "cannot read {elements:?} of a buffer of {}",
+                counted(self.len(), "element")
+            );
         };
         if self.is_output {
-            let unwritten =
-                READS.with_borrow_mut(|reads| reads.note(self.context.conditions.get().poison, &contents, &elements));
+            let unwritten = READS.with_borrow_mut(|reads| {
+                reads.note(self.context.conditions.get().poison, &contents, &elements)
+            });
             if !unwritten.is_empty() {
                 let name = self.memory.name.borrow();
                 return Err(explain_unwritten(
@@ -101,7 +119,11 @@ impl<T: Element> Buffer<T> {
     /// Replaces the contents with as many elements.
     pub fn write(&self, contents: &[T]) -> Result {
         if contents.len() != self.len() {
-            refuse!("cannot write {} to a buffer of {}", counted(contents.len(), "element"), self.len());
+            refuse!(
+                "cannot write {} to a buffer of {}",
+                counted(contents.len(), "element"),
+                self.len()
+            );
         }
         self.memory.write(Array::from_slice(contents))
     }
@@ -119,7 +141,11 @@ impl<T: Element> Buffer<T> {
 
 impl<T> fmt::Debug for Buffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Buffer<{}>({})", self.memory.layout.rust_name, self.memory.shape)
+        write!(
+            f,
+            "Buffer<{}>({})",
+            self.memory.layout.rust_name, self.memory.shape
+        )
     }
 }
 

@@ -104,7 +104,11 @@ impl Device {
         purpose: Purpose,
         image: Option<ImageKind>,
     ) -> Result<Buffer<T>> {
-        let (context, layout, shape) = (self.context, layout_of::<T>(), Extents::new("the buffer", &shape.dims())?);
+        let (context, layout, shape) = (
+            self.context,
+            layout_of::<T>(),
+            Extents::new("the buffer", &shape.dims())?,
+        );
         Memory::admit("the buffer", layout, shape, Some(self.info()))?;
         let mut array = match contents {
             Some(contents) if contents.len() != shape.count() => {
@@ -117,7 +121,12 @@ impl Device {
         let memory = Memory::new(context, self.index, "", &Rc::new(array), purpose, image)?;
         // The test may use the buffer on another queue.
         context.queues[self.index].await_transfers()?;
-        Ok(Buffer { context, memory, is_output: contents.is_none(), element: PhantomData })
+        Ok(Buffer {
+            context,
+            memory,
+            is_output: contents.is_none(),
+            element: PhantomData,
+        })
     }
 }
 
@@ -143,7 +152,11 @@ pub struct Platform {
 
 impl Platform {
     pub(crate) fn of(context: &'static Context) -> Self {
-        Self { devices: (0..context.queues.len()).map(|index| Device { context, index }).collect() }
+        Self {
+            devices: (0..context.queues.len())
+                .map(|index| Device { context, index })
+                .collect(),
+        }
     }
 
     fn info(&self) -> &DeviceInfo {

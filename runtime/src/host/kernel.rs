@@ -23,7 +23,12 @@ pub struct Kernel {
 
 impl Kernel {
     pub(super) fn new(device: Device, built: Rc<opencl::Kernel>) -> Self {
-        Self { device, built, geometry: Geometry::default(), named: Vec::new() }
+        Self {
+            device,
+            built,
+            geometry: Geometry::default(),
+            named: Vec::new(),
+        }
     }
 
     fn with(&self, change: impl FnOnce(&mut Self)) -> Self {
@@ -87,10 +92,21 @@ impl Kernel {
         for (name, argument) in &self.named {
             bound[signature.position(name)?] = Some(argument.clone());
         }
-        signature.require_count(positional.len(), bound.iter().filter(|slot| slot.is_none()).count())?;
+        signature.require_count(
+            positional.len(),
+            bound.iter().filter(|slot| slot.is_none()).count(),
+        )?;
         let mut positional = positional.into_iter();
-        let arguments: Vec<_> = bound.into_iter().filter_map(|slot| slot.or_else(|| positional.next())).collect();
-        let launched = self.built.launch(self.device.context, self.device.index, &self.geometry, &arguments);
+        let arguments: Vec<_> = bound
+            .into_iter()
+            .filter_map(|slot| slot.or_else(|| positional.next()))
+            .collect();
+        let launched = self.built.launch(
+            self.device.context,
+            self.device.index,
+            &self.geometry,
+            &arguments,
+        );
         progress::enter(Stage::Rust);
         launched.map(drop)
     }

@@ -47,7 +47,10 @@ impl ProgramBuilder {
         let positions: Vec<_> = self.devices.iter().map(|device| device.index).collect();
         let built = self.devices[0].context.build(&self.recipe, &positions);
         progress::enter(Stage::Rust);
-        Ok(Program { built: built?, devices: self.devices })
+        Ok(Program {
+            built: built?,
+            devices: self.devices,
+        })
     }
 }
 
@@ -62,12 +65,19 @@ impl Program {
     /// The kernel with this name, on the program's first device.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let device = &self.devices[0];
-        Ok(Kernel::new(device.clone(), self.built.kernel(device.context, name)?))
+        Ok(Kernel::new(
+            device.clone(),
+            self.built.kernel(device.context, name)?,
+        ))
     }
 
     /// The names of its kernels.
     pub fn kernel_names(&self) -> Vec<&str> {
-        self.built.signatures.iter().map(|signature| signature.name.as_str()).collect()
+        self.built
+            .signatures
+            .iter()
+            .map(|signature| signature.name.as_str())
+            .collect()
     }
 
     /// Its sources, one after another, without defines or included files. Empty for SPIR-V and binaries.

@@ -43,17 +43,48 @@ pub struct Entry {
 /// Covers the program (`program_key`), the device, its driver and that driver's settings.
 pub fn key(program_key: u128, device: &DeviceInfo) -> u128 {
     static SETTINGS: LazyLock<String> = LazyLock::new(|| {
-        let relevant = |name: &str| DRIVER_VARIABLES.iter().any(|prefix| name.starts_with(prefix));
-        let mut settings: Vec<_> = env::vars_os().filter(|(name, _)| relevant(&name.to_string_lossy())).collect();
+        let relevant = |name: &str| {
+            DRIVER_VARIABLES
+                .iter()
+                .any(|prefix| name.starts_with(prefix))
+        };
+        let mut settings: Vec<_> = env::vars_os()
+            .filter(|(name, _)| relevant(&name.to_string_lossy()))
+            .collect();
         settings.sort();
         format!("{settings:?}")
     });
-    let library =
-        device.library.as_ref().and_then(|path| fs::metadata(path).ok()).map(|file| (file.len(), file.modified().ok()));
-    let DeviceInfo { name, platform_name, platform_version, version, driver_version, extensions, .. } = device;
-    let device =
-        [name, platform_name, platform_version, version, driver_version, extensions].map(String::as_str).join("\0");
-    xxh3_128(format!("{} {program_key} {library:?} {device}\0{}", FORMAT, *SETTINGS).as_bytes())
+    let library = device
+        .library
+        .as_ref()
+        .and_then(|path| fs::metadata(path).ok())
+        .map(|file| (file.len(), file.modified().ok()));
+    let DeviceInfo {
+        name,
+        platform_name,
+        platform_version,
+        version,
+        driver_version,
+        extensions,
+        ..
+    } = device;
+    let device = [
+        name,
+        platform_name,
+        platform_version,
+        version,
+        driver_version,
+        extensions,
+    ]
+    .map(String::as_str)
+    .join("\0");
+    xxh3_128(
+        format!(
+            "{} {program_key} {library:?} {device}\0{}",
+            FORMAT, *SETTINGS
+        )
+        .as_bytes(),
+    )
 }
 
 fn file_name(key: u128) -> String {
@@ -68,23 +99,37 @@ fn checksum(bytes: &[u8]) -> u64 {
 pub fn load(folder: &Path, key: u128) -> Option<Entry> {
     let file = fs::read(folder.join(file_name(key))).ok()?;
     // PoCL crashes on a truncated binary, so the checksum comes first.
-    postcard::from_bytes::<Entry>(unseal(&file, checksum)?).ok().filter(|entry| entry.key == key)
+    postcard::from_bytes::<Entry>(unseal(&file, checksum)?)
+        .ok()
+        .filter(|entry| entry.key == key)
 }
 
 pub fn store(folder: &Path, entry: &Entry) -> io::Result<()> {
     let bytes = postcard::to_stdvec(entry).map_err(io::Error::other)?;
-    write_whole(&folder.join(file_name(entry.key)), &[&bytes, &seal(&bytes, checksum)])?;
+    write_whole(
+        &folder.join(file_name(entry.key)),
+        &[&bytes, &seal(&bytes, checksum)],
+    )?;
     trim(folder, CACHE_BYTES)
 }
 
 /// Removes the oldest entries beyond `limit` bytes, and nothing that is not an entry.
 fn trim(folder: &Path, limit: u64) -> io::Result<()> {
     let is_entry = |file: &fs::DirEntry| {
-        file.file_name().to_str().is_some_and(|name| name.len() == 40 && name.ends_with(".program"))
+        file.file_name()
+            .to_str()
+            .is_some_and(|name| name.len() == 40 && name.ends_with(".program"))
     };
-    let describe =
-        |file: fs::DirEntry| file.metadata().and_then(|facts| Ok((facts.modified()?, facts.len(), file.path()))).ok();
-    let mut entries: Vec<_> = fs::read_dir(folder)?.flatten().filter(is_entry).filter_map(describe).collect();
+    let describe = |file: fs::DirEntry| {
+        file.metadata()
+            .and_then(|facts| Ok((facts.modified()?, facts.len(), file.path())))
+            .ok()
+    };
+    let mut entries: Vec<_> = fs::read_dir(folder)?
+        .flatten()
+        .filter(is_entry)
+        .filter_map(describe)
+        .collect();
     entries.sort();
     let mut total = 0;
     for (_, len, path) in entries.into_iter().rev() {
@@ -115,25 +160,46 @@ mod tests {
         let mut keys = vec![
             key(1, &DeviceInfo::default()),
             key(2, &DeviceInfo::default()),
-            key(1, &DeviceInfo { library, ..DeviceInfo::default() }),
+            key(
+                1,
+                &DeviceInfo {
+                    library,
+                    ..DeviceInfo::default()
+                },
+            ),
         ];
         for edit in edits {
             let mut device = DeviceInfo::default();
             edit(&mut device).push('x');
             keys.push(key(1, &device));
         }
-        assert_eq!(keys.iter().collect::<std::collections::HashSet<_>>().len(), 9);
+        assert_eq!(
+            keys.iter().collect::<std::collections::HashSet<_>>().len(),
+            9
+        );
     }
 
     #[test]
     fn the_folder_is_bounded_and_other_files_are_spared() {
         let folder = env::temp_dir().join(format!("kernel-test-{}", crate::files::unique()));
         for key in 0..5 {
-            store(&folder, &Entry { key, signatures: Vec::new(), log: String::new(), binary: vec![0; 1000] }).unwrap();
+            store(
+                &folder,
+                &Entry {
+                    key,
+                    signatures: Vec::new(),
+                    log: String::new(),
+                    binary: vec![0; 1000],
+                },
+            )
+            .unwrap();
         }
         fs::write(folder.join("notes.program"), [0; 9000]).unwrap();
         trim(&folder, 2500).unwrap();
-        assert_eq!((0..5).filter(|&key| load(&folder, key).is_some()).count(), 2);
+        assert_eq!(
+            (0..5).filter(|&key| load(&folder, key).is_some()).count(),
+            2
+        );
         assert!(folder.join("notes.program").exists());
         fs::remove_dir_all(folder).unwrap();
     }

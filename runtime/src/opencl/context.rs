@@ -47,7 +47,10 @@ impl Queue {
     /// Waits until the contents of new buffers have reached the device.
     pub fn await_transfers(&self) -> Result {
         match self.staging {
-            Some(_) => self.raw.finish().map_err(refused(Kind::Setup, "fill a buffer")),
+            Some(_) => self
+                .raw
+                .finish()
+                .map_err(refused(Kind::Setup, "fill a buffer")),
             None => Ok(()),
         }
     }
@@ -77,34 +80,62 @@ impl Context {
     pub fn open(wanted: &[DeviceInfo]) -> Result<&'static Self> {
         let (found, notes) = discover::enumerate();
         let find = |info: &DeviceInfo| {
-            let mut twins = found.iter().filter(|(candidate, _)| candidate.is_same(info));
-            let exact = twins.clone().find(|(candidate, _)| candidate.library == info.library);
-            exact.or(twins.next()).map(|(_, device)| device.id()).ok_or_else(|| {
-                Failure::setup(format!("the device {} ({}) has gone", info.label, info.name)).detail(notes.join("\n"))
-            })
+            let mut twins = found
+                .iter()
+                .filter(|(candidate, _)| candidate.is_same(info));
+            let exact = twins
+                .clone()
+                .find(|(candidate, _)| candidate.library == info.library);
+            exact
+                .or(twins.next())
+                .map(|(_, device)| device.id())
+                .ok_or_else(|| {
+                    Failure::setup(format!(
+                        "the device {} ({}) has gone",
+                        info.label, info.name
+                    ))
+                    .detail(notes.join("\n"))
+                })
         };
         let ids = wanted.iter().map(find).collect::<Result<Vec<_>, _>>()?;
         let raw = opencl3::context::Context::from_devices(&ids, &[], None, std::ptr::null_mut())
             .map_err(refused(Kind::Setup, "create a context"))?;
         let queue = |(info, &id): (&DeviceInfo, &cl_device_id)| {
             // SAFETY: the device belongs to the context.
-            let queue = unsafe { CommandQueue::create(&raw, id, 0) }.map_err(refused(Kind::Setup, "create a queue"))?;
+            let queue = unsafe { CommandQueue::create(&raw, id, 0) }
+                .map_err(refused(Kind::Setup, "create a queue"))?;
             let in_place = works_in_place(&raw, &queue, info);
-            let staging = (!in_place && !info.is_simulator()).then(|| Staging::new(&raw, &queue).map(RefCell::new));
-            let staging = staging.transpose().map_err(refused(Kind::Setup, "allocate memory for transfers"))?;
-            Ok(Queue { info: info.clone(), id, in_place, staging, raw: queue })
+            let staging = (!in_place && !info.is_simulator())
+                .then(|| Staging::new(&raw, &queue).map(RefCell::new));
+            let staging = staging
+                .transpose()
+                .map_err(refused(Kind::Setup, "allocate memory for transfers"))?;
+            Ok(Queue {
+                info: info.clone(),
+                id,
+                in_place,
+                staging,
+                raw: queue,
+            })
         };
         Ok(Box::leak(Box::new(Self {
             queues: wanted.iter().zip(&ids).map(queue).collect::<Result<_>>()?,
             policy: RefCell::default(),
-            conditions: Cell::new(Conditions { poison: Poison::First, placement: Placement::Tight }),
+            conditions: Cell::new(Conditions {
+                poison: Poison::First,
+                placement: Placement::Tight,
+            }),
             launched: RefCell::default(),
             warnings: RefCell::default(),
             tainted: Cell::new(false),
             announced: Cell::new(None),
             programs: RefCell::default(),
             pool: Pool::default(),
-            log: wanted[0].is_simulator().then(Log::open).transpose()?.map(RefCell::new),
+            log: wanted[0]
+                .is_simulator()
+                .then(Log::open)
+                .transpose()?
+                .map(RefCell::new),
             raw,
         })))
     }
@@ -118,6 +149,11 @@ impl Context {
 
     /// Waits for everything that was enqueued, by us or by the test's own host code.
     pub fn finish(&self) -> Result {
-        self.queues.iter().try_for_each(|queue| queue.raw.finish().map_err(refused(Kind::Launch, "finish its queue")))
+        self.queues.iter().try_for_each(|queue| {
+            queue
+                .raw
+                .finish()
+                .map_err(refused(Kind::Launch, "finish its queue"))
+        })
     }
 }

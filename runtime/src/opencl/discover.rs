@@ -2,7 +2,9 @@
 
 use super::info::{DeviceInfo, DeviceKind, short_name};
 use crate::sys;
-use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_DENORM, Device};
+use opencl3::device::{
+    CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_DENORM, Device,
+};
 use opencl3::error_codes::DLOPEN_RUNTIME_LOAD_FAILED;
 use opencl3::platform::{Platform, get_platforms};
 
@@ -24,13 +26,19 @@ pub fn enumerate() -> (Vec<(DeviceInfo, Device)>, Vec<String>) {
     for platform in &platforms {
         let ids = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
         if ids.is_empty() {
-            notes.push(format!("the platform `{}` has no device", platform.name().unwrap_or_default()));
+            notes.push(format!(
+                "the platform `{}` has no device",
+                platform.name().unwrap_or_default()
+            ));
         }
         let platform_index = found.last().map_or(0, |(last, _)| last.index.0 + 1);
         for (index, id) in ids.into_iter().enumerate() {
             // A driver that is registered twice is listed twice, with the same handles.
             if found.iter().all(|(_, known)| known.id() != id) {
-                found.push((describe(platform, Device::new(id), (platform_index, index)), Device::new(id)));
+                found.push((
+                    describe(platform, Device::new(id), (platform_index, index)),
+                    Device::new(id),
+                ));
             }
         }
     }
@@ -49,23 +57,39 @@ fn describe(platform: &Platform, device: Device, index: (usize, usize)) -> Devic
     let name = device.name().unwrap_or_default().trim().to_owned();
     // OpenCL 3.0 reports optional parts of the language as features, which `requires` treats alike.
     let features = device.opencl_c_features().unwrap_or_default();
-    let features =
-        features.iter().filter_map(|feature| std::ffi::CStr::from_bytes_until_nul(&feature.name).ok()?.to_str().ok());
-    let extensions = features.fold(device.extensions().unwrap_or_default(), |all, feature| all + " " + feature);
+    let features = features.iter().filter_map(|feature| {
+        std::ffi::CStr::from_bytes_until_nul(&feature.name)
+            .ok()?
+            .to_str()
+            .ok()
+    });
+    let extensions = features.fold(device.extensions().unwrap_or_default(), |all, feature| {
+        all + " " + feature
+    });
     DeviceInfo {
         label: String::new(),
         platform: String::new(),
         index,
         // Some versions of rusticl call Mesa's software renderer a GPU.
-        kind: if name.starts_with("llvmpipe") { DeviceKind::Cpu } else { kind },
+        kind: if name.starts_with("llvmpipe") {
+            DeviceKind::Cpu
+        } else {
+            kind
+        },
         platform_version: platform.version().unwrap_or_default(),
         version: device.version().unwrap_or_default(),
         driver_version: device.driver_version().unwrap_or_default(),
         fp64: extensions.contains("cl_khr_fp64"),
         images: device.image_support().unwrap_or_default(),
-        spirv: device.il_version().is_ok_and(|versions| versions.contains("SPIR-V")),
-        subnormals: device.single_fp_config().is_ok_and(|config| config & CL_FP_DENORM != 0),
-        embedded_profile: device.profile().is_ok_and(|profile| profile == "EMBEDDED_PROFILE"),
+        spirv: device
+            .il_version()
+            .is_ok_and(|versions| versions.contains("SPIR-V")),
+        subnormals: device
+            .single_fp_config()
+            .is_ok_and(|config| config & CL_FP_DENORM != 0),
+        embedded_profile: device
+            .profile()
+            .is_ok_and(|profile| profile == "EMBEDDED_PROFILE"),
         max_group: device.max_work_group_size().unwrap_or(usize::MAX),
         max_group_sizes: device.max_work_item_sizes().unwrap_or_default(),
         max_buffer: device.max_mem_alloc_size().unwrap_or(u64::MAX),

@@ -43,7 +43,9 @@ fn canary(serial: usize, len: usize) -> &'static [u8] {
     const PHASES: usize = 251;
     static BYTES: LazyLock<Vec<u8>> = LazyLock::new(|| {
         let mut rng = Rng::new(1);
-        let period: Vec<u8> = (0..1021).flat_map(|_| (0x4080 + rng.below(0x7f) as u16).to_ne_bytes()).collect();
+        let period: Vec<u8> = (0..1021)
+            .flat_map(|_| (0x4080 + rng.below(0x7f) as u16).to_ne_bytes())
+            .collect();
         period.repeat((MAX_ZONE + 8 * PHASES) / period.len() + 1)
     });
     &BYTES[serial % PHASES * 8..][..len]
@@ -65,7 +67,9 @@ impl Pool {
 
 fn take<T>(pool: &RefCell<Vec<T>>, fits: impl Fn(&T) -> bool) -> Option<T> {
     let mut pool = pool.borrow_mut();
-    pool.iter().rposition(fits).map(|position| pool.remove(position))
+    pool.iter()
+        .rposition(fits)
+        .map(|position| pool.remove(position))
 }
 
 fn give<T>(pool: &RefCell<Vec<T>>, item: T) {
@@ -78,14 +82,26 @@ fn give<T>(pool: &RefCell<Vec<T>>, item: T) {
 
 /// Whether the device works directly in memory that the host lends it, however that is aligned.
 /// Only the drivers known to are asked, since a write in place says nothing of kernels elsewhere.
-pub fn works_in_place(context: &opencl3::context::Context, queue: &CommandQueue, info: &DeviceInfo) -> bool {
-    let is_known = info.kind == DeviceKind::Cpu && ["pocl", "intel", "rusticl"].contains(&info.driver.as_str());
+pub fn works_in_place(
+    context: &opencl3::context::Context,
+    queue: &CommandQueue,
+    info: &DeviceInfo,
+) -> bool {
+    let is_known = info.kind == DeviceKind::Cpu
+        && ["pocl", "intel", "rusticl"].contains(&info.driver.as_str());
     // SAFETY: the buffer covers one word that is never freed, and that is read once the queue is idle.
     let written = (sys::HAS_GUARD_PAGES && is_known).then(|| unsafe {
         let word = Box::leak(Box::new([0u32; 2])).as_mut_ptr().add(1);
-        let mut buffer =
-            Buffer::<u32>::create(context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, 1, word.cast()).ok()?;
-        queue.enqueue_write_buffer(&mut buffer, CL_BLOCKING, 0, &[1], &[]).ok()?;
+        let mut buffer = Buffer::<u32>::create(
+            context,
+            CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR,
+            1,
+            word.cast(),
+        )
+        .ok()?;
+        queue
+            .enqueue_write_buffer(&mut buffer, CL_BLOCKING, 0, &[1], &[])
+            .ok()?;
         queue.finish().ok()?;
         Some(word.read_volatile())
     });
@@ -132,8 +148,16 @@ pub struct Guarded {
 
 impl Drop for Guarded {
     fn drop(&mut self) {
-        match self.surround.take().filter(|_| self.span.len() <= POOLED_BYTES) {
-            Some(Surround::Pages { buffer, pages, planted }) => {
+        match self
+            .surround
+            .take()
+            .filter(|_| self.span.len() <= POOLED_BYTES)
+        {
+            Some(Surround::Pages {
+                buffer,
+                pages,
+                planted,
+            }) => {
                 drop(buffer);
                 if pages.breach().is_none() {
                     give(&self.pool.pages, (planted, pages));
@@ -157,12 +181,21 @@ fn against_pages(
     unit: usize,
     serial: usize,
 ) -> Result<(Surround, usize)> {
-    let size = if contents.is_empty() { unit.max(1) } else { contents.len() };
+    let size = if contents.is_empty() {
+        unit.max(1)
+    } else {
+        contents.len()
+    };
     let rounded = Fenced::rounded(size);
-    let fresh = || Fenced::new(size, canary(serial, ZONE), canary(serial + 1, ZONE)).map(|pages| (serial, pages));
-    let (planted, mut pages) = take(&context.pool.pages, |(_, pages)| pages.bytes().len() == rounded)
-        .map_or_else(fresh, Ok)
-        .map_err(|error| Failure::setup(format!("cannot allocate {size} bytes: {error}")))?;
+    let fresh = || {
+        Fenced::new(size, canary(serial, ZONE), canary(serial + 1, ZONE))
+            .map(|pages| (serial, pages))
+    };
+    let (planted, mut pages) = take(&context.pool.pages, |(_, pages)| {
+        pages.bytes().len() == rounded
+    })
+    .map_or_else(fresh, Ok)
+    .map_err(|error| Failure::setup(format!("cannot allocate {size} bytes: {error}")))?;
     let start = match context.conditions.get().placement {
         Placement::Tight => rounded - size,
         Placement::Aligned => (rounded - size) / queue.info.alignment * queue.info.alignment,
@@ -176,7 +209,14 @@ fn against_pages(
     let flags = CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR;
     // SAFETY: `size` bytes lie there, and the buffer is dropped before the pages.
     let buffer = unsafe { Buffer::create(&context.raw, flags, size, rest.as_mut_ptr().cast()) };
-    Ok((Surround::Pages { buffer: buffer.map_err(allocation_refused)?, pages, planted }, start))
+    Ok((
+        Surround::Pages {
+            buffer: buffer.map_err(allocation_refused)?,
+            pages,
+            planted,
+        },
+        start,
+    ))
 }
 
 fn between_zones(
@@ -190,7 +230,12 @@ fn between_zones(
     let zone = len.next_power_of_two().clamp(ZONE, MAX_ZONE);
     // SAFETY: no host memory is lent, and the sub-buffer lies within its parent.
     let fresh = || unsafe {
-        let parent = Buffer::create(&context.raw, CL_MEM_READ_WRITE, len + 2 * zone, ptr::null_mut())?;
+        let parent = Buffer::create(
+            &context.raw,
+            CL_MEM_READ_WRITE,
+            len + 2 * zone,
+            ptr::null_mut(),
+        )?;
         Ok::<_, ClError>(Zoned {
             buffer: parent.create_sub_buffer(CL_MEM_READ_WRITE, zone, len.max(1))?,
             parent,
@@ -200,7 +245,11 @@ fn between_zones(
     };
     let mut zoned = take(&context.pool.zoned, |zoned| zoned.len == len).map_or_else(fresh, Ok)?;
     // The zones must go through the queue, or NVIDIA never shows them to a kernel.
-    staging.send(&queue.raw, [canary(serial, zone), contents, canary(serial + 1, zone)], &mut zoned.parent)?;
+    staging.send(
+        &queue.raw,
+        [canary(serial, zone), contents, canary(serial + 1, zone)],
+        &mut zoned.parent,
+    )?;
     Ok(zoned)
 }
 
@@ -209,13 +258,25 @@ fn bare(context: &Context, contents: &[u8]) -> Result<Buffer<u8>, ClError> {
     let flags = CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR;
     // SAFETY: the driver only copies from `contents`. Other ways to fill a buffer make Oclgrind
     // report it as uninitialised.
-    unsafe { Buffer::create(&context.raw, flags, contents.len(), contents.as_ptr().cast_mut().cast()) }
+    unsafe {
+        Buffer::create(
+            &context.raw,
+            flags,
+            contents.len(),
+            contents.as_ptr().cast_mut().cast(),
+        )
+    }
 }
 
 impl Guarded {
     /// `unit` is the size of an element. OpenCL has no empty buffers, so an empty one gets a
     /// handle to guard bytes. Other queues see the contents only after [`Queue::await_transfers`].
-    pub fn new(context: &'static Context, queue: &'static Queue, contents: &[u8], unit: usize) -> Result<Self> {
+    pub fn new(
+        context: &'static Context,
+        queue: &'static Queue,
+        contents: &[u8],
+        unit: usize,
+    ) -> Result<Self> {
         let (info, serial) = (&queue.info, context.pool.next_serial());
         let (surround, start) = if queue.in_place {
             against_pages(context, queue, contents, unit, serial)?
@@ -227,9 +288,18 @@ impl Guarded {
             let start = zoned.zone;
             (Surround::Zones(zoned), start)
         } else {
-            (Surround::Nothing(bare(context, contents).map_err(allocation_refused)?), 0)
+            (
+                Surround::Nothing(bare(context, contents).map_err(allocation_refused)?),
+                0,
+            )
         };
-        Ok(Self { surround: Some(surround), queue, pool: &context.pool, span: start..start + contents.len(), serial })
+        Ok(Self {
+            surround: Some(surround),
+            queue,
+            pool: &context.pool,
+            span: start..start + contents.len(),
+            serial,
+        })
     }
 
     fn surround(&self) -> &Surround {
@@ -239,9 +309,9 @@ impl Guarded {
     /// What a kernel is given.
     pub fn buffer(&self) -> &Buffer<u8> {
         match self.surround() {
-            Surround::Pages { buffer, .. } | Surround::Zones(Zoned { buffer, .. }) | Surround::Nothing(buffer) => {
-                buffer
-            }
+            Surround::Pages { buffer, .. }
+            | Surround::Zones(Zoned { buffer, .. })
+            | Surround::Nothing(buffer) => buffer,
         }
     }
 
@@ -268,15 +338,21 @@ impl Guarded {
     pub fn view(&self, bytes: Range<usize>) -> Result<Buffer<u8>> {
         let (root, start) = self.root();
         // SAFETY: the caller has checked that the range lies within the contents.
-        unsafe { root.create_sub_buffer(CL_MEM_READ_WRITE, start + bytes.start, bytes.len().max(1)) }
-            .map_err(refused(Kind::Setup, "create a sub-buffer"))
+        unsafe {
+            root.create_sub_buffer(CL_MEM_READ_WRITE, start + bytes.start, bytes.len().max(1))
+        }
+        .map_err(refused(Kind::Setup, "create a sub-buffer"))
     }
 
     fn fetch(&self, offset: usize, into: &mut [u8]) -> Result {
         if !into.is_empty() {
             // SAFETY: the read blocks until `into` is filled.
-            unsafe { self.queue.raw.enqueue_read_buffer(self.root().0, CL_BLOCKING, offset, into, &[]) }
-                .map_err(refused(Kind::Launch, "read a buffer"))?;
+            unsafe {
+                self.queue
+                    .raw
+                    .enqueue_read_buffer(self.root().0, CL_BLOCKING, offset, into, &[])
+            }
+            .map_err(refused(Kind::Launch, "read a buffer"))?;
         }
         Ok(())
     }
@@ -301,10 +377,14 @@ impl Guarded {
         };
         if !contents.is_empty() {
             // SAFETY: the write blocks until `contents` has been copied.
-            unsafe { self.queue.raw.enqueue_write_buffer(root, CL_BLOCKING, start, contents, &[]) }
-                // Intel returns before the bytes arrive, and by then these pages could be another buffer's.
-                .and_then(|_| self.queue.raw.finish())
-                .map_err(refused(Kind::Launch, "write a buffer"))?;
+            unsafe {
+                self.queue
+                    .raw
+                    .enqueue_write_buffer(root, CL_BLOCKING, start, contents, &[])
+            }
+            // Intel returns before the bytes arrive, and by then these pages could be another buffer's.
+            .and_then(|_| self.queue.raw.finish())
+            .map_err(refused(Kind::Launch, "write a buffer"))?;
         }
         Ok(())
     }
@@ -332,7 +412,9 @@ impl Guarded {
             let before = canary(serial, now.len());
             if now != before {
                 strays.written.extend(
-                    (0..now.len()).filter(|&at| now[at] != before[at]).map(|at| offset + at as i64 - start as i64),
+                    (0..now.len())
+                        .filter(|&at| now[at] != before[at])
+                        .map(|at| offset + at as i64 - start as i64),
                 );
             }
         };

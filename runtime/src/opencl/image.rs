@@ -41,34 +41,57 @@ fn format(pixels: &Array, kind: ImageKind) -> Result<cl_image_format> {
         (ImageKind::Plain, Scalar::U16) => cl::CL_UNSIGNED_INT16,
         (ImageKind::Plain, Scalar::I32) => cl::CL_SIGNED_INT32,
         (ImageKind::Plain, Scalar::U32) => cl::CL_UNSIGNED_INT32,
-        (ImageKind::Plain, _) => refuse!("`{name}` cannot be a pixel; channels have at most 32 bits"),
+        (ImageKind::Plain, _) => {
+            refuse!("`{name}` cannot be a pixel; channels have at most 32 bits")
+        }
         (ImageKind::Normalized, Scalar::I8) => cl::CL_SNORM_INT8,
         (ImageKind::Normalized, Scalar::U8) => cl::CL_UNORM_INT8,
         (ImageKind::Normalized, Scalar::I16) => cl::CL_SNORM_INT16,
         (ImageKind::Normalized, Scalar::U16) => cl::CL_UNORM_INT16,
-        (ImageKind::Normalized, _) => refuse!("`{name}` cannot be normalized; that takes integers of 8 or 16 bits"),
+        (ImageKind::Normalized, _) => {
+            refuse!("`{name}` cannot be normalized; that takes integers of 8 or 16 bits")
+        }
     };
-    Ok(cl_image_format { image_channel_order, image_channel_data_type })
+    Ok(cl_image_format {
+        image_channel_order,
+        image_channel_data_type,
+    })
 }
 
 impl DeviceImage {
-    pub fn new(context: &Context, queue: &'static Queue, pixels: &Array, kind: ImageKind) -> Result<Self> {
+    pub fn new(
+        context: &Context,
+        queue: &'static Queue,
+        pixels: &Array,
+        kind: ImageKind,
+    ) -> Result<Self> {
         if !queue.info.images {
             return Err(Error::unsupported("needs images".to_owned()));
         }
         let format = format(pixels, kind)?;
         // OpenCL has no empty images, so one pixel stands in.
         let stand_in = vec![0; pixels.layout.size];
-        let (region, bytes) =
-            if pixels.len() == 0 { ([1; 3], &stand_in[..]) } else { (pixels.shape.reversed().sizes, pixels.bytes()) };
-        let (flags, host) = (cl::CL_MEM_READ_WRITE | cl::CL_MEM_COPY_HOST_PTR, bytes.as_ptr().cast_mut().cast());
+        let (region, bytes) = if pixels.len() == 0 {
+            ([1; 3], &stand_in[..])
+        } else {
+            (pixels.shape.reversed().sizes, pixels.bytes())
+        };
+        let (flags, host) = (
+            cl::CL_MEM_READ_WRITE | cl::CL_MEM_COPY_HOST_PTR,
+            bytes.as_ptr().cast_mut().cast(),
+        );
         // SAFETY: the driver only copies from `bytes`, which hold the whole region.
-        let backing =
-            (pixels.shape.rank == 1).then(|| unsafe { Buffer::<u8>::create(&context.raw, flags, bytes.len(), host) });
-        let backing = backing.transpose().map_err(refused(Kind::Setup, "allocate an image"))?;
+        let backing = (pixels.shape.rank == 1)
+            .then(|| unsafe { Buffer::<u8>::create(&context.raw, flags, bytes.len(), host) });
+        let backing = backing
+            .transpose()
+            .map_err(refused(Kind::Setup, "allocate an image"))?;
         let description = cl_image_desc {
-            image_type: [cl::CL_MEM_OBJECT_IMAGE1D_BUFFER, cl::CL_MEM_OBJECT_IMAGE2D, cl::CL_MEM_OBJECT_IMAGE3D]
-                [pixels.shape.rank - 1],
+            image_type: [
+                cl::CL_MEM_OBJECT_IMAGE1D_BUFFER,
+                cl::CL_MEM_OBJECT_IMAGE2D,
+                cl::CL_MEM_OBJECT_IMAGE3D,
+            ][pixels.shape.rank - 1],
             image_width: region[0],
             image_height: region[1],
             image_depth: region[2],
@@ -79,14 +102,35 @@ impl DeviceImage {
             num_samples: 0,
             buffer: backing.as_ref().map_or(ptr::null_mut(), Buffer::get),
         };
-        let (flags, host) = if backing.is_some() { (cl::CL_MEM_READ_WRITE, ptr::null_mut()) } else { (flags, host) };
+        let (flags, host) = if backing.is_some() {
+            (cl::CL_MEM_READ_WRITE, ptr::null_mut())
+        } else {
+            (flags, host)
+        };
         // SAFETY: as above; the backing buffer is kept as long as the image.
         match unsafe { cl::Image::create(&context.raw, flags, &format, &description, host) } {
-            Ok(raw) => Ok(Self { raw, _backing: backing, queue, region }),
-            Err(code) if [CL_IMAGE_FORMAT_NOT_SUPPORTED, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR].contains(&code.0) => Err(
-                Error::unsupported(format!("needs {}-D images of `{}`", pixels.shape.rank, pixels.layout.rust_name)),
-            ),
-            Err(code) => Err(refused(Kind::Setup, &format!("create an image of shape {}", pixels.shape))(code)),
+            Ok(raw) => Ok(Self {
+                raw,
+                _backing: backing,
+                queue,
+                region,
+            }),
+            Err(code)
+                if [
+                    CL_IMAGE_FORMAT_NOT_SUPPORTED,
+                    CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+                ]
+                .contains(&code.0) =>
+            {
+                Err(Error::unsupported(format!(
+                    "needs {}-D images of `{}`",
+                    pixels.shape.rank, pixels.layout.rust_name
+                )))
+            }
+            Err(code) => Err(refused(
+                Kind::Setup,
+                &format!("create an image of shape {}", pixels.shape),
+            )(code)),
         }
     }
 
@@ -141,7 +185,11 @@ pub fn create_sampler(context: &Context, sampler: Sampler) -> Result<cl::Sampler
         Addressing::Repeat => cl::CL_ADDRESS_REPEAT,
         Addressing::MirroredRepeat => cl::CL_ADDRESS_MIRRORED_REPEAT,
     };
-    let filter = if sampler.linear { cl::CL_FILTER_LINEAR } else { cl::CL_FILTER_NEAREST };
+    let filter = if sampler.linear {
+        cl::CL_FILTER_LINEAR
+    } else {
+        cl::CL_FILTER_NEAREST
+    };
     cl::Sampler::create(&context.raw, sampler.normalized.into(), addressing, filter)
         .map_err(refused(Kind::Setup, "create a sampler"))
 }

@@ -29,17 +29,32 @@ pub struct Geometry {
 impl Geometry {
     /// The work-items before rounding, and their offset.
     pub fn requested(&self) -> Result<(Extents, [usize; 3])> {
-        let Some(global) = &self.global else { refuse!("the launch has no global size; give one with `.global(n)`") };
+        let Some(global) = &self.global else {
+            refuse!("the launch has no global size; give one with `.global(n)`")
+        };
         let global = Extents::new("global", global)?;
-        let mut offset = self.beside(global, "offset", &self.offset)?.map_or([0; 3], |offset| offset.sizes);
+        let mut offset = self
+            .beside(global, "offset", &self.offset)?
+            .map_or([0; 3], |offset| offset.sizes);
         offset[global.rank..].fill(0);
         Ok((global, offset))
     }
 
-    fn beside(&self, global: Extents, what: &str, dims: &Option<Vec<i128>>) -> Result<Option<Extents>> {
-        match dims.as_ref().map(|dims| Extents::new(what, dims)).transpose()? {
+    fn beside(
+        &self,
+        global: Extents,
+        what: &str,
+        dims: &Option<Vec<i128>>,
+    ) -> Result<Option<Extents>> {
+        match dims
+            .as_ref()
+            .map(|dims| Extents::new(what, dims))
+            .transpose()?
+        {
             Some(other) if other.rank != global.rank => {
-                refuse!("`{what}` is {other} and `global` is {global}; give both the same number of dimensions")
+                refuse!(
+                    "`{what}` is {other} and `global` is {global}; give both the same number of dimensions"
+                )
             }
             other => Ok(other),
         }
@@ -47,25 +62,45 @@ impl Geometry {
 
     fn grid(&self, signature: &Signature, simulated: bool) -> Result<(Grid, [usize; 3])> {
         let (requested, offset) = self.requested()?;
-        let required = signature.required_group.map(|sizes| Extents { sizes, ..requested });
+        let required = signature
+            .required_group
+            .map(|sizes| Extents { sizes, ..requested });
         let mut local = self.beside(requested, "local", &self.local)?.or(required);
         let mut global = requested;
         match local {
-            Some(local) if local.count() == 0 => refuse!("`local` is {local}; a work-group has at least one work-item"),
+            Some(local) if local.count() == 0 => {
+                refuse!("`local` is {local}; a work-group has at least one work-item")
+            }
             Some(local) if !self.exact_global => {
-                let rounded = (0..global.rank)
-                    .map(|axis| (global.sizes[axis] as u128).next_multiple_of(local.sizes[axis] as u128) as i128);
+                let rounded = (0..global.rank).map(|axis| {
+                    (global.sizes[axis] as u128).next_multiple_of(local.sizes[axis] as u128) as i128
+                });
                 global = Extents::new("global", &rounded.collect::<Vec<_>>())?;
             }
             // Left to itself, Oclgrind runs groups of one, which hides races and divergence.
             None if simulated => {
                 let most = [64, 16, 8][global.rank - 1];
-                let divisor = |size: usize| (1..=most).rev().find(|&divisor| size.is_multiple_of(divisor)).unwrap_or(1);
-                local = Some(Extents { sizes: global.sizes.map(divisor), ..global });
+                let divisor = |size: usize| {
+                    (1..=most)
+                        .rev()
+                        .find(|&divisor| size.is_multiple_of(divisor))
+                        .unwrap_or(1)
+                };
+                local = Some(Extents {
+                    sizes: global.sizes.map(divisor),
+                    ..global
+                });
             }
             _ => {}
         }
-        Ok((Grid { requested, global, local }, offset))
+        Ok((
+            Grid {
+                requested,
+                global,
+                local,
+            },
+            offset,
+        ))
     }
 }
 
@@ -104,14 +139,28 @@ impl Kernel {
         assembly: Rc<Assembly>,
     ) -> Self {
         let settings = RefCell::new(signature.params.iter().map(|_| None).collect());
-        Self { signature, source, assembly, settings, raw }
+        Self {
+            signature,
+            source,
+            assembly,
+            settings,
+            raw,
+        }
     }
 
     /// The `kernel` line of a report.
     pub fn describe(&self, grid: Option<Grid>) -> String {
         let global = grid.map(|grid| format!(", global {}", grid.global));
-        let local = grid.and_then(|grid| grid.local).map(|local| format!(", local {local}"));
-        format!("{} ({}){}{}", self.signature.name, self.source, global.unwrap_or_default(), local.unwrap_or_default())
+        let local = grid
+            .and_then(|grid| grid.local)
+            .map(|local| format!(", local {local}"));
+        format!(
+            "{} ({}){}{}",
+            self.signature.name,
+            self.source,
+            global.unwrap_or_default(),
+            local.unwrap_or_default()
+        )
     }
 
     /// Runs the kernel to its end. There is one argument for each parameter.
@@ -123,13 +172,25 @@ impl Kernel {
         arguments: &[Argument],
     ) -> Result<Grid> {
         let queue = &context.queues[device];
-        let placed = |grid| move |error: Error| error.amend(|failure| failure.fact("kernel", self.describe(grid)));
-        let (grid, offset) = geometry.grid(&self.signature, queue.info.is_simulator()).map_err(placed(None))?;
-        self.run(context, queue, grid, offset, arguments).map_err(placed(Some(grid)))?;
+        let placed = |grid| {
+            move |error: Error| error.amend(|failure| failure.fact("kernel", self.describe(grid)))
+        };
+        let (grid, offset) = geometry
+            .grid(&self.signature, queue.info.is_simulator())
+            .map_err(placed(None))?;
+        self.run(context, queue, grid, offset, arguments)
+            .map_err(placed(Some(grid)))?;
         Ok(grid)
     }
 
-    fn run(&self, context: &Context, queue: &Queue, grid: Grid, offset: [usize; 3], arguments: &[Argument]) -> Result {
+    fn run(
+        &self,
+        context: &Context,
+        queue: &Queue,
+        grid: Grid,
+        offset: [usize; 3],
+        arguments: &[Argument],
+    ) -> Result {
         if let Some(reason) = grid.local.and_then(|local| queue.info.refuses_group(local)) {
             return Err(Error::unsupported(reason));
         }
@@ -137,7 +198,9 @@ impl Kernel {
         let mut local_bytes = 0usize;
         for (index, (argument, param)) in arguments.iter().zip(&self.signature.params).enumerate() {
             match argument.inner() {
-                Argument::Memory(memory, _) if memories.iter().all(|known| known.id != memory.id) => {
+                Argument::Memory(memory, _)
+                    if memories.iter().all(|known| known.id != memory.id) =>
+                {
                     if memory.name.borrow().is_empty() {
                         memory.name.replace(if param.name.is_empty() {
                             format!("argument {index}")
@@ -180,8 +243,15 @@ impl Kernel {
             }
         }
         let ran = sys::watching(&pages, misaligned, || {
-            let local = grid.local.as_ref().map_or(ptr::null(), |local| local.sizes.as_ptr());
-            let offset = if offset == [0; 3] { ptr::null() } else { offset.as_ptr() };
+            let local = grid
+                .local
+                .as_ref()
+                .map_or(ptr::null(), |local| local.sizes.as_ptr());
+            let offset = if offset == [0; 3] {
+                ptr::null()
+            } else {
+                offset.as_ptr()
+            };
             // SAFETY: every argument is set and alive, and the size arrays cover the dimensions.
             // What the kernel then does is under test, which is why this is a process of its own.
             unsafe {
@@ -201,7 +271,11 @@ impl Kernel {
             Err(code) => return Err(self.refusal(code, queue, grid)),
             Ok(Err(code)) => {
                 context.tainted.set(true);
-                return Err(Failure::new(Kind::Crash, format!("the device aborted the kernel: {code}")).into());
+                return Err(Failure::new(
+                    Kind::Crash,
+                    format!("the device aborted the kernel: {code}"),
+                )
+                .into());
             }
             Ok(Ok(())) => {}
         }
@@ -212,7 +286,9 @@ impl Kernel {
         let wholes = match &mut staging {
             Some(staging) => {
                 let wanted: Vec<_> = guards.iter().map(|guard| guard.as_ref()?.whole()).collect();
-                staging.fetch(&queue.raw, &wanted).map_err(refused(Kind::Launch, "read a buffer"))?
+                staging
+                    .fetch(&queue.raw, &wanted)
+                    .map_err(refused(Kind::Launch, "read a buffer"))?
             }
             None => vec![None; guards.len()],
         };
@@ -220,14 +296,17 @@ impl Kernel {
         for (memory, whole) in memories.iter().zip(wholes) {
             memory.check_bounds(context, whole)?;
         }
-        memories.iter().try_for_each(|memory| memory.check_unchanged())
+        memories
+            .iter()
+            .try_for_each(|memory| memory.check_unchanged())
     }
 
     fn set(&self, context: &Context, queue: &Queue, index: usize, argument: &Argument) -> Result {
         let param = &self.signature.params[index];
-        let bytes = argument
-            .fit(param)
-            .map_err(|(headline, hint)| Failure { hints: Vec::from_iter(hint), ..self.signature.misfit(headline) })?;
+        let bytes = argument.fit(param).map_err(|(headline, hint)| Failure {
+            hints: Vec::from_iter(hint),
+            ..self.signature.misfit(headline)
+        })?;
         let setting = match (bytes, argument.inner()) {
             (Some(bytes), _) => Setting::Bytes(bytes),
             (_, Argument::Memory(memory, view)) => Setting::Memory(memory.id, view.clone()),
@@ -242,8 +321,12 @@ impl Kernel {
         }
         *current = None;
         let owned = match argument.inner() {
-            Argument::Memory(memory, Some(view)) => Some(Owned::View(memory.view(view, queue.info.alignment)?)),
-            Argument::Sampler(sampler) => Some(Owned::Sampler(image::create_sampler(context, *sampler)?)),
+            Argument::Memory(memory, Some(view)) => {
+                Some(Owned::View(memory.view(view, queue.info.alignment)?))
+            }
+            Argument::Sampler(sampler) => {
+                Some(Owned::Sampler(image::create_sampler(context, *sampler)?))
+            }
             _ => None,
         };
         let handle = match (&owned, argument.inner()) {
@@ -260,7 +343,10 @@ impl Kernel {
         // SAFETY: `value` is null for local memory and otherwise points to `size` bytes, which the
         // driver copies.
         unsafe { set_kernel_arg(self.raw.get(), index as u32, size, value) }.map_err(|code| {
-            refused(Kind::Signature, &format!("take {size} bytes for argument {index} (`{param}`)"))(ClError(code))
+            refused(
+                Kind::Signature,
+                &format!("take {size} bytes for argument {index} (`{param}`)"),
+            )(ClError(code))
         })?;
         *current = Some((setting, owned));
         Ok(())
@@ -269,7 +355,9 @@ impl Kernel {
     fn refusal(&self, code: ClError, queue: &Queue, grid: Grid) -> Error {
         let about_groups = [CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES].contains(&code.0);
         let error = refused(Kind::Launch, "launch the kernel")(code);
-        let Some(local) = grid.local.filter(|_| about_groups) else { return error };
+        let Some(local) = grid.local.filter(|_| about_groups) else {
+            return error;
+        };
         // NVIDIA runs larger groups than it reports for a kernel, so this is asked only now.
         let limit = self.raw.get_work_group_size(queue.id).unwrap_or(usize::MAX);
         match self.signature.required_group {

@@ -40,7 +40,12 @@ pub struct Memory {
 
 impl Memory {
     /// Refuses what no allocation should be attempted for.
-    pub fn admit(name: &str, layout: &Layout, shape: Extents, device: Option<&super::DeviceInfo>) -> Result {
+    pub fn admit(
+        name: &str,
+        layout: &Layout,
+        shape: Extents,
+        device: Option<&super::DeviceInfo>,
+    ) -> Result {
         let bytes = shape.count() as u128 * layout.size as u128;
         let (owner, limit) = match device {
             Some(device) if device.max_buffer < crate::limits::BUFFER_BYTES => {
@@ -67,7 +72,12 @@ impl Memory {
         let queue = &context.queues[device];
         let store = match image {
             Some(kind) => Store::Image(DeviceImage::new(context, queue, contents, kind)?),
-            None => Store::Buffer(Guarded::new(context, queue, contents.bytes(), contents.layout.size)?),
+            None => Store::Buffer(Guarded::new(
+                context,
+                queue,
+                contents.bytes(),
+                contents.layout.size,
+            )?),
         };
         Ok(Rc::new(Self {
             id: context.pool.next_serial(),
@@ -85,10 +95,13 @@ impl Memory {
     }
 
     pub(super) fn guarded(&self) -> Option<Ref<'_, Guarded>> {
-        Ref::filter_map(
-            self.store.borrow(),
-            |store| if let Store::Buffer(guarded) = store { Some(guarded) } else { None },
-        )
+        Ref::filter_map(self.store.borrow(), |store| {
+            if let Store::Buffer(guarded) = store {
+                Some(guarded)
+            } else {
+                None
+            }
+        })
         .ok()
     }
 
@@ -102,9 +115,14 @@ impl Memory {
     /// A sub-buffer over these elements. `alignment` is the device's, in bytes.
     pub(super) fn view(&self, elements: &Range<usize>, alignment: usize) -> Result<Buffer<u8>> {
         let (name, size) = (self.name.borrow(), self.layout.size);
-        let Some(guarded) = self.guarded() else { refuse!("`{name}` is an image, and only buffers have views") };
+        let Some(guarded) = self.guarded() else {
+            refuse!("`{name}` is an image, and only buffers have views")
+        };
         if elements.start > elements.end || elements.end > self.shape.count() {
-            refuse!("the view {elements:?} is outside `{name}`, which has {}", counted(self.shape.count(), "element"));
+            refuse!(
+                "the view {elements:?} is outside `{name}`, which has {}",
+                counted(self.shape.count(), "element")
+            );
         }
         if !(elements.start * size).is_multiple_of(alignment) {
             refuse!(
@@ -127,7 +145,9 @@ impl Memory {
 
     /// As [`Self::read`], for a caller who knows that nothing has touched it since its last launch.
     pub fn read_as_launched(&self) -> Result<Array> {
-        let Some(bytes) = self.fetched.take() else { return self.read() };
+        let Some(bytes) = self.fetched.take() else {
+            return self.read();
+        };
         let mut array = Array::from_bytes(self.layout, self.shape, &bytes);
         array.clear_padding();
         Ok(array)
@@ -146,13 +166,22 @@ impl Memory {
 
     /// Fails if the last launch reached outside this buffer. `whole` is as for [`Guarded::inspect`].
     pub(super) fn check_bounds(&self, context: &Context, whole: Option<&[u8]>) -> Result {
-        let Some(guarded) = self.guarded() else { return Ok(()) };
+        let Some(guarded) = self.guarded() else {
+            return Ok(());
+        };
         let (verb, offsets) = match guarded.inspect(whole)? {
             Strays { written, .. } if !written.is_empty() => ("written", written),
-            Strays { touched: Some(offset), .. } if guarded.would_see_write(offset) => ("read", vec![offset]),
-            Strays { touched: Some(offset), .. } => ("read or written", vec![offset]),
+            Strays {
+                touched: Some(offset),
+                ..
+            } if guarded.would_see_write(offset) => ("read", vec![offset]),
+            Strays {
+                touched: Some(offset),
+                ..
+            } => ("read or written", vec![offset]),
             _ => {
-                self.fetched.replace(whole.map(|whole| guarded.contents(whole).to_vec()));
+                self.fetched
+                    .replace(whole.map(|whole| guarded.contents(whole).to_vec()));
                 return Ok(());
             }
         };
@@ -162,7 +191,10 @@ impl Memory {
 
     /// `offsets` are in bytes from the buffer's start, ascending.
     pub(super) fn out_of_bounds(&self, verb: &str, offsets: &[i64]) -> Failure {
-        let mut indices: Vec<i64> = offsets.iter().map(|offset| offset.div_euclid(self.layout.size as i64)).collect();
+        let mut indices: Vec<i64> = offsets
+            .iter()
+            .map(|offset| offset.div_euclid(self.layout.size as i64))
+            .collect();
         indices.dedup();
         let side = match (indices[0] < 0, indices[indices.len() - 1] < 0) {
             (true, true) => "before its start",
@@ -175,23 +207,39 @@ impl Memory {
             format!("{} indices: {}", indices.len(), ranges(&indices))
         };
         let (name, len) = (self.name.borrow(), counted(self.shape.count(), "element"));
-        Failure::new(Kind::OutOfBounds, format!("`{name}` has {len} and was {verb} {side}, at {at}"))
+        Failure::new(
+            Kind::OutOfBounds,
+            format!("`{name}` has {len} and was {verb} {side}, at {at}"),
+        )
     }
 
     /// Fails if this is an input that has changed.
     pub(super) fn check_unchanged(&self) -> Result {
-        let Some(original) = &*self.original.borrow() else { return Ok(()) };
+        let Some(original) = &*self.original.borrow() else {
+            return Ok(());
+        };
         let (guarded, fetched) = (self.guarded(), self.fetched.take());
-        if fetched.as_deref().or(guarded.as_ref().and_then(|guarded| guarded.in_place())) == Some(original.bytes()) {
+        if fetched
+            .as_deref()
+            .or(guarded.as_ref().and_then(|guarded| guarded.in_place()))
+            == Some(original.bytes())
+        {
             return Ok(());
         }
         let now = self.read()?;
         if now.bytes() == original.bytes() {
             return Ok(());
         }
-        let changed: Vec<usize> =
-            (0..now.len()).filter(|&index| now.element(index) != original.element(index)).collect();
-        let row = |&index: &usize| [self.shape.locate(index).to_string(), original.show(index), now.show(index)];
+        let changed: Vec<usize> = (0..now.len())
+            .filter(|&index| now.element(index) != original.element(index))
+            .collect();
+        let row = |&index: &usize| {
+            [
+                self.shape.locate(index).to_string(),
+                original.show(index),
+                now.show(index),
+            ]
+        };
         let rows = changed.iter().take(listed_at_most()).map(row).collect();
         let headline = format!(
             "the input `{}` was changed in {} of {}",

@@ -34,5 +34,11 @@ use opencl3::error_codes::ClError;
 
 /// Turns a driver's error code into a failure that says what was being done.
 fn refused<E: Into<ClError>>(kind: Kind, action: &str) -> impl FnOnce(E) -> Error {
-    move |code| Failure::new(kind, format!("the driver refused to {action}: {}", code.into())).into()
+    move |code| {
+        Failure::new(
+            kind,
+            format!("the driver refused to {action}: {}", code.into()),
+        )
+        .into()
+    }
 }

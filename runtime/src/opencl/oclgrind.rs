@@ -38,25 +38,38 @@ impl Finding {
             () if lower.contains("divergence") => Kind::Divergence,
             () if lower.contains("uninitialized") => Kind::Uninitialised,
             () if lower.contains("exceeds static array size") => Kind::OutOfBounds,
-            () if lower.starts_with("invalid read of") || lower.starts_with("invalid write of") => Kind::OutOfBounds,
+            () if lower.starts_with("invalid read of") || lower.starts_with("invalid write of") => {
+                Kind::OutOfBounds
+            }
             () => Kind::Sanitizer,
         };
         let addresses = Vec::from_iter(u64::from_str_radix(address.trim(), 16).ok());
-        Self { kind, title: title.to_owned(), places: Vec::new(), context: Vec::new(), addresses, count: 1 }
+        Self {
+            kind,
+            title: title.to_owned(),
+            places: Vec::new(),
+            context: Vec::new(),
+            addresses,
+            count: 1,
+        }
     }
 
     fn extend(&mut self, line: &str) {
         let place = || {
             let (number, rest) = line.strip_prefix("\tAt line ")?.split_once(' ')?;
-            Some((rest.split_once("of ")?.1.strip_suffix(':')?.to_owned(), number.parse().ok()?))
+            Some((
+                rest.split_once("of ")?.1.strip_suffix(':')?.to_owned(),
+                number.parse().ok()?,
+            ))
         };
         // The instruction and the quoted source are indented further.
-        let is_code = line.starts_with("\t ") || line.starts_with("\tKernel:") || line.trim().is_empty();
+        let is_code =
+            line.starts_with("\t ") || line.starts_with("\tKernel:") || line.trim().is_empty();
         match place() {
             Some(place) if !self.places.contains(&place) => self.places.push(place),
-            None if !is_code && self.context.len() < 6 => {
-                self.context.push(line.split_whitespace().collect::<Vec<_>>().join(" "))
-            }
+            None if !is_code && self.context.len() < 6 => self
+                .context
+                .push(line.split_whitespace().collect::<Vec<_>>().join(" ")),
             _ => {}
         }
     }
@@ -72,12 +85,18 @@ pub fn parse(lines: impl Iterator<Item = String>) -> Vec<Finding> {
                 && known.places == finding.places
                 && (known.kind != Kind::OutOfBounds
                     || known.title.get(..12) == finding.title.get(..12)
-                        && known.addresses.first().map(buffer_number) == finding.addresses.first().map(buffer_number))
+                        && known.addresses.first().map(buffer_number)
+                            == finding.addresses.first().map(buffer_number))
         };
         match findings.iter_mut().find(repeats) {
             Some(known) => {
                 known.count += 1;
-                known.addresses.extend(finding.addresses.iter().take(ADDRESSES - known.addresses.len()));
+                known.addresses.extend(
+                    finding
+                        .addresses
+                        .iter()
+                        .take(ADDRESSES - known.addresses.len()),
+                );
             }
             None => findings.push(finding),
         }
@@ -100,8 +119,11 @@ fn buffer_number(address: &u64) -> u64 {
 }
 
 pub fn gave_up(why: &str) -> Failure {
-    Failure::new(Kind::Crash, format!("Oclgrind itself failed, which is not a finding about the kernel: {why}"))
-        .hint("if the other devices pass, add `skip(on = \"oclgrind\", reason = \"..\")`")
+    Failure::new(
+        Kind::Crash,
+        format!("Oclgrind itself failed, which is not a finding about the kernel: {why}"),
+    )
+    .hint("if the other devices pass, add `skip(on = \"oclgrind\", reason = \"..\")`")
 }
 
 pub struct Log(BufReader<File>);
@@ -111,17 +133,28 @@ impl Log {
     pub fn open() -> Result<Self> {
         let path = std::env::var_os(LOG_VARIABLE).unwrap_or_default();
         let file = File::options().read(true).write(true).open(&path);
-        let file =
-            file.map_err(|error| Failure::setup(format!("cannot open Oclgrind's log {}: {error}", path.display())))?;
+        let file = file.map_err(|error| {
+            Failure::setup(format!(
+                "cannot open Oclgrind's log {}: {error}",
+                path.display()
+            ))
+        })?;
         // Without a name, it cannot be left behind.
         let _ = fs::remove_file(&path);
         Ok(Self(BufReader::new(file)))
     }
 
     /// Fails with what the last launch added to the log.
-    pub fn check(&mut self, context: &Context, assembly: &Assembly, memories: &[&Memory]) -> Result {
-        let lines =
-            (&mut self.0).split(b'\n').map_while(Result::ok).map(|line| String::from_utf8_lossy(&line).into_owned());
+    pub fn check(
+        &mut self,
+        context: &Context,
+        assembly: &Assembly,
+        memories: &[&Memory],
+    ) -> Result {
+        let lines = (&mut self.0)
+            .split(b'\n')
+            .map_while(Result::ok)
+            .map(|line| String::from_utf8_lossy(&line).into_owned());
         let mut findings = parse(lines);
         if !findings.is_empty() {
             // Both ends keep their offsets, so this frees the space and loses nothing.
@@ -129,14 +162,26 @@ impl Log {
         }
         // Oclgrind takes some pixels for uninitialised, and then everything computed from them.
         if memories.iter().any(|memory| memory.is_image()) {
-            context.policy.borrow_mut().allowed.push(Kind::Uninitialised);
+            context
+                .policy
+                .borrow_mut()
+                .allowed
+                .push(Kind::Uninitialised);
         }
         findings.retain(|finding| !context.policy.borrow().allowed.contains(&finding.kind));
         // Causes before their effects: a bad read gives an uninitialised value, a missed barrier races.
-        let order =
-            [Kind::OutOfBounds, Kind::Divergence, Kind::Race, Kind::Crash, Kind::Sanitizer, Kind::Uninitialised];
+        let order = [
+            Kind::OutOfBounds,
+            Kind::Divergence,
+            Kind::Race,
+            Kind::Crash,
+            Kind::Sanitizer,
+            Kind::Uninitialised,
+        ];
         findings.sort_by_key(|finding| order.iter().position(|&kind| kind == finding.kind));
-        let Some(first) = findings.first() else { return Ok(()) };
+        let Some(first) = findings.first() else {
+            return Ok(());
+        };
         if first.kind == Kind::Crash {
             return Err(gave_up(&format!("{} {}", first.title, first.context.join(" "))).into());
         }
@@ -147,14 +192,22 @@ impl Log {
             .filter_map(|memory| Some((probe::device_address(context, memory.handle())?, *memory)))
             .collect();
         let summary = |finding: &Finding| {
-            let global = finding.addresses.first().filter(|_| finding.title.contains("global memory"));
-            let Some(&(base, memory)) =
-                global.and_then(|address| bases.iter().find(|(base, _)| buffer_number(base) == buffer_number(address)))
-            else {
+            let global = finding
+                .addresses
+                .first()
+                .filter(|_| finding.title.contains("global memory"));
+            let Some(&(base, memory)) = global.and_then(|address| {
+                bases
+                    .iter()
+                    .find(|(base, _)| buffer_number(base) == buffer_number(address))
+            }) else {
                 return finding.title.clone();
             };
-            let mut offsets: Vec<i64> =
-                finding.addresses.iter().map(|address| address.wrapping_sub(base) as i64).collect();
+            let mut offsets: Vec<i64> = finding
+                .addresses
+                .iter()
+                .map(|address| address.wrapping_sub(base) as i64)
+                .collect();
             if finding.kind != Kind::OutOfBounds {
                 return format!(
                     "{}: `{}` at index {}",
@@ -165,22 +218,37 @@ impl Log {
             }
             // A vector access can start inside the buffer.
             let end = (memory.shape.count() * memory.layout.size) as i64;
-            offsets.iter_mut().filter(|offset| (0..end).contains(*offset)).for_each(|offset| *offset = end);
+            offsets
+                .iter_mut()
+                .filter(|offset| (0..end).contains(*offset))
+                .for_each(|offset| *offset = end);
             offsets.sort_unstable();
             memory
-                .out_of_bounds(if finding.title.starts_with("Invalid read") { "read" } else { "written" }, &offsets)
+                .out_of_bounds(
+                    if finding.title.starts_with("Invalid read") {
+                        "read"
+                    } else {
+                        "written"
+                    },
+                    &offsets,
+                )
                 .headline
         };
         let mut failure = Failure::new(first.kind, summary(first));
         for (position, finding) in findings.iter().take(SHOWN).enumerate() {
-            let mut lines =
-                Vec::from_iter((position > 0).then(|| format!("also ({}): {}", finding.kind, summary(finding))));
+            let mut lines = Vec::from_iter(
+                (position > 0).then(|| format!("also ({}): {}", finding.kind, summary(finding))),
+            );
             for (file, line) in &finding.places {
-                let (place, text) = assembly.quote(file, *line).unwrap_or_else(|| (format!("{file}:{line}"), ""));
+                let (place, text) = assembly
+                    .quote(file, *line)
+                    .unwrap_or_else(|| (format!("{file}:{line}"), ""));
                 lines.push(format!("{place}: {}", text.trim()));
             }
             lines.extend(finding.context.iter().map(|line| format!("  {line}")));
-            lines.extend((finding.count > 1).then(|| format!("  ({} times in this launch)", finding.count)));
+            lines.extend(
+                (finding.count > 1).then(|| format!("  ({} times in this launch)", finding.count)),
+            );
             failure = failure.detail(lines.join("\n"));
         }
         Err(failure.into())
@@ -193,8 +261,14 @@ mod tests {
     use proptest::prelude::*;
 
     const TITLES: [(&str, Kind); 4] = [
-        ("Invalid write of size 4 at global memory address 0x1000000000104", Kind::OutOfBounds),
-        ("Read-write data race at local memory address 0x1000000000000", Kind::Race),
+        (
+            "Invalid write of size 4 at global memory address 0x1000000000104",
+            Kind::OutOfBounds,
+        ),
+        (
+            "Read-write data race at local memory address 0x1000000000000",
+            Kind::Race,
+        ),
         ("Work-group divergence detected (barrier)", Kind::Divergence),
         ("Unaligned address", Kind::Sanitizer),
     ];

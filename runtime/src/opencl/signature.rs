@@ -47,9 +47,18 @@ impl Type {
         let width = if scalar == name {
             Some(1)
         } else {
-            name[scalar.len()..].parse().ok().filter(|width| Self::WIDTHS[1..].contains(width))
+            name[scalar.len()..]
+                .parse()
+                .ok()
+                .filter(|width| Self::WIDTHS[1..].contains(width))
         };
-        match (name, Scalar::ALL.into_iter().find(|known| known.opencl_name() == scalar), width) {
+        match (
+            name,
+            Scalar::ALL
+                .into_iter()
+                .find(|known| known.opencl_name() == scalar),
+            width,
+        ) {
             (_, Some(scalar), Some(width)) => Self::Builtin(scalar, width),
             ("void", ..) => Self::Void,
             ("image1d_buffer_t", ..) => Self::Image(1),
@@ -100,14 +109,18 @@ impl Param {
 
     fn query(kernel: &cl::Kernel, index: u32) -> Self {
         let type_name = kernel.get_arg_type_name(index).unwrap_or_default();
-        let space = kernel.get_arg_address_qualifier(index).ok().map(|qualifier| match qualifier {
-            cl::CL_KERNEL_ARG_ADDRESS_GLOBAL => AddressSpace::Global,
-            cl::CL_KERNEL_ARG_ADDRESS_CONSTANT => AddressSpace::Constant,
-            cl::CL_KERNEL_ARG_ADDRESS_LOCAL => AddressSpace::Local,
-            _ => AddressSpace::Private,
-        });
-        let is_const =
-            kernel.get_arg_type_qualifier(index).is_ok_and(|bits| bits & u64::from(cl::CL_KERNEL_ARG_TYPE_CONST) != 0);
+        let space = kernel
+            .get_arg_address_qualifier(index)
+            .ok()
+            .map(|qualifier| match qualifier {
+                cl::CL_KERNEL_ARG_ADDRESS_GLOBAL => AddressSpace::Global,
+                cl::CL_KERNEL_ARG_ADDRESS_CONSTANT => AddressSpace::Constant,
+                cl::CL_KERNEL_ARG_ADDRESS_LOCAL => AddressSpace::Local,
+                _ => AddressSpace::Private,
+            });
+        let is_const = kernel
+            .get_arg_type_qualifier(index)
+            .is_ok_and(|bits| bits & u64::from(cl::CL_KERNEL_ARG_TYPE_CONST) != 0);
         Self {
             name: as_written(&kernel.get_arg_name(index).unwrap_or_default()).to_owned(),
             ty: Type::named(type_name.trim_end_matches(['*', ' '])),
@@ -130,7 +143,11 @@ impl std::fmt::Display for Param {
             AddressSpace::Local => "__local ",
             _ => "__global ",
         };
-        if self.type_name.is_empty() { f.write_str("?") } else { write!(f, "{space}{} {}", self.type_name, self.name) }
+        if self.type_name.is_empty() {
+            f.write_str("?")
+        } else {
+            write!(f, "{space}{} {}", self.type_name, self.name)
+        }
     }
 }
 
@@ -143,12 +160,20 @@ pub struct Signature {
 }
 
 impl Signature {
-    pub(super) fn query(name: &str, kernel: &cl::Kernel, device: opencl3::types::cl_device_id) -> Self {
-        let required =
-            kernel.get_compile_work_group_size(device).ok().and_then(|sizes| <[usize; 3]>::try_from(sizes).ok());
+    pub(super) fn query(
+        name: &str,
+        kernel: &cl::Kernel,
+        device: opencl3::types::cl_device_id,
+    ) -> Self {
+        let required = kernel
+            .get_compile_work_group_size(device)
+            .ok()
+            .and_then(|sizes| <[usize; 3]>::try_from(sizes).ok());
         Self {
             name: as_written(name).to_owned(),
-            params: (0..kernel.num_args().unwrap_or(0)).map(|index| Param::query(kernel, index)).collect(),
+            params: (0..kernel.num_args().unwrap_or(0))
+                .map(|index| Param::query(kernel, index))
+                .collect(),
             required_group: required.filter(|sizes| !sizes.contains(&0)),
         }
     }
@@ -156,7 +181,11 @@ impl Signature {
     /// A `signature` failure that shows this signature.
     pub fn misfit(&self, headline: String) -> Failure {
         let params: Vec<_> = self.params.iter().map(Param::to_string).collect();
-        Failure::new(Kind::Signature, headline).detail(format!("__kernel void {}({})", self.name, params.join(", ")))
+        Failure::new(Kind::Signature, headline).detail(format!(
+            "__kernel void {}({})",
+            self.name,
+            params.join(", ")
+        ))
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
@@ -167,14 +196,18 @@ impl Signature {
     pub fn position(&self, name: &str) -> Result<usize, Failure> {
         self.require_names()?;
         Self::find(name, self.names()).ok_or_else(|| {
-            self.misfit(format!("`{}` has no parameter `{name}`", self.name)).suggest(name, self.names())
+            self.misfit(format!("`{}` has no parameter `{name}`", self.name))
+                .suggest(name, self.names())
         })
     }
 
     pub fn require_names(&self) -> Result<(), Failure> {
         match self.names().any(str::is_empty) {
             true => Err(self
-                .misfit(format!("the driver reports no parameter names for `{}`", self.name))
+                .misfit(format!(
+                    "the driver reports no parameter names for `{}`",
+                    self.name
+                ))
                 .hint("bind the arguments by position, as in `args(x, y, n)`")),
             false => Ok(()),
         }
@@ -183,8 +216,13 @@ impl Signature {
     /// The position of `name`, ignoring letter case where that leaves only one.
     pub fn find<'a>(name: &str, names: impl Iterator<Item = &'a str> + Clone) -> Option<usize> {
         names.clone().position(|known| known == name).or_else(|| {
-            let mut alike = names.enumerate().filter(|(_, known)| known.eq_ignore_ascii_case(name));
-            alike.next().filter(|_| alike.next().is_none()).map(|(position, _)| position)
+            let mut alike = names
+                .enumerate()
+                .filter(|(_, known)| known.eq_ignore_ascii_case(name));
+            alike
+                .next()
+                .filter(|_| alike.next().is_none())
+                .map(|(position, _)| position)
         })
     }
 
@@ -193,7 +231,9 @@ impl Signature {
         if given == wanted {
             Ok(())
         } else {
-            Err(self.misfit(format!("`{name}` needs {wanted_text} by position, and was given {given}")))
+            Err(self.misfit(format!(
+                "`{name}` needs {wanted_text} by position, and was given {given}"
+            )))
         }
     }
 }

@@ -5,7 +5,9 @@
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
 use opencl3::error_codes::ClError;
-use opencl3::memory::{Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE};
+use opencl3::memory::{
+    Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE,
+};
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 use std::ops::Range;
 use std::{ptr, slice};
@@ -24,18 +26,43 @@ impl Staging {
         let mut memory = ptr::null_mut();
         // SAFETY: the driver allocates the memory, and the blocking map covers exactly that.
         unsafe {
-            let buffer = Buffer::create(context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, BYTES, ptr::null_mut())?;
-            queue.enqueue_map_buffer(&buffer, CL_BLOCKING, CL_MAP_READ | CL_MAP_WRITE, 0, BYTES, &mut memory, &[])?;
-            Ok(Self { memory: memory.cast(), used: 0, _mapped: buffer })
+            let buffer = Buffer::create(
+                context,
+                CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
+                BYTES,
+                ptr::null_mut(),
+            )?;
+            queue.enqueue_map_buffer(
+                &buffer,
+                CL_BLOCKING,
+                CL_MAP_READ | CL_MAP_WRITE,
+                0,
+                BYTES,
+                &mut memory,
+                &[],
+            )?;
+            Ok(Self {
+                memory: memory.cast(),
+                used: 0,
+                _mapped: buffer,
+            })
         }
     }
 
     /// Writes `parts`, one after another, to the start of `buffer`. The write may still be in the queue.
-    pub fn send(&mut self, queue: &CommandQueue, parts: [&[u8]; 3], buffer: &mut Buffer<u8>) -> Result<(), ClError> {
+    pub fn send(
+        &mut self,
+        queue: &CommandQueue,
+        parts: [&[u8]; 3],
+        buffer: &mut Buffer<u8>,
+    ) -> Result<(), ClError> {
         let len = parts[0].len() + parts[1].len() + parts[2].len();
         if len > BYTES {
             // SAFETY: the write blocks.
-            return unsafe { queue.enqueue_write_buffer(buffer, CL_BLOCKING, 0, &parts.concat(), &[]) }.map(drop);
+            return unsafe {
+                queue.enqueue_write_buffer(buffer, CL_BLOCKING, 0, &parts.concat(), &[])
+            }
+            .map(drop);
         }
         if self.used + len > BYTES {
             queue.finish()?;
@@ -49,7 +76,15 @@ impl Staging {
                 ptr::copy_nonoverlapping(part.as_ptr(), self.memory.add(self.used), part.len());
                 self.used += part.len();
             }
-            queue.enqueue_write_buffer(buffer, CL_NON_BLOCKING, 0, slice::from_raw_parts(start, len), &[]).map(drop)
+            queue
+                .enqueue_write_buffer(
+                    buffer,
+                    CL_NON_BLOCKING,
+                    0,
+                    slice::from_raw_parts(start, len),
+                    &[],
+                )
+                .map(drop)
         }
     }
 
@@ -59,7 +94,8 @@ impl Staging {
         queue: &CommandQueue,
         wanted: &[Option<(&Buffer<u8>, usize)>],
     ) -> Result<Vec<Option<&[u8]>>, ClError> {
-        let (mut places, mut end): (Vec<Option<Range<usize>>>, _) = (Vec::with_capacity(wanted.len()), 0);
+        let (mut places, mut end): (Vec<Option<Range<usize>>>, _) =
+            (Vec::with_capacity(wanted.len()), 0);
         // If a read is refused, those before it may still be under way.
         self.used = BYTES;
         for wanted in wanted {
@@ -80,6 +116,9 @@ impl Staging {
         self.used = 0;
         // SAFETY: every transfer has ended, and no other starts while `self` is borrowed.
         let fetched = unsafe { slice::from_raw_parts(self.memory, end) };
-        Ok(places.into_iter().map(|place| Some(&fetched[place?])).collect())
+        Ok(places
+            .into_iter()
+            .map(|place| Some(&fetched[place?]))
+            .collect())
     }
 }

@@ -20,8 +20,13 @@ pub struct Contribution<'a> {
 }
 
 pub fn write(folder: &Path, contribution: Contribution) -> Result {
-    merge(folder, contribution)
-        .map_err(|error| Failure::setup(format!("cannot write the report in {}: {error}", folder.display())).into())
+    merge(folder, contribution).map_err(|error| {
+        Failure::setup(format!(
+            "cannot write the report in {}: {error}",
+            folder.display()
+        ))
+        .into()
+    })
 }
 
 fn merge(folder: &Path, new: Contribution) -> io::Result<()> {
@@ -34,15 +39,24 @@ fn merge(folder: &Path, new: Contribution) -> io::Result<()> {
     let places: HashSet<&str> = new.tests.iter().map(|test| test.device.as_str()).collect();
     let is_replaced = |old: &mut TestEntry| {
         old.suite == new.suite
-            && (names.contains(old.name.as_str()) || (new.complete && places.contains(old.device.as_str())))
+            && (names.contains(old.name.as_str())
+                || (new.complete && places.contains(old.device.as_str())))
     };
-    let mut stale: HashSet<String> = results.tests.extract_if(.., is_replaced).flat_map(|old| old.files).collect();
+    let mut stale: HashSet<String> = results
+        .tests
+        .extract_if(.., is_replaced)
+        .flat_map(|old| old.files)
+        .collect();
     for file in new.tests.iter().flat_map(|test| &test.files) {
         stale.remove(file);
     }
     results.tests.extend(new.tests);
-    results.tests.sort_by(|a, b| (&a.suite, &a.name).cmp(&(&b.suite, &b.name)));
-    results.devices.retain(|old| new.devices.iter().all(|device| device.label != old.label));
+    results
+        .tests
+        .sort_by(|a, b| (&a.suite, &a.name).cmp(&(&b.suite, &b.name)));
+    results
+        .devices
+        .retain(|old| new.devices.iter().all(|device| device.label != old.label));
     results.devices.extend(new.devices);
     results.devices.sort_by(|a, b| a.label.cmp(&b.label));
     if let Some(mutants) = new.mutants {
@@ -52,14 +66,29 @@ fn merge(folder: &Path, new: Contribution) -> io::Result<()> {
 
     let json = serde_json::to_string(&results)?;
     write_whole(&folder.join("results.json"), &[json.as_bytes(), b"\n"])?;
-    write_whole(&folder.join("junit.xml"), &[junit::render(&results).as_bytes()])?;
-    write_whole(&folder.join("index.html"), &[html::render(&json).as_bytes()])?;
+    write_whole(
+        &folder.join("junit.xml"),
+        &[junit::render(&results).as_bytes()],
+    )?;
+    write_whole(
+        &folder.join("index.html"),
+        &[html::render(&json).as_bytes()],
+    )?;
     let is_ours = |file: &&Path| {
-        file.starts_with("buffers") && file.components().all(|part| matches!(part, Component::Normal(_)))
+        file.starts_with("buffers")
+            && file
+                .components()
+                .all(|part| matches!(part, Component::Normal(_)))
     };
-    for file in stale.iter().map(Path::new).filter(is_ours).map(|file| folder.join(file)) {
+    for file in stale
+        .iter()
+        .map(Path::new)
+        .filter(is_ours)
+        .map(|file| folder.join(file))
+    {
         // A leftover buffer is harmless, and its folder goes only once it is empty.
-        let _ = fs::remove_file(&file).and_then(|()| fs::remove_dir(file.parent().unwrap_or(folder)));
+        let _ =
+            fs::remove_file(&file).and_then(|()| fs::remove_dir(file.parent().unwrap_or(folder)));
     }
     Ok(())
 }
@@ -72,7 +101,10 @@ fn read(path: &Path) -> io::Result<Results> {
     }
     let json = match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            return Ok(Results { version: VERSION, ..Results::default() });
+            return Ok(Results {
+                version: VERSION,
+                ..Results::default()
+            });
         }
         other => other?,
     };
@@ -82,8 +114,16 @@ fn read(path: &Path) -> io::Result<Results> {
             Ok(Versioned { version }) if version != VERSION => {
                 format!("has format version {version}, and this release reads version {VERSION}")
             }
-            _ => format!("is not a report ({})", other.err().map(|error| error.to_string()).unwrap_or_default()),
+            _ => format!(
+                "is not a report ({})",
+                other
+                    .err()
+                    .map(|error| error.to_string())
+                    .unwrap_or_default()
+            ),
         },
     };
-    Err(io::Error::other(format!("its results.json {problem}; move it away, or choose another folder")))
+    Err(io::Error::other(format!(
+        "its results.json {problem}; move it away, or choose another folder"
+    )))
 }

@@ -4,7 +4,11 @@ use super::printable;
 use super::results::{Results, Status, TestEntry};
 
 fn escaped(text: &str) -> String {
-    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    printable(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }
 
 fn totals(tests: &[TestEntry]) -> String {
@@ -32,7 +36,11 @@ fn case(test: &TestEntry) -> String {
             )
         }
     };
-    let note = test.note.as_ref().map(|note| format!("<system-out>{}</system-out>", escaped(note))).unwrap_or_default();
+    let note = test
+        .note
+        .as_ref()
+        .map(|note| format!("<system-out>{}</system-out>", escaped(note)))
+        .unwrap_or_default();
     format!(
         "    <testcase name=\"{}\" classname=\"{}\" time=\"{:.3}\">{verdict}{note}</testcase>\n",
         escaped(&test.name),
@@ -50,7 +58,11 @@ pub fn render(results: &Results) -> String {
             tests.iter().map(case).collect::<String>()
         )
     };
-    let suites: String = results.tests.chunk_by(|a, b| a.suite == b.suite).map(suite).collect();
+    let suites: String = results
+        .tests
+        .chunk_by(|a, b| a.suite == b.suite)
+        .map(suite)
+        .collect();
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {}>\n{suites}</testsuites>\n",
         totals(&results.tests)

@@ -27,8 +27,21 @@ pub struct DeviceEntry {
 
 impl From<&DeviceInfo> for DeviceEntry {
     fn from(device: &DeviceInfo) -> Self {
-        let DeviceInfo { label, name, platform_name: platform, version, driver_version, .. } = device.clone();
-        Self { label, name, platform, version, driver_version }
+        let DeviceInfo {
+            label,
+            name,
+            platform_name: platform,
+            version,
+            driver_version,
+            ..
+        } = device.clone();
+        Self {
+            label,
+            name,
+            platform,
+            version,
+            driver_version,
+        }
     }
 }
 

@@ -5,14 +5,25 @@ use std::collections::BTreeMap;
 
 /// `seed` is shown if it is given.
 pub fn summary(tests: &[TestEntry], seed: Option<u64>, with_table: bool) -> String {
-    let notes = tests.iter().filter_map(|test| Some(format!("{}: {}\n", test.name, test.note.as_ref()?)));
+    let notes = tests
+        .iter()
+        .filter_map(|test| Some(format!("{}: {}\n", test.name, test.note.as_ref()?)));
     let mut text: String = notes.collect();
     if !text.is_empty() {
         text += "\n";
     }
     let mut places: BTreeMap<&str, Vec<&TestEntry>> = BTreeMap::new();
-    tests.iter().filter(|_| with_table).for_each(|test| places.entry(&test.device).or_default().push(test));
-    let Some(width) = places.keys().map(|place| place.len().max("device".len())).max() else { return text };
+    tests
+        .iter()
+        .filter(|_| with_table)
+        .for_each(|test| places.entry(&test.device).or_default().push(test));
+    let Some(width) = places
+        .keys()
+        .map(|place| place.len().max("device".len()))
+        .max()
+    else {
+        return text;
+    };
     text += &format!("{:<width$}  passed  failed  ignored\n", "device");
     for (place, tests) in places {
         let [passed, failed, ignored] = [Status::Passed, Status::Failed, Status::Ignored]
@@ -24,8 +35,18 @@ pub fn summary(tests: &[TestEntry], seed: Option<u64>, with_table: bool) -> Stri
             .filter_map(|test| test.reason.as_deref())
             .for_each(|reason| *reasons.entry(reason).or_default() += 1);
         for (reason, count) in reasons {
-            text += &format!("    {count} x {}\n", if reason.is_empty() { "#[ignore]" } else { reason });
+            text += &format!(
+                "    {count} x {}\n",
+                if reason.is_empty() {
+                    "#[ignore]"
+                } else {
+                    reason
+                }
+            );
         }
     }
-    text + &seed.map(|seed| format!("seed {seed}\n")).unwrap_or_default() + "\n"
+    text + &seed
+        .map(|seed| format!("seed {seed}\n"))
+        .unwrap_or_default()
+        + "\n"
 }

@@ -33,7 +33,12 @@ pub struct Config {
     #[arg(long, env = "KERNEL_TEST_LIST_DEVICES", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
     pub list_devices: bool,
     /// Devices by type, label, index or part of a name: `gpu,pocl,not:rusticl`
-    #[arg(long, env = "KERNEL_TEST_DEVICE", value_name = "SELECTOR", help_heading = "kernel-test")]
+    #[arg(
+        long,
+        env = "KERNEL_TEST_DEVICE",
+        value_name = "SELECTOR",
+        help_heading = "kernel-test"
+    )]
     pub device: Vec<String>,
     /// Ignore device tests when there is no device, instead of failing
     #[arg(long, env = "KERNEL_TEST_ALLOW_NO_DEVICE", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
@@ -45,13 +50,23 @@ pub struct Config {
     #[arg(long, env = "KERNEL_TEST_TIMEOUT", value_name = "SECONDS", value_parser = seconds, help_heading = "kernel-test")]
     pub timeout: Option<f64>,
     /// Where built programs are kept, or `off` [default: under cargo's target folder]
-    #[arg(long, env = "KERNEL_TEST_CACHE", value_name = "DIR", help_heading = "kernel-test")]
+    #[arg(
+        long,
+        env = "KERNEL_TEST_CACHE",
+        value_name = "DIR",
+        help_heading = "kernel-test"
+    )]
     cache: Option<PathBuf>,
     /// Add Oclgrind as a device, and build with worst-case legal built-ins
     #[arg(long, env = "KERNEL_TEST_SANITIZE", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
     pub sanitize: bool,
     /// Oclgrind's runtime library, if it is not in a usual place
-    #[arg(long, env = "KERNEL_TEST_OCLGRIND", value_name = "FILE", help_heading = "kernel-test")]
+    #[arg(
+        long,
+        env = "KERNEL_TEST_OCLGRIND",
+        value_name = "FILE",
+        help_heading = "kernel-test"
+    )]
     pub oclgrind: Option<PathBuf>,
     /// Try many more sizes and data sets
     #[arg(long, env = "KERNEL_TEST_THOROUGH", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
@@ -66,7 +81,12 @@ pub struct Config {
     )]
     max_mismatches: usize,
     /// Write index.html, junit.xml, results.json and failing buffers to this folder
-    #[arg(long, env = "KERNEL_TEST_REPORT", value_name = "DIR", help_heading = "kernel-test")]
+    #[arg(
+        long,
+        env = "KERNEL_TEST_REPORT",
+        value_name = "DIR",
+        help_heading = "kernel-test"
+    )]
     pub report: Option<PathBuf>,
     /// Store the snapshots of the selected tests
     #[arg(long, env = "KERNEL_TEST_BLESS", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
@@ -75,7 +95,12 @@ pub struct Config {
     #[arg(long, env = "KERNEL_TEST_MUTANTS", value_parser = FalseyValueParser::new(), conflicts_with = "bless", help_heading = "kernel-test")]
     pub mutants: bool,
     /// Print a test for each kernel of this file
-    #[arg(long, env = "KERNEL_TEST_SCAFFOLD", value_name = "FILE.cl", help_heading = "kernel-test")]
+    #[arg(
+        long,
+        env = "KERNEL_TEST_SCAFFOLD",
+        value_name = "FILE.cl",
+        help_heading = "kernel-test"
+    )]
     pub scaffold: Option<PathBuf>,
     /// Build options for --scaffold
     #[arg(
@@ -96,12 +121,17 @@ pub struct Config {
 fn seed(text: &str) -> Result<u64, &'static str> {
     match text {
         "random" => Ok(crate::files::unique() >> 32),
-        _ => text.parse().map_err(|_| "expected a whole number, or `random`"),
+        _ => text
+            .parse()
+            .map_err(|_| "expected a whole number, or `random`"),
     }
 }
 
 fn seconds(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|&seconds: &f64| seconds > 0.0).ok_or("expected a positive number of seconds")
+    text.parse()
+        .ok()
+        .filter(|&seconds: &f64| seconds > 0.0)
+        .ok_or("expected a positive number of seconds")
 }
 
 impl Config {
@@ -114,13 +144,22 @@ impl Config {
                     .value_parser(FalseyValueParser::new())
                     .help("Show what tests and kernels print")
             })
-            .mut_arg("show_output", |flag| flag.help("Show what passing tests printed"))
-            .mut_arg("test_threads", |flag| flag.env("RUST_TEST_THREADS").help("How many tests run at once"))
+            .mut_arg("show_output", |flag| {
+                flag.help("Show what passing tests printed")
+            })
+            .mut_arg("test_threads", |flag| {
+                flag.env("RUST_TEST_THREADS")
+                    .help("How many tests run at once")
+            })
             .mut_arg("filter", |filter| filter.index(1))
             .mut_arg("more_filters", |filters| filters.index(2))
             // CI templates often leave a variable empty to mean that it is not set.
             .mut_args(|flag| {
-                if flag.get_env().and_then(env::var_os).is_some_and(|value| value.is_empty()) {
+                if flag
+                    .get_env()
+                    .and_then(env::var_os)
+                    .is_some_and(|value| value.is_empty())
+                {
                     flag.env(None)
                 } else {
                     flag
@@ -129,12 +168,25 @@ impl Config {
         let matches = command.get_matches_mut();
         let mut config = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         if config.libtest.test_threads == Some(0) {
-            command.error(clap::error::ErrorKind::InvalidValue, "the number of test threads must be at least 1").exit();
+            command
+                .error(
+                    clap::error::ErrorKind::InvalidValue,
+                    "the number of test threads must be at least 1",
+                )
+                .exit();
         }
         config.more_filters.extend(config.libtest.filter.take());
-        config.shuffle_seed = config.shuffle_seed.or(config.shuffle.then(crate::files::unique));
-        config.report = config.report.map(|folder| path::absolute(&folder).unwrap_or(folder));
-        Self { target, under_nextest: env::var_os("NEXTEST").is_some(), ..config }
+        config.shuffle_seed = config
+            .shuffle_seed
+            .or(config.shuffle.then(crate::files::unique));
+        config.report = config
+            .report
+            .map(|folder| path::absolute(&folder).unwrap_or(folder));
+        Self {
+            target,
+            under_nextest: env::var_os("NEXTEST").is_some(),
+            ..config
+        }
     }
 
     pub fn filters(&self) -> &[String] {
@@ -143,8 +195,15 @@ impl Config {
 
     /// Whether the name filters keep this test.
     pub fn selects(&self, name: &str) -> bool {
-        let matches = |pattern: &String| if self.libtest.exact { name == pattern } else { name.contains(pattern) };
-        (self.filters().is_empty() || self.filters().iter().any(matches)) && !self.libtest.skip.iter().any(matches)
+        let matches = |pattern: &String| {
+            if self.libtest.exact {
+                name == pattern
+            } else {
+                name.contains(pattern)
+            }
+        };
+        (self.filters().is_empty() || self.filters().iter().any(matches))
+            && !self.libtest.skip.iter().any(matches)
     }
 
     pub fn selector(&self) -> Option<String> {
@@ -152,7 +211,9 @@ impl Config {
     }
 
     pub fn threads(&self) -> usize {
-        self.libtest.test_threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get))
+        self.libtest
+            .test_threads
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get))
     }
 
     /// `own` is the test's `timeout`, which comes first.
@@ -173,7 +234,10 @@ impl Config {
                 // A test binary lies in `target/PROFILE/deps`.
                 let binary = env::current_exe().ok()?;
                 let beside = binary.parent()?;
-                let target = beside.ancestors().nth(2).filter(|_| beside.ends_with("deps"));
+                let target = beside
+                    .ancestors()
+                    .nth(2)
+                    .filter(|_| beside.ends_with("deps"));
                 Some(target.unwrap_or(beside).join("kernel-test-cache"))
             }
         }

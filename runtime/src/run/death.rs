@@ -12,16 +12,27 @@ pub fn unborn(error: std::io::Error) -> Failure {
 fn describe(death: &Death, trace: &Trace, doing: &str) -> Failure {
     let status = match death {
         Death::TimedOut(limit) => {
-            return Failure::new(Kind::Timeout, format!("timed out after {} s while {doing}", limit.as_secs_f64()));
+            return Failure::new(
+                Kind::Timeout,
+                format!("timed out after {} s while {doing}", limit.as_secs_f64()),
+            );
         }
         Death::Exited(status) => *status,
     };
     let headline = match sys::fatal_signal(status) {
-        Some(_) if trace.last_output.text().contains("has overflowed its stack") => {
+        Some(_)
+            if trace
+                .last_output
+                .text()
+                .contains("has overflowed its stack") =>
+        {
             format!("a stack overflow ended the worker while {doing}")
         }
         Some(signal) => format!("the worker crashed with {signal} while {doing}"),
-        None => format!("the worker exited with code {} while {doing}", status.code().unwrap_or(-1)),
+        None => format!(
+            "the worker exited with code {} while {doing}",
+            status.code().unwrap_or(-1)
+        ),
     };
     Failure::new(Kind::Crash, headline)
 }

@@ -24,19 +24,32 @@ pub struct Inventory {
 
 /// Loaders of both families load only this library under these variables.
 pub fn only(library: &str) -> Route {
-    ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"].map(|name| (name.to_owned(), library.to_owned())).to_vec()
+    ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"]
+        .map(|name| (name.to_owned(), library.to_owned()))
+        .to_vec()
 }
 
 /// The devices under `route`, and the worker that has loaded them.
-fn scout(route: &Route, config: &Config) -> Result<(Vec<DeviceInfo>, Vec<String>, Worker), Failure> {
+fn scout(
+    route: &Route,
+    config: &Config,
+) -> Result<(Vec<DeviceInfo>, Vec<String>, Worker), Failure> {
     let mut worker = Worker::spawn(route).map_err(death::unborn)?;
-    let patience = config.timeout(None).clamp(Duration::from_secs(5), Duration::from_secs(20));
+    let patience = config
+        .timeout(None)
+        .clamp(Duration::from_secs(5), Duration::from_secs(20));
     match worker.ask(&Request::Discover, patience) {
         (Ok(Reply::Devices(mut devices, notes)), _) => {
-            devices.iter_mut().for_each(|device| device.route.clone_from(route));
+            devices
+                .iter_mut()
+                .for_each(|device| device.route.clone_from(route));
             Ok((devices, notes, worker))
         }
-        (other, trace) => Err(death::unanswered(other, &trace, "listing the OpenCL devices")),
+        (other, trace) => Err(death::unanswered(
+            other,
+            &trace,
+            "listing the OpenCL devices",
+        )),
     }
 }
 
@@ -51,17 +64,31 @@ impl Inventory {
     /// Also gives the worker that found the devices, which can go on to run tests on one of them.
     pub fn take(config: &Config) -> Result<(Self, Option<Worker>)> {
         // Under nextest every test is a process, and only the first of a run need load every driver.
-        let shared =
-            env::var("NEXTEST_RUN_ID").ok().zip(config.cache()).filter(|_| config.libtest.exact).map(|(run, cache)| {
-                let loader = ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_DYLIB_PATH"].map(env::var_os);
-                (format!("{run} {} {loader:?}", config.sanitize), cache.join("nextest-devices.json"))
+        let shared = env::var("NEXTEST_RUN_ID")
+            .ok()
+            .zip(config.cache())
+            .filter(|_| config.libtest.exact)
+            .map(|(run, cache)| {
+                let loader =
+                    ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_DYLIB_PATH"].map(env::var_os);
+                (
+                    format!("{run} {} {loader:?}", config.sanitize),
+                    cache.join("nextest-devices.json"),
+                )
             });
         if let Some((run, file)) = &shared
-            && let Some((known, devices)) =
-                fs::read(file).ok().and_then(|json| serde_json::from_slice::<(String, _)>(&json).ok())
+            && let Some((known, devices)) = fs::read(file)
+                .ok()
+                .and_then(|json| serde_json::from_slice::<(String, _)>(&json).ok())
             && known == *run
         {
-            return Ok((Self { devices, ..Self::default() }, None));
+            return Ok((
+                Self {
+                    devices,
+                    ..Self::default()
+                },
+                None,
+            ));
         }
 
         let mut inventory = Self::default();
@@ -79,7 +106,9 @@ impl Inventory {
             inventory.add_oclgrind(config)?;
         }
         assign_labels(&mut inventory.devices);
-        if let Some((run, file)) = shared.filter(|_| inventory.broken.is_empty() && !inventory.devices.is_empty()) {
+        if let Some((run, file)) =
+            shared.filter(|_| inventory.broken.is_empty() && !inventory.devices.is_empty())
+        {
             // Without the file, the next process just looks for itself.
             let _ = write_whole(&file, &[&serde_json::to_vec(&(run, &inventory.devices))?]);
         }
@@ -88,12 +117,21 @@ impl Inventory {
 
     /// Adds devices that were found apart from the others.
     fn adopt(&mut self, devices: Vec<DeviceInfo>) {
-        let first = self.devices.iter().map(|device| device.index.0 + 1).max().unwrap_or(0);
-        let new: Vec<_> =
-            devices.into_iter().filter(|device| !self.devices.iter().any(|known| known.is_same(device))).collect();
-        self.devices.extend(
-            new.into_iter().map(|device| DeviceInfo { index: (first + device.index.0, device.index.1), ..device }),
-        );
+        let first = self
+            .devices
+            .iter()
+            .map(|device| device.index.0 + 1)
+            .max()
+            .unwrap_or(0);
+        let new: Vec<_> = devices
+            .into_iter()
+            .filter(|device| !self.devices.iter().any(|known| known.is_same(device)))
+            .collect();
+        self.devices
+            .extend(new.into_iter().map(|device| DeviceInfo {
+                index: (first + device.index.0, device.index.1),
+                ..device
+            }));
     }
 
     /// After listing them all at once has failed, finds which driver is to blame and keeps the rest.
@@ -102,16 +140,27 @@ impl Inventory {
             .into_iter()
             .find_map(env::var_os)
             .unwrap_or("/etc/OpenCL/vendors".into());
-        let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut files: Vec<_> =
-            files.filter(|file| file.extension().is_some_and(|extension| extension == "icd")).collect();
+        let files = fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let mut files: Vec<_> = files
+            .filter(|file| file.extension().is_some_and(|extension| extension == "icd"))
+            .collect();
         files.sort();
         let visit = |file: &Path| {
-            scout(&only(fs::read_to_string(file).unwrap_or_default().trim()), config)
-                .map(|(devices, notes, _)| (devices, notes))
+            scout(
+                &only(fs::read_to_string(file).unwrap_or_default().trim()),
+                config,
+            )
+            .map(|(devices, notes, _)| (devices, notes))
         };
         let visits: Vec<_> = thread::scope(|scope| {
-            let started: Vec<_> = files.iter().map(|file| scope.spawn(move || visit(file))).collect();
+            let started: Vec<_> = files
+                .iter()
+                .map(|file| scope.spawn(move || visit(file)))
+                .collect();
             started.into_iter().flat_map(|visit| visit.join()).collect()
         });
         for (file, visit) in files.iter().zip(visits) {
@@ -121,9 +170,18 @@ impl Inventory {
                     self.notes.extend(notes);
                 }
                 Err(failure) => {
-                    let name = file.file_stem().unwrap_or_default().to_string_lossy().replace(char::is_whitespace, "_");
+                    let name = file
+                        .file_stem()
+                        .unwrap_or_default()
+                        .to_string_lossy()
+                        .replace(char::is_whitespace, "_");
                     let hint = "mend or remove that driver, or name the devices that you want with `--device`";
-                    self.broken.push((name, failure.fact("driver", file.display().to_string()).hint(hint)));
+                    self.broken.push((
+                        name,
+                        failure
+                            .fact("driver", file.display().to_string())
+                            .hint(hint),
+                    ));
                 }
             }
         }
@@ -133,11 +191,21 @@ impl Inventory {
     }
 
     fn add_oclgrind(&mut self, config: &Config) -> Result {
-        let on_path = env::var_os("PATH").map(|path| env::split_paths(&path).collect::<Vec<_>>()).unwrap_or_default();
-        let prefixes = on_path.iter().filter_map(|bin| bin.parent()).chain(["/usr", "/usr/local"].map(Path::new));
-        let name = format!("{}oclgrind-rt{}", env::consts::DLL_PREFIX, env::consts::DLL_SUFFIX);
+        let on_path = env::var_os("PATH")
+            .map(|path| env::split_paths(&path).collect::<Vec<_>>())
+            .unwrap_or_default();
+        let prefixes = on_path
+            .iter()
+            .filter_map(|bin| bin.parent())
+            .chain(["/usr", "/usr/local"].map(Path::new));
+        let name = format!(
+            "{}oclgrind-rt{}",
+            env::consts::DLL_PREFIX,
+            env::consts::DLL_SUFFIX
+        );
         let usual = prefixes.flat_map(|prefix| {
-            ["lib/oclgrind", "lib", "lib64/oclgrind", "lib64"].map(|folder| prefix.join(folder).join(&name))
+            ["lib/oclgrind", "lib", "lib64/oclgrind", "lib64"]
+                .map(|folder| prefix.join(folder).join(&name))
         });
         let missing = |headline: String| {
             Failure::setup(headline)
@@ -146,12 +214,15 @@ impl Inventory {
         };
         let library: PathBuf = match &config.oclgrind {
             Some(given) => given.clone(),
-            None => { usual }
-                .find(|file| file.is_file())
-                .ok_or_else(|| missing("`--sanitize` needs Oclgrind, which was not found".to_owned()))?,
+            None => { usual }.find(|file| file.is_file()).ok_or_else(|| {
+                missing("`--sanitize` needs Oclgrind, which was not found".to_owned())
+            })?,
         };
         // This library is a whole OpenCL implementation, so it needs no loader.
-        let route = vec![("OPENCL_DYLIB_PATH".to_owned(), library.display().to_string())];
+        let route = vec![(
+            "OPENCL_DYLIB_PATH".to_owned(),
+            library.display().to_string(),
+        )];
         let (mut devices, ..) = scout(&route, config)?;
         devices.retain(DeviceInfo::is_simulator);
         if devices.is_empty() {
@@ -173,23 +244,39 @@ impl Inventory {
             .transpose()
             .map_err(Failure::setup)?
             .unwrap_or_default();
-        let unmatched = selector.wanted.iter().find(|term| !self.devices.iter().any(|device| term_names(term, device)));
+        let unmatched = selector
+            .wanted
+            .iter()
+            .find(|term| !self.devices.iter().any(|device| term_names(term, device)));
         if let Some(term) = unmatched.filter(|_| !self.devices.is_empty()) {
-            let known = self.devices.iter().flat_map(|device| [device.driver.as_str(), &device.label]);
-            return Err(Failure::setup(format!("no device matches `{term}`; these are the devices:"))
-                .detail(self.table())
-                .suggest(term, known)
-                .into());
+            let known = self
+                .devices
+                .iter()
+                .flat_map(|device| [device.driver.as_str(), &device.label]);
+            return Err(Failure::setup(format!(
+                "no device matches `{term}`; these are the devices:"
+            ))
+            .detail(self.table())
+            .suggest(term, known)
+            .into());
         }
         // `--sanitize` adds Oclgrind to whatever else is selected, unless it is excluded by name.
         let sanitizes = |device: &DeviceInfo| {
-            config.sanitize && device.is_simulator() && !selector.unwanted.iter().any(|term| term_names(term, device))
+            config.sanitize
+                && device.is_simulator()
+                && !selector
+                    .unwanted
+                    .iter()
+                    .any(|term| term_names(term, device))
         };
         let is_mutable = |device: &DeviceInfo| {
-            device.kind == crate::opencl::DeviceKind::Cpu || device.is_simulator() || !selector.wanted.is_empty()
+            device.kind == crate::opencl::DeviceKind::Cpu
+                || device.is_simulator()
+                || !selector.wanted.is_empty()
         };
         let chosen = self.devices.iter().filter(|device| {
-            (selector.matches(device) || sanitizes(device)) && (!config.mutants || is_mutable(device))
+            (selector.matches(device) || sanitizes(device))
+                && (!config.mutants || is_mutable(device))
         });
         Ok(chosen.cloned().collect())
     }
@@ -207,12 +294,22 @@ impl Inventory {
     }
 
     fn table(&self) -> String {
-        self.devices.iter().map(|device| format!("{}\n", heading(device))).collect()
+        self.devices
+            .iter()
+            .map(|device| format!("{}\n", heading(device)))
+            .collect()
     }
 }
 
 fn heading(device: &DeviceInfo) -> String {
-    format!("{:<14} {}:{}  {:<9} {}", device.label, device.index.0, device.index.1, device.kind.name(), device.name)
+    format!(
+        "{:<14} {}:{}  {:<9} {}",
+        device.label,
+        device.index.0,
+        device.index.1,
+        device.kind.name(),
+        device.name
+    )
 }
 
 /// `--list-devices`.
@@ -235,7 +332,12 @@ pub fn list(config: &Config) -> Result<bool> {
             .map(|capability| format!("{}, ", capability.0))
             .collect();
         println!("{}", heading(device));
-        println!("    {}, OpenCL {}, driver {}", device.platform_name, device.opencl_version(), device.driver_version);
+        println!(
+            "    {}, OpenCL {}, driver {}",
+            device.platform_name,
+            device.opencl_version(),
+            device.driver_version
+        );
         println!(
             "    {capabilities}groups of {}, {} KiB local, buffers of {} MiB",
             device.max_group,
@@ -243,10 +345,16 @@ pub fn list(config: &Config) -> Result<bool> {
             device.max_buffer >> 20
         );
     }
-    inventory.broken.iter().for_each(|(_, failure)| eprintln!("{}", failure.render(None, "")));
+    inventory
+        .broken
+        .iter()
+        .for_each(|(_, failure)| eprintln!("{}", failure.render(None, "")));
     if selected.is_empty() && !config.allow_no_device {
         return Err(inventory.none_selected(config).into());
     }
-    inventory.notes.iter().for_each(|note| eprintln!("note: {note}"));
+    inventory
+        .notes
+        .iter()
+        .for_each(|note| eprintln!("note: {note}"));
     Ok(inventory.broken.is_empty())
 }

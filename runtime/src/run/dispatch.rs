@@ -28,7 +28,10 @@ pub struct Finished {
 
 impl<V: Into<Verdict>> From<V> for Finished {
     fn from(verdict: V) -> Self {
-        Self { outcome: verdict.into().into(), ..Self::default() }
+        Self {
+            outcome: verdict.into().into(),
+            ..Self::default()
+        }
     }
 }
 
@@ -58,11 +61,17 @@ pub struct Dispatcher {
 }
 
 pub fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 /// A worker with `devices` open. `scout` is used if it can be.
-pub fn open(devices: &[DeviceInfo], config: &Config, scout: Option<Worker>) -> Result<Worker, Failure> {
+pub fn open(
+    devices: &[DeviceInfo],
+    config: &Config,
+    scout: Option<Worker>,
+) -> Result<Worker, Failure> {
     let attempt = |worker: std::io::Result<Worker>| {
         let mut worker = worker.map_err(death::unborn)?;
         let patience = config.timeout(None).max(Duration::from_secs(60));
@@ -71,7 +80,10 @@ pub fn open(devices: &[DeviceInfo], config: &Config, scout: Option<Worker>) -> R
         {
             return Err(death::unanswered(Err(death), &trace, "loading the drivers"));
         }
-        match worker.ask(&Request::Open(devices.to_vec(), config.settings()), patience) {
+        match worker.ask(
+            &Request::Open(devices.to_vec(), config.settings()),
+            patience,
+        ) {
             (Ok(Reply::Opened), _) => Ok(worker),
             (other, trace) => Err(death::unanswered(other, &trace, "opening the device")),
         }
@@ -80,9 +92,15 @@ pub fn open(devices: &[DeviceInfo], config: &Config, scout: Option<Worker>) -> R
         (Some(scout), _) => attempt(Ok(scout)),
         (None, None) => attempt(Worker::spawn(&[])),
         // Loading one driver is quicker than loading all, where the loader can be told to.
-        (None, Some(DeviceInfo { library: Some(library), route, .. })) if route.is_empty() => {
-            attempt(Worker::spawn(&devices::only(library))).or_else(|_| attempt(Worker::spawn(route)))
-        }
+        (
+            None,
+            Some(DeviceInfo {
+                library: Some(library),
+                route,
+                ..
+            }),
+        ) if route.is_empty() => attempt(Worker::spawn(&devices::only(library)))
+            .or_else(|_| attempt(Worker::spawn(route))),
         (None, Some(device)) => attempt(Worker::spawn(&device.route)),
     }
 }
@@ -104,17 +122,30 @@ impl Drop for Seat<'_> {
 
 impl Seat<'_> {
     fn worker(&mut self, fresh: bool) -> Result<&mut Worker, Failure> {
-        let Dispatcher { config, plan, idle, scouts, .. } = self.dispatcher;
+        let Dispatcher {
+            config,
+            plan,
+            idle,
+            scouts,
+            ..
+        } = self.dispatcher;
         if self.worker.is_none() && !fresh {
             let mut idle = locked(idle);
-            self.worker = idle.iter().rposition(|(lane, _)| *lane == self.lane).map(|position| idle.remove(position).1);
+            self.worker = idle
+                .iter()
+                .rposition(|(lane, _)| *lane == self.lane)
+                .map(|position| idle.remove(position).1);
         }
         // One that died with jobs waiting still has to tell us which of them killed it.
         let is_usable = |worker: &mut Worker| !fresh && (worker.is_busy() || worker.is_alive());
         let healthy = self.worker.take().take_if(is_usable);
         let devices = &plan.lanes[self.lane];
         let start = || {
-            let scout = locked(scouts).pop_if(|_| devices.first().is_some_and(|device| device.route.is_empty()));
+            let scout = locked(scouts).pop_if(|_| {
+                devices
+                    .first()
+                    .is_some_and(|device| device.route.is_empty())
+            });
             open(devices, config, scout)
         };
         Ok(self.worker.insert(healthy.map_or_else(start, Ok)?))
@@ -127,20 +158,28 @@ impl Seat<'_> {
         timeout: Duration,
         observer: &mut dyn Observer,
     ) -> (Result<Outcome, Death>, Trace, Duration) {
-        let (isolate, following) = (records()[job.record].isolate, std::mem::take(&mut self.following));
+        let (isolate, following) = (
+            records()[job.record].isolate,
+            std::mem::take(&mut self.following),
+        );
         let worker = match self.worker(isolate) {
             Ok(worker) => worker,
             Err(failure) => return (Ok(failure.into()), Trace::default(), Duration::ZERO),
         };
         let started = Instant::now();
         if !worker.is_busy() {
-            iter::once(job.clone()).chain(following).for_each(|job| worker.send(&Request::Run(Box::new(job))));
+            iter::once(job.clone())
+                .chain(following)
+                .for_each(|job| worker.send(&Request::Run(Box::new(job))));
         }
         let (answer, trace) = worker.follow(timeout, observer);
         let busy = started.elapsed().saturating_sub(trace.building);
         let answer = answer.map(|reply| match reply {
             Reply::Outcome(outcome) => *outcome,
-            other => Outcome { tainted: true, ..death::unanswered(Ok(other), &trace, "running the test").into() },
+            other => Outcome {
+                tainted: true,
+                ..death::unanswered(Ok(other), &trace, "running the test").into()
+            },
         });
         if isolate || !answer.as_ref().is_ok_and(|outcome| !outcome.tainted) {
             self.worker = None;
@@ -156,7 +195,11 @@ impl Seat<'_> {
             record.against == Against::Body && !record.isolate
         };
         if errands.iter().all(needs_no_other_run) {
-            self.following = errands.iter().skip(1).map(|errand| self.job(errand, Mode::Check)).collect();
+            self.following = errands
+                .iter()
+                .skip(1)
+                .map(|errand| self.job(errand, Mode::Check))
+                .collect();
         }
     }
 
@@ -168,14 +211,26 @@ impl Seat<'_> {
     }
 
     fn job(&self, errand: &Errand, mode: Mode) -> Job {
-        let Subject { record, variant, key, row, .. } = errand.subject;
+        let Subject {
+            record,
+            variant,
+            key,
+            row,
+            ..
+        } = errand.subject;
         Job {
             record: *record,
             variant: *variant,
             picks: row.picks.clone(),
             key: key.clone(),
             name: errand.name.to_owned(),
-            groups: row.needs.groups.iter().flat_map(|local| local.as_slice()).map(|&size| size as u64).collect(),
+            groups: row
+                .needs
+                .groups
+                .iter()
+                .flat_map(|local| local.as_slice())
+                .map(|&size| size as u64)
+                .collect(),
             finite_only: row.needs.finite_only,
             allowed: row.needs.allowed.clone(),
             mutant: errand.mutant.cloned(),
@@ -192,13 +247,19 @@ impl Seat<'_> {
             let (answer, mut trace, busy) = self.ask(&job, errand.timeout, observer);
             let (outcome, output) = match (answer, trace.found.take()) {
                 (Ok(outcome), found) => {
-                    let failing = if found.is_some() { trace.found_output } else { trace.case_output };
+                    let failing = if found.is_some() {
+                        trace.found_output
+                    } else {
+                        trace.case_output
+                    };
                     let failed = matches!(outcome.verdict, Verdict::Failed(_));
                     (outcome, if failed { failing } else { trace.all_output })
                 }
                 // That is our doing, not the kernel's: a buffer lay flush against its guard page.
                 (Err(Death::Exited(status)), _)
-                    if status.code() == Some(EXIT_MISALIGNED) && trace.stage == Some(Stage::Kernel) && !job.aligned =>
+                    if status.code() == Some(EXIT_MISALIGNED)
+                        && trace.stage == Some(Stage::Kernel)
+                        && !job.aligned =>
                 {
                     locked(&self.dispatcher.aligned).insert((job.record, self.lane));
                     job.aligned = true;
@@ -209,11 +270,19 @@ impl Seat<'_> {
                     let (failure, trace) = self.shrink_crash(job, errand.timeout, death, trace);
                     (
                         failure.into(),
-                        if trace.case_output.text().is_empty() { trace.last_output } else { trace.case_output },
+                        if trace.case_output.text().is_empty() {
+                            trace.last_output
+                        } else {
+                            trace.case_output
+                        },
                     )
                 }
             };
-            return Finished { outcome, output: output.text(), busy };
+            return Finished {
+                outcome,
+                output: output.text(),
+                busy,
+            };
         }
     }
 
@@ -227,8 +296,12 @@ impl Seat<'_> {
     ) -> (Failure, Trace) {
         let deadline = Instant::now() + SHRINK_TIME;
         let is_fault = |death: &Death| matches!(death, Death::Exited(status) if crate::sys::fatal_signal(*status).is_some_and(|signal| signal.contains("memory access")));
-        let sized = trace.point.as_ref().is_some_and(|point| !point.sizes.is_empty());
-        let shrinks = sized && is_fault(&death) && job.mutant.is_none() && matches!(job.mode, Mode::Check);
+        let sized = trace
+            .point
+            .as_ref()
+            .is_some_and(|point| !point.sizes.is_empty());
+        let shrinks =
+            sized && is_fault(&death) && job.mutant.is_none() && matches!(job.mode, Mode::Check);
         while shrinks && Instant::now() < deadline {
             job.shrink_from = trace.point.clone();
             match self.ask(&job, timeout.min(SHRINK_TIME), &mut ()) {
@@ -238,9 +311,20 @@ impl Seat<'_> {
                 _ => break,
             }
         }
-        let simulated = self.dispatcher.plan.lanes[self.lane].iter().any(DeviceInfo::is_simulator);
+        let simulated = self.dispatcher.plan.lanes[self.lane]
+            .iter()
+            .any(DeviceInfo::is_simulator);
         (
-            death::of_test(&death, &trace, simulated, if shrinks { " (the smallest failing size found)" } else { "" }),
+            death::of_test(
+                &death,
+                &trace,
+                simulated,
+                if shrinks {
+                    " (the smallest failing size found)"
+                } else {
+                    ""
+                },
+            ),
             trace,
         )
     }
@@ -248,24 +332,34 @@ impl Seat<'_> {
     /// What the test is compared with, which may take running it elsewhere first.
     fn mode(&mut self, errand: &Errand) -> Result<Mode, Failure> {
         let Dispatcher { config, plan, .. } = self.dispatcher;
-        let Subject { record, key, peers, .. } = errand.subject;
+        let Subject {
+            record, key, peers, ..
+        } = errand.subject;
         match records()[*record].against {
             Against::Body => Ok(Mode::Check),
             Against::Snapshot => {
                 let path = snapshot::path(config.target.crate_name, key);
                 // The first device that can run the test speaks for all, and the others are checked.
                 let recording = match config.bless {
-                    true => self.recording(errand, peers.first().copied().unwrap_or(self.lane), &|recording| {
-                        snapshot::store(&path, recording)
-                    })?,
+                    true => self.recording(
+                        errand,
+                        peers.first().copied().unwrap_or(self.lane),
+                        &|recording| snapshot::store(&path, recording),
+                    )?,
                     false => snapshot::load(&path)?,
                 };
-                Ok(Mode::Against(vec![(format!("the snapshot {}", path.display()), recording)]))
+                Ok(Mode::Against(vec![(
+                    format!("the snapshot {}", path.display()),
+                    recording,
+                )]))
             }
             Against::Devices => {
                 let others = peers.iter().copied().filter(|&lane| lane != errand.lane);
                 let recorded = others.map(|lane| {
-                    Ok::<_, Failure>((plan.lanes[lane][0].label.clone(), self.recording(errand, lane, &|_| Ok(()))?))
+                    Ok::<_, Failure>((
+                        plan.lanes[lane][0].label.clone(),
+                        self.recording(errand, lane, &|_| Ok(()))?,
+                    ))
                 });
                 let (found, failed): (Vec<_>, Vec<_>) = recorded.partition(Result::is_ok);
                 if found.is_empty() {
@@ -293,7 +387,10 @@ impl Seat<'_> {
         keep: &dyn Fn(&Recording) -> Result<(), Failure>,
     ) -> Result<Recording, Failure> {
         let dispatcher = self.dispatcher;
-        let kept = locked(&dispatcher.recordings).entry((errand.subject.key.clone(), lane)).or_default().clone();
+        let kept = locked(&dispatcher.recordings)
+            .entry((errand.subject.key.clone(), lane))
+            .or_default()
+            .clone();
         let record = || {
             let errand = Errand {
                 lane,
@@ -303,11 +400,17 @@ impl Seat<'_> {
                 ..*errand
             };
             let mut elsewhere = dispatcher.seat(lane);
-            let seat = if lane == self.lane { self } else { &mut elsewhere };
+            let seat = if lane == self.lane {
+                self
+            } else {
+                &mut elsewhere
+            };
             let outcome = seat.perform(&errand, Mode::Record, &mut ()).outcome;
             match (outcome.verdict, outcome.recording) {
                 (Verdict::Passed, Some(recording)) => keep(&recording).map(|()| recording),
-                (Verdict::Failed(failure), _) => Err(failure.fact("device", &dispatcher.plan.lanes[lane][0].label)),
+                (Verdict::Failed(failure), _) => {
+                    Err(failure.fact("device", &dispatcher.plan.lanes[lane][0].label))
+                }
                 _ => Err(Failure::setup(format!(
                     "{} cannot run this test, so it gives no results to keep",
                     dispatcher.plan.lanes[lane][0].label
@@ -331,13 +434,21 @@ impl Dispatcher {
     }
 
     pub fn seat(&self, lane: usize) -> Seat<'_> {
-        Seat { dispatcher: self, lane, worker: None, following: Vec::new() }
+        Seat {
+            dispatcher: self,
+            lane,
+            worker: None,
+            following: Vec::new(),
+        }
     }
 
     /// Ends every worker that is not in use, and waits until they are gone.
     pub fn dismiss(&self) {
-        let mut workers: Vec<Worker> =
-            locked(&self.idle).drain(..).map(|(_, worker)| worker).chain(locked(&self.scouts).drain(..)).collect();
+        let mut workers: Vec<Worker> = locked(&self.idle)
+            .drain(..)
+            .map(|(_, worker)| worker)
+            .chain(locked(&self.scouts).drain(..))
+            .collect();
         workers.iter_mut().for_each(Worker::kill);
     }
 }

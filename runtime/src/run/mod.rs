@@ -27,7 +27,10 @@ const FAILED: u8 = 101;
 
 /// The `main` of a test target.
 pub fn main(target: Target) -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|flag| flag == worker::FLAG) {
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|flag| flag == worker::FLAG)
+    {
         worker::serve();
     }
     match run(Config::read(target)) {

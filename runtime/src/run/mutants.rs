@@ -25,7 +25,10 @@ enum Fate {
 /// `baseline` holds the unmutated result of each test of the plan.
 pub fn run(dispatcher: &Dispatcher, baseline: &[&Finished]) -> Result<Vec<MutantEntry>> {
     let Dispatcher { config, plan, .. } = dispatcher;
-    if baseline.iter().any(|finished| matches!(finished.outcome.verdict, Verdict::Failed(_))) {
+    if baseline
+        .iter()
+        .any(|finished| matches!(finished.outcome.verdict, Verdict::Failed(_)))
+    {
         refuse!("the tests must pass before their kernels are mutated");
     }
     let mut hunters: BTreeMap<&Mutant, Vec<usize>> = BTreeMap::new();
@@ -36,12 +39,18 @@ pub fn run(dispatcher: &Dispatcher, baseline: &[&Finished]) -> Result<Vec<Mutant
         }
     }
     if hunters.is_empty() && !config.allow_no_device && !plan.devices.is_empty() {
-        refuse!("there is nothing to mutate: none of the selected tests launches a kernel from source");
+        refuse!(
+            "there is nothing to mutate: none of the selected tests launches a kernel from source"
+        );
     }
     let total = hunters.len();
     say(config, format!("trying {}\n", counted(total, "mutant")));
 
-    let (queue, fates, started) = (Mutex::new(hunters.into_iter()), Mutex::new(BTreeMap::new()), Instant::now());
+    let (queue, fates, started) = (
+        Mutex::new(hunters.into_iter()),
+        Mutex::new(BTreeMap::new()),
+        Instant::now(),
+    );
     thread::scope(|scope| {
         for _ in 0..config.threads().min(total).min(8) {
             scope.spawn(|| {
@@ -49,7 +58,10 @@ pub fn run(dispatcher: &Dispatcher, baseline: &[&Finished]) -> Result<Vec<Mutant
                     let fate = hunt(dispatcher, baseline, mutant, tests);
                     let mut fates = locked(&fates);
                     fates.insert(mutant, fate);
-                    let survivors = fates.values().filter(|fate| matches!(fate, Fate::Survived)).count();
+                    let survivors = fates
+                        .values()
+                        .filter(|fate| matches!(fate, Fate::Survived))
+                        .count();
                     show_progress(
                         fates.len() as u64,
                         total as u64,
@@ -63,12 +75,26 @@ pub fn run(dispatcher: &Dispatcher, baseline: &[&Finished]) -> Result<Vec<Mutant
 
     let mut entries = Vec::new();
     for (mutant, fate) in std::mem::take(&mut *locked(&fates)) {
-        let Mutant { file, line, edit, source, .. } = mutant.clone();
+        let Mutant {
+            file,
+            line,
+            edit,
+            source,
+            ..
+        } = mutant.clone();
         let (killed_by, kind) = match fate {
             Fate::DoesNotBuild => continue,
-            Fate::Killed { by, kind } => (Some(plan.tests[by].name.clone()), Some(kind.name().to_owned())),
+            Fate::Killed { by, kind } => (
+                Some(plan.tests[by].name.clone()),
+                Some(kind.name().to_owned()),
+            ),
             Fate::Survived => {
-                say(config, printable(&format!("\nsurvived: {file}:{line}: {edit}\n    {source}\n")));
+                say(
+                    config,
+                    printable(&format!(
+                        "\nsurvived: {file}:{line}: {edit}\n    {source}\n"
+                    )),
+                );
                 (None, None)
             }
         };
@@ -85,10 +111,16 @@ pub fn run(dispatcher: &Dispatcher, baseline: &[&Finished]) -> Result<Vec<Mutant
     }
     let survived = entries.iter().filter(|entry| entry.survived).count();
     if survived > 0 {
-        let sanitize = if config.sanitize { "" } else { "; races die only under `--sanitize`" };
+        let sanitize = if config.sanitize {
+            ""
+        } else {
+            "; races die only under `--sanitize`"
+        };
         say(
             config,
-            format!("\nhint: strengthen a test, or mark a harmless edit's line with `// mutants: skip`{sanitize}\n"),
+            format!(
+                "\nhint: strengthen a test, or mark a harmless edit's line with `// mutants: skip`{sanitize}\n"
+            ),
         );
     }
     let (unbuilt, seconds) = (total - entries.len(), started.elapsed().as_secs_f64());
@@ -102,20 +134,39 @@ pub fn run(dispatcher: &Dispatcher, baseline: &[&Finished]) -> Result<Vec<Mutant
     Ok(entries)
 }
 
-fn hunt(dispatcher: &Dispatcher, baseline: &[&Finished], mutant: &Mutant, mut tests: Vec<usize>) -> Fate {
+fn hunt(
+    dispatcher: &Dispatcher,
+    baseline: &[&Finished],
+    mutant: &Mutant,
+    mut tests: Vec<usize>,
+) -> Fate {
     // The quickest first, since the first kill ends the hunt.
     tests.sort_by_key(|&test| baseline[test].busy);
     let mut fate = Fate::DoesNotBuild;
     for position in tests {
         let test = &dispatcher.plan.tests[position];
-        let Course::Run { subject, lane, .. } = &test.course else { continue };
-        let timeout =
-            (baseline[position].busy * SLOWDOWN + ALLOWANCE).min(dispatcher.config.timeout(subject.row.needs.timeout));
-        let errand = Errand { name: &test.name, subject, lane: *lane, timeout, mutant: Some(mutant), survey: false };
+        let Course::Run { subject, lane, .. } = &test.course else {
+            continue;
+        };
+        let timeout = (baseline[position].busy * SLOWDOWN + ALLOWANCE)
+            .min(dispatcher.config.timeout(subject.row.needs.timeout));
+        let errand = Errand {
+            name: &test.name,
+            subject,
+            lane: *lane,
+            timeout,
+            mutant: Some(mutant),
+            survey: false,
+        };
         match dispatcher.seat(*lane).run(&errand, &mut ()).outcome.verdict {
             // One compiler may take what another refuses, and it is no mutant unless all take it.
             Verdict::Failed(failure) if failure.kind == Kind::Build => return Fate::DoesNotBuild,
-            Verdict::Failed(failure) => return Fate::Killed { by: position, kind: failure.kind },
+            Verdict::Failed(failure) => {
+                return Fate::Killed {
+                    by: position,
+                    kind: failure.kind,
+                };
+            }
             _ => fate = Fate::Survived,
         }
     }

@@ -41,13 +41,26 @@ pub struct Test {
 }
 
 impl Test {
-    fn decided(name: String, place: &str, record: Option<&'static Record>, verdict: impl Into<Verdict>) -> Self {
-        Self { name, place: place.to_owned(), record, course: Course::Decided(verdict.into()) }
+    fn decided(
+        name: String,
+        place: &str,
+        record: Option<&'static Record>,
+        verdict: impl Into<Verdict>,
+    ) -> Self {
+        Self {
+            name,
+            place: place.to_owned(),
+            record,
+            course: Course::Decided(verdict.into()),
+        }
     }
 
     /// The name less the device.
     pub fn key(&self) -> &str {
-        self.name.strip_suffix(&self.place).and_then(|rest| rest.strip_suffix("::on_")).unwrap_or(&self.name)
+        self.name
+            .strip_suffix(&self.place)
+            .and_then(|rest| rest.strip_suffix("::on_"))
+            .unwrap_or(&self.name)
     }
 
     /// Whether libtest would call it ignored.
@@ -73,29 +86,63 @@ const NO_DEVICE: &str = "no-device";
 pub fn make(config: &Config) -> Result<(Plan, Vec<Worker>)> {
     // nextest starts a process for each test, so listing the others there would be quadratic.
     let one_by_one = config.under_nextest && config.libtest.exact && !config.libtest.list;
-    let is_named = |record: &Record| config.filters().iter().any(|name| names_test_of(name, record));
-    let wanted: Vec<_> =
-        records().iter().copied().enumerate().filter(|(_, record)| !one_by_one || is_named(record)).collect();
-    let needs_devices = wanted.iter().any(|(_, record)| record.form != Form::Host) || (one_by_one && wanted.is_empty());
+    let is_named = |record: &Record| {
+        config
+            .filters()
+            .iter()
+            .any(|name| names_test_of(name, record))
+    };
+    let wanted: Vec<_> = records()
+        .iter()
+        .copied()
+        .enumerate()
+        .filter(|(_, record)| !one_by_one || is_named(record))
+        .collect();
+    let needs_devices = wanted.iter().any(|(_, record)| record.form != Form::Host)
+        || (one_by_one && wanted.is_empty());
     // Loading the drivers is much of a short run, so a second worker does it beside the first.
-    let wants_two = wanted.len() > 1 && config.threads() > 1 && !config.libtest.list && !config.libtest.exact;
-    let second = (needs_devices && wants_two).then(devices::start_scout).flatten();
-    let (inventory, scout) = if needs_devices { Inventory::take(config)? } else { Default::default() };
-    let scouts = scout.map_or_else(Vec::new, |first| second.into_iter().chain([first]).collect());
-    let mut planner =
-        Planner { plan: Plan { devices: inventory.select(config)?, ..Plan::default() }, absence: Verdict::Passed };
+    let wants_two =
+        wanted.len() > 1 && config.threads() > 1 && !config.libtest.list && !config.libtest.exact;
+    let second = (needs_devices && wants_two)
+        .then(devices::start_scout)
+        .flatten();
+    let (inventory, scout) = if needs_devices {
+        Inventory::take(config)?
+    } else {
+        Default::default()
+    };
+    let scouts = scout.map_or_else(Vec::new, |first| {
+        second.into_iter().chain([first]).collect()
+    });
+    let mut planner = Planner {
+        plan: Plan {
+            devices: inventory.select(config)?,
+            ..Plan::default()
+        },
+        absence: Verdict::Passed,
+    };
     planner.absence = match config.allow_no_device {
         true => Verdict::Ignored("no OpenCL device".to_owned()),
         false => inventory.none_selected(config).into(),
     };
-    wanted.into_iter().for_each(|(position, record)| planner.add_function(position, record));
+    wanted
+        .into_iter()
+        .for_each(|(position, record)| planner.add_function(position, record));
     let mut plan = planner.plan;
     for (driver, failure) in inventory.broken {
         if !config.libtest.list {
-            eprintln!("warning: the OpenCL driver `{driver}` is left out: {}", failure.headline);
+            eprintln!(
+                "warning: the OpenCL driver `{driver}` is left out: {}",
+                failure.headline
+            );
         }
         if config.selector().is_none() {
-            plan.tests.push(Test::decided(format!("opencl_driver::{driver}"), HOST, None, failure));
+            plan.tests.push(Test::decided(
+                format!("opencl_driver::{driver}"),
+                HOST,
+                None,
+                failure,
+            ));
         }
     }
     if config.libtest.exact && !config.libtest.list {
@@ -106,7 +153,8 @@ pub fn make(config: &Config) -> Result<(Plan, Vec<Worker>)> {
 }
 
 fn names_test_of(name: &str, record: &Record) -> bool {
-    name.strip_prefix(&record.path()).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
+    name.strip_prefix(&record.path())
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
 }
 
 struct Planner {
@@ -118,10 +166,13 @@ struct Planner {
 impl Planner {
     fn lane(&mut self, devices: &[DeviceInfo]) -> usize {
         let lanes = &mut self.plan.lanes;
-        lanes.iter().position(|known| known == devices).unwrap_or_else(|| {
-            lanes.push(devices.to_vec());
-            lanes.len() - 1
-        })
+        lanes
+            .iter()
+            .position(|known| known == devices)
+            .unwrap_or_else(|| {
+                lanes.push(devices.to_vec());
+                lanes.len() - 1
+            })
     }
 
     /// The label and the lane of everywhere that this form runs.
@@ -133,19 +184,32 @@ impl Planner {
                 .chunk_by(|a, b| a.index.0 == b.index.0)
                 .map(|all| (all[0].platform.clone(), self.lane(all)))
                 .collect(),
-            _ => devices.chunks(1).map(|one| (one[0].label.clone(), self.lane(one))).collect(),
+            _ => devices
+                .chunks(1)
+                .map(|one| (one[0].label.clone(), self.lane(one)))
+                .collect(),
         }
     }
 
     fn add_function(&mut self, position: usize, record: &'static Record) {
-        let (path, places, before) = (record.path(), self.places(record.form), self.plan.tests.len());
+        let (path, places, before) = (
+            record.path(),
+            self.places(record.form),
+            self.plan.tests.len(),
+        );
         for (variant, declared) in record.variants.iter().enumerate() {
             let mut listing = Listing::default();
             let listed = caught(|| (declared.list)(&mut listing)).and_then(|()| {
                 listing.rows.into_iter().try_for_each(|row| {
                     let key = format!("{path}{}{}", declared.label, row.label);
                     self.add_subject(
-                        Subject { record: position, variant, key, row, peers: Vec::new() },
+                        Subject {
+                            record: position,
+                            variant,
+                            key,
+                            row,
+                            peers: Vec::new(),
+                        },
                         record,
                         &places,
                     )
@@ -165,13 +229,24 @@ impl Planner {
                 Kind::Vacuous,
                 "no test is left: a list of values is empty, or `assume` removes every combination",
             );
-            self.plan.tests.push(Test::decided(path, HOST, Some(record), failure));
+            self.plan
+                .tests
+                .push(Test::decided(path, HOST, Some(record), failure));
         }
     }
 
-    fn add_subject(&mut self, mut subject: Subject, record: &'static Record, places: &[(String, usize)]) -> Result {
+    fn add_subject(
+        &mut self,
+        mut subject: Subject,
+        record: &'static Record,
+        places: &[(String, usize)],
+    ) -> Result {
         let name = |key: &str, place: &str| {
-            if record.form == Form::Host { key.to_owned() } else { format!("{key}::on_{place}") }
+            if record.form == Form::Host {
+                key.to_owned()
+            } else {
+                format!("{key}::on_{place}")
+            }
         };
         if places.is_empty() {
             self.plan.tests.push(Test::decided(
@@ -181,18 +256,26 @@ impl Planner {
                 self.absence.clone(),
             ));
         }
-        let admit = |(_, lane): &(String, usize)| expect::admit(&subject.row.needs, &self.plan.lanes[*lane]);
+        let admit = |(_, lane): &(String, usize)| {
+            expect::admit(&subject.row.needs, &self.plan.lanes[*lane])
+        };
         let admissions = places.iter().map(admit).collect::<Result<Vec<_>>>()?;
         if record.against != Against::Body {
             // A device that is known to fail is no reference for the others.
-            let sound =
-                places.iter().zip(&admissions).filter(|(_, admission)| admission.as_ref().is_ok_and(Vec::is_empty));
+            let sound = places
+                .iter()
+                .zip(&admissions)
+                .filter(|(_, admission)| admission.as_ref().is_ok_and(Vec::is_empty));
             subject.peers = sound.map(|((_, lane), _)| *lane).collect();
         }
         let subject = Arc::new(subject);
         for ((place, lane), admission) in places.iter().zip(admissions) {
             let course = match admission {
-                Ok(known) => Course::Run { subject: subject.clone(), lane: *lane, known },
+                Ok(known) => Course::Run {
+                    subject: subject.clone(),
+                    lane: *lane,
+                    known,
+                },
                 Err(reason) => Course::Decided(Verdict::Ignored(reason)),
             };
             self.plan.tests.push(Test {
@@ -211,32 +294,57 @@ impl Plan {
     fn add_vanished(&mut self, config: &Config) {
         for name in config.filters() {
             let place = name.rsplit_once("::on_").map(|(_, place)| place);
-            let record = records().iter().copied().find(|record| names_test_of(name, record));
+            let record = records()
+                .iter()
+                .copied()
+                .find(|record| names_test_of(name, record));
             // `cargo test` passes the same name to every target, and it may be another's.
             let is_ours = config.under_nextest || (record.is_some() && place.is_some());
             if is_ours && self.tests.iter().all(|test| test.name != *name) {
-                let labels: Vec<_> = self.devices.iter().map(|device| device.label.as_str()).collect();
+                let labels: Vec<_> = self
+                    .devices
+                    .iter()
+                    .map(|device| device.label.as_str())
+                    .collect();
                 let headline = match place.filter(|place| !labels.contains(place)) {
-                    Some(place) => format!("the device `{place}` has gone, or is not selected, so `{name}` cannot run"),
+                    Some(place) => format!(
+                        "the device `{place}` has gone, or is not selected, so `{name}` cannot run"
+                    ),
                     None => format!("there is no test `{name}`"),
                 };
-                let failure = Failure::setup(headline)
-                    .fact("devices", if labels.is_empty() { "none".to_owned() } else { labels.join(", ") });
-                self.tests.push(Test::decided(name.clone(), place.unwrap_or(HOST), record, failure));
+                let failure = Failure::setup(headline).fact(
+                    "devices",
+                    if labels.is_empty() {
+                        "none".to_owned()
+                    } else {
+                        labels.join(", ")
+                    },
+                );
+                self.tests.push(Test::decided(
+                    name.clone(),
+                    place.unwrap_or(HOST),
+                    record,
+                    failure,
+                ));
             }
         }
     }
 
     fn filter(&mut self, config: &Config) {
         let (flags, listed) = (&config.libtest, self.tests.len());
-        let is_excluded = |record: &Record| config.exclude_should_panic && record.should_panic.is_some();
+        let is_excluded =
+            |record: &Record| config.exclude_should_panic && record.should_panic.is_some();
         self.tests.retain(|test| {
-            config.selects(&test.name) && (!flags.ignored || test.is_ignored()) && !test.record.is_some_and(is_excluded)
+            config.selects(&test.name)
+                && (!flags.ignored || test.is_ignored())
+                && !test.record.is_some_and(is_excluded)
         });
         self.filtered_out = listed - self.tests.len();
         for test in &mut self.tests {
-            let ignore =
-                test.record.and_then(|record| record.ignore).filter(|_| !flags.ignored && !flags.include_ignored);
+            let ignore = test
+                .record
+                .and_then(|record| record.ignore)
+                .filter(|_| !flags.ignored && !flags.include_ignored);
             if let Some(reason) = ignore.or(flags.bench.then_some("")) {
                 test.course = Course::Decided(Verdict::Ignored(reason.to_owned()));
             }

@@ -13,17 +13,45 @@ pub fn command(config: &Config, test: &Test) -> String {
         words.extend(["-p".to_owned(), config.target.package.to_owned()]);
     }
     words.extend(target_flags(config.target.crate_name));
-    words.extend(["--", "--exact", &test.name, "--seed", &config.seed.to_string()].map(str::to_owned));
+    words.extend(
+        [
+            "--",
+            "--exact",
+            &test.name,
+            "--seed",
+            &config.seed.to_string(),
+        ]
+        .map(str::to_owned),
+    );
     let ignored = test.record.is_some_and(|record| record.ignore.is_some());
-    let switches = [("--sanitize", config.sanitize), ("--thorough", config.thorough), ("--include-ignored", ignored)];
-    words.extend(switches.iter().filter(|switch| switch.1).map(|switch| switch.0.to_owned()));
-    words.extend(config.timeout.iter().flat_map(|seconds| ["--timeout".to_owned(), seconds.to_string()]));
-    if let Some(selector) =
-        config.selector().filter(|_| test.record.is_some_and(|record| record.against == Against::Devices))
-    {
+    let switches = [
+        ("--sanitize", config.sanitize),
+        ("--thorough", config.thorough),
+        ("--include-ignored", ignored),
+    ];
+    words.extend(
+        switches
+            .iter()
+            .filter(|switch| switch.1)
+            .map(|switch| switch.0.to_owned()),
+    );
+    words.extend(
+        config
+            .timeout
+            .iter()
+            .flat_map(|seconds| ["--timeout".to_owned(), seconds.to_string()]),
+    );
+    if let Some(selector) = config.selector().filter(|_| {
+        test.record
+            .is_some_and(|record| record.against == Against::Devices)
+    }) {
         words.extend(["--device".to_owned(), selector]);
     }
-    words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
+    words
+        .iter()
+        .map(|word| quoted(word))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// A crate's name has `_` where its target's may have `-`. The manifest has the true spelling,
@@ -31,8 +59,13 @@ pub fn command(config: &Config, test: &Test) -> String {
 fn target_flags(crate_name: &str) -> Vec<String> {
     let manifest = fs::read_to_string(package_root().join("Cargo.toml")).unwrap_or_default();
     let spelling = |table: &str| {
-        let entries = manifest.split(table).skip(1).filter_map(|rest| rest.split("\n[").next());
-        entries.flat_map(|entry| entry.split(['"', '\''])).find(|text| text.replace('-', "_") == crate_name)
+        let entries = manifest
+            .split(table)
+            .skip(1)
+            .filter_map(|rest| rest.split("\n[").next());
+        entries
+            .flat_map(|entry| entry.split(['"', '\'']))
+            .find(|text| text.replace('-', "_") == crate_name)
     };
     match spelling("[[test]]") {
         None if manifest

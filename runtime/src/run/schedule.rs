@@ -40,14 +40,21 @@ pub fn run_all(dispatcher: &Dispatcher, results: &[OnceLock<Finished>]) {
         };
         let same_function = |first: usize| matches!(&plan.tests[first].course, Course::Run { subject: other, .. } if other.record == subject.record);
         match lanes[lane].batches.back_mut() {
-            Some(batch) if batch.len() < BATCH && same_function(batch[0]) && !plan.lanes[lane].is_empty() => {
+            Some(batch)
+                if batch.len() < BATCH
+                    && same_function(batch[0])
+                    && !plan.lanes[lane].is_empty() =>
+            {
                 batch.push(position)
             }
             _ => lanes[lane].batches.push_back(vec![position]),
         }
     }
 
-    let threads = dispatcher.config.threads().min(lanes.iter().map(|lane| lane.batches.len()).sum());
+    let threads = dispatcher
+        .config
+        .threads()
+        .min(lanes.iter().map(|lane| lane.batches.len()).sum());
     let (lanes, started) = (Mutex::new(lanes), Instant::now());
     let capacity = |lane: usize| match plan.lanes[lane].first().map(|device| device.kind) {
         None | Some(DeviceKind::Simulator) => usize::MAX,
@@ -57,9 +64,14 @@ pub fn run_all(dispatcher: &Dispatcher, results: &[OnceLock<Finished>]) {
     };
     let next_batch = || loop {
         let mut lanes = locked(&lanes);
-        let open = lanes.iter_mut().enumerate().filter(|(position, lane)| lane.running < capacity(*position));
+        let open = lanes
+            .iter_mut()
+            .enumerate()
+            .filter(|(position, lane)| lane.running < capacity(*position));
         let least_served = open
-            .filter_map(|(position, lane)| Some(((lane.running, lane.batches.front()?[0]), position, lane)))
+            .filter_map(|(position, lane)| {
+                Some(((lane.running, lane.batches.front()?[0]), position, lane))
+            })
             .min_by_key(|choice| choice.0);
         if let Some((_, position, lane)) = least_served {
             lane.running += 1;
@@ -83,17 +95,37 @@ pub fn run_all(dispatcher: &Dispatcher, results: &[OnceLock<Finished>]) {
     });
 }
 
-fn run_batch(dispatcher: &Dispatcher, lane: usize, batch: &[usize], results: &[OnceLock<Finished>]) {
+fn run_batch(
+    dispatcher: &Dispatcher,
+    lane: usize,
+    batch: &[usize],
+    results: &[OnceLock<Finished>],
+) {
     let Dispatcher { config, plan, .. } = dispatcher;
     let prepare = |&position: &usize| {
-        let Test { name, record: Some(record), course: Course::Run { subject, known, .. }, .. } = &plan.tests[position]
+        let Test {
+            name,
+            record: Some(record),
+            course: Course::Run { subject, known, .. },
+            ..
+        } = &plan.tests[position]
         else {
             unreachable!("only runnable tests are batched")
         };
         // A test that is meant to fail would kill every mutant.
         let survey = config.mutants && known.is_empty() && record.should_panic.is_none();
         let timeout = config.timeout(subject.row.needs.timeout);
-        (Errand { name, subject, lane, timeout, mutant: None, survey }, (position, *record, known))
+        (
+            Errand {
+                name,
+                subject,
+                lane,
+                timeout,
+                mutant: None,
+                survey,
+            },
+            (position, *record, known),
+        )
     };
     let (errands, expectations): (Vec<_>, Vec<_>) = batch.iter().map(prepare).unzip();
     let mut seat = dispatcher.seat(lane);

@@ -3,7 +3,9 @@
 use crate::opencl::DeviceInfo;
 
 /// These never match by a part of a name: PoCL's device is called `..Intel(R) Xeon(R) CPU..`.
-const DRIVERS: [&str; 7] = ["pocl", "nvidia", "intel", "amd", "apple", "rusticl", "oclgrind"];
+const DRIVERS: [&str; 7] = [
+    "pocl", "nvidia", "intel", "amd", "apple", "rusticl", "oclgrind",
+];
 const TYPES: [&str; 4] = ["cpu", "gpu", "accelerator", "simulator"];
 
 #[derive(Debug, Default, PartialEq)]
@@ -30,7 +32,8 @@ impl Selector {
 
     pub fn matches(&self, device: &DeviceInfo) -> bool {
         let names = |term: &String| term_names(term, device);
-        (self.wanted.is_empty() || self.wanted.iter().any(names)) && !self.unwanted.iter().any(names)
+        (self.wanted.is_empty() || self.wanted.iter().any(names))
+            && !self.unwanted.iter().any(names)
     }
 }
 
@@ -45,10 +48,16 @@ pub fn term_names(term: &str, device: &DeviceInfo) -> bool {
         _ if TYPES.contains(&term) => device.kind.name() == term,
         _ if DRIVERS.contains(&term) => device.driver == term,
         // `nvidia-gpu1` is not `nvidia-gpu10`.
-        _ if term == device.platform || term == device.label.trim_end_matches(|c: char| c.is_ascii_digit()) => true,
+        _ if term == device.platform
+            || term == device.label.trim_end_matches(|c: char| c.is_ascii_digit()) =>
+        {
+            true
+        }
         _ => {
             term == device.label
-                || [&device.name, &device.platform_name].iter().any(|name| name.to_lowercase().contains(term))
+                || [&device.name, &device.platform_name]
+                    .iter()
+                    .any(|name| name.to_lowercase().contains(term))
         }
     }
 }
@@ -78,12 +87,24 @@ mod tests {
 
     fn chosen(text: &str) -> Vec<String> {
         let selector = Selector::parse(text).unwrap();
-        devices().into_iter().filter(|device| selector.matches(device)).map(|device| device.label).collect()
+        devices()
+            .into_iter()
+            .filter(|device| selector.matches(device))
+            .map(|device| device.label)
+            .collect()
     }
 
     #[test]
     fn terms_mean_no_more_than_they_say() {
-        assert_eq!([chosen("cpu"), chosen("XEON"), chosen("0:0"), chosen("not:gpu, not:oclgrind")], [["pocl-cpu0"]; 4]);
+        assert_eq!(
+            [
+                chosen("cpu"),
+                chosen("XEON"),
+                chosen("0:0"),
+                chosen("not:gpu, not:oclgrind")
+            ],
+            [["pocl-cpu0"]; 4]
+        );
         assert_eq!(chosen("nvidia-gpu1"), ["nvidia-gpu1"]);
         assert!(chosen("intel").is_empty() && chosen("gpu").len() == 11);
     }

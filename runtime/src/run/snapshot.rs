@@ -32,7 +32,9 @@ struct ResultHeader {
 
 /// Relative to the package root. `key` is the test's name without its device.
 pub fn path(target: &str, key: &str) -> PathBuf {
-    Path::new("snapshots").join(target).join(file_name(key) + ".snap")
+    Path::new("snapshots")
+        .join(target)
+        .join(file_name(key) + ".snap")
 }
 
 fn encode(recording: &Recording) -> Vec<u8> {
@@ -48,11 +50,15 @@ fn encode(recording: &Recording) -> Vec<u8> {
         inputs: format!("{:016x}", case.inputs),
         results: case.results.iter().map(result).collect(),
     };
-    let header =
-        serde_json::to_string(&recording.cases.iter().map(case).collect::<Vec<_>>()).expect("headers are plain data");
+    let header = serde_json::to_string(&recording.cases.iter().map(case).collect::<Vec<_>>())
+        .expect("headers are plain data");
     // The NUL makes git treat the file as binary, and so leave its line ends alone.
     let mut file = format!("{MAGIC}{VERSION}\0\n{header}\n").into_bytes();
-    recording.cases.iter().flat_map(|case| &case.results).for_each(|result| file.extend_from_slice(&result.bytes));
+    recording
+        .cases
+        .iter()
+        .flat_map(|case| &case.results)
+        .for_each(|result| file.extend_from_slice(&result.bytes));
     file.extend(seal(&file, xxh3_64));
     file
 }
@@ -63,21 +69,52 @@ fn decode(file: &[u8]) -> Result<Recording, String> {
         .next()
         .and_then(|line| str::from_utf8(line).ok())
         .filter(|line| line.len() < file.len());
-    if let Some(version) = first_line.and_then(|line| line.strip_prefix(MAGIC)).filter(|version| *version != VERSION) {
-        return Err(format!("has format version {}, and this release reads version {VERSION}", version.escape_debug()));
+    if let Some(version) = first_line
+        .and_then(|line| line.strip_prefix(MAGIC))
+        .filter(|version| *version != VERSION)
+    {
+        return Err(format!(
+            "has format version {}, and this release reads version {VERSION}",
+            version.escape_debug()
+        ));
     }
     let whole = || {
         let mut parts = unseal(file, xxh3_64)?.splitn(3, |&byte| byte == b'\n');
-        let (headers, mut data) = (serde_json::from_slice::<Vec<CaseHeader>>(parts.nth(1)?).ok()?, parts.next()?);
-        let mut result = |ResultHeader { name, element, bytes }| {
-            Some(RecordedResult { name, element, bytes: data.split_off(..bytes)?.to_vec() })
+        let (headers, mut data) = (
+            serde_json::from_slice::<Vec<CaseHeader>>(parts.nth(1)?).ok()?,
+            parts.next()?,
+        );
+        let mut result = |ResultHeader {
+                              name,
+                              element,
+                              bytes,
+                          }| {
+            Some(RecordedResult {
+                name,
+                element,
+                bytes: data.split_off(..bytes)?.to_vec(),
+            })
         };
         let case = |header: CaseHeader| {
-            let point = Point { sizes: header.sizes, pattern: header.data, round: header.round };
-            let results = header.results.into_iter().map(&mut result).collect::<Option<_>>()?;
-            Some(RecordedCase { point, inputs: u64::from_str_radix(&header.inputs, 16).ok()?, results })
+            let point = Point {
+                sizes: header.sizes,
+                pattern: header.data,
+                round: header.round,
+            };
+            let results = header
+                .results
+                .into_iter()
+                .map(&mut result)
+                .collect::<Option<_>>()?;
+            Some(RecordedCase {
+                point,
+                inputs: u64::from_str_radix(&header.inputs, 16).ok()?,
+                results,
+            })
         };
-        Some(Recording { cases: headers.into_iter().map(case).collect::<Option<_>>()? })
+        Some(Recording {
+            cases: headers.into_iter().map(case).collect::<Option<_>>()?,
+        })
     };
     whole().ok_or_else(|| "is truncated or corrupt".to_owned())
 }
@@ -91,13 +128,20 @@ pub fn load(path: &Path) -> Result<Recording, Failure> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => "does not exist yet".to_owned(),
         Err(error) => format!("cannot be read: {error}"),
     };
-    Err(Failure::setup(format!("the snapshot {} {problem}", path.display()))
-        .hint("once you trust the kernel, store its results with `--bless`, and commit the file"))
+    Err(
+        Failure::setup(format!("the snapshot {} {problem}", path.display())).hint(
+            "once you trust the kernel, store its results with `--bless`, and commit the file",
+        ),
+    )
 }
 
 pub fn store(path: &Path, recording: &Recording) -> Result<(), Failure> {
-    write_whole(&package_root().join(path), &[&encode(recording)])
-        .map_err(|error| Failure::setup(format!("cannot write the snapshot {}: {error}", path.display())))
+    write_whole(&package_root().join(path), &[&encode(recording)]).map_err(|error| {
+        Failure::setup(format!(
+            "cannot write the snapshot {}: {error}",
+            path.display()
+        ))
+    })
 }
 
 #[cfg(test)]
@@ -107,18 +151,29 @@ mod tests {
     use proptest::prelude::*;
 
     fn recordings() -> impl Strategy<Value = Recording> {
-        let result = (".*", ".*", vec(any::<u8>(), 0..40)).prop_map(|(name, element, bytes)| RecordedResult {
-            name,
-            element,
-            bytes,
+        let result = (".*", ".*", vec(any::<u8>(), 0..40)).prop_map(|(name, element, bytes)| {
+            RecordedResult {
+                name,
+                element,
+                bytes,
+            }
         });
-        let case = (vec(any::<u64>(), 0..3), 0..7usize, any::<u32>(), any::<u64>(), vec(result, 0..3)).prop_map(
-            |(sizes, pattern, round, inputs, results)| RecordedCase {
-                point: Point { sizes, pattern: Pattern::CORNERS[pattern], round },
+        let case = (
+            vec(any::<u64>(), 0..3),
+            0..7usize,
+            any::<u32>(),
+            any::<u64>(),
+            vec(result, 0..3),
+        )
+            .prop_map(|(sizes, pattern, round, inputs, results)| RecordedCase {
+                point: Point {
+                    sizes,
+                    pattern: Pattern::CORNERS[pattern],
+                    round,
+                },
                 inputs,
                 results,
-            },
-        );
+            });
         vec(case, 0..4).prop_map(|cases| Recording { cases })
     }
 
@@ -141,6 +196,10 @@ mod tests {
 
     #[test]
     fn a_later_version_is_named() {
-        assert!(decode(b"kernel-test snapshot 2\0\n").unwrap_err().contains("version 2"));
+        assert!(
+            decode(b"kernel-test snapshot 2\0\n")
+                .unwrap_err()
+                .contains("version 2")
+        );
     }
 }

@@ -9,8 +9,11 @@ use std::sync::Mutex;
 
 /// Where text for people goes. A closed pipe is no reason to fail a run.
 pub fn say(config: &Config, text: impl AsRef<[u8]>) {
-    let _ =
-        if config.is_json() { io::stderr().write_all(text.as_ref()) } else { io::stdout().write_all(text.as_ref()) };
+    let _ = if config.is_json() {
+        io::stderr().write_all(text.as_ref())
+    } else {
+        io::stdout().write_all(text.as_ref())
+    };
 }
 
 /// Draws a bar at the cursor and leaves the cursor there. Only a terminal gets one.
@@ -18,7 +21,10 @@ pub fn show_progress(done: u64, total: u64, text: &str) {
     const WIDTH: u64 = 24;
     if io::stderr().is_terminal() {
         let filled = "#".repeat((done * WIDTH / total.max(1)) as usize);
-        eprint!("\x1b7\x1b[?7l[{filled:<0$}] {text}\x1b[K\x1b[?7h\x1b8", WIDTH as usize);
+        eprint!(
+            "\x1b7\x1b[?7l[{filled:<0$}] {text}\x1b[K\x1b[?7h\x1b8",
+            WIDTH as usize
+        );
     }
 }
 
@@ -39,7 +45,13 @@ pub struct Echo<'a> {
 
 impl<'a> Echo<'a> {
     pub fn new(config: &'a Config, name: &'a str) -> Self {
-        Self { config, name, unfinished_line: Vec::new(), passed_on: 0, drew_progress: false }
+        Self {
+            config,
+            name,
+            unfinished_line: Vec::new(),
+            passed_on: 0,
+            drew_progress: false,
+        }
     }
 
     fn pass_on(&mut self, len: usize) {
@@ -62,7 +74,11 @@ impl Observer for Echo<'_> {
         self.unfinished_line.extend_from_slice(bytes);
         if self.passed_on > STREAMED_BYTES {
             self.unfinished_line.extend(
-                format!("\n[the rest is omitted: output is truncated at {} MiB]\n", STREAMED_BYTES >> 20).bytes(),
+                format!(
+                    "\n[the rest is omitted: output is truncated at {} MiB]\n",
+                    STREAMED_BYTES >> 20
+                )
+                .bytes(),
             );
         }
         if let Some(last) = self.unfinished_line.iter().rposition(|&byte| byte == b'\n') {
@@ -72,7 +88,11 @@ impl Observer for Echo<'_> {
 
     fn swept(&mut self, done: u64, total: u64) {
         self.drew_progress = true;
-        show_progress(done, total, &format!("{}% {}", done * 100 / total, self.name));
+        show_progress(
+            done,
+            total,
+            &format!("{}% {}", done * 100 / total, self.name),
+        );
     }
 }
 

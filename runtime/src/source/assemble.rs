@@ -47,25 +47,48 @@ pub struct Assembly {
 impl Assembly {
     /// For SPIR-V or a binary, which has no text.
     pub fn compiled(recipe: &Recipe) -> Self {
-        Self { options: recipe.options.join(" "), self_contained: true, ..Self::default() }
+        Self {
+            options: recipe.options.join(" "),
+            self_contained: true,
+            ..Self::default()
+        }
     }
 
     /// The piece and line that a driver means, whether or not it honours `#line`.
     pub fn locate(&self, file: &str, line: usize) -> Option<(&Piece, usize)> {
-        if let Some(piece) = self.pieces.iter().find(|piece| file.ends_with(&line_name(&piece.name))) {
+        if let Some(piece) = self
+            .pieces
+            .iter()
+            .find(|piece| file.ends_with(&line_name(&piece.name)))
+        {
             return Some((piece, line));
         }
-        let unnamed = matches!(file, "input.cl" | "<kernel>" | "<source>" | "<stdin>" | "<program source>")
-            || file.bytes().all(|byte| byte.is_ascii_digit());
-        let &(start, piece, first) = self.origins.iter().rev().find(|origin| origin.0 <= line).filter(|_| unnamed)?;
+        let unnamed = matches!(
+            file,
+            "input.cl" | "<kernel>" | "<source>" | "<stdin>" | "<program source>"
+        ) || file.bytes().all(|byte| byte.is_ascii_digit());
+        let &(start, piece, first) = self
+            .origins
+            .iter()
+            .rev()
+            .find(|origin| origin.0 <= line)
+            .filter(|_| unnamed)?;
         Some((&self.pieces[piece], first + line - start))
     }
 }
 
 /// What `#line` calls a piece. Drivers escape and normalise real paths, each in its own way.
 fn line_name(name: &str) -> String {
-    let readable: String =
-        name.chars().map(|c| if c.is_ascii_alphanumeric() || "._-/".contains(c) { c } else { '_' }).collect();
+    let readable: String = name
+        .chars()
+        .map(|c| {
+            if c.is_ascii_alphanumeric() || "._-/".contains(c) {
+                c
+            } else {
+                '_'
+            }
+        })
+        .collect();
     match readable == name && name.contains('/') && !name.starts_with(['/', '.']) {
         true => readable,
         false => crate::files::file_name(name),
@@ -76,17 +99,35 @@ pub fn assemble(recipe: &Recipe, edits: Edits) -> Result<Assembly> {
     let (options, mut folders) = split_options(&recipe.options.join(" "));
     for folder in &recipe.include {
         if !package_root().join(folder).is_dir() {
-            refuse!("the include folder `{}` does not exist in {}", folder.display(), package_root().display());
+            refuse!(
+                "the include folder `{}` does not exist in {}",
+                folder.display(),
+                package_root().display()
+            );
         }
         folders.push(folder.clone());
     }
-    let listed = recipe.sources.iter().map(read_entry).collect::<Result<Vec<_>>>()?;
-    folders.extend(listed.iter().filter_map(|(path, _)| Some(path.as_ref()?.parent()?.to_owned())));
+    let listed = recipe
+        .sources
+        .iter()
+        .map(read_entry)
+        .collect::<Result<Vec<_>>>()?;
+    folders.extend(
+        listed
+            .iter()
+            .filter_map(|(path, _)| Some(path.as_ref()?.parent()?.to_owned())),
+    );
     folders.push(PathBuf::new());
 
-    let self_contained = !["-include", "-imacros", "@"].iter().any(|option| options.contains(option));
+    let self_contained = !["-include", "-imacros", "@"]
+        .iter()
+        .any(|option| options.contains(option));
     let mut joiner = Joiner {
-        assembly: Assembly { options, self_contained, ..Assembly::default() },
+        assembly: Assembly {
+            options,
+            self_contained,
+            ..Assembly::default()
+        },
         folders,
         edits,
         open: Vec::new(),
@@ -94,14 +135,26 @@ pub fn assemble(recipe: &Recipe, edits: Edits) -> Result<Assembly> {
     };
     joiner.prelude(&recipe.defines)?;
     for (position, (path, text)) in listed.iter().enumerate() {
-        let name =
-            path.as_ref().map_or_else(|| format!("<source {}>", position + 1), |path| path.display().to_string());
+        let name = path.as_ref().map_or_else(
+            || format!("<source {}>", position + 1),
+            |path| path.display().to_string(),
+        );
         joiner.append(name, path.as_deref(), text)?;
     }
-    let Joiner { mut assembly, folders, .. } = joiner;
-    assembly.original = listed.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n");
+    let Joiner {
+        mut assembly,
+        folders,
+        ..
+    } = joiner;
+    assembly.original = listed
+        .iter()
+        .map(|(_, text)| text.as_str())
+        .collect::<Vec<_>>()
+        .join("\n");
     if !assembly.self_contained {
-        folders.iter().for_each(|folder| assembly.options += &include_option(folder));
+        folders
+            .iter()
+            .for_each(|folder| assembly.options += &include_option(folder));
     }
     Ok(assembly)
 }
@@ -109,7 +162,9 @@ pub fn assemble(recipe: &Recipe, edits: Edits) -> Result<Assembly> {
 fn read_entry(Source(entry): &Source) -> Result<(Option<PathBuf>, String)> {
     match entry {
         Entry::File(path) => Ok((Some(path.clone()), read_text(path)?)),
-        Entry::Text(text, _) if text.contains('\0') => refuse!("the source text holds a NUL character"),
+        Entry::Text(text, _) if text.contains('\0') => {
+            refuse!("the source text holds a NUL character")
+        }
         Entry::Text(text, path) => Ok((path.clone(), plain_lines(text))),
         Entry::Broken(failure) => Err((**failure).clone().into()),
         Entry::Spirv(path) | Entry::Binary(path) => refuse!("`{}` is not OpenCL C", path.display()),
@@ -132,7 +187,13 @@ fn split_options(options: &str) -> (String, Vec<PathBuf>) {
             None => kept.push(word),
         }
     }
-    (kept.join(" "), folders.into_iter().map(|folder| folder.trim_matches('"').into()).collect())
+    (
+        kept.join(" "),
+        folders
+            .into_iter()
+            .map(|folder| folder.trim_matches('"').into())
+            .collect(),
+    )
 }
 
 fn include_option(folder: &Path) -> String {
@@ -144,7 +205,11 @@ fn include_option(folder: &Path) -> String {
         Ok(relative) if spaced(&full) => Path::new(".").join(relative),
         _ => full,
     };
-    if spaced(&path) { format!(" -I \"{}\"", path.display()) } else { format!(" -I {}", path.display()) }
+    if spaced(&path) {
+        format!(" -I \"{}\"", path.display())
+    } else {
+        format!(" -I {}", path.display())
+    }
 }
 
 struct Joiner<'a> {
@@ -172,7 +237,10 @@ impl Joiner<'_> {
 
     /// Declares that what follows is `piece` from `line` on.
     fn resume(&mut self, piece: usize, line: usize) {
-        self.push_line(&format!("#line {line} \"{}\"", line_name(&self.assembly.pieces[piece].name)));
+        self.push_line(&format!(
+            "#line {line} \"{}\"",
+            line_name(&self.assembly.pieces[piece].name)
+        ));
         self.assembly.origins.push((self.lines + 1, piece, line));
     }
 
@@ -181,12 +249,19 @@ impl Joiner<'_> {
         let mut prelude = String::new();
         if self.edits.worst_case_builtins {
             prelude += include_str!("worst_case.cl");
-            let unary = ["cos", "exp", "exp2", "exp10", "log", "log2", "log10", "rsqrt", "sin", "sqrt", "tan"];
-            let others =
-                [("divide", "a, b", "(a) / (b)"), ("recip", "a", "1.0f / (a)"), ("powr", "a, b", "powr(a, b)")];
+            let unary = [
+                "cos", "exp", "exp2", "exp10", "log", "log2", "log10", "rsqrt", "sin", "sqrt",
+                "tan",
+            ];
+            let others = [
+                ("divide", "a, b", "(a) / (b)"),
+                ("recip", "a", "1.0f / (a)"),
+                ("powr", "a, b", "powr(a, b)"),
+            ];
             let unary = unary.map(|name| (name, "a", format!("{name}(a)")));
-            for (name, params, exact) in
-                unary.into_iter().chain(others.map(|(name, params, exact)| (name, params, exact.to_owned())))
+            for (name, params, exact) in unary
+                .into_iter()
+                .chain(others.map(|(name, params, exact)| (name, params, exact.to_owned())))
             {
                 for family in ["native", "half"] {
                     let _ = writeln!(
@@ -197,12 +272,16 @@ impl Joiner<'_> {
             }
         }
         for (name, value) in defines {
-            let is_word = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            let is_word =
+                !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             let line = format!("#define {name} {value}\n");
-            let stays_on_its_line =
-                lex(&format!("{line}end")).last().is_some_and(|last| last.text == "end" && last.directive.is_none());
+            let stays_on_its_line = lex(&format!("{line}end"))
+                .last()
+                .is_some_and(|last| last.text == "end" && last.directive.is_none());
             if !is_word || value.contains(['\n', '\r', '\0']) || !stays_on_its_line {
-                refuse!("cannot define {name:?} as {value:?}: a define is a name and one line of text");
+                refuse!(
+                    "cannot define {name:?} as {value:?}: a define is a name and one line of text"
+                );
             }
             prelude += &line;
         }
@@ -212,27 +291,47 @@ impl Joiner<'_> {
 
     fn append(&mut self, name: String, path: Option<&Path>, written: &str) -> Result {
         if self.assembly.text.len() + written.len() > SOURCE_BYTES {
-            refuse!("with `{name}`, the program is larger than the limit of {} MiB", SOURCE_BYTES >> 20);
+            refuse!(
+                "with `{name}`, the program is larger than the limit of {} MiB",
+                SOURCE_BYTES >> 20
+            );
         }
         let pieces = &mut self.assembly.pieces;
-        let piece =
-            pieces.iter().position(|piece| piece.name == name && *piece.text == *written).unwrap_or_else(|| {
-                pieces.push(Piece { name, text: written.into() });
+        let piece = pieces
+            .iter()
+            .position(|piece| piece.name == name && *piece.text == *written)
+            .unwrap_or_else(|| {
+                pieces.push(Piece {
+                    name,
+                    text: written.into(),
+                });
                 pieces.len() - 1
             });
         let mutated = self.edits.mutant.and_then(|mutant| mutant.apply(written));
         let text = mutated.as_deref().unwrap_or(written);
-        if ["__has_include", "__DATE__", "__TIME"].iter().any(|word| text.contains(word)) {
+        if ["__has_include", "__DATE__", "__TIME"]
+            .iter()
+            .any(|word| text.contains(word))
+        {
             self.assembly.self_contained = false;
         }
-        let tokens = if text.contains('#') { lex(text) } else { Vec::new() };
+        let tokens = if text.contains('#') {
+            lex(text)
+        } else {
+            Vec::new()
+        };
         // Only directives ask which file this is.
-        let identity =
-            path.filter(|_| !tokens.is_empty()).and_then(|path| package_root().join(path).canonicalize().ok());
-        let once =
-            identity.as_ref().filter(|_| directives(&tokens).any(|directive| words(directive) == ["pragma", "once"]));
+        let identity = path
+            .filter(|_| !tokens.is_empty())
+            .and_then(|path| package_root().join(path).canonicalize().ok());
+        let once = identity.as_ref().filter(|_| {
+            directives(&tokens).any(|directive| words(directive) == ["pragma", "once"])
+        });
         if let Some(file) = once {
-            let guard = format!("KT_ONCE_{:x}", xxhash_rust::xxh3::xxh3_64(file.as_os_str().as_encoded_bytes()));
+            let guard = format!(
+                "KT_ONCE_{:x}",
+                xxhash_rust::xxh3::xxh3_64(file.as_os_str().as_encoded_bytes())
+            );
             self.push_line(&format!("#ifndef {guard}\n#define {guard}"));
         }
         self.open.push(identity.clone().unwrap_or_default());
@@ -241,7 +340,9 @@ impl Joiner<'_> {
         let mut copied = 0;
         for directive in directives(&tokens) {
             let (start, last) = (directive[0].start, directive[directive.len() - 1]);
-            let end = text[last.end()..].find('\n').map_or(text.len(), |rest| last.end() + rest + 1);
+            let end = text[last.end()..]
+                .find('\n')
+                .map_or(text.len(), |rest| last.end() + rest + 1);
             let next_line = last.line + last.text.matches('\n').count() + 1;
             let included = match words(directive)[..] {
                 ["pragma", "once"] => None,
@@ -284,13 +385,20 @@ impl Joiner<'_> {
     /// The file to expand; `Some(None)` for a guarded header that includes itself, which adds
     /// nothing; `None` if the driver has to deal with it.
     fn find_include(&self, target: &str, includer: Option<&Path>) -> Option<Option<PathBuf>> {
-        let quoted = target.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        let quoted = target
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'));
         let name = quoted.or_else(|| target.strip_prefix('<')?.strip_suffix('>'))?;
         let beside = includer.and_then(Path::parent).filter(|_| quoted.is_some());
-        let mut candidates =
-            beside.into_iter().chain(self.folders.iter().map(PathBuf::as_path)).map(|folder| folder.join(name));
+        let mut candidates = beside
+            .into_iter()
+            .chain(self.folders.iter().map(PathBuf::as_path))
+            .map(|folder| folder.join(name));
         let file = candidates.find(|file| package_root().join(file).is_file())?;
-        if self.open.contains(&package_root().join(&file).canonicalize().ok()?) {
+        if self
+            .open
+            .contains(&package_root().join(&file).canonicalize().ok()?)
+        {
             let text = read_text(&file).ok()?;
             let tokens = lex(&text);
             let mut first = directives(&tokens).map(words);

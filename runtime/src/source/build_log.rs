@@ -17,7 +17,9 @@ const SEVERITIES: [&str; 4] = ["fatal error", "error", "warning", "note"];
 /// Reads `FILE:L:C: error: text`, and PoCL's `error: FILE:L:C: text`.
 pub fn parse_line(text: &str) -> Option<Diagnostic<'_>> {
     fn severity_of(text: &str) -> Option<(&'static str, &str)> {
-        SEVERITIES.iter().find_map(|&name| Some((name, text.strip_prefix(name)?.strip_prefix(": ")?)))
+        SEVERITIES
+            .iter()
+            .find_map(|&name| Some((name, text.strip_prefix(name)?.strip_prefix(": ")?)))
     }
     let leading = severity_of(text);
     let text = leading.map_or(text, |(_, rest)| rest);
@@ -27,16 +29,33 @@ pub fn parse_line(text: &str) -> Option<Diagnostic<'_>> {
         Some((&text[..at], line.parse().ok()?, column.parse().ok()?, rest))
     })?;
     // Inside a macro, PoCL adds ` <Spelling=FILE:L:C>`.
-    let rest = rest.split_once(if rest.starts_with(" <") { ">: " } else { ": " })?.1;
-    let (severity, message) = leading.map(|(name, _)| (name, rest)).or_else(|| severity_of(rest))?;
-    Some(Diagnostic { severity, file, line, column, message })
+    let rest = rest
+        .split_once(if rest.starts_with(" <") { ">: " } else { ": " })?
+        .1;
+    let (severity, message) = leading
+        .map(|(name, _)| (name, rest))
+        .or_else(|| severity_of(rest))?;
+    Some(Diagnostic {
+        severity,
+        file,
+        line,
+        column,
+        message,
+    })
 }
 
 impl Assembly {
     /// `FILE:LINE` and the text of that line, for a place that a driver names.
     pub fn quote(&self, file: &str, line: usize) -> Option<(String, &str)> {
         let (piece, line) = self.locate(file, line)?;
-        Some((format!("{}:{line}", piece.name), piece.text.lines().nth(line.saturating_sub(1)).unwrap_or_default()))
+        Some((
+            format!("{}:{line}", piece.name),
+            piece
+                .text
+                .lines()
+                .nth(line.saturating_sub(1))
+                .unwrap_or_default(),
+        ))
     }
 }
 
@@ -46,10 +65,19 @@ pub fn rewrite_log(log: &str, assembly: &Assembly) -> (String, Option<String>) {
     let mut after_diagnostic = false;
     let mut lines = log.lines().peekable();
     while let Some(raw) = lines.next() {
-        let Some(Diagnostic { severity, file, line, column, message }) = parse_line(raw) else {
+        let Some(Diagnostic {
+            severity,
+            file,
+            line,
+            column,
+            message,
+        }) = parse_line(raw)
+        else {
             // The driver's own excerpt is a line of source and a line of carets.
-            let is_carets = |line: &str| line.contains('^') && line.chars().all(|c| " \t^~|".contains(c));
-            let is_excerpt = after_diagnostic && (is_carets(raw) || lines.peek().is_some_and(|next| is_carets(next)));
+            let is_carets =
+                |line: &str| line.contains('^') && line.chars().all(|c| " \t^~|".contains(c));
+            let is_excerpt = after_diagnostic
+                && (is_carets(raw) || lines.peek().is_some_and(|next| is_carets(next)));
             if !is_excerpt && !raw.trim().is_empty() {
                 text += &format!("{raw}\n");
             }
@@ -61,7 +89,9 @@ pub fn rewrite_log(log: &str, assembly: &Assembly) -> (String, Option<String>) {
         text += &format!("{place}:{column}: {severity}: {message}\n");
         if !source.trim().is_empty() && source.len() < 300 {
             let before = source.char_indices().take_while(|(at, _)| at + 1 < column);
-            let indent: String = before.map(|(_, c)| if c == '\t' { c } else { ' ' }).collect();
+            let indent: String = before
+                .map(|(_, c)| if c == '\t' { c } else { ' ' })
+                .collect();
             text += &format!("  | {source}\n  | {indent}^\n");
         }
         if severity.ends_with("error") {

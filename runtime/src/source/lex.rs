@@ -40,7 +40,13 @@ pub fn lex(text: &str) -> Vec<Token<'_>> {
                 if first == b'#' && line_is_blank {
                     directive = Some(at);
                 }
-                let token = Token { class, text: &text[at..at + len], start: at, line, directive };
+                let token = Token {
+                    class,
+                    text: &text[at..at + len],
+                    start: at,
+                    line,
+                    directive,
+                };
                 if matches!(class, Class::Comment | Class::Quoted) {
                     line += token.text.matches('\n').count();
                 }
@@ -54,46 +60,82 @@ pub fn lex(text: &str) -> Vec<Token<'_>> {
 }
 
 fn next_token(rest: &[u8]) -> (Class, usize) {
-    let until =
-        |from: usize, ends: &dyn Fn(usize) -> bool| (from..rest.len()).find(|&at| ends(at)).unwrap_or(rest.len());
-    let in_word = |byte: u8| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | 0x80..);
+    let until = |from: usize, ends: &dyn Fn(usize) -> bool| {
+        (from..rest.len())
+            .find(|&at| ends(at))
+            .unwrap_or(rest.len())
+    };
+    let in_word =
+        |byte: u8| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | 0x80..);
     match rest {
-        [b'/', b'/', ..] => (Class::Comment, until(2, &|at| rest[at] == b'\n' && rest[at - 1] != b'\\')),
-        [b'/', b'*', ..] => (Class::Comment, until(4, &|at| rest[at - 2] == b'*' && rest[at - 1] == b'/')),
+        [b'/', b'/', ..] => (
+            Class::Comment,
+            until(2, &|at| rest[at] == b'\n' && rest[at - 1] != b'\\'),
+        ),
+        [b'/', b'*', ..] => (
+            Class::Comment,
+            until(4, &|at| rest[at - 2] == b'*' && rest[at - 1] == b'/'),
+        ),
         [quote @ (b'"' | b'\''), ..] => {
             // An apostrophe in `#error` or in dead code has no partner, so a line ends it too.
             let mut at = 1;
             while at < rest.len() && rest[at] != *quote && rest[at] != b'\n' {
                 at += if rest[at] == b'\\' { 2 } else { 1 };
             }
-            (Class::Quoted, if rest.get(at) == Some(quote) { at + 1 } else { at.min(rest.len()) })
+            (
+                Class::Quoted,
+                if rest.get(at) == Some(quote) {
+                    at + 1
+                } else {
+                    at.min(rest.len())
+                },
+            )
         }
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
-            let exponent_sign =
-                |at: usize| matches!((rest[at - 1], rest[at]), (b'e' | b'E' | b'p' | b'P', b'+' | b'-'));
-            (Class::Number, until(1, &|at| !(in_word(rest[at]) || rest[at] == b'.' || exponent_sign(at))))
+            let exponent_sign = |at: usize| {
+                matches!(
+                    (rest[at - 1], rest[at]),
+                    (b'e' | b'E' | b'p' | b'P', b'+' | b'-')
+                )
+            };
+            (
+                Class::Number,
+                until(1, &|at| {
+                    !(in_word(rest[at]) || rest[at] == b'.' || exponent_sign(at))
+                }),
+            )
         }
         [first, ..] if in_word(*first) => (Class::Word, until(1, &|at| !in_word(rest[at]))),
         [b'<', b'<', b'=', ..] | [b'>', b'>', b'=', ..] => (Class::Punctuation, 3),
         [b'-', b'>', ..]
-        | [b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'<' | b'>' | b'=' | b'!', b'=', ..] => {
-            (Class::Punctuation, 2)
-        }
-        [first @ (b'+' | b'-' | b'&' | b'|' | b'<' | b'>' | b'#'), second, ..] if first == second => {
-            (Class::Punctuation, 2)
-        }
+        | [
+            b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'<' | b'>' | b'=' | b'!',
+            b'=',
+            ..,
+        ] => (Class::Punctuation, 2),
+        [
+            first @ (b'+' | b'-' | b'&' | b'|' | b'<' | b'>' | b'#'),
+            second,
+            ..,
+        ] if first == second => (Class::Punctuation, 2),
         _ => (Class::Punctuation, 1),
     }
 }
 
 /// The tokens of each preprocessor directive, comments included.
 pub fn directives<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = &'t [Token<'a>]> {
-    tokens.chunk_by(|a, b| a.directive == b.directive).filter(|run| run[0].directive.is_some())
+    tokens
+        .chunk_by(|a, b| a.directive == b.directive)
+        .filter(|run| run[0].directive.is_some())
 }
 
 /// The words of a directive after its `#`.
 pub fn words<'a>(directive: &[Token<'a>]) -> Vec<&'a str> {
-    directive[1..].iter().filter(|token| token.class != Class::Comment).map(|token| token.text).collect()
+    directive[1..]
+        .iter()
+        .filter(|token| token.class != Class::Comment)
+        .map(|token| token.text)
+        .collect()
 }
 
 pub fn is_conditional(name: &str) -> bool {

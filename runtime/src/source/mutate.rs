@@ -29,7 +29,12 @@ impl Mutant {
     pub fn apply(&self, text: &str) -> Option<String> {
         (xxh3_64(text.as_bytes()) == self.text_hash).then(|| {
             let line_ends = "\\\n".repeat(text[self.start..self.end].matches('\n').count());
-            format!("{} {}{line_ends} {}", &text[..self.start], self.replacement, &text[self.end..])
+            format!(
+                "{} {}{line_ends} {}",
+                &text[..self.start],
+                self.replacement,
+                &text[self.end..]
+            )
         })
     }
 }
@@ -40,21 +45,34 @@ pub fn live_marker(piece: usize, line: usize) -> String {
 
 /// The first line of each stretch of a text between conditional directives.
 fn branch_starts(tokens: &[Token]) -> Vec<usize> {
-    let conditionals =
-        directives(tokens).filter(|directive| words(directive).first().is_some_and(|name| is_conditional(name)));
-    let after =
-        |directive: &[Token]| directive.last().map_or(0, |last| last.line + last.text.matches('\n').count() + 1);
+    let conditionals = directives(tokens).filter(|directive| {
+        words(directive)
+            .first()
+            .is_some_and(|name| is_conditional(name))
+    });
+    let after = |directive: &[Token]| {
+        directive
+            .last()
+            .map_or(0, |last| last.line + last.text.matches('\n').count() + 1)
+    };
     [1].into_iter().chain(conditionals.map(after)).collect()
 }
 
 /// Text to append to an assembly with marked branches. The built program then has a kernel named
 /// after each active branch, so the driver's own preprocessor decides what is dead.
 pub fn liveness_probe(assembly: &Assembly) -> Option<String> {
-    let markers = assembly.pieces.iter().enumerate().flat_map(|(piece, source)| {
-        branch_starts(&lex(&source.text)).into_iter().map(move |line| live_marker(piece, line))
-    });
-    let kernels: Vec<_> =
-        markers.map(|marker| format!("#ifdef {marker}\n__kernel void is_{marker}(void) {{}}\n#endif\n")).collect();
+    let markers = assembly
+        .pieces
+        .iter()
+        .enumerate()
+        .flat_map(|(piece, source)| {
+            branch_starts(&lex(&source.text))
+                .into_iter()
+                .map(move |line| live_marker(piece, line))
+        });
+    let kernels: Vec<_> = markers
+        .map(|marker| format!("#ifdef {marker}\n__kernel void is_{marker}(void) {{}}\n#endif\n"))
+        .collect();
     (kernels.len() > assembly.pieces.len()).then(|| kernels.concat())
 }
 
@@ -77,15 +95,20 @@ pub fn mutants(assembly: &Assembly, kernels: &[String], live: Option<&[String]>)
             .filter(|(_, token)| token.class == Class::Comment && token.text.contains(HARMLESS))
         {
             let trailing = at > 0 && tokens[at - 1].line == comment.line;
-            let next = tokens[at..].iter().find(|token| token.class != Class::Comment).filter(|_| !trailing);
+            let next = tokens[at..]
+                .iter()
+                .find(|token| token.class != Class::Comment)
+                .filter(|_| !trailing);
             exempt.insert((piece, next.unwrap_or(comment).line));
         }
         let starts = branch_starts(&tokens);
-        let is_live =
-            |start: &usize| live.is_none_or(|live| live.contains(&format!("is_{}", live_marker(piece, *start))));
+        let is_live = |start: &usize| {
+            live.is_none_or(|live| live.contains(&format!("is_{}", live_marker(piece, *start))))
+        };
         let active: Vec<bool> = starts.iter().map(is_live).collect();
         tokens.retain(|token| {
-            token.class != Class::Comment && active[starts.partition_point(|&start| start <= token.line) - 1]
+            token.class != Class::Comment
+                && active[starts.partition_point(|&start| start <= token.line) - 1]
         });
         // In `real *p`, the star is no product.
         types.extend(
@@ -104,30 +127,60 @@ pub fn mutants(assembly: &Assembly, kernels: &[String], live: Option<&[String]>)
 
     let mut used: BTreeSet<&str> = kernels.iter().map(String::as_str).collect();
     // A kernel whose name a macro pastes together could be any function.
-    if !used.iter().all(|kernel| definitions.iter().any(|definition| definition.name == *kernel)) {
+    if !used.iter().all(|kernel| {
+        definitions
+            .iter()
+            .any(|definition| definition.name == *kernel)
+    }) {
         used.extend(definitions.iter().map(|definition| definition.name));
     }
     let mut mutants = Vec::new();
-    while let Some(position) = definitions.iter().position(|definition| used.contains(definition.name)) {
+    while let Some(position) = definitions
+        .iter()
+        .position(|definition| used.contains(definition.name))
+    {
         let Definition { piece, body, .. } = definitions.swap_remove(position);
-        used.extend(body.iter().filter(|token| token.class == Class::Word).map(|token| token.text));
+        used.extend(
+            body.iter()
+                .filter(|token| token.class == Class::Word)
+                .map(|token| token.text),
+        );
         let source = &assembly.pieces[piece];
         if source.name == super::recipe::GENERATED {
             continue;
         }
         let text_hash = xxh3_64(source.text.as_bytes());
-        let editor = Editor { tokens: &body, text: &source.text, types: &types };
-        for (at, token) in body.iter().enumerate().filter(|(_, token)| !exempt.contains(&(piece, token.line))) {
-            mutants.extend(editor.edits(at).into_iter().map(|(span, replacement, edit)| Mutant {
-                file: source.name.clone(),
-                line: token.line,
-                start: span.start,
-                end: span.end,
-                replacement,
-                edit,
-                source: source.text.lines().nth(token.line - 1).unwrap_or_default().trim().to_owned(),
-                text_hash,
-            }));
+        let editor = Editor {
+            tokens: &body,
+            text: &source.text,
+            types: &types,
+        };
+        for (at, token) in body
+            .iter()
+            .enumerate()
+            .filter(|(_, token)| !exempt.contains(&(piece, token.line)))
+        {
+            mutants.extend(
+                editor
+                    .edits(at)
+                    .into_iter()
+                    .map(|(span, replacement, edit)| Mutant {
+                        file: source.name.clone(),
+                        line: token.line,
+                        start: span.start,
+                        end: span.end,
+                        replacement,
+                        edit,
+                        source: source
+                            .text
+                            .lines()
+                            .nth(token.line - 1)
+                            .unwrap_or_default()
+                            .trim()
+                            .to_owned(),
+                        text_hash,
+                    }),
+            );
         }
     }
     mutants.sort();
@@ -140,23 +193,44 @@ fn find_definitions<'a>(piece: usize, tokens: &[Token<'a>]) -> Vec<Definition<'a
         if let [_, define, name, rest @ ..] = directive
             && define.text == "define"
         {
-            let has_params = rest.first().is_some_and(|open| open.text == "(" && open.start == name.end());
-            let body = if has_params { closing(rest, 0).map_or(rest.len(), |close| close + 1) } else { 0 };
+            let has_params = rest
+                .first()
+                .is_some_and(|open| open.text == "(" && open.start == name.end());
+            let body = if has_params {
+                closing(rest, 0).map_or(rest.len(), |close| close + 1)
+            } else {
+                0
+            };
             // A lone constant is a setting, such as a tile size, that is right at any value.
             if rest.len() > body + 1 || rest.last().is_some_and(|only| only.class == Class::Word) {
-                found.push(Definition { name: name.text, piece, body: rest[body..].to_vec() });
+                found.push(Definition {
+                    name: name.text,
+                    piece,
+                    body: rest[body..].to_vec(),
+                });
             }
         }
     }
-    let code: Vec<Token> = tokens.iter().filter(|token| token.directive.is_none()).copied().collect();
+    let code: Vec<Token> = tokens
+        .iter()
+        .filter(|token| token.directive.is_none())
+        .copied()
+        .collect();
     let (mut at, mut name) = (0, None);
     while at < code.len() {
         let close = closing(&code, at).unwrap_or(at);
         match code[at].text {
-            "(" if at > 0 && code[at - 1].class == Class::Word && code[at - 1].text != "__attribute__" => {
+            "(" if at > 0
+                && code[at - 1].class == Class::Word
+                && code[at - 1].text != "__attribute__" =>
+            {
                 name = Some(code[at - 1].text)
             }
-            "{" => found.extend(name.take().map(|name| Definition { name, piece, body: code[at..=close].to_vec() })),
+            "{" => found.extend(name.take().map(|name| Definition {
+                name,
+                piece,
+                body: code[at..=close].to_vec(),
+            })),
             ";" | "=" => name = None,
             _ => {}
         }
@@ -188,7 +262,9 @@ fn is_keyword(word: &str) -> bool {
 
 fn is_builtin_type(word: &str) -> bool {
     let scalar = word.trim_end_matches(|c: char| c.is_ascii_digit());
-    crate::data::Scalar::ALL.iter().any(|known| known.opencl_name() == scalar)
+    crate::data::Scalar::ALL
+        .iter()
+        .any(|known| known.opencl_name() == scalar)
         || matches!(word, "void" | "const" | "size_t")
 }
 
@@ -211,11 +287,19 @@ impl Editor<'_> {
     }
 
     fn quote(&self, first: usize, last: usize) -> String {
-        self.text[self.span(first, last)].split_whitespace().filter(|word| *word != "\\").collect::<Vec<_>>().join(" ")
+        self.text[self.span(first, last)]
+            .split_whitespace()
+            .filter(|word| *word != "\\")
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     fn replace(&self, first: usize, last: usize, replacement: &str) -> Edit {
-        (self.span(first, last), replacement.to_owned(), format!("`{}` to `{replacement}`", self.quote(first, last)))
+        (
+            self.span(first, last),
+            replacement.to_owned(),
+            format!("`{}` to `{replacement}`", self.quote(first, last)),
+        )
     }
 
     fn is_type(&self, word: &str) -> bool {
@@ -224,22 +308,25 @@ impl Editor<'_> {
 
     /// Whether the token before `at` ends an operand, which makes an operator at `at` binary.
     fn follows_operand(&self, at: usize) -> bool {
-        at.checked_sub(1).map(|before| self.tokens[before]).is_some_and(|before| match before.class {
-            Class::Word => !is_keyword(before.text) && !self.is_type(before.text),
-            Class::Punctuation => {
-                before.text == "]"
-                    || (before.text == ")"
-                        && !self.is_type(self.word(at.wrapping_sub(2)))
-                        && self.word(at.wrapping_sub(2)) != "*")
-            }
-            _ => true,
-        })
+        at.checked_sub(1)
+            .map(|before| self.tokens[before])
+            .is_some_and(|before| match before.class {
+                Class::Word => !is_keyword(before.text) && !self.is_type(before.text),
+                Class::Punctuation => {
+                    before.text == "]"
+                        || (before.text == ")"
+                            && !self.is_type(self.word(at.wrapping_sub(2)))
+                            && self.word(at.wrapping_sub(2)) != "*")
+                }
+                _ => true,
+            })
     }
 
     /// Whether the star at `at` follows a name that opens a statement or follows a qualifier.
     fn declares_pointer(&self, at: usize) -> bool {
         let before = self.word(at.wrapping_sub(2));
-        self.tokens[at - 1].class == Class::Word && (matches!(before, ";" | "{" | "}") || self.is_type(before))
+        self.tokens[at - 1].class == Class::Word
+            && (matches!(before, ";" | "{" | "}") || self.is_type(before))
     }
 
     fn edits(&self, at: usize) -> Vec<Edit> {
@@ -282,21 +369,44 @@ impl Editor<'_> {
             },
             _ => &[],
         };
-        let mut edits: Vec<Edit> = swaps.iter().map(|swap| self.replace(at, at, swap)).collect();
-        edits.extend([self.constant(at), self.call(at), self.bounds_check(at), self.store(at)].into_iter().flatten());
+        let mut edits: Vec<Edit> = swaps
+            .iter()
+            .map(|swap| self.replace(at, at, swap))
+            .collect();
+        edits.extend(
+            [
+                self.constant(at),
+                self.call(at),
+                self.bounds_check(at),
+                self.store(at),
+            ]
+            .into_iter()
+            .flatten(),
+        );
         edits
     }
 
     fn constant(&self, at: usize) -> Option<Edit> {
-        let value: u64 = self.word(at).trim_end_matches(['u', 'U', 'l', 'L']).parse().ok()?;
+        let value: u64 = self
+            .word(at)
+            .trim_end_matches(['u', 'U', 'l', 'L'])
+            .parse()
+            .ok()?;
         let before = |back: usize| self.word(at.wrapping_sub(back));
         if before(1) == "(" && before(2).starts_with("get_") && self.word(at + 1) == ")" {
-            return Some(self.replace(at - 2, at + 1, &format!("{}({})", before(2), u64::from(value == 0))));
+            return Some(self.replace(
+                at - 2,
+                at + 1,
+                &format!("{}({})", before(2), u64::from(value == 0)),
+            ));
         }
         // A larger array is never wrong.
         let sizes_an_array = before(1) == "[" && self.is_type(before(3));
-        let suffix = self.word(at).trim_start_matches(|c: char| c.is_ascii_digit());
-        (!sizes_an_array).then(|| self.replace(at, at, &format!("{}{suffix}", value.wrapping_add(1))))
+        let suffix = self
+            .word(at)
+            .trim_start_matches(|c: char| c.is_ascii_digit());
+        (!sizes_an_array)
+            .then(|| self.replace(at, at, &format!("{}{suffix}", value.wrapping_add(1))))
     }
 
     fn call(&self, at: usize) -> Option<Edit> {
@@ -307,15 +417,25 @@ impl Editor<'_> {
             || name.starts_with("vstore")
             || name.starts_with("write_image")
         {
-            return Some((self.span(at, close), "(void)0".to_owned(), format!("dropped `{whole}`")));
+            return Some((
+                self.span(at, close),
+                "(void)0".to_owned(),
+                format!("dropped `{whole}`"),
+            ));
         }
-        let operation = name.strip_prefix("atomic_").or(name.strip_prefix("atom_"))?;
+        let operation = name
+            .strip_prefix("atomic_")
+            .or(name.strip_prefix("atom_"))?;
         let mut comma = at + 2;
         while comma < close && self.word(comma) != "," {
             comma = closing(self.tokens, comma).unwrap_or(comma) + 1;
         }
         let target = format!("(*({}))", self.quote(at + 2, comma - 1));
-        let operand = if comma + 1 < close { format!("({})", self.quote(comma + 1, close - 1)) } else { String::new() };
+        let operand = if comma + 1 < close {
+            format!("({})", self.quote(comma + 1, close - 1))
+        } else {
+            String::new()
+        };
         let plain = match operation {
             "inc" => format!("{target}++"),
             "dec" => format!("{target}--"),
@@ -333,27 +453,47 @@ impl Editor<'_> {
     fn bounds_check(&self, at: usize) -> Option<Edit> {
         let close = closing(self.tokens, at + 1).filter(|_| self.word(at) == "if")?;
         (at..close).find(|&inside| matches!(self.word(inside), "<" | "<=" | ">" | ">="))?;
-        let then = if self.word(close + 1) == "{" { close + 2 } else { close + 1 };
+        let then = if self.word(close + 1) == "{" {
+            close + 2
+        } else {
+            close + 1
+        };
         let leaves = matches!(self.word(then), "return" | "continue" | "break");
         let always = if leaves { "if (0)" } else { "if (1)" };
-        Some((self.span(at, close), always.to_owned(), format!("dropped the check `{}`", self.quote(at, close))))
+        Some((
+            self.span(at, close),
+            always.to_owned(),
+            format!("dropped the check `{}`", self.quote(at, close)),
+        ))
     }
 
     /// Drops a statement such as `y[i] = ..;`, `p->x += ..;` or `*out = ..;`.
     fn store(&self, at: usize) -> Option<Edit> {
-        if !matches!(self.word(at.checked_sub(1)?), ";" | "{" | "}" | ")" | "else" | ":") {
+        if !matches!(
+            self.word(at.checked_sub(1)?),
+            ";" | "{" | "}" | ")" | "else" | ":"
+        ) {
             return None;
         }
         let mut indirect = self.word(at) == "*" && self.word(at - 1) != ")";
         let mut next = at + usize::from(indirect);
-        self.tokens.get(next).filter(|name| name.class == Class::Word)?;
+        self.tokens
+            .get(next)
+            .filter(|name| name.class == Class::Word)?;
         next += 1;
         while matches!(self.word(next), "[" | "." | "->") {
             indirect |= self.word(next) != ".";
             next = closing(self.tokens, next).unwrap_or(next + 1) + 1;
         }
-        let assigns = self.word(next).ends_with('=') && !matches!(self.word(next), "==" | "!=" | "<=" | ">=");
-        let end = (next..self.tokens.len()).find(|&end| self.word(end) == ";").filter(|_| indirect && assigns)?;
-        Some((self.span(at, end - 1), "(void)0".to_owned(), format!("dropped the store `{}`", self.quote(at, end - 1))))
+        let assigns =
+            self.word(next).ends_with('=') && !matches!(self.word(next), "==" | "!=" | "<=" | ">=");
+        let end = (next..self.tokens.len())
+            .find(|&end| self.word(end) == ";")
+            .filter(|_| indirect && assigns)?;
+        Some((
+            self.span(at, end - 1),
+            "(void)0".to_owned(),
+            format!("dropped the store `{}`", self.quote(at, end - 1)),
+        ))
     }
 }

@@ -64,10 +64,9 @@ impl Source {
                 Ok(text) => Entry::Text(transform(&text), Some(path)),
                 Err(error) => Entry::Broken(Box::new(error.into_failure())),
             },
-            Entry::Spirv(path) | Entry::Binary(path) => Entry::Broken(Box::new(Failure::setup(format!(
-                "`{}` is not text, so it cannot be mapped",
-                path.display()
-            )))),
+            Entry::Spirv(path) | Entry::Binary(path) => Entry::Broken(Box::new(Failure::setup(
+                format!("`{}` is not text, so it cannot be mapped", path.display()),
+            ))),
             broken => broken,
         })
     }
@@ -79,16 +78,19 @@ impl Source {
 
     pub(crate) fn name(&self) -> String {
         match &self.0 {
-            Entry::File(path) | Entry::Text(_, Some(path)) | Entry::Spirv(path) | Entry::Binary(path) => {
-                path.display().to_string()
-            }
+            Entry::File(path)
+            | Entry::Text(_, Some(path))
+            | Entry::Spirv(path)
+            | Entry::Binary(path) => path.display().to_string(),
             _ => "inline text".to_owned(),
         }
     }
 }
 
 /// One `T`, something that converts to one, or a list of those.
-#[diagnostic::on_unimplemented(message = "expected a string, a path, a `Source` or a list of them, found `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "expected a string, a path, a `Source` or a list of them, found `{Self}`"
+)]
 pub trait OneOrMany<T> {
     #[doc(hidden)]
     fn append_to(&self, list: &mut Vec<T>);
@@ -144,7 +146,9 @@ pub struct Recipe {
 }
 
 fn has_option(options: &[String], wanted: &[&str]) -> bool {
-    options.iter().any(|text| wanted.iter().any(|option| text.contains(option)))
+    options
+        .iter()
+        .any(|text| wanted.iter().any(|option| text.contains(option)))
 }
 
 /// Whether these options let the compiler assume that there is no NaN or infinity.
@@ -154,7 +158,14 @@ pub fn assumes_finite(options: &[String]) -> bool {
 
 impl Recipe {
     pub fn allows_flushing(&self) -> bool {
-        has_option(&self.options, &["-cl-denorms-are-zero", "-cl-unsafe-math-optimizations", "-cl-fast-relaxed-math"])
+        has_option(
+            &self.options,
+            &[
+                "-cl-denorms-are-zero",
+                "-cl-unsafe-math-optimizations",
+                "-cl-fast-relaxed-math",
+            ],
+        )
     }
 
     /// The sources in a few words.
@@ -171,7 +182,10 @@ impl Recipe {
         for Source(entry) in &self.sources {
             if let Entry::Spirv(path) | Entry::Binary(path) = entry {
                 if self.sources.len() > 1 {
-                    refuse!("`{}` is already compiled, so it must be the only source", path.display());
+                    refuse!(
+                        "`{}` is already compiled, so it must be the only source",
+                        path.display()
+                    );
                 }
                 return Ok(Some((read_bytes(path)?, matches!(entry, Entry::Spirv(_)))));
             }
@@ -185,18 +199,38 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let too_large = fs::File::open(&full).and_then(|file| {
         let limit = SOURCE_BYTES as u64;
-        Ok(file.metadata()?.len() > limit || file.take(limit + 1).read_to_end(&mut bytes)? > SOURCE_BYTES)
+        Ok(file.metadata()?.len() > limit
+            || file.take(limit + 1).read_to_end(&mut bytes)? > SOURCE_BYTES)
     });
     match too_large {
         Ok(false) => Ok(bytes),
-        Ok(true) => refuse!("`{}` is larger than the limit of {} MiB for a source", path.display(), SOURCE_BYTES >> 20),
+        Ok(true) => refuse!(
+            "`{}` is larger than the limit of {} MiB for a source",
+            path.display(),
+            SOURCE_BYTES >> 20
+        ),
         Err(error) => {
-            let beside = full.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
-            let names: Vec<_> = beside.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
-            Err(Failure::setup(format!("cannot read `{}`: {error}", path.display()))
-                .suggest(&path.file_name().unwrap_or_default().to_string_lossy(), names.iter().map(String::as_str))
-                .hint(format!("paths are relative to the package root, {}", package_root().display()))
-                .into())
+            let beside = full
+                .parent()
+                .and_then(|folder| fs::read_dir(folder).ok())
+                .into_iter()
+                .flatten()
+                .flatten();
+            let names: Vec<_> = beside
+                .map(|entry| entry.file_name().to_string_lossy().into_owned())
+                .collect();
+            Err(
+                Failure::setup(format!("cannot read `{}`: {error}", path.display()))
+                    .suggest(
+                        &path.file_name().unwrap_or_default().to_string_lossy(),
+                        names.iter().map(String::as_str),
+                    )
+                    .hint(format!(
+                        "paths are relative to the package root, {}",
+                        package_root().display()
+                    ))
+                    .into(),
+            )
         }
     }
 }
@@ -205,12 +239,19 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = read_bytes(path)?;
     if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") || bytes.contains(&0) {
-        refuse!("`{}` is UTF-16 or holds NUL bytes; save it as UTF-8", path.display());
+        refuse!(
+            "`{}` is UTF-16 or holds NUL bytes; save it as UTF-8",
+            path.display()
+        );
     }
     Ok(plain_lines(&String::from_utf8_lossy(&bytes)))
 }
 
 pub fn plain_lines(text: &str) -> String {
     let text = text.trim_start_matches('\u{feff}');
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() }
+    if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.to_owned()
+    }
 }

@@ -9,13 +9,21 @@ fn assembled(texts: &[&str]) -> Assembly {
         defines: vec![("A".into(), "1".into())],
         ..Recipe::default()
     };
-    assemble(&recipe, Edits { worst_case_builtins: true, ..Edits::default() }).unwrap()
+    assemble(
+        &recipe,
+        Edits {
+            worst_case_builtins: true,
+            ..Edits::default()
+        },
+    )
+    .unwrap()
 }
 
 /// Text that is often almost OpenCL C.
 fn soup() -> impl Strategy<Value = String> {
     let words = "k|if|barrier|atomic_add|get_global_id|define|return|é|0|1e-3|[(){}\\[\\],;*<=#\"'\\\\\n/ -]";
-    prop::collection::vec(prop::string::string_regex(words).unwrap(), 0..60).prop_map(|words| words.concat())
+    prop::collection::vec(prop::string::string_regex(words).unwrap(), 0..60)
+        .prop_map(|words| words.concat())
 }
 
 proptest! {
@@ -73,8 +81,10 @@ proptest! {
 fn each_kind_of_edit_is_made() {
     let text = "#define AT(i) (i + 1)\nkernel void k(global real *y) { real *p = y; int i = get_local_id(1);\n\
         if (i >= n) return; barrier(F); atomic_add(&y[0], -i); y[AT(i)] = min(i, n); }";
-    let edits: Vec<_> =
-        mutants(&assembled(&[text]), &["k".to_owned()], None).into_iter().map(|mutant| mutant.edit).collect();
+    let edits: Vec<_> = mutants(&assembled(&[text]), &["k".to_owned()], None)
+        .into_iter()
+        .map(|mutant| mutant.edit)
+        .collect();
     let wanted = [
         "`+` to `-`",
         "`1` to `2`",
@@ -102,6 +112,17 @@ fn values_are_spelled_as_opencl_c() {
         u64::MAX.spell(),
         4usize.spell(),
     ];
-    assert_eq!(spelled, ["1.5f", "2.0", "1e-9f", "-INFINITY", "1", "18446744073709551615UL", "4"]);
+    assert_eq!(
+        spelled,
+        [
+            "1.5f",
+            "2.0",
+            "1e-9f",
+            "-INFINITY",
+            "1",
+            "18446744073709551615UL",
+            "4"
+        ]
+    );
     assert_eq!(crate::vector::Int2([1, -2]).spell(), "((int2)(1, -2))");
 }

@@ -38,12 +38,24 @@ impl Fenced {
         // SAFETY: the mapping is new and ours. Every later range lies inside it and is page-aligned
         // where `mprotect` needs that, and the copies go to pages that were opened just before.
         unsafe {
-            let base = libc::mmap(ptr::null_mut(), len + 2 * FENCE, libc::PROT_NONE, flags, -1, 0);
+            let base = libc::mmap(
+                ptr::null_mut(),
+                len + 2 * FENCE,
+                libc::PROT_NONE,
+                flags,
+                -1,
+                0,
+            );
             if base == libc::MAP_FAILED {
                 return Err(io::Error::last_os_error());
             }
             let start = base.cast::<u8>().add(FENCE);
-            let fenced = Self { start, len, planted, first_fault: AtomicUsize::new(0) };
+            let fenced = Self {
+                start,
+                len,
+                planted,
+                first_fault: AtomicUsize::new(0),
+            };
             let protect = |at: *mut u8, len, access| match libc::mprotect(at.cast(), len, access) {
                 0 => Ok(()),
                 _ => Err(io::Error::last_os_error()),
@@ -116,9 +128,13 @@ pub fn watching<T>(fenced: &[&Fenced], misaligned: bool, launch: impl FnOnce() -
     // installed, because `Drop` removes the handler even if `launch` unwinds.
     let mut watch = unsafe {
         let mut ours: libc::sigaction = std::mem::zeroed();
-        ours.sa_sigaction = on_fault as extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void) as usize;
+        ours.sa_sigaction =
+            on_fault as extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void) as usize;
         ours.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
-        let mut watch = Watch { fenced, displaced: std::mem::zeroed() };
+        let mut watch = Watch {
+            fenced,
+            displaced: std::mem::zeroed(),
+        };
         libc::sigaction(FAULTS[0], &ours, &mut watch.displaced[0]);
         libc::sigaction(FAULTS[1], &ours, &mut watch.displaced[1]);
         watch
@@ -145,14 +161,22 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, _context: *mut
     // atomics and plain system calls are used.
     unsafe {
         let address = (*info).si_addr() as usize;
-        for fenced in WATCH.load(SeqCst).as_ref().map_or(&[][..], |watch| watch.fenced) {
+        for fenced in WATCH
+            .load(SeqCst)
+            .as_ref()
+            .map_or(&[][..], |watch| watch.fenced)
+        {
             let (base, len) = fenced.mapping();
             if address.wrapping_sub(base as usize) < len && libc::mprotect(base, len, OPEN) == 0 {
-                let _ = fenced.first_fault.compare_exchange(0, address, SeqCst, SeqCst);
+                let _ = fenced
+                    .first_fault
+                    .compare_exchange(0, address, SeqCst, SeqCst);
                 return;
             }
         }
-        if MISALIGNED.load(SeqCst) && (signal == libc::SIGBUS || (*info).si_code == GENERAL_PROTECTION) {
+        if MISALIGNED.load(SeqCst)
+            && (signal == libc::SIGBUS || (*info).si_code == GENERAL_PROTECTION)
+        {
             libc::_exit(EXIT_MISALIGNED);
         }
         libc::signal(signal, libc::SIG_DFL);

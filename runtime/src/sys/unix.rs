@@ -61,7 +61,10 @@ pub fn uninterrupted<T>(write: impl FnOnce() -> T) -> T {
 
 pub fn prepare_worker() {
     // Crashes are routine in a worker, and a core file of one would litter the user's package.
-    let none = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    let none = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
     // SAFETY: `none` is a valid limit that outlives the call.
     unsafe { libc::setrlimit(libc::RLIMIT_CORE, &none) };
     // A CPU driver's threads would otherwise preempt the one that wakes them while it holds their
@@ -105,7 +108,13 @@ pub fn prefer_huge_pages(memory: &[u8]) {
         let skipped = memory.as_ptr().align_offset(2 << 20);
         let whole = &memory[skipped..];
         // SAFETY: the range lies inside `memory`, and this advice never changes its contents.
-        unsafe { libc::madvise(whole.as_ptr().cast_mut().cast(), whole.len(), libc::MADV_HUGEPAGE) };
+        unsafe {
+            libc::madvise(
+                whole.as_ptr().cast_mut().cast(),
+                whole.len(),
+                libc::MADV_HUGEPAGE,
+            )
+        };
     }
     let _ = memory;
 }
@@ -126,6 +135,9 @@ pub unsafe fn driver_library(platform: *const c_void) -> Option<String> {
         if libc::dladdr(dispatch_table, &mut found) == 0 || found.dli_fname.is_null() {
             return None;
         }
-        CStr::from_ptr(found.dli_fname).to_str().ok().map(str::to_owned)
+        CStr::from_ptr(found.dli_fname)
+            .to_str()
+            .ok()
+            .map(str::to_owned)
     }
 }

@@ -33,7 +33,10 @@ impl Capture {
         let tail = &self.tail[self.tail.len().saturating_sub(HALF)..];
         let gap = match self.total - self.head.len() - tail.len() {
             0 => String::new(),
-            omitted => format!("\n[{omitted} bytes omitted: output is truncated at {} KiB]\n", CAPTURED_BYTES >> 10),
+            omitted => format!(
+                "\n[{omitted} bytes omitted: output is truncated at {} KiB]\n",
+                CAPTURED_BYTES >> 10
+            ),
         };
         String::from_utf8_lossy(&[&self.head, gap.as_bytes(), tail].concat()).into_owned()
     }

@@ -13,7 +13,8 @@ pub const FLAG: &str = "--kernel-test-worker";
 
 fn send(reply: &Reply) {
     let _ = io::stdout().flush();
-    let message = postcard::to_extend(reply, Vec::with_capacity(128)).expect("replies are plain data");
+    let message =
+        postcard::to_extend(reply, Vec::with_capacity(128)).expect("replies are plain data");
     // Stderr is unbuffered, so each frame is one write.
     if write_frames(&message, &mut io::stderr()).is_err() {
         sys::exit_at_once(0);
@@ -45,14 +46,19 @@ pub fn serve() -> ! {
         sys::flush_c_streams();
         send(&reply);
         // The tests that are waiting here go to a sound worker, and must not run twice.
-        if matches!(&reply, Reply::Outcome(outcome) if outcome.tainted) || matches!(reply, Reply::Refused(_)) {
+        if matches!(&reply, Reply::Outcome(outcome) if outcome.tainted)
+            || matches!(reply, Reply::Refused(_))
+        {
             break;
         }
     }
     sys::exit_at_once(0)
 }
 
-fn answer(request: Request, opened: &mut Option<(Option<&'static Context>, Settings)>) -> Result<Reply> {
+fn answer(
+    request: Request,
+    opened: &mut Option<(Option<&'static Context>, Settings)>,
+) -> Result<Reply> {
     Ok(match (request, &*opened) {
         (Request::Discover, _) => {
             let (devices, notes) = discover();
@@ -60,12 +66,23 @@ fn answer(request: Request, opened: &mut Option<(Option<&'static Context>, Setti
         }
         (Request::Open(devices, settings), _) => {
             compare::list_at_most(settings.max_mismatches);
-            *opened = Some(((!devices.is_empty()).then(|| Context::open(&devices)).transpose()?, settings));
+            *opened = Some((
+                (!devices.is_empty())
+                    .then(|| Context::open(&devices))
+                    .transpose()?,
+                settings,
+            ));
             Reply::Opened
         }
-        (Request::Run(job), Some((context, settings))) => Reply::Outcome(Box::new(execute(&job, settings, *context))),
+        (Request::Run(job), Some((context, settings))) => {
+            Reply::Outcome(Box::new(execute(&job, settings, *context)))
+        }
         (Request::Signatures(file, options), Some((Some(context), _))) => {
-            let recipe = Recipe { sources: vec![Source::file(file)], options: vec![options], ..Recipe::default() };
+            let recipe = Recipe {
+                sources: vec![Source::file(file)],
+                options: vec![options],
+                ..Recipe::default()
+            };
             Reply::Signatures(context.build(&recipe, &[0])?.signatures.clone())
         }
         _ => unreachable!("the runner opens a worker before it uses it"),

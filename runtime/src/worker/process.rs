@@ -73,11 +73,16 @@ pub struct Worker {
 
 impl Worker {
     pub fn spawn(variables: &[(String, String)]) -> io::Result<Self> {
-        let simulator_log = env::temp_dir().join(format!("kernel-test-{:016x}.log", crate::files::unique()));
+        let simulator_log =
+            env::temp_dir().join(format!("kernel-test-{:016x}.log", crate::files::unique()));
         let (mut reader, writer) = io::pipe()?;
         let child = Command::new(env::current_exe()?)
             .arg(super::FLAG)
-            .envs(DEFAULTS.into_iter().filter(|(name, _)| env::var_os(name).is_none()))
+            .envs(
+                DEFAULTS
+                    .into_iter()
+                    .filter(|(name, _)| env::var_os(name).is_none()),
+            )
             .envs(variables.iter().cloned())
             .env(LOG_VARIABLE, &simulator_log)
             .stdin(Stdio::piped())
@@ -97,7 +102,13 @@ impl Worker {
                 }
             }
         });
-        Ok(Self { child, stream, splitter: Splitter::default(), simulator_log, unanswered: 0 })
+        Ok(Self {
+            child,
+            stream,
+            splitter: Splitter::default(),
+            simulator_log,
+            unanswered: 0,
+        })
     }
 
     /// The worker takes requests in order, without waiting for us between them.
@@ -105,7 +116,8 @@ impl Worker {
         let message = postcard::to_stdvec(request).expect("requests are plain data");
         if let Some(input) = &mut self.child.stdin {
             // If the worker is dead, the end of its stream says so.
-            let _ = input.write_all(&[&(message.len() as u64).to_le_bytes(), &message[..]].concat());
+            let _ =
+                input.write_all(&[&(message.len() as u64).to_le_bytes(), &message[..]].concat());
         }
         self.unanswered += 1;
     }
@@ -120,7 +132,11 @@ impl Worker {
     }
 
     /// Follows the oldest request to its reply. Each case has `timeout`, not counting builds.
-    pub fn follow(&mut self, mut timeout: Duration, observer: &mut dyn Observer) -> (Result<Reply, Death>, Trace) {
+    pub fn follow(
+        &mut self,
+        mut timeout: Duration,
+        observer: &mut dyn Observer,
+    ) -> (Result<Reply, Death>, Trace) {
         self.unanswered -= 1;
         let mut trace = Trace::default();
         let (mut started, mut building_since) = (Instant::now(), None::<Instant>);
@@ -157,12 +173,16 @@ impl Worker {
                 }
                 trace.follow(step);
             }
-            let (since, limit) = building_since.map_or((started, timeout), |since| (since, timeout.max(BUILD_TIME)));
+            let (since, limit) =
+                building_since.map_or((started, timeout), |since| (since, timeout.max(BUILD_TIME)));
             let Some(left) = limit.checked_sub(since.elapsed()) else {
                 self.kill();
                 return (Err(Death::TimedOut(limit)), trace);
             };
-            match self.stream.recv_timeout(left.min(Duration::from_millis(200))) {
+            match self
+                .stream
+                .recv_timeout(left.min(Duration::from_millis(200)))
+            {
                 Ok(bytes) => self.splitter.feed(&bytes),
                 // A process that the test started may hold the pipe open after the worker has died.
                 Err(RecvTimeoutError::Timeout) if matches!(self.child.try_wait(), Ok(None)) => {}
@@ -211,7 +231,11 @@ impl Trace {
         self.last_output.clear();
         match step {
             Step::Case(point) => {
-                if self.point.as_ref().is_some_and(|last| last.sizes != point.sizes) {
+                if self
+                    .point
+                    .as_ref()
+                    .is_some_and(|last| last.sizes != point.sizes)
+                {
                     self.described.clear();
                 }
                 (self.point, self.stage, self.repeating) = (Some(point), Some(Stage::Rust), false);
@@ -221,7 +245,9 @@ impl Trace {
             Step::Described(described, _) => self.described = described,
             Step::Launching(kernel) => self.kernel = Some(kernel),
             Step::Repeating => self.repeating = true,
-            Step::Found(failure) => (self.found, self.found_output) = (Some(failure), self.case_output.clone()),
+            Step::Found(failure) => {
+                (self.found, self.found_output) = (Some(failure), self.case_output.clone())
+            }
             Step::Swept(..) => {}
         }
     }

@@ -41,7 +41,8 @@ pub fn write_frames(mut message: &[u8], stream: &mut dyn Write) -> io::Result<()
     while !message.is_empty() {
         let len = message.len().min(FRAME - HEADER);
         let [low, high] = (len as u16).to_le_bytes();
-        [frame[HEADER - 3], frame[HEADER - 2], frame[HEADER - 1]] = [(len == message.len()) as u8, low, high];
+        [frame[HEADER - 3], frame[HEADER - 2], frame[HEADER - 1]] =
+            [(len == message.len()) as u8, low, high];
         frame[HEADER..HEADER + len].copy_from_slice(&message[..len]);
         stream.write_all(&frame[..HEADER + len])?;
         message = &message[len..];
@@ -78,11 +79,17 @@ impl Splitter {
                     return None;
                 }
                 let skipped = (&rest[1..]).skip_until(MARK[0]).unwrap_or_default();
-                let len = if rest[skipped] == MARK[0] && skipped > 0 { skipped } else { rest.len() };
+                let len = if rest[skipped] == MARK[0] && skipped > 0 {
+                    skipped
+                } else {
+                    rest.len()
+                };
                 self.used += len;
                 return Some(Piece::Printed(rest[..len].to_vec()));
             }
-            let &[last, low, high] = rest.get(MARK.len()..HEADER)? else { return None };
+            let &[last, low, high] = rest.get(MARK.len()..HEADER)? else {
+                return None;
+            };
             let end = HEADER + usize::from(u16::from_le_bytes([low, high]));
             self.message.extend_from_slice(rest.get(HEADER..end)?);
             self.used += end;
