@@ -19,5 +19,5 @@ mod tutorial;
 
 #[test]
 fn misuse_is_a_compile_error() {
-    trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
+    trybuild::TestCases::new().compile_fail("ui/*.rs");
 }

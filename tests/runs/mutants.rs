@@ -117,7 +117,7 @@ fn every_gallery_kernel_gets_a_scaffold_that_compiles_and_fails() {
         "{}",
         output.text
     );
-    suite(PROJECT, "--device CPU --scaffold kernels/gemm.cl")
+    suite(PROJECT, "--device CPU --scaffold ../kernels/gemm.cl")
         .fails()
         .says("--options");
 }

@@ -7,7 +7,8 @@ use std::process::Command;
 use std::sync::LazyLock;
 use tempfile::TempDir;
 
-pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+/// The root of the checkout.
+pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 pub const BUGS: &str = env!("CARGO_BIN_EXE_bugs");
 pub const FAULTS: &str = env!("CARGO_BIN_EXE_faults");
 pub const HAZARDS: &str = env!("CARGO_BIN_EXE_hazards");
