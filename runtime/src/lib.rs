@@ -36,6 +36,8 @@ mod sys;
 
 #[allow(missing_docs)]
 mod data;
+#[allow(missing_docs)]
+mod device;
 
 #[allow(missing_docs)]
 mod compare;
@@ -49,7 +51,7 @@ mod progress;
 #[allow(missing_docs)]
 mod opencl;
 
-mod host;
+mod api;
 
 #[allow(missing_docs)]
 mod declare;
@@ -65,6 +67,10 @@ mod run;
 #[path = "private.rs"]
 pub mod __private;
 
+pub use api::{
+    Arg, Args, Buffer, Device, Kernel, Local, Null, Platform, Program, ProgramBuilder, Unchecked,
+    View,
+};
 pub use compare::Results;
 pub use data::{
     Addressing, Element, Half, Image, Image1dBuffer, Image2d, Image3d, Integer, Real, Sampler,
@@ -73,10 +79,6 @@ pub use data::{
 pub use declare::GlobalId;
 pub use failure::{Error, Kind, Result};
 pub use generate::Rng;
-pub use host::{
-    Arg, Args, Buffer, Device, Kernel, Local, Null, Platform, Program, ProgramBuilder, Unchecked,
-    View,
-};
 pub use opencl::{AddressSpace, Param};
 pub use opencl3;
 pub use source::Source;

@@ -5,10 +5,10 @@
 
 use super::case::{Case, Contents, Declared, Held};
 use super::listing::Needs;
+use crate::api::Arg;
 use crate::compare::{ByFields, ByLayout, Results};
 use crate::data::{Dims, Element, Number, Numeric, Whole};
 use crate::failure::{Error, Failure, Kind, Result};
-use crate::host::Arg;
 use crate::opencl::Argument;
 use std::any::{Any, type_name};
 use std::fmt::Debug;

@@ -1,11 +1,12 @@
 //! Evaluating a test's parameters, top to bottom, for one case.
 
 use super::{Body, Plan};
+use crate::api::Local;
 use crate::data::{Array, Dims, Element, Extents, Layout, Number, Numeric, Whole, layout_of};
+use crate::device::DeviceInfo;
 use crate::failure::{Error, Failure, Result, Stop, refuse};
 use crate::generate::{Domain, Point, Poison, Rng, SizeRange, Span, mix, random_array};
-use crate::host::Local;
-use crate::opencl::{Argument, DeviceInfo, ImageKind, Memory};
+use crate::opencl::{Argument, ImageKind, Memory};
 use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 

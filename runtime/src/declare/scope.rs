@@ -1,9 +1,9 @@
 //! What one call of a test's body borrows.
 
 use super::case::{Contents, Held};
+use crate::api::{Device, Platform};
 use crate::data::{Array, Element, Extents, Image, Scalar};
 use crate::failure::Result;
-use crate::host::{Device, Platform};
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 

@@ -4,11 +4,11 @@
 //! other conditions, to tell an unwritten output, a read of one, and a race from a plain mismatch.
 
 use super::sides::{Call, run_body};
+use crate::api::{Platform, Reads};
 use crate::compare::{LIKELY_RACE, READ_FIRST};
 use crate::declare::{Body, Inputs};
 use crate::failure::{Failure, Kind, Result, Stop};
 use crate::generate::Poison;
-use crate::host::{Platform, Reads};
 use crate::opencl::{Conditions, Context, Placement};
 use crate::progress::{self, Step};
 

@@ -2,12 +2,12 @@
 
 use super::bind::{Binding, BoundLaunch};
 use super::panics::caught;
+use crate::api::Platform;
 use crate::compare::Grid;
 use crate::data::{Array, Extents};
 use crate::declare::{Body, Inputs, Lent, Role, Scope, Slot, flush_subnormals};
 use crate::failure::Result;
 use crate::generate::Poison;
-use crate::host::Platform;
 use crate::opencl::{Argument, Conditions, Context, Memory, Purpose};
 use crate::progress::{self, Stage};
 use std::cell::Cell;

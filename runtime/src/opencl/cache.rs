@@ -1,6 +1,7 @@
 //! Built programs kept on disk. An entry that is missing, cut short or foreign is just a miss.
 
-use super::{DeviceInfo, Signature};
+use super::Signature;
+use crate::device::DeviceInfo;
 use crate::files::{seal, unseal, write_whole};
 use crate::limits::CACHE_BYTES;
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,6 @@
 //! Listing the devices that this process can load.
 
-use super::info::{DeviceInfo, DeviceKind, short_name};
+use crate::device::{DeviceInfo, DeviceKind, short_name};
 use crate::sys;
 use opencl3::device::{
     CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_DENORM, Device,

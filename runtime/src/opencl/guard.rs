@@ -5,8 +5,9 @@
 //! every access itself, but only against a whole buffer, so there it is exact and bare.
 
 use super::context::{Context, Queue};
+use super::refused;
 use super::staging::Staging;
-use super::{DeviceInfo, DeviceKind, refused};
+use crate::device::{DeviceInfo, DeviceKind};
 use crate::failure::{Error, Failure, Kind, Result};
 use crate::generate::Rng;
 use crate::sys::{self, Fenced};

@@ -44,7 +44,7 @@ impl Memory {
         name: &str,
         layout: &Layout,
         shape: Extents,
-        device: Option<&super::DeviceInfo>,
+        device: Option<&crate::device::DeviceInfo>,
     ) -> Result {
         let bytes = shape.count() as u128 * layout.size as u128;
         let (owner, limit) = match device {

@@ -1,9 +1,9 @@
 //! The contents of `results.json`. The book's "Stored formats" describes version 1, which a
 //! fixture pins: add fields only with defaults, and change none.
 
+use crate::device::DeviceInfo;
 use crate::execute::Worst;
 use crate::failure::HeatMap;
-use crate::opencl::DeviceInfo;
 use serde::{Deserialize, Serialize};
 
 pub const VERSION: u32 = 1;

@@ -2,10 +2,10 @@
 
 use super::config::Config;
 use super::death;
-use super::select::{Selector, term_names};
+use crate::device::{DeviceInfo, assign_labels};
+use crate::device::{Selector, term_names};
 use crate::failure::{Failure, Result};
 use crate::files::write_whole;
-use crate::opencl::{DeviceInfo, assign_labels};
 use crate::worker::{Reply, Request, Worker};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -270,7 +270,7 @@ impl Inventory {
                     .any(|term| term_names(term, device))
         };
         let is_mutable = |device: &DeviceInfo| {
-            device.kind == crate::opencl::DeviceKind::Cpu
+            device.kind == crate::device::DeviceKind::Cpu
                 || device.is_simulator()
                 || !selector.wanted.is_empty()
         };

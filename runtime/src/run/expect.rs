@@ -1,10 +1,10 @@
 //! Skips before a test runs, and expected failures after.
 
-use super::select::Selector;
 use crate::declare::{KnownFailure, Needs, Record};
+use crate::device::DeviceInfo;
+use crate::device::Selector;
 use crate::execute::Verdict;
 use crate::failure::{Failure, Kind, Result};
-use crate::opencl::DeviceInfo;
 
 /// The failures that are known on these devices, or the reason why the test does not run there.
 /// A test on the host has no devices, and only what names no selector applies to it.

@@ -12,7 +12,6 @@ mod plan;
 mod rerun;
 mod scaffold;
 mod schedule;
-mod select;
 mod snapshot;
 mod terminal;
 

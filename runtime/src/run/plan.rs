@@ -4,10 +4,10 @@ use super::config::Config;
 use super::devices::{self, Inventory};
 use super::expect;
 use crate::declare::{Against, Form, KnownFailure, Listing, Record, Row, records};
+use crate::device::DeviceInfo;
 use crate::execute::{Verdict, caught};
 use crate::failure::{Failure, Kind, Result};
 use crate::generate::Rng;
-use crate::opencl::DeviceInfo;
 use crate::worker::Worker;
 use std::sync::Arc;
 

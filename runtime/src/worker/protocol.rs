@@ -1,8 +1,9 @@
 //! Messages, and how a worker's are told from what its tests print.
 
+use crate::device::DeviceInfo;
 use crate::execute::{Job, Outcome, Settings};
 use crate::failure::Failure;
-use crate::opencl::{DeviceInfo, Signature};
+use crate::opencl::Signature;
 use crate::progress::Step;
 use serde::{Deserialize, Serialize};
 use std::io::{self, BufRead, Write};

@@ -2,8 +2,9 @@
 
 use super::{Buffer, ProgramBuilder};
 use crate::data::{Array, Dims, Element, Extents, layout_of};
+use crate::device::{DeviceInfo, DeviceKind};
 use crate::failure::{Result, refuse};
-use crate::opencl::{Context, DeviceInfo, DeviceKind, ImageKind, Memory, Purpose};
+use crate::opencl::{Context, ImageKind, Memory, Purpose};
 use crate::source::{OneOrMany, Source};
 use opencl3::command_queue::CommandQueue;
 use std::fmt;

@@ -1,6 +1,6 @@
 //! Device selectors: `gpu,pocl,not:rusticl`.
 
-use crate::opencl::DeviceInfo;
+use super::info::DeviceInfo;
 
 /// These never match by a part of a name: PoCL's device is called `..Intel(R) Xeon(R) CPU..`.
 const DRIVERS: [&str; 7] = [
@@ -65,7 +65,7 @@ pub fn term_names(term: &str, device: &DeviceInfo) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::opencl::{DeviceKind, assign_labels};
+    use crate::device::{DeviceKind, assign_labels};
     use proptest::prelude::*;
 
     fn devices() -> Vec<DeviceInfo> {
