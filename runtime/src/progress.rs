@@ -3,7 +3,7 @@
 //! Code that runs tests announces steps here; the worker forwards them to the runner.
 
 use crate::failure::Failure;
-use crate::generate::Point;
+use crate::generate::CaseId;
 use serde::{Deserialize, Serialize};
 use std::cell::Cell;
 use std::sync::OnceLock;
@@ -19,7 +19,7 @@ pub enum Stage {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Step {
     /// A case begins, in the stage `Rust`, and the clock starts again.
-    Case(Point),
+    Case(CaseId),
     Stage(Stage),
     /// The case's values in words, and the seconds it may take if its inputs decide that. It holds
     /// until the next, so it is sent only when it changes.

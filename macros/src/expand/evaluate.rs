@@ -376,7 +376,7 @@ impl Expander<'_> {
             some(is_wide.then(|| quote!(#private::layout_of::<#element>()))),
             attrs.unchecked.is_some(),
         );
-        let declared = quote!(#private::Declared { name: #label, role: #private::Role::#role, image: #image, unchecked: #unchecked, wide: #wide });
+        let declared = quote!(#private::BufferSpec { name: #label, role: #private::Role::#role, image: #image, unchecked: #unchecked, wide: #wide });
         let dims = attrs
             .extent
             .as_ref()

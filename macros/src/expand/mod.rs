@@ -126,13 +126,13 @@ impl Expander<'_> {
         let (isolate, empty_body) = (keys.isolate, test.body.is_none() && keys.against.is_none());
         let line = quote_spanned!(test.name.span()=> ::core::line!());
         quote! {
-            #private::Record {
+            #private::TestFunction {
                 module: ::core::module_path!(),
                 name: #name,
                 file: ::core::file!(),
                 line: #line,
                 form: #private::Form::#form,
-                against: #private::Against::#against,
+                reference: #private::ReferenceKind::#against,
                 variants: &[#(#variants),*],
                 ignore: #ignore,
                 should_panic: #should_panic,

@@ -91,7 +91,7 @@ impl Expander<'_> {
                     last
                 },
             );
-            steps.push(quote!(#plan.against.push(#launch)));
+            steps.push(quote!(#plan.reference_launches.push(#launch)));
         }
         let late_timeout = keys
             .timeout
@@ -210,7 +210,7 @@ impl Expander<'_> {
             bare(value)
         };
         if let Some((name, _)) = param_named(borrowed) {
-            return quote!(#private::Bound::Param(#name));
+            return quote!(#private::ArgSource::Param(#name));
         }
         if let Expr::Index(index) = borrowed
             && let Some((name, param)) = param_named(&index.expr)
@@ -219,13 +219,13 @@ impl Expander<'_> {
                 || matches!(bare(value), Expr::Reference(_)))
         {
             let span = self.span(&index.index);
-            return quote!(#private::Bound::View(#name, #span));
+            return quote!(#private::ArgSource::View(#name, #span));
         }
         if untyped(value).is_some() {
             let number = self.call("number", value);
-            return quote!(#private::Bound::Value(#private::Argument::Literal(#number)));
+            return quote!(#private::ArgSource::Value(#private::Argument::Literal(#number)));
         }
         let value = quote_spanned!(value.span()=> &(#value));
-        quote!(#private::Bound::Value(#public::Arg::argument(#value)))
+        quote!(#private::ArgSource::Value(#public::Arg::argument(#value)))
     }
 }

@@ -3,7 +3,7 @@
 //! A parameter may have any type, so generated code asks what a type can do by calling a method on
 //! `&Probe(..)`: the impl with a bound is found first, and the one on `&Probe` is the fallback.
 
-use super::case::{Case, Contents, Declared, Held};
+use super::case::{BufferSpec, Case, Contents, TypedBuffer};
 use super::listing::Needs;
 use crate::api::Arg;
 use crate::compare::{ByFields, ByLayout, Results};
@@ -54,11 +54,11 @@ probes! {
         fn kt_need(&self, needs: &mut Needs) -> () { needs.element::<T>() } else {}
     }
     IsStored NotStored: TypeProbe<T> where Element {
-        fn kt_hold(&self, case: &mut Case, declared: Declared, dims: Option<&dyn Dims>, items: Vec<T>) -> Result<Held<T>> {
-            case.given(declared, dims, &items)
+        fn kt_hold(&self, case: &mut Case, spec: BufferSpec, dims: Option<&dyn Dims>, items: Vec<T>) -> Result<TypedBuffer<T>> {
+            case.given(spec, dims, &items)
         } else {
-            case.value(declared.name, None, false);
-            Ok(Held { slot: usize::MAX, contents: Contents::Plain(items) })
+            case.value(spec.name, None, false);
+            Ok(TypedBuffer { slot: usize::MAX, contents: Contents::Plain(items) })
         }
     }
 }

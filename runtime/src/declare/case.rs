@@ -5,7 +5,7 @@ use crate::api::Local;
 use crate::data::{Array, Dims, Element, Extents, Layout, Number, Numeric, Whole, layout_of};
 use crate::device::DeviceInfo;
 use crate::failure::{Error, Failure, Result, Stop, refuse};
-use crate::generate::{Domain, Point, Poison, Rng, SizeRange, Span, mix, random_array};
+use crate::generate::{CaseId, Domain, Poison, Rng, SizeRange, Span, mix, random_array};
 use crate::opencl::{Argument, ImageKind, Memory};
 use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -21,7 +21,7 @@ pub enum Role {
 }
 
 /// What the syntax of a buffer parameter says.
-pub struct Declared {
+pub struct BufferSpec {
     pub name: &'static str,
     pub role: Role,
     /// The number of dimensions and how the channels are read.
@@ -32,25 +32,25 @@ pub struct Declared {
 }
 
 /// A buffer parameter in one case.
-pub struct Slot {
-    pub declared: Declared,
+pub struct BufferParam {
+    pub spec: BufferSpec,
     /// As the device stores it. For an output, this is the first poison.
     pub initial: Rc<Array>,
     pub poisoned: bool,
 }
 
-impl Slot {
+impl BufferParam {
     pub fn is_result(&self) -> bool {
-        matches!(self.declared.role, Role::Result | Role::Asserted)
+        matches!(self.spec.role, Role::Result | Role::Asserted)
     }
 
     pub fn body_layout(&self) -> &'static Layout {
-        self.declared.wide.unwrap_or(self.initial.layout)
+        self.spec.wide.unwrap_or(self.initial.layout)
     }
 }
 
 /// The typed side of a buffer parameter, which later attributes see as a slice.
-pub struct Held<T> {
+pub struct TypedBuffer<T> {
     pub slot: usize,
     pub(super) contents: Contents<T>,
 }
@@ -61,7 +61,7 @@ pub(super) enum Contents<T> {
     Plain(Vec<T>),
 }
 
-impl<T> Held<T> {
+impl<T> TypedBuffer<T> {
     pub fn get(&self) -> &[T] {
         match &self.contents {
             Contents::Elements(array, cast) => cast(array),
@@ -75,7 +75,7 @@ impl<T> Held<T> {
 pub struct Inputs {
     /// Everything but buffers. Those that no kernel could take have no argument.
     pub values: Vec<(&'static str, Option<Argument>)>,
-    pub slots: Vec<Slot>,
+    pub slots: Vec<BufferParam>,
 }
 
 impl Inputs {
@@ -116,7 +116,7 @@ pub trait Runner {
 
 pub struct Case<'a> {
     pub picks: &'a [usize],
-    pub(crate) point: &'a Point,
+    pub(crate) point: &'a CaseId,
     pub seeds: Seeds,
     pub(crate) finite_only: bool,
     pub(crate) device: Option<&'a DeviceInfo>,
@@ -133,7 +133,7 @@ pub struct Seeds(u64);
 impl Seeds {
     /// `test` depends on the seed and the test, but not on its device. Sizes play no part, so that a
     /// smaller case has the first elements of a larger one.
-    pub(crate) fn new(test: u64, point: &Point) -> Self {
+    pub(crate) fn new(test: u64, point: &CaseId) -> Self {
         Self(mix(
             test ^ mix((point.pattern as u64) << 32 | u64::from(point.round))
         ))
@@ -229,12 +229,12 @@ impl Case<'_> {
             .as_slice()[0])
     }
 
-    fn shape(&mut self, declared: &Declared, layout: &Layout, dims: &dyn Dims) -> Result<Extents> {
-        let (name, shape) = (declared.name, Extents::new(declared.name, &dims.dims())?);
-        if let Some((rank, _)) = declared.image.filter(|image| image.0 != shape.rank) {
+    fn shape(&mut self, spec: &BufferSpec, layout: &Layout, dims: &dyn Dims) -> Result<Extents> {
+        let (name, shape) = (spec.name, Extents::new(spec.name, &dims.dims())?);
+        if let Some((rank, _)) = spec.image.filter(|image| image.0 != shape.rank) {
             refuse!("`{name}` is an image of {rank} dimensions, and its shape is {shape}");
         }
-        if let Some(wide) = declared
+        if let Some(wide) = spec
             .wide
             .filter(|wide| wide.leaves.len() != layout.leaves.len())
         {
@@ -249,14 +249,19 @@ impl Case<'_> {
         Ok(shape)
     }
 
-    fn hold<T: Element>(&mut self, declared: Declared, array: Array, poisoned: bool) -> Held<T> {
+    fn hold<T: Element>(
+        &mut self,
+        spec: BufferSpec,
+        array: Array,
+        poisoned: bool,
+    ) -> TypedBuffer<T> {
         let initial = Rc::new(array);
-        self.inputs.slots.push(Slot {
-            declared,
+        self.inputs.slots.push(BufferParam {
+            spec,
             initial: initial.clone(),
             poisoned,
         });
-        Held {
+        TypedBuffer {
             slot: self.inputs.slots.len() - 1,
             contents: Contents::Elements(initial, Array::as_slice),
         }
@@ -264,43 +269,47 @@ impl Case<'_> {
 
     pub fn random<T: Element>(
         &mut self,
-        declared: Declared,
+        spec: BufferSpec,
         dims: &dyn Dims,
         domain: Domain,
-    ) -> Result<Held<T>> {
-        let shape = self.shape(&declared, layout_of::<T>(), dims)?;
-        let array = self.generate(declared.name, layout_of::<T>(), shape, domain)?;
-        Ok(self.hold(declared, array, false))
+    ) -> Result<TypedBuffer<T>> {
+        let shape = self.shape(&spec, layout_of::<T>(), dims)?;
+        let array = self.generate(spec.name, layout_of::<T>(), shape, domain)?;
+        Ok(self.hold(spec, array, false))
     }
 
-    pub fn output<T: Element>(&mut self, declared: Declared, dims: &dyn Dims) -> Result<Held<T>> {
-        let shape = self.shape(&declared, layout_of::<T>(), dims)?;
-        Ok(self.hold(declared, Poison::First.array(layout_of::<T>(), shape), true))
+    pub fn output<T: Element>(
+        &mut self,
+        spec: BufferSpec,
+        dims: &dyn Dims,
+    ) -> Result<TypedBuffer<T>> {
+        let shape = self.shape(&spec, layout_of::<T>(), dims)?;
+        Ok(self.hold(spec, Poison::First.array(layout_of::<T>(), shape), true))
     }
 
     /// `T` is the type on the device, and `Given` that of the body.
     pub fn given<T: Element, Given: Element>(
         &mut self,
-        declared: Declared,
+        spec: BufferSpec,
         dims: Option<&dyn Dims>,
         items: &[Given],
-    ) -> Result<Held<T>> {
-        let shape = self.shape(&declared, layout_of::<T>(), dims.unwrap_or(&items.len()))?;
+    ) -> Result<TypedBuffer<T>> {
+        let shape = self.shape(&spec, layout_of::<T>(), dims.unwrap_or(&items.len()))?;
         if shape.count() != items.len() {
             refuse!(
                 "`{}` is given {} elements, and its shape is {shape}",
-                declared.name,
+                spec.name,
                 items.len()
             );
         }
         let mut array = Array::from_slice(items);
         array.shape = shape;
-        let array = if declared.wide.is_some() {
+        let array = if spec.wide.is_some() {
             array.converted(layout_of::<T>())
         } else {
             array
         };
-        Ok(self.hold(declared, array, false))
+        Ok(self.hold(spec, array, false))
     }
 
     pub fn run(&mut self, plan: &Plan, body: &mut Body) -> Result {

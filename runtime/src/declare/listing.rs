@@ -58,7 +58,7 @@ impl Needs {
 
 /// One combination of listed values.
 #[derive(Debug)]
-pub struct Row {
+pub struct Combination {
     /// `::a=2.5::b=1`, or nothing.
     pub label: String,
     /// A position in each list of values.
@@ -71,7 +71,7 @@ pub struct Listing {
     axes: Vec<Vec<String>>,
     /// Of the next combination.
     position: usize,
-    pub rows: Vec<Row>,
+    pub rows: Vec<Combination>,
 }
 
 impl Listing {
@@ -127,7 +127,7 @@ impl Listing {
     }
 
     /// The next combination. Those that are not kept make no test.
-    pub fn next_row(&mut self) -> Option<Row> {
+    pub fn next_row(&mut self) -> Option<Combination> {
         if self.position == self.combinations() {
             return None;
         }
@@ -141,7 +141,7 @@ impl Listing {
             .zip(&self.axes)
             .map(|(&pick, axis)| axis[pick].as_str())
             .collect();
-        Some(Row {
+        Some(Combination {
             label,
             picks,
             needs: Needs::default(),

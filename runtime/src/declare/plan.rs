@@ -7,7 +7,7 @@ use crate::opencl::{Argument, Geometry};
 use crate::source::Recipe;
 
 /// One entry of `args(..)`.
-pub enum Bound {
+pub enum ArgSource {
     Param(&'static str),
     /// A part of a buffer parameter.
     View(&'static str, Span),
@@ -18,8 +18,8 @@ pub enum Bound {
 pub struct Launch {
     pub kernel: String,
     pub geometry: Geometry,
-    pub positional: Option<Vec<Bound>>,
-    pub named: Vec<(&'static str, Bound)>,
+    pub positional: Option<Vec<ArgSource>>,
+    pub named: Vec<(&'static str, ArgSource)>,
 }
 
 #[derive(Default)]
@@ -27,7 +27,7 @@ pub struct Plan<'a> {
     pub recipe: Recipe,
     pub launches: Vec<Launch>,
     /// The launches of `against = launch(..)`.
-    pub against: Vec<Launch>,
+    pub reference_launches: Vec<Launch>,
     /// Each compared result's slot, and how it is compared.
     pub rules: Vec<(usize, Rule<'a>)>,
     pub timeout: Option<f64>,
@@ -64,7 +64,7 @@ impl<'a> Plan<'a> {
 }
 
 /// Fills in the reference for each row of the operands' columns.
-pub type Reference<'a> = dyn Fn(&[Array], &mut [f64]) + Sync + 'a;
+pub type ExactValues<'a> = dyn Fn(&[Array], &mut [f64]) + Sync + 'a;
 
 /// A test of one function's accuracy.
 pub struct Accuracy<'a> {
@@ -75,5 +75,5 @@ pub struct Accuracy<'a> {
     pub tolerance: Tolerance,
     /// The operation whose bound in the specification applies.
     pub spec: Option<String>,
-    pub reference: Box<Reference<'a>>,
+    pub reference: Box<ExactValues<'a>>,
 }

@@ -1,6 +1,6 @@
 //! What one call of a test's body borrows.
 
-use super::case::{Contents, Held};
+use super::case::{Contents, TypedBuffer};
 use crate::api::{Device, Platform};
 use crate::data::{Array, Element, Extents, Image, Scalar};
 use crate::failure::Result;
@@ -56,7 +56,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    pub fn input<'b, T>(&self, held: &'b Held<T>) -> &'b [T]
+    pub fn input<'b, T>(&self, held: &'b TypedBuffer<T>) -> &'b [T]
     where
         'a: 'b,
     {
@@ -116,7 +116,7 @@ impl<'a> Scope<'a> {
     }
 }
 
-impl<T: Element> Held<T> {
+impl<T: Element> TypedBuffer<T> {
     pub fn image<const RANK: usize>(&self) -> Image<T, RANK> {
         let Contents::Elements(array, _) = &self.contents else {
             unreachable!("pixels are elements")

@@ -163,7 +163,7 @@ pub fn measure(
     })?;
     let exhaustive = samples
         .every_f32
-        .filter(|_| sampling.effort.thorough && !sampling.effort.frugal);
+        .filter(|_| sampling.effort.thorough && !sampling.effort.reduced);
     match &exhaustive {
         None => run(samples.columns)?,
         Some(runs) => {

@@ -1,6 +1,6 @@
 //! Matching a test's parameters to a kernel's.
 
-use crate::declare::{Bound, Inputs, Launch};
+use crate::declare::{ArgSource, Inputs, Launch};
 use crate::failure::{Error, Failure, Kind, Result};
 use crate::opencl::{Argument, Context, Geometry, Kernel, Program, Signature};
 use std::ops::Range;
@@ -49,7 +49,7 @@ pub fn bind_all<'a>(
     };
     for (slot, is_bound) in inputs.slots.iter().zip(is_bound) {
         if slot.is_result() && !is_bound {
-            let (name, signature) = (slot.declared.name, &last.kernel.signature);
+            let (name, signature) = (slot.spec.name, &last.kernel.signature);
             return Err(signature
                 .misfit(format!(
                     "the result `{name}` is not passed to any kernel, so nothing would write it"
@@ -87,7 +87,7 @@ fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<B
         .values
         .iter()
         .map(|value| value.0)
-        .chain(inputs.slots.iter().map(|slot| slot.declared.name))
+        .chain(inputs.slots.iter().map(|slot| slot.spec.name))
         .collect();
     let binding = |(position, wanted): (usize, &str)| {
         if let Some((_, bound)) = named.iter().find(|named| named.0 == position) {
@@ -100,7 +100,7 @@ fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<B
             .map(|found| ours[found])
             .filter(is_free)
         {
-            Some(name) => resolve(&Bound::Param(name), inputs),
+            Some(name) => resolve(&ArgSource::Param(name), inputs),
             None => {
                 let spare = || {
                     ours.iter()
@@ -137,7 +137,7 @@ fn by_exact_names(signature: &Signature, inputs: &Inputs) -> Option<Vec<Binding>
             match inputs
                 .slots
                 .iter()
-                .position(|slot| slot.declared.name == param.name)
+                .position(|slot| slot.spec.name == param.name)
             {
                 Some(slot) => Binding::Slot(slot, None),
                 None => Binding::Value(
@@ -154,17 +154,13 @@ fn by_exact_names(signature: &Signature, inputs: &Inputs) -> Option<Vec<Binding>
     Some(bindings)
 }
 
-fn resolve(bound: &Bound, inputs: &Inputs) -> Result<Binding, Failure> {
+fn resolve(bound: &ArgSource, inputs: &Inputs) -> Result<Binding, Failure> {
     let (name, span) = match bound {
-        Bound::Value(argument) => return Ok(Binding::Value(argument.clone())),
-        Bound::Param(name) => (*name, None),
-        Bound::View(name, span) => (*name, Some(span)),
+        ArgSource::Value(argument) => return Ok(Binding::Value(argument.clone())),
+        ArgSource::Param(name) => (*name, None),
+        ArgSource::View(name, span) => (*name, Some(span)),
     };
-    if let Some(slot) = inputs
-        .slots
-        .iter()
-        .position(|slot| slot.declared.name == name)
-    {
+    if let Some(slot) = inputs.slots.iter().position(|slot| slot.spec.name == name) {
         let index =
             |number: crate::data::Number| usize::try_from(number.to_i128()).unwrap_or(usize::MAX);
         let elements = span.map(|span| {

@@ -6,10 +6,10 @@ use super::tally::Tally;
 use super::{Job, Mode, Outcome, Recording, Settings, Verdict, accuracy, caught, host};
 use crate::data::Array;
 use crate::declare::{
-    Against, Body, Case, Form, Inputs, Plan, Record, Role, Runner, Seeds, records,
+    Body, Case, Form, Inputs, Plan, ReferenceKind, Role, Runner, Seeds, TestFunction, functions,
 };
 use crate::failure::{Error, Failure, Kind, Result, Stop, counted};
-use crate::generate::{Effort, Pattern, Planned, Point, SizeRange, Space, plan};
+use crate::generate::{CaseId, Effort, Pattern, PlannedCase, SizeRange, Space, plan_cases};
 use crate::limits::SIMULATED_WORK;
 use crate::opencl::{Context, Placement, Policy, Program};
 use crate::progress::{self, Step};
@@ -28,7 +28,7 @@ const REFINED_WORK: u64 = 512;
 
 /// A case that failed, with the buffers that a report saves.
 pub struct Failed {
-    pub point: Point,
+    pub point: CaseId,
     pub ranges: Vec<SizeRange>,
     pub described: String,
     pub failure: Failure,
@@ -46,18 +46,18 @@ struct Current {
 
 pub struct Explorer<'a> {
     pub job: &'a Job,
-    pub record: &'static Record,
+    pub record: &'static TestFunction,
     settings: &'a Settings,
     context: Option<&'static Context>,
     pub space: Space,
     effort: Effort,
     stream: u64,
-    point: Point,
+    point: CaseId,
     current: Current,
     /// Evaluation stops at the sizes, to learn their ranges.
     probing: bool,
     /// The cases already tried. Shrinking may repeat them, so it clears this.
-    pub seen: HashSet<Point>,
+    pub seen: HashSet<CaseId>,
     /// For a test with one size: those that have passed.
     pub passed: Vec<u64>,
     /// The values and the timeout that the runner was last told of.
@@ -68,9 +68,9 @@ pub struct Explorer<'a> {
 }
 
 pub fn execute(job: &Job, settings: &Settings, context: Option<&'static Context>) -> Outcome {
-    let record = records()[job.record];
+    let record = functions()[job.record];
     // A snapshot must meet the same inputs under every flag.
-    let (seed, thorough) = if record.against == Against::Snapshot {
+    let (seed, thorough) = if record.reference == ReferenceKind::Snapshot {
         (0, false)
     } else {
         (settings.seed, settings.thorough)
@@ -102,10 +102,10 @@ pub fn execute(job: &Job, settings: &Settings, context: Option<&'static Context>
         },
         effort: Effort {
             thorough,
-            frugal: simulated || record.against != Against::Body,
+            reduced: simulated || record.reference != ReferenceKind::Body,
         },
         stream: xxh3_64_with_seed(job.key.as_bytes(), seed),
-        point: Point {
+        point: CaseId {
             sizes: Vec::new(),
             pattern: Pattern::Uniform,
             round: 0,
@@ -146,14 +146,14 @@ impl Explorer<'_> {
         }
         let (started, mut spent, mut last_work) = (Instant::now(), 0u64, 0);
         let (mut discarded, mut unsupported) = (0, None);
-        for Planned { point, essential } in plan(&self.space, self.effort, self.stream) {
+        for PlannedCase { point, essential } in plan_cases(&self.space, self.effort, self.stream) {
             // Cases grow, so the last one is a fair guess at the next.
             let guess = point.volume().max(last_work);
             if guess > REFINED_WORK && point.pattern.is_refinement() && !self.effort.thorough {
                 continue;
             }
             let late = simulated
-                && self.record.against == Against::Body
+                && self.record.reference == ReferenceKind::Body
                 && !self.effort.thorough
                 && started.elapsed() > SIMULATED_TIME;
             let affordable = !late && spent.saturating_add(guess) <= self.effort.budget();
@@ -195,7 +195,7 @@ impl Explorer<'_> {
         self.probing = true;
         let mut hull: Vec<SizeRange> = Vec::new();
         for extreme in [0, u64::MAX] {
-            let _ = self.attempt(&Point {
+            let _ = self.attempt(&CaseId {
                 sizes: vec![extreme; self.record.sizes],
                 pattern: Pattern::Uniform,
                 round: 0,
@@ -230,7 +230,7 @@ impl Explorer<'_> {
     }
 
     /// Evaluates and checks one case. The inner error is a case that neither passed nor failed.
-    pub fn attempt(&mut self, point: &Point) -> Result<(), Result<Box<Failed>, Stop>> {
+    pub fn attempt(&mut self, point: &CaseId) -> Result<(), Result<Box<Failed>, Stop>> {
         if !self.probing {
             progress::announce(Step::Case(point.clone()));
         }
@@ -329,12 +329,12 @@ impl Explorer<'_> {
         plan: &Plan,
         body: &mut Body,
     ) -> Result {
-        for launch in plan.launches.iter().chain(&plan.against) {
+        for launch in plan.launches.iter().chain(&plan.reference_launches) {
             self.affords(launch.geometry.requested()?.0.count())?;
         }
-        plan.rules.iter().try_for_each(|(slot, rule)| {
-            rule.tolerance.validate(inputs.slots[*slot].declared.name)
-        })?;
+        plan.rules
+            .iter()
+            .try_for_each(|(slot, rule)| rule.tolerance.validate(inputs.slots[*slot].spec.name))?;
         let program = self.program(context, &plan.recipe)?;
         let (mut exhibits, placement) = (Vec::new(), self.placement());
         let mut case = KernelCase {
@@ -342,7 +342,7 @@ impl Explorer<'_> {
             inputs,
             plan,
             launches: bind_all(context, &program, &plan.launches, inputs)?,
-            against: bind_all(context, &program, &plan.against, inputs)?,
+            against: bind_all(context, &program, &plan.reference_launches, inputs)?,
             body,
             placement,
             tally: &mut self.tally,
@@ -361,7 +361,7 @@ impl Explorer<'_> {
             Mode::Against(others) => case.check_against(
                 &self.point,
                 others,
-                self.record.against == Against::Snapshot,
+                self.record.reference == ReferenceKind::Snapshot,
             ),
         };
         if result.is_err() {
@@ -369,12 +369,7 @@ impl Explorer<'_> {
                 .slots
                 .iter()
                 .filter(|slot| !slot.poisoned)
-                .map(|slot| {
-                    (
-                        format!("{}.input", slot.declared.name),
-                        slot.initial.clone(),
-                    )
-                });
+                .map(|slot| (format!("{}.input", slot.spec.name), slot.initial.clone()));
             self.current.buffers = given
                 .chain(
                     exhibits
@@ -386,14 +381,14 @@ impl Explorer<'_> {
         let unasserted = inputs
             .slots
             .iter()
-            .find(|slot| slot.declared.role == Role::Asserted)
+            .find(|slot| slot.spec.role == Role::Asserted)
             .filter(|_| self.record.empty_body);
         result.and_then(|()| match unasserted {
             Some(slot) => Err(Failure::new(
                 Kind::Vacuous,
                 format!(
                     "the body is empty, so nothing is asserted of `{}`",
-                    slot.declared.name
+                    slot.spec.name
                 ),
             )
             .into()),

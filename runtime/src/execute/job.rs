@@ -2,7 +2,7 @@
 
 use super::Recording;
 use crate::failure::{Failure, Kind};
-use crate::generate::Point;
+use crate::generate::CaseId;
 use crate::source::Mutant;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -48,7 +48,7 @@ pub struct Job {
     /// A kernel of this test has needed the full alignment of its buffers.
     pub aligned: bool,
     /// This case kills the worker, so only look for a smaller one that does.
-    pub shrink_from: Option<Point>,
+    pub shrink_from: Option<CaseId>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -99,7 +99,7 @@ impl<'a> KernelCase<'a, '_> {
         let slots = self.inputs.slots.iter().enumerate();
         let suspects: Vec<_> = slots
             .filter(|(at, slot)| {
-                slot.declared.role == role && slot.poisoned && Poison::First.is_in(got.of(*at))
+                slot.spec.role == role && slot.poisoned && Poison::First.is_in(got.of(*at))
             })
             .collect();
         if !suspects.is_empty() {
@@ -110,7 +110,7 @@ impl<'a> KernelCase<'a, '_> {
                 if !unwritten.is_empty() {
                     return Err(self
                         .place(
-                            explain_unwritten(slot.declared.name, got.of(at), unwritten, got.grid),
+                            explain_unwritten(slot.spec.name, got.of(at), unwritten, got.grid),
                             &got,
                         )
                         .into());
@@ -137,7 +137,7 @@ impl<'a> KernelCase<'a, '_> {
             .inputs
             .slots
             .iter()
-            .any(|slot| slot.declared.role == Role::Asserted);
+            .any(|slot| slot.spec.role == Role::Asserted);
         // The body goes first where it can, so that `assume!` keeps a case from the kernel.
         let early = asserts
             .then(|| self.launch_complete(Role::Asserted))
@@ -168,7 +168,7 @@ impl<'a> KernelCase<'a, '_> {
             return self.examine(got, expected);
         };
         for (&(slot, ref rule), comparison) in self.plan.rules.iter().zip(&comparisons) {
-            let name = self.inputs.slots[slot].declared.name;
+            let name = self.inputs.slots[slot].spec.name;
             if got.of(slot).len() > 0 {
                 self.tally.note_written(name, true);
             }
@@ -216,7 +216,7 @@ impl<'a> KernelCase<'a, '_> {
             if finding.wrong == Wrong::Touched
                 && !self
                     .tally
-                    .note_written(self.inputs.slots[slot].declared.name, false)
+                    .note_written(self.inputs.slots[slot].spec.name, false)
             {
                 self.tally
                     .deferred
@@ -266,11 +266,9 @@ impl<'a> KernelCase<'a, '_> {
         rule: &Rule,
         outputs: &Outputs,
     ) -> Failure {
-        let name = self.inputs.slots[*slot].declared.name;
+        let name = self.inputs.slots[*slot].spec.name;
         let given = self.inputs.slots.iter().filter(|slot| !slot.poisoned);
-        let inputs: Vec<_> = given
-            .map(|slot| (slot.declared.name, &*slot.initial))
-            .collect();
+        let inputs: Vec<_> = given.map(|slot| (slot.spec.name, &*slot.initial)).collect();
         *self.exhibits = vec![
             (format!("{name}.expected"), expected.clone()),
             (format!("{name}.actual"), got.clone()),
@@ -307,7 +305,7 @@ impl<'a> KernelCase<'a, '_> {
                     rule,
                 )
             {
-                let name = self.inputs.slots[slot].declared.name;
+                let name = self.inputs.slots[slot].spec.name;
                 return Err(Failure::new(Kind::Vacuous, format!("the reference's `{name}` depends on the poison that an output starts with"))
                     .hint("assign to an output before reading it, or give it initial contents with `#[init(..)]` or `#[random]`")
                     .into());
@@ -358,7 +356,7 @@ impl<'a> KernelCase<'a, '_> {
             Poison::kept(got[0], got[1]),
             Poison::kept(expected[0], expected[1]),
         );
-        let name = self.inputs.slots[slot].declared.name;
+        let name = self.inputs.slots[slot].spec.name;
         let places = got[0].len()
             * got[0]
                 .layout

@@ -5,7 +5,7 @@ use crate::compare::compare;
 use crate::data::Array;
 use crate::declare::{Inputs, Role};
 use crate::failure::{Error, Failure, Result};
-use crate::generate::Point;
+use crate::generate::CaseId;
 use crate::opencl::Argument;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -17,7 +17,7 @@ pub struct Recording {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordedCase {
-    pub point: Point,
+    pub point: CaseId,
     /// A hash of the inputs, which shows when a test has changed since.
     pub inputs: u64,
     pub results: Vec<RecordedResult>,
@@ -89,10 +89,10 @@ fn element_name(array: &Array) -> String {
 }
 
 impl KernelCase<'_, '_> {
-    pub fn record(&mut self, point: &Point) -> Result<RecordedCase> {
+    pub fn record(&mut self, point: &CaseId) -> Result<RecordedCase> {
         let got = self.launch_complete(Role::Result)?;
         let result = |&(slot, _): &(usize, _)| RecordedResult {
-            name: self.inputs.slots[slot].declared.name.to_owned(),
+            name: self.inputs.slots[slot].spec.name.to_owned(),
             element: element_name(got.of(slot)),
             bytes: reorder(got.of(slot).clone()).bytes().to_vec(),
         };
@@ -106,14 +106,14 @@ impl KernelCase<'_, '_> {
     /// Passes if this device is with the majority of itself and `others`.
     pub fn check_against(
         &mut self,
-        point: &Point,
+        point: &CaseId,
         others: &[(String, Recording)],
         is_snapshot: bool,
     ) -> Result {
         let got = self.launch_complete(Role::Result)?;
         let inputs = fingerprint(self.inputs);
         for &(slot, ref rule) in &self.plan.rules {
-            let (name, ours) = (self.inputs.slots[slot].declared.name, got.of(slot));
+            let (name, ours) = (self.inputs.slots[slot].spec.name, got.of(slot));
             let restore = |(origin, recording): &(String, Recording)| {
                 let case = recording
                     .cases

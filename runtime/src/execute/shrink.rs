@@ -4,7 +4,7 @@ use super::explore::{Explorer, Failed};
 use super::{Mode, Verdict};
 use crate::data::Array;
 use crate::failure::{Failure, Kind};
-use crate::generate::{Pattern, Point, witnesses};
+use crate::generate::{CaseId, Pattern, medium_sizes};
 use crate::progress::{self, Step};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -33,7 +33,7 @@ impl Failed {
 
 impl Explorer<'_> {
     /// The failure of this case, if it is of the same kind.
-    fn fails_alike(&mut self, point: &Point, kind: Kind) -> Option<Failed> {
+    fn fails_alike(&mut self, point: &CaseId, kind: Kind) -> Option<Failed> {
         self.seen.clear();
         let failed = self.attempt(point).err()?.ok()?;
         (failed.failure.kind == kind).then_some(*failed)
@@ -122,7 +122,7 @@ impl Explorer<'_> {
                 return;
             }
             let plainer = self.fails_alike(
-                &Point {
+                &CaseId {
                     pattern,
                     ..best.point.clone()
                 },
@@ -142,12 +142,12 @@ impl Explorer<'_> {
         let kind = Some(first.failure.kind)
             .filter(|kind| matches!(kind, Kind::Mismatch | Kind::Unwritten))?;
         let own = (first.described.clone(), first.failure.clone());
-        let rows = witnesses(&self.space);
+        let rows = medium_sizes(&self.space);
         let mut found = None;
         for &pattern in
             &[Pattern::Uniform, Pattern::Specials][..1 + usize::from(self.record.random)]
         {
-            let mut points = rows.iter().rev().map(|sizes| Point {
+            let mut points = rows.iter().rev().map(|sizes| CaseId {
                 sizes: sizes.clone(),
                 pattern,
                 round: first.point.round,
@@ -208,7 +208,7 @@ impl Explorer<'_> {
 
     /// Tries the cases below one that kills the worker. If one of them does too, the runner comes
     /// back with that; so to return at all means that none does.
-    pub fn shrink_crash(&mut self, fatal: &Point) -> Verdict {
+    pub fn shrink_crash(&mut self, fatal: &CaseId) -> Verdict {
         let (ranges, failure) = (self.space.ranges.clone(), Failure::new(Kind::Crash, ""));
         let mut best = Failed {
             point: fatal.clone(),

@@ -5,7 +5,7 @@ use super::panics::caught;
 use crate::api::Platform;
 use crate::compare::Grid;
 use crate::data::{Array, Extents};
-use crate::declare::{Body, Inputs, Lent, Role, Scope, Slot, flush_subnormals};
+use crate::declare::{Body, BufferParam, Inputs, Lent, Role, Scope, flush_subnormals};
 use crate::failure::Result;
 use crate::generate::Poison;
 use crate::opencl::{Argument, Conditions, Context, Memory, Purpose};
@@ -50,7 +50,7 @@ pub fn run_device(
                         vacant => vacant.insert(allocate(context, slot, conditions.poison)?),
                     };
                     let argument = Argument::Memory(memory.clone(), view.clone());
-                    if slot.declared.unchecked {
+                    if slot.spec.unchecked {
                         Argument::Unchecked(Box::new(argument))
                     } else {
                         argument
@@ -80,12 +80,12 @@ pub fn run_device(
     Ok(Outputs { arrays, grid })
 }
 
-fn allocate(context: &'static Context, slot: &Slot, poison: Poison) -> Result<Rc<Memory>> {
+fn allocate(context: &'static Context, slot: &BufferParam, poison: Poison) -> Result<Rc<Memory>> {
     let contents = match slot.poisoned && poison != Poison::First {
         true => Rc::new(poison.array(slot.initial.layout, slot.initial.shape)),
         false => slot.initial.clone(),
     };
-    let purpose = if slot.declared.role == Role::Input {
+    let purpose = if slot.spec.role == Role::Input {
         Purpose::Input
     } else {
         Purpose::Writable
@@ -93,10 +93,10 @@ fn allocate(context: &'static Context, slot: &Slot, poison: Poison) -> Result<Rc
     Memory::new(
         context,
         0,
-        slot.declared.name,
+        slot.spec.name,
         &contents,
         purpose,
-        slot.declared.image.map(|image| image.1),
+        slot.spec.image.map(|image| image.1),
     )
 }
 
@@ -127,13 +127,13 @@ pub fn run_body(body: &mut Body, inputs: &Inputs, call: Call) -> Result<Outputs>
     progress::enter(Stage::Rust);
     let from_device = |position: usize| {
         call.asserted
-            .filter(|_| inputs.slots[position].declared.role == Role::Asserted)
+            .filter(|_| inputs.slots[position].spec.role == Role::Asserted)
             .map(|got| got.of(position))
     };
-    let own_copy = |(position, slot): (usize, &Slot)| {
+    let own_copy = |(position, slot): (usize, &BufferParam)| {
         let layout = slot.body_layout();
         if let Some(got) = from_device(position) {
-            return slot.declared.wide.map(|_| got.converted(layout));
+            return slot.spec.wide.map(|_| got.converted(layout));
         }
         if slot.poisoned {
             return Some(call.poison.array(layout, slot.initial.shape));
@@ -142,7 +142,7 @@ pub fn run_body(body: &mut Body, inputs: &Inputs, call: Call) -> Result<Outputs>
             .flushed
             .then(|| flush_subnormals(&slot.initial))
             .flatten();
-        match (slot.declared.wide, slot.declared.role) {
+        match (slot.spec.wide, slot.spec.role) {
             (Some(_), _) => Some(flushed.as_ref().unwrap_or(&slot.initial).converted(layout)),
             (None, Role::Input) => flushed,
             (None, _) => Some(flushed.unwrap_or_else(|| (*slot.initial).clone())),

@@ -6,14 +6,14 @@ use std::collections::BTreeSet;
 
 /// One case of a test: a value for each `#[sizes]` parameter, and a data set.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Point {
+pub struct CaseId {
     pub sizes: Vec<u64>,
     pub pattern: Pattern,
     /// Tells apart data sets of one pattern.
     pub round: u32,
 }
 
-impl Point {
+impl CaseId {
     /// The product of the sizes: a first guess at how much work the case is.
     pub fn volume(&self) -> u64 {
         volume(&self.sizes)
@@ -32,18 +32,18 @@ fn volume(sizes: &[u64]) -> u64 {
 pub struct Effort {
     pub thorough: bool,
     /// For a simulator, and for results that are kept: snapshots and those of other devices.
-    pub frugal: bool,
+    pub reduced: bool,
 }
 
 impl Effort {
     /// Once a test has done this much work, only its essential cases still run.
     pub fn budget(self) -> u64 {
-        1 << (if self.frugal { 17 } else { 23 } + if self.thorough { 4 } else { 0 })
+        1 << (if self.reduced { 17 } else { 23 } + if self.thorough { 4 } else { 0 })
     }
 
     /// Cases above this are left out, unless a test has no smaller one.
     pub fn largest_case(self) -> u64 {
-        match (self.frugal, self.thorough) {
+        match (self.reduced, self.thorough) {
             (true, false) => 1 << 16,
             (true, true) => 1 << 19,
             (false, _) => u64::MAX,
@@ -63,18 +63,18 @@ pub struct Space {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Planned {
-    pub point: Point,
+pub struct PlannedCase {
+    pub point: CaseId,
     /// It runs even when the budget is spent.
     pub essential: bool,
 }
 
 /// Every case, the smallest first, so that the first failure is already a small one.
-pub fn plan(space: &Space, effort: Effort, seed: u64) -> Vec<Planned> {
+pub fn plan_cases(space: &Space, effort: Effort, seed: u64) -> Vec<PlannedCase> {
     let mut cases = Vec::new();
     let mut add = |sizes: &[u64], pattern, round, essential| {
-        cases.push(Planned {
-            point: Point {
+        cases.push(PlannedCase {
+            point: CaseId {
                 sizes: sizes.to_vec(),
                 pattern,
                 round,
@@ -86,10 +86,10 @@ pub fn plan(space: &Space, effort: Effort, seed: u64) -> Vec<Planned> {
         add(sizes, Pattern::Uniform, round as u32, *essential);
     }
     if space.random {
-        let mut rows = witnesses(space);
+        let mut rows = medium_sizes(space);
         rows.insert(0, space.ranges.iter().map(|range| range.fit(1)).collect());
         rows.dedup();
-        if effort.frugal && rows.len() > 1 {
+        if effort.reduced && rows.len() > 1 {
             rows = vec![rows.swap_remove(1)];
         }
         let repeats = if effort.thorough { 8 } else { 1 };
@@ -118,7 +118,7 @@ pub fn plan(space: &Space, effort: Effort, seed: u64) -> Vec<Planned> {
 
 /// Sizes that are cheap, yet large and irregular enough to show a pattern. The corners of the data
 /// are tried at these, and hints are drawn from them.
-pub fn witnesses(space: &Space) -> Vec<Vec<u64>> {
+pub fn medium_sizes(space: &Space) -> Vec<Vec<u64>> {
     let group = space.groups.first().copied().unwrap_or(64).clamp(8, 256);
     let targets = match space.ranges.len() {
         1 => [vec![group + 3], vec![4 * group + 7]],

@@ -13,7 +13,7 @@ mod sizes;
 #[cfg(test)]
 mod tests;
 
-pub use cases::{Effort, Planned, Point, Space, plan, witnesses};
+pub use cases::{CaseId, Effort, PlannedCase, Space, medium_sizes, plan_cases};
 pub use domain::{Domain, Span};
 pub use operands::operand_samples;
 pub use poison::Poison;

@@ -21,7 +21,7 @@ pub fn operand_samples(
 ) -> Result<Samples, String> {
     let mut rng = Rng::new(stream);
     let draws =
-        1usize << (if effort.frugal { 12 } else { 16 } + if effort.thorough { 6 } else { 0 });
+        1usize << (if effort.reduced { 12 } else { 16 } + if effort.thorough { 6 } else { 0 });
     let mut domains = Vec::new();
     for &(_, layout, domain) in operands {
         let scalar = layout.leaves[0].scalar;

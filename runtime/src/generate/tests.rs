@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 const USUAL: Effort = Effort {
     thorough: false,
-    frugal: false,
+    reduced: false,
 };
 
 fn space(ranges: &[(u64, u64, u64)]) -> Space {
@@ -55,7 +55,7 @@ proptest! {
     #[test]
     fn sizes_keep_to_their_range_and_reach_both_ends(first in 0..99u64, count in 0..100_000u64, step in 1..9u64, seed: u64) {
         let (low, high) = (first * step, (first + count) * step);
-        let cases = plan(&space(&[(low, high, step)]), USUAL, seed);
+        let cases = plan_cases(&space(&[(low, high, step)]), USUAL, seed);
         prop_assert!(cases.iter().map(|case| case.point.sizes[0]).all(|size| (low..=high).contains(&size) && size % step == 0));
         prop_assert!([low, high].iter().all(|end| cases.iter().any(|case| case.essential && case.point.sizes == [*end])));
     }
@@ -82,7 +82,7 @@ fn threads_do_not_change_the_data() {
 
 #[test]
 fn sizes_are_awkward_and_cover_pairs() {
-    let sizes: HashSet<_> = plan(&space(&[(1, 4096, 1)]), USUAL, 1)
+    let sizes: HashSet<_> = plan_cases(&space(&[(1, 4096, 1)]), USUAL, 1)
         .into_iter()
         .map(|case| case.point.sizes[0])
         .collect();
@@ -91,7 +91,7 @@ fn sizes_are_awkward_and_cover_pairs() {
             .iter()
             .all(|size| sizes.contains(size))
     );
-    let cases = plan(&space(&[(1, 100, 1); 4]), USUAL, 1);
+    let cases = plan_cases(&space(&[(1, 100, 1); 4]), USUAL, 1);
     for (a, b) in [(0, 1), (0, 3), (2, 3)] {
         for pair in [[1, 100], [49, 47], [47, 49], [48, 48]] {
             assert!(

@@ -28,11 +28,11 @@ const DRIVER_VARIABLES: [&str; 13] = [
     "C_INCLUDE_PATH",
 ];
 
-/// Part of every key. Raise the number when `Entry` changes, so that older entries are misses.
+/// Part of every key. Raise the number when `CachedProgram` changes, so that older entries are misses.
 const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 2");
 
 #[derive(Serialize, Deserialize)]
-pub struct Entry {
+pub struct CachedProgram {
     pub key: u128,
     /// Kept because Intel's runtime reports none for a binary, and a probe costs a build.
     pub signatures: Vec<Signature>,
@@ -97,15 +97,15 @@ fn checksum(bytes: &[u8]) -> u64 {
     xxh64(bytes, 0)
 }
 
-pub fn load(folder: &Path, key: u128) -> Option<Entry> {
+pub fn load(folder: &Path, key: u128) -> Option<CachedProgram> {
     let file = fs::read(folder.join(file_name(key))).ok()?;
     // PoCL crashes on a truncated binary, so the checksum comes first.
-    postcard::from_bytes::<Entry>(unseal(&file, checksum)?)
+    postcard::from_bytes::<CachedProgram>(unseal(&file, checksum)?)
         .ok()
         .filter(|entry| entry.key == key)
 }
 
-pub fn store(folder: &Path, entry: &Entry) -> io::Result<()> {
+pub fn store(folder: &Path, entry: &CachedProgram) -> io::Result<()> {
     let bytes = postcard::to_stdvec(entry).map_err(io::Error::other)?;
     write_whole(
         &folder.join(file_name(entry.key)),
@@ -186,7 +186,7 @@ mod tests {
         for key in 0..5 {
             store(
                 &folder,
-                &Entry {
+                &CachedProgram {
                     key,
                     signatures: Vec::new(),
                     log: String::new(),

@@ -203,7 +203,7 @@ impl Context {
                     .find(|binary| !binary.is_empty())
                 && let Err(error) = cache::store(
                     folder,
-                    &cache::Entry {
+                    &cache::CachedProgram {
                         key,
                         signatures: signatures.clone(),
                         log: log.clone(),
@@ -244,7 +244,7 @@ impl Context {
             .launched
             .borrow()
             .iter()
-            .filter(|(program, _)| !program.assembly.pieces.is_empty())
+            .filter(|(program, _)| !program.assembly.files.is_empty())
         {
             progress::enter(Stage::Building);
             let marked = assemble(

@@ -1,6 +1,6 @@
 //! The report's folder, which many processes may add to at once.
 
-use super::results::{DeviceEntry, MutantEntry, Results, TestEntry, VERSION};
+use super::results::{DeviceEntry, MutantEntry, Report, TestEntry, VERSION};
 use super::{html, junit};
 use crate::failure::{Failure, Result};
 use crate::files::write_whole;
@@ -94,21 +94,21 @@ fn merge(folder: &Path, new: Contribution) -> io::Result<()> {
 }
 
 /// What is already there is never overwritten unless it can be read.
-fn read(path: &Path) -> io::Result<Results> {
+fn read(path: &Path) -> io::Result<Report> {
     #[derive(serde::Deserialize)]
     struct Versioned {
         version: u32,
     }
     let json = match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            return Ok(Results {
+            return Ok(Report {
                 version: VERSION,
-                ..Results::default()
+                ..Report::default()
             });
         }
         other => other?,
     };
-    let problem = match serde_json::from_slice::<Results>(&json) {
+    let problem = match serde_json::from_slice::<Report>(&json) {
         Ok(results) if results.version == VERSION => return Ok(results),
         other => match serde_json::from_slice(&json) {
             Ok(Versioned { version }) if version != VERSION => {

@@ -1,7 +1,7 @@
 //! `junit.xml`.
 
 use super::printable;
-use super::results::{Results, Status, TestEntry};
+use super::results::{Report, Status, TestEntry};
 
 fn escaped(text: &str) -> String {
     printable(text)
@@ -49,7 +49,7 @@ fn case(test: &TestEntry) -> String {
     )
 }
 
-pub fn render(results: &Results) -> String {
+pub fn render(results: &Report) -> String {
     let suite = |tests: &[TestEntry]| {
         format!(
             "  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n",

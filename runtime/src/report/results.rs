@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub const VERSION: u32 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Results {
+pub struct Report {
     pub version: u32,
     pub devices: Vec<DeviceEntry>,
     pub tests: Vec<TestEntry>,

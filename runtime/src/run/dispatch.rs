@@ -1,9 +1,9 @@
 //! Getting one test run: a healthy worker, its references, and a verdict whatever the worker does.
 
 use super::config::Config;
-use super::plan::{Plan, Subject};
+use super::plan::{Subject, Suite};
 use super::{death, devices, snapshot};
-use crate::declare::{Against, records};
+use crate::declare::{ReferenceKind, functions};
 use crate::device::DeviceInfo;
 use crate::execute::{Job, Mode, Outcome, Recording, SHRINK_TIME, Verdict};
 use crate::failure::{Failure, Kind};
@@ -50,7 +50,7 @@ type Kept = Arc<OnceLock<Result<Recording, Failure>>>;
 
 pub struct Dispatcher {
     pub config: Config,
-    pub plan: Plan,
+    pub plan: Suite,
     /// They have loaded the drivers, and not yet opened a device.
     scouts: Mutex<Vec<Worker>>,
     idle: Mutex<Vec<(usize, Worker)>>,
@@ -159,7 +159,7 @@ impl Seat<'_> {
         observer: &mut dyn Observer,
     ) -> (Result<Outcome, Death>, Trace, Duration) {
         let (isolate, following) = (
-            records()[job.record].isolate,
+            functions()[job.record].isolate,
             std::mem::take(&mut self.following),
         );
         let worker = match self.worker(isolate) {
@@ -191,8 +191,8 @@ impl Seat<'_> {
     /// between them. If it dies, the rest are sent to its successor one by one.
     pub fn expect(&mut self, errands: &[Errand]) {
         let needs_no_other_run = |errand: &Errand| {
-            let record = records()[errand.subject.record];
-            record.against == Against::Body && !record.isolate
+            let record = functions()[errand.subject.record];
+            record.reference == ReferenceKind::Body && !record.isolate
         };
         if errands.iter().all(needs_no_other_run) {
             self.following = errands
@@ -335,9 +335,9 @@ impl Seat<'_> {
         let Subject {
             record, key, peers, ..
         } = errand.subject;
-        match records()[*record].against {
-            Against::Body => Ok(Mode::Check),
-            Against::Snapshot => {
+        match functions()[*record].reference {
+            ReferenceKind::Body => Ok(Mode::Check),
+            ReferenceKind::Snapshot => {
                 let path = snapshot::path(config.target.crate_name, key);
                 // The first device that can run the test speaks for all, and the others are checked.
                 let recording = match config.bless {
@@ -353,7 +353,7 @@ impl Seat<'_> {
                     recording,
                 )]))
             }
-            Against::Devices => {
+            ReferenceKind::Devices => {
                 let others = peers.iter().copied().filter(|&lane| lane != errand.lane);
                 let recorded = others.map(|lane| {
                     Ok::<_, Failure>((
@@ -422,7 +422,7 @@ impl Seat<'_> {
 }
 
 impl Dispatcher {
-    pub fn new(config: Config, plan: Plan, scouts: Vec<Worker>) -> Self {
+    pub fn new(config: Config, plan: Suite, scouts: Vec<Worker>) -> Self {
         Self {
             config,
             plan,

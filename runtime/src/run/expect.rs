@@ -1,6 +1,6 @@
 //! Skips before a test runs, and expected failures after.
 
-use crate::declare::{KnownFailure, Needs, Record};
+use crate::declare::{KnownFailure, Needs, TestFunction};
 use crate::device::DeviceInfo;
 use crate::device::Selector;
 use crate::execute::Verdict;
@@ -101,7 +101,7 @@ fn lack(needs: &Needs, wanted_version: Option<(u32, u32)>, device: &DeviceInfo) 
 }
 
 /// The verdict once `fails` and `#[should_panic]` have had their say.
-pub fn settle(verdict: Verdict, record: &Record, known: &[KnownFailure]) -> Verdict {
+pub fn settle(verdict: Verdict, record: &TestFunction, known: &[KnownFailure]) -> Verdict {
     let mentions = |failure: &Failure, text: &str| failure.render(None, "").contains(text);
     let verdict = match (verdict, record.should_panic) {
         (Verdict::Passed, Some(_)) => Failure::new(

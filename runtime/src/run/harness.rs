@@ -3,7 +3,7 @@
 use super::dispatch::{Dispatcher, Finished};
 use super::terminal::say;
 use super::{mutants, rerun, schedule};
-use crate::declare::Against;
+use crate::declare::ReferenceKind;
 use crate::execute::Verdict;
 use crate::failure::{Kind, Result};
 use crate::report::{self, DeviceEntry, Status, TestEntry};
@@ -158,7 +158,7 @@ impl Run {
         if matches!(failure.kind, Kind::Mismatch | Kind::Unwritten)
             && test
                 .record
-                .is_some_and(|record| record.against != Against::Devices)
+                .is_some_and(|record| record.reference != ReferenceKind::Devices)
         {
             failure.hints.extend(self.lone_dissent(position));
         }

@@ -3,7 +3,9 @@
 use super::config::Config;
 use super::devices::{self, Inventory};
 use super::expect;
-use crate::declare::{Against, Form, KnownFailure, Listing, Record, Row, records};
+use crate::declare::{
+    Combination, Form, KnownFailure, Listing, ReferenceKind, TestFunction, functions,
+};
 use crate::device::DeviceInfo;
 use crate::execute::{Verdict, caught};
 use crate::failure::{Failure, Kind, Result};
@@ -17,7 +19,7 @@ pub struct Subject {
     pub variant: usize,
     /// The name of its tests, less the device.
     pub key: String,
-    pub row: Row,
+    pub row: Combination,
     /// For a test against kept results: the lanes that can run it.
     pub peers: Vec<usize>,
 }
@@ -36,7 +38,7 @@ pub struct Test {
     pub name: String,
     /// The label of its device or platform, or `host`.
     pub place: String,
-    pub record: Option<&'static Record>,
+    pub record: Option<&'static TestFunction>,
     pub course: Course,
 }
 
@@ -44,7 +46,7 @@ impl Test {
     fn decided(
         name: String,
         place: &str,
-        record: Option<&'static Record>,
+        record: Option<&'static TestFunction>,
         verdict: impl Into<Verdict>,
     ) -> Self {
         Self {
@@ -71,7 +73,7 @@ impl Test {
 }
 
 #[derive(Default)]
-pub struct Plan {
+pub struct Suite {
     pub tests: Vec<Test>,
     pub filtered_out: usize,
     /// The devices that one worker opens together. The host's lane has none.
@@ -83,16 +85,16 @@ const HOST: &str = "host";
 const NO_DEVICE: &str = "no-device";
 
 /// Also gives the workers that have loaded the drivers, and can go on to run tests.
-pub fn make(config: &Config) -> Result<(Plan, Vec<Worker>)> {
+pub fn make(config: &Config) -> Result<(Suite, Vec<Worker>)> {
     // nextest starts a process for each test, so listing the others there would be quadratic.
     let one_by_one = config.under_nextest && config.libtest.exact && !config.libtest.list;
-    let is_named = |record: &Record| {
+    let is_named = |record: &TestFunction| {
         config
             .filters()
             .iter()
             .any(|name| names_test_of(name, record))
     };
-    let wanted: Vec<_> = records()
+    let wanted: Vec<_> = functions()
         .iter()
         .copied()
         .enumerate()
@@ -115,9 +117,9 @@ pub fn make(config: &Config) -> Result<(Plan, Vec<Worker>)> {
         second.into_iter().chain([first]).collect()
     });
     let mut planner = Planner {
-        plan: Plan {
+        plan: Suite {
             devices: inventory.select(config)?,
-            ..Plan::default()
+            ..Suite::default()
         },
         absence: Verdict::Passed,
     };
@@ -152,13 +154,13 @@ pub fn make(config: &Config) -> Result<(Plan, Vec<Worker>)> {
     Ok((plan, scouts))
 }
 
-fn names_test_of(name: &str, record: &Record) -> bool {
+fn names_test_of(name: &str, record: &TestFunction) -> bool {
     name.strip_prefix(&record.path())
         .is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
 }
 
 struct Planner {
-    plan: Plan,
+    plan: Suite,
     /// The verdict of a device test when there is no device.
     absence: Verdict,
 }
@@ -191,7 +193,7 @@ impl Planner {
         }
     }
 
-    fn add_function(&mut self, position: usize, record: &'static Record) {
+    fn add_function(&mut self, position: usize, record: &'static TestFunction) {
         let (path, places, before) = (
             record.path(),
             self.places(record.form),
@@ -238,7 +240,7 @@ impl Planner {
     fn add_subject(
         &mut self,
         mut subject: Subject,
-        record: &'static Record,
+        record: &'static TestFunction,
         places: &[(String, usize)],
     ) -> Result {
         let name = |key: &str, place: &str| {
@@ -260,7 +262,7 @@ impl Planner {
             expect::admit(&subject.row.needs, &self.plan.lanes[*lane])
         };
         let admissions = places.iter().map(admit).collect::<Result<Vec<_>>>()?;
-        if record.against != Against::Body {
+        if record.reference != ReferenceKind::Body {
             // A device that is known to fail is no reference for the others.
             let sound = places
                 .iter()
@@ -289,12 +291,12 @@ impl Planner {
     }
 }
 
-impl Plan {
+impl Suite {
     /// An exact name that is no longer listed would otherwise run nothing and pass.
     fn add_vanished(&mut self, config: &Config) {
         for name in config.filters() {
             let place = name.rsplit_once("::on_").map(|(_, place)| place);
-            let record = records()
+            let record = functions()
                 .iter()
                 .copied()
                 .find(|record| names_test_of(name, record));
@@ -333,7 +335,7 @@ impl Plan {
     fn filter(&mut self, config: &Config) {
         let (flags, listed) = (&config.libtest, self.tests.len());
         let is_excluded =
-            |record: &Record| config.exclude_should_panic && record.should_panic.is_some();
+            |record: &TestFunction| config.exclude_should_panic && record.should_panic.is_some();
         self.tests.retain(|test| {
             config.selects(&test.name)
                 && (!flags.ignored || test.is_ignored())

@@ -2,7 +2,7 @@
 
 use super::config::Config;
 use super::plan::Test;
-use crate::declare::Against;
+use crate::declare::ReferenceKind;
 use crate::source::package_root;
 use std::fs;
 
@@ -43,7 +43,7 @@ pub fn command(config: &Config, test: &Test) -> String {
     );
     if let Some(selector) = config.selector().filter(|_| {
         test.record
-            .is_some_and(|record| record.against == Against::Devices)
+            .is_some_and(|record| record.reference == ReferenceKind::Devices)
     }) {
         words.extend(["--device".to_owned(), selector]);
     }

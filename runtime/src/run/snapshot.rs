@@ -3,7 +3,7 @@
 use crate::execute::{RecordedCase, RecordedResult, Recording};
 use crate::failure::{Failure, Result};
 use crate::files::{file_name, seal, unseal, write_whole};
-use crate::generate::{Pattern, Point};
+use crate::generate::{CaseId, Pattern};
 use crate::source::package_root;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -96,7 +96,7 @@ fn decode(file: &[u8]) -> Result<Recording, String> {
             })
         };
         let case = |header: CaseHeader| {
-            let point = Point {
+            let point = CaseId {
                 sizes: header.sizes,
                 pattern: header.data,
                 round: header.round,
@@ -166,7 +166,7 @@ mod tests {
             vec(result, 0..3),
         )
             .prop_map(|(sizes, pattern, round, inputs, results)| RecordedCase {
-                point: Point {
+                point: CaseId {
                     sizes,
                     pattern: Pattern::CORNERS[pattern],
                     round,

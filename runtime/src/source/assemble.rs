@@ -6,7 +6,7 @@
 
 use super::lex::{directives, is_conditional, lex, words};
 use super::mutate::{Mutant, live_marker};
-use super::recipe::{Entry, Recipe, Source, package_root, plain_lines, read_text};
+use super::recipe::{Recipe, Source, SourceKind, package_root, plain_lines, read_text};
 use crate::failure::{Result, refuse};
 use crate::limits::SOURCE_BYTES;
 use std::fmt::Write;
@@ -26,7 +26,7 @@ pub struct Edits<'a> {
 }
 
 /// One file or inline text, as the user has it.
-pub struct Piece {
+pub struct SourceFile {
     pub name: String,
     pub text: Rc<str>,
 }
@@ -37,7 +37,7 @@ pub struct Assembly {
     /// The listed sources, one after another.
     pub original: String,
     pub options: String,
-    pub pieces: Vec<Piece>,
+    pub files: Vec<SourceFile>,
     /// Nothing but `text` and `options` decides what is built.
     pub self_contained: bool,
     /// From this line of `text` on, the lines are those of this piece from this line.
@@ -55,9 +55,9 @@ impl Assembly {
     }
 
     /// The piece and line that a driver means, whether or not it honours `#line`.
-    pub fn locate(&self, file: &str, line: usize) -> Option<(&Piece, usize)> {
+    pub fn locate(&self, file: &str, line: usize) -> Option<(&SourceFile, usize)> {
         if let Some(piece) = self
-            .pieces
+            .files
             .iter()
             .find(|piece| file.ends_with(&line_name(&piece.name)))
         {
@@ -73,7 +73,7 @@ impl Assembly {
             .rev()
             .find(|origin| origin.0 <= line)
             .filter(|_| unnamed)?;
-        Some((&self.pieces[piece], first + line - start))
+        Some((&self.files[piece], first + line - start))
     }
 }
 
@@ -161,13 +161,15 @@ pub fn assemble(recipe: &Recipe, edits: Edits) -> Result<Assembly> {
 
 fn read_entry(Source(entry): &Source) -> Result<(Option<PathBuf>, String)> {
     match entry {
-        Entry::File(path) => Ok((Some(path.clone()), read_text(path)?)),
-        Entry::Text(text, _) if text.contains('\0') => {
+        SourceKind::File(path) => Ok((Some(path.clone()), read_text(path)?)),
+        SourceKind::Text(text, _) if text.contains('\0') => {
             refuse!("the source text holds a NUL character")
         }
-        Entry::Text(text, path) => Ok((path.clone(), plain_lines(text))),
-        Entry::Broken(failure) => Err((**failure).clone().into()),
-        Entry::Spirv(path) | Entry::Binary(path) => refuse!("`{}` is not OpenCL C", path.display()),
+        SourceKind::Text(text, path) => Ok((path.clone(), plain_lines(text))),
+        SourceKind::Broken(failure) => Err((**failure).clone().into()),
+        SourceKind::Spirv(path) | SourceKind::Binary(path) => {
+            refuse!("`{}` is not OpenCL C", path.display())
+        }
     }
 }
 
@@ -239,7 +241,7 @@ impl Joiner<'_> {
     fn resume(&mut self, piece: usize, line: usize) {
         self.push_line(&format!(
             "#line {line} \"{}\"",
-            line_name(&self.assembly.pieces[piece].name)
+            line_name(&self.assembly.files[piece].name)
         ));
         self.assembly.origins.push((self.lines + 1, piece, line));
     }
@@ -296,16 +298,16 @@ impl Joiner<'_> {
                 SOURCE_BYTES >> 20
             );
         }
-        let pieces = &mut self.assembly.pieces;
-        let piece = pieces
+        let files = &mut self.assembly.files;
+        let piece = files
             .iter()
             .position(|piece| piece.name == name && *piece.text == *written)
             .unwrap_or_else(|| {
-                pieces.push(Piece {
+                files.push(SourceFile {
                     name,
                     text: written.into(),
                 });
-                pieces.len() - 1
+                files.len() - 1
             });
         let mutated = self.edits.mutant.and_then(|mutant| mutant.apply(written));
         let text = mutated.as_deref().unwrap_or(written);

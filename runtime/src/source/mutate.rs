@@ -62,7 +62,7 @@ fn branch_starts(tokens: &[Token]) -> Vec<usize> {
 /// after each active branch, so the driver's own preprocessor decides what is dead.
 pub fn liveness_probe(assembly: &Assembly) -> Option<String> {
     let markers = assembly
-        .pieces
+        .files
         .iter()
         .enumerate()
         .flat_map(|(piece, source)| {
@@ -73,7 +73,7 @@ pub fn liveness_probe(assembly: &Assembly) -> Option<String> {
     let kernels: Vec<_> = markers
         .map(|marker| format!("#ifdef {marker}\n__kernel void is_{marker}(void) {{}}\n#endif\n"))
         .collect();
-    (kernels.len() > assembly.pieces.len()).then(|| kernels.concat())
+    (kernels.len() > assembly.files.len()).then(|| kernels.concat())
 }
 
 /// A function or a macro: its name, its piece, and the tokens of its body.
@@ -87,7 +87,7 @@ struct Definition<'a> {
 /// probe, if there was one.
 pub fn mutants(assembly: &Assembly, kernels: &[String], live: Option<&[String]>) -> Vec<Mutant> {
     let (mut definitions, mut exempt, mut types) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-    for (piece, source) in assembly.pieces.iter().enumerate() {
+    for (piece, source) in assembly.files.iter().enumerate() {
         let mut tokens = lex(&source.text);
         for (at, comment) in tokens
             .iter()
@@ -145,7 +145,7 @@ pub fn mutants(assembly: &Assembly, kernels: &[String], live: Option<&[String]>)
                 .filter(|token| token.class == Class::Word)
                 .map(|token| token.text),
         );
-        let source = &assembly.pieces[piece];
+        let source = &assembly.files[piece];
         if source.name == super::recipe::GENERATED {
             continue;
         }

@@ -21,10 +21,10 @@ pub const GENERATED: &str = "<generated wrapper>";
 
 /// One entry of a program's `source`. A plain string is a file.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Source(pub(crate) Entry);
+pub struct Source(pub(crate) SourceKind);
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Entry {
+pub enum SourceKind {
     File(PathBuf),
     /// Text, and the file that it was made from, if any.
     Text(String, Option<PathBuf>),
@@ -37,51 +37,54 @@ pub enum Entry {
 impl Source {
     /// An OpenCL C file, relative to the package root.
     pub fn file(path: impl AsRef<Path>) -> Self {
-        Self(Entry::File(path.as_ref().to_owned()))
+        Self(SourceKind::File(path.as_ref().to_owned()))
     }
 
     /// OpenCL C given as a string.
     pub fn text(text: impl AsRef<str>) -> Self {
-        Self(Entry::Text(text.as_ref().to_owned(), None))
+        Self(SourceKind::Text(text.as_ref().to_owned(), None))
     }
 
     /// A SPIR-V module. Devices that take none skip the test.
     pub fn spirv(path: impl AsRef<Path>) -> Self {
-        Self(Entry::Spirv(path.as_ref().to_owned()))
+        Self(SourceKind::Spirv(path.as_ref().to_owned()))
     }
 
     /// A binary that the same driver produced; see [`Program::binaries`](crate::Program::binaries).
     pub fn binary(path: impl AsRef<Path>) -> Self {
-        Self(Entry::Binary(path.as_ref().to_owned()))
+        Self(SourceKind::Binary(path.as_ref().to_owned()))
     }
 
     /// Passes the text through `transform`. Errors still name the file, so keep its lines in place.
     #[must_use]
     pub fn map(self, transform: impl FnOnce(&str) -> String) -> Self {
         Self(match self.0 {
-            Entry::Text(text, path) => Entry::Text(transform(&text), path),
-            Entry::File(path) => match read_text(&path) {
-                Ok(text) => Entry::Text(transform(&text), Some(path)),
-                Err(error) => Entry::Broken(Box::new(error.into_failure())),
+            SourceKind::Text(text, path) => SourceKind::Text(transform(&text), path),
+            SourceKind::File(path) => match read_text(&path) {
+                Ok(text) => SourceKind::Text(transform(&text), Some(path)),
+                Err(error) => SourceKind::Broken(Box::new(error.into_failure())),
             },
-            Entry::Spirv(path) | Entry::Binary(path) => Entry::Broken(Box::new(Failure::setup(
-                format!("`{}` is not text, so it cannot be mapped", path.display()),
-            ))),
+            SourceKind::Spirv(path) | SourceKind::Binary(path) => {
+                SourceKind::Broken(Box::new(Failure::setup(format!(
+                    "`{}` is not text, so it cannot be mapped",
+                    path.display()
+                ))))
+            }
             broken => broken,
         })
     }
 
     /// Text of our own, which is not the user's to mutate.
     pub(crate) fn generated(text: String) -> Self {
-        Self(Entry::Text(text, Some(GENERATED.into())))
+        Self(SourceKind::Text(text, Some(GENERATED.into())))
     }
 
     pub(crate) fn name(&self) -> String {
         match &self.0 {
-            Entry::File(path)
-            | Entry::Text(_, Some(path))
-            | Entry::Spirv(path)
-            | Entry::Binary(path) => path.display().to_string(),
+            SourceKind::File(path)
+            | SourceKind::Text(_, Some(path))
+            | SourceKind::Spirv(path)
+            | SourceKind::Binary(path) => path.display().to_string(),
             _ => "inline text".to_owned(),
         }
     }
@@ -180,14 +183,17 @@ impl Recipe {
     /// The bytes of a program that is not text, and whether they are SPIR-V.
     pub fn compiled(&self) -> Result<Option<(Vec<u8>, bool)>> {
         for Source(entry) in &self.sources {
-            if let Entry::Spirv(path) | Entry::Binary(path) = entry {
+            if let SourceKind::Spirv(path) | SourceKind::Binary(path) = entry {
                 if self.sources.len() > 1 {
                     refuse!(
                         "`{}` is already compiled, so it must be the only source",
                         path.display()
                     );
                 }
-                return Ok(Some((read_bytes(path)?, matches!(entry, Entry::Spirv(_)))));
+                return Ok(Some((
+                    read_bytes(path)?,
+                    matches!(entry, SourceKind::Spirv(_)),
+                )));
             }
         }
         Ok(None)

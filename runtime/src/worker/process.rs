@@ -1,9 +1,9 @@
 //! The runner's side: starting a worker, following one request, and seeing it die.
 
 use super::capture::Capture;
-use super::protocol::{Piece, Reply, Request, Splitter};
+use super::protocol::{Chunk, Reply, Request, Splitter};
 use crate::failure::Failure;
-use crate::generate::Point;
+use crate::generate::CaseId;
 use crate::opencl::LOG_VARIABLE;
 use crate::progress::{Stage, Step};
 use std::io::{self, Read, Write};
@@ -46,7 +46,7 @@ impl Observer for () {}
 #[derive(Default)]
 pub struct Trace {
     pub stage: Option<Stage>,
-    pub point: Option<Point>,
+    pub point: Option<CaseId>,
     pub described: String,
     pub kernel: Option<String>,
     pub found: Option<Box<Failure>>,
@@ -141,14 +141,14 @@ impl Worker {
         let mut trace = Trace::default();
         let (mut started, mut building_since) = (Instant::now(), None::<Instant>);
         loop {
-            while let Some(piece) = self.splitter.next_piece() {
-                let step = match piece {
-                    Piece::Printed(bytes) => {
+            while let Some(chunk) = self.splitter.next_chunk() {
+                let step = match chunk {
+                    Chunk::Printed(bytes) => {
                         trace.print(&bytes);
                         observer.printed(&bytes);
                         continue;
                     }
-                    Piece::Message(bytes) => match postcard::from_bytes(&bytes) {
+                    Chunk::Message(bytes) => match postcard::from_bytes(&bytes) {
                         Ok(Reply::Step(step)) => step,
                         Ok(reply) => return (Ok(reply), trace),
                         // Its memory is too damaged to go on.

@@ -52,7 +52,7 @@ pub fn write_frames(mut message: &[u8], stream: &mut dyn Write) -> io::Result<()
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Piece {
+pub enum Chunk {
     Printed(Vec<u8>),
     Message(Vec<u8>),
 }
@@ -72,7 +72,7 @@ impl Splitter {
         self.pending.extend_from_slice(bytes);
     }
 
-    pub fn next_piece(&mut self) -> Option<Piece> {
+    pub fn next_chunk(&mut self) -> Option<Chunk> {
         loop {
             let rest = &self.pending[self.used..];
             if !rest.starts_with(&MARK) {
@@ -86,7 +86,7 @@ impl Splitter {
                     rest.len()
                 };
                 self.used += len;
-                return Some(Piece::Printed(rest[..len].to_vec()));
+                return Some(Chunk::Printed(rest[..len].to_vec()));
             }
             let &[last, low, high] = rest.get(MARK.len()..HEADER)? else {
                 return None;
@@ -95,7 +95,7 @@ impl Splitter {
             self.message.extend_from_slice(rest.get(HEADER..end)?);
             self.used += end;
             if last == 1 {
-                return Some(Piece::Message(std::mem::take(&mut self.message)));
+                return Some(Chunk::Message(std::mem::take(&mut self.message)));
             }
         }
     }
@@ -122,10 +122,10 @@ mod tests {
             let (mut splitter, mut printed, mut found) = (Splitter::default(), Vec::new(), Vec::new());
             for chunk in stream.chunks(cut) {
                 splitter.feed(chunk);
-                while let Some(piece) = splitter.next_piece() {
-                    match piece {
-                        Piece::Printed(bytes) => printed.extend(bytes),
-                        Piece::Message(bytes) => found.push((std::mem::take(&mut printed), bytes)),
+                while let Some(chunk) = splitter.next_chunk() {
+                    match chunk {
+                        Chunk::Printed(bytes) => printed.extend(bytes),
+                        Chunk::Message(bytes) => found.push((std::mem::take(&mut printed), bytes)),
                     }
                 }
             }

@@ -1,4 +1,4 @@
-//! The registry of declared tests.
+//! The registry of spec tests.
 
 use super::{Case, Listing};
 use crate::failure::Result;
@@ -16,7 +16,7 @@ pub enum Form {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Against {
+pub enum ReferenceKind {
     /// The body, or another kernel: something that the worker computes itself.
     Body,
     Devices,
@@ -30,13 +30,13 @@ pub struct Variant {
     pub evaluate: fn(&mut Case) -> Result,
 }
 
-pub struct Record {
+pub struct TestFunction {
     pub module: &'static str,
     pub name: &'static str,
     pub file: &'static str,
     pub line: u32,
     pub form: Form,
-    pub against: Against,
+    pub reference: ReferenceKind,
     pub variants: &'static [Variant],
     /// With its reason, which may be empty.
     pub ignore: Option<&'static str>,
@@ -50,9 +50,9 @@ pub struct Record {
     pub empty_body: bool,
 }
 
-inventory::collect!(Record);
+inventory::collect!(TestFunction);
 
-impl Record {
+impl TestFunction {
     /// `module::function`, without the crate's name.
     pub fn path(&self) -> String {
         match self.module.split_once("::") {
@@ -67,11 +67,11 @@ impl Record {
 }
 
 /// Every record, in an order that the runner and its workers agree on.
-pub fn records() -> &'static [&'static Record] {
-    static RECORDS: LazyLock<Vec<&Record>> = LazyLock::new(|| {
-        let mut records: Vec<_> = inventory::iter::<Record>.into_iter().collect();
-        records.sort_by_cached_key(|record| (record.path(), record.module, record.line));
-        records
+pub fn functions() -> &'static [&'static TestFunction] {
+    static RECORDS: LazyLock<Vec<&TestFunction>> = LazyLock::new(|| {
+        let mut functions: Vec<_> = inventory::iter::<TestFunction>.into_iter().collect();
+        functions.sort_by_cached_key(|record| (record.path(), record.module, record.line));
+        functions
     });
     &RECORDS
 }
