@@ -5,7 +5,8 @@ use super::{Context, Kernel, Signature, cache, probe};
 use crate::failure::{Error, Failure, Kind, Result};
 use crate::progress::{self, Stage};
 use crate::source::{
-    Assembly, Edits, Mutant, Recipe, assemble, liveness_probe, mutants, rewrite_log,
+    Assembly, MarkBranches, Mutant, Pass, Recipe, WorstCaseBuiltins, assemble, liveness_probe,
+    mutants, rewrite_log,
 };
 use opencl3::error_codes::{CL_INVALID_BUILD_OPTIONS, ClError};
 use opencl3::program::Program as RawProgram;
@@ -115,14 +116,16 @@ impl Context {
     pub fn build(&self, recipe: &Recipe, devices: &[usize]) -> Result<Rc<Program>> {
         let policy = self.policy.borrow();
         let compiled = recipe.compiled()?;
-        let edits = Edits {
-            worst_case_builtins: policy.worst_case_builtins,
-            mutant: policy.mutant.as_ref(),
-            mark_branches: false,
-        };
+        let mut passes: Vec<&dyn Pass> = Vec::new();
+        if policy.worst_case_builtins {
+            passes.push(&WorstCaseBuiltins);
+        }
+        if let Some(mutant) = &policy.mutant {
+            passes.push(mutant);
+        }
         let assembly = match &compiled {
-            Some(_) => Assembly::compiled(recipe),
-            None => assemble(recipe, edits)?,
+            Some(_) => Assembly::compiled(recipe.options.join(" ")),
+            None => assemble(recipe, &passes)?,
         };
         let options = self.options(&assembly.options);
         if options.contains('\0') {
@@ -247,13 +250,7 @@ impl Context {
             .filter(|(program, _)| !program.assembly.files.is_empty())
         {
             progress::enter(Stage::Building);
-            let marked = assemble(
-                &program.recipe,
-                Edits {
-                    mark_branches: true,
-                    ..Edits::default()
-                },
-            )?;
+            let marked = assemble(&program.recipe, &[&MarkBranches])?;
             let probe = |kernels| {
                 compile(
                     self,

@@ -1,6 +1,6 @@
 //! Every driver's build log in one form, pointing at the user's files.
 
-use super::Assembly;
+use super::assembly::Assembly;
 
 /// A compiler's message, with the place as the driver names it.
 #[derive(Debug, PartialEq)]
@@ -42,21 +42,6 @@ pub fn parse_line(text: &str) -> Option<Diagnostic<'_>> {
         column,
         message,
     })
-}
-
-impl Assembly {
-    /// `FILE:LINE` and the text of that line, for a place that a driver names.
-    pub fn quote(&self, file: &str, line: usize) -> Option<(String, &str)> {
-        let (piece, line) = self.locate(file, line)?;
-        Some((
-            format!("{}:{line}", piece.name),
-            piece
-                .text
-                .lines()
-                .nth(line.saturating_sub(1))
-                .unwrap_or_default(),
-        ))
-    }
 }
 
 /// The log with each message above the line that it is about, and the first error alone.

@@ -24,6 +24,11 @@ impl Token<'_> {
     pub fn end(&self) -> usize {
         self.start + self.text.len()
     }
+
+    /// The number of the line after the one on which the token ends.
+    pub fn next_line(&self) -> usize {
+        self.line + self.text.matches('\n').count() + 1
+    }
 }
 
 pub fn lex(text: &str) -> Vec<Token<'_>> {

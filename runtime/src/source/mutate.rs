@@ -1,7 +1,9 @@
 //! Small wrong edits to a kernel, for `--mutants`.
 
-use super::Assembly;
-use super::lex::{Class, Token, directives, is_conditional, lex, words};
+use super::assembly::Assembly;
+use super::branches::{branch_starts, live_kernel};
+use super::lex::{Class, Token, directives, lex};
+use super::pass::Pass;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -24,56 +26,17 @@ pub struct Mutant {
     text_hash: u64,
 }
 
-impl Mutant {
-    /// `text` with the edit made, if it is the text that the edit is for. Lines keep their numbers.
-    pub fn apply(&self, text: &str) -> Option<String> {
-        (xxh3_64(text.as_bytes()) == self.text_hash).then(|| {
-            let line_ends = "\\\n".repeat(text[self.start..self.end].matches('\n').count());
-            format!(
-                "{} {}{line_ends} {}",
-                &text[..self.start],
-                self.replacement,
-                &text[self.end..]
-            )
-        })
+impl Pass for Mutant {
+    /// The text with this edit made, if it is the text that the edit is for.
+    fn edit(&self, text: &str) -> Option<String> {
+        if xxh3_64(text.as_bytes()) != self.text_hash {
+            return None;
+        }
+        // The replacement has one line, so the lines that it replaces are kept as continuations.
+        let line_ends = "\\\n".repeat(text[self.start..self.end].matches('\n').count());
+        let (before, after) = (&text[..self.start], &text[self.end..]);
+        Some(format!("{before} {}{line_ends} {after}", self.replacement))
     }
-}
-
-pub fn live_marker(piece: usize, line: usize) -> String {
-    format!("KT_LIVE_{piece}_{line}")
-}
-
-/// The first line of each stretch of a text between conditional directives.
-fn branch_starts(tokens: &[Token]) -> Vec<usize> {
-    let conditionals = directives(tokens).filter(|directive| {
-        words(directive)
-            .first()
-            .is_some_and(|name| is_conditional(name))
-    });
-    let after = |directive: &[Token]| {
-        directive
-            .last()
-            .map_or(0, |last| last.line + last.text.matches('\n').count() + 1)
-    };
-    [1].into_iter().chain(conditionals.map(after)).collect()
-}
-
-/// Text to append to an assembly with marked branches. The built program then has a kernel named
-/// after each active branch, so the driver's own preprocessor decides what is dead.
-pub fn liveness_probe(assembly: &Assembly) -> Option<String> {
-    let markers = assembly
-        .files
-        .iter()
-        .enumerate()
-        .flat_map(|(piece, source)| {
-            branch_starts(&lex(&source.text))
-                .into_iter()
-                .map(move |line| live_marker(piece, line))
-        });
-    let kernels: Vec<_> = markers
-        .map(|marker| format!("#ifdef {marker}\n__kernel void is_{marker}(void) {{}}\n#endif\n"))
-        .collect();
-    (kernels.len() > assembly.files.len()).then(|| kernels.concat())
 }
 
 /// A function or a macro: its name, its piece, and the tokens of its body.
@@ -102,9 +65,8 @@ pub fn mutants(assembly: &Assembly, kernels: &[String], live: Option<&[String]>)
             exempt.insert((piece, next.unwrap_or(comment).line));
         }
         let starts = branch_starts(&tokens);
-        let is_live = |start: &usize| {
-            live.is_none_or(|live| live.contains(&format!("is_{}", live_marker(piece, *start))))
-        };
+        let is_live =
+            |start: &usize| live.is_none_or(|live| live.contains(&live_kernel(piece, *start)));
         let active: Vec<bool> = starts.iter().map(is_live).collect();
         tokens.retain(|token| {
             token.class != Class::Comment

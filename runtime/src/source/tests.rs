@@ -9,14 +9,7 @@ fn assembled(texts: &[&str]) -> Assembly {
         defines: vec![("A".into(), "1".into())],
         ..Recipe::default()
     };
-    assemble(
-        &recipe,
-        Edits {
-            worst_case_builtins: true,
-            ..Edits::default()
-        },
-    )
-    .unwrap()
+    assemble(&recipe, &[&WorstCaseBuiltins]).unwrap()
 }
 
 /// Text that is often almost OpenCL C.
@@ -69,7 +62,7 @@ proptest! {
     fn mutants_keep_lines_comments_and_strings(body in soup()) {
         let text = format!("void k() {{ a[0] = \"x + 1\"; /* y < 2 */ {body} }}");
         for mutant in mutants(&assembled(&[&text]), &["k".to_owned()], None) {
-            let mutated = mutant.apply(&text).unwrap();
+            let mutated = Pass::edit(&mutant, &text).unwrap();
             prop_assert_eq!(mutated.lines().count(), text.lines().count());
             prop_assert!(lex(&mutated).iter().any(|token| token.class == Class::Comment && token.text == "/* y < 2 */"));
             prop_assert!(mutated.contains("\"x + 1\"") || mutant.edit.starts_with("dropped the store"));

@@ -1,0 +1,95 @@
+//! The one text that a driver builds, and the way from its lines back to the user's files.
+
+use crate::files::file_name;
+use std::rc::Rc;
+
+/// One file or inline text, as the user has it.
+pub struct SourceFile {
+    /// The path as the test gives it, or `<source 1>` for inline text.
+    pub name: String,
+    /// The text before any pass has edited it.
+    pub text: Rc<str>,
+}
+
+/// A stretch of the assembled text that comes from one file.
+pub(super) struct Origin {
+    /// The line of the assembled text at which the stretch starts.
+    pub start: usize,
+    /// A position in the assembly's files.
+    pub file: usize,
+    /// The line of that file at which the stretch starts.
+    pub line: usize,
+}
+
+/// A program as it is given to the driver. For SPIR-V or a binary, it has only options.
+#[derive(Default)]
+pub struct Assembly {
+    /// The defines, the sources and what they include, after every pass.
+    pub text: String,
+    /// The listed sources, one after another, as the user wrote them.
+    pub original: String,
+    /// The build options.
+    pub options: String,
+    /// Every file that went into `text`, once.
+    pub files: Vec<SourceFile>,
+    /// Whether nothing but `text` and `options` decides what is built.
+    pub self_contained: bool,
+    pub(super) origins: Vec<Origin>,
+}
+
+impl Assembly {
+    /// The assembly of a program that is already compiled.
+    pub fn compiled(options: String) -> Self {
+        Self {
+            options,
+            self_contained: true,
+            ..Self::default()
+        }
+    }
+
+    /// `FILE:LINE` and the text of that line, for a place that a driver names.
+    pub fn quote(&self, file: &str, line: usize) -> Option<(String, &str)> {
+        let (file, line) = self.locate(file, line)?;
+        let text = file.text.lines().nth(line.saturating_sub(1));
+        Some((format!("{}:{line}", file.name), text.unwrap_or_default()))
+    }
+
+    /// The file and line that a driver means, whether or not it honours `#line`.
+    fn locate(&self, named: &str, line: usize) -> Option<(&SourceFile, usize)> {
+        for file in &self.files {
+            if named.ends_with(&name_in_directives(&file.name)) {
+                return Some((file, line));
+            }
+        }
+        if !is_placeholder(named) {
+            return None;
+        }
+        let origin = self.origins.iter().rfind(|origin| origin.start <= line)?;
+        Some((&self.files[origin.file], origin.line + line - origin.start))
+    }
+}
+
+/// Whether this is what a driver calls the whole text when it ignores `#line`.
+fn is_placeholder(name: &str) -> bool {
+    const NAMES: [&str; 5] = [
+        "input.cl",
+        "<kernel>",
+        "<source>",
+        "<stdin>",
+        "<program source>",
+    ];
+    NAMES.contains(&name) || name.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// What `#line` calls a file. Drivers escape and normalise paths, each in its own way, so any path
+/// that is not plain and relative is replaced by a name that none of them changes.
+pub(super) fn name_in_directives(name: &str) -> String {
+    let is_plain = name
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c));
+    if is_plain && name.contains('/') && !name.starts_with(['/', '.']) {
+        name.to_owned()
+    } else {
+        file_name(name)
+    }
+}

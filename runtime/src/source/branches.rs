@@ -1,0 +1,57 @@
+//! Finding out which branches of a program's `#if`s are compiled.
+//!
+//! Only the driver's preprocessor knows. So one build defines a macro in every branch, and ends
+//! with an empty kernel for each of those macros that is defined. The names of the built program's
+//! kernels then list the live branches.
+
+use super::assembly::Assembly;
+use super::lex::{Token, directives, is_conditional, lex, words};
+use super::pass::Pass;
+
+/// Defines a macro of its own in each branch.
+pub struct MarkBranches;
+
+impl Pass for MarkBranches {
+    fn branch_marker(&self, file: usize, line: usize) -> Option<String> {
+        Some(format!("#define {}", marker(file, line)))
+    }
+}
+
+fn marker(file: usize, line: usize) -> String {
+    format!("KT_LIVE_{file}_{line}")
+}
+
+/// The name of the kernel that exists if the branch that starts at this line is compiled.
+pub fn live_kernel(file: usize, line: usize) -> String {
+    format!("is_{}", marker(file, line))
+}
+
+/// The first line of each stretch of a file between conditional directives.
+pub fn branch_starts(tokens: &[Token]) -> Vec<usize> {
+    let mut starts = vec![1];
+    for directive in directives(tokens) {
+        if words(directive)
+            .first()
+            .is_some_and(|name| is_conditional(name))
+        {
+            starts.push(directive[directive.len() - 1].next_line());
+        }
+    }
+    starts
+}
+
+/// The kernels to append to an assembly that [`MarkBranches`] has marked, or `None` if it has no
+/// conditional directive.
+pub fn liveness_probe(assembly: &Assembly) -> Option<String> {
+    let mut probe = String::new();
+    let mut branches = 0;
+    for (file, source) in assembly.files.iter().enumerate() {
+        for line in branch_starts(&lex(&source.text)) {
+            let marker = marker(file, line);
+            let kernel = live_kernel(file, line);
+            probe += &format!("#ifdef {marker}\n__kernel void {kernel}(void) {{}}\n#endif\n");
+            branches += 1;
+        }
+    }
+    (branches > assembly.files.len()).then_some(probe)
+}

@@ -1,0 +1,23 @@
+//! Edits that are made to a program's text while it is assembled.
+
+/// One way in which the text that is built departs from the user's.
+///
+/// A build takes any list of passes and applies them in order. No pass may change the numbers of
+/// the user's lines, because build logs and findings refer to them.
+pub trait Pass {
+    /// Text that goes before the defines and the sources.
+    fn prelude(&self) -> String {
+        String::new()
+    }
+
+    /// The text of one file with this pass's edits, if it has any for that file.
+    fn edit(&self, _text: &str) -> Option<String> {
+        None
+    }
+
+    /// A directive to put at the start of a file, and after each of its conditional directives.
+    /// `file` is a position in the assembly's files, and `line` is the line that follows.
+    fn branch_marker(&self, _file: usize, _line: usize) -> Option<String> {
+        None
+    }
+}
