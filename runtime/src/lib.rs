@@ -33,6 +33,7 @@ mod failure;
 mod files;
 mod limits;
 mod sys;
+mod text;
 
 #[allow(missing_docs)]
 mod data;
@@ -43,6 +44,8 @@ mod device;
 mod compare;
 #[allow(missing_docs)]
 mod generate;
+#[allow(missing_docs)]
+mod geometry;
 mod npy;
 mod source;
 

@@ -3,8 +3,10 @@
 pub use crate::compare::{ByFields, ByLayout, Differences, Item, MadeOf, Part, With};
 pub use crate::data::{Array, Dims, Layout, Number, Tolerance, from_bytes, layout_of};
 pub use crate::declare::*;
+pub use crate::failure::discard_case;
 pub use crate::generate::{Domain, Span};
-pub use crate::opencl::{Argument, Geometry, ImageKind};
+pub use crate::geometry::Geometry;
+pub use crate::opencl::{Argument, ImageKind};
 pub use crate::run::main;
 pub use crate::source::{Define, OneOrMany};
 pub use inventory;

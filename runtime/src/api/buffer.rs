@@ -16,7 +16,7 @@ use std::rc::Rc;
 /// read some is run again with the other, and only places that keep both are unwritten.
 #[derive(Default)]
 pub struct Reads {
-    pub suspects: Vec<Vec<(usize, usize)>>,
+    pub suspects: Vec<Vec<crate::compare::Place>>,
     pub count: usize,
 }
 
@@ -42,13 +42,13 @@ impl Reads {
         poison: Poison,
         contents: &Array,
         elements: &Range<usize>,
-    ) -> Vec<(usize, usize)> {
+    ) -> Vec<crate::compare::Place> {
         let mut places = if poison != Poison::Zeros && poison.is_in(contents) {
             poison.places(contents)
         } else {
             Vec::new()
         };
-        places.retain(|place| elements.contains(&place.0));
+        places.retain(|place| elements.contains(&place.index));
         self.count += 1;
         if poison == Poison::First {
             self.suspects.push(places);
@@ -107,8 +107,9 @@ impl<T: Element> Buffer<T> {
                 return Err(explain_unwritten(
                     if name.is_empty() { "an output" } else { &name },
                     &contents,
-                    unwritten,
+                    &unwritten,
                     None,
+                    crate::compare::listed_at_most(),
                 )
                 .into());
             }

@@ -3,7 +3,8 @@
 use super::{Arg, Args, Device};
 use crate::data::Dims;
 use crate::failure::Result;
-use crate::opencl::{self, Argument, Geometry, Param};
+use crate::geometry::Geometry;
+use crate::opencl::{self, Argument, Param};
 use crate::progress::{self, Stage};
 use std::fmt;
 use std::rc::Rc;

@@ -2,41 +2,74 @@
 
 use super::bounds::{Bounds, Closeness, Rule};
 use crate::data::{Array, Extents, Leaf, Number, Scalar};
-use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
+use std::ptr;
+
+/// One scalar of an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    /// The index of the element.
+    pub index: usize,
+    /// The position of the scalar among the element's leaves.
+    pub leaf: usize,
+}
+
+impl Place {
+    pub fn number(self, array: &Array) -> Number {
+        array.number(self.index, &array.layout.leaves[self.leaf])
+    }
+}
 
 /// An error beside the one that was allowed there.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Margin {
+    /// The index of the expected element.
     pub index: usize,
     pub error: f64,
     pub allowed: f64,
 }
 
 impl Margin {
-    /// Keeps whichever uses more of its allowance.
+    /// Whether this uses more of its allowance than `other` does.
+    pub fn is_worse_than(&self, other: &Self) -> bool {
+        (self.error / self.allowed, self.error) > (other.error / other.allowed, other.error)
+    }
+
     pub fn keep_worst(self, worst: &mut Option<Self>) {
-        let rank = |margin: &Self| (margin.error / margin.allowed, margin.error);
-        if worst.is_none_or(|worst| rank(&self) > rank(&worst)) {
+        if worst.is_none_or(|worst| self.is_worse_than(&worst)) {
             *worst = Some(self);
         }
     }
 }
 
+/// How two arrays differ.
 #[derive(Debug, Default)]
 pub struct Comparison {
-    /// Each wrong element with its first wrong leaf, in order.
-    pub wrong: Vec<(usize, usize)>,
+    /// The first wrong scalar of each wrong element, in order.
+    pub wrong: Vec<Place>,
+    /// The error that uses most of its allowance, whether or not it is within it.
     pub worst: Option<Margin>,
-    /// For `unordered`: the expected elements that nothing matched.
+    /// For `unordered`: the indices of the expected elements that nothing matched.
     pub missing: Vec<usize>,
 }
 
-/// Compares elements of two arrays of equal length under one rule.
+impl Comparison {
+    /// The comparison in which the elements with these ascending places are wrong.
+    pub fn of_places(mut wrong: Vec<Place>) -> Self {
+        wrong.dedup_by_key(|place| place.index);
+        Self {
+            wrong,
+            ..Self::default()
+        }
+    }
+}
+
+/// Compares elements of two arrays under one rule.
 pub struct Comparer<'a> {
     pub got: &'a Array,
     pub expected: &'a Array,
     rule: &'a Rule<'a>,
+    /// The bounds of each leaf.
     bounds: Vec<Bounds>,
     /// `got` in the body's type, when `with` needs that.
     widened: Option<Array>,
@@ -49,38 +82,26 @@ impl<'a> Comparer<'a> {
         rule: &'a Rule,
         flushes_subnormals: bool,
     ) -> Self {
-        let wide = !std::ptr::eq(got.layout, expected.layout);
-        let mut largest_overall = None;
-        let bounds = |(stored, leaf): (&Leaf, &Leaf)| {
+        let mut bounds = Vec::with_capacity(got.layout.leaves.len());
+        // Leaves without bounds of their own share one largest value, which is found once.
+        let mut shared_largest = None;
+        for (stored, leaf) in got.layout.leaves.iter().zip(&expected.layout.leaves) {
             let tolerance = stored.tolerance.unwrap_or(rule.tolerance);
-            let shares_bounds = |other: &&Leaf| other.compared && other.tolerance == leaf.tolerance;
-            let scan = || {
-                largest(
-                    expected,
-                    expected.layout.leaves.iter().filter(shares_bounds),
-                )
-            };
             let largest = match (tolerance.rel_to_max, leaf.tolerance) {
                 (None, _) => 0.0,
-                (_, None) => *largest_overall.get_or_insert_with(scan),
-                _ => scan(),
+                (_, None) => *shared_largest.get_or_insert_with(|| largest(expected, leaf)),
+                (_, Some(_)) => largest(expected, leaf),
             };
-            Bounds {
+            bounds.push(Bounds {
                 tolerance,
                 stored: stored.scalar,
                 wide: stored.scalar != leaf.scalar,
                 largest,
                 flushes_subnormals,
-            }
-        };
-        let bounds = got
-            .layout
-            .leaves
-            .iter()
-            .zip(&expected.layout.leaves)
-            .map(bounds)
-            .collect();
-        let widened = (wide && rule.judge.is_some()).then(|| got.converted(expected.layout));
+            });
+        }
+        let needs_widening = rule.judge.is_some() && !ptr::eq(got.layout, expected.layout);
+        let widened = needs_widening.then(|| got.converted(expected.layout));
         Self {
             got,
             expected,
@@ -90,140 +111,178 @@ impl<'a> Comparer<'a> {
         }
     }
 
+    /// Whether `got[at]` is near enough to `expected[index]`.
+    pub fn agree(&self, at: usize, index: usize) -> bool {
+        self.wrong_leaf(at, index, &mut None).is_none()
+    }
+
+    /// Every compared scalar of `got`, beside that of `expected`.
+    pub fn pairs(&self) -> impl Iterator<Item = (f64, f64)> {
+        let leaves = &self.got.layout.leaves;
+        let compared = (0..leaves.len()).filter(|&leaf| leaves[leaf].compared);
+        compared.flat_map(move |leaf| {
+            (0..self.got.len()).map(move |index| {
+                let place = Place { index, leaf };
+                (
+                    place.number(self.got).to_f64(),
+                    place.number(self.expected).to_f64(),
+                )
+            })
+        })
+    }
+
     /// The first leaf in which `got[at]` is too far from `expected[index]`.
-    pub fn wrong_leaf(&self, at: usize, index: usize, worst: &mut Option<Margin>) -> Option<usize> {
-        let (got, expected) = (self.got, self.expected);
+    fn wrong_leaf(&self, at: usize, index: usize, worst: &mut Option<Margin>) -> Option<usize> {
         let mut first_wrong = None;
-        for (position, (leaf, bounds)) in got.layout.leaves.iter().zip(&self.bounds).enumerate() {
-            if !leaf.compared {
-                continue;
-            }
-            let reference = expected.number(index, &expected.layout.leaves[position]);
-            let judged = || match (&leaf.judge, &self.rule.judge) {
-                (Some((offset, judge)), _) => Some(judge(
-                    &got.element(at)[*offset..],
-                    &expected.element(index)[*offset..],
-                )),
-                (None, Some(judge)) if leaf.tolerance.is_none() => Some(judge(
-                    self.widened.as_ref().unwrap_or(got).element(at),
-                    expected.element(index),
-                )),
-                _ => None,
-            };
-            let right = if bounds.tolerance.bits {
-                let wanted = if bounds.wide {
-                    leaf.scalar.encode(reference)
-                } else {
-                    expected.bits(index, leaf)
-                };
-                got.bits(at, leaf) == wanted
-            } else {
-                match bounds.measure(got.number(at, leaf), reference) {
-                    Closeness::Different => false,
-                    Closeness::Same
-                        if !bounds.tolerance.is_exact() || !reference.to_f64().is_finite() =>
-                    {
-                        true
-                    }
-                    Closeness::Same => judged().unwrap_or(true),
-                    Closeness::Apart {
-                        error,
-                        allowed,
-                        within,
-                    } => {
-                        let verdict = if within { None } else { judged() };
-                        if verdict.is_none()
-                            || (verdict == Some(false) && !bounds.tolerance.is_exact())
-                        {
-                            Margin {
-                                index,
-                                error,
-                                allowed,
-                            }
-                            .keep_worst(worst);
-                        }
-                        within || verdict == Some(true)
-                    }
-                }
-            };
-            if !right {
-                first_wrong.get_or_insert(position);
+        for leaf in 0..self.bounds.len() {
+            if self.got.layout.leaves[leaf].compared && !self.is_right(at, index, leaf, worst) {
+                first_wrong.get_or_insert(leaf);
             }
         }
         first_wrong
     }
 
-    pub fn agree(&self, at: usize, index: usize) -> bool {
-        self.wrong_leaf(at, index, &mut None).is_none()
+    fn is_right(
+        &self,
+        at: usize,
+        index: usize,
+        position: usize,
+        worst: &mut Option<Margin>,
+    ) -> bool {
+        let leaf = &self.got.layout.leaves[position];
+        let bounds = &self.bounds[position];
+        let expected = self
+            .expected
+            .number(index, &self.expected.layout.leaves[position]);
+        if bounds.tolerance.bits {
+            let wanted = if bounds.wide {
+                leaf.scalar.encode(expected)
+            } else {
+                self.expected.bits(index, leaf)
+            };
+            return self.got.bits(at, leaf) == wanted;
+        }
+        match bounds.measure(self.got.number(at, leaf), expected) {
+            Closeness::Different => false,
+            // A `with` that stands alone decides on every finite value, even an equal one.
+            Closeness::Same if bounds.tolerance.is_exact() && expected.to_f64().is_finite() => {
+                self.ask_judge(at, index, leaf).unwrap_or(true)
+            }
+            Closeness::Same => true,
+            Closeness::Apart {
+                error,
+                allowed,
+                within,
+            } => {
+                let judged = if within {
+                    None
+                } else {
+                    self.ask_judge(at, index, leaf)
+                };
+                // A margin means nothing where only `with` decided.
+                if judged.is_none() || (judged == Some(false) && !bounds.tolerance.is_exact()) {
+                    Margin {
+                        index,
+                        error,
+                        allowed,
+                    }
+                    .keep_worst(worst);
+                }
+                within || judged == Some(true)
+            }
+        }
+    }
+
+    /// The answer of the `with` that applies to this leaf, if one does.
+    fn ask_judge(&self, at: usize, index: usize, leaf: &Leaf) -> Option<bool> {
+        let expected = self.expected.element(index);
+        if let Some((offset, judge)) = &leaf.judge {
+            return Some(judge(
+                &self.got.element(at)[*offset..],
+                &expected[*offset..],
+            ));
+        }
+        // A field's own bounds replace everything that the result says.
+        let judge = self
+            .rule
+            .judge
+            .as_ref()
+            .filter(|_| leaf.tolerance.is_none())?;
+        Some(judge(
+            self.widened.as_ref().unwrap_or(self.got).element(at),
+            expected,
+        ))
     }
 }
 
-fn largest<'a>(array: &Array, leaves: impl Iterator<Item = &'a Leaf>) -> f64 {
-    let magnitudes = leaves
-        .flat_map(|leaf| (0..array.len()).map(|index| array.number(index, leaf).to_f64().abs()));
-    magnitudes
-        .filter(|magnitude| magnitude.is_finite())
-        .fold(0.0, f64::max)
+/// The largest finite magnitude among the leaves that have the same bounds as `like`.
+fn largest(array: &Array, like: &Leaf) -> f64 {
+    let mut largest: f64 = 0.0;
+    for leaf in &array.layout.leaves {
+        if !leaf.compared || leaf.tolerance != like.tolerance {
+            continue;
+        }
+        for index in 0..array.len() {
+            let magnitude = array.number(index, leaf).to_f64().abs();
+            if magnitude.is_finite() {
+                largest = largest.max(magnitude);
+            }
+        }
+    }
+    largest
 }
 
+/// Compares two arrays of equal length.
 pub fn compare(got: &Array, expected: &Array, rule: &Rule, flushes_subnormals: bool) -> Comparison {
-    let same_type = std::ptr::eq(got.layout, expected.layout);
-    let unjudged =
-        rule.judge.is_none() && got.layout.leaves.iter().all(|leaf| leaf.judge.is_none());
-    let mut comparison = Comparison::default();
-    if same_type && unjudged && got.bytes() == expected.bytes() {
-        return comparison;
+    let equal_bytes_agree = ptr::eq(got.layout, expected.layout)
+        && rule.judge.is_none()
+        && got.layout.leaves.iter().all(|leaf| leaf.judge.is_none());
+    if equal_bytes_agree && got.bytes() == expected.bytes() {
+        return Comparison::default();
     }
     if rule.tolerance.unordered {
         return compare_unordered(got, expected, flushes_subnormals);
     }
     let comparer = Comparer::new(got, expected, rule, flushes_subnormals);
-    let mut check = |index: usize, worst: &mut Option<Margin>| {
-        if let Some(leaf) = comparer.wrong_leaf(index, index, worst) {
-            comparison.wrong.push((index, leaf));
-        }
-    };
-    let mut worst = None;
-    if same_type && unjudged && got.layout.builtin == Some((Scalar::F32, 1)) && !rule.tolerance.bits
-    {
-        screen_floats(
-            got.as_slice(),
-            expected.as_slice(),
-            &comparer.bounds[0],
-            &mut worst,
-            &mut check,
-        );
-    } else {
-        for index in 0..got.len() {
-            if !(same_type && unjudged && got.element(index) == expected.element(index)) {
-                check(index, &mut worst);
-            }
+    let mut comparison = Comparison::default();
+    if equal_bytes_agree && got.layout.builtin == Some((Scalar::F32, 1)) && !rule.tolerance.bits {
+        compare_floats(&comparer, &mut comparison);
+        return comparison;
+    }
+    for index in 0..got.len() {
+        if !(equal_bytes_agree && got.element(index) == expected.element(index)) {
+            compare_element(&comparer, index, &mut comparison);
         }
     }
-    Comparison {
-        worst,
-        ..comparison
+    comparison
+}
+
+fn compare_element(comparer: &Comparer, index: usize, comparison: &mut Comparison) {
+    if let Some(leaf) = comparer.wrong_leaf(index, index, &mut comparison.worst) {
+        comparison.wrong.push(Place { index, leaf });
     }
 }
 
-/// Passes to `check` only the floats that might be wrong or the worst so far. This is the hot loop
-/// of most suites, so it makes no calls for the others.
-fn screen_floats(
-    got: &[f32],
-    expected: &[f32],
-    bounds: &Bounds,
-    worst: &mut Option<Margin>,
-    check: &mut dyn FnMut(usize, &mut Option<Margin>),
-) {
-    let tolerance = bounds.tolerance;
-    let (abs, rel) = (tolerance.abs.unwrap_or(0.0), tolerance.rel.unwrap_or(0.0));
-    let floor = tolerance.rel_to_max.unwrap_or(0.0) * bounds.largest;
+/// Compares in full only the floats that might be wrong or the worst so far. This is the hot loop
+/// of most suites, and it is built unoptimised, so it makes no calls for the others.
+fn compare_floats(comparer: &Comparer, comparison: &mut Comparison) {
+    let got: &[f32] = comparer.got.as_slice();
+    let expected: &[f32] = comparer.expected.as_slice();
+    let Bounds {
+        tolerance, largest, ..
+    } = comparer.bounds[0];
+    let abs = tolerance.abs.unwrap_or(0.0);
+    let rel = tolerance.rel.unwrap_or(0.0);
+    let floor = tolerance.rel_to_max.unwrap_or(0.0) * largest;
     // An ULP is never less than 2^-24 of the value.
     let per_ulp = tolerance.ulp.unwrap_or(0.0) / (1 << 24) as f64;
-    let (mut i, len, mut worst_share) = (0, got.len(), 0.0);
+    let mut worst_share = 0.0;
+    let len = got.len();
+    let mut i = 0;
     while i < len {
         if got[i] != expected[i] {
-            let (difference, reference) = (got[i] as f64 - expected[i] as f64, expected[i] as f64);
+            let reference = expected[i] as f64;
+            let difference = got[i] as f64 - reference;
             let error = if difference < 0.0 {
                 -difference
             } else {
@@ -238,8 +297,10 @@ fn screen_floats(
                 || error <= worst_share * floor
                 || error <= worst_share * per_ulp * magnitude;
             if !(unremarkable && error < f64::INFINITY) {
-                check(i, worst);
-                worst_share = worst.map_or(0.0, |worst| (worst.error / worst.allowed).min(1.0));
+                compare_element(comparer, i, comparison);
+                if let Some(worst) = comparison.worst {
+                    worst_share = (worst.error / worst.allowed).min(1.0);
+                }
             }
         }
         i += 1;
@@ -247,59 +308,63 @@ fn screen_floats(
 }
 
 fn compare_unordered(got: &Array, expected: &Array, flushes_subnormals: bool) -> Comparison {
-    let key = |array: &Array, index: usize| -> Vec<u64> {
-        let leaves = got
-            .layout
-            .leaves
-            .iter()
-            .zip(&array.layout.leaves)
-            .filter(|(stored, _)| stored.compared);
-        let canonical = |(stored, leaf): (&Leaf, &Leaf)| match array.number(index, leaf) {
-            Number::Float(value) if value.is_nan() => u64::MAX,
-            Number::Float(value)
-                if flushes_subnormals
-                    && stored.scalar == Scalar::F32
-                    && Scalar::F32.is_subnormal(value) =>
-            {
-                0
+    let key = |array: &Array, index: usize| {
+        let mut key = Vec::new();
+        for (stored, leaf) in got.layout.leaves.iter().zip(&array.layout.leaves) {
+            if stored.compared {
+                key.push(canonical(
+                    array.number(index, leaf),
+                    stored.scalar,
+                    flushes_subnormals,
+                ));
             }
-            Number::Float(value) => (stored.scalar.round(value) + 0.0).to_bits(),
-            Number::Int(value) => value as u64,
-        };
-        leaves.map(canonical).collect()
+        }
+        key
     };
     let mut wanted: HashMap<Vec<u64>, Vec<usize>> = HashMap::new();
     for index in (0..expected.len()).rev() {
         wanted.entry(key(expected, index)).or_default().push(index);
     }
-    let unmatched = |index: &usize| {
-        wanted
-            .get_mut(&key(got, *index))
+    let mut comparison = Comparison::default();
+    for index in 0..got.len() {
+        if wanted
+            .get_mut(&key(got, index))
             .and_then(Vec::pop)
             .is_none()
-    };
-    let wrong = (0..got.len())
-        .filter(unmatched)
-        .map(|index| (index, 0))
-        .collect();
-    let mut missing: Vec<usize> = wanted.into_values().flatten().collect();
-    missing.sort_unstable();
-    Comparison {
-        wrong,
-        worst: None,
-        missing,
+        {
+            comparison.wrong.push(Place { index, leaf: 0 });
+        }
     }
+    comparison.missing = wanted.into_values().flatten().collect();
+    comparison.missing.sort_unstable();
+    comparison
 }
 
-/// Whether a kernel that wrote only zeros, of the type of `got`, would pass. `None` if zeros are
-/// the right answer.
+/// Bits that are equal for exactly the values that an exact comparison takes for equal.
+fn canonical(number: Number, stored: Scalar, flushes_subnormals: bool) -> u64 {
+    let value = match number {
+        Number::Int(value) => return value as u64,
+        Number::Float(value) => value,
+    };
+    if value.is_nan() {
+        return u64::MAX;
+    }
+    if flushes_subnormals && stored == Scalar::F32 && stored.is_subnormal(value) {
+        return 0;
+    }
+    // Adding zero turns a negative zero into a positive one.
+    (stored.round(value) + 0.0).to_bits()
+}
+
+/// Whether a kernel that wrote only zeros, of the type of `got`, would pass. It is `None` if zeros
+/// are the right answer.
 pub fn zeros_would_pass(got: &Array, expected: &Array, rule: &Rule) -> Option<bool> {
-    let zero = Array::zeroed(got.layout, Extents::line(1));
     let is_zero = |index: usize| {
         let mut leaves = expected.layout.leaves.iter().filter(|leaf| leaf.compared);
         leaves.all(|leaf| expected.number(index, leaf).to_f64() == 0.0)
     };
     let first = (0..expected.len()).find(|&index| !is_zero(index))?;
+    let zero = Array::zeroed(got.layout, Extents::line(1));
     let comparer = Comparer::new(&zero, expected, rule, false);
     Some((first..expected.len()).all(|index| comparer.agree(0, index)))
 }

@@ -1,4 +1,4 @@
-//! Whether one value is close enough to another.
+//! Whether one value is close enough to another. Every comparison of numbers ends here.
 
 use crate::data::{Judge, Number, Scalar, Tolerance};
 use crate::failure::{Result, refuse};
@@ -7,36 +7,45 @@ use crate::failure::{Result, refuse};
 #[derive(Default)]
 pub struct Rule<'a> {
     pub tolerance: Tolerance,
+    /// The test's own `with = f`.
     pub judge: Option<Box<Judge<'a>>>,
 }
 
 impl Tolerance {
-    pub fn named_bounds(&self) -> impl Iterator<Item = (&'static str, f64)> {
-        let bounds = [
+    fn bounds(&self) -> [(&'static str, Option<f64>); 4] {
+        [
             ("abs", self.abs),
             ("rel", self.rel),
             ("rel_to_max", self.rel_to_max),
             ("ulp", self.ulp),
-        ];
-        bounds
-            .into_iter()
-            .filter_map(|(name, bound)| Some((name, bound?)))
+        ]
+    }
+
+    /// The bounds that are set, each with the key that sets it.
+    pub fn named_bounds(&self) -> Vec<(String, f64)> {
+        let mut named = Vec::new();
+        for (name, bound) in self.bounds() {
+            if let Some(bound) = bound {
+                named.push((name.to_owned(), bound));
+            }
+        }
+        named
     }
 
     pub fn is_exact(&self) -> bool {
         self.abs.is_none() && self.rel.is_none() && self.rel_to_max.is_none() && self.ulp.is_none()
     }
 
+    /// Refuses a bound that is negative or NaN. `result` names what the bounds are on.
     pub fn validate(&self, result: &str) -> Result {
-        match self
-            .named_bounds()
-            .find(|(_, bound)| bound.is_nan() || *bound < 0.0)
-        {
-            Some((name, bound)) => {
-                refuse!("`{result}` has `{name} = {bound}`; a bound is zero or more")
+        for (name, bound) in self.bounds() {
+            if let Some(bound) = bound
+                && (bound.is_nan() || bound < 0.0)
+            {
+                refuse!("`{result}` has `{name} = {bound}`; a bound is zero or more");
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 }
 
@@ -48,28 +57,30 @@ pub fn ulp_size(scalar: Scalar, value: f64) -> f64 {
     let bits = value.to_bits() & (u64::MAX >> 1);
     let binade = (bits.saturating_sub(1) >> 52) as i32 - 1023;
     let exponent = binade.clamp(1 - top, top) - mantissa;
-    f64::from_bits(if exponent < -1022 {
-        1 << (exponent + 1074)
+    if exponent < -1022 {
+        f64::from_bits(1 << (exponent + 1074))
     } else {
-        ((exponent + 1023) as u64) << 52
-    })
+        f64::from_bits(((exponent + 1023) as u64) << 52)
+    }
 }
 
-/// The comparison of one leaf of a result.
+/// The comparison of one scalar of a result.
 pub struct Bounds {
     pub tolerance: Tolerance,
     /// The type on the device, which ULPs are counted in.
     pub stored: Scalar,
-    /// The reference was computed in another type than `stored`.
+    /// Whether the reference was computed in another type than `stored`.
     pub wide: bool,
     /// The largest finite expected magnitude, for `rel_to_max`.
     pub largest: f64,
+    /// Whether the device may give zero for a subnormal result.
     pub flushes_subnormals: bool,
 }
 
+/// How near two values are.
 pub enum Closeness {
     Same,
-    /// Both are finite. `within` is decided exactly; the two figures are for reports.
+    /// Both are finite. `within` is decided exactly, and the two figures are for reports.
     Apart {
         error: f64,
         allowed: f64,
@@ -80,55 +91,75 @@ pub enum Closeness {
 }
 
 impl Bounds {
+    #[inline]
     pub fn measure(&self, got: Number, expected: Number) -> Closeness {
-        if let (Number::Int(got), Number::Int(expected)) = (got, expected) {
-            let (error, allowed) = (got.abs_diff(expected), self.allowed(expected as f64, 1.0));
-            return match error {
-                0 => Closeness::Same,
-                _ => Closeness::Apart {
-                    error: error as f64,
-                    allowed,
-                    within: error <= allowed as u128,
-                },
-            };
+        match (got, expected) {
+            (Number::Int(got), Number::Int(expected)) => self.measure_integers(got, expected),
+            _ => self.measure_floats(got.to_f64(), expected.to_f64()),
         }
-        let (got, expected) = (got.to_f64(), expected.to_f64());
-        let rounded = if self.wide && self.stored.is_float() {
-            self.stored.round(expected)
-        } else {
-            expected
-        };
-        let flushed = self.flushes_subnormals
-            && self.stored == Scalar::F32
-            && got == 0.0
-            && self.stored.is_subnormal(expected);
-        if got == expected
-            || flushed
-            || (got.is_nan() && expected.is_nan())
-            || (got == rounded && (got.is_infinite() || self.tolerance.is_exact()))
+    }
+
+    fn measure_integers(&self, got: i128, expected: i128) -> Closeness {
+        let error = got.abs_diff(expected);
+        if error == 0 {
+            return Closeness::Same;
+        }
+        let allowed = self.allowed(expected as f64, 1.0);
+        Closeness::Apart {
+            error: error as f64,
+            allowed,
+            within: error <= allowed as u128,
+        }
+    }
+
+    #[inline]
+    fn measure_floats(&self, got: f64, expected: f64) -> Closeness {
+        if got == expected || (got.is_nan() && expected.is_nan()) || self.is_flushed(got, expected)
         {
+            return Closeness::Same;
+        }
+        if (got.is_infinite() || self.tolerance.is_exact()) && self.is_nearest(got, expected) {
             return Closeness::Same;
         }
         if !got.is_finite() || !expected.is_finite() {
             return Closeness::Different;
         }
-        let unit = match (self.stored.is_float(), self.wide) {
-            (false, _) => 1.0,
-            // Between two floats of one type, a neighbour is one ULP away on either side.
-            (true, false) if got.abs() > expected.abs() => {
-                ulp_size(self.stored, expected.abs().next_up())
-            }
-            (true, _) => ulp_size(self.stored, expected),
-        };
-        let (error, allowed) = ((got - expected).abs(), self.allowed(expected, unit));
+        let error = (got - expected).abs();
+        let allowed = self.allowed(expected, self.ulp(got, expected));
         Closeness::Apart {
             error,
             allowed,
-            within: error <= allowed || got == rounded,
+            within: error <= allowed || self.is_nearest(got, expected),
         }
     }
 
-    fn allowed(&self, expected: f64, unit: f64) -> f64 {
+    fn is_flushed(&self, got: f64, expected: f64) -> bool {
+        self.flushes_subnormals
+            && self.stored == Scalar::F32
+            && got == 0.0
+            && self.stored.is_subnormal(expected)
+    }
+
+    /// Whether `got` is a wider reference rounded to the stored type, which no kernel can beat.
+    fn is_nearest(&self, got: f64, expected: f64) -> bool {
+        self.wide && self.stored.is_float() && got == self.stored.round(expected)
+    }
+
+    /// The size of one ULP on the way from `expected` to `got`.
+    #[inline]
+    fn ulp(&self, got: f64, expected: f64) -> f64 {
+        if !self.stored.is_float() {
+            return 1.0;
+        }
+        // Between two floats of one type, a neighbour is one ULP away on either side.
+        if !self.wide && got.abs() > expected.abs() {
+            return ulp_size(self.stored, expected.abs().next_up());
+        }
+        ulp_size(self.stored, expected)
+    }
+
+    #[inline]
+    fn allowed(&self, expected: f64, ulp_size: f64) -> f64 {
         let Tolerance {
             abs,
             rel,
@@ -136,9 +167,10 @@ impl Bounds {
             ulp,
             ..
         } = self.tolerance;
+        // An infinite `rel` times zero is NaN, which `max` discards.
         let mixed = abs.unwrap_or(0.0) + (rel.unwrap_or(0.0) * expected.abs()).max(0.0);
         mixed
             .max(rel_to_max.unwrap_or(0.0) * self.largest)
-            .max(ulp.unwrap_or(0.0) * unit)
+            .max(ulp.unwrap_or(0.0) * ulp_size)
     }
 }

@@ -1,114 +1,46 @@
-//! A wrong array in words: how many elements, which, by how much, and where.
+//! A wrong array as a failure: how many elements, which, by how much, and where.
 
-use super::arrays::{Comparer, Comparison};
+use super::arrays::{Comparison, Place};
 use super::bounds::Rule;
-use super::{hints, listed_at_most};
+use super::clues::find_clues;
+use super::evidence::Evidence;
 use crate::data::{Array, Extents};
-use crate::failure::{Failure, HeatMap, Kind, counted};
+use crate::failure::{
+    Detail, ErrorMap, Failure, Headline, HeatMap, Kind, Symptom, WorkItem, WorstError,
+};
+use crate::geometry::Grid;
 
-/// The work-items of the launch that wrote a result.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Grid {
-    /// Before rounding.
-    pub requested: Extents,
-    pub global: Extents,
-    pub local: Option<Extents>,
-}
-
-/// In what way the listed elements are wrong.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Wrong {
-    Value,
-    Unwritten,
-    /// The kernel wrote them, and the reference did not.
-    Touched,
-    /// Their values depend on what the output held before.
-    ReadFirst,
-}
-
-pub struct Evidence<'a> {
-    pub name: &'a str,
-    pub got: &'a Array,
-    pub expected: &'a Array,
-    pub rule: &'a Rule<'a>,
-    pub comparison: &'a Comparison,
-    pub wrong: Wrong,
-    pub grid: Option<Grid>,
-    pub inputs: &'a [(&'a str, &'a Array)],
-}
-
-pub const READ_FIRST: &str = "the result changes with what an output held before the launch; if the host is meant to fill it, give it initial contents";
-pub const LIKELY_RACE: &str = "the result differs between identical launches: likely a race, or a read of uninitialised memory; `--sanitize` finds both";
+/// The most rows and columns of a map in the HTML report, and in a terminal.
+const FINE_MAP: [usize; 2] = [96, 96];
+const COARSE_MAP: [usize; 2] = [12, 48];
 
 pub fn explain(evidence: &Evidence) -> Failure {
-    let Evidence {
-        name,
-        got,
-        comparison,
-        ..
-    } = *evidence;
-    let share = format!(
-        "{} of {}",
-        comparison.wrong.len(),
-        counted(got.len(), "element")
-    );
-    let mut failure = match evidence.wrong {
-        Wrong::Value => Failure::new(Kind::Mismatch, format!("`{name}` differs in {share}")),
-        Wrong::Touched => Failure::new(
-            Kind::Mismatch,
-            format!("`{name}` was written in {share} that the reference leaves alone"),
-        ),
-        Wrong::Unwritten => Failure::new(
-            Kind::Unwritten,
-            format!("`{name}` was never written in {share}"),
-        ),
-        Wrong::ReadFirst => Failure::new(
-            Kind::Unwritten,
-            format!(
-                "`{name}` is wrong in {share}, because an output was read before it was written"
-            ),
-        )
-        .hint(READ_FIRST),
+    let kind = match evidence.symptom {
+        Symptom::Value | Symptom::Touched => Kind::Mismatch,
+        Symptom::Unwritten | Symptom::ReadFirst => Kind::Unwritten,
     };
-    failure = failure.detail(listing(evidence));
-    let mut notes = Vec::new();
-    if let (Some(worst), Wrong::Value) = (comparison.worst, evidence.wrong) {
-        let bounds: Vec<_> = evidence
-            .rule
-            .tolerance
-            .named_bounds()
-            .map(|(name, bound)| format!("{name} = {}", short(bound)))
-            .collect();
-        let rule = match (bounds.is_empty(), worst.allowed == 0.0) {
-            (true, true) => "exact".to_owned(),
-            (true, false) => "the field's own bounds".to_owned(),
-            (false, _) => bounds.join(", "),
-        };
-        let (error, allowed, at) = (
-            short(worst.error),
-            short(worst.allowed),
-            got.shape.locate(worst.index),
-        );
-        notes.push(format!(
-            "worst error {error} at index {at}, allowed {allowed} ({rule})"
-        ));
+    let headline = Headline::WrongElements {
+        result: evidence.name.to_owned(),
+        symptom: evidence.symptom,
+        wrong: evidence.comparison.wrong.len(),
+        total: evidence.got.len(),
+    };
+    let mut failure = Failure::new(kind, headline).detail(listing(evidence));
+    if let Some(worst) = worst_error(evidence) {
+        failure = failure.detail(Detail::WorstError(worst));
     }
-    if !evidence.rule.tolerance.unordered {
-        notes.extend(work_item(evidence));
-        failure.patterns = hints::patterns(
-            evidence,
-            &Comparer::new(got, evidence.expected, evidence.rule, false),
-        );
+    // The rest is about where the wrong elements lie, which means nothing if order is free.
+    if evidence.rule.tolerance.unordered {
+        return failure;
     }
-    failure = failure.detail(notes.join("\n"));
-    if got.shape.rank > 1 && !evidence.rule.tolerance.unordered {
-        failure = failure.detail(text_map(evidence));
-        let rows = cells(evidence, [96, 96]);
-        failure.heat_map = Some(HeatMap {
-            result: name.to_owned(),
-            shape: got.shape.as_slice().to_vec(),
-            rows,
-        });
+    if let Some(item) = work_item(evidence) {
+        failure = failure.detail(Detail::WorkItem(item));
+    }
+    if evidence.got.shape.rank > 1 {
+        failure = failure.detail(Detail::Map(error_map(evidence)));
+    }
+    for clue in find_clues(evidence) {
+        failure = failure.hint(clue);
     }
     failure
 }
@@ -117,233 +49,161 @@ pub fn explain(evidence: &Evidence) -> Failure {
 pub fn explain_unwritten(
     name: &str,
     got: &Array,
-    mut wrong: Vec<(usize, usize)>,
+    places: &[Place],
     grid: Option<Grid>,
+    listed: usize,
 ) -> Failure {
-    wrong.dedup_by_key(|place| place.0);
-    let (comparison, rule) = (
-        &Comparison {
-            wrong,
-            ..Comparison::default()
-        },
-        &Rule::default(),
-    );
-    explain(&Evidence {
+    let evidence = Evidence {
         name,
         got,
-        expected: got,
-        rule,
-        comparison,
-        wrong: Wrong::Unwritten,
+        expected: None,
+        rule: &Rule::default(),
+        comparison: &Comparison::of_places(places.to_vec()),
+        symptom: Symptom::Unwritten,
         grid,
         inputs: &[],
-    })
-    .hint("if only a part is meant to be written, give the buffer initial contents")
-}
-
-/// Three significant digits.
-pub fn short(value: f64) -> String {
-    let rounded: f64 = format!("{value:.2e}").parse().unwrap_or(value);
-    if rounded == 0.0 || (1e-3..1e6).contains(&rounded.abs()) {
-        format!("{rounded}")
-    } else {
-        format!("{rounded:e}")
-    }
-}
-
-/// Ascending indices as runs: `3, 7..=9`.
-pub fn ranges(indices: &[i64]) -> String {
-    let run = |run: &[i64]| match run {
-        [first, .., last] => format!("{first}..={last}"),
-        _ => run[0].to_string(),
+        listed,
     };
-    let mut runs = indices.chunk_by(|a, b| a + 1 == *b);
-    let mut shown: Vec<_> = runs
-        .by_ref()
-        .take(listed_at_most().max(1))
-        .map(run)
-        .collect();
-    match runs.map(<[i64]>::len).sum() {
-        0 => {}
-        more => shown.push(format!("and {more} more")),
-    }
-    shown.join(", ")
+    explain(&evidence)
+        .hint("if only a part is meant to be written, give the buffer initial contents")
 }
 
-/// Right-aligned columns, and a count of the rows that were left out.
-pub fn table(header: [&str; 3], rows: Vec<[String; 3]>, total: usize) -> String {
-    let omitted = total - rows.len();
-    let rows: Vec<_> = [header.map(str::to_owned)]
-        .into_iter()
-        .chain(rows)
-        .collect();
-    let [first, second] = [0, 1].map(|column| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    });
-    let mut text: String = rows
-        .iter()
-        .map(|[a, b, c]| format!("{a:>first$}   {b:>second$}   {c}\n"))
-        .collect();
-    if omitted > 0 {
-        text += &format!("and {omitted} more (--max-mismatches sets how many are listed)\n");
-    }
-    text
-}
-
-/// One leaf as a report shows it. Under `bits`, equal-looking values need their encodings.
-pub fn show_leaf(array: &Array, (index, leaf): (usize, usize), rule: &Rule) -> String {
-    let leaf = &array.layout.leaves[leaf];
-    let (bits, width) = (array.bits(index, leaf), 2 * leaf.scalar.size() + 2);
+/// One scalar as a report shows it. Under `bits`, values that look equal need their encodings.
+pub fn show_place(array: &Array, place: Place, rule: &Rule) -> String {
+    let leaf = &array.layout.leaves[place.leaf];
+    let bits = array.bits(place.index, leaf);
     let value = leaf.scalar.show(bits);
-    if leaf.tolerance.unwrap_or(rule.tolerance).bits {
-        format!("{value} ({bits:#0width$x})")
-    } else {
-        value
+    if !leaf.tolerance.unwrap_or(rule.tolerance).bits {
+        return value;
     }
+    let width = 2 * leaf.scalar.size() + 2;
+    format!("{value} ({bits:#0width$x})")
 }
 
-fn listing(
-    &Evidence {
-        name,
+fn listing(evidence: &Evidence) -> Detail {
+    let Evidence {
         got,
-        expected,
         rule,
         comparison,
-        wrong,
+        symptom,
         ..
-    }: &Evidence,
-) -> String {
-    let listed = comparison.wrong.iter().take(listed_at_most());
-    if !comparison.missing.is_empty() {
-        let row = |(&(index, _), &missing): (&(usize, usize), &usize)| {
-            [index.to_string(), expected.show(missing), got.show(index)]
-        };
-        return table(
-            ["index", "missing", "unexpected"],
-            listed.zip(&comparison.missing).map(row).collect(),
-            comparison.wrong.len(),
-        );
+    } = *evidence;
+    let total = comparison.wrong.len();
+    let listed = &comparison.wrong[..total.min(evidence.listed)];
+    let mut rows = Vec::new();
+    if let Some(expected) = evidence.expected
+        && !comparison.missing.is_empty()
+    {
+        for (place, &missing) in listed.iter().zip(&comparison.missing) {
+            rows.push([
+                place.index.to_string(),
+                expected.show(missing),
+                got.show(place.index),
+            ]);
+        }
+        return Detail::table(["index", "missing", "unexpected"], rows, total);
     }
-    let row = |&place: &(usize, usize)| {
-        let (at, path) = (got.shape.locate(place.0), &got.layout.leaves[place.1].path);
-        let index = match (path.is_empty(), at.rank) {
-            (true, _) => at.to_string(),
-            (false, 1) => format!("{name}[{at}]{path}"),
-            (false, _) => format!("{name}{at}{path}"),
+    for &place in listed {
+        let expected = match evidence.expected {
+            _ if symptom == Symptom::Touched => "left alone".to_owned(),
+            Some(expected) => show_place(expected, place, rule),
+            None => "a value".to_owned(),
         };
-        let expected = match wrong {
-            Wrong::Touched => "left alone".to_owned(),
-            // Without a reference, the result stands in for it.
-            _ if std::ptr::eq(got, expected) => "a value".to_owned(),
-            _ => show_leaf(expected, place, rule),
+        let actual = match symptom {
+            Symptom::Unwritten => "never written".to_owned(),
+            _ => show_place(got, place, rule),
         };
-        [
-            index,
-            expected,
-            if wrong == Wrong::Unwritten {
-                "never written".to_owned()
-            } else {
-                show_leaf(got, place, rule)
-            },
-        ]
-    };
-    table(
-        ["index", "expected", "got"],
-        listed.map(row).collect(),
-        comparison.wrong.len(),
-    )
+        rows.push([place_name(evidence, place), expected, actual]);
+    }
+    Detail::table(["index", "expected", "got"], rows, total)
 }
 
-/// Who wrote the first wrong element, if the result has one element per work-item.
-fn work_item(
-    &Evidence {
-        got,
-        comparison,
-        grid,
-        ..
-    }: &Evidence,
-) -> Option<String> {
-    let (grid, index) = (grid?, comparison.wrong.first()?.0);
-    let id = match grid.requested {
-        requested if requested.reversed() == got.shape => got.shape.locate(index).reversed(),
-        requested if requested == Extents::line(got.len()) => Extents::line(index),
-        _ => return None,
+/// `7` for an element that is one scalar, and `out[7].x` for a part of one.
+fn place_name(evidence: &Evidence, place: Place) -> String {
+    let at = evidence.got.shape.locate(place.index);
+    let path = &evidence.got.layout.leaves[place.leaf].path;
+    if path.is_empty() {
+        return at.to_string();
+    }
+    format!("{}{:?}{path}", evidence.name, at.as_slice())
+}
+
+fn worst_error(evidence: &Evidence) -> Option<WorstError> {
+    let worst = evidence.comparison.worst?;
+    Some(WorstError {
+        error: worst.error,
+        allowed: worst.allowed,
+        at: evidence.got.shape.locate(worst.index).as_slice().to_vec(),
+        bounds: evidence.rule.tolerance.named_bounds(),
+    })
+}
+
+/// The work-item at the first wrong element, if the result has one element for each work-item.
+fn work_item(evidence: &Evidence) -> Option<WorkItem> {
+    let grid = evidence.grid?;
+    let shape = evidence.got.shape;
+    let index = evidence.comparison.wrong.first()?.index;
+    let id = if grid.requested.reversed() == shape {
+        shape.locate(index).reversed()
+    } else if grid.requested == Extents::line(shape.count()) {
+        Extents::line(index)
+    } else {
+        return None;
     };
-    let group = grid.local.map(|local| {
-        let per_axis = |of: fn(usize, usize) -> usize| Extents {
-            sizes: [0, 1, 2].map(|axis| of(id.sizes[axis], local.sizes[axis])),
-            ..id
-        };
-        format!(
-            " (group {}, local id {})",
-            per_axis(|id, size| id / size),
-            per_axis(|id, size| id % size)
-        )
-    });
-    Some(format!(
-        "index {} belongs to work-item {id}{}",
-        got.shape.locate(index),
-        group.unwrap_or_default()
-    ))
+    Some(WorkItem {
+        element: shape.locate(index).as_slice().to_vec(),
+        id: id.as_slice().to_vec(),
+        local: grid.local.map(|local| local.as_slice().to_vec()),
+    })
+}
+
+fn error_map(evidence: &Evidence) -> ErrorMap {
+    ErrorMap {
+        heat_map: HeatMap {
+            result: evidence.name.to_owned(),
+            shape: evidence.got.shape.as_slice().to_vec(),
+            rows: cells(evidence, FINE_MAP),
+        },
+        coarse_rows: cells(evidence, COARSE_MAP),
+        seen_at: None,
+    }
 }
 
 /// The result shrunk to at most this many rows and columns, each cell a digit for its worst error.
 /// The slices of a 3-D result are stacked.
-fn cells(
-    &Evidence {
-        got,
-        expected,
-        comparison,
-        wrong,
-        ..
-    }: &Evidence,
-    limit: [usize; 2],
-) -> Vec<String> {
-    let columns = got.shape.reversed().sizes[0];
-    let full = [got.len() / columns, columns];
-    let [height, width] = [0, 1].map(|axis| full[axis].min(limit[axis]));
-    let error = |&(index, leaf): &(usize, usize)| {
-        let value = |array: &Array| array.number(index, &array.layout.leaves[leaf]).to_f64();
-        if wrong == Wrong::Value {
-            (value(got) - value(expected)).abs()
-        } else {
-            f64::NAN
-        }
-    };
-    let worst = comparison
-        .wrong
+fn cells(evidence: &Evidence, [most_rows, most_columns]: [usize; 2]) -> Vec<String> {
+    let columns = evidence.got.shape.reversed().sizes[0];
+    let rows = evidence.got.len() / columns;
+    let height = rows.min(most_rows);
+    let width = columns.min(most_columns);
+
+    let wrong = &evidence.comparison.wrong;
+    let errors: Vec<f64> = wrong
         .iter()
-        .map(error)
+        .map(|&place| error_at(evidence, place))
+        .collect();
+    let worst = errors
+        .iter()
+        .copied()
         .filter(|error| error.is_finite())
         .fold(0.0, f64::max);
-    let mut cells = vec![vec![b'0'; width]; height];
-    for place in &comparison.wrong {
-        let level = (8.0 * error(place) / worst).min(8.0) as u8;
-        let cell =
-            &mut cells[place.0 / columns * height / full[0]][place.0 % columns * width / columns];
-        *cell = (*cell).max(b'1' + level);
+    let mut cells = vec![vec!['0'; width]; height];
+    for (place, error) in wrong.iter().zip(errors) {
+        // An error that is not finite gets the highest level, because `min` discards NaN.
+        let level = (8.0 * error / worst).min(8.0) as u8;
+        let row = place.index / columns * height / rows;
+        let column = place.index % columns * width / columns;
+        cells[row][column] = cells[row][column].max(char::from(b'1' + level));
     }
-    cells
-        .iter()
-        .map(|row| row.iter().copied().map(char::from).collect())
-        .collect()
+    cells.into_iter().map(String::from_iter).collect()
 }
 
-fn text_map(evidence: &Evidence) -> String {
-    let line = |row: &String| {
-        format!(
-            "  {}\n",
-            row.chars()
-                .map(|cell| if cell == '0' { '.' } else { '#' })
-                .collect::<String>()
-        )
-    };
-    let map: String = cells(evidence, [12, 48]).iter().map(line).collect();
-    format!(
-        "map of `{}`, shape {} (# is wrong):\n{map}",
-        evidence.name, evidence.got.shape
-    )
+/// The distance from the expected value, or NaN if the symptom is not a wrong value.
+fn error_at(evidence: &Evidence, place: Place) -> f64 {
+    match evidence.expected {
+        Some(expected) if evidence.symptom == Symptom::Value => {
+            (place.number(evidence.got).to_f64() - place.number(expected).to_f64()).abs()
+        }
+        _ => f64::NAN,
+    }
 }

@@ -1,20 +1,18 @@
-//! Deciding whether a result is right, and saying how it is wrong. Pure.
+//! Deciding whether a result is right, and saying how it is wrong. Nothing here touches a device.
 
 mod arrays;
 mod bounds;
+mod clues;
+mod differences;
+mod evidence;
 mod explain;
-mod hints;
 mod results;
 #[cfg(test)]
 mod tests;
 
-pub use arrays::{Comparison, Margin, compare, zeros_would_pass};
+pub use arrays::{Comparison, Margin, Place, compare, zeros_would_pass};
 pub use bounds::{Rule, ulp_size};
-pub use explain::{
-    Evidence, Grid, LIKELY_RACE, READ_FIRST, Wrong, explain, explain_unwritten, ranges, short,
-    table,
-};
-pub use results::{
-    ByFields, ByLayout, Differences, Item, MadeOf, Part, Results, With, list_at_most,
-    listed_at_most,
-};
+pub use differences::{Differences, Part, With, listed_at_most, set_listed_by_assertions};
+pub use evidence::Evidence;
+pub use explain::{explain, explain_unwritten};
+pub use results::{ByFields, ByLayout, Item, MadeOf, Results};

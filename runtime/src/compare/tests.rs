@@ -22,7 +22,11 @@ fn wrong<G: Element, E: Element>(got: &[G], expected: &[E], tolerance: Tolerance
         },
         false,
     );
-    comparison.wrong.into_iter().map(|place| place.0).collect()
+    comparison
+        .wrong
+        .into_iter()
+        .map(|place| place.index)
+        .collect()
 }
 
 fn agree<G: Element, E: Element>(got: G, expected: E, tolerance: Tolerance) -> bool {

@@ -8,9 +8,9 @@ use super::listing::Needs;
 use crate::api::Arg;
 use crate::compare::{ByFields, ByLayout, Results};
 use crate::data::{Dims, Element, Number, Numeric, Whole};
-use crate::failure::{Error, Failure, Kind, Result};
+use crate::failure::{Result, returned_error};
 use crate::opencl::Argument;
-use std::any::{Any, type_name};
+use std::any::type_name;
 use std::fmt::Debug;
 use std::marker::PhantomData;
 
@@ -207,23 +207,9 @@ impl Returned for () {
 
 impl<T: Returned, E: Debug + 'static> Returned for Result<T, E> {
     fn into_result(self) -> Result {
-        self.map_err(|error| match (&error as &dyn Any).downcast_ref::<Error>() {
-            Some(ours) => ours.clone(),
-            None => foreign(&format!("{error:?}")),
-        })?
-        .into_result()
+        match self {
+            Ok(inner) => inner.into_result(),
+            Err(error) => Err(returned_error(&error)),
+        }
     }
-}
-
-fn foreign(text: &str) -> Error {
-    Error::quoted_in(text).unwrap_or_else(|| {
-        Failure::new(Kind::Panic, format!("the test returned an error: {text}")).into()
-    })
-}
-
-/// The payload with which `assume!` leaves a body.
-pub struct Discarded;
-
-pub fn discard_case() -> ! {
-    std::panic::resume_unwind(Box::new(Discarded))
 }

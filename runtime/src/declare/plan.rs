@@ -3,7 +3,8 @@
 use crate::compare::Rule;
 use crate::data::{Array, Element, Layout, Tolerance, from_bytes};
 use crate::generate::{Domain, Span};
-use crate::opencl::{Argument, Geometry};
+use crate::geometry::Geometry;
+use crate::opencl::Argument;
 use crate::source::Recipe;
 
 /// One entry of `args(..)`.

@@ -1,14 +1,17 @@
 //! Measuring a function's error against a wider reference, through a generated kernel.
 
-use super::{Outcome, Worst, caught, spec};
-use crate::compare::{listed_at_most, short, table, ulp_size};
+use super::{Outcome, Worst, spec};
+use crate::compare::{listed_at_most, ulp_size};
 use crate::data::{Array, Extents, Layout, Number, Scalar, Tolerance, layout_of};
 use crate::declare::{Accuracy, flush_subnormals};
+use crate::failure::catch;
 use crate::failure::{Error, Failure, Kind, Result, refuse};
 use crate::generate::{Effort, Poison, operand_samples};
-use crate::opencl::{Argument, Conditions, Context, Geometry, Memory, Placement, Purpose};
+use crate::geometry::Geometry;
+use crate::opencl::{Argument, Conditions, Context, Memory, Placement, Purpose};
 use crate::progress::{self, Stage, Step};
 use crate::source::{Recipe, Source};
+use crate::text::short;
 use std::rc::Rc;
 use std::thread;
 
@@ -252,7 +255,7 @@ impl Meter<'_> {
                             )
                         };
                         let columns: Vec<_> = columns.iter().map(|column| cut(column)).collect();
-                        caught(|| {
+                        catch(|| {
                             self.judge_block(&columns, &cut(got), &mut measured);
                             Ok(())
                         })?;
@@ -264,7 +267,7 @@ impl Meter<'_> {
             parts
                 .into_iter()
                 .try_fold(Measured::default(), |mut all, part| {
-                    let part: Result<Measured> = part.join().expect("panics are caught");
+                    let part: Result<Measured> = part.join().expect("panics are catch");
                     all.absorb(part?);
                     Ok(all)
                 })
@@ -386,6 +389,7 @@ impl Meter<'_> {
         let bounds: Vec<_> = self
             .tolerance
             .named_bounds()
+            .into_iter()
             .map(|(name, bound)| format!("{name} = {}", short(bound)))
             .collect();
         let inputs = format!(
@@ -424,7 +428,7 @@ impl Meter<'_> {
                     measured.wrong
                 ),
             )
-            .detail(table(
+            .detail(crate::failure::Detail::table(
                 ["input", "expected", "got"],
                 measured.listed.iter().map(row).collect(),
                 measured.wrong as usize,

@@ -2,7 +2,8 @@
 
 use crate::declare::{ArgSource, Inputs, Launch};
 use crate::failure::{Error, Failure, Kind, Result};
-use crate::opencl::{Argument, Context, Geometry, Kernel, Program, Signature};
+use crate::geometry::Geometry;
+use crate::opencl::{Argument, Context, Kernel, Program, Signature};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -31,8 +32,9 @@ pub fn bind_all<'a>(
     );
     for launch in launches {
         let kernel = program.kernel(context, &launch.kernel)?;
-        let bindings = bind(&kernel.signature, launch, inputs)
-            .map_err(|failure| Error::from(failure.fact("kernel", kernel.describe(None))))?;
+        let bindings = bind(&kernel.signature, launch, inputs).map_err(|failure| {
+            Error::from(failure.fact(crate::failure::Label::Kernel, kernel.describe(None)))
+        })?;
         for binding in &bindings {
             if let Binding::Slot(slot, _) = binding {
                 is_bound[*slot] = true;
@@ -109,10 +111,10 @@ fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<B
                 };
                 let failure =
                     signature.misfit(format!("the kernel's parameter `{wanted}` has no argument"));
-                let mut failure = failure.suggest(wanted, spare());
-                if let Some(nearest) = failure.hints.pop() {
+                let mut failure = failure;
+                if let Some(nearest) = crate::failure::nearest(wanted, spare()) {
                     failure = failure.hint(format!(
-                        "{nearest} The test has that, and the kernel does not; the names must match"
+                        "did you mean `{nearest}`? The test has that, and the kernel does not; the names must match"
                     ));
                 } else if spare().next().is_some() {
                     failure = failure.detail(format!(

@@ -3,11 +3,12 @@
 use super::bind::bind_all;
 use super::kernel::KernelCase;
 use super::tally::Tally;
-use super::{Job, Mode, Outcome, Recording, Settings, Verdict, accuracy, caught, host};
+use super::{Job, Mode, Outcome, Recording, Settings, Verdict, accuracy, host};
 use crate::data::Array;
 use crate::declare::{
     Body, Case, Form, Inputs, Plan, ReferenceKind, Role, Runner, Seeds, TestFunction, functions,
 };
+use crate::failure::catch;
 use crate::failure::{Error, Failure, Kind, Result, Stop, counted};
 use crate::generate::{CaseId, Effort, Pattern, PlannedCase, SizeRange, Space, plan_cases};
 use crate::limits::SIMULATED_WORK;
@@ -252,7 +253,7 @@ impl Explorer<'_> {
             sizes: Vec::new(),
             inputs: Inputs::default(),
         };
-        match caught(|| evaluate(&mut case)) {
+        match catch(|| evaluate(&mut case)) {
             Ok(()) => {
                 if let [size] = self.current.sizes[..] {
                     self.passed.push(size);
@@ -277,7 +278,7 @@ impl Explorer<'_> {
     }
 
     fn conclude_failure(&mut self, failed: Failed) -> Failure {
-        let (mut failure, buffers) = self.shrink(failed);
+        let (failure, buffers) = self.shrink(failed);
         if let Some((report, folder)) = self
             .settings
             .report
@@ -290,7 +291,7 @@ impl Explorer<'_> {
                     crate::files::file_name(&self.job.name)
                 );
                 match crate::npy::save(&report.join(&file), &array) {
-                    Ok(()) => failure.files.push(file),
+                    Ok(()) => self.outcome.files.push(file),
                     Err(error) => self.outcome.warnings.push(format!(
                         "cannot save buffers in the report folder {}: {error}",
                         report.display()

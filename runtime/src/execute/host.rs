@@ -5,8 +5,8 @@
 
 use super::sides::{Call, run_body};
 use crate::api::{Platform, Reads};
-use crate::compare::{LIKELY_RACE, READ_FIRST};
 use crate::declare::{Body, Inputs};
+use crate::failure::Hint;
 use crate::failure::{Failure, Kind, Result, Stop};
 use crate::generate::Poison;
 use crate::opencl::{Conditions, Context, Placement};
@@ -60,25 +60,14 @@ pub fn check(
     };
     let same = |again: Result<(), Failure>| {
         again.is_err_and(|again| {
-            (&again.headline, &again.detail) == (&failure.headline, &failure.detail)
+            (&again.headline, &again.details) == (&failure.headline, &failure.details)
         })
     };
     if !(0..2).all(|_| same(repeat(Poison::First, placement))) {
-        return Err(failure.hint(LIKELY_RACE).into());
+        return Err(failure.hint(Hint::LikelyRace).into());
     }
     if reads.count > 0 && repeat(Poison::Zeros, placement).is_ok() {
-        let headline = format!(
-            "an output was read before it was written: {}",
-            failure.headline
-        );
-        return Err(Failure {
-            kind: Kind::Unwritten,
-            headline,
-            patterns: Vec::new(),
-            ..failure
-        }
-        .hint(READ_FIRST)
-        .into());
+        return Err(failure.caused_by_poison().into());
     }
     match repeat(Poison::First, Placement::Front) {
         Err(front) if front.kind == Kind::OutOfBounds => Err(front.into()),

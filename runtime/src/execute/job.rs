@@ -83,6 +83,8 @@ pub struct Outcome {
     pub note: Option<String>,
     pub warnings: Vec<String>,
     pub mutants: Vec<Mutant>,
+    /// The buffers saved for `--report`, relative to its folder.
+    pub files: Vec<String>,
     pub recording: Option<Recording>,
     /// The worker's memory or its context may be damaged, so it must not run another test.
     pub tainted: bool,

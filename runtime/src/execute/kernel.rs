@@ -7,11 +7,12 @@ use super::bind::BoundLaunch;
 use super::sides::{Call, Outputs, run_body, run_device};
 use super::tally::Tally;
 use crate::compare::{
-    Comparison, Evidence, LIKELY_RACE, Rule, Wrong, compare, explain, explain_unwritten,
+    Comparison, Evidence, Place, Rule, compare, explain, explain_unwritten, listed_at_most,
 };
 use crate::data::{Array, Tolerance};
 use crate::declare::{Body, Inputs, Plan, Role};
 use crate::failure::{Failure, Kind, Result};
+use crate::failure::{Hint, Symptom};
 use crate::generate::Poison;
 use crate::opencl::{Conditions, Context, Placement};
 use crate::progress::{self, Step};
@@ -40,7 +41,7 @@ type Pair = [Outputs; 2];
 
 struct Finding {
     slot: usize,
-    wrong: Wrong,
+    wrong: Symptom,
     comparison: Comparison,
     got: Array,
     expected: Array,
@@ -110,7 +111,13 @@ impl<'a> KernelCase<'a, '_> {
                 if !unwritten.is_empty() {
                     return Err(self
                         .place(
-                            explain_unwritten(slot.spec.name, got.of(at), unwritten, got.grid),
+                            explain_unwritten(
+                                slot.spec.name,
+                                got.of(at),
+                                &unwritten,
+                                got.grid,
+                                listed_at_most(),
+                            ),
                             &got,
                         )
                         .into());
@@ -129,7 +136,10 @@ impl<'a> KernelCase<'a, '_> {
             .iter()
             .map(|launch| format!("{}, then ", launch.kernel.signature.name))
             .collect();
-        failure.fact("kernel", pipeline + &last.kernel.describe(got.grid))
+        failure.fact(
+            crate::failure::Label::Kernel,
+            pipeline + &last.kernel.describe(got.grid),
+        )
     }
 
     pub fn check(&mut self) -> Result {
@@ -198,33 +208,37 @@ impl<'a> KernelCase<'a, '_> {
             self.admit_flushing(&got, &mut expected)?;
         }
         for &(slot, ref rule) in &self.plan.rules {
-            let Some(mut finding) = self.judge(slot, rule, &got, &expected) else {
+            let Some(finding) = self.judge(slot, rule, &got, &expected) else {
                 continue;
             };
             let mut racy = false;
-            if finding.wrong != Wrong::Touched && self.diagnose {
+            let mut read_first = false;
+            if finding.wrong != Symptom::Touched && self.diagnose {
                 racy = !self.is_repeatable(slot, rule, &got)?;
-                if !racy && finding.wrong == Wrong::Value {
+                if !racy && finding.wrong == Symptom::Value {
                     if self.depends_on_poison(slot, rule, &got) {
-                        finding.wrong = Wrong::ReadFirst;
+                        read_first = true;
                     } else if self.is_right_elsewhere(slot, rule, &got, &expected)? {
                         continue;
                     }
                 }
             }
-            let failure = self.report(&finding, rule, &got[0]);
-            if finding.wrong == Wrong::Touched
+            let mut failure = self.report(&finding, rule, &got[0]);
+            if read_first {
+                failure = failure.caused_by_poison();
+            }
+            if finding.wrong == Symptom::Touched
                 && !self
                     .tally
                     .note_written(self.inputs.slots[slot].spec.name, false)
             {
-                self.tally
-                    .deferred
-                    .get_or_insert(failure.fact("case", self.inputs.describe()));
+                self.tally.deferred.get_or_insert(
+                    failure.fact(crate::failure::Label::Case, self.inputs.describe()),
+                );
                 continue;
             }
             return Err(if racy {
-                failure.hint(LIKELY_RACE)
+                failure.hint(Hint::LikelyRace)
             } else {
                 failure
             }
@@ -244,7 +258,7 @@ impl<'a> KernelCase<'a, '_> {
         self.report(
             &Finding {
                 slot,
-                wrong: Wrong::Value,
+                wrong: Symptom::Value,
                 comparison,
                 got: got.of(slot).clone(),
                 expected,
@@ -277,10 +291,11 @@ impl<'a> KernelCase<'a, '_> {
             explain(&Evidence {
                 name,
                 got,
-                expected,
+                expected: Some(expected),
                 rule,
                 comparison,
-                wrong: *wrong,
+                symptom: *wrong,
+                listed: listed_at_most(),
                 grid: outputs.grid,
                 inputs: &inputs,
             }),
@@ -332,9 +347,9 @@ impl<'a> KernelCase<'a, '_> {
                 let Some(expected) = &mut expected[side].arrays[slot] else {
                     continue;
                 };
-                for (index, _) in compare(got, expected, rule, true).wrong {
+                for Place { index, .. } in compare(got, expected, rule, true).wrong {
                     if still_wrong
-                        .binary_search_by_key(&index, |place| place.0)
+                        .binary_search_by_key(&index, |place| place.index)
                         .is_err()
                     {
                         let size = flushed.layout.size;
@@ -367,13 +382,13 @@ impl<'a> KernelCase<'a, '_> {
         if places > 0 {
             self.tally.note_written(name, alone.len() < places);
         }
-        let only_in = |these: &[(usize, usize)], those: &[(usize, usize)]| {
+        let only_in = |these: &[Place], those: &[Place]| {
             let mut wrong: Vec<_> = these
                 .iter()
                 .copied()
                 .filter(|place| those.binary_search(place).is_err())
                 .collect();
-            wrong.dedup_by_key(|place| place.0);
+            wrong.dedup_by_key(|place| place.index);
             // Order is free, so only the number of places that are left alone counts.
             wrong.truncate(if rule.tolerance.unordered && these.len() <= those.len() {
                 0
@@ -386,8 +401,8 @@ impl<'a> KernelCase<'a, '_> {
             }
         };
         for (wrong, comparison) in [
-            (Wrong::Unwritten, only_in(&unwritten, &alone)),
-            (Wrong::Touched, only_in(&alone, &unwritten)),
+            (Symptom::Unwritten, only_in(&unwritten, &alone)),
+            (Symptom::Touched, only_in(&alone, &unwritten)),
         ] {
             if !comparison.wrong.is_empty() {
                 return Some(Finding {
@@ -408,7 +423,7 @@ impl<'a> KernelCase<'a, '_> {
             if !comparison.wrong.is_empty() {
                 return Some(Finding {
                     slot,
-                    wrong: Wrong::Value,
+                    wrong: Symptom::Value,
                     comparison,
                     got,
                     expected,
@@ -467,11 +482,11 @@ impl<'a> KernelCase<'a, '_> {
 }
 
 /// A copy with zeros in these places.
-fn blanked(array: &Array, places: &[(usize, usize)]) -> Array {
+fn blanked(array: &Array, places: &[Place]) -> Array {
     let mut copy = array.clone();
     places
         .iter()
-        .for_each(|&(index, leaf)| copy.set_bits(index, &array.layout.leaves[leaf], 0));
+        .for_each(|&Place { index, leaf }| copy.set_bits(index, &array.layout.leaves[leaf], 0));
     copy
 }
 

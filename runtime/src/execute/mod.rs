@@ -6,7 +6,6 @@ mod explore;
 mod host;
 mod job;
 mod kernel;
-mod panics;
 mod recording;
 mod shrink;
 mod sides;
@@ -15,6 +14,5 @@ mod tally;
 
 pub use explore::execute;
 pub use job::{Job, Mode, Outcome, Settings, Verdict, Worst};
-pub use panics::caught;
 pub use recording::{RecordedCase, RecordedResult, Recording};
 pub use shrink::SHRINK_TIME;

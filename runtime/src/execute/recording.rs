@@ -179,7 +179,7 @@ impl KernelCase<'_, '_> {
                     &got,
                     expected,
                 )
-                .fact("against", &names);
+                .fact(crate::failure::Label::Against, &names);
             let label = &self.context.queues[0].info.label;
             return Err(match (is_snapshot, alone) {
                 (true, _) => failure.hint("if the new result is right, store it with `--bless`"),

@@ -3,6 +3,7 @@
 use super::explore::{Explorer, Failed};
 use super::{Mode, Verdict};
 use crate::data::Array;
+use crate::failure::{Clue, Detail, ErrorMap, Hint};
 use crate::failure::{Failure, Kind};
 use crate::generate::{CaseId, Pattern, medium_sizes};
 use crate::progress::{self, Step};
@@ -26,7 +27,9 @@ impl Failed {
         if parts.is_empty() {
             self.failure.clone()
         } else {
-            self.failure.clone().fact("case", parts.join("; "))
+            self.failure
+                .clone()
+                .fact(crate::failure::Label::Case, parts.join("; "))
         }
     }
 }
@@ -79,37 +82,27 @@ impl Explorer<'_> {
         };
         let mut failure = best.placed(self.record.random, &note);
         if let Some((described, witness)) = witness {
-            let elsewhere = if described == best.described {
-                String::new()
-            } else {
-                format!(" (seen at {described})")
-            };
+            let seen_at = Some(described).filter(|described| *described != best.described);
             // A launch that is too small is a fact of the case shown, not a pattern.
-            failure
-                .patterns
-                .retain(|own| own.starts_with("the launch has"));
-            let kept = !failure.patterns.is_empty();
-            let fresh = witness
-                .patterns
-                .iter()
-                .filter(|hint| !(kept && hint.starts_with("the launch has")));
-            failure
-                .patterns
-                .extend(fresh.map(|hint| format!("{hint}{elsewhere}")));
-            failure
-                .hints
-                .extend(witness.hints.into_iter().filter(|hint| {
-                    hint == crate::compare::LIKELY_RACE && !best.failure.hints.contains(hint)
-                }));
-            if let Some(map) = witness
-                .detail
-                .rfind("map of `")
-                .filter(|_| !elsewhere.is_empty())
+            let is_launch = |clue: &Clue| matches!(clue, Clue::TooFewWorkItems { .. });
+            failure.retain_clues(is_launch);
+            let kept = failure.clues().next().is_some();
+            for clue in witness.clues().filter(|clue| !(kept && is_launch(clue))) {
+                failure = failure.hint(Hint::Clue {
+                    clue: clue.clone(),
+                    seen_at: seen_at.clone(),
+                });
+            }
+            if witness.hints.contains(&Hint::LikelyRace)
+                && !failure.hints.contains(&Hint::LikelyRace)
             {
-                failure = Failure {
-                    heat_map: witness.heat_map,
-                    ..failure.detail(format!("at {described}, {}", &witness.detail[map..]))
-                };
+                failure = failure.hint(Hint::LikelyRace);
+            }
+            if let Some(map) = witness.map().filter(|_| seen_at.is_some()) {
+                failure = failure.detail(Detail::Map(ErrorMap {
+                    seen_at,
+                    ..map.clone()
+                }));
             }
         }
         (failure, best.buffers)
@@ -162,7 +155,7 @@ impl Explorer<'_> {
                     .map(|failed| (failed.described, failed.failure)),
             });
             match witness {
-                Some(telling) if !telling.1.patterns.is_empty() => return Some(telling),
+                Some(telling) if telling.1.clues().next().is_some() => return Some(telling),
                 silent => found = found.or(silent),
             }
         }

@@ -1,13 +1,13 @@
 //! The two sides of a case: the device and the reference, each run from the same inputs.
 
 use super::bind::{Binding, BoundLaunch};
-use super::panics::caught;
 use crate::api::Platform;
-use crate::compare::Grid;
 use crate::data::{Array, Extents};
 use crate::declare::{Body, BufferParam, Inputs, Lent, Role, Scope, flush_subnormals};
 use crate::failure::Result;
+use crate::failure::catch;
 use crate::generate::Poison;
+use crate::geometry::Grid;
 use crate::opencl::{Argument, Conditions, Context, Memory, Purpose};
 use crate::progress::{self, Stage};
 use std::cell::Cell;
@@ -162,7 +162,7 @@ pub fn run_body(body: &mut Body, inputs: &Inputs, call: Call) -> Result<Outputs>
         platform: call.platform,
         flushed: call.flushed,
     };
-    caught(|| body(&scope))?;
+    catch(|| body(&scope))?;
     drop(scope);
     arrays.iter_mut().flatten().for_each(Array::clear_padding);
     Ok(Outputs { arrays, grid: None })

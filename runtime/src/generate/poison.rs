@@ -1,5 +1,6 @@
 //! What an output holds before the kernel runs.
 
+use crate::compare::Place;
 use crate::data::{Array, Extents, Layout, Leaf, Scalar};
 
 /// An element counts as unwritten only if it keeps both `First` and `Second`, since one pattern
@@ -72,21 +73,24 @@ impl Poison {
     }
 
     /// The places that kept the first poison in one run and the second in another.
-    pub fn kept(first: &Array, second: &Array) -> Vec<(usize, usize)> {
+    pub fn kept(first: &Array, second: &Array) -> Vec<Place> {
         let mut places = Self::First.places(first);
-        places.retain(|&(index, leaf)| {
+        places.retain(|&Place { index, leaf }| {
             Self::Second.is_at(second, index, &second.layout.leaves[leaf])
         });
         places
     }
 
     /// The element and leaf of each compared scalar that equals this poison, in order.
-    pub fn places(self, array: &Array) -> Vec<(usize, usize)> {
+    pub fn places(self, array: &Array) -> Vec<Place> {
         let mut places = Vec::new();
         for index in 0..array.len() {
             for (position, leaf) in array.layout.leaves.iter().enumerate() {
                 if leaf.compared && self.is_at(array, index, leaf) {
-                    places.push((index, position));
+                    places.push(Place {
+                        index,
+                        leaf: position,
+                    });
                 }
             }
         }

@@ -2,9 +2,10 @@
 
 use super::context::{Context, Queue};
 use super::{Argument, Memory, Signature, image, refused};
-use crate::compare::Grid;
-use crate::data::{Extents, Sampler};
-use crate::failure::{Error, Failure, Kind, Result, refuse};
+use crate::data::Sampler;
+use crate::failure::{Error, Failure, Kind, Result};
+use crate::geometry::Geometry;
+use crate::geometry::Grid;
 use crate::progress::{self, Stage, Step};
 use crate::source::Assembly;
 use crate::sys;
@@ -16,93 +17,6 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr;
 use std::rc::Rc;
-
-/// The sizes of a launch as the test gives them.
-#[derive(Clone, Debug, Default)]
-pub struct Geometry {
-    pub global: Option<Vec<i128>>,
-    pub local: Option<Vec<i128>>,
-    pub offset: Option<Vec<i128>>,
-    pub exact_global: bool,
-}
-
-impl Geometry {
-    /// The work-items before rounding, and their offset.
-    pub fn requested(&self) -> Result<(Extents, [usize; 3])> {
-        let Some(global) = &self.global else {
-            refuse!("the launch has no global size; give one with `.global(n)`")
-        };
-        let global = Extents::new("global", global)?;
-        let mut offset = self
-            .beside(global, "offset", &self.offset)?
-            .map_or([0; 3], |offset| offset.sizes);
-        offset[global.rank..].fill(0);
-        Ok((global, offset))
-    }
-
-    fn beside(
-        &self,
-        global: Extents,
-        what: &str,
-        dims: &Option<Vec<i128>>,
-    ) -> Result<Option<Extents>> {
-        match dims
-            .as_ref()
-            .map(|dims| Extents::new(what, dims))
-            .transpose()?
-        {
-            Some(other) if other.rank != global.rank => {
-                refuse!(
-                    "`{what}` is {other} and `global` is {global}; give both the same number of dimensions"
-                )
-            }
-            other => Ok(other),
-        }
-    }
-
-    fn grid(&self, signature: &Signature, simulated: bool) -> Result<(Grid, [usize; 3])> {
-        let (requested, offset) = self.requested()?;
-        let required = signature
-            .required_group
-            .map(|sizes| Extents { sizes, ..requested });
-        let mut local = self.beside(requested, "local", &self.local)?.or(required);
-        let mut global = requested;
-        match local {
-            Some(local) if local.count() == 0 => {
-                refuse!("`local` is {local}; a work-group has at least one work-item")
-            }
-            Some(local) if !self.exact_global => {
-                let rounded = (0..global.rank).map(|axis| {
-                    (global.sizes[axis] as u128).next_multiple_of(local.sizes[axis] as u128) as i128
-                });
-                global = Extents::new("global", &rounded.collect::<Vec<_>>())?;
-            }
-            // Left to itself, Oclgrind runs groups of one, which hides races and divergence.
-            None if simulated => {
-                let most = [64, 16, 8][global.rank - 1];
-                let divisor = |size: usize| {
-                    (1..=most)
-                        .rev()
-                        .find(|&divisor| size.is_multiple_of(divisor))
-                        .unwrap_or(1)
-                };
-                local = Some(Extents {
-                    sizes: global.sizes.map(divisor),
-                    ..global
-                });
-            }
-            _ => {}
-        }
-        Ok((
-            Grid {
-                requested,
-                global,
-                local,
-            },
-            offset,
-        ))
-    }
-}
 
 /// An argument as far as it decides whether the driver must be told again.
 #[derive(PartialEq)]
@@ -173,11 +87,30 @@ impl Kernel {
     ) -> Result<Grid> {
         let queue = &context.queues[device];
         let placed = |grid| {
-            move |error: Error| error.amend(|failure| failure.fact("kernel", self.describe(grid)))
+            move |error: Error| {
+                error.amend(|failure| {
+                    failure.fact(crate::failure::Label::Kernel, self.describe(grid))
+                })
+            }
         };
-        let (grid, offset) = geometry
-            .grid(&self.signature, queue.info.is_simulator())
+        let mut grid = geometry
+            .grid(self.signature.required_group)
             .map_err(placed(None))?;
+        // Left to itself, Oclgrind runs groups of one, which hides races and divergence.
+        if grid.local.is_none() && queue.info.is_simulator() {
+            let most = [64, 16, 8][grid.global.rank - 1];
+            let divisor = |size: usize| {
+                (1..=most)
+                    .rev()
+                    .find(|&divisor| size.is_multiple_of(divisor))
+                    .unwrap_or(1)
+            };
+            grid.local = Some(crate::data::Extents {
+                sizes: grid.global.sizes.map(divisor),
+                ..grid.global
+            });
+        }
+        let offset = grid.offset;
         self.run(context, queue, grid, offset, arguments)
             .map_err(placed(Some(grid)))?;
         Ok(grid)
@@ -304,7 +237,7 @@ impl Kernel {
     fn set(&self, context: &Context, queue: &Queue, index: usize, argument: &Argument) -> Result {
         let param = &self.signature.params[index];
         let bytes = argument.fit(param).map_err(|(headline, hint)| Failure {
-            hints: Vec::from_iter(hint),
+            hints: Vec::from_iter(hint.map(Into::into)),
             ..self.signature.misfit(headline)
         })?;
         let setting = match (bytes, argument.inner()) {

@@ -3,8 +3,9 @@
 use super::context::Context;
 use super::guard::{Guarded, Strays};
 use super::image::{DeviceImage, ImageKind};
-use crate::compare::{listed_at_most, ranges};
+use crate::compare::listed_at_most;
 use crate::data::{Array, Extents, Layout};
+use crate::failure::{Access, Detail, Headline, Indices};
 use crate::failure::{Failure, Kind, Result, counted, refuse};
 use opencl3::memory::{Buffer, ClMem};
 use opencl3::types::cl_mem;
@@ -170,46 +171,42 @@ impl Memory {
             return Ok(());
         };
         let (verb, offsets) = match guarded.inspect(whole)? {
-            Strays { written, .. } if !written.is_empty() => ("written", written),
+            Strays { written, .. } if !written.is_empty() => (Access::Write, written),
             Strays {
                 touched: Some(offset),
                 ..
-            } if guarded.would_see_write(offset) => ("read", vec![offset]),
+            } if guarded.would_see_write(offset) => (Access::Read, vec![offset]),
             Strays {
                 touched: Some(offset),
                 ..
-            } => ("read or written", vec![offset]),
+            } => (Access::Unknown, vec![offset]),
             _ => {
                 self.fetched
                     .replace(whole.map(|whole| guarded.contents(whole).to_vec()));
                 return Ok(());
             }
         };
-        context.tainted.set(context.tainted.get() || verb != "read");
+        context
+            .tainted
+            .set(context.tainted.get() || verb != Access::Read);
         Err(self.out_of_bounds(verb, &offsets).into())
     }
 
     /// `offsets` are in bytes from the buffer's start, ascending.
-    pub(super) fn out_of_bounds(&self, verb: &str, offsets: &[i64]) -> Failure {
+    pub(super) fn out_of_bounds(&self, access: Access, offsets: &[i64]) -> Failure {
         let mut indices: Vec<i64> = offsets
             .iter()
             .map(|offset| offset.div_euclid(self.layout.size as i64))
             .collect();
         indices.dedup();
-        let side = match (indices[0] < 0, indices[indices.len() - 1] < 0) {
-            (true, true) => "before its start",
-            (true, false) => "before its start and past its end",
-            _ => "past its end",
-        };
-        let at = if let [only] = indices[..] {
-            format!("index {only}")
-        } else {
-            format!("{} indices: {}", indices.len(), ranges(&indices))
-        };
-        let (name, len) = (self.name.borrow(), counted(self.shape.count(), "element"));
         Failure::new(
             Kind::OutOfBounds,
-            format!("`{name}` has {len} and was {verb} {side}, at {at}"),
+            Headline::OutOfBounds {
+                buffer: self.name.borrow().clone(),
+                len: self.shape.count(),
+                access,
+                indices: Indices::new(&indices, listed_at_most()),
+            },
         )
     }
 
@@ -248,7 +245,7 @@ impl Memory {
             counted(now.len(), "element")
         );
         Err(Failure::new(Kind::InputModified, headline)
-            .detail(crate::compare::table(["index", "before", "after"], rows, changed.len()))
+            .detail(Detail::table(["index", "before", "after"], rows, changed.len()))
             .hint("if the kernel may write to it, make it `#[scratch]` or `#[result]` on a `&mut [T]`, or `device.in_out(..)`")
             .into())
     }

@@ -21,7 +21,7 @@ pub use context::{Conditions, Context, Policy};
 pub use discover::discover;
 pub use guard::Placement;
 pub use image::ImageKind;
-pub use launch::{Geometry, Kernel};
+pub use launch::Kernel;
 pub use memory::{Memory, Purpose};
 pub use oclgrind::{LOG_VARIABLE, gave_up};
 pub use program::Program;

@@ -226,13 +226,14 @@ impl Log {
             memory
                 .out_of_bounds(
                     if finding.title.starts_with("Invalid read") {
-                        "read"
+                        crate::failure::Access::Read
                     } else {
-                        "written"
+                        crate::failure::Access::Write
                     },
                     &offsets,
                 )
                 .headline
+                .to_string()
         };
         let mut failure = Failure::new(first.kind, summary(first));
         for (position, finding) in findings.iter().take(SHOWN).enumerate() {

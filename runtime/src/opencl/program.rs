@@ -296,7 +296,7 @@ fn explain(Rejection(code, log): Rejection, recipe: &Recipe, assembly: &Assembly
         .collect::<Vec<_>>()
         .join(" ");
     if !options.trim().is_empty() {
-        failure = failure.fact("options", options);
+        failure = failure.fact(crate::failure::Label::Options, options);
     }
     failure
 }

@@ -56,13 +56,16 @@ pub fn of_test(death: &Death, trace: &Trace, simulated: bool, note: &str) -> Fai
     let mut failure = describe(death, trace, doing);
     let in_driver = matches!(trace.stage, Some(Stage::Kernel | Stage::Building));
     if simulated && in_driver && failure.kind == Kind::Crash {
-        failure = crate::opencl::gave_up(&failure.headline);
+        failure = crate::opencl::gave_up(&failure.headline.to_string());
     }
     if let Some(kernel) = trace.kernel.as_ref().filter(|_| in_driver) {
-        failure = failure.fact("kernel", kernel);
+        failure = failure.fact(crate::failure::Label::Kernel, kernel);
     }
     if !trace.described.is_empty() {
-        failure = failure.fact("case", format!("{}{note}", trace.described));
+        failure = failure.fact(
+            crate::failure::Label::Case,
+            format!("{}{note}", trace.described),
+        );
     }
     match (failure.kind, trace.stage) {
         (Kind::Timeout, _) => {

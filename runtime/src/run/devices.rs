@@ -179,7 +179,7 @@ impl Inventory {
                     self.broken.push((
                         name,
                         failure
-                            .fact("driver", file.display().to_string())
+                            .fact(crate::failure::Label::Driver, file.display().to_string())
                             .hint(hint),
                     ));
                 }

@@ -408,9 +408,10 @@ impl Seat<'_> {
             let outcome = seat.perform(&errand, Mode::Record, &mut ()).outcome;
             match (outcome.verdict, outcome.recording) {
                 (Verdict::Passed, Some(recording)) => keep(&recording).map(|()| recording),
-                (Verdict::Failed(failure), _) => {
-                    Err(failure.fact("device", &dispatcher.plan.lanes[lane][0].label))
-                }
+                (Verdict::Failed(failure), _) => Err(failure.fact(
+                    crate::failure::Label::Device,
+                    &dispatcher.plan.lanes[lane][0].label,
+                )),
                 _ => Err(Failure::setup(format!(
                     "{} cannot run this test, so it gives no results to keep",
                     dispatcher.plan.lanes[lane][0].label

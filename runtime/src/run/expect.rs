@@ -110,8 +110,8 @@ pub fn settle(verdict: Verdict, record: &TestFunction, known: &[KnownFailure]) -
         )
         .into(),
         (Verdict::Failed(failure), Some(text)) if failure.panicked => {
-            match failure.headline.contains(text)
-                || failure.detail.contains(text)
+            match failure.headline.to_string().contains(text)
+                || failure.render_details().contains(text)
                 || failure.kind != Kind::Panic && mentions(&failure, text)
             {
                 true => Verdict::Passed,

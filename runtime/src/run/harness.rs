@@ -166,11 +166,7 @@ impl Run {
             test.record.map(|record| record.location()).as_deref(),
             if with_output { &finished.output } else { "" },
         );
-        let gap = if failure.hints.is_empty() && failure.patterns.is_empty() {
-            "\n"
-        } else {
-            ""
-        };
+        let gap = if failure.hints.is_empty() { "\n" } else { "" };
         Some(format!(
             "{}{gap}\n  rerun: {}",
             report::printable(&text),
@@ -179,7 +175,7 @@ impl Run {
     }
 
     /// A hint, if the same test passed on every other device that ran it.
-    fn lone_dissent(&self, position: usize) -> Option<String> {
+    fn lone_dissent(&self, position: usize) -> Option<crate::failure::Hint> {
         let tests = &self.dispatcher.plan.tests;
         // The tests of one subject stand together.
         let reach = self.dispatcher.plan.devices.len();
@@ -194,17 +190,12 @@ impl Run {
             ) {
                 (Verdict::Ignored(_), _) => {}
                 (Verdict::Passed, super::plan::Course::Run { known, .. }) if known.is_empty() => {
-                    passing.push(tests[other].place.as_str())
+                    passing.push(tests[other].place.clone())
                 }
                 _ => return None,
             }
         }
-        (!passing.is_empty()).then(|| {
-            format!(
-                "this device alone disagrees: the test passes on {}",
-                passing.join(", ")
-            )
-        })
+        (!passing.is_empty()).then_some(crate::failure::Hint::PassesElsewhere(passing))
     }
 
     fn entry(&self, position: usize) -> TestEntry {
@@ -237,10 +228,8 @@ impl Run {
             worst: outcome.worst.clone().filter(|worst| {
                 status == Status::Passed && worst.error.is_finite() && worst.allowed.is_finite()
             }),
-            heat_map: failure.and_then(|failure| failure.heat_map.clone()),
-            files: failure
-                .map(|failure| failure.files.clone())
-                .unwrap_or_default(),
+            heat_map: failure.and_then(|failure| Some(failure.map()?.heat_map.clone())),
+            files: outcome.files.clone(),
         }
     }
 }

@@ -7,7 +7,8 @@ use crate::declare::{
     Combination, Form, KnownFailure, Listing, ReferenceKind, TestFunction, functions,
 };
 use crate::device::DeviceInfo;
-use crate::execute::{Verdict, caught};
+use crate::execute::Verdict;
+use crate::failure::catch;
 use crate::failure::{Failure, Kind, Result};
 use crate::generate::Rng;
 use crate::worker::Worker;
@@ -201,7 +202,7 @@ impl Planner {
         );
         for (variant, declared) in record.variants.iter().enumerate() {
             let mut listing = Listing::default();
-            let listed = caught(|| (declared.list)(&mut listing)).and_then(|()| {
+            let listed = catch(|| (declared.list)(&mut listing)).and_then(|()| {
                 listing.rows.into_iter().try_for_each(|row| {
                     let key = format!("{path}{}{}", declared.label, row.label);
                     self.add_subject(
@@ -315,7 +316,7 @@ impl Suite {
                     None => format!("there is no test `{name}`"),
                 };
                 let failure = Failure::setup(headline).fact(
-                    "devices",
+                    crate::failure::Label::Devices,
                     if labels.is_empty() {
                         "none".to_owned()
                     } else {

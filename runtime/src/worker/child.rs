@@ -1,8 +1,9 @@
 //! The worker's side: serving requests until the runner goes away.
 
 use super::protocol::{Reply, Request, write_frames};
-use crate::execute::{Settings, caught, execute};
+use crate::execute::{Settings, execute};
 use crate::failure::Result;
+use crate::failure::catch;
 use crate::opencl::{Context, discover};
 use crate::source::{Recipe, Source};
 use crate::{compare, progress, sys};
@@ -41,7 +42,7 @@ pub fn serve() -> ! {
     });
     let mut opened = None;
     for request in requests {
-        let reply = caught(|| answer(request, &mut opened))
+        let reply = catch(|| answer(request, &mut opened))
             .unwrap_or_else(|error| Reply::Refused(Box::new(error.into_failure())));
         sys::flush_c_streams();
         send(&reply);
@@ -65,7 +66,7 @@ fn answer(
             Reply::Devices(devices, notes)
         }
         (Request::Open(devices, settings), _) => {
-            compare::list_at_most(settings.max_mismatches);
+            compare::set_listed_by_assertions(settings.max_mismatches);
             *opened = Some((
                 (!devices.is_empty())
                     .then(|| Context::open(&devices))

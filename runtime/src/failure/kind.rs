@@ -1,0 +1,61 @@
+//! The kinds of failure, which users see and name.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        /// The word that opens a failure, as in `error[mismatch]`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub enum Kind { $($(#[$doc])* $variant,)* }
+
+        impl Kind {
+            /// The spelling that reports and `fails(kind = "..")` use.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+kinds! {
+    /// A result differs from its reference.
+    Mismatch = "mismatch",
+    /// An output was never written, or was read first.
+    Unwritten = "unwritten",
+    /// The kernel reached outside a buffer.
+    OutOfBounds = "out-of-bounds",
+    /// The kernel changed an input.
+    InputModified = "input-modified",
+    /// The arguments do not fit the kernel's parameters.
+    Signature = "signature",
+    /// The program does not compile.
+    Build = "build",
+    /// The driver refused the launch.
+    Launch = "launch",
+    /// Oclgrind saw a data race.
+    Race = "race",
+    /// Oclgrind saw work-items of one group take different barriers.
+    Divergence = "divergence",
+    /// Oclgrind saw an uninitialised value being used.
+    Uninitialised = "uninitialised",
+    /// Any other finding of Oclgrind.
+    Sanitizer = "sanitizer",
+    /// The test would pass whatever the kernel did.
+    Vacuous = "vacuous",
+    /// The process that ran the test died.
+    Crash = "crash",
+    /// A case did not finish in time.
+    Timeout = "timeout",
+    /// The body panicked or returned an error.
+    Panic = "panic",
+    /// The test could not be prepared.
+    Setup = "setup",
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

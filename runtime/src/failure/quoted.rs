@@ -1,0 +1,35 @@
+//! Recovering one of our errors from a panic or from another error that wraps it.
+//!
+//! `unwrap` and foreign error types reach an error only through `Debug` and `Display`, whose
+//! signatures carry no context. That forces a thread-local: while a panic's message or a foreign
+//! error is being formatted, our error leaves a copy of itself here.
+
+use super::stop::Stop;
+use std::cell::Cell;
+use std::thread;
+
+thread_local! {
+    static LISTENING: Cell<bool> = const { Cell::new(false) };
+    static QUOTED: Cell<Option<Stop>> = const { Cell::new(None) };
+}
+
+/// Called whenever one of our errors is formatted.
+pub fn note(stop: &Stop) {
+    if thread::panicking() || LISTENING.get() {
+        QUOTED.set(Some(stop.clone()));
+    }
+}
+
+/// The error that the message of the current panic quotes, for the panic hook.
+pub fn take() -> Option<Stop> {
+    QUOTED.take()
+}
+
+/// Runs `format`, and also returns the error that it quoted, if any.
+pub fn during(format: impl FnOnce() -> String) -> (String, Option<Stop>) {
+    QUOTED.set(None);
+    LISTENING.set(true);
+    let text = format();
+    LISTENING.set(false);
+    (text, QUOTED.take())
+}

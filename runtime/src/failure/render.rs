@@ -1,0 +1,359 @@
+//! Failures as text. This is the only place where their typed parts become words.
+
+use super::description::{Failure, Label};
+use super::detail::{Detail, ErrorMap, Table, WorkItem, WorstError};
+use super::headline::{Access, Headline, Indices, Symptom};
+use super::hint::{Clue, Hint, ValueClass};
+use crate::text::{bounds, coordinates, counted, short};
+use std::fmt::{self, Display, Formatter};
+
+impl Failure {
+    /// The report, with the test's place in its Rust file and what it printed, where known.
+    pub fn render(&self, location: Option<&str>, output: &str) -> String {
+        let mut report = format!("error[{}]: {}", self.kind, self.headline);
+        if let Some(location) = location {
+            report += &format!("\n  --> {location}");
+        }
+        for (label, text) in &self.facts {
+            report += &format!("\n  {:<7} {text}", label.name());
+        }
+        push_paragraph(&mut report, &self.render_details());
+        if !output.trim().is_empty() {
+            let indented = output.trim_end().replace('\n', "\n  ");
+            push_paragraph(&mut report, &format!("output:\n  {indented}"));
+        }
+        push_paragraph(&mut report, &self.render_hints());
+        report
+    }
+
+    /// The evidence under the headline, without indentation.
+    pub fn render_details(&self) -> String {
+        let mut text = String::new();
+        let mut previous = None;
+        for detail in &self.details {
+            text += match (previous, detail) {
+                (None, _) => "",
+                (Some(&Detail::WorstError(_)), Detail::WorkItem(_)) => "\n",
+                _ => "\n\n",
+            };
+            text += detail.to_string().trim_end();
+            previous = Some(detail);
+        }
+        text
+    }
+
+    /// Clues come first, because they say most about the cause.
+    fn render_hints(&self) -> String {
+        let mut hints: Vec<&Hint> = self.hints.iter().collect();
+        hints.sort_by_key(|hint| !matches!(hint, Hint::Clue { .. }));
+        let mut text = String::new();
+        for hint in hints {
+            text += &format!("hint: {hint}\n");
+        }
+        text
+    }
+}
+
+fn push_paragraph(report: &mut String, paragraph: &str) {
+    if paragraph.is_empty() {
+        return;
+    }
+    report.push('\n');
+    for line in paragraph.lines() {
+        report.push('\n');
+        report.push_str(format!("  {line}").trim_end());
+    }
+}
+
+impl Label {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Kernel => "kernel",
+            Self::Case => "case",
+            Self::At => "at",
+            Self::Options => "options",
+            Self::Against => "against",
+            Self::Device => "device",
+            Self::Devices => "devices",
+            Self::Driver => "driver",
+        }
+    }
+}
+
+impl Display for Headline {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Message(message) => f.write_str(message),
+            Self::WrongElements {
+                result,
+                symptom,
+                wrong,
+                total,
+            } => {
+                let share = format!("{wrong} of {}", counted(*total, "element"));
+                match symptom {
+                    Symptom::Value => write!(f, "`{result}` differs in {share}"),
+                    Symptom::Unwritten => write!(f, "`{result}` was never written in {share}"),
+                    Symptom::Touched => write!(
+                        f,
+                        "`{result}` was written in {share} that the reference leaves alone"
+                    ),
+                    Symptom::ReadFirst => write!(
+                        f,
+                        "`{result}` is wrong in {share}, because an output was read before it \
+                         was written"
+                    ),
+                }
+            }
+            Self::OutOfBounds {
+                buffer,
+                len,
+                access,
+                indices,
+            } => {
+                let len = counted(*len, "element");
+                let verb = match access {
+                    Access::Read => "read",
+                    Access::Write => "written",
+                    Access::Unknown => "read or written",
+                };
+                let side = match (indices.runs[0].0 < 0, indices.last < 0) {
+                    (true, true) => "before its start",
+                    (true, false) => "before its start and past its end",
+                    (false, _) => "past its end",
+                };
+                write!(
+                    f,
+                    "`{buffer}` has {len} and was {verb} {side}, at {indices}"
+                )
+            }
+            Self::AfterReadingPoison(inner) => {
+                write!(f, "an output was read before it was written: {inner}")
+            }
+        }
+    }
+}
+
+impl Display for Indices {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if self.count == 1 {
+            return write!(f, "index {}", self.last);
+        }
+        let mut parts = Vec::new();
+        let mut omitted = self.count;
+        for &(first, last) in &self.runs {
+            omitted -= (last - first + 1) as usize;
+            if first == last {
+                parts.push(first.to_string());
+            } else {
+                parts.push(format!("{first}..={last}"));
+            }
+        }
+        if omitted > 0 {
+            parts.push(format!("and {omitted} more"));
+        }
+        write!(f, "{} indices: {}", self.count, parts.join(", "))
+    }
+}
+
+impl Display for Detail {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => f.write_str(text),
+            Self::Table(table) => table.fmt(f),
+            Self::WorstError(worst) => worst.fmt(f),
+            Self::WorkItem(item) => item.fmt(f),
+            Self::Map(map) => map.fmt(f),
+        }
+    }
+}
+
+impl Display for Table {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let lines = || [&self.header].into_iter().chain(&self.rows);
+        let width = |column: usize| lines().map(|row| row[column].chars().count()).max();
+        let first = width(0).unwrap_or(0);
+        let second = width(1).unwrap_or(0);
+        for [a, b, c] in lines() {
+            writeln!(f, "{a:>first$}   {b:>second$}   {c}")?;
+        }
+        match self.total - self.rows.len() {
+            0 => Ok(()),
+            omitted => writeln!(
+                f,
+                "and {omitted} more (--max-mismatches sets how many are listed)"
+            ),
+        }
+    }
+}
+
+impl Display for WorstError {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let rule = if !self.bounds.is_empty() {
+            bounds(&self.bounds)
+        } else if self.allowed == 0.0 {
+            "exact".to_owned()
+        } else {
+            "the field's own bounds".to_owned()
+        };
+        write!(
+            f,
+            "worst error {} at index {}, allowed {} ({rule})",
+            short(self.error),
+            coordinates(&self.at),
+            short(self.allowed)
+        )
+    }
+}
+
+impl Display for WorkItem {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let element = coordinates(&self.element);
+        write!(
+            f,
+            "index {element} belongs to work-item {}",
+            coordinates(&self.id)
+        )?;
+        let Some(local) = &self.local else {
+            return Ok(());
+        };
+        let mut group = Vec::new();
+        let mut local_id = Vec::new();
+        for (id, size) in self.id.iter().zip(local) {
+            group.push(id / size);
+            local_id.push(id % size);
+        }
+        write!(
+            f,
+            " (group {}, local id {})",
+            coordinates(&group),
+            coordinates(&local_id)
+        )
+    }
+}
+
+impl Display for ErrorMap {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some(case) = &self.seen_at {
+            write!(f, "at {case}, ")?;
+        }
+        let shape = coordinates(&self.heat_map.shape);
+        writeln!(
+            f,
+            "map of `{}`, shape {shape} (# is wrong):",
+            self.heat_map.result
+        )?;
+        for row in &self.coarse_rows {
+            writeln!(
+                f,
+                "  {}",
+                row.replace(|cell| cell != '0', "#").replace('0', ".")
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for Hint {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Advice(advice) => f.write_str(advice),
+            Self::DidYouMean(name) => write!(f, "did you mean `{name}`?"),
+            Self::Clue { clue, seen_at } => match seen_at {
+                Some(case) => write!(f, "{clue} (seen at {case})"),
+                None => clue.fmt(f),
+            },
+            Self::ReadFirst => f.write_str(
+                "the result changes with what an output held before the launch; if the host is \
+                 meant to fill it, give it initial contents",
+            ),
+            Self::LikelyRace => f.write_str(
+                "the result differs between identical launches: likely a race, or a read of \
+                 uninitialised memory; `--sanitize` finds both",
+            ),
+            Self::FatalKernel => f.write_str(
+                "a wild access, a private array overrun or a divergent barrier does this; \
+                 `--sanitize` names the line",
+            ),
+            Self::PassesElsewhere(devices) => write!(
+                f,
+                "this device alone disagrees: the test passes on {}",
+                devices.join(", ")
+            ),
+        }
+    }
+}
+
+impl Display for Clue {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TooFewWorkItems {
+                work_items,
+                elements,
+            } => write!(
+                f,
+                "the launch has {} for {}",
+                counted(*work_items, "work-item"),
+                counted(*elements, "element")
+            ),
+            Self::PartialGroup { used, size } => write!(
+                f,
+                "only the tail is wrong: the last partial work-group, which holds {used} of \
+                 {size} work-items"
+            ),
+            Self::Tail(len) => {
+                write!(
+                    f,
+                    "only the tail is wrong: the last {}",
+                    counted(*len, "element")
+                )
+            }
+            Self::Border(depth) => {
+                write!(
+                    f,
+                    "only the border is wrong, {} deep",
+                    counted(*depth, "element")
+                )
+            }
+            Self::PartialGroups => f.write_str("only the last partial work-groups are wrong"),
+            Self::Shifted(by) => {
+                let sign = if *by < 0 { '-' } else { '+' };
+                let by = by.unsigned_abs();
+                write!(
+                    f,
+                    "the result is shifted by {by}: got[i] is expected[i {sign} {by}]"
+                )
+            }
+            Self::Transposed { rows, columns } => write!(
+                f,
+                "the result is transposed: it holds the expected {rows} x {columns} matrix \
+                 column by column"
+            ),
+            Self::Scaled(factor) => write!(
+                f,
+                "every value is off by a constant factor: got is {factor} times expected"
+            ),
+            Self::InputIs(Some(input), class) => {
+                write!(f, "it is wrong only where `{input}` is {class}")
+            }
+            Self::InputIs(None, class) => write!(f, "it is wrong only where an input is {class}"),
+            Self::JustOutside(passing) => write!(
+                f,
+                "the error is just outside the tolerance; if it is rounding, `{}` would pass \
+                 this case",
+                bounds(passing)
+            ),
+        }
+    }
+}
+
+impl Display for ValueClass {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Nan => "NaN",
+            Self::Infinite => "infinite",
+            Self::Zero => "zero",
+            Self::Negative => "negative",
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! The sizes of a launch: as a test gives them, and as they are run.
+
+use crate::data::Extents;
+use crate::failure::{Result, refuse};
+
+/// The sizes of a launch as the test gives them, before any check.
+#[derive(Clone, Debug, Default)]
+pub struct Geometry {
+    pub global: Option<Vec<i128>>,
+    pub local: Option<Vec<i128>>,
+    pub offset: Option<Vec<i128>>,
+    /// Whether `global` stays as it is, instead of being rounded up to a multiple of `local`.
+    pub exact_global: bool,
+}
+
+/// The work-items of one launch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Grid {
+    /// The global size before rounding.
+    pub requested: Extents,
+    /// The global size that the driver is given.
+    pub global: Extents,
+    /// The local size, unless the driver is left to choose it.
+    pub local: Option<Extents>,
+    /// The first global id on each axis.
+    pub offset: [usize; 3],
+}
+
+impl Geometry {
+    /// The global size before rounding, and the offset.
+    pub fn requested(&self) -> Result<(Extents, [usize; 3])> {
+        let Some(global) = &self.global else {
+            refuse!("the launch has no global size; give one with `.global(n)`");
+        };
+        let global = Extents::new("global", global)?;
+        let mut offset = [0; 3];
+        if let Some(given) = &self.offset {
+            offset[..global.rank]
+                .copy_from_slice(of_same_rank(global, "offset", given)?.as_slice());
+        }
+        Ok((global, offset))
+    }
+
+    /// `required_group` is the kernel's `reqd_work_group_size`, which is the default for `local`.
+    pub fn grid(&self, required_group: Option<[usize; 3]>) -> Result<Grid> {
+        let (requested, offset) = self.requested()?;
+        let local = match &self.local {
+            Some(given) => Some(of_same_rank(requested, "local", given)?),
+            None => required_group.map(|sizes| Extents { sizes, ..requested }),
+        };
+        let mut global = requested;
+        if let Some(local) = local {
+            if local.count() == 0 {
+                refuse!("`local` is {local}; a work-group has at least one work-item");
+            }
+            if !self.exact_global {
+                global = rounded_up(requested, local)?;
+            }
+        }
+        Ok(Grid {
+            requested,
+            global,
+            local,
+            offset,
+        })
+    }
+}
+
+fn of_same_rank(global: Extents, key: &str, dims: &[i128]) -> Result<Extents> {
+    let other = Extents::new(key, dims)?;
+    if other.rank != global.rank {
+        refuse!(
+            "`{key}` is {other} and `global` is {global}; give both the same number of dimensions"
+        );
+    }
+    Ok(other)
+}
+
+fn rounded_up(global: Extents, local: Extents) -> Result<Extents> {
+    let mut rounded = [0; 3];
+    for (axis, size) in rounded.iter_mut().enumerate().take(global.rank) {
+        *size = (global.sizes[axis] as u128).next_multiple_of(local.sizes[axis] as u128) as i128;
+    }
+    Extents::new("global", &rounded[..global.rank])
+}

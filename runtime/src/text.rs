@@ -1,0 +1,33 @@
+//! Small pieces of wording that many messages share.
+
+/// "1 element", "2 elements".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A number with three significant digits.
+pub fn short(value: f64) -> String {
+    let rounded: f64 = format!("{value:.2e}").parse().unwrap_or(value);
+    if rounded == 0.0 || (1e-3..1e6).contains(&rounded.abs()) {
+        format!("{rounded}")
+    } else {
+        format!("{rounded:e}")
+    }
+}
+
+/// Bounds as a test would spell them: `abs = 1e-6, rel = 0.01`.
+pub fn bounds(bounds: &[(String, f64)]) -> String {
+    let mut spelled = Vec::new();
+    for (name, bound) in bounds {
+        spelled.push(format!("{name} = {}", short(*bound)));
+    }
+    spelled.join(", ")
+}
+
+/// Sizes or coordinates: `7` for one axis, and `[2, 3]` for several.
+pub fn coordinates(axes: &[usize]) -> String {
+    match axes {
+        [only] => only.to_string(),
+        several => format!("{several:?}"),
+    }
+}
