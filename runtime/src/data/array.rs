@@ -1,6 +1,9 @@
 //! Elements of any type in aligned memory, seen as bytes, as numbers or as a typed slice.
 
-use super::{Element, Extents, Layout, Leaf, Number, layout_of};
+use super::element::{Element, layout_of};
+use super::extents::Extents;
+use super::layout::{Layout, Leaf};
+use super::number::Number;
 use std::slice;
 
 /// Its padding bytes are always initialised, which is what lets it be read as bytes.

@@ -1,8 +1,11 @@
 //! The trait for Rust types that have the same bytes on a device.
 
-use super::{Half, Layout, Scalar};
+use super::half::Half;
+use super::layout::Layout;
+use super::scalar::Scalar;
 use std::any::TypeId;
 use std::cell::RefCell;
+use std::sync::Arc;
 
 /// A type that buffers can hold and kernels can take by value.
 ///
@@ -92,4 +95,19 @@ pub fn from_bytes<T: Element>(bytes: &[u8]) -> T {
     assert!(bytes.len() >= size_of::<T>());
     // SAFETY: enough bytes are there, any bits are a valid `T`, and the read needs no alignment.
     unsafe { bytes.as_ptr().cast::<T>().read_unaligned() }
+}
+
+impl Layout {
+    pub fn judged<T: Element>(
+        mut self,
+        with: impl Fn(&T, &T) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let judge = Arc::new(move |got: &[u8], expected: &[u8]| {
+            with(&from_bytes(got), &from_bytes(expected))
+        });
+        for leaf in &mut self.leaves {
+            leaf.judge = Some((0, judge.clone()));
+        }
+        self
+    }
 }

@@ -1,6 +1,6 @@
 //! One to three sizes: the shape of a buffer or of a launch.
 
-use super::Numeric;
+use super::number::Numeric;
 use crate::failure::{Result, refuse};
 use std::fmt;
 

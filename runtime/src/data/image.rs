@@ -1,6 +1,7 @@
 //! Images and samplers as a test's body sees them.
 
-use super::{Element, Extents};
+use super::element::Element;
+use super::extents::Extents;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
 /// The pixels of an image with `RANK` dimensions, row by row. Name it through [`Image2d`],

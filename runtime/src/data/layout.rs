@@ -1,6 +1,6 @@
 //! An element type described as data: which scalars it holds, where, and how each is compared.
 
-use super::{Element, Scalar, from_bytes};
+use super::scalar::Scalar;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -97,19 +97,6 @@ impl Layout {
     pub fn bounded(mut self, tolerance: Tolerance) -> Self {
         for leaf in &mut self.leaves {
             leaf.tolerance.get_or_insert(tolerance);
-        }
-        self
-    }
-
-    pub fn judged<T: Element>(
-        mut self,
-        with: impl Fn(&T, &T) -> bool + Send + Sync + 'static,
-    ) -> Self {
-        let judge = Arc::new(move |got: &[u8], expected: &[u8]| {
-            with(&from_bytes(got), &from_bytes(expected))
-        });
-        for leaf in &mut self.leaves {
-            leaf.judge = Some((0, judge.clone()));
         }
         self
     }

@@ -3,21 +3,23 @@
 //! Everything downstream works on [`Array`] and [`Layout`], so none of it is compiled again for
 //! each element type in the user's crate.
 
+mod arithmetic;
 mod array;
 mod element;
 mod extents;
 mod half;
 mod image;
 mod layout;
-mod numeric;
+mod number;
 mod scalar;
 pub mod vector;
 
 pub use self::half::Half;
+pub use arithmetic::{Integer, Real};
 pub use array::Array;
 pub use element::{Element, from_bytes, layout_of};
 pub use extents::{Dims, Extents, Whole};
 pub use image::{Addressing, Image, Image1dBuffer, Image2d, Image3d, Sampler};
 pub use layout::{Judge, Layout, Leaf, Tolerance};
-pub use numeric::{Integer, Real};
-pub use scalar::{Number, Numeric, Scalar};
+pub use number::{Number, Numeric};
+pub use scalar::Scalar;

@@ -4,7 +4,9 @@
 //! `+`, `-`, `*` and `/` work lane by lane, with another vector or with a scalar. A 3-vector takes
 //! the room of four, and its fourth lane is never compared.
 
-use super::{Element, Half, Layout};
+use super::element::Element;
+use super::half::Half;
+use super::layout::Layout;
 use std::{fmt, ops};
 
 fn describe<T: Element>(name: &str, width: usize, size: usize) -> Layout {

@@ -1,6 +1,8 @@
 //! What the body of a test over `types(..)` may do with its `T`.
 
-use super::{Element, Half, Number, Numeric};
+use super::element::Element;
+use super::half::Half;
+use super::number::{Number, Numeric};
 use std::fmt::{Debug, Display};
 use std::iter::Sum;
 use std::ops::*;
