@@ -5,18 +5,26 @@
 
 mod cases;
 mod domain;
+mod effort;
+mod fill;
 mod operands;
+mod pattern;
 mod poison;
 mod random;
 mod rng;
 mod sizes;
+mod space;
 #[cfg(test)]
 mod tests;
+mod values;
 
-pub use cases::{CaseId, Effort, PlannedCase, Space, medium_sizes, plan_cases};
+pub use cases::{CaseId, PlannedCase, plan_cases};
 pub use domain::{Domain, Span};
+pub use effort::Effort;
 pub use operands::operand_samples;
+pub use pattern::Pattern;
 pub use poison::Poison;
-pub use random::{Pattern, random_array};
+pub use random::random_array;
 pub use rng::{Rng, mix};
 pub use sizes::SizeRange;
+pub use space::{Space, medium_sizes};

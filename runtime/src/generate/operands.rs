@@ -1,7 +1,9 @@
 //! The inputs at which a function's accuracy is measured.
 
-use super::domain::Values;
-use super::{Domain, Effort, Rng};
+use super::domain::Domain;
+use super::effort::Effort;
+use super::rng::Rng;
+use super::values::Values;
 use crate::data::{Array, Extents, Layout, Number, Scalar};
 use std::ops::Range;
 

@@ -1,6 +1,6 @@
 //! SplitMix64. It is quick without optimisation, and any position of it can be computed alone.
 
-use super::{Domain, Span};
+use super::domain::{Domain, Span};
 use crate::data::{Element, Number, Numeric, layout_of};
 use std::ops::RangeBounds;
 

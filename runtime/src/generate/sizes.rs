@@ -1,6 +1,7 @@
 //! The awkward values of one `#[sizes]` range.
 
-use super::{Rng, Span};
+use super::domain::Span;
+use super::rng::Rng;
 use crate::data::Number;
 
 /// The multiples of `step` from `low` to `high`, both of which are multiples.
