@@ -1,6 +1,6 @@
 //! `junit.xml`.
 
-use super::printable;
+use super::printable::printable;
 use super::results::{Report, Status, TestEntry};
 
 fn escaped(text: &str) -> String {
