@@ -6,9 +6,11 @@
 
 use super::assembly::{Assembly, Origin, SourceFile, name_in_directives};
 use super::lex::{Token, directives, is_conditional, lex, words};
+use super::listed::{Source, SourceKind};
 use super::options::{include_option, reads_other_files, split_include_folders};
 use super::pass::Pass;
-use super::recipe::{Recipe, Source, SourceKind, package_root, plain_lines, read_text};
+use super::read::{package_root, plain_lines, read_text};
+use super::recipe::Recipe;
 use crate::failure::{Result, refuse};
 use crate::limits::SOURCE_BYTES;
 use std::path::{Path, PathBuf};

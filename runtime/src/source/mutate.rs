@@ -3,6 +3,7 @@
 use super::assembly::Assembly;
 use super::branches::{branch_starts, live_kernel};
 use super::lex::{Class, Token, directives, lex};
+use super::listed::GENERATED;
 use super::pass::Pass;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -108,7 +109,7 @@ pub fn mutants(assembly: &Assembly, kernels: &[String], live: Option<&[String]>)
                 .map(|token| token.text),
         );
         let source = &assembly.files[piece];
-        if source.name == super::recipe::GENERATED {
+        if source.name == GENERATED {
             continue;
         }
         let text_hash = xxh3_64(source.text.as_bytes());

@@ -1,6 +1,6 @@
 //! Reading and writing a program's build options.
 
-use super::recipe::package_root;
+use super::read::package_root;
 use std::env;
 use std::path::{Path, PathBuf};
 

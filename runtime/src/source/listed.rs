@@ -1,0 +1,78 @@
+//! One of the sources that a program lists: a file, inline text, or compiled code.
+
+use super::read::read_text;
+use crate::failure::Failure;
+use std::path::{Path, PathBuf};
+
+pub const GENERATED: &str = "<generated wrapper>";
+
+/// One entry of a program's `source`. A plain string is a file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Source(pub(crate) SourceKind);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SourceKind {
+    File(PathBuf),
+    /// Text, and the file that it was made from, if any.
+    Text(String, Option<PathBuf>),
+    Spirv(PathBuf),
+    Binary(PathBuf),
+    /// Reported when the program is built.
+    Broken(Box<Failure>),
+}
+
+impl Source {
+    /// An OpenCL C file, relative to the package root.
+    pub fn file(path: impl AsRef<Path>) -> Self {
+        Self(SourceKind::File(path.as_ref().to_owned()))
+    }
+
+    /// OpenCL C given as a string.
+    pub fn text(text: impl AsRef<str>) -> Self {
+        Self(SourceKind::Text(text.as_ref().to_owned(), None))
+    }
+
+    /// A SPIR-V module. Devices that take none skip the test.
+    pub fn spirv(path: impl AsRef<Path>) -> Self {
+        Self(SourceKind::Spirv(path.as_ref().to_owned()))
+    }
+
+    /// A binary that the same driver produced; see [`Program::binaries`](crate::Program::binaries).
+    pub fn binary(path: impl AsRef<Path>) -> Self {
+        Self(SourceKind::Binary(path.as_ref().to_owned()))
+    }
+
+    /// Passes the text through `transform`. Errors still name the file, so keep its lines in place.
+    #[must_use]
+    pub fn map(self, transform: impl FnOnce(&str) -> String) -> Self {
+        Self(match self.0 {
+            SourceKind::Text(text, path) => SourceKind::Text(transform(&text), path),
+            SourceKind::File(path) => match read_text(&path) {
+                Ok(text) => SourceKind::Text(transform(&text), Some(path)),
+                Err(error) => SourceKind::Broken(Box::new(error.into_failure())),
+            },
+            SourceKind::Spirv(path) | SourceKind::Binary(path) => {
+                SourceKind::Broken(Box::new(Failure::setup(format!(
+                    "`{}` is not text, so it cannot be mapped",
+                    path.display()
+                ))))
+            }
+            broken => broken,
+        })
+    }
+
+    /// Text of our own, which is not the user's to mutate.
+    pub(crate) fn generated(text: String) -> Self {
+        Self(SourceKind::Text(text, Some(GENERATED.into())))
+    }
+
+    pub(crate) fn name(&self) -> String {
+        match &self.0 {
+            SourceKind::File(path)
+            | SourceKind::Text(_, Some(path))
+            | SourceKind::Spirv(path)
+            | SourceKind::Binary(path) => path.display().to_string(),
+            _ => "inline text".to_owned(),
+        }
+    }
+}

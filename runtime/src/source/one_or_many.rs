@@ -1,0 +1,54 @@
+//! Arguments that take one value or a list of them.
+
+use super::listed::Source;
+use std::path::{Path, PathBuf};
+
+/// One `T`, something that converts to one, or a list of those.
+#[diagnostic::on_unimplemented(
+    message = "expected a string, a path, a `Source` or a list of them, found `{Self}`"
+)]
+pub trait OneOrMany<T> {
+    #[doc(hidden)]
+    fn append_to(&self, list: &mut Vec<T>);
+}
+
+macro_rules! one {
+    ($($from:ty => $to:ty: $convert:expr,)*) => {$(
+        impl OneOrMany<$to> for $from {
+            fn append_to(&self, list: &mut Vec<$to>) {
+                list.push($convert(self));
+            }
+        }
+    )*};
+}
+one! {
+    Source => Source: Source::clone, str => Source: Source::file, String => Source: Source::file,
+    Path => Source: Source::file, PathBuf => Source: Source::file,
+    str => PathBuf: PathBuf::from, String => PathBuf: PathBuf::from,
+    Path => PathBuf: PathBuf::from, PathBuf => PathBuf: PathBuf::from,
+    str => String: String::from, String => String: String::from,
+}
+
+impl<T, One: OneOrMany<T> + ?Sized> OneOrMany<T> for &One {
+    fn append_to(&self, list: &mut Vec<T>) {
+        (**self).append_to(list);
+    }
+}
+
+impl<T, One: OneOrMany<T>> OneOrMany<T> for [One] {
+    fn append_to(&self, list: &mut Vec<T>) {
+        self.iter().for_each(|one| one.append_to(list));
+    }
+}
+
+impl<T, One: OneOrMany<T>, const N: usize> OneOrMany<T> for [One; N] {
+    fn append_to(&self, list: &mut Vec<T>) {
+        self[..].append_to(list);
+    }
+}
+
+impl<T, One: OneOrMany<T>> OneOrMany<T> for Vec<One> {
+    fn append_to(&self, list: &mut Vec<T>) {
+        self[..].append_to(list);
+    }
+}
