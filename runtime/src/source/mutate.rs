@@ -40,10 +40,10 @@ impl Pass for Mutant {
     }
 }
 
-/// A function or a macro: its name, its piece, and the tokens of its body.
+/// A function or a macro: its name, its file, and the tokens of its body.
 struct Definition<'a> {
     name: &'a str,
-    piece: usize,
+    file: usize,
     body: Vec<Token<'a>>,
 }
 
@@ -51,7 +51,7 @@ struct Definition<'a> {
 /// probe, if there was one.
 pub fn mutants(assembly: &Assembly, kernels: &[String], live: Option<&[String]>) -> Vec<Mutant> {
     let (mut definitions, mut exempt, mut types) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-    for (piece, source) in assembly.files.iter().enumerate() {
+    for (file, source) in assembly.files.iter().enumerate() {
         let mut tokens = lex(&source.text);
         for (at, comment) in tokens
             .iter()
@@ -63,11 +63,11 @@ pub fn mutants(assembly: &Assembly, kernels: &[String], live: Option<&[String]>)
                 .iter()
                 .find(|token| token.class != Class::Comment)
                 .filter(|_| !trailing);
-            exempt.insert((piece, next.unwrap_or(comment).line));
+            exempt.insert((file, next.unwrap_or(comment).line));
         }
         let starts = branch_starts(&tokens);
         let is_live =
-            |start: &usize| live.is_none_or(|live| live.contains(&live_kernel(piece, *start)));
+            |start: &usize| live.is_none_or(|live| live.contains(&live_kernel(file, *start)));
         let active: Vec<bool> = starts.iter().map(is_live).collect();
         tokens.retain(|token| {
             token.class != Class::Comment
@@ -85,7 +85,7 @@ pub fn mutants(assembly: &Assembly, kernels: &[String], live: Option<&[String]>)
                 })
                 .map(|pair| pair[0].text),
         );
-        definitions.extend(find_definitions(piece, &tokens));
+        definitions.extend(find_definitions(file, &tokens));
     }
 
     let mut used: BTreeSet<&str> = kernels.iter().map(String::as_str).collect();
@@ -102,13 +102,13 @@ pub fn mutants(assembly: &Assembly, kernels: &[String], live: Option<&[String]>)
         .iter()
         .position(|definition| used.contains(definition.name))
     {
-        let Definition { piece, body, .. } = definitions.swap_remove(position);
+        let Definition { file, body, .. } = definitions.swap_remove(position);
         used.extend(
             body.iter()
                 .filter(|token| token.class == Class::Word)
                 .map(|token| token.text),
         );
-        let source = &assembly.files[piece];
+        let source = &assembly.files[file];
         if source.name == GENERATED {
             continue;
         }
@@ -121,7 +121,7 @@ pub fn mutants(assembly: &Assembly, kernels: &[String], live: Option<&[String]>)
         for (at, token) in body
             .iter()
             .enumerate()
-            .filter(|(_, token)| !exempt.contains(&(piece, token.line)))
+            .filter(|(_, token)| !exempt.contains(&(file, token.line)))
         {
             mutants.extend(
                 editor
@@ -150,7 +150,7 @@ pub fn mutants(assembly: &Assembly, kernels: &[String], live: Option<&[String]>)
     mutants
 }
 
-fn find_definitions<'a>(piece: usize, tokens: &[Token<'a>]) -> Vec<Definition<'a>> {
+fn find_definitions<'a>(file: usize, tokens: &[Token<'a>]) -> Vec<Definition<'a>> {
     let mut found = Vec::new();
     for directive in directives(tokens) {
         if let [_, define, name, rest @ ..] = directive
@@ -168,7 +168,7 @@ fn find_definitions<'a>(piece: usize, tokens: &[Token<'a>]) -> Vec<Definition<'a
             if rest.len() > body + 1 || rest.last().is_some_and(|only| only.class == Class::Word) {
                 found.push(Definition {
                     name: name.text,
-                    piece,
+                    file,
                     body: rest[body..].to_vec(),
                 });
             }
@@ -191,7 +191,7 @@ fn find_definitions<'a>(piece: usize, tokens: &[Token<'a>]) -> Vec<Definition<'a
             }
             "{" => found.extend(name.take().map(|name| Definition {
                 name,
-                piece,
+                file,
                 body: code[at..=close].to_vec(),
             })),
             ";" | "=" => name = None,
