@@ -146,3 +146,24 @@ pub fn words<'a>(directive: &[Token<'a>]) -> Vec<&'a str> {
 pub fn is_conditional(name: &str) -> bool {
     matches!(name, "if" | "ifdef" | "ifndef" | "elif" | "else" | "endif")
 }
+
+/// The bracket that closes the one at `open`.
+pub fn closing(tokens: &[Token], open: usize) -> Option<usize> {
+    let mut depth = 0;
+    for (at, token) in tokens.iter().enumerate().skip(open) {
+        match token.text {
+            "(" | "[" | "{" => depth += 1,
+            ")" | "]" | "}" if depth == 1 => return Some(at),
+            ")" | "]" | "}" => depth -= 1,
+            _ => {}
+        }
+        if depth <= 0 {
+            break;
+        }
+    }
+    None
+}
+
+pub fn is_keyword(word: &str) -> bool {
+    matches!(word, "return" | "else" | "case" | "do" | "goto" | "sizeof")
+}
