@@ -7,7 +7,7 @@ use std::fmt::{Debug, Display};
 use std::iter::Sum;
 use std::ops::*;
 
-/// What floats and integers share. Not nameable outside the crate, which seals both traits.
+/// What floats and integers share. Users cannot name it, which seals [`Real`] and [`Integer`].
 pub trait Arithmetic:
     Element
     + Numeric
@@ -61,9 +61,14 @@ pub trait Real: Arithmetic + Neg<Output = Self> + Into<f64> {
     /// The gap between 1 and the next value, for tolerances that follow the type.
     const EPSILON: Self;
 
-    conversions! { from_f64 to_f64 f64, from_f32 to_f32 f32, from_usize to_usize usize, }
+    conversions! {
+        from_f64 to_f64 f64,
+        from_f32 to_f32 f32,
+        from_usize to_usize usize,
+    }
     through_f64! {
-        abs() sqrt() exp() ln() sin() cos() tanh() floor() ceil() min(other) max(other) powf(power) mul_add(factor, term)
+        abs() sqrt() exp() ln() sin() cos() tanh() floor() ceil()
+        min(other) max(other) powf(power) mul_add(factor, term)
     }
 
     /// Whether this is NaN.
@@ -71,6 +76,9 @@ pub trait Real: Arithmetic + Neg<Output = Self> + Into<f64> {
         self.to_f64().is_nan()
     }
 }
+
+const HALF_ONE: Half = Half::from_bits(0x3c00);
+const HALF_EPSILON: Half = Half::from_bits(0x1400);
 
 macro_rules! real {
     ($($ty:ident: $zero:expr, $one:expr, $epsilon:expr;)*) => {$(
@@ -85,14 +93,15 @@ macro_rules! real {
 real! {
     f32: 0.0, 1.0, f32::EPSILON;
     f64: 0.0, 1.0, f64::EPSILON;
-    Half: Half::from_bits(0), Half::from_bits(0x3c00), Half::from_bits(0x1400);
+    Half: Half::from_bits(0), HALF_ONE, HALF_EPSILON;
 }
 
 macro_rules! wrapping {
     ($($name:ident)*) => {$(
         #[doc = concat!("As [`i32::", stringify!($name), "`].")]
         fn $name(self, other: Self) -> Self {
-            Self::from_number(Number::Int(self.to_number().to_i128().$name(other.to_number().to_i128())))
+            let wide = self.to_number().to_i128().$name(other.to_number().to_i128());
+            Self::from_number(Number::Int(wide))
         }
     )*};
 }
@@ -123,7 +132,12 @@ pub trait Integer:
     /// The width in bits.
     const BITS: u32 = 8 * size_of::<Self>() as u32;
 
-    conversions! { from_i64 to_i64 i64, from_u64 to_u64 u64, from_usize to_usize usize, from_f64 to_f64 f64, }
+    conversions! {
+        from_i64 to_i64 i64,
+        from_u64 to_u64 u64,
+        from_usize to_usize usize,
+        from_f64 to_f64 f64,
+    }
     wrapping! { wrapping_add wrapping_sub wrapping_mul }
 }
 

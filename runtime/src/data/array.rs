@@ -6,19 +6,32 @@ use super::layout::{Layout, Leaf};
 use super::number::Number;
 use std::slice;
 
-/// Its padding bytes are always initialised, which is what lets it be read as bytes.
+/// Aligning to the largest scalar lets an array of bytes be seen as an array of any scalar.
+const MIN_ALIGN: usize = 8;
+
+/// A block of this size stays in the processor's cache while it is copied over and over.
+const CACHED_BLOCK_BYTES: usize = 32 << 10;
+
+/// Elements whose type is known only at run time.
+///
+/// Their padding bytes are always initialised, which is what lets an array be read as bytes.
 pub struct Array {
+    /// The type of each element.
     pub layout: &'static Layout,
+    /// The size along each axis, rows first.
     pub shape: Extents,
+    /// The elements, with enough room around them to align the first.
     storage: Vec<u8>,
+    /// The offset of the first element in `storage`.
     start: usize,
+    /// The length of all the elements together.
     byte_len: usize,
 }
 
 impl Array {
     pub fn zeroed(layout: &'static Layout, shape: Extents) -> Self {
         let byte_len = shape.count() * layout.size;
-        let align = layout.align.max(8);
+        let align = layout.align.max(MIN_ALIGN);
         let storage = vec![0; byte_len + align];
         crate::sys::prefer_huge_pages(&storage);
         let start = storage.as_ptr().align_offset(align);
@@ -55,6 +68,7 @@ impl Array {
         &mut self.storage[self.start..self.start + self.byte_len]
     }
 
+    /// The bytes of one element.
     pub fn element(&self, index: usize) -> &[u8] {
         &self.bytes()[index * self.layout.size..(index + 1) * self.layout.size]
     }
@@ -80,17 +94,19 @@ impl Array {
         unsafe { slice::from_raw_parts_mut(self.bytes_mut().as_mut_ptr().cast(), count) }
     }
 
+    /// Lends the elements to `edit`, and clears their padding afterwards.
     pub fn edit<T: Element>(&mut self, edit: impl FnOnce(&mut [T])) {
         edit(self.as_mut_slice());
         self.clear_padding();
     }
 
+    /// Zeroes the bytes of each element that belong to no leaf.
     pub fn clear_padding(&mut self) {
         let size = self.layout.size;
         for gap in self.layout.padding() {
-            self.bytes_mut()
-                .chunks_exact_mut(size)
-                .for_each(|element| element[gap.clone()].fill(0));
+            for element in self.bytes_mut().chunks_exact_mut(size) {
+                element[gap.start..gap.end].fill(0);
+            }
         }
     }
 
@@ -99,30 +115,30 @@ impl Array {
         let bytes = self.bytes_mut();
         let mut done = element.len().min(bytes.len());
         bytes[..done].copy_from_slice(&element[..done]);
-        // Doubling stops at a block that stays in the cache.
+        // Each step copies a block from the start, and the block doubles until it is large enough.
         let mut block = done;
         while done < bytes.len() {
             let step = block.min(bytes.len() - done);
             bytes.copy_within(..step, done);
             done += step;
-            if block < 32 << 10 {
+            if block < CACHED_BLOCK_BYTES {
                 block = done;
             }
         }
     }
 
+    /// The encoding of one leaf of one element.
     pub fn bits(&self, index: usize, leaf: &Leaf) -> u64 {
-        leaf.scalar
-            .load_bits(&self.storage[self.start + index * self.layout.size + leaf.offset..])
+        let offset = self.start + index * self.layout.size + leaf.offset;
+        leaf.scalar.load_bits(&self.storage[offset..])
     }
 
     pub fn set_bits(&mut self, index: usize, leaf: &Leaf, bits: u64) {
-        leaf.scalar.store_bits(
-            bits,
-            &mut self.storage[self.start + index * self.layout.size + leaf.offset..],
-        );
+        let offset = self.start + index * self.layout.size + leaf.offset;
+        leaf.scalar.store_bits(bits, &mut self.storage[offset..]);
     }
 
+    /// The value of one leaf of one element.
     pub fn number(&self, index: usize, leaf: &Leaf) -> Number {
         leaf.scalar.decode(self.bits(index, leaf))
     }
@@ -138,14 +154,12 @@ impl Array {
         converted
     }
 
-    /// One element in words: `2.5`, or `(1, 2, 3)`.
+    /// One element as text: `2.5`, or `(1, 2, 3)`.
     pub fn show(&self, index: usize) -> String {
-        let leaves: Vec<_> = self
-            .layout
-            .leaves
-            .iter()
-            .map(|leaf| leaf.scalar.show(self.bits(index, leaf)))
-            .collect();
+        let mut leaves = Vec::new();
+        for leaf in &self.layout.leaves {
+            leaves.push(leaf.scalar.show(self.bits(index, leaf)));
+        }
         if leaves.len() == 1 {
             leaves.concat()
         } else {

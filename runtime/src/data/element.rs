@@ -45,7 +45,11 @@ macro_rules! pointer_sized {
         unsafe impl Element for $ty {
             fn describe() -> Layout {
                 let scalar = if size_of::<Self>() == 4 { Scalar::$narrow } else { Scalar::$wide };
-                Layout { rust_name: stringify!($ty).to_owned(), pointer_sized: true, ..Layout::scalar(scalar) }
+                Layout {
+                    rust_name: stringify!($ty).to_owned(),
+                    pointer_sized: true,
+                    ..Layout::scalar(scalar)
+                }
             }
         }
     )*};
@@ -56,38 +60,42 @@ pointer_sized! { usize => U32 U64, isize => I32 I64, }
 unsafe impl<T: Element, const N: usize> Element for [T; N] {
     fn describe() -> Layout {
         let item = T::describe();
-        let array = Layout::composite(
-            &format!("[{}; {N}]", item.rust_name),
-            size_of::<Self>(),
-            align_of::<Self>(),
-        );
-        (0..N).fold(array, |array, i| {
-            array.field(&format!("[{i}]"), i * item.size, item.clone())
-        })
+        let name = format!("[{}; {N}]", item.rust_name);
+        let mut array = Layout::composite(&name, size_of::<Self>(), align_of::<Self>());
+        for i in 0..N {
+            array = array.field(&format!("[{i}]"), i * item.size, item.clone());
+        }
+        array
     }
+}
+
+thread_local! {
+    /// The layout of each type that this thread has described.
+    static LAYOUTS: RefCell<Vec<(TypeId, &'static Layout)>> = const { RefCell::new(Vec::new()) };
 }
 
 /// `T`'s layout, described once per thread.
 pub fn layout_of<T: Element>() -> &'static Layout {
-    remembered(TypeId::of::<T>(), T::describe)
+    cached_layout(TypeId::of::<T>(), T::describe)
 }
 
-fn remembered(id: TypeId, describe: fn() -> Layout) -> &'static Layout {
-    thread_local! {
-        static KNOWN: RefCell<Vec<(TypeId, &'static Layout)>> = const { RefCell::new(Vec::new()) };
+/// This is not generic, so that it is not compiled again for each of the user's types.
+fn cached_layout(id: TypeId, describe: fn() -> Layout) -> &'static Layout {
+    if let Some(layout) = LAYOUTS.with_borrow(|layouts| find_layout(layouts, id)) {
+        return layout;
     }
-    KNOWN
-        .with_borrow(|known| {
-            known
-                .iter()
-                .find(|entry| entry.0 == id)
-                .map(|entry| entry.1)
-        })
-        .unwrap_or_else(|| {
-            let layout: &'static Layout = Box::leak(Box::new(describe()));
-            KNOWN.with_borrow_mut(|known| known.push((id, layout)));
-            layout
-        })
+    let layout: &'static Layout = Box::leak(Box::new(describe()));
+    LAYOUTS.with_borrow_mut(|layouts| layouts.push((id, layout)));
+    layout
+}
+
+fn find_layout(layouts: &[(TypeId, &'static Layout)], wanted: TypeId) -> Option<&'static Layout> {
+    for &(id, layout) in layouts {
+        if id == wanted {
+            return Some(layout);
+        }
+    }
+    None
 }
 
 /// The element at the start of `bytes`.
@@ -98,6 +106,7 @@ pub fn from_bytes<T: Element>(bytes: &[u8]) -> T {
 }
 
 impl Layout {
+    /// Gives a field of type `T` the `with = f` of its `#[result(..)]`.
     pub fn judged<T: Element>(
         mut self,
         with: impl Fn(&T, &T) -> bool + Send + Sync + 'static,

@@ -44,14 +44,17 @@ impl<A: Whole, B: Whole, C: Whole> Dims for (A, B, C) {
     }
 }
 
-/// Sizes whose product is known to fit. Those past `rank` are 1.
+/// One to three sizes, whose product is known to fit in an `isize`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Extents {
+    /// The size along each axis. Those past `rank` are 1.
     pub sizes: [usize; 3],
+    /// The number of axes.
     pub rank: usize,
 }
 
 impl Extents {
+    /// The extents with one axis.
     pub fn line(len: usize) -> Self {
         Self {
             sizes: [len, 1, 1],
@@ -59,7 +62,7 @@ impl Extents {
         }
     }
 
-    /// `what` names the sizes in an error.
+    /// Checks the sizes that a user gave. `what` names them in an error.
     pub fn new(what: &str, dims: &[i128]) -> Result<Self> {
         if dims.is_empty() || dims.len() > 3 {
             refuse!("`{what}` has {} dimensions; give one to three", dims.len());
@@ -82,6 +85,7 @@ impl Extents {
         Ok(extents)
     }
 
+    /// The number of elements or work-items.
     pub fn count(&self) -> usize {
         self.sizes[0] * self.sizes[1] * self.sizes[2]
     }
@@ -98,12 +102,12 @@ impl Extents {
 
     /// The coordinates of element `index` of this shape, in row-major order.
     pub fn locate(&self, mut index: usize) -> Self {
-        let mut at = *self;
+        let mut coordinates = *self;
         for axis in (0..self.rank).rev() {
-            at.sizes[axis] = index % self.sizes[axis];
+            coordinates.sizes[axis] = index % self.sizes[axis];
             index /= self.sizes[axis];
         }
-        at
+        coordinates
     }
 }
 

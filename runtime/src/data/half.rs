@@ -3,6 +3,8 @@
 use half::f16;
 use std::{cmp, fmt, iter, ops};
 
+const SIGN_BIT: u16 = 0x8000;
+
 /// OpenCL's `half`. Arithmetic is done in `f32` and rounded back.
 #[derive(Clone, Copy, Default)]
 #[repr(transparent)]
@@ -16,11 +18,12 @@ impl Half {
 
     /// The nearest `Half`.
     pub fn from_f64(value: f64) -> Self {
-        // Rounding to odd first keeps the second rounding from landing on a false tie.
+        // Rounding to the nearest `f32` could land exactly between two halves, and then round the
+        // wrong way. So an inexact value is cut towards zero, and its last bit is set.
         let narrow = value as f32;
         let inexact = narrow.is_finite() && f64::from(narrow) != value;
-        let towards_zero =
-            narrow.to_bits() - u32::from(inexact && f64::from(narrow).abs() > value.abs());
+        let rounded_away = inexact && f64::from(narrow).abs() > value.abs();
+        let towards_zero = narrow.to_bits() - u32::from(rounded_away);
         Self::from_f32(f32::from_bits(towards_zero | u32::from(inexact)))
     }
 
@@ -107,7 +110,7 @@ arithmetic! {
 impl ops::Neg for Half {
     type Output = Self;
     fn neg(self) -> Self {
-        Self(self.0 ^ 0x8000)
+        Self(self.0 ^ SIGN_BIT)
     }
 }
 

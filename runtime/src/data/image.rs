@@ -12,6 +12,7 @@ use std::ops::{Deref, DerefMut, Index, IndexMut};
 #[derive(Clone, Debug)]
 pub struct Image<T, const RANK: usize> {
     pixels: Vec<T>,
+    /// The size along each axis, with the width last.
     shape: Extents,
 }
 
@@ -47,6 +48,7 @@ impl<T, const RANK: usize> Image<T, RANK> {
         self.shape.reversed().sizes[2]
     }
 
+    /// The index in `pixels` of the pixel at these coordinates.
     #[track_caller]
     fn position(&self, at: [usize; RANK]) -> usize {
         let mut position = 0;
@@ -122,7 +124,9 @@ pub enum Addressing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sampler {
     pub(crate) addressing: Addressing,
+    /// Whether it interpolates between pixels.
     pub(crate) linear: bool,
+    /// Whether coordinates run from 0 to 1 instead of counting pixels.
     pub(crate) normalized: bool,
 }
 

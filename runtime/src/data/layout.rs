@@ -7,46 +7,61 @@ use std::sync::Arc;
 /// The bounds of one `#[result(..)]`. With none set, the comparison is exact.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tolerance {
+    /// The absolute error that is allowed.
     pub abs: Option<f64>,
+    /// The error that is allowed, as a share of the expected value. It adds to `abs`.
     pub rel: Option<f64>,
+    /// The error that is allowed, as a share of the largest finite expected magnitude.
     pub rel_to_max: Option<f64>,
+    /// The error that is allowed, in units in the last place of the stored type.
     pub ulp: Option<f64>,
+    /// Whether encodings are compared instead of values.
     pub bits: bool,
+    /// Whether the elements may come in any order.
     pub unordered: bool,
 }
 
 /// A `with = f`, over the bytes of what the device gave and of what was expected.
 pub type Judge<'a> = dyn Fn(&[u8], &[u8]) -> bool + 'a;
 
+/// A [`Judge`] that all the leaves of one field share.
 type SharedJudge = Arc<dyn Fn(&[u8], &[u8]) -> bool + Send + Sync>;
 
 /// One scalar inside an element.
 #[derive(Clone)]
 pub struct Leaf {
-    /// As Rust would reach it: `.pos.x`. Empty for a plain scalar.
+    /// The way to it from the element, such as `.pos.x`. It is empty for a plain scalar.
     pub path: String,
+    /// The distance in bytes from the start of the element.
     pub offset: usize,
     pub scalar: Scalar,
+    /// It is false where a struct marks other fields as `#[result]`, but not this one.
     pub compared: bool,
     /// The field's own bounds, which replace those of the result.
     pub tolerance: Option<Tolerance>,
-    /// The field's own `with`, and the offset of the field that it takes.
+    /// The offset of the field that has a `with` of its own, and that function.
     pub judge: Option<(usize, SharedJudge)>,
 }
 
+/// An element type, flattened to the scalars that it holds.
 #[derive(Clone)]
 pub struct Layout {
+    /// The type's name, for messages.
     pub rust_name: String,
+    /// The size in bytes, with any padding.
     pub size: usize,
+    /// The alignment in bytes.
     pub align: usize,
-    /// The scalar type and vector width, unless this is a struct.
+    /// The scalar type and vector width, unless this is a struct or an array. A scalar has width 1.
     pub builtin: Option<(Scalar, usize)>,
-    /// `usize` and `isize`, which convert to the kernel's integer type.
+    /// Whether this is `usize` or `isize`, which convert to the kernel's integer type.
     pub pointer_sized: bool,
+    /// The scalars, in the order of their offsets.
     pub leaves: Vec<Leaf>,
 }
 
 impl Layout {
+    /// The layout of a plain scalar.
     pub fn scalar(scalar: Scalar) -> Self {
         let leaf = Leaf {
             path: String::new(),
@@ -75,21 +90,24 @@ impl Layout {
         }
     }
 
+    /// Adds the leaves of a field that starts `offset` bytes into the element.
     pub fn field(mut self, path: &str, offset: usize, field: Layout) -> Self {
-        self.leaves
-            .extend(field.leaves.into_iter().map(|leaf| Leaf {
+        for leaf in field.leaves {
+            self.leaves.push(Leaf {
                 path: format!("{path}{}", leaf.path),
                 offset: offset + leaf.offset,
                 judge: leaf.judge.map(|(at, judge)| (offset + at, judge)),
                 ..leaf
-            }));
+            });
+        }
         self
     }
 
+    /// Leaves every leaf out of comparisons.
     pub fn uncompared(mut self) -> Self {
-        self.leaves
-            .iter_mut()
-            .for_each(|leaf| leaf.compared = false);
+        for leaf in &mut self.leaves {
+            leaf.compared = false;
+        }
         self
     }
 
@@ -101,6 +119,7 @@ impl Layout {
         self
     }
 
+    /// The type's name in OpenCL C. A struct or an array keeps its Rust name.
     pub fn opencl_name(&self) -> String {
         match self.builtin {
             Some((scalar, 1)) => scalar.opencl_name().to_owned(),
@@ -109,11 +128,13 @@ impl Layout {
         }
     }
 
+    /// Whether any leaf has this type.
     pub fn holds(&self, scalar: Scalar) -> bool {
         self.leaves.iter().any(|leaf| leaf.scalar == scalar)
     }
 
-    /// The scalar type, if an array of this is just an array of that, all compared alike.
+    /// The scalar type, if these elements can be treated as a plain run of scalars. That rules out
+    /// structs, whose fields differ, and 3-vectors, which have padding.
     pub fn flat_scalar(&self) -> Option<Scalar> {
         match self.builtin {
             Some((scalar, width)) if width != 3 => Some(scalar),
@@ -123,15 +144,19 @@ impl Layout {
 
     /// The byte ranges of an element that belong to no leaf.
     pub fn padding(&self) -> Vec<Range<usize>> {
+        if self.flat_scalar().is_some() {
+            return Vec::new();
+        }
         let mut gaps = Vec::new();
-        if self.flat_scalar().is_none() {
-            let mut end = 0;
-            for leaf in &self.leaves {
+        let mut end = 0;
+        for leaf in &self.leaves {
+            if end < leaf.offset {
                 gaps.push(end..leaf.offset);
-                end = leaf.offset + leaf.scalar.size();
             }
+            end = leaf.offset + leaf.scalar.size();
+        }
+        if end < self.size {
             gaps.push(end..self.size);
-            gaps.retain(|gap| !gap.is_empty());
         }
         gaps
     }

@@ -2,7 +2,7 @@
 
 use super::half::Half;
 
-/// Holds every 64-bit integer and every float without loss.
+/// A number of any type. It holds every 64-bit integer and every float without loss.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
     Int(i128),
@@ -10,6 +10,7 @@ pub enum Number {
 }
 
 impl Number {
+    /// The nearest float.
     pub fn to_f64(self) -> f64 {
         match self {
             Self::Int(value) => value as f64,
@@ -17,6 +18,7 @@ impl Number {
         }
     }
 
+    /// The value without its fraction.
     pub fn to_i128(self) -> i128 {
         match self {
             Self::Int(value) => value,

@@ -4,6 +4,7 @@ use super::half::Half;
 use super::number::Number;
 use serde::{Deserialize, Serialize};
 
+/// One of OpenCL's scalar types, named as Rust would name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Scalar {
     I8,
@@ -26,18 +27,38 @@ impl Scalar {
     };
 
     pub fn opencl_name(self) -> &'static str {
-        [
-            "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float",
-            "double",
-        ][self as usize]
+        match self {
+            Self::I8 => "char",
+            Self::U8 => "uchar",
+            Self::I16 => "short",
+            Self::U16 => "ushort",
+            Self::I32 => "int",
+            Self::U32 => "uint",
+            Self::I64 => "long",
+            Self::U64 => "ulong",
+            Self::F16 => "half",
+            Self::F32 => "float",
+            Self::F64 => "double",
+        }
     }
 
     pub fn rust_name(self) -> &'static str {
-        [
-            "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "Half", "f32", "f64",
-        ][self as usize]
+        match self {
+            Self::I8 => "i8",
+            Self::U8 => "u8",
+            Self::I16 => "i16",
+            Self::U16 => "u16",
+            Self::I32 => "i32",
+            Self::U32 => "u32",
+            Self::I64 => "i64",
+            Self::U64 => "u64",
+            Self::F16 => "Half",
+            Self::F32 => "f32",
+            Self::F64 => "f64",
+        }
     }
 
+    /// The size in bytes.
     pub fn size(self) -> usize {
         match self {
             Self::I8 | Self::U8 => 1,
@@ -65,7 +86,7 @@ impl Scalar {
         }
     }
 
-    /// Stored mantissa bits and the exponent of the largest binade, for a float type.
+    /// The number of stored mantissa bits and the greatest exponent of a float type.
     pub fn float_format(self) -> (i32, i32) {
         match self {
             Self::F16 => (10, 15),
@@ -74,10 +95,13 @@ impl Scalar {
         }
     }
 
+    /// Whether `value` is not zero, yet smaller than any normal number of this float type.
     pub fn is_subnormal(self, value: f64) -> bool {
-        value != 0.0 && value.abs() < 2f64.powi(2 - self.float_format().1) / 2.0
+        let (_, max_exponent) = self.float_format();
+        value != 0.0 && value.abs() < 2f64.powi(2 - max_exponent) / 2.0
     }
 
+    /// Reads the encoding at the start of `bytes`.
     pub fn load_bits(self, bytes: &[u8]) -> u64 {
         match self.size() {
             1 => bytes[0] as u64,
@@ -89,6 +113,7 @@ impl Scalar {
         }
     }
 
+    /// Writes an encoding at the start of `bytes`.
     pub fn store_bits(self, bits: u64, bytes: &mut [u8]) {
         match self.size() {
             1 => bytes[0] = bits as u8,
@@ -98,6 +123,7 @@ impl Scalar {
         }
     }
 
+    /// The value that an encoding stands for.
     pub fn decode(self, bits: u64) -> Number {
         match self {
             Self::I8 => Number::Int(bits as i8 as i128),
@@ -111,7 +137,7 @@ impl Scalar {
         }
     }
 
-    /// Floats round to nearest; integers wrap.
+    /// The encoding of a value. Floats round to nearest, and integers wrap.
     pub fn encode(self, number: Number) -> u64 {
         match self {
             Self::F16 => Half::from_f64(number.to_f64()).to_bits() as u64,
@@ -121,6 +147,7 @@ impl Scalar {
         }
     }
 
+    /// The value that this type stores for `value`.
     pub fn round(self, value: f64) -> f64 {
         self.decode(self.encode(Number::Float(value))).to_f64()
     }

@@ -9,23 +9,25 @@ use super::half::Half;
 use super::layout::Layout;
 use std::{fmt, ops};
 
+/// The layout of a vector of `width` lanes of `T`. A vector is aligned to its own size.
 fn describe<T: Element>(name: &str, width: usize, size: usize) -> Layout {
     let lane = T::describe();
-    let builtin = lane.builtin.map(|(scalar, _)| (scalar, width));
-    (0..width).fold(
-        Layout {
-            builtin,
-            ..Layout::composite(name, size, size)
-        },
-        |vector, i| {
-            let path = if width <= 4 {
-                [".x", ".y", ".z", ".w"][i].to_owned()
-            } else {
-                format!(".s{i:x}")
-            };
-            vector.field(&path, i * lane.size, lane.clone())
-        },
-    )
+    let mut vector = Layout::composite(name, size, size);
+    vector.builtin = lane.builtin.map(|(scalar, _)| (scalar, width));
+    for i in 0..width {
+        vector = vector.field(&lane_path(i, width), i * lane.size, lane.clone());
+    }
+    vector
+}
+
+/// How OpenCL C names a lane: by letter in a short vector, and by number in a long one.
+fn lane_path(lane: usize, width: usize) -> String {
+    const LETTERS: [&str; 4] = [".x", ".y", ".z", ".w"];
+    if width <= LETTERS.len() {
+        LETTERS[lane].to_owned()
+    } else {
+        format!(".s{lane:x}")
+    }
 }
 
 macro_rules! lanewise {
@@ -109,6 +111,7 @@ macro_rules! vectors {
     };
 }
 
+// Each vector has a name, a number of lanes and a size in bytes.
 vectors! {
     i8: Char2 2 2, Char3 3 4, Char4 4 4, Char8 8 8, Char16 16 16;
     u8: Uchar2 2 2, Uchar3 3 4, Uchar4 4 4, Uchar8 8 8, Uchar16 16 16;
