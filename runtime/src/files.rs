@@ -1,10 +1,14 @@
 //! Writing files whole or not at all, and naming them safely.
 
 use crate::sys;
+use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Write};
 use std::path::Path;
-use std::{fs, io};
 use xxhash_rust::xxh3::xxh3_64;
+
+/// A file name keeps this much of a name, which stays well inside any system's limit.
+const READABLE_CHARS: usize = 100;
 
 /// A number that no other process or call is likely to draw.
 pub fn unique() -> u64 {
@@ -17,13 +21,7 @@ pub fn write_whole(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let partial = folder.join(format!(".{:016x}.partial", unique()));
     sys::uninterrupted(|| {
-        let written = fs::File::create_new(&partial)
-            .and_then(|mut file| {
-                parts
-                    .iter()
-                    .try_for_each(|part| io::Write::write_all(&mut file, part))
-            })
-            .and_then(|()| fs::rename(&partial, path));
+        let written = write_new(&partial, parts).and_then(|()| fs::rename(&partial, path));
         if written.is_err() {
             let _ = fs::remove_file(&partial);
         }
@@ -31,26 +29,25 @@ pub fn write_whole(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     })
 }
 
+fn write_new(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
+    let mut file = File::create_new(path)?;
+    for part in parts {
+        file.write_all(part)?;
+    }
+    Ok(())
+}
+
 /// A file name that reads like `name`, is legal everywhere, and differs whenever `name` does.
 pub fn file_name(name: &str) -> String {
-    let plain = |c: char| {
-        if c.is_ascii_alphanumeric() || "_-=.".contains(c) {
-            c
-        } else {
-            '_'
-        }
-    };
-    let readable: String = name
-        .replace("::", ".")
-        .chars()
-        .map(plain)
-        .take(100)
-        .collect();
-    format!(
-        "{}-{:08x}",
-        readable.trim_start_matches('.'),
-        xxh3_64(name.as_bytes()) as u32
-    )
+    let mut readable = String::new();
+    for c in name.replace("::", ".").chars().take(READABLE_CHARS) {
+        let is_legal = c.is_ascii_alphanumeric() || "_-=.".contains(c);
+        readable.push(if is_legal { c } else { '_' });
+    }
+    // A leading dot would hide the file.
+    let readable = readable.trim_start_matches('.');
+    let hash = xxh3_64(name.as_bytes()) as u32;
+    format!("{readable}-{hash:08x}")
 }
 
 /// The checksum that ends a file with these contents.
@@ -58,8 +55,11 @@ pub fn seal(contents: &[u8], hash: fn(&[u8]) -> u64) -> [u8; 8] {
     hash(contents).to_le_bytes()
 }
 
-/// A sealed file's contents, if they are whole.
+/// What comes before a file's checksum, if the checksum is right.
 pub fn unseal(file: &[u8], hash: fn(&[u8]) -> u64) -> Option<&[u8]> {
     let (contents, checksum) = file.split_last_chunk()?;
-    (seal(contents, hash) == *checksum).then_some(contents)
+    if seal(contents, hash) != *checksum {
+        return None;
+    }
+    Some(contents)
 }

@@ -1,11 +1,82 @@
 //! Arrays as NumPy's `.npy` files, version 1.0 or 2.0.
 
-use crate::data::{Array, Scalar};
+use crate::data::{Array, Layout, Scalar};
 use crate::files::write_whole;
+use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 
-fn dtype(scalar: Scalar) -> String {
+const MAGIC: &[u8] = b"\x93NUMPY";
+
+/// The data starts at a multiple of this many bytes.
+const DATA_ALIGN: usize = 64;
+
+/// Version 1.0 stores the header's length in 16 bits. This limit leaves room for its padding.
+const VERSION_1_HEADER_BYTES: usize = 65_000;
+
+/// Writes an array. A vector's lanes become a last axis, and a struct's scalars become named
+/// fields. Padding is left out.
+pub fn save(path: &Path, array: &Array) -> io::Result<()> {
+    write_whole(path, &[&header(array), &without_padding(array)])
+}
+
+/// Everything that comes before the data.
+fn header(array: &Array) -> Vec<u8> {
+    let dictionary = dictionary(array);
+    let mut header = MAGIC.to_vec();
+    let length_bytes = if dictionary.len() < VERSION_1_HEADER_BYTES {
+        header.extend([1, 0]);
+        size_of::<u16>()
+    } else {
+        header.extend([2, 0]);
+        size_of::<u32>()
+    };
+
+    // Spaces and a newline fill the room between the dictionary and the data.
+    let dictionary_start = header.len() + length_bytes;
+    let data_start = (dictionary_start + dictionary.len() + 1).next_multiple_of(DATA_ALIGN);
+    let length = (data_start - dictionary_start) as u32;
+    header.extend_from_slice(&length.to_le_bytes()[..length_bytes]);
+    header.extend_from_slice(dictionary.as_bytes());
+    header.resize(data_start - 1, b' ');
+    header.push(b'\n');
+    header
+}
+
+/// The Python literal that gives an array's type and shape.
+fn dictionary(array: &Array) -> String {
+    let mut shape = String::new();
+    for size in array.shape.as_slice() {
+        shape += &format!("{size}, ");
+    }
+    if let Some((_, width)) = array.layout.builtin
+        && width > 1
+    {
+        shape += &format!("{width}, ");
+    }
+    let descr = element_dtype(array.layout);
+    format!("{{'descr': {descr}, 'fortran_order': False, 'shape': ({shape}), }}")
+}
+
+fn element_dtype(layout: &Layout) -> String {
+    if let Some((scalar, _)) = layout.builtin {
+        return scalar_dtype(scalar);
+    }
+    let mut fields = String::new();
+    for leaf in &layout.leaves {
+        let name = field_name(&leaf.path);
+        fields += &format!("('{name}', {}), ", scalar_dtype(leaf.scalar));
+    }
+    format!("[{fields}]")
+}
+
+/// A leaf's path in ASCII, since these versions have no UTF-8. `.é` becomes `ue9`.
+fn field_name(path: &str) -> String {
+    let escaped = path.trim_start_matches('.').escape_default().to_string();
+    escaped.replace("\\u{", "u").replace('}', "")
+}
+
+fn scalar_dtype(scalar: Scalar) -> String {
     let order = if cfg!(target_endian = "big") {
         '>'
     } else {
@@ -21,62 +92,17 @@ fn dtype(scalar: Scalar) -> String {
     format!("'{order}{class}{}'", scalar.size())
 }
 
-/// A vector's lanes become a last axis, and a struct's scalars named fields. Padding is left out.
-pub fn save(path: &Path, array: &Array) -> io::Result<()> {
-    let layout = array.layout;
-    let mut shape = array.shape.as_slice().to_vec();
-    let descr = match layout.builtin {
-        Some((scalar, width)) => {
-            shape.extend((width > 1).then_some(width));
-            dtype(scalar)
+/// The bytes of every leaf of every element, with nothing between them.
+fn without_padding(array: &Array) -> Cow<'_, [u8]> {
+    if array.layout.padding().is_empty() {
+        return Cow::Borrowed(array.bytes());
+    }
+    let mut packed = Vec::new();
+    for index in 0..array.len() {
+        let element = array.element(index);
+        for leaf in &array.layout.leaves {
+            packed.extend_from_slice(&element[leaf.offset..leaf.offset + leaf.scalar.size()]);
         }
-        None => {
-            let field = |leaf: &crate::data::Leaf| {
-                format!(
-                    "('{}', {}), ",
-                    leaf.path
-                        .trim_start_matches('.')
-                        .escape_default()
-                        .to_string()
-                        .replace("\\u{", "u")
-                        .replace('}', ""),
-                    dtype(leaf.scalar)
-                )
-            };
-            format!("[{}]", layout.leaves.iter().map(field).collect::<String>())
-        }
-    };
-    let packed = (!layout.padding().is_empty()).then(|| {
-        let leaves = |index| {
-            layout
-                .leaves
-                .iter()
-                .flat_map(move |leaf| &array.element(index)[leaf.offset..][..leaf.scalar.size()])
-        };
-        (0..array.len())
-            .flat_map(leaves)
-            .copied()
-            .collect::<Vec<u8>>()
-    });
-    let shape: String = shape.iter().map(|size| format!("{size}, ")).collect();
-    let header = format!("{{'descr': {descr}, 'fortran_order': False, 'shape': ({shape}), }}");
-    let (version, length_bytes) = if header.len() < 65_000 {
-        (1, 2)
-    } else {
-        (2, 4)
-    };
-    // The data starts at a multiple of 64 bytes.
-    let length = (8 + length_bytes + header.len() + 1).next_multiple_of(64) - 8 - length_bytes;
-    let header = header.clone() + &" ".repeat(length - header.len() - 1) + "\n";
-    let length = (length as u32).to_le_bytes();
-    write_whole(
-        path,
-        &[
-            b"\x93NUMPY",
-            &[version, 0],
-            &length[..length_bytes],
-            header.as_bytes(),
-            packed.as_deref().unwrap_or(array.bytes()),
-        ],
-    )
+    }
+    Cow::Owned(packed)
 }
