@@ -1,24 +1,31 @@
-//! Memory between guard pages, and the fault handler that lets a kernel run on after touching one.
+//! Memory between two fences of guard pages, and the fault handler that lets a kernel run on after
+//! touching one.
 //!
-//! The handler notes the address and opens the fence, so a stray access becomes a report that
+//! The handler notes the address and opens the fences, so a stray access becomes a report that
 //! names the buffer instead of a dead process.
 
 use super::EXIT_MISALIGNED;
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::SeqCst};
-use std::{io, ptr, slice};
+use std::{io, mem, ptr, slice};
 
 pub const HAS_GUARD_PAGES: bool = true;
 
-/// Address space kept inaccessible on each side. It costs no memory.
-const FENCE: usize = 64 << 20;
-const OPEN: c_int = libc::PROT_READ | libc::PROT_WRITE;
+/// The address space that is kept inaccessible on each side. It costs no memory.
+const FENCE_BYTES: usize = 64 << 20;
 
+const OPEN: c_int = libc::PROT_READ | libc::PROT_WRITE;
+const CLOSED: c_int = libc::PROT_NONE;
+
+/// Whole pages of memory, with a fence on each side.
 pub struct Fenced {
+    /// The first byte after the lower fence.
     start: *mut u8,
+    /// The number of bytes between the fences.
     len: usize,
-    /// How many bytes were planted just inside each fence, to tell writes from reads.
+    /// How many known bytes lie just inside each fence. A write changes them, and a read does not.
     planted: usize,
+    /// The address at which a fence was first touched, or zero if neither has been.
     first_fault: AtomicUsize,
 }
 
@@ -26,48 +33,38 @@ impl Fenced {
     /// The length that memory for `bytes` bytes has: whole pages.
     pub fn rounded(bytes: usize) -> usize {
         // SAFETY: `sysconf` has no preconditions.
-        bytes.next_multiple_of(unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize)
+        let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) };
+        bytes.next_multiple_of(page_size as usize)
     }
 
     /// `before` and `after`, of equal length, are planted in the fences next to the memory.
     pub fn new(bytes: usize, before: &[u8], after: &[u8]) -> io::Result<Self> {
-        assert!(before.len() == after.len() && before.len() <= FENCE);
-        let (len, planted) = (Self::rounded(bytes), before.len());
+        assert!(before.len() == after.len() && before.len() <= FENCE_BYTES);
+        let len = Self::rounded(bytes);
+        let planted = before.len();
+        let base = map_closed(len + 2 * FENCE_BYTES)?;
+        let start = base.wrapping_add(FENCE_BYTES);
+        // From here on, an early return drops this and so frees the mapping.
+        let fenced = Self {
+            start,
+            len,
+            planted,
+            first_fault: AtomicUsize::new(0),
+        };
+
+        // The pages that take the planted bytes are open only while those are copied.
         let margin = Self::rounded(planted);
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_NORESERVE;
-        // SAFETY: the mapping is new and ours. Every later range lies inside it and is page-aligned
-        // where `mprotect` needs that, and the copies go to pages that were opened just before.
+        // SAFETY: the mapping is new and ours. Every range lies inside it and is page-aligned
+        // where `protect` needs that, and the copies go to pages that were opened just before.
         unsafe {
-            let base = libc::mmap(
-                ptr::null_mut(),
-                len + 2 * FENCE,
-                libc::PROT_NONE,
-                flags,
-                -1,
-                0,
-            );
-            if base == libc::MAP_FAILED {
-                return Err(io::Error::last_os_error());
-            }
-            let start = base.cast::<u8>().add(FENCE);
-            let fenced = Self {
-                start,
-                len,
-                planted,
-                first_fault: AtomicUsize::new(0),
-            };
-            let protect = |at: *mut u8, len, access| match libc::mprotect(at.cast(), len, access) {
-                0 => Ok(()),
-                _ => Err(io::Error::last_os_error()),
-            };
             protect(start.sub(margin), len + 2 * margin, OPEN)?;
             ptr::copy_nonoverlapping(before.as_ptr(), start.sub(planted), planted);
             ptr::copy_nonoverlapping(after.as_ptr(), start.add(len), planted);
-            protect(start.sub(margin), margin, libc::PROT_NONE)?;
-            protect(start.add(len), margin, libc::PROT_NONE)?;
-            super::prefer_huge_pages(fenced.bytes());
-            Ok(fenced)
+            protect(start.sub(margin), margin, CLOSED)?;
+            protect(start.add(len), margin, CLOSED)?;
         }
+        super::prefer_huge_pages(fenced.bytes());
+        Ok(fenced)
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -80,40 +77,96 @@ impl Fenced {
         unsafe { slice::from_raw_parts_mut(self.start, self.len) }
     }
 
-    /// If a fence was touched: the offset of the first touch, and what the planted bytes now hold.
+    /// If a fence was touched, this gives the offset of the first touch from the start of the
+    /// memory, and what the planted bytes before and after the memory now hold.
     pub fn breach(&self) -> Option<(isize, &[u8], &[u8])> {
         let address = self.first_fault.load(SeqCst);
+        if address == 0 {
+            return None;
+        }
+        let offset = address.wrapping_sub(self.start as usize) as isize;
         // SAFETY: the handler opens both fences before it records an address.
-        (address != 0).then(|| unsafe {
-            (
-                address.wrapping_sub(self.start as usize) as isize,
-                slice::from_raw_parts(self.start.sub(self.planted), self.planted),
-                slice::from_raw_parts(self.start.add(self.len), self.planted),
-            )
-        })
+        unsafe {
+            let before = slice::from_raw_parts(self.start.sub(self.planted), self.planted);
+            let after = slice::from_raw_parts(self.start.add(self.len), self.planted);
+            Some((offset, before, after))
+        }
     }
 
-    fn mapping(&self) -> (*mut c_void, usize) {
-        (self.start.wrapping_sub(FENCE).cast(), self.len + 2 * FENCE)
+    /// Opens both fences and records the fault, if `address` lies in this mapping. A signal
+    /// handler calls this, so it uses only atomics and plain system calls.
+    fn forgive(&self, address: usize) -> bool {
+        let base = self.mapping_start();
+        if address.wrapping_sub(base as usize) >= self.mapping_len() {
+            return false;
+        }
+        // SAFETY: this is the mapping that `new` made, and opening it takes no access away.
+        if unsafe { libc::mprotect(base, self.mapping_len(), OPEN) } != 0 {
+            return false;
+        }
+        // Several threads may fault at once, and only the first address is kept.
+        let _ = self
+            .first_fault
+            .compare_exchange(0, address, SeqCst, SeqCst);
+        true
+    }
+
+    /// The first byte of the lower fence.
+    fn mapping_start(&self) -> *mut c_void {
+        self.start.wrapping_sub(FENCE_BYTES).cast()
+    }
+
+    /// The length of the memory and both fences.
+    fn mapping_len(&self) -> usize {
+        self.len + 2 * FENCE_BYTES
     }
 }
 
 impl Drop for Fenced {
     fn drop(&mut self) {
-        let (base, len) = self.mapping();
         // SAFETY: this is the mapping that `new` made, and no borrow of it outlives `self`.
-        unsafe { libc::munmap(base, len) };
+        unsafe { libc::munmap(self.mapping_start(), self.mapping_len()) };
     }
 }
 
+/// Maps `len` bytes that can be neither read nor written.
+fn map_closed(len: usize) -> io::Result<*mut u8> {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANON | libc::MAP_NORESERVE;
+    // SAFETY: the system chooses the address, so the mapping overlaps nothing that is in use.
+    let base = unsafe { libc::mmap(ptr::null_mut(), len, CLOSED, flags, -1, 0) };
+    if base == libc::MAP_FAILED {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(base.cast())
+}
+
+/// Opens or closes pages.
+///
+/// # Safety
+/// The range must be whole pages of a mapping that the caller owns and has not lent out.
+unsafe fn protect(start: *mut u8, len: usize, access: c_int) -> io::Result<()> {
+    // SAFETY: the caller promises that nothing else depends on these pages.
+    if unsafe { libc::mprotect(start.cast(), len, access) } != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(())
+}
+
+/// The signals that a stray access raises.
+const FAULTS: [c_int; 2] = [libc::SIGSEGV, libc::SIGBUS];
+
+/// Our fault handler stays installed until this is dropped.
 struct Watch<'a> {
+    /// The memory whose faults are forgiven.
     fenced: &'a [&'a Fenced],
-    /// The handlers for SIGSEGV and SIGBUS that ours displaced.
+    /// The handler that ours displaced, for each of [`FAULTS`].
     displaced: [libc::sigaction; 2],
 }
 
-const FAULTS: [c_int; 2] = [libc::SIGSEGV, libc::SIGBUS];
+/// The watch of the launch that is running, or null. A handler can reach it only through a static.
 static WATCH: AtomicPtr<Watch<'static>> = AtomicPtr::new(ptr::null_mut());
+
+/// Whether that launch has a buffer that may be less aligned than its kernel assumes.
 static MISALIGNED: AtomicBool = AtomicBool::new(false);
 
 /// Runs `launch`, which must wait for its kernel, with faults in `fenced` recorded and forgiven.
@@ -124,23 +177,28 @@ pub fn watching<T>(fenced: &[&Fenced], misaligned: bool, launch: impl FnOnce() -
         return launch();
     }
     MISALIGNED.store(misaligned, SeqCst);
-    // SAFETY: zeroes are a valid `sigaction`. `watch` outlives the time that the handler is
-    // installed, because `Drop` removes the handler even if `launch` unwinds.
-    let mut watch = unsafe {
-        let mut ours: libc::sigaction = std::mem::zeroed();
-        ours.sa_sigaction =
-            on_fault as extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void) as usize;
-        ours.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
-        let mut watch = Watch {
-            fenced,
-            displaced: std::mem::zeroed(),
-        };
-        libc::sigaction(FAULTS[0], &ours, &mut watch.displaced[0]);
-        libc::sigaction(FAULTS[1], &ours, &mut watch.displaced[1]);
-        watch
+    // The handler never sees a dead `watch`, because `Drop` removes it even if `launch` unwinds.
+    let mut watch = Watch {
+        fenced,
+        displaced: install_handler(),
     };
     WATCH.store((&raw mut watch).cast(), SeqCst);
     launch()
+}
+
+/// Installs [`on_fault`] for each of [`FAULTS`], and returns the handlers that it displaced.
+fn install_handler() -> [libc::sigaction; 2] {
+    let handler: extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void) = on_fault;
+    // SAFETY: zeroes are a valid `sigaction`, and `handler` has the type that `SA_SIGINFO` needs.
+    unsafe {
+        let mut ours: libc::sigaction = mem::zeroed();
+        ours.sa_sigaction = handler as usize;
+        ours.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
+        let mut displaced: [libc::sigaction; 2] = mem::zeroed();
+        libc::sigaction(FAULTS[0], &ours, &mut displaced[0]);
+        libc::sigaction(FAULTS[1], &ours, &mut displaced[1]);
+        displaced
+    }
 }
 
 impl Drop for Watch<'_> {
@@ -161,24 +219,18 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, _context: *mut
     // atomics and plain system calls are used.
     unsafe {
         let address = (*info).si_addr() as usize;
-        for fenced in WATCH
-            .load(SeqCst)
-            .as_ref()
-            .map_or(&[][..], |watch| watch.fenced)
-        {
-            let (base, len) = fenced.mapping();
-            if address.wrapping_sub(base as usize) < len && libc::mprotect(base, len, OPEN) == 0 {
-                let _ = fenced
-                    .first_fault
-                    .compare_exchange(0, address, SeqCst, SeqCst);
-                return;
+        if let Some(watch) = WATCH.load(SeqCst).as_ref() {
+            for fenced in watch.fenced {
+                if fenced.forgive(address) {
+                    return;
+                }
             }
         }
-        if MISALIGNED.load(SeqCst)
-            && (signal == libc::SIGBUS || (*info).si_code == GENERAL_PROTECTION)
-        {
+        let is_alignment_fault = signal == libc::SIGBUS || (*info).si_code == GENERAL_PROTECTION;
+        if is_alignment_fault && MISALIGNED.load(SeqCst) {
             libc::_exit(EXIT_MISALIGNED);
         }
+        // The fault is none of ours, so it ends the process as it would have without the handler.
         libc::signal(signal, libc::SIG_DFL);
         libc::raise(signal);
     }
