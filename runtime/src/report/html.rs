@@ -1,7 +1,9 @@
 //! `index.html`: the results as data, and a script that draws them without parsing any as markup.
 
+/// The whole page, which needs no other file.
 pub fn render(results_json: &str) -> String {
-    // In JSON these occur only inside strings, where the escapes mean the same and end no element.
+    // These characters could end the script element. JSON has them only inside strings, where an
+    // escape means the same.
     let data = results_json
         .replace('<', "\\u003c")
         .replace('>', "\\u003e")

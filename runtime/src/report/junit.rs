@@ -1,70 +1,82 @@
-//! `junit.xml`.
+//! `junit.xml`: the results in the form that CI servers read.
 
 use super::printable::printable;
 use super::results::{Report, Status, TestEntry};
 
-fn escaped(text: &str) -> String {
+/// The whole file. The report's tests must be sorted by suite.
+pub fn render(report: &Report) -> String {
+    let mut xml = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
+    xml += &format!("<testsuites {}>\n", totals(&report.tests));
+    for tests in report.tests.chunk_by(|a, b| a.suite == b.suite) {
+        xml += &testsuite(tests);
+    }
+    xml += "</testsuites>\n";
+    xml
+}
+
+fn testsuite(tests: &[TestEntry]) -> String {
+    let name = escape(&tests[0].suite);
+    let mut xml = format!("  <testsuite name=\"{name}\" {}>\n", totals(tests));
+    for test in tests {
+        xml += &testcase(test);
+    }
+    xml += "  </testsuite>\n";
+    xml
+}
+
+/// The attributes that sum up some tests.
+fn totals(tests: &[TestEntry]) -> String {
+    let mut failures = 0;
+    let mut skipped = 0;
+    let mut seconds = 0.0;
+    for test in tests {
+        match test.status {
+            Status::Passed => {}
+            Status::Failed => failures += 1,
+            Status::Ignored => skipped += 1,
+        }
+        seconds += test.seconds;
+    }
+    format!(
+        r#"tests="{}" failures="{failures}" errors="0" skipped="{skipped}" time="{seconds:.3}""#,
+        tests.len()
+    )
+}
+
+fn testcase(test: &TestEntry) -> String {
+    let mut children = match test.status {
+        Status::Passed => String::new(),
+        Status::Failed => failure(test),
+        Status::Ignored => skipped(test),
+    };
+    if let Some(note) = &test.note {
+        children += &format!("<system-out>{}</system-out>", escape(note));
+    }
+    format!(
+        "    <testcase name=\"{}\" classname=\"{}\" time=\"{:.3}\">{children}</testcase>\n",
+        escape(&test.name),
+        escape(&test.suite),
+        test.seconds
+    )
+}
+
+fn failure(test: &TestEntry) -> String {
+    let kind = escape(test.kind.as_deref().unwrap_or_default());
+    let message = escape(test.message.as_deref().unwrap_or_default());
+    let headline = message.lines().next().unwrap_or_default();
+    format!(r#"<failure type="{kind}" message="{headline}">{message}</failure>"#)
+}
+
+fn skipped(test: &TestEntry) -> String {
+    let reason = escape(test.reason.as_deref().unwrap_or_default());
+    format!(r#"<skipped message="{reason}"/>"#)
+}
+
+/// Text that is safe both in an element and in an attribute.
+fn escape(text: &str) -> String {
     printable(text)
         .replace('&', "&amp;")
         .replace('<', "&lt;")
         .replace('>', "&gt;")
         .replace('"', "&quot;")
-}
-
-fn totals(tests: &[TestEntry]) -> String {
-    let count = |status| tests.iter().filter(|test| test.status == status).count();
-    let seconds = tests.iter().fold(0.0, |sum, test| sum + test.seconds);
-    format!(
-        r#"tests="{}" failures="{}" errors="0" skipped="{}" time="{seconds:.3}""#,
-        tests.len(),
-        count(Status::Failed),
-        count(Status::Ignored)
-    )
-}
-
-fn case(test: &TestEntry) -> String {
-    let text = |text: &Option<String>| escaped(text.as_deref().unwrap_or_default());
-    let verdict = match test.status {
-        Status::Passed => String::new(),
-        Status::Ignored => format!(r#"<skipped message="{}"/>"#, text(&test.reason)),
-        Status::Failed => {
-            let message = text(&test.message);
-            format!(
-                r#"<failure type="{}" message="{}">{message}</failure>"#,
-                text(&test.kind),
-                message.lines().next().unwrap_or_default()
-            )
-        }
-    };
-    let note = test
-        .note
-        .as_ref()
-        .map(|note| format!("<system-out>{}</system-out>", escaped(note)))
-        .unwrap_or_default();
-    format!(
-        "    <testcase name=\"{}\" classname=\"{}\" time=\"{:.3}\">{verdict}{note}</testcase>\n",
-        escaped(&test.name),
-        escaped(&test.suite),
-        test.seconds
-    )
-}
-
-pub fn render(results: &Report) -> String {
-    let suite = |tests: &[TestEntry]| {
-        format!(
-            "  <testsuite name=\"{}\" {}>\n{}  </testsuite>\n",
-            escaped(&tests[0].suite),
-            totals(tests),
-            tests.iter().map(case).collect::<String>()
-        )
-    };
-    let suites: String = results
-        .tests
-        .chunk_by(|a, b| a.suite == b.suite)
-        .map(suite)
-        .collect();
-    format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {}>\n{suites}</testsuites>\n",
-        totals(&results.tests)
-    )
 }

@@ -6,45 +6,48 @@ use crate::execute::Worst;
 use crate::failure::HeatMap;
 use serde::{Deserialize, Serialize};
 
+/// The version of the format that this release reads and writes.
 pub const VERSION: u32 = 1;
 
+/// The whole file, to which every test target adds.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Report {
+    /// The version of the format.
     pub version: u32,
+    /// The devices, sorted by label.
     pub devices: Vec<DeviceEntry>,
+    /// The latest result of each test, sorted by suite and then by name.
     pub tests: Vec<TestEntry>,
+    /// The mutants of each suite's latest run with `--mutants`.
     pub mutants: Vec<MutantEntry>,
 }
 
+/// A device, as its driver describes it.
 #[derive(Serialize, Deserialize)]
 pub struct DeviceEntry {
+    /// The short name that stands for it in the names of tests.
     pub label: String,
     pub name: String,
+    /// The platform's name.
     pub platform: String,
+    /// The version of OpenCL that it supports.
     pub version: String,
     pub driver_version: String,
 }
 
 impl From<&DeviceInfo> for DeviceEntry {
     fn from(device: &DeviceInfo) -> Self {
-        let DeviceInfo {
-            label,
-            name,
-            platform_name: platform,
-            version,
-            driver_version,
-            ..
-        } = device.clone();
         Self {
-            label,
-            name,
-            platform,
-            version,
-            driver_version,
+            label: device.label.clone(),
+            name: device.name.clone(),
+            platform: device.platform_name.clone(),
+            version: device.version.clone(),
+            driver_version: device.driver_version.clone(),
         }
     }
 }
 
+/// How a test ended.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
@@ -53,44 +56,64 @@ pub enum Status {
     Ignored,
 }
 
+/// The result of one test on one device.
 #[derive(Serialize, Deserialize)]
 pub struct TestEntry {
-    /// `package::target`.
+    /// The test target, as `package::target`.
     pub suite: String,
+    /// The full name, as the runner prints it.
     pub name: String,
-    /// The name less the device.
+    /// The name without the device, which is the same on every device.
     pub test: String,
+    /// The label of the device or platform, or `host` for a test that has neither.
     pub device: String,
     pub status: Status,
+    /// The time that it took, without builds.
     pub seconds: f64,
-    /// As text, since many JSON readers round large numbers.
+    /// The run's seed. It is text, since many JSON readers round large numbers.
     pub seed: String,
+    /// The number of cases that passed.
     pub cases: u64,
-    /// Why it was ignored.
+    /// Why it was ignored. It is empty for a bare `#[ignore]`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The kind of its failure, such as `mismatch`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
+    /// The whole text of its failure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// The accuracy that was measured, for a test of a function.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// The error that came nearest to its bound, if the test passed inexactly.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub worst: Option<Worst>,
+    /// Where the wrong elements lie, if a result with a shape failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub heat_map: Option<HeatMap>,
+    /// The `.npy` files of its failure, relative to the report's folder.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
 }
 
+/// One wrong edit to a kernel, and whether any test noticed it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct MutantEntry {
+    /// The test target, as `package::target`.
     pub suite: String,
+    /// The file that was edited.
     pub file: String,
+    /// The line that was edited, counted from 1.
     pub line: usize,
+    /// The edit in words.
     pub edit: String,
+    /// That line as the user wrote it.
     pub source: String,
+    /// Whether every test passed in spite of the edit.
     pub survived: bool,
+    /// The name of the test that failed, unless the mutant survived.
     pub killed_by: Option<String>,
+    /// The kind of that test's failure.
     pub kind: Option<String>,
 }

@@ -3,50 +3,74 @@
 use super::results::{Status, TestEntry};
 use std::collections::BTreeMap;
 
-/// `seed` is shown if it is given.
+/// Each test's note, and then the table if it is wanted. A seed is shown only under a table.
 pub fn summary(tests: &[TestEntry], seed: Option<u64>, with_table: bool) -> String {
-    let notes = tests
-        .iter()
-        .filter_map(|test| Some(format!("{}: {}\n", test.name, test.note.as_ref()?)));
-    let mut text: String = notes.collect();
-    if !text.is_empty() {
-        text += "\n";
-    }
-    let mut places: BTreeMap<&str, Vec<&TestEntry>> = BTreeMap::new();
-    tests
-        .iter()
-        .filter(|_| with_table)
-        .for_each(|test| places.entry(&test.device).or_default().push(test));
-    let Some(width) = places
-        .keys()
-        .map(|place| place.len().max("device".len()))
-        .max()
-    else {
+    let mut text = notes(tests);
+    if !with_table || tests.is_empty() {
         return text;
-    };
-    text += &format!("{:<width$}  passed  failed  ignored\n", "device");
-    for (place, tests) in places {
-        let [passed, failed, ignored] = [Status::Passed, Status::Failed, Status::Ignored]
-            .map(|status| tests.iter().filter(|test| test.status == status).count());
-        text += &format!("{place:<width$}  {passed:>6}  {failed:>6}  {ignored:>7}\n");
-        let mut reasons: BTreeMap<&str, usize> = BTreeMap::new();
-        tests
-            .iter()
-            .filter_map(|test| test.reason.as_deref())
-            .for_each(|reason| *reasons.entry(reason).or_default() += 1);
-        for (reason, count) in reasons {
-            text += &format!(
-                "    {count} x {}\n",
-                if reason.is_empty() {
-                    "#[ignore]"
-                } else {
-                    reason
-                }
-            );
+    }
+    text += &device_table(tests);
+    if let Some(seed) = seed {
+        text += &format!("seed {seed}\n");
+    }
+    text.push('\n');
+    text
+}
+
+fn notes(tests: &[TestEntry]) -> String {
+    let mut text = String::new();
+    for test in tests {
+        if let Some(note) = &test.note {
+            text += &format!("{}: {note}\n", test.name);
         }
     }
-    text + &seed
-        .map(|seed| format!("seed {seed}\n"))
-        .unwrap_or_default()
-        + "\n"
+    if !text.is_empty() {
+        text.push('\n');
+    }
+    text
+}
+
+/// A row of counts for each device, above its reasons for ignoring tests.
+fn device_table(tests: &[TestEntry]) -> String {
+    const HEADING: &str = "device";
+    let mut by_device: BTreeMap<&str, Vec<&TestEntry>> = BTreeMap::new();
+    let mut width = HEADING.len();
+    for test in tests {
+        by_device.entry(&test.device).or_default().push(test);
+        width = width.max(test.device.len());
+    }
+
+    let mut text = format!("{HEADING:<width$}  passed  failed  ignored\n");
+    for (device, tests) in by_device {
+        let passed = count(&tests, Status::Passed);
+        let failed = count(&tests, Status::Failed);
+        let ignored = count(&tests, Status::Ignored);
+        text += &format!("{device:<width$}  {passed:>6}  {failed:>6}  {ignored:>7}\n");
+        text += &ignore_reasons(&tests);
+    }
+    text
+}
+
+fn count(tests: &[&TestEntry], status: Status) -> usize {
+    tests.iter().filter(|test| test.status == status).count()
+}
+
+/// A line for each reason, with the number of tests that give it.
+fn ignore_reasons(tests: &[&TestEntry]) -> String {
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    for test in tests {
+        if let Some(reason) = &test.reason {
+            *counts.entry(reason).or_default() += 1;
+        }
+    }
+    let mut text = String::new();
+    for (reason, count) in counts {
+        let reason = if reason.is_empty() {
+            "#[ignore]"
+        } else {
+            reason
+        };
+        text += &format!("    {count} x {reason}\n");
+    }
+    text
 }
