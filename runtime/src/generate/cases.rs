@@ -5,12 +5,25 @@ use super::pattern::Pattern;
 use super::space::{Space, medium_sizes, size_rows, volume};
 use serde::{Deserialize, Serialize};
 
+/// How many times a thorough run goes through the corners, each time with new data.
+const THOROUGH_REPEATS: usize = 8;
+
+/// How many rounds a lone random value gets in each repeat, to meet its special values in turn.
+const SCALAR_ROUNDS: usize = 12;
+
+// Uniform data is planned in three places. The first counts its rounds from zero and the others
+// from these, so that no two share a data set.
+const UNIFORM_BESIDE_CORNERS: u32 = 1 << 16;
+const UNIFORM_FOR_SCALARS: u32 = 2 << 16;
+
 /// One case of a test: a value for each `#[sizes]` parameter, and a data set.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CaseId {
+    /// The sizes, in the order of the test's parameters.
     pub sizes: Vec<u64>,
+    /// The kind of data.
     pub pattern: Pattern,
-    /// Tells apart data sets of one pattern.
+    /// A number that tells apart the data sets of one pattern.
     pub round: u32,
 }
 
@@ -21,56 +34,101 @@ impl CaseId {
     }
 }
 
+/// A case that a test will run if its budget allows.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PlannedCase {
     pub point: CaseId,
-    /// It runs even when the budget is spent.
+    /// Whether it runs even when the budget is spent.
     pub essential: bool,
 }
 
-/// Every case, the smallest first, so that the first failure is already a small one.
-pub fn plan_cases(space: &Space, effort: Effort, seed: u64) -> Vec<PlannedCase> {
-    let mut cases = Vec::new();
-    let mut add = |sizes: &[u64], pattern, round, essential| {
-        cases.push(PlannedCase {
+impl PlannedCase {
+    fn optional(sizes: &[u64], pattern: Pattern, round: u32) -> Self {
+        Self {
             point: CaseId {
                 sizes: sizes.to_vec(),
                 pattern,
                 round,
             },
-            essential,
-        });
-    };
-    for (round, (sizes, essential)) in size_rows(space, effort, seed).iter().enumerate() {
-        add(sizes, Pattern::Uniform, round as u32, *essential);
+            essential: false,
+        }
     }
+}
+
+/// Every case, the smallest first, so that the first failure is already a small one.
+pub fn plan_cases(space: &Space, effort: Effort, seed: u64) -> Vec<PlannedCase> {
+    let mut cases = size_cases(space, effort, seed);
     if space.random {
-        let mut rows = medium_sizes(space);
-        rows.insert(0, space.ranges.iter().map(|range| range.fit(1)).collect());
-        rows.dedup();
-        if effort.reduced && rows.len() > 1 {
-            rows = vec![rows.swap_remove(1)];
-        }
-        let repeats = if effort.thorough { 8 } else { 1 };
-        for (round, sizes) in rows.iter().cycle().take(repeats * rows.len()).enumerate() {
-            Pattern::CORNERS
-                .into_iter()
-                .for_each(|pattern| add(sizes, pattern, round as u32, false));
-            if round > 0 {
-                add(sizes, Pattern::Mixed, round as u32, false);
-                add(sizes, Pattern::Uniform, 1 << 16 | round as u32, false);
-            }
-        }
-        let sizes = &rows[rows.len() / 2];
-        for round in 1..if space.random_scalars {
-            12 * repeats as u32
-        } else {
-            0
-        } {
-            add(sizes, Pattern::Specials, round, false);
-            add(sizes, Pattern::Uniform, 2 << 16 | round, false);
+        let rows = corner_sizes(space, effort);
+        let repeats = if effort.thorough { THOROUGH_REPEATS } else { 1 };
+        add_corner_cases(&mut cases, &rows, repeats);
+        if space.random_scalars {
+            add_scalar_cases(&mut cases, &rows[rows.len() / 2], repeats);
         }
     }
     cases.sort_by_key(|case| case.point.volume());
     cases
+}
+
+/// One case of uniform data for each combination of sizes.
+fn size_cases(space: &Space, effort: Effort, seed: u64) -> Vec<PlannedCase> {
+    let mut cases = Vec::new();
+    for (round, row) in size_rows(space, effort, seed).into_iter().enumerate() {
+        cases.push(PlannedCase {
+            point: CaseId {
+                sizes: row.sizes,
+                pattern: Pattern::Uniform,
+                round: round as u32,
+            },
+            essential: row.essential,
+        });
+    }
+    cases
+}
+
+/// The sizes at which the corners of the data are tried: the smallest above zero, and the medium
+/// ones. Reduced effort keeps only the first that is not the smallest.
+fn corner_sizes(space: &Space, effort: Effort) -> Vec<Vec<u64>> {
+    let smallest = space.ranges.iter().map(|range| range.fit(1)).collect();
+    let mut rows = medium_sizes(space);
+    rows.insert(0, smallest);
+    rows.dedup();
+    if effort.reduced && rows.len() > 1 {
+        return vec![rows.swap_remove(1)];
+    }
+    rows
+}
+
+/// Adds every corner of the data at each of `rows`, `repeats` times over.
+fn add_corner_cases(cases: &mut Vec<PlannedCase>, rows: &[Vec<u64>], repeats: usize) {
+    for turn in 0..repeats * rows.len() {
+        let sizes = &rows[turn % rows.len()];
+        let round = turn as u32;
+        for pattern in Pattern::CORNERS {
+            cases.push(PlannedCase::optional(sizes, pattern, round));
+        }
+        if round > 0 {
+            let uniform_round = UNIFORM_BESIDE_CORNERS | round;
+            cases.push(PlannedCase::optional(sizes, Pattern::Mixed, round));
+            cases.push(PlannedCase::optional(
+                sizes,
+                Pattern::Uniform,
+                uniform_round,
+            ));
+        }
+    }
+}
+
+/// Adds more data sets at one size, since each shows a lone random value only once. The corners
+/// already include round zero.
+fn add_scalar_cases(cases: &mut Vec<PlannedCase>, sizes: &[u64], repeats: usize) {
+    for round in 1..(SCALAR_ROUNDS * repeats) as u32 {
+        let uniform_round = UNIFORM_FOR_SCALARS | round;
+        cases.push(PlannedCase::optional(sizes, Pattern::Specials, round));
+        cases.push(PlannedCase::optional(
+            sizes,
+            Pattern::Uniform,
+            uniform_round,
+        ));
+    }
 }

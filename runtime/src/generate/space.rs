@@ -5,96 +5,167 @@ use super::rng::Rng;
 use super::sizes::SizeRange;
 use std::collections::BTreeSet;
 
+/// The work-group size that medium sizes assume where a test fixes none.
+const ASSUMED_GROUP: u64 = 64;
+
+// Medium sizes follow the work-group size only within these limits, so that they stay medium.
+const SMALLEST_GROUP: u64 = 8;
+const LARGEST_GROUP: u64 = 256;
+
+/// What the other parameters take while one goes through its awkward sizes. They differ from each
+/// other, so that a kernel that swaps two axes is caught.
+const SMALL_SIZES: [u64; 3] = [3, 2, 5];
+
+// How many of each parameter's awkward sizes are paired with those of the others. Each is a prime.
+const PAIRED_SIZES: usize = 7;
+const PAIRED_SIZES_OF_MANY_AXES: usize = 11;
+const PAIRED_SIZES_IF_THOROUGH: usize = 17;
+
 /// What can vary between the cases of a test.
 #[derive(Clone, Debug, Default)]
 pub struct Space {
+    /// The range of each `#[sizes]` parameter. Each is one axis of the space.
     pub ranges: Vec<SizeRange>,
-    /// The local sizes that the test fixes.
+    /// The work-group sizes that the test fixes with `local`.
     pub groups: Vec<u64>,
+    /// Whether the test has random data, which makes the corners of the data worth trying.
     pub random: bool,
-    /// A lone random value needs many data sets to see much of its domain.
+    /// Whether a random parameter is a lone value, which needs many data sets to cover its domain.
     pub random_scalars: bool,
 }
 
-pub fn volume(sizes: &[u64]) -> u64 {
-    sizes
-        .iter()
-        .fold(1, |volume, &size| volume.saturating_mul(size.max(1)))
+/// One combination of sizes.
+pub struct SizeRow {
+    /// A size for each axis.
+    pub sizes: Vec<u64>,
+    /// Whether it is tried even when the test's budget is spent.
+    pub essential: bool,
 }
 
-/// Sizes that are cheap, yet large and irregular enough to show a pattern. The corners of the data
-/// are tried at these, and hints are drawn from them.
+/// The product of the sizes, in which a size of zero counts as one.
+pub fn volume(sizes: &[u64]) -> u64 {
+    let mut volume = 1u64;
+    for &size in sizes {
+        volume = volume.saturating_mul(size.max(1));
+    }
+    volume
+}
+
+/// Sizes that are cheap, yet large and irregular enough to show where a kernel goes wrong. The
+/// corners of the data are tried at these, and hints are drawn from them.
 pub fn medium_sizes(space: &Space) -> Vec<Vec<u64>> {
-    let group = space.groups.first().copied().unwrap_or(64).clamp(8, 256);
-    let targets = match space.ranges.len() {
-        1 => [vec![group + 3], vec![4 * group + 7]],
-        2 => [vec![11, 19], vec![37, 21]],
-        _ => [vec![5, 11, 7], vec![19, 9, 13]],
+    let group = space.groups.first().copied().unwrap_or(ASSUMED_GROUP);
+    let group = group.clamp(SMALLEST_GROUP, LARGEST_GROUP);
+    let targets: [&[u64]; 2] = match space.ranges.len() {
+        1 => [&[group + 3], &[4 * group + 7]],
+        2 => [&[11, 19], &[37, 21]],
+        _ => [&[5, 11, 7], &[19, 9, 13]],
     };
-    let fitted = |targets: Vec<u64>| {
-        space
-            .ranges
-            .iter()
-            .zip(targets.iter().cycle())
-            .map(|(range, &size)| range.fit(size))
-            .collect()
-    };
-    let mut rows = targets.map(fitted).to_vec();
+    let mut rows = Vec::new();
+    for target in targets {
+        let mut sizes = Vec::new();
+        for (axis, range) in space.ranges.iter().enumerate() {
+            sizes.push(range.fit(target[axis % target.len()]));
+        }
+        rows.push(sizes);
+    }
     rows.dedup();
     rows
 }
 
-/// Combinations of sizes, each with whether it is essential.
-pub fn size_rows(space: &Space, effort: Effort, seed: u64) -> Vec<(Vec<u64>, bool)> {
+/// The combinations of sizes to try, each once, with the essential ones first.
+pub fn size_rows(space: &Space, effort: Effort, seed: u64) -> Vec<SizeRow> {
+    let awkward = awkward_sizes(space, effort, seed);
+    let mut rows = end_rows(space, effort);
+    add_single_rows(&mut rows, space, &awkward);
+    if awkward.len() > 1 {
+        add_pair_rows(&mut rows, &awkward, effort);
+    }
+    // The sort comes first, so that the essential copy of a repeated row is the one that stays.
+    rows.sort_by_key(|row| !row.essential);
+    let mut seen = BTreeSet::new();
+    rows.retain(|row| seen.insert(row.sizes.clone()));
+    rows
+}
+
+/// The awkward sizes of each axis.
+fn awkward_sizes(space: &Space, effort: Effort, seed: u64) -> Vec<Vec<u64>> {
     let mut rng = Rng::new(seed);
-    let awkward = |(axis, range): (usize, &SizeRange)| {
+    let mut awkward = Vec::new();
+    for (axis, range) in space.ranges.iter().enumerate() {
+        // The first work-group size counts most, so each axis puts a different one first.
         let mut groups = space.groups.clone();
         groups.rotate_left(axis % space.groups.len().max(1));
-        range.awkward(&groups, effort.thorough, &mut rng)
-    };
-    let axes: Vec<Vec<u64>> = space.ranges.iter().enumerate().map(awkward).collect();
+        awkward.push(range.awkward(&groups, effort.thorough, &mut rng));
+    }
+    awkward
+}
+
+/// Every axis at its lowest, and every axis at its highest if there are several and that is not
+/// far over the budget.
+fn end_rows(space: &Space, effort: Effort) -> Vec<SizeRow> {
     let lows: Vec<u64> = space.ranges.iter().map(|range| range.low).collect();
     let highs: Vec<u64> = space.ranges.iter().map(|range| range.high).collect();
-    let mut rows = vec![(lows, true)];
-    if axes.len() > 1 && volume(&highs) <= 2 * effort.budget() {
-        rows.push((highs.clone(), true));
+    let mut rows = vec![SizeRow {
+        sizes: lows,
+        essential: true,
+    }];
+    if highs.len() > 1 && volume(&highs) <= 2 * effort.budget() {
+        rows.push(SizeRow {
+            sizes: highs,
+            essential: true,
+        });
     }
+    rows
+}
 
-    // Each awkward size once, beside small partners.
-    for (axis, sizes) in axes.iter().enumerate() {
-        for (turn, &size) in sizes.iter().enumerate() {
-            let partner = |(other, range): (usize, &SizeRange)| match other == axis {
-                true => size,
-                false => range.fit([3, 2, 5][(turn + other) % 3]),
-            };
-            let row: Vec<u64> = space.ranges.iter().enumerate().map(partner).collect();
+/// Adds a row for each awkward size of each axis, in which the other axes are small.
+fn add_single_rows(rows: &mut Vec<SizeRow>, space: &Space, awkward: &[Vec<u64>]) {
+    for (axis, range) in space.ranges.iter().enumerate() {
+        for (turn, &size) in awkward[axis].iter().enumerate() {
+            let mut sizes = small_sizes(space, turn);
+            sizes[axis] = size;
             // The top of a range is often round, so the size below it matters as much.
-            let at_top = size + space.ranges[axis].step >= highs[axis];
-            rows.push((row, at_top));
+            let essential = size + range.step >= range.high;
+            rows.push(SizeRow { sizes, essential });
         }
     }
+}
 
-    // Every pair of the most telling sizes: with a prime number of levels, the rows
-    // `i + axis * j` form an orthogonal array.
-    if axes.len() > 1 {
-        let levels = if effort.thorough {
-            17
-        } else if axes.len() > 7 {
-            11
-        } else {
-            7
-        };
-        for (i, j) in (0..levels).flat_map(|i| (0..levels).map(move |j| (i, j))) {
-            let level =
-                |(axis, sizes): (usize, &Vec<u64>)| sizes[(i + axis * j) % levels % sizes.len()];
-            let row: Vec<u64> = axes.iter().enumerate().map(level).collect();
-            if volume(&row) <= effort.budget() {
-                rows.push((row, false));
+/// A small size for each axis. They change places from one `turn` to the next.
+fn small_sizes(space: &Space, turn: usize) -> Vec<u64> {
+    let mut sizes = Vec::with_capacity(space.ranges.len());
+    for (axis, range) in space.ranges.iter().enumerate() {
+        sizes.push(range.fit(SMALL_SIZES[(turn + axis) % SMALL_SIZES.len()]));
+    }
+    sizes
+}
+
+/// Adds rows in which any two axes take every pair of their first few awkward sizes.
+///
+/// With a prime number of levels, and no more axes than levels, the positions `i + axis * j` form
+/// an orthogonal array. So the number of rows does not grow with the number of axes.
+fn add_pair_rows(rows: &mut Vec<SizeRow>, awkward: &[Vec<u64>], effort: Effort) {
+    let levels = if effort.thorough {
+        PAIRED_SIZES_IF_THOROUGH
+    } else if awkward.len() > PAIRED_SIZES {
+        PAIRED_SIZES_OF_MANY_AXES
+    } else {
+        PAIRED_SIZES
+    };
+    for i in 0..levels {
+        for j in 0..levels {
+            let mut sizes = Vec::with_capacity(awkward.len());
+            for (axis, choices) in awkward.iter().enumerate() {
+                let level = (i + axis * j) % levels;
+                sizes.push(choices[level % choices.len()]);
+            }
+            if volume(&sizes) <= effort.budget() {
+                rows.push(SizeRow {
+                    sizes,
+                    essential: false,
+                });
             }
         }
     }
-    rows.sort_by_key(|(_, essential)| !essential);
-    let mut seen = BTreeSet::new();
-    rows.retain(|(row, _)| seen.insert(row.clone()));
-    rows
 }
