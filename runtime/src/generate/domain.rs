@@ -1,101 +1,130 @@
 //! The set that `#[random]` draws from, as the user wrote it.
 
-use super::values::{Values, below, largest};
+use super::values::{Values, float_below, largest_float};
 use crate::data::{Number, Numeric, Scalar};
 use std::ops::{Bound, RangeBounds};
 
-/// A range as the user wrote it. A missing end is the type's own.
+/// A range as the user wrote it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Span {
+    /// The lower end. Without one, the range starts at the type's least value.
     pub start: Option<Number>,
+    /// The upper end. Without one, the range ends at the type's greatest value.
     pub end: Option<Number>,
+    /// Whether `end` belongs to the range.
     pub inclusive: bool,
 }
 
 impl Span {
+    /// The range `..`.
+    const FULL: Self = Self {
+        start: None,
+        end: None,
+        inclusive: true,
+    };
+
     pub fn of<N: Numeric>(range: &impl RangeBounds<N>) -> Self {
-        let number = |bound: Bound<&N>| match bound {
-            Bound::Included(value) | Bound::Excluded(value) => Some(value.to_number()),
-            Bound::Unbounded => None,
-        };
-        let inclusive = !matches!(range.end_bound(), Bound::Excluded(_));
         Self {
-            start: number(range.start_bound()),
-            end: number(range.end_bound()),
-            inclusive,
+            start: number_at(range.start_bound()),
+            end: number_at(range.end_bound()),
+            inclusive: !matches!(range.end_bound(), Bound::Excluded(_)),
         }
+    }
+
+    /// The values of a float type in this range, once its ends are rounded to that type.
+    fn floats(self, scalar: Scalar) -> Result<Values, String> {
+        let low = match self.start {
+            Some(start) => scalar.round(start.to_f64()),
+            None => -largest_float(scalar),
+        };
+        let end = match self.end {
+            Some(end) => scalar.round(end.to_f64()),
+            None => largest_float(scalar),
+        };
+        if !low.is_finite() || !end.is_finite() {
+            return Err(does_not_fit(scalar));
+        }
+        let excludes_end = !self.inclusive && self.end.is_some();
+        let high = if excludes_end {
+            float_below(scalar, end)
+        } else {
+            end
+        };
+        if low > high {
+            return Err(EMPTY.to_owned());
+        }
+        Ok(Values::Floats { low, high, end })
+    }
+
+    /// The values of an integer type in this range.
+    fn integers(self, scalar: Scalar) -> Result<Values, String> {
+        let (least, greatest) = scalar.integer_range();
+        let low = self.start.map_or(least, ceiling);
+        let high = match self.end {
+            Some(end) if self.inclusive => end.to_i128(),
+            Some(end) => ceiling(end) - 1,
+            None => greatest,
+        };
+        if low < least || high > greatest {
+            return Err(does_not_fit(scalar));
+        }
+        if low > high {
+            return Err(EMPTY.to_owned());
+        }
+        Ok(Values::Integers { low, high })
     }
 }
 
+/// What a `#[random]` asks for, before the type of its values is known.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Domain {
-    /// -1..1 for floats; integers have no default.
+    /// Nothing was asked for. Floats take `-1.0..1.0`, and integers are refused.
     Default,
+    /// The values in a range.
     Range(Span),
+    /// Every value of the type but NaN and the infinities.
     Finite,
+    /// Every value of the type.
     Any,
 }
 
 impl Domain {
+    /// The values of one type in this domain, or the reason that none can be drawn.
     pub fn resolve(self, scalar: Scalar) -> Result<Values, String> {
-        let span = match (self, scalar.is_float()) {
-            (Self::Range(span), _) => span,
-            (Self::Default, true) => Span::of(&(-1.0..1.0)),
-            (Self::Default, false) => {
-                return Err("integers have no default; add `range = a..b` or `any`".to_owned());
+        if scalar.is_float() {
+            match self {
+                Self::Default => Span::of(&(-1.0..1.0)).floats(scalar),
+                Self::Range(span) => span.floats(scalar),
+                Self::Finite => Ok(Values::Encodings { finite: true }),
+                Self::Any => Ok(Values::Encodings { finite: false }),
             }
-            (_, true) => {
-                return Ok(Values::Encodings {
-                    finite: self == Self::Finite,
-                });
-            }
-            (_, false) => Span {
-                start: None,
-                end: None,
-                inclusive: true,
-            },
-        };
-        let open = !span.inclusive && span.end.is_some();
-        let (values, empty, fits) = if scalar.is_float() {
-            let end =
-                |end: Option<Number>, default| scalar.round(end.map_or(default, Number::to_f64));
-            let (low, end) = (
-                end(span.start, -largest(scalar)),
-                end(span.end, largest(scalar)),
-            );
-            let high = if open { below(scalar, end) } else { end };
-            (
-                Values::Floats { low, high, end },
-                low > high,
-                low.is_finite() && end.is_finite(),
-            )
         } else {
-            let (least, greatest) = scalar.integer_range();
-            let ceiling = |number| match number {
-                Number::Int(value) => value,
-                Number::Float(value) => value.ceil() as i128,
-            };
-            let low = span.start.map_or(least, ceiling);
-            let high = span.end.map_or(greatest, |end| {
-                if open {
-                    ceiling(end) - 1
-                } else {
-                    end.to_i128()
-                }
-            });
-            (
-                Values::Integers { low, high },
-                low > high,
-                least <= low && high <= greatest,
-            )
-        };
-        match (fits, empty) {
-            (false, _) => Err(format!(
-                "the range does not fit in `{}`",
-                scalar.rust_name()
-            )),
-            (_, true) => Err("the range is empty".to_owned()),
-            _ => Ok(values),
+            match self {
+                Self::Default => Err(NO_DEFAULT.to_owned()),
+                Self::Range(span) => span.integers(scalar),
+                Self::Finite | Self::Any => Span::FULL.integers(scalar),
+            }
         }
+    }
+}
+
+const EMPTY: &str = "the range is empty";
+const NO_DEFAULT: &str = "integers have no default; add `range = a..b` or `any`";
+
+fn does_not_fit(scalar: Scalar) -> String {
+    format!("the range does not fit in `{}`", scalar.rust_name())
+}
+
+fn number_at<N: Numeric>(bound: Bound<&N>) -> Option<Number> {
+    match bound {
+        Bound::Included(value) | Bound::Excluded(value) => Some(value.to_number()),
+        Bound::Unbounded => None,
+    }
+}
+
+fn ceiling(number: Number) -> i128 {
+    match number {
+        Number::Int(value) => value,
+        Number::Float(value) => value.ceil() as i128,
     }
 }

@@ -1,11 +1,15 @@
-//! SplitMix64. It is quick without optimisation, and any position of it can be computed alone.
+//! The random number generator, SplitMix64. It is quick without optimisation, and its `n`th value
+//! can be computed without those before it.
 
 use super::domain::{Domain, Span};
-use crate::data::{Element, Number, Numeric, layout_of};
+use super::values::{DROPPED_BITS, FRACTION_STEPS};
+use crate::data::{Element, Numeric, layout_of};
 use std::ops::RangeBounds;
 
+/// What the state gains with each draw.
 pub const STRIDE: u64 = 0x9e37_79b9_7f4a_7c15;
 
+/// Scrambles a state into 64 random bits.
 #[inline(always)]
 pub fn mix(state: u64) -> u64 {
     let z = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -50,8 +54,8 @@ impl Rng {
 
     /// True with the given probability.
     pub fn chance(&mut self, probability: f64) -> bool {
-        f64::from_number(Number::Int((self.next_u64() >> 11).into()))
-            < probability * (1u64 << 53) as f64
+        let steps = (self.next_u64() >> DROPPED_BITS) as f64;
+        steps < probability * FRACTION_STEPS
     }
 
     /// Puts `items` in a random order.
@@ -61,6 +65,7 @@ impl Rng {
         }
     }
 
+    /// A uniform integer that is less than `bound`, or zero if `bound` is zero.
     pub(crate) fn below(&mut self, bound: u64) -> u64 {
         ((u128::from(self.next_u64()) * u128::from(bound)) >> 64) as u64
     }

@@ -2,39 +2,32 @@
 
 use crate::data::{Number, Scalar};
 
-/// A domain for one scalar type. Both ends belong to it.
+/// A random fraction has only as many bits as an `f64` holds, so this many of 64 are dropped.
+pub const DROPPED_BITS: u32 = u64::BITS - f64::MANTISSA_DIGITS;
+
+/// The remaining bits count fractions of one in this many steps.
+pub const FRACTION_STEPS: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+
+const F64_EXPONENT_MASK: u64 = 0x7ff << 52;
+
+/// The values of one scalar type that can be drawn. There is at least one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Values {
-    Integers {
-        low: i128,
-        high: i128,
-    },
-    /// `end` is the end as written, which keeps draws on a round grid.
+    /// The integers from `low` to `high`, both included.
+    Integers { low: i128, high: i128 },
+    /// The floats from `low` to `high`, both included, drawn evenly by value.
     Floats {
         low: f64,
         high: f64,
+        /// The upper end as it was written, which may lie above `high`. Draws are scaled to it,
+        /// because that keeps them on a round grid.
         end: f64,
     },
-    /// Every encoding, so every binade is as likely.
+    /// Every float, drawn evenly by encoding, so that every exponent is as likely.
     Encodings {
+        /// Whether NaN and the infinities are left out.
         finite: bool,
     },
-}
-
-pub fn largest(scalar: Scalar) -> f64 {
-    below(scalar, f64::INFINITY)
-}
-
-/// The float of this type just below `value`.
-pub fn below(scalar: Scalar, value: f64) -> f64 {
-    let bits = scalar.encode(Number::Float(if value == 0.0 { -0.0 } else { value }));
-    scalar
-        .decode(if value > 0.0 {
-            bits - 1
-        } else {
-            bits.wrapping_add(1)
-        })
-        .to_f64()
 }
 
 impl Values {
@@ -47,16 +40,17 @@ impl Values {
                 (low + offset as i128) as u64 & (u64::MAX >> (64 - width))
             }
             Self::Floats { low, high, end } => {
-                let share = (random >> 11) as f64 / (1u64 << 53) as f64;
-                scalar.encode(Number::Float(
-                    (low * (1.0 - share) + end * share).clamp(low, high),
-                ))
+                let share = (random >> DROPPED_BITS) as f64 / FRACTION_STEPS;
+                let value = low * (1.0 - share) + end * share;
+                scalar.encode(Number::Float(value.clamp(low, high)))
             }
             Self::Encodings { finite } => {
-                let (bits, mantissa) = (random >> (64 - width), scalar.float_format().0);
-                let exponent = (1 << (width - 1)) - (1 << mantissa);
-                if finite && bits & exponent == exponent {
-                    bits ^ (1 << mantissa)
+                let bits = random >> (64 - width);
+                let (mantissa_bits, _) = scalar.float_format();
+                let exponent_mask = (1 << (width - 1)) - (1 << mantissa_bits);
+                // An exponent of all ones means NaN or infinity, and the one below it is finite.
+                if finite && bits & exponent_mask == exponent_mask {
+                    bits ^ (1 << mantissa_bits)
                 } else {
                     bits
                 }
@@ -64,13 +58,14 @@ impl Values {
         }
     }
 
+    /// The least and the greatest finite value.
     pub fn ends(&self, scalar: Scalar) -> [Number; 2] {
         match *self {
             Self::Integers { low, high } => [Number::Int(low), Number::Int(high)],
             Self::Floats { low, high, .. } => [Number::Float(low), Number::Float(high)],
             Self::Encodings { .. } => [
-                Number::Float(-largest(scalar)),
-                Number::Float(largest(scalar)),
+                Number::Float(-largest_float(scalar)),
+                Number::Float(largest_float(scalar)),
             ],
         }
     }
@@ -78,7 +73,7 @@ impl Values {
     pub fn contains(&self, number: Number) -> bool {
         match *self {
             Self::Integers { low, high } => (low..=high).contains(&number.to_i128()),
-            // A range that starts at zero is meant to hold no negative sign.
+            // A range that starts at zero is not meant to hold -0.0, although the two are equal.
             Self::Floats { low, high, .. } => {
                 let value = number.to_f64();
                 (low..=high).contains(&value) && (low < 0.0 || value.is_sign_positive())
@@ -95,23 +90,7 @@ impl Values {
                 specials.extend([0, 1, -1, low + 1, high - 1].map(Number::Int))
             }
             Self::Floats { .. } => specials.extend([0.0, -0.0].map(Number::Float)),
-            Self::Encodings { .. } => {
-                let tiny = scalar.decode(1).to_f64();
-                let normal = scalar.decode(1 << scalar.float_format().0).to_f64();
-                let floats = [
-                    f64::NAN,
-                    0.0,
-                    -0.0,
-                    f64::INFINITY,
-                    f64::NEG_INFINITY,
-                    1.0,
-                    -1.0,
-                    tiny,
-                    -tiny,
-                    normal,
-                ];
-                specials.extend(floats.map(Number::Float));
-            }
+            Self::Encodings { .. } => specials.extend(special_floats(scalar).map(Number::Float)),
         }
         specials.retain(|&special| self.contains(special));
         specials
@@ -120,26 +99,73 @@ impl Values {
     /// A few round values, so that ties are common and sums are exact.
     pub fn round_values(&self) -> Vec<Number> {
         match *self {
-            Self::Integers { low, high } => {
-                let first = (-1).clamp(low, (high - 3).max(low));
-                (first..=high.min(first + 3)).map(Number::Int).collect()
-            }
-            Self::Floats { low, high, end } => {
-                // The power of two that is about a quarter of the range.
-                let quarter = (end / 4.0 - low / 4.0).max(f64::MIN_POSITIVE);
-                let step = f64::from_bits(quarter.to_bits() & (0x7ff << 52));
-                let multiples = (0..8).map(|i| ((low / step).ceil() + f64::from(i)) * step + 0.0);
-                let inside: Vec<_> = multiples
-                    .filter(|value| (low..=high).contains(value))
-                    .map(Number::Float)
-                    .collect();
-                if inside.is_empty() {
-                    vec![Number::Float(low)]
-                } else {
-                    inside
-                }
-            }
+            Self::Integers { low, high } => round_integers(low, high),
+            Self::Floats { low, high, end } => round_floats(low, high, end),
             Self::Encodings { .. } => [-1.0, 0.0, 0.5, 2.0].map(Number::Float).to_vec(),
         }
     }
+}
+
+fn special_floats(scalar: Scalar) -> [f64; 10] {
+    let (mantissa_bits, _) = scalar.float_format();
+    let least_subnormal = scalar.decode(1).to_f64();
+    let least_normal = scalar.decode(1 << mantissa_bits).to_f64();
+    [
+        f64::NAN,
+        0.0,
+        -0.0,
+        f64::INFINITY,
+        f64::NEG_INFINITY,
+        1.0,
+        -1.0,
+        least_subnormal,
+        -least_subnormal,
+        least_normal,
+    ]
+}
+
+/// Up to four integers in a row, which start as near to -1 as the range allows.
+fn round_integers(low: i128, high: i128) -> Vec<Number> {
+    const STEPS: i128 = 3;
+    let first = (-1).clamp(low, (high - STEPS).max(low));
+    let last = high.min(first + STEPS);
+    (first..=last).map(Number::Int).collect()
+}
+
+/// The multiples of the power of two that is between an eighth and a quarter of the range.
+fn round_floats(low: f64, high: f64, end: f64) -> Vec<Number> {
+    const MOST_MULTIPLES: i32 = 8;
+    let quarter = (end / 4.0 - low / 4.0).max(f64::MIN_POSITIVE);
+    let step = f64::from_bits(quarter.to_bits() & F64_EXPONENT_MASK);
+    let first = (low / step).ceil();
+    let mut values = Vec::new();
+    for i in 0..MOST_MULTIPLES {
+        // Adding zero turns -0.0 into 0.0.
+        let value = (first + f64::from(i)) * step + 0.0;
+        if (low..=high).contains(&value) {
+            values.push(Number::Float(value));
+        }
+    }
+    if values.is_empty() {
+        values.push(Number::Float(low));
+    }
+    values
+}
+
+/// The greatest finite float of this type.
+pub fn largest_float(scalar: Scalar) -> f64 {
+    float_below(scalar, f64::INFINITY)
+}
+
+/// The float of this type just below `value`.
+pub fn float_below(scalar: Scalar, value: f64) -> f64 {
+    // Encodings grow with the magnitude, so the float below either zero is the one after -0.0.
+    let value = if value == 0.0 { -0.0 } else { value };
+    let bits = scalar.encode(Number::Float(value));
+    let below = if value > 0.0 {
+        bits - 1
+    } else {
+        bits.wrapping_add(1)
+    };
+    scalar.decode(below).to_f64()
 }
