@@ -1,46 +1,68 @@
 //! The loops that write random values into an array.
 //!
 //! Users build this crate unoptimised, so the loops that run per element are `while` loops over
-//! slices, which need no calls. Element `i` never depends on the length, so data shrinks by prefix.
+//! slices, which need no calls. A value never depends on the length, so a shorter array is a
+//! prefix of a longer one, and a failure can survive shrinking.
+//!
+//! Each function sees its array as a plain run of slots, which each hold one scalar.
 
 use super::rng::{STRIDE, mix};
 use super::values::Values;
 use crate::data::{Array, Scalar};
+use std::thread;
 
-/// `resolution` is how many random bits an `f32` from a range gets.
-pub fn uniform(lanes: &mut Array, scalar: Scalar, values: Values, key: u64, resolution: u32) {
+/// [`sprinkle`] takes its share out of this many, which is the range of the byte that decides.
+pub const EVERY_SLOT: u64 = 256;
+
+/// With fewer slots than this, starting threads would cost more than it saves.
+const PARALLEL_SLOTS: usize = 1 << 19;
+
+const MOST_THREADS: usize = 8;
+
+/// Fills an array with uniform values. `f32_bits` is how many random bits an `f32` from a range
+/// gets.
+pub fn uniform(array: &mut Array, scalar: Scalar, values: Values, seed: u64, f32_bits: u32) {
     match values {
         Values::Floats { low, high, end } if scalar == Scalar::F32 => {
-            let step = (end - low) / f64::from(1 << resolution);
-            in_parallel(lanes.as_mut_slice::<f32>(), |first, lanes| {
-                let mut state = key.wrapping_add(STRIDE.wrapping_mul(first as u64 / 2));
-                let (mut random, mut i, len, unused) = (0, 0, lanes.len(), 64 - resolution);
-                while i < len {
-                    // One word serves two lanes.
-                    if i & 1 == 0 {
-                        state = state.wrapping_add(STRIDE);
-                        random = mix(state);
-                    }
-                    let value = low + (random >> unused) as i32 as f64 * step;
-                    lanes[i] = if value < high { value } else { high } as f32;
-                    random <<= 32;
-                    i += 1;
-                }
-            });
+            uniform_f32(array.as_mut_slice(), low, high, end, seed, f32_bits);
         }
-        _ => draw_each(lanes, scalar, key, &|random| values.draw(scalar, random)),
+        _ => draw_each(array, scalar, seed, &|random| values.draw(scalar, random)),
     }
 }
 
-/// Runs `$body` with `$lanes` as a slice of the unsigned integers of the scalar's size.
+/// This is the commonest data by far, so it has a loop of its own that needs no call to draw.
+fn uniform_f32(slots: &mut [f32], low: f64, high: f64, end: f64, seed: u64, bits: u32) {
+    let step = (end - low) / f64::from(1 << bits);
+    in_parallel(slots, |first, slots| {
+        let dropped_bits = u64::BITS - bits;
+        let len = slots.len();
+        let mut state = seed.wrapping_add(STRIDE.wrapping_mul(first as u64 / 2));
+        let mut random = 0;
+        let mut i = 0;
+        while i < len {
+            // One draw serves two slots.
+            if i & 1 == 0 {
+                state = state.wrapping_add(STRIDE);
+                random = mix(state);
+            }
+            let value = low + (random >> dropped_bits) as i32 as f64 * step;
+            slots[i] = if value < high { value } else { high } as f32;
+            random <<= 32;
+            i += 1;
+        }
+    });
+}
+
+/// Runs `$body` with the array `$slots` rebound to a slice of unsigned integers, each of the
+/// scalar's size.
 macro_rules! by_size {
-    ($lanes:ident, $scalar:ident, $body:expr) => {
-        by_size!($lanes, $scalar, $body, 1 u8 2 u16 4 u32 8 u64)
+    ($slots:ident, $scalar:ident, $body:expr) => {
+        by_size!($slots, $scalar, $body, 1 u8 2 u16 4 u32 8 u64)
     };
-    ($lanes:ident, $scalar:ident, $body:expr, $($size:literal $ty:ident)*) => {
+    ($slots:ident, $scalar:ident, $body:expr, $($size:literal $ty:ident)*) => {
         match $scalar.size() {
             $($size => {
-                let $lanes = $lanes.as_mut_slice::<$ty>();
+                let $slots = $slots.as_mut_slice::<$ty>();
                 $body
             })*
             _ => unreachable!("scalars have 1, 2, 4 or 8 bytes"),
@@ -48,35 +70,40 @@ macro_rules! by_size {
     };
 }
 
-pub fn draw_each(lanes: &mut Array, scalar: Scalar, key: u64, draw: &(dyn Fn(u64) -> u64 + Sync)) {
-    by_size!(lanes, scalar, {
-        in_parallel(lanes, |first, lanes| {
-            let (mut state, mut i, len) = (
-                key.wrapping_add(STRIDE.wrapping_mul(first as u64)),
-                0,
-                lanes.len(),
-            );
+/// Fills each slot with the encoding that `draw` makes of 64 random bits.
+pub fn draw_each(slots: &mut Array, scalar: Scalar, seed: u64, draw: &(dyn Fn(u64) -> u64 + Sync)) {
+    by_size!(slots, scalar, {
+        in_parallel(slots, |first, slots| {
+            let len = slots.len();
+            let mut state = seed.wrapping_add(STRIDE.wrapping_mul(first as u64));
+            let mut i = 0;
             while i < len {
                 state = state.wrapping_add(STRIDE);
-                lanes[i] = draw(mix(state)) as _;
+                slots[i] = draw(mix(state)) as _;
                 i += 1;
             }
         })
     })
 }
 
-/// Replaces about `share` of every 256 lanes with members of `palette`.
-pub fn sprinkle(lanes: &mut Array, scalar: Scalar, palette: &[u64], share: u64, key: u64) {
-    by_size!(lanes, scalar, {
-        let (mut state, mut random, mut i, len) = (key, 0, 0, lanes.len());
-        let scale = ((palette.len() as u64) << 16) / share;
+/// Replaces about `share` in [`EVERY_SLOT`] of the values with encodings from `palette`.
+pub fn sprinkle(slots: &mut Array, scalar: Scalar, palette: &[u64], share: u64, seed: u64) {
+    // This fixed-point factor turns a byte below `share` into a position in the palette.
+    const FRACTION_BITS: u32 = 16;
+    let scale = ((palette.len() as u64) << FRACTION_BITS) / share;
+    by_size!(slots, scalar, {
+        let len = slots.len();
+        let mut state = seed;
+        let mut random = 0;
+        let mut i = 0;
         while i < len {
+            // One draw serves eight slots, with a byte for each.
             if i & 7 == 0 {
                 state = state.wrapping_add(STRIDE);
                 random = mix(state);
             }
             if random & 0xff < share {
-                lanes[i] = palette[(((random & 0xff) * scale) >> 16) as usize] as _;
+                slots[i] = palette[(((random & 0xff) * scale) >> FRACTION_BITS) as usize] as _;
             }
             random >>= 8;
             i += 1;
@@ -84,19 +111,19 @@ pub fn sprinkle(lanes: &mut Array, scalar: Scalar, palette: &[u64], share: u64, 
     })
 }
 
-/// Calls `work` with the index of each part's first lane, which is even, and the part.
-fn in_parallel<T: Send>(lanes: &mut [T], work: impl Fn(usize, &mut [T]) + Sync) {
-    if lanes.len() < 1 << 19 {
-        return work(0, lanes);
+/// Splits the slots between threads, and calls `work` with the index of each part's first slot and
+/// with the part. That index is even, so two slots that share a draw are never parted.
+fn in_parallel<T: Send>(slots: &mut [T], work: impl Fn(usize, &mut [T]) + Sync) {
+    if slots.len() < PARALLEL_SLOTS {
+        return work(0, slots);
     }
-    let threads = std::thread::available_parallelism()
-        .map_or(1, usize::from)
-        .min(8);
-    let part = lanes.len().div_ceil(threads).next_multiple_of(2);
-    std::thread::scope(|scope| {
-        for (index, lanes) in lanes.chunks_mut(part).enumerate() {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let threads = cores.min(MOST_THREADS);
+    let part_len = slots.len().div_ceil(threads).next_multiple_of(2);
+    thread::scope(|scope| {
+        for (index, part) in slots.chunks_mut(part_len).enumerate() {
             let work = &work;
-            scope.spawn(move || work(index * part, lanes));
+            scope.spawn(move || work(index * part_len, part));
         }
     });
 }

@@ -2,22 +2,33 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Which corner of its domain a data set comes from.
+/// Which values of its domain a data set holds.
+///
+/// A variant's position goes into the seed of its data, so new variants go at the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Pattern {
+    /// Values are drawn from the whole domain.
     Uniform,
+    /// Every value is zero. A domain without zero gets uniform values instead.
     Zeros,
+    /// About half of the values are those that kernels often get wrong, such as NaN or -0.0.
     Specials,
+    /// Every value is the greatest of the domain.
     Highest,
+    /// Every value is the least of the domain.
     Lowest,
+    /// Every value is negative, if the domain has both signs.
     Negative,
+    /// Every value is positive, if the domain has both signs.
     Positive,
+    /// There are only a few round values, so many are equal.
     Ties,
     /// Each parameter takes a pattern of its own.
     Mixed,
 }
 
 impl Pattern {
+    /// The corners of the data: the patterns that uniform draws would almost never give.
     pub const CORNERS: [Self; 7] = [
         Self::Zeros,
         Self::Specials,
@@ -28,11 +39,13 @@ impl Pattern {
         Self::Ties,
     ];
 
-    /// The two ends of a domain are each of one sign and all ties too, only with less variety.
+    /// Whether a large case can do without this pattern. `Highest` and `Lowest` already give data
+    /// that has one sign and is all ties, so these add only variety.
     pub fn is_refinement(self) -> bool {
         matches!(self, Self::Negative | Self::Positive | Self::Ties)
     }
 
+    /// The pattern in words, for the report of a failure.
     pub fn name(self) -> &'static str {
         match self {
             Self::Uniform => "uniform data",

@@ -1,11 +1,22 @@
-//! Filling an array from a domain.
+//! The array that a domain, a pattern and a seed give.
 
 use super::domain::Domain;
-use super::fill::{draw_each, sprinkle, uniform};
+use super::fill::{EVERY_SLOT, draw_each, sprinkle, uniform};
 use super::pattern::Pattern;
 use super::rng::{Rng, mix};
 use super::values::Values;
-use crate::data::{Array, Extents, Layout, Number, Scalar, layout_of};
+use crate::data::{Array, Extents, Layout, Leaf, Number, Scalar, layout_of};
+
+/// `Mixed` picks one of this many choices: a corner, or uniform data for those that are left over.
+const MIXED_CHOICES: u64 = 10;
+
+/// The random bits of an `f32` from a range, which are as many as its mantissa holds.
+const FINE_BITS: u32 = f32::MANTISSA_DIGITS;
+
+/// The random bits of such an `f32` in data of one sign. Rounding errors do not cancel in a sum of
+/// one sign, so these values lie on a coarse grid, and test signs rather than tolerances.
+const COARSE_BITS: u32 = 10;
+const COARSE_STEPS: f64 = (1 << COARSE_BITS) as f64;
 
 /// The array that `stream` gives. `round` counts the data sets of one pattern.
 pub fn random_array(
@@ -16,125 +27,167 @@ pub fn random_array(
     stream: u64,
 ) -> Result<Array, String> {
     let mut rng = Rng::new(stream);
-    let pattern = match pattern {
-        Pattern::Mixed => Pattern::CORNERS
-            .get(rng.below(10) as usize)
-            .copied()
-            .unwrap_or(Pattern::Uniform),
-        other => other,
+    let pattern = if pattern == Pattern::Mixed {
+        pick_pattern(&mut rng)
+    } else {
+        pattern
     };
     let mut array = Array::zeroed(layout, shape);
     if let Some(scalar) = layout.flat_scalar() {
-        fill(
-            &mut array,
-            scalar,
-            domain.resolve(scalar)?,
-            (pattern, round),
-            rng.next_u64(),
-        );
+        let values = domain.resolve(scalar)?;
+        fill(&mut array, scalar, values, pattern, round, rng.next_u64());
         return Ok(array);
     }
+
+    // Leaves can differ in type, so each is drawn as a column of its own.
     for leaf in &layout.leaves {
-        let values = match domain {
-            Domain::Default if layout.builtin.is_none() && !leaf.scalar.is_float() => {
-                return Err(format!(
-                    "the field `{}` is an integer; add `range = a..b` or `any`",
-                    &leaf.path[1..]
-                ));
-            }
-            _ => domain.resolve(leaf.scalar)?,
-        };
-        let size = leaf.scalar.size();
-        let mut column = Array::zeroed(layout_of::<u8>(), Extents::line(shape.count() * size));
+        let values = leaf_values(layout, leaf, domain)?;
+        let column_bytes = Extents::line(shape.count() * leaf.scalar.size());
+        let mut column = Array::zeroed(layout_of::<u8>(), column_bytes);
         fill(
             &mut column,
             leaf.scalar,
             values,
-            (pattern, round),
+            pattern,
+            round,
             rng.next_u64(),
         );
-        for (element, value) in array
-            .bytes_mut()
-            .chunks_exact_mut(layout.size)
-            .zip(column.bytes().chunks_exact(size))
-        {
-            element[leaf.offset..leaf.offset + size].copy_from_slice(value);
-        }
+        copy_column(&column, &mut array, leaf);
     }
     Ok(array)
 }
 
-fn fill(
-    lanes: &mut Array,
-    scalar: Scalar,
-    values: Values,
-    (pattern, round): (Pattern, u32),
-    key: u64,
-) {
-    let encoded = |numbers: &[Number]| {
-        numbers
-            .iter()
-            .map(|&number| scalar.encode(number))
-            .collect::<Vec<_>>()
-    };
-    let constant = |lanes: &mut Array, number| {
-        let mut bytes = [0; 8];
-        scalar.store_bits(scalar.encode(number), &mut bytes);
-        lanes.fill(&bytes[..scalar.size()]);
-    };
-    match pattern {
-        Pattern::Zeros if values.contains(Number::Int(0)) => {}
-        Pattern::Lowest => constant(lanes, values.ends(scalar)[0]),
-        Pattern::Highest => constant(lanes, values.ends(scalar)[1]),
-        Pattern::Ties => sprinkle(lanes, scalar, &encoded(&values.round_values()), 256, key),
-        Pattern::Specials => {
-            let specials = encoded(&values.specials(scalar));
-            if lanes.bytes().len() == scalar.size() {
-                // A lone scalar meets each special in turn.
-                scalar.store_bits(specials[round as usize % specials.len()], lanes.bytes_mut());
-            } else {
-                uniform(lanes, scalar, values, key, 24);
-                sprinkle(lanes, scalar, &specials, 128, mix(key));
-            }
-        }
-        Pattern::Negative | Pattern::Positive => {
-            one_sign(lanes, scalar, values, pattern == Pattern::Negative, key)
-        }
-        _ => uniform(lanes, scalar, values, key, 24),
+/// The pattern that one parameter takes in mixed data.
+fn pick_pattern(rng: &mut Rng) -> Pattern {
+    let choice = rng.below(MIXED_CHOICES) as usize;
+    match Pattern::CORNERS.get(choice) {
+        Some(&corner) => corner,
+        None => Pattern::Uniform,
     }
 }
 
-/// Values of one sign, where the domain has both. They lie on a coarse grid: rounding errors do
-/// not cancel in a sum of one sign, and this pattern is about signs, not about tolerances.
-fn one_sign(lanes: &mut Array, scalar: Scalar, values: Values, negative: bool, key: u64) {
-    let half = match values {
-        Values::Integers { low, high } if low < 0 && high > 0 => {
-            if negative {
-                Values::Integers { low, high: -1 }
-            } else {
-                Values::Integers { low: 1, high }
-            }
+/// Resolves the domain for one leaf, with an error that names the field if it lacks a range.
+fn leaf_values(layout: &Layout, leaf: &Leaf, domain: Domain) -> Result<Values, String> {
+    if domain == Domain::Default && layout.builtin.is_none() && !leaf.scalar.is_float() {
+        let field = &leaf.path[1..];
+        return Err(format!(
+            "the field `{field}` is an integer; add `range = a..b` or `any`"
+        ));
+    }
+    domain.resolve(leaf.scalar)
+}
+
+/// Copies each scalar of `column` into `leaf` of the element at the same index.
+fn copy_column(column: &Array, array: &mut Array, leaf: &Leaf) {
+    let size = leaf.scalar.size();
+    let element_size = array.layout.size;
+    let elements = array.bytes_mut().chunks_exact_mut(element_size);
+    for (element, value) in elements.zip(column.bytes().chunks_exact(size)) {
+        element[leaf.offset..leaf.offset + size].copy_from_slice(value);
+    }
+}
+
+/// Fills a zeroed array, whose bytes are a plain run of one scalar type.
+fn fill(
+    array: &mut Array,
+    scalar: Scalar,
+    values: Values,
+    pattern: Pattern,
+    round: u32,
+    seed: u64,
+) {
+    match pattern {
+        Pattern::Zeros if values.contains(Number::Int(0)) => {}
+        Pattern::Zeros | Pattern::Uniform | Pattern::Mixed => {
+            uniform(array, scalar, values, seed, FINE_BITS);
         }
-        Values::Floats { low, high, end } if low < 0.0 && high > 0.0 => match negative {
-            true => Values::Floats {
+        Pattern::Specials => fill_specials(array, scalar, values, round, seed),
+        Pattern::Lowest => fill_constant(array, scalar, values.ends(scalar)[0]),
+        Pattern::Highest => fill_constant(array, scalar, values.ends(scalar)[1]),
+        Pattern::Negative => fill_one_sign(array, scalar, values, Sign::Negative, seed),
+        Pattern::Positive => fill_one_sign(array, scalar, values, Sign::Positive, seed),
+        Pattern::Ties => {
+            let palette = encode_all(scalar, &values.round_values());
+            sprinkle(array, scalar, &palette, EVERY_SLOT, seed);
+        }
+    }
+}
+
+fn encode_all(scalar: Scalar, numbers: &[Number]) -> Vec<u64> {
+    numbers
+        .iter()
+        .map(|&number| scalar.encode(number))
+        .collect()
+}
+
+fn fill_constant(array: &mut Array, scalar: Scalar, number: Number) {
+    let mut bytes = [0; size_of::<u64>()];
+    scalar.store_bits(scalar.encode(number), &mut bytes);
+    array.fill(&bytes[..scalar.size()]);
+}
+
+fn fill_specials(array: &mut Array, scalar: Scalar, values: Values, round: u32, seed: u64) {
+    let specials = encode_all(scalar, &values.specials(scalar));
+    if array.bytes().len() == scalar.size() {
+        // A lone scalar takes the next special value in each round, so that it misses none.
+        let special = specials[round as usize % specials.len()];
+        scalar.store_bits(special, array.bytes_mut());
+        return;
+    }
+    uniform(array, scalar, values, seed, FINE_BITS);
+    sprinkle(array, scalar, &specials, EVERY_SLOT / 2, mix(seed));
+}
+
+#[derive(Clone, Copy)]
+enum Sign {
+    Negative,
+    Positive,
+}
+
+fn fill_one_sign(array: &mut Array, scalar: Scalar, values: Values, sign: Sign, seed: u64) {
+    if !matches!(values, Values::Encodings { .. }) {
+        uniform(
+            array,
+            scalar,
+            part_with_sign(values, sign),
+            seed,
+            COARSE_BITS,
+        );
+        return;
+    }
+    let sign_bit = 1 << (8 * scalar.size() - 1);
+    let wanted = match sign {
+        Sign::Negative => sign_bit,
+        Sign::Positive => 0,
+    };
+    let finite = Values::Encodings { finite: true };
+    let draw = |random| (finite.draw(scalar, random) & !sign_bit) | wanted;
+    draw_each(array, scalar, seed, &draw);
+}
+
+/// The part of a range on one side of zero, or all of a range that does not have both signs.
+/// Floats keep one step of the coarse grid away from zero.
+fn part_with_sign(values: Values, sign: Sign) -> Values {
+    match values {
+        Values::Integers { low, high } if low < 0 && high > 0 => match sign {
+            Sign::Negative => Values::Integers { low, high: -1 },
+            Sign::Positive => Values::Integers { low: 1, high },
+        },
+        Values::Floats { low, high, end } if low < 0.0 && high > 0.0 => match sign {
+            Sign::Negative => Values::Floats {
                 low,
-                high: low / 1024.0,
+                high: low / COARSE_STEPS,
                 end: 0.0,
             },
-            false => Values::Floats {
-                low: end / 1024.0,
-                high: (end - end / 1024.0).min(high),
-                end: end + end / 1024.0,
-            },
+            Sign::Positive => {
+                let step = end / COARSE_STEPS;
+                Values::Floats {
+                    low: step,
+                    high: (end - step).min(high),
+                    end: end + step,
+                }
+            }
         },
-        Values::Encodings { .. } => {
-            let sign = 1 << (8 * scalar.size() - 1);
-            let finite = Values::Encodings { finite: true };
-            let draw =
-                |random| finite.draw(scalar, random) & !sign | if negative { sign } else { 0 };
-            return draw_each(lanes, scalar, key, &draw);
-        }
-        one_sign_already => one_sign_already,
-    };
-    uniform(lanes, scalar, half, key, 10);
+        _ => values,
+    }
 }
