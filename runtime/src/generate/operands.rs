@@ -5,27 +5,100 @@ use super::effort::Effort;
 use super::rng::Rng;
 use super::values::Values;
 use crate::data::{Array, Extents, Layout, Number, Scalar};
+use std::f64::consts::{E, FRAC_PI_2, PI};
 use std::ops::Range;
 
+// How many values are drawn for each operand.
+const USUAL_DRAWS: usize = 1 << 16;
+const REDUCED_DRAWS: usize = 1 << 12;
+
+/// A thorough run multiplies either number of draws by this.
+const THOROUGH_FACTOR: usize = 64;
+
+/// Many functions have a zero, a pole or a change of method at one of these or at its negative.
+const LANDMARKS: [f64; 7] = [0.5, 1.0, 2.0, 3.0, E, FRAC_PI_2, PI];
+
+/// A moderate value is bounded by one of this many powers of two, from 1 up.
+const MODERATE_SCALES: u64 = 8;
+
+/// The inputs of one measurement.
 pub struct Samples {
-    /// One for each operand, of equal length.
+    /// The values of each operand. The columns have equal lengths, and a row is one call.
     pub columns: Vec<Array>,
-    /// For a function of one `f32`: the encodings of its whole domain.
+    /// The encodings of the whole domain, if the function takes just one `f32`.
     pub every_f32: Option<Vec<Range<u64>>>,
 }
 
-/// Special values, in every combination, and then draws from every binade of each operand.
+/// One parameter of the function.
+struct Operand {
+    layout: &'static Layout,
+    scalar: Scalar,
+    /// The values that it may take.
+    values: Values,
+    /// The encodings of those at which functions most often go wrong.
+    specials: Vec<u64>,
+}
+
+/// Every combination of the operands' special values, and then draws of every magnitude.
+/// Each operand is given as its name, its type and its domain.
 pub fn operand_samples(
     operands: &[(&str, &'static Layout, Domain)],
     effort: Effort,
     finite_only: bool,
     stream: u64,
 ) -> Result<Samples, String> {
-    let mut rng = Rng::new(stream);
-    let draws =
-        1usize << (if effort.reduced { 12 } else { 16 } + if effort.thorough { 6 } else { 0 });
-    let mut domains = Vec::new();
+    let mut resolved = Vec::new();
     for &(_, layout, domain) in operands {
+        resolved.push(Operand::new(layout, domain, finite_only)?);
+    }
+    let every_f32 = match &resolved[..] {
+        [only] if only.scalar == Scalar::F32 => Some(only.encoding_runs()),
+        _ => None,
+    };
+    let columns = columns(&resolved, draw_count(effort), &mut Rng::new(stream));
+    Ok(Samples { columns, every_f32 })
+}
+
+fn draw_count(effort: Effort) -> usize {
+    let draws = if effort.reduced {
+        REDUCED_DRAWS
+    } else {
+        USUAL_DRAWS
+    };
+    if effort.thorough {
+        draws * THOROUGH_FACTOR
+    } else {
+        draws
+    }
+}
+
+/// A column for each operand, with at most `draws` rows of special values and `draws` random rows.
+fn columns(operands: &[Operand], draws: usize, rng: &mut Rng) -> Vec<Array> {
+    let mut combinations = 1usize;
+    for operand in operands {
+        combinations = combinations.saturating_mul(operand.specials.len());
+    }
+    let special_rows = combinations.min(draws);
+
+    let mut columns = Vec::new();
+    // An operand holds each special value while those before it go through their combinations.
+    let mut hold = 1usize;
+    for operand in operands {
+        let specials = &operand.specials;
+        let mut encodings = Vec::with_capacity(special_rows + draws);
+        for row in 0..special_rows {
+            encodings.push(specials[row / hold % specials.len()]);
+        }
+        hold = hold.saturating_mul(specials.len());
+        encodings.extend(operand.draw(draws, rng));
+        columns.push(operand.column(encodings));
+    }
+    columns
+}
+
+impl Operand {
+    /// An operand without a domain takes every value, unlike a buffer.
+    fn new(layout: &'static Layout, domain: Domain, finite_only: bool) -> Result<Self, String> {
         let scalar = layout.leaves[0].scalar;
         let domain = match domain {
             Domain::Default | Domain::Any if finite_only => Domain::Finite,
@@ -33,104 +106,112 @@ pub fn operand_samples(
             given => given,
         };
         let values = domain.resolve(scalar)?;
-        domains.push((scalar, values, specials(scalar, values)));
-    }
-    let combinations = domains
-        .iter()
-        .fold(1, |product: usize, domain| {
-            product.saturating_mul(domain.2.len())
+        Ok(Self {
+            layout,
+            scalar,
+            values,
+            specials: special_encodings(scalar, values),
         })
-        .min(draws);
-    let (mut columns, mut repeat) = (Vec::new(), 1usize);
-    for (&(_, layout, _), (scalar, values, specials)) in operands.iter().zip(&domains) {
-        let mut bits: Vec<u64> = (0..combinations)
-            .map(|row| specials[row / repeat % specials.len()])
-            .collect();
-        repeat = repeat.saturating_mul(specials.len());
-        let mut drawn = spread(*scalar, *values, draws, &mut rng);
-        rng.shuffle(&mut drawn);
-        bits.extend(drawn);
-        let mut column = Array::zeroed(layout, Extents::line(bits.len()));
-        bits.into_iter()
-            .enumerate()
-            .for_each(|(index, bits)| column.set_bits(index, &layout.leaves[0], bits));
-        columns.push(column);
     }
-    let every_f32 = match domains[..] {
-        [(Scalar::F32, values, _)] => Some(encodings(Scalar::F32, values)),
-        _ => None,
-    };
-    Ok(Samples { columns, every_f32 })
-}
 
-fn specials(scalar: Scalar, values: Values) -> Vec<u64> {
-    use std::f64::consts::{E, FRAC_PI_2, PI};
-    let mut specials: Vec<u64> = values
-        .specials(scalar)
-        .into_iter()
-        .map(|special| scalar.encode(special))
-        .collect();
-    if scalar.is_float() {
-        let landmarks = [0.5, 1.0, 2.0, 3.0, E, FRAC_PI_2, PI]
-            .into_iter()
-            .flat_map(|value| [value, -value]);
-        let beside = landmarks
-            .map(|value| scalar.encode(Number::Float(value)))
-            .flat_map(|bits| [bits - 1, bits, bits + 1]);
-        specials.extend(beside.filter(|&bits| values.contains(scalar.decode(bits))));
-    }
-    specials
-}
-
-/// The runs of encodings that a float domain covers, the positive first.
-fn encodings(scalar: Scalar, values: Values) -> Vec<Range<u64>> {
-    let sign = 1u64 << (8 * scalar.size() - 1);
-    let magnitude = |value: f64| scalar.encode(Number::Float(value.abs()));
-    let [low, high] = values.ends(scalar).map(Number::to_f64);
-    let positive = (high >= 0.0).then(|| magnitude(low.max(0.0))..magnitude(high) + 1);
-    let negative = (low < 0.0).then(|| sign + magnitude(high.min(0.0))..sign + magnitude(low) + 1);
-    match values {
-        Values::Encodings { finite: false } if scalar == Scalar::F32 => {
-            vec![0..sign, sign..2 * sign]
+    fn column(&self, encodings: Vec<u64>) -> Array {
+        let leaf = &self.layout.leaves[0];
+        let mut column = Array::zeroed(self.layout, Extents::line(encodings.len()));
+        for (index, bits) in encodings.into_iter().enumerate() {
+            column.set_bits(index, leaf, bits);
         }
-        _ => positive.into_iter().chain(negative).collect(),
+        column
     }
-}
 
-/// `count` encodings. Half are spread evenly over the encodings, which visits every binade; the
-/// others lie where functions are mostly used and change fastest.
-fn spread(scalar: Scalar, values: Values, count: usize, rng: &mut Rng) -> Vec<u64> {
-    let mut bits = Vec::with_capacity(count);
-    if scalar.is_float() {
-        let runs = encodings(scalar, values);
+    /// `count` encodings in a random order, so that each magnitude of one operand meets many of
+    /// another's.
+    fn draw(&self, count: usize, rng: &mut Rng) -> Vec<u64> {
+        let mut encodings = Vec::with_capacity(count);
+        if self.scalar.is_float() {
+            self.add_spread(&mut encodings, count / 2, rng);
+        }
+        self.top_up_with_moderate(&mut encodings, count, rng);
+        rng.shuffle(&mut encodings);
+        encodings
+    }
+
+    /// Adds about `count` floats, one from each of as many equal parts of the encodings. That
+    /// visits every exponent.
+    fn add_spread(&self, encodings: &mut Vec<u64>, count: usize, rng: &mut Rng) {
+        let runs = self.encoding_runs();
         for run in &runs {
-            let strata = (count / 2 / runs.len()) as u128;
-            let edge = |stratum: u128| {
-                run.start + (u128::from(run.end - run.start) * stratum / strata) as u64
-            };
-            bits.extend(
-                (0..strata)
-                    .map(|stratum| edge(stratum) + rng.below(edge(stratum + 1) - edge(stratum))),
-            );
+            let parts = (count / runs.len()) as u128;
+            let len = u128::from(run.end - run.start);
+            let mut start = run.start;
+            for part in 1..parts + 1 {
+                let end = run.start + (len * part / parts) as u64;
+                encodings.push(start + rng.below(end - start));
+                start = end;
+            }
         }
     }
-    while bits.len() < count {
-        let scale = f64::from(1 << rng.below(8));
-        let moderate = match values {
-            Values::Encodings { .. } => Values::Floats {
-                low: -scale,
-                high: scale,
-                end: scale,
-            },
-            Values::Integers { low, high } if rng.chance(0.5) && low <= 0 && high >= 0 => {
-                Values::Integers {
-                    low: low.max(-scale as i128),
-                    high: high.min(scale as i128),
+
+    /// Draws until there are `count` encodings. It favours values near zero, where functions are
+    /// mostly used and change fastest, but draws evenly from a range of floats.
+    fn top_up_with_moderate(&self, encodings: &mut Vec<u64>, count: usize, rng: &mut Rng) {
+        while encodings.len() < count {
+            let scale = f64::from(1 << rng.below(MODERATE_SCALES));
+            let moderate = match self.values {
+                Values::Encodings { .. } => Values::Floats {
+                    low: -scale,
+                    high: scale,
+                    end: scale,
+                },
+                Values::Integers { low, high } if rng.chance(0.5) && low <= 0 && high >= 0 => {
+                    Values::Integers {
+                        low: low.max(-scale as i128),
+                        high: high.min(scale as i128),
+                    }
+                }
+                bounded => bounded,
+            };
+            encodings.push(moderate.draw(self.scalar, rng.next_u64()));
+        }
+    }
+
+    /// The runs of encodings that a float operand covers: the positive one, then the negative one.
+    fn encoding_runs(&self) -> Vec<Range<u64>> {
+        let scalar = self.scalar;
+        let sign_bit = 1u64 << (8 * scalar.size() - 1);
+        if scalar == Scalar::F32 && self.values == (Values::Encodings { finite: false }) {
+            return vec![0..sign_bit, sign_bit..2 * sign_bit];
+        }
+        let magnitude = |value: f64| scalar.encode(Number::Float(value.abs()));
+        let [low, high] = self.values.ends(scalar).map(Number::to_f64);
+        let mut runs = Vec::new();
+        if high >= 0.0 {
+            runs.push(magnitude(low.max(0.0))..magnitude(high) + 1);
+        }
+        if low < 0.0 {
+            runs.push(sign_bit + magnitude(high.min(0.0))..sign_bit + magnitude(low) + 1);
+        }
+        runs
+    }
+}
+
+/// The special values of the domain, and for floats each landmark in it with its two neighbours.
+fn special_encodings(scalar: Scalar, values: Values) -> Vec<u64> {
+    let mut specials = Vec::new();
+    for special in values.specials(scalar) {
+        specials.push(scalar.encode(special));
+    }
+    if !scalar.is_float() {
+        return specials;
+    }
+    for landmark in LANDMARKS {
+        for value in [landmark, -landmark] {
+            let nearest = scalar.encode(Number::Float(value));
+            for bits in [nearest - 1, nearest, nearest + 1] {
+                if values.contains(scalar.decode(bits)) {
+                    specials.push(bits);
                 }
             }
-            bounded => bounded,
-        };
-        bits.push(moderate.draw(scalar, rng.next_u64()));
+        }
     }
-    bits
+    specials
 }
