@@ -2,86 +2,144 @@
 
 use super::assembly::Assembly;
 
+const SEVERITIES: [&str; 4] = ["fatal error", "error", "warning", "note"];
+
+/// A line of source is quoted only if it is shorter than this, since a longer one would wrap.
+const QUOTED_LINE_BYTES: usize = 300;
+
 /// A compiler's message, with the place as the driver names it.
 #[derive(Debug, PartialEq)]
 pub struct Diagnostic<'a> {
+    /// One of [`SEVERITIES`].
     pub severity: &'a str,
     pub file: &'a str,
+    /// The line, counted from 1.
     pub line: usize,
+    /// The column in bytes, counted from 1.
     pub column: usize,
     pub message: &'a str,
 }
 
-const SEVERITIES: [&str; 4] = ["fatal error", "error", "warning", "note"];
+/// The `FILE:LINE:COLUMN` in a line of a log.
+struct Place<'a> {
+    file: &'a str,
+    line: usize,
+    column: usize,
+    /// What follows the column.
+    rest: &'a str,
+}
 
 /// Reads `FILE:L:C: error: text`, and PoCL's `error: FILE:L:C: text`.
 pub fn parse_line(text: &str) -> Option<Diagnostic<'_>> {
-    fn severity_of(text: &str) -> Option<(&'static str, &str)> {
-        SEVERITIES
-            .iter()
-            .find_map(|&name| Some((name, text.strip_prefix(name)?.strip_prefix(": ")?)))
-    }
-    let leading = severity_of(text);
-    let text = leading.map_or(text, |(_, rest)| rest);
-    let (file, line, column, rest) = text.match_indices(':').find_map(|(at, _)| {
-        let (line, rest) = text[at + 1..].split_once(':')?;
-        let (column, rest) = rest.split_at(rest.find([':', ' '])?);
-        Some((&text[..at], line.parse().ok()?, column.parse().ok()?, rest))
-    })?;
+    let leading = split_severity(text);
+    let place = match leading {
+        Some((_, rest)) => find_place(rest)?,
+        None => find_place(text)?,
+    };
     // Inside a macro, PoCL adds ` <Spelling=FILE:L:C>`.
-    let rest = rest
-        .split_once(if rest.starts_with(" <") { ">: " } else { ": " })?
-        .1;
-    let (severity, message) = leading
-        .map(|(name, _)| (name, rest))
-        .or_else(|| severity_of(rest))?;
+    let separator = if place.rest.starts_with(" <") {
+        ">: "
+    } else {
+        ": "
+    };
+    let (_, after_place) = place.rest.split_once(separator)?;
+    let (severity, message) = match leading {
+        Some((severity, _)) => (severity, after_place),
+        None => split_severity(after_place)?,
+    };
     Some(Diagnostic {
         severity,
-        file,
-        line,
-        column,
+        file: place.file,
+        line: place.line,
+        column: place.column,
         message,
+    })
+}
+
+/// The severity that `text` starts with, and what follows its colon.
+fn split_severity(text: &str) -> Option<(&'static str, &str)> {
+    for severity in SEVERITIES {
+        if let Some(rest) = text.strip_prefix(severity)
+            && let Some(rest) = rest.strip_prefix(": ")
+        {
+            return Some((severity, rest));
+        }
+    }
+    None
+}
+
+/// A file's name can hold colons too, so each colon is tried as the end of the name.
+fn find_place(text: &str) -> Option<Place<'_>> {
+    text.match_indices(':')
+        .find_map(|(colon, _)| place_at(text, colon))
+}
+
+fn place_at(text: &str, colon: usize) -> Option<Place<'_>> {
+    let (line, rest) = text[colon + 1..].split_once(':')?;
+    let (column, rest) = rest.split_at(rest.find([':', ' '])?);
+    Some(Place {
+        file: &text[..colon],
+        line: line.parse().ok()?,
+        column: column.parse().ok()?,
+        rest,
     })
 }
 
 /// The log with each message above the line that it is about, and the first error alone.
 pub fn rewrite_log(log: &str, assembly: &Assembly) -> (String, Option<String>) {
-    let (mut text, mut first_error) = (String::new(), None);
-    let mut after_diagnostic = false;
+    let mut text = String::new();
+    let mut first_error = None;
+    // Where we can quote the source for a message, the driver's own excerpt would repeat it.
+    let mut drops_excerpts = false;
     let mut lines = log.lines().peekable();
     while let Some(raw) = lines.next() {
-        let Some(Diagnostic {
+        let Some(diagnostic) = parse_line(raw) else {
+            let is_repeat = drops_excerpts && is_excerpt(raw, lines.peek().copied());
+            if !is_repeat && !raw.trim().is_empty() {
+                text += &format!("{raw}\n");
+            }
+            continue;
+        };
+        let Diagnostic {
             severity,
             file,
             line,
             column,
             message,
-        }) = parse_line(raw)
-        else {
-            // The driver's own excerpt is a line of source and a line of carets.
-            let is_carets =
-                |line: &str| line.contains('^') && line.chars().all(|c| " \t^~|".contains(c));
-            let is_excerpt = after_diagnostic
-                && (is_carets(raw) || lines.peek().is_some_and(|next| is_carets(next)));
-            if !is_excerpt && !raw.trim().is_empty() {
-                text += &format!("{raw}\n");
-            }
-            continue;
-        };
+        } = diagnostic;
         let quoted = assembly.quote(file, line);
-        after_diagnostic = quoted.is_some();
+        drops_excerpts = quoted.is_some();
         let (place, source) = quoted.unwrap_or_else(|| (format!("{file}:{line}"), ""));
         text += &format!("{place}:{column}: {severity}: {message}\n");
-        if !source.trim().is_empty() && source.len() < 300 {
-            let before = source.char_indices().take_while(|(at, _)| at + 1 < column);
-            let indent: String = before
-                .map(|(_, c)| if c == '\t' { c } else { ' ' })
-                .collect();
-            text += &format!("  | {source}\n  | {indent}^\n");
-        }
-        if severity.ends_with("error") {
-            first_error.get_or_insert(format!("{place}: {message}"));
+        text += &excerpt(source, column);
+        if first_error.is_none() && severity.ends_with("error") {
+            first_error = Some(format!("{place}: {message}"));
         }
     }
     (text, first_error)
+}
+
+/// Whether `line` is part of a driver's excerpt, which is a line of source and a line of carets.
+fn is_excerpt(line: &str, next: Option<&str>) -> bool {
+    is_carets(line) || next.is_some_and(is_carets)
+}
+
+fn is_carets(line: &str) -> bool {
+    line.contains('^') && line.chars().all(|c| " \t^~|".contains(c))
+}
+
+/// A line of source above a caret at `column`, or nothing if the line is blank or too long.
+fn excerpt(source: &str, column: usize) -> String {
+    if source.trim().is_empty() || source.len() >= QUOTED_LINE_BYTES {
+        return String::new();
+    }
+    let mut indent = String::new();
+    for (offset, c) in source.char_indices() {
+        if offset + 1 >= column {
+            break;
+        }
+        // A tab is kept, so that the caret lines up at any tab width.
+        indent.push(if c == '\t' { c } else { ' ' });
+    }
+    format!("  | {source}\n  | {indent}^\n")
 }

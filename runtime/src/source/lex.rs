@@ -1,11 +1,16 @@
 //! OpenCL C split into tokens, far enough to find directives and to edit expressions.
 
+/// The kind of a token.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Class {
+    /// A name or a keyword.
     Word,
+    /// An integer or a float, with its suffix.
     Number,
+    /// A string or a character, with its quotes.
     Quoted,
     Comment,
+    /// An operator, a bracket, or any other character.
     Punctuation,
 }
 
@@ -13,14 +18,16 @@ pub enum Class {
 pub struct Token<'a> {
     pub class: Class,
     pub text: &'a str,
+    /// The offset of its first byte in the text.
     pub start: usize,
-    /// From 1.
+    /// The line on which it starts, counted from 1.
     pub line: usize,
-    /// For a token of a preprocessor directive: where that directive's `#` is.
+    /// The offset of the `#` of the preprocessor directive that it belongs to, if any.
     pub directive: Option<usize>,
 }
 
 impl Token<'_> {
+    /// The offset just after its last byte.
     pub fn end(&self) -> usize {
         self.start + self.text.len()
     }
@@ -31,14 +38,27 @@ impl Token<'_> {
     }
 }
 
+/// The tokens of a text whose lines end in `\n`. The text need not be valid OpenCL C.
 pub fn lex(text: &str) -> Vec<Token<'_>> {
     let bytes = text.as_bytes();
     let mut tokens = Vec::new();
-    let (mut at, mut line, mut directive, mut line_is_blank) = (0, 1, None, true);
+    let mut at = 0;
+    let mut line = 1;
+    let mut directive = None;
+    // A `#` starts a directive only if nothing but comments comes before it on its line.
+    let mut line_is_blank = true;
     while at < bytes.len() {
         match bytes[at] {
-            b'\n' => (at, line, directive, line_is_blank) = (at + 1, line + 1, None, true),
-            b'\\' if bytes.get(at + 1) == Some(&b'\n') => (at, line) = (at + 2, line + 1),
+            b'\n' => {
+                at += 1;
+                line += 1;
+                directive = None;
+                line_is_blank = true;
+            }
+            b'\\' if bytes.get(at + 1) == Some(&b'\n') => {
+                at += 2;
+                line += 1;
+            }
             b' ' | b'\t' | b'\x0b' | b'\x0c' => at += 1,
             first => {
                 let (class, len) = next_token(&bytes[at..]);
@@ -64,66 +84,94 @@ pub fn lex(text: &str) -> Vec<Token<'_>> {
     tokens
 }
 
+/// The class and the length of the token that `rest` starts with.
 fn next_token(rest: &[u8]) -> (Class, usize) {
-    let until = |from: usize, ends: &dyn Fn(usize) -> bool| {
-        (from..rest.len())
-            .find(|&at| ends(at))
-            .unwrap_or(rest.len())
-    };
-    let in_word =
-        |byte: u8| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | 0x80..);
     match rest {
-        [b'/', b'/', ..] => (
-            Class::Comment,
-            until(2, &|at| rest[at] == b'\n' && rest[at - 1] != b'\\'),
-        ),
-        [b'/', b'*', ..] => (
-            Class::Comment,
-            until(4, &|at| rest[at - 2] == b'*' && rest[at - 1] == b'/'),
-        ),
-        [quote @ (b'"' | b'\''), ..] => {
-            // An apostrophe in `#error` or in dead code has no partner, so a line ends it too.
-            let mut at = 1;
-            while at < rest.len() && rest[at] != *quote && rest[at] != b'\n' {
-                at += if rest[at] == b'\\' { 2 } else { 1 };
-            }
-            (
-                Class::Quoted,
-                if rest.get(at) == Some(quote) {
-                    at + 1
-                } else {
-                    at.min(rest.len())
-                },
-            )
+        [b'/', b'/', ..] => (Class::Comment, line_comment_len(rest)),
+        [b'/', b'*', ..] => (Class::Comment, block_comment_len(rest)),
+        [b'"' | b'\'', ..] => (Class::Quoted, quoted_len(rest)),
+        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Class::Number, number_len(rest)),
+        [first, ..] if is_word_byte(*first) => (Class::Word, word_len(rest)),
+        _ => (Class::Punctuation, punctuation_len(rest)),
+    }
+}
+
+/// A backslash at the end of a line carries the comment on to the next.
+fn line_comment_len(rest: &[u8]) -> usize {
+    let mut len = "//".len();
+    while len < rest.len() {
+        if rest[len] == b'\n' && rest[len - 1] != b'\\' {
+            break;
         }
-        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
-            let exponent_sign = |at: usize| {
-                matches!(
-                    (rest[at - 1], rest[at]),
-                    (b'e' | b'E' | b'p' | b'P', b'+' | b'-')
-                )
-            };
-            (
-                Class::Number,
-                until(1, &|at| {
-                    !(in_word(rest[at]) || rest[at] == b'.' || exponent_sign(at))
-                }),
-            )
+        len += 1;
+    }
+    len
+}
+
+/// A comment that is never closed takes the rest of the text.
+fn block_comment_len(rest: &[u8]) -> usize {
+    let mut len = "/**/".len();
+    while len < rest.len() {
+        if rest[len - 2] == b'*' && rest[len - 1] == b'/' {
+            return len;
         }
-        [first, ..] if in_word(*first) => (Class::Word, until(1, &|at| !in_word(rest[at]))),
-        [b'<', b'<', b'=', ..] | [b'>', b'>', b'=', ..] => (Class::Punctuation, 3),
-        [b'-', b'>', ..]
-        | [
-            b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'<' | b'>' | b'=' | b'!',
-            b'=',
-            ..,
-        ] => (Class::Punctuation, 2),
-        [
-            first @ (b'+' | b'-' | b'&' | b'|' | b'<' | b'>' | b'#'),
-            second,
-            ..,
-        ] if first == second => (Class::Punctuation, 2),
-        _ => (Class::Punctuation, 1),
+        len += 1;
+    }
+    rest.len()
+}
+
+/// An apostrophe in `#error` or in dead code has no partner, so the end of a line ends it too.
+fn quoted_len(rest: &[u8]) -> usize {
+    let quote = rest[0];
+    let mut len = 1;
+    while len < rest.len() {
+        match rest[len] {
+            b'\n' => return len,
+            b'\\' => len += 2,
+            byte if byte == quote => return len + 1,
+            _ => len += 1,
+        }
+    }
+    rest.len()
+}
+
+/// As in the preprocessor, a number takes in letters, dots and the sign of an exponent.
+fn number_len(rest: &[u8]) -> usize {
+    let mut len = 1;
+    while len < rest.len() {
+        let continues = match rest[len] {
+            b'.' => true,
+            b'+' | b'-' => matches!(rest[len - 1], b'e' | b'E' | b'p' | b'P'),
+            byte => is_word_byte(byte),
+        };
+        if !continues {
+            break;
+        }
+        len += 1;
+    }
+    len
+}
+
+fn word_len(rest: &[u8]) -> usize {
+    let mut len = 1;
+    while len < rest.len() && is_word_byte(rest[len]) {
+        len += 1;
+    }
+    len
+}
+
+/// Every byte outside ASCII counts, so that no token ends inside a character.
+fn is_word_byte(byte: u8) -> bool {
+    matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | 0x80..)
+}
+
+fn punctuation_len(rest: &[u8]) -> usize {
+    match *rest {
+        [b'<', b'<', b'=', ..] | [b'>', b'>', b'=', ..] => 3,
+        [b'-', b'>', ..] => 2,
+        [first, b'=', ..] if b"+-*/%&|^<>=!".contains(&first) => 2,
+        [first, second, ..] if first == second && b"+-&|<>#".contains(&first) => 2,
+        _ => 1,
     }
 }
 
@@ -143,11 +191,13 @@ pub fn words<'a>(directive: &[Token<'a>]) -> Vec<&'a str> {
         .collect()
 }
 
+/// Whether a directive with this name starts or ends a branch of the preprocessor.
 pub fn is_conditional(name: &str) -> bool {
     matches!(name, "if" | "ifdef" | "ifndef" | "elif" | "else" | "endif")
 }
 
-/// The bracket that closes the one at `open`.
+/// The position of the bracket that closes the one at `open`. It is `None` if that token opens
+/// nothing, or is never closed.
 pub fn closing(tokens: &[Token], open: usize) -> Option<usize> {
     let mut depth = 0;
     for (at, token) in tokens.iter().enumerate().skip(open) {
@@ -164,6 +214,7 @@ pub fn closing(tokens: &[Token], open: usize) -> Option<usize> {
     None
 }
 
+/// Whether this keyword can stand right before an operand, without being a type or a value.
 pub fn is_keyword(word: &str) -> bool {
     matches!(word, "return" | "else" | "case" | "do" | "goto" | "sizeof")
 }
