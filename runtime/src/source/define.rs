@@ -14,34 +14,15 @@ pub trait Define {
 impl<T: Element> Define for T {
     fn spell(&self) -> String {
         let value = Array::from_slice(&[*self]);
-        let leaves: Vec<_> = value
-            .layout
-            .leaves
-            .iter()
-            .map(|leaf| literal(leaf.scalar, value.bits(0, leaf)))
-            .collect();
+        let mut leaves = Vec::new();
+        for leaf in &value.layout.leaves {
+            leaves.push(literal(leaf.scalar, value.bits(0, leaf)));
+        }
         match value.layout.builtin {
             Some((_, 1)) => leaves.concat(),
             Some(_) => format!("(({})({}))", value.layout.opencl_name(), leaves.join(", ")),
             None => format!("{{{}}}", leaves.join(", ")),
         }
-    }
-}
-
-/// Integers get no suffix where they can do without, so that `float##WIDTH` pastes.
-fn literal(scalar: Scalar, bits: u64) -> String {
-    match scalar.decode(bits) {
-        Number::Int(value) if value > i64::MAX.into() => format!("{value}UL"),
-        Number::Int(value) if value == i64::MIN.into() => format!("({}L - 1)", value + 1),
-        Number::Int(value) if scalar == Scalar::I32 && value == i32::MIN.into() => {
-            format!("({} - 1)", value + 1)
-        }
-        Number::Int(value) => value.to_string(),
-        Number::Float(value) if value.is_nan() => "NAN".to_owned(),
-        Number::Float(value) if value.is_infinite() => {
-            if value < 0.0 { "-INFINITY" } else { "INFINITY" }.to_owned()
-        }
-        Number::Float(_) => scalar.show(bits) + if scalar == Scalar::F64 { "" } else { "f" },
     }
 }
 
@@ -61,4 +42,30 @@ impl Define for String {
     fn spell(&self) -> String {
         self.clone()
     }
+}
+
+fn literal(scalar: Scalar, bits: u64) -> String {
+    match scalar.decode(bits) {
+        Number::Int(value) => integer_literal(scalar, value),
+        Number::Float(value) if value.is_nan() => "NAN".to_owned(),
+        Number::Float(f64::INFINITY) => "INFINITY".to_owned(),
+        Number::Float(f64::NEG_INFINITY) => "-INFINITY".to_owned(),
+        Number::Float(_) if scalar == Scalar::F64 => scalar.show(bits),
+        Number::Float(_) => scalar.show(bits) + "f",
+    }
+}
+
+/// An integer gets no suffix where it can do without, so that `float##WIDTH` pastes.
+fn integer_literal(scalar: Scalar, value: i128) -> String {
+    if value > i64::MAX.into() {
+        return format!("{value}UL");
+    }
+    // C negates a positive literal, and that of a type's least value would not fit in the type.
+    if value == i64::MIN.into() {
+        return format!("({}L - 1)", value + 1);
+    }
+    if scalar == Scalar::I32 && value == i32::MIN.into() {
+        return format!("({} - 1)", value + 1);
+    }
+    value.to_string()
 }

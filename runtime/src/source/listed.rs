@@ -4,20 +4,25 @@ use super::read::read_text;
 use crate::failure::Failure;
 use std::path::{Path, PathBuf};
 
+/// The file name of text that this crate wrote itself.
 pub const GENERATED: &str = "<generated wrapper>";
 
 /// One entry of a program's `source`. A plain string is a file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Source(pub(crate) SourceKind);
 
+/// What a [`Source`] holds. Paths are relative to the package root.
 #[derive(Clone, Debug, PartialEq)]
 pub enum SourceKind {
+    /// A file of OpenCL C, which is read when the program is built.
     File(PathBuf),
-    /// Text, and the file that it was made from, if any.
+    /// OpenCL C, and the file that it was made from, if any.
     Text(String, Option<PathBuf>),
+    /// A file that holds a SPIR-V module.
     Spirv(PathBuf),
+    /// A file that holds a driver's own binary.
     Binary(PathBuf),
-    /// Reported when the program is built.
+    /// A source that [`Source::map`] could not make. The failure is reported by the build.
     Broken(Box<Failure>),
 }
 
@@ -45,20 +50,19 @@ impl Source {
     /// Passes the text through `transform`. Errors still name the file, so keep its lines in place.
     #[must_use]
     pub fn map(self, transform: impl FnOnce(&str) -> String) -> Self {
-        Self(match self.0 {
+        let mapped = match self.0 {
             SourceKind::Text(text, path) => SourceKind::Text(transform(&text), path),
             SourceKind::File(path) => match read_text(&path) {
                 Ok(text) => SourceKind::Text(transform(&text), Some(path)),
                 Err(error) => SourceKind::Broken(Box::new(error.into_failure())),
             },
             SourceKind::Spirv(path) | SourceKind::Binary(path) => {
-                SourceKind::Broken(Box::new(Failure::setup(format!(
-                    "`{}` is not text, so it cannot be mapped",
-                    path.display()
-                ))))
+                let headline = format!("`{}` is not text, so it cannot be mapped", path.display());
+                SourceKind::Broken(Box::new(Failure::setup(headline)))
             }
-            broken => broken,
-        })
+            broken @ SourceKind::Broken(_) => broken,
+        };
+        Self(mapped)
     }
 
     /// Text of our own, which is not the user's to mutate.
@@ -66,13 +70,14 @@ impl Source {
         Self(SourceKind::Text(text, Some(GENERATED.into())))
     }
 
+    /// What messages call it.
     pub(crate) fn name(&self) -> String {
         match &self.0 {
             SourceKind::File(path)
             | SourceKind::Text(_, Some(path))
             | SourceKind::Spirv(path)
             | SourceKind::Binary(path) => path.display().to_string(),
-            _ => "inline text".to_owned(),
+            SourceKind::Text(_, None) | SourceKind::Broken(_) => "inline text".to_owned(),
         }
     }
 }

@@ -22,11 +22,17 @@ macro_rules! one {
     )*};
 }
 one! {
-    Source => Source: Source::clone, str => Source: Source::file, String => Source: Source::file,
-    Path => Source: Source::file, PathBuf => Source: Source::file,
-    str => PathBuf: PathBuf::from, String => PathBuf: PathBuf::from,
-    Path => PathBuf: PathBuf::from, PathBuf => PathBuf: PathBuf::from,
-    str => String: String::from, String => String: String::from,
+    Source => Source: Source::clone,
+    str => Source: Source::file,
+    String => Source: Source::file,
+    Path => Source: Source::file,
+    PathBuf => Source: Source::file,
+    str => PathBuf: PathBuf::from,
+    String => PathBuf: PathBuf::from,
+    Path => PathBuf: PathBuf::from,
+    PathBuf => PathBuf: PathBuf::from,
+    str => String: String::from,
+    String => String: String::from,
 }
 
 impl<T, One: OneOrMany<T> + ?Sized> OneOrMany<T> for &One {
@@ -37,7 +43,9 @@ impl<T, One: OneOrMany<T> + ?Sized> OneOrMany<T> for &One {
 
 impl<T, One: OneOrMany<T>> OneOrMany<T> for [One] {
     fn append_to(&self, list: &mut Vec<T>) {
-        self.iter().for_each(|one| one.append_to(list));
+        for one in self {
+            one.append_to(list);
+        }
     }
 }
 

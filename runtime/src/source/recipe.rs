@@ -5,62 +5,77 @@ use super::read::read_bytes;
 use crate::failure::{Result, refuse};
 use std::path::PathBuf;
 
+/// Options that let the compiler assume that there is no NaN or infinity.
+const FINITE_OPTIONS: [&str; 2] = ["-cl-finite-math-only", "-cl-fast-relaxed-math"];
+
+/// Options that let a device flush subnormal numbers to zero.
+const FLUSHING_OPTIONS: [&str; 3] = [
+    "-cl-denorms-are-zero",
+    "-cl-unsafe-math-optimizations",
+    "-cl-fast-relaxed-math",
+];
+
+/// A program with more sources than this is named after its last one.
+const NAMED_SOURCES: usize = 3;
+
+/// Everything that a test says about how to build a program.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Recipe {
+    /// The sources, in the order in which they are joined.
     pub sources: Vec<Source>,
+    /// The name of each macro, and its value as OpenCL C.
     pub defines: Vec<(String, String)>,
+    /// The build options. One string may hold several.
     pub options: Vec<String>,
+    /// The folders that `#include` searches, relative to the package root.
     pub include: Vec<PathBuf>,
 }
 
-fn has_option(options: &[String], wanted: &[&str]) -> bool {
-    options
-        .iter()
-        .any(|text| wanted.iter().any(|option| text.contains(option)))
-}
-
-/// Whether these options let the compiler assume that there is no NaN or infinity.
-pub fn assumes_finite(options: &[String]) -> bool {
-    has_option(options, &["-cl-finite-math-only", "-cl-fast-relaxed-math"])
-}
-
 impl Recipe {
+    /// Whether the options let a device flush subnormal numbers to zero.
     pub fn allows_flushing(&self) -> bool {
-        has_option(
-            &self.options,
-            &[
-                "-cl-denorms-are-zero",
-                "-cl-unsafe-math-optimizations",
-                "-cl-fast-relaxed-math",
-            ],
-        )
+        has_any_option(&self.options, &FLUSHING_OPTIONS)
     }
 
     /// The sources in a few words.
     pub fn name(&self) -> String {
         let names: Vec<_> = self.sources.iter().map(Source::name).collect();
-        match &names[..] {
-            [_, _, _, .., last] => format!("{last} and {} more", names.len() - 1),
-            few => few.join(", "),
+        if names.len() <= NAMED_SOURCES {
+            return names.join(", ");
         }
+        let others = names.len() - 1;
+        format!("{} and {others} more", names[others])
     }
 
     /// The bytes of a program that is not text, and whether they are SPIR-V.
     pub fn compiled(&self) -> Result<Option<(Vec<u8>, bool)>> {
-        for Source(entry) in &self.sources {
-            if let SourceKind::Spirv(path) | SourceKind::Binary(path) = entry {
-                if self.sources.len() > 1 {
-                    refuse!(
-                        "`{}` is already compiled, so it must be the only source",
-                        path.display()
-                    );
-                }
-                return Ok(Some((
-                    read_bytes(path)?,
-                    matches!(entry, SourceKind::Spirv(_)),
-                )));
+        for Source(kind) in &self.sources {
+            let (SourceKind::Spirv(path) | SourceKind::Binary(path)) = kind else {
+                continue;
+            };
+            if self.sources.len() > 1 {
+                refuse!(
+                    "`{}` is already compiled, so it must be the only source",
+                    path.display()
+                );
             }
+            let is_spirv = matches!(kind, SourceKind::Spirv(_));
+            return Ok(Some((read_bytes(path)?, is_spirv)));
         }
         Ok(None)
     }
+}
+
+/// Whether these options let the compiler assume that there is no NaN or infinity.
+pub fn assumes_finite(options: &[String]) -> bool {
+    has_any_option(options, &FINITE_OPTIONS)
+}
+
+fn has_any_option(options: &[String], wanted: &[&str]) -> bool {
+    for text in options {
+        if wanted.iter().any(|option| text.contains(option)) {
+            return true;
+        }
+    }
+    false
 }
