@@ -17,6 +17,7 @@ mod read;
 mod recipe;
 #[cfg(test)]
 mod tests;
+mod type_names;
 mod worst_case;
 
 pub use assemble::assemble;

@@ -1,30 +1,38 @@
 //! The mutants of a program, for `--mutants`: copies of it that each have one wrong edit.
 
-use super::assembly::Assembly;
+use super::assembly::{Assembly, SourceFile};
 use super::branches::{branch_starts, live_kernel};
-use super::lex::{Class, is_keyword, lex};
+use super::lex::{Class, Token, lex};
 use super::listed::GENERATED;
 use super::mutate::Editor;
 use super::pass::Pass;
-use super::reachable::{Definition, find_definitions};
+use super::reachable::{find_definitions, reachable};
+use super::type_names::TypeNames;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// In a comment, it exempts its own line, or the next one if it stands alone.
-const HARMLESS: &str = "mutants: skip";
+/// A comment with this text exempts its own line, or the next line of code if it stands alone.
+const SKIP_MARKER: &str = "mutants: skip";
 
+/// One wrong edit to one file. Mutants sort by their fields, and so by their place in the source.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Mutant {
+    /// The name of the file.
     pub file: String,
+    /// The line of the edit, counted from 1.
     pub line: usize,
+    /// The offset of the first byte that is replaced.
     start: usize,
+    /// The offset just after the last byte that is replaced.
     end: usize,
+    /// The text that takes the place of those bytes.
     replacement: String,
+    /// The edit in words.
     pub edit: String,
     /// The line as the user wrote it.
     pub source: String,
-    /// Of the whole text that the offsets are into.
+    /// The hash of the file's whole text, by which the file is recognised in a later build.
     text_hash: u64,
 }
 
@@ -36,110 +44,113 @@ impl Pass for Mutant {
         }
         // The replacement has one line, so the lines that it replaces are kept as continuations.
         let line_ends = "\\\n".repeat(text[self.start..self.end].matches('\n').count());
-        let (before, after) = (&text[..self.start], &text[self.end..]);
+        let before = &text[..self.start];
+        let after = &text[self.end..];
         Some(format!("{before} {}{line_ends} {after}", self.replacement))
     }
 }
 
-/// Every edit to `kernels` and to what they use. `live` holds the kernel names of the liveness
-/// probe, if there was one.
+/// Every edit to `kernels` and to what they use.
+///
+/// `live` names the kernels of the liveness probe, which tell the branches of `#if`s that are
+/// compiled. Without it, every branch counts as compiled.
 pub fn mutants(assembly: &Assembly, kernels: &[String], live: Option<&[String]>) -> Vec<Mutant> {
-    let (mut definitions, mut exempt, mut types) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    let mut definitions = Vec::new();
+    let mut types = TypeNames::default();
+    let mut exempt_by_file = Vec::new();
     for (file, source) in assembly.files.iter().enumerate() {
-        let mut tokens = lex(&source.text);
-        for (at, comment) in tokens
-            .iter()
-            .enumerate()
-            .filter(|(_, token)| token.class == Class::Comment && token.text.contains(HARMLESS))
-        {
-            let trailing = at > 0 && tokens[at - 1].line == comment.line;
-            let next = tokens[at..]
-                .iter()
-                .find(|token| token.class != Class::Comment)
-                .filter(|_| !trailing);
-            exempt.insert((file, next.unwrap_or(comment).line));
-        }
-        let starts = branch_starts(&tokens);
-        let is_live =
-            |start: &usize| live.is_none_or(|live| live.contains(&live_kernel(file, *start)));
-        let active: Vec<bool> = starts.iter().map(is_live).collect();
-        tokens.retain(|token| {
-            token.class != Class::Comment
-                && active[starts.partition_point(|&start| start <= token.line) - 1]
-        });
-        // In `real *p`, the star is no product.
-        types.extend(
-            tokens
-                .windows(2)
-                .filter(|pair| {
-                    pair[0].class == Class::Word
-                        && pair[1].class == Class::Word
-                        && !is_keyword(pair[0].text)
-                        && pair[0].directive.is_none()
-                })
-                .map(|pair| pair[0].text),
-        );
-        definitions.extend(find_definitions(file, &tokens));
+        let tokens = lex(&source.text);
+        exempt_by_file.push(exempt_lines(&tokens));
+        let code = live_code(file, tokens, live);
+        types.learn(&code);
+        definitions.extend(find_definitions(file, &code));
     }
 
-    let mut used: BTreeSet<&str> = kernels.iter().map(String::as_str).collect();
-    // A kernel whose name a macro pastes together could be any function.
-    if !used.iter().all(|kernel| {
-        definitions
-            .iter()
-            .any(|definition| definition.name == *kernel)
-    }) {
-        used.extend(definitions.iter().map(|definition| definition.name));
-    }
     let mut mutants = Vec::new();
-    while let Some(position) = definitions
-        .iter()
-        .position(|definition| used.contains(definition.name))
-    {
-        let Definition { file, body, .. } = definitions.swap_remove(position);
-        used.extend(
-            body.iter()
-                .filter(|token| token.class == Class::Word)
-                .map(|token| token.text),
-        );
-        let source = &assembly.files[file];
-        if source.name == GENERATED {
-            continue;
-        }
-        let text_hash = xxh3_64(source.text.as_bytes());
-        let editor = Editor {
-            tokens: &body,
-            text: &source.text,
-            types: &types,
-        };
-        for (at, token) in body
-            .iter()
-            .enumerate()
-            .filter(|(_, token)| !exempt.contains(&(file, token.line)))
-        {
-            mutants.extend(
-                editor
-                    .edits(at)
-                    .into_iter()
-                    .map(|(span, replacement, edit)| Mutant {
-                        file: source.name.clone(),
-                        line: token.line,
-                        start: span.start,
-                        end: span.end,
-                        replacement,
-                        edit,
-                        source: source
-                            .text
-                            .lines()
-                            .nth(token.line - 1)
-                            .unwrap_or_default()
-                            .trim()
-                            .to_owned(),
-                        text_hash,
-                    }),
-            );
+    for definition in reachable(definitions, kernels) {
+        let source = &assembly.files[definition.file];
+        if source.name != GENERATED {
+            let exempt = &exempt_by_file[definition.file];
+            mutants.extend(mutants_of_body(&definition.body, source, &types, exempt));
         }
     }
     mutants.sort();
+    mutants
+}
+
+/// The lines that the user has marked with [`SKIP_MARKER`].
+fn exempt_lines(tokens: &[Token]) -> BTreeSet<usize> {
+    let mut lines = BTreeSet::new();
+    for (at, token) in tokens.iter().enumerate() {
+        if token.class == Class::Comment && token.text.contains(SKIP_MARKER) {
+            lines.insert(marked_line(tokens, at));
+        }
+    }
+    lines
+}
+
+/// The line that the comment at `at` is about.
+fn marked_line(tokens: &[Token], at: usize) -> usize {
+    let comment = &tokens[at];
+    let stands_alone = at == 0 || tokens[at - 1].line != comment.line;
+    if !stands_alone {
+        return comment.line;
+    }
+    let next_code = tokens[at..]
+        .iter()
+        .find(|token| token.class != Class::Comment);
+    next_code.unwrap_or(comment).line
+}
+
+/// A file's tokens without its comments, and without the branches that are not compiled.
+fn live_code<'a>(
+    file: usize,
+    mut tokens: Vec<Token<'a>>,
+    live: Option<&[String]>,
+) -> Vec<Token<'a>> {
+    let starts = branch_starts(&tokens);
+    let mut is_live = Vec::new();
+    for &start in &starts {
+        is_live.push(live.is_none_or(|live| live.contains(&live_kernel(file, start))));
+    }
+    tokens.retain(|token| {
+        let branch = starts.partition_point(|&start| start <= token.line) - 1;
+        token.class != Class::Comment && is_live[branch]
+    });
+    tokens
+}
+
+/// The mutants of one function or macro of `source`.
+fn mutants_of_body(
+    body: &[Token],
+    source: &SourceFile,
+    types: &TypeNames,
+    exempt: &BTreeSet<usize>,
+) -> Vec<Mutant> {
+    let text_hash = xxh3_64(source.text.as_bytes());
+    let editor = Editor {
+        tokens: body,
+        text: &source.text,
+        types,
+    };
+    let mut mutants = Vec::new();
+    for (at, token) in body.iter().enumerate() {
+        if exempt.contains(&token.line) {
+            continue;
+        }
+        for edit in editor.edits(at) {
+            let written = source.text.lines().nth(token.line - 1).unwrap_or_default();
+            mutants.push(Mutant {
+                file: source.name.clone(),
+                line: token.line,
+                start: edit.span.start,
+                end: edit.span.end,
+                replacement: edit.replacement,
+                edit: edit.description,
+                source: written.trim().to_owned(),
+                text_hash,
+            });
+        }
+    }
     mutants
 }

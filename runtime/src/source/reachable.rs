@@ -1,62 +1,117 @@
 //! The functions and macros that a kernel uses.
 
 use super::lex::{Class, Token, closing, directives};
+use std::collections::BTreeSet;
 
-/// A function or a macro: its name, its file, and the tokens of its body.
+/// A function or a macro.
 pub struct Definition<'a> {
     pub name: &'a str,
+    /// The position of its file among the assembly's files.
     pub file: usize,
+    /// A function's braces and all between them, or the text that a macro stands for.
     pub body: Vec<Token<'a>>,
 }
 
+/// The definitions of `kernels`, and of all that they name, directly or not.
+pub fn reachable<'a>(
+    mut unreached: Vec<Definition<'a>>,
+    kernels: &[String],
+) -> Vec<Definition<'a>> {
+    // A kernel whose name a macro pastes together could be any function.
+    for kernel in kernels {
+        if !unreached.iter().any(|definition| definition.name == kernel) {
+            return unreached;
+        }
+    }
+    let mut named: BTreeSet<&str> = kernels.iter().map(String::as_str).collect();
+    let mut reached = Vec::new();
+    while let Some(position) = unreached.iter().position(|next| named.contains(next.name)) {
+        let definition = unreached.swap_remove(position);
+        for token in &definition.body {
+            if token.class == Class::Word {
+                named.insert(token.text);
+            }
+        }
+        reached.push(definition);
+    }
+    reached
+}
+
+/// The macros and functions among the tokens of one file, which must hold no comments.
 pub fn find_definitions<'a>(file: usize, tokens: &[Token<'a>]) -> Vec<Definition<'a>> {
     let mut found = Vec::new();
     for directive in directives(tokens) {
-        if let [_, define, name, rest @ ..] = directive
-            && define.text == "define"
-        {
-            let has_params = rest
-                .first()
-                .is_some_and(|open| open.text == "(" && open.start == name.end());
-            let body = if has_params {
-                closing(rest, 0).map_or(rest.len(), |close| close + 1)
-            } else {
-                0
-            };
-            // A lone constant is a setting, such as a tile size, that is right at any value.
-            if rest.len() > body + 1 || rest.last().is_some_and(|only| only.class == Class::Word) {
-                found.push(Definition {
-                    name: name.text,
-                    file,
-                    body: rest[body..].to_vec(),
-                });
-            }
-        }
+        found.extend(macro_definition(file, directive));
     }
-    let code: Vec<Token> = tokens
-        .iter()
-        .filter(|token| token.directive.is_none())
-        .copied()
-        .collect();
-    let (mut at, mut name) = (0, None);
+    let mut code = tokens.to_vec();
+    code.retain(|token| token.directive.is_none());
+    found.extend(function_definitions(file, &code));
+    found
+}
+
+/// The macro that a directive defines, if it is one that is worth editing.
+fn macro_definition<'a>(file: usize, directive: &[Token<'a>]) -> Option<Definition<'a>> {
+    let [_hash, keyword, name, rest @ ..] = directive else {
+        return None;
+    };
+    if keyword.text != "define" {
+        return None;
+    }
+    let body = &rest[parameter_list_len(name, rest)..];
+    // A lone constant is a setting, such as a tile size, that is right at any value. A lone word
+    // is kept, because it may name a function.
+    let ends_in_word = rest.last().is_some_and(|last| last.class == Class::Word);
+    if body.len() <= 1 && !ends_in_word {
+        return None;
+    }
+    Some(Definition {
+        name: name.text,
+        file,
+        body: body.to_vec(),
+    })
+}
+
+/// How many of the tokens after a macro's name are its parameters and their brackets.
+fn parameter_list_len(name: &Token, rest: &[Token]) -> usize {
+    // After a space, a bracket belongs to the body.
+    let has_parameters = rest
+        .first()
+        .is_some_and(|open| open.text == "(" && open.start == name.end());
+    if !has_parameters {
+        return 0;
+    }
+    match closing(rest, 0) {
+        Some(close) => close + 1,
+        None => rest.len(),
+    }
+}
+
+/// Finds each `name(..) { .. }` that is inside no other bracket.
+fn function_definitions<'a>(file: usize, code: &[Token<'a>]) -> Vec<Definition<'a>> {
+    let mut found = Vec::new();
+    // This is the name before the last parameter list, until its declaration ends.
+    let mut pending = None;
+    let mut at = 0;
     while at < code.len() {
-        let close = closing(&code, at).unwrap_or(at);
+        let last = closing(code, at).unwrap_or(at);
         match code[at].text {
-            "(" if at > 0
-                && code[at - 1].class == Class::Word
-                && code[at - 1].text != "__attribute__" =>
-            {
-                name = Some(code[at - 1].text)
+            "(" if at > 0 && can_name_a_function(&code[at - 1]) => {
+                pending = Some(code[at - 1].text);
             }
-            "{" => found.extend(name.take().map(|name| Definition {
-                name,
-                file,
-                body: code[at..=close].to_vec(),
-            })),
-            ";" | "=" => name = None,
+            "{" => {
+                if let Some(name) = pending.take() {
+                    let body = code[at..=last].to_vec();
+                    found.push(Definition { name, file, body });
+                }
+            }
+            ";" | "=" => pending = None,
             _ => {}
         }
-        at = close + 1;
+        at = last + 1;
     }
     found
+}
+
+fn can_name_a_function(token: &Token) -> bool {
+    token.class == Class::Word && token.text != "__attribute__"
 }
