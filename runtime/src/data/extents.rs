@@ -10,10 +10,18 @@ pub trait Whole: Numeric {}
 
 /// A size of any integer type, or an array or tuple of up to three.
 #[diagnostic::on_unimplemented(message = "expected a size or `[w, h]`, found `{Self}`")]
-pub trait Dims {
+pub trait Dims: Sealed {
     #[doc(hidden)]
     fn dims(&self) -> Vec<i128>;
 }
+
+/// Users cannot name this, so they cannot implement [`Dims`].
+pub trait Sealed {}
+
+impl<N: Whole> Sealed for N {}
+impl<N: Whole, const RANK: usize> Sealed for [N; RANK] {}
+impl<A: Whole, B: Whole> Sealed for (A, B) {}
+impl<A: Whole, B: Whole, C: Whole> Sealed for (A, B, C) {}
 
 macro_rules! whole {
     ($($ty:ty)*) => {$(impl Whole for $ty {})*};

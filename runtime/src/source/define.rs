@@ -6,10 +6,18 @@ use crate::data::{Array, Element, Number, Scalar};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a `#[define]`; use a number, a `bool` or a string"
 )]
-pub trait Define {
+pub trait Define: Sealed {
     #[doc(hidden)]
     fn spell(&self) -> String;
 }
+
+/// Users cannot name this, so their types get [`Define`] only by deriving [`Element`].
+pub trait Sealed {}
+
+impl<T: Element> Sealed for T {}
+impl Sealed for bool {}
+impl Sealed for &str {}
+impl Sealed for String {}
 
 impl<T: Element> Define for T {
     fn spell(&self) -> String {

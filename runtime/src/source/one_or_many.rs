@@ -7,13 +7,24 @@ use std::path::{Path, PathBuf};
 #[diagnostic::on_unimplemented(
     message = "expected a string, a path, a `Source` or a list of them, found `{Self}`"
 )]
-pub trait OneOrMany<T> {
+pub trait OneOrMany<T>: Sealed<T> {
     #[doc(hidden)]
     fn append_to(&self, list: &mut Vec<T>);
 }
 
+/// Users cannot name this, so they cannot implement [`OneOrMany`]. It takes `T` too, or they could
+/// implement `OneOrMany<Theirs>` for `str`.
+pub trait Sealed<T> {}
+
+impl<T, One: Sealed<T> + ?Sized> Sealed<T> for &One {}
+impl<T, One: Sealed<T>> Sealed<T> for [One] {}
+impl<T, One: Sealed<T>, const N: usize> Sealed<T> for [One; N] {}
+impl<T, One: Sealed<T>> Sealed<T> for Vec<One> {}
+
 macro_rules! one {
     ($($from:ty => $to:ty: $convert:expr,)*) => {$(
+        impl Sealed<$to> for $from {}
+
         impl OneOrMany<$to> for $from {
             fn append_to(&self, list: &mut Vec<$to>) {
                 list.push($convert(self));
