@@ -76,15 +76,15 @@ pub use api::{
 };
 pub use compare::Results;
 pub use data::{
-    Addressing, Element, Half, Image, Image1dBuffer, Image2d, Image3d, Integer, Real, Sampler,
-    vector,
+    Addressing, Dims, Element, Half, Image, Image1dBuffer, Image2d, Image3d, Integer, Real,
+    Sampler, vector,
 };
 pub use declare::GlobalId;
 pub use failure::{Error, Kind, Result};
 pub use generate::Rng;
 pub use opencl::{AddressSpace, Param};
 pub use opencl3;
-pub use source::Source;
+pub use source::{Define, OneOrMany, Source};
 
 #[doc = include_str!("syntax.md")]
 pub use kernel_test_macros::kernel_test;
