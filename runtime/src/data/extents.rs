@@ -8,7 +8,24 @@ use std::fmt;
 #[diagnostic::on_unimplemented(message = "expected an integer, found `{Self}`")]
 pub trait Whole: Numeric {}
 
-/// A size of any integer type, or an array or tuple of up to three.
+/// One to three sizes: the shape of a buffer, or the work-items of a launch.
+///
+/// It is an integer of any type, or an array or a tuple of them, such as `n`, `[w, h]` or
+/// `(w, h, 4)`. A negative size is an error, and so is an array of more than three.
+///
+/// This trait is sealed. Name it to pass sizes through a function of your own:
+///
+/// ```
+/// use kernel_test::{Dims, Kernel};
+///
+/// fn in_tiles(kernel: &Kernel, global: impl Dims) -> Kernel {
+///     kernel.global(global).local([8, 8])
+/// }
+///
+/// fn cover(kernel: &Kernel, width: usize, height: u32) -> Kernel {
+///     in_tiles(kernel, (width, height))
+/// }
+/// ```
 #[diagnostic::on_unimplemented(message = "expected a size or `[w, h]`, found `{Self}`")]
 pub trait Dims: Sealed {
     #[doc(hidden)]

@@ -2,7 +2,29 @@
 
 use crate::data::{Array, Element, Number, Scalar};
 
-/// A value that can be a macro's definition: a number, a vector, a `bool`, or text used as it is.
+/// A value that can be the definition of an OpenCL C macro.
+///
+/// | Rust | OpenCL C |
+/// |---|---|
+/// | a number: `4`, `1.5f32` | `4`, `1.5f` |
+/// | a vector: `Int2([1, -2])` | `((int2)(1, -2))` |
+/// | an array, or a struct that derives [`Element`] | its scalars in braces: `{1, 2, 3}` |
+/// | a `bool` | `1` or `0` |
+/// | a `&str` or a `String` | the text as it is, without quotes |
+///
+/// This trait is sealed. Name it to pass a value through a function of your own:
+///
+/// ```
+/// use kernel_test::{Define, Device, Program, Result};
+///
+/// fn padded_with(device: &Device, fill: impl Define) -> Result<Program> {
+///     device.program("kernels/pad.cl").define("FILL", fill).build()
+/// }
+///
+/// fn both(device: &Device) -> Result<[Program; 2]> {
+///     Ok([padded_with(device, 0.5f32)?, padded_with(device, "FLT_MAX")?])
+/// }
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a `#[define]`; use a number, a `bool` or a string"
 )]

@@ -3,7 +3,29 @@
 use super::listed::Source;
 use std::path::{Path, PathBuf};
 
-/// One `T`, something that converts to one, or a list of those.
+/// One `T`, something that converts to one, or an array, a slice or a `Vec` of those.
+///
+/// | `T` | Stands for | Takes |
+/// |---|---|---|
+/// | [`Source`] | a program's sources | a `Source`, or a string or a path that names a file |
+/// | [`PathBuf`] | include folders | a string or a path |
+/// | [`String`] | build options | a string |
+///
+/// This trait is sealed. Name it to pass such an argument through a function of your own:
+///
+/// ```
+/// use kernel_test::{Device, OneOrMany, Program, Result, Source};
+///
+/// fn strict(device: &Device, source: impl OneOrMany<Source>) -> Result<Program> {
+///     device.program(source).options("-Werror").build()
+/// }
+///
+/// fn both(device: &Device) -> Result<[Program; 2]> {
+///     let one = strict(device, "kernels/scan.cl")?;
+///     let many = strict(device, ["kernels/common.cl", "kernels/sort.cl"])?;
+///     Ok([one, many])
+/// }
+/// ```
 #[diagnostic::on_unimplemented(
     message = "expected a string, a path, a `Source` or a list of them, found `{Self}`"
 )]
