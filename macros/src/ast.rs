@@ -269,7 +269,7 @@ impl Test {
             .iter()
             .filter_map(|input| Param::parse(input).map_err(|error| errors.push(error)).ok())
             .collect();
-        crate::valid::together(errors)?;
+        crate::error::together(errors)?;
 
         let type_param = |param: &GenericParam| match param {
             GenericParam::Type(param) => Some(Attrs::parse(&param.attrs).map(|attrs| {

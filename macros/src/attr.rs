@@ -1,12 +1,14 @@
-//! The attributes of a parameter, and the `key = value` lists that all our attributes hold.
+//! The attributes of a parameter.
 
 use crate::bounds::{self, Bounds};
-use proc_macro2::{Span, TokenStream};
+use crate::entry::{Entry, Value, entries, entries_of, set};
+use crate::error::unknown;
+use proc_macro2::Span;
 use syn::ext::IdentExt;
-use syn::parse::{Parse, ParseStream, Parser};
+use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Attribute, Error, Expr, Ident, Meta, Result, Token, Type, parenthesized, token};
+use syn::{Attribute, Error, Expr, Ident, Meta, Result, Token, Type};
 
 const NAMES: [&str; 11] = [
     "values",
@@ -33,111 +35,6 @@ pub fn is_builtin(attr: &Attribute) -> bool {
     ]
     .iter()
     .any(|name| attr.path().is_ident(name))
-}
-
-pub enum Value {
-    Flag,
-    Expr(Expr),
-    Type(Type),
-    /// `key(..)`, or `key = name(..)` for the keys whose value is a list of entries.
-    List(TokenStream),
-}
-
-/// `key`, `key = value` or `key(..)`.
-pub struct Entry {
-    pub key: Ident,
-    pub value: Value,
-}
-
-impl Parse for Entry {
-    fn parse(input: ParseStream) -> Result<Self> {
-        let key = input
-            .call(Ident::parse_any)
-            .map_err(|error| Error::new(error.span(), "expected `key = value` here"))?;
-        let is_assigned = input.parse::<Option<Token![=]>>()?.is_some();
-        let is_launch = is_assigned
-            && key == "against"
-            && input.peek2(token::Paren)
-            && input.parse::<Ident>()? == "launch";
-        let value = if is_launch || (!is_assigned && input.peek(token::Paren)) {
-            let list;
-            parenthesized!(list in input);
-            Value::List(list.parse()?)
-        } else if is_assigned && key == "stored_as" {
-            Value::Type(input.parse()?)
-        } else if is_assigned {
-            Value::Expr(input.parse()?)
-        } else {
-            Value::Flag
-        };
-        Ok(Self { key, value })
-    }
-}
-
-pub fn entries(input: ParseStream) -> Result<Vec<Entry>> {
-    Ok(Punctuated::<Entry, Token![,]>::parse_terminated(input)?
-        .into_iter()
-        .collect())
-}
-
-pub fn entries_of(attr: &Attribute) -> Result<Vec<Entry>> {
-    if matches!(attr.meta, Meta::Path(_)) {
-        Ok(Vec::new())
-    } else {
-        attr.parse_args_with(entries)
-    }
-}
-
-/// An error that suggests the nearest of `known`, or else lists them.
-pub fn unknown(name: &str, span: Span, what: &str, known: &[&str]) -> Error {
-    let distance = |other: &&&str| strsim::osa_distance(name, other);
-    let advice = match known.iter().min_by_key(distance).filter(|nearest| {
-        distance(nearest) <= name.len().div_ceil(3) || name.starts_with(**nearest)
-    }) {
-        Some(nearest) => format!("did you mean `{nearest}`?"),
-        None => format!("expected one of `{}`", known.join("`, `")),
-    };
-    Error::new(span, format!("`{name}` is not {what}; {advice}"))
-}
-
-impl Entry {
-    pub fn error(&self, message: impl std::fmt::Display) -> Error {
-        Error::new(self.key.span(), message)
-    }
-
-    pub fn unknown(&self, what: &str, known: &[&str]) -> Error {
-        unknown(&self.key.to_string(), self.key.span(), what, known)
-    }
-
-    pub fn value(&self) -> Result<Expr> {
-        match &self.value {
-            Value::Expr(value) => Ok(value.clone()),
-            _ => Err(self.error(format!("`{0}` needs a value: `{0} = ..`", self.key))),
-        }
-    }
-
-    pub fn flag(&self) -> Result<()> {
-        if matches!(self.value, Value::Flag) {
-            Ok(())
-        } else {
-            Err(self.error(format!("`{0}` takes no value; write just `{0}`", self.key)))
-        }
-    }
-
-    pub fn list<T>(&self, parser: impl Parser<Output = T>) -> Result<T> {
-        match &self.value {
-            Value::List(tokens) => parser.parse2(tokens.clone()),
-            _ => Err(self.error(format!("`{0}` takes a list: `{0}(..)`", self.key))),
-        }
-    }
-}
-
-pub fn set<T>(slot: &mut Option<T>, entry: &Entry, value: T) -> Result<()> {
-    if slot.replace(value).is_some() {
-        Err(entry.error(format!("`{}` is given twice; remove one", entry.key)))
-    } else {
-        Ok(())
-    }
 }
 
 pub enum Domain {

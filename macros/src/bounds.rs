@@ -1,6 +1,6 @@
 //! The bounds of a comparison, which parameters, fields and assertions all spell alike.
 
-use crate::attr::{Entry, set};
+use crate::entry::{Entry, set};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;

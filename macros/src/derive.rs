@@ -1,7 +1,7 @@
 //! `#[derive(Element)]`, `#[derive(Results)]` and `assert_results_eq!`.
 
-use crate::attr::{entries, entries_of};
 use crate::bounds::Bounds;
+use crate::entry::{entries, entries_of};
 use crate::runtime;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};

@@ -1,6 +1,7 @@
 //! The keys of `#[kernel_test(..)]`.
 
-use crate::attr::{Entry, Value, entries, set, unknown};
+use crate::entry::{Entry, Value, entries, set};
+use crate::error::unknown;
 use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::parse::ParseStream;

@@ -7,6 +7,8 @@ mod ast;
 mod attr;
 mod bounds;
 mod derive;
+mod entry;
+mod error;
 mod expand;
 mod fallback;
 mod keys;

@@ -1,23 +1,13 @@
 //! Rejecting what syntax alone shows to be wrong. Each error points at its cause and names the fix.
 
 use crate::ast::{INTEGERS, Param, Shape, Test, is_named, mention};
-use crate::attr::{Domain, Origin, Value};
+use crate::attr::{Domain, Origin};
+use crate::entry::Value;
+use crate::error::{refuse, together};
 use crate::keys::Against;
 use proc_macro2::Span;
 use syn::spanned::Spanned;
 use syn::{Error, Result};
-
-pub fn together(errors: Vec<Error>) -> Result<()> {
-    let combined = errors.into_iter().reduce(|mut all, next| {
-        all.combine(next);
-        all
-    });
-    combined.map_or(Ok(()), Err)
-}
-
-fn refuse(span: Span, message: impl std::fmt::Display) -> Result<()> {
-    Err(Error::new(span, message))
-}
 
 pub fn check(test: &Test) -> Result<()> {
     let per_param = test.params.iter().map(|param| {

@@ -2,7 +2,8 @@
 
 use super::{Expander, own};
 use crate::ast::{Shape, is_named, mention};
-use crate::attr::{Origin, Value};
+use crate::attr::Origin;
+use crate::entry::Value;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::Expr;
