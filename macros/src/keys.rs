@@ -1,83 +1,23 @@
 //! The keys of `#[kernel_test(..)]`.
 
 use crate::entry::{Entry, Value, entries, set};
-use crate::error::unknown;
+use crate::launch::{LAUNCH_KEYS, Launch};
+use crate::note::{FINDINGS, KINDS, Note};
 use proc_macro2::Span;
-use syn::ext::IdentExt;
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Error, Expr, ExprLit, Ident, Lit, Result, Token, Type, bracketed};
+use syn::{Error, Expr, Ident, Result, Token, Type, bracketed};
 
-const LAUNCH_KEYS: [&str; 6] = [
-    "kernel",
-    "global",
-    "local",
-    "offset",
-    "exact_global",
-    "args",
-];
 const OTHER_KEYS: [&str; 15] = [
     "source", "launch", "options", "include", "types", "assume", "requires", "devices", "skip",
     "fails", "allow", "against", "timeout", "isolate", "function",
 ];
-const KINDS: [&str; 16] = [
-    "mismatch",
-    "unwritten",
-    "out-of-bounds",
-    "input-modified",
-    "signature",
-    "build",
-    "launch",
-    "race",
-    "divergence",
-    "uninitialised",
-    "sanitizer",
-    "vacuous",
-    "crash",
-    "timeout",
-    "panic",
-    "setup",
-];
-const FINDINGS: [&str; 5] = [
-    "race",
-    "divergence",
-    "uninitialised",
-    "out-of-bounds",
-    "sanitizer",
-];
-
-pub struct Arg {
-    pub name: Option<Ident>,
-    pub value: Expr,
-}
-
-#[derive(Default)]
-pub struct Launch {
-    pub kernel: Option<Expr>,
-    pub global: Option<Expr>,
-    pub local: Option<Expr>,
-    pub offset: Option<Expr>,
-    pub exact_global: bool,
-    pub args: Option<Vec<Arg>>,
-    /// Every key, in the order written.
-    pub keys: Vec<Ident>,
-}
 
 pub enum Against {
     Launch(Box<Launch>),
     Devices,
     Snapshot,
-}
-
-/// One `skip(..)`, `fails(..)` or `allow(..)`.
-#[derive(Default)]
-pub struct Note {
-    pub on: Option<Expr>,
-    /// The runtime's name for it.
-    pub kind: Option<Ident>,
-    pub message: Option<Expr>,
-    pub reason: Option<Expr>,
 }
 
 #[derive(Default)]
@@ -103,81 +43,6 @@ pub struct Keys {
     pub all: Vec<Ident>,
 }
 
-impl Launch {
-    /// Takes `entry` if it is a launch key.
-    fn accept(&mut self, entry: &Entry) -> Result<bool> {
-        let dims = || match entry.value()? {
-            Expr::Array(list) if !(1..=3).contains(&list.elems.len()) => Err(Error::new_spanned(
-                list,
-                "a launch has one to three dimensions",
-            )),
-            value => Ok(value),
-        };
-        match entry.key.to_string().as_str() {
-            "kernel" => set(&mut self.kernel, entry, entry.value()?)?,
-            "global" => set(&mut self.global, entry, dims()?)?,
-            "local" => set(&mut self.local, entry, dims()?)?,
-            "offset" => set(&mut self.offset, entry, dims()?)?,
-            "exact_global" => self.exact_global = entry.flag().map(|()| true)?,
-            "args" => set(&mut self.args, entry, entry.list(args)?)?,
-            _ => return Ok(false),
-        }
-        self.keys.push(entry.key.clone());
-        Ok(true)
-    }
-
-    fn parse(list: &Entry) -> Result<Self> {
-        let mut launch = Self::default();
-        for entry in list.list(entries)? {
-            if !launch.accept(&entry)? {
-                return Err(entry.unknown("a key of `launch(..)`", &LAUNCH_KEYS));
-            }
-        }
-        Ok(launch)
-    }
-}
-
-fn args(input: ParseStream) -> Result<Vec<Arg>> {
-    let arg = |input: ParseStream| {
-        let is_named =
-            input.peek(Ident::peek_any) && input.peek2(Token![=]) && !input.peek2(Token![==]);
-        let name = is_named
-            .then(|| {
-                input
-                    .call(Ident::parse_any)
-                    .and_then(|name| input.parse::<Token![=]>().map(|_| name.unraw()))
-            })
-            .transpose()?;
-        Ok(Arg {
-            name,
-            value: input.parse()?,
-        })
-    };
-    let args: Vec<Arg> = input
-        .parse_terminated(arg, Token![,])?
-        .into_iter()
-        .collect();
-    for (position, arg) in args.iter().enumerate() {
-        if arg.name.is_some() != args[0].name.is_some() {
-            return Err(Error::new_spanned(
-                &arg.value,
-                "`args(..)` binds by name or by position, not both; name every argument, or none",
-            ));
-        }
-        if let Some(name) = arg.name.as_ref().filter(|_| {
-            args[..position]
-                .iter()
-                .any(|earlier| earlier.name == arg.name)
-        }) {
-            return Err(Error::new(
-                name.span(),
-                format!("`{name}` is bound twice; remove one"),
-            ));
-        }
-    }
-    Ok(args)
-}
-
 fn types(input: ParseStream) -> Result<Vec<(Ident, Vec<Type>)>> {
     let choice = |input: ParseStream| {
         let name: Ident = input.parse()?;
@@ -197,64 +62,6 @@ fn types(input: ParseStream) -> Result<Vec<(Ident, Vec<Type>)>> {
         .parse_terminated(choice, Token![,])?
         .into_iter()
         .collect())
-}
-
-impl Note {
-    fn parse(list: &Entry, allowed: &[&str], required: &[&str], kinds: &[&str]) -> Result<Self> {
-        let given = if matches!(list.value, Value::Flag) {
-            Vec::new()
-        } else {
-            list.list(entries)?
-        };
-        let mut note = Self::default();
-        for entry in &given {
-            match entry.key.to_string().as_str() {
-                key if !allowed.contains(&key) => {
-                    return Err(entry.unknown(&format!("a key of `{}(..)`", list.key), allowed));
-                }
-                "on" => set(&mut note.on, entry, entry.value()?)?,
-                "kind" => set(&mut note.kind, entry, kind(&entry.value()?, kinds)?)?,
-                "message" => set(&mut note.message, entry, entry.value()?)?,
-                _ => set(&mut note.reason, entry, entry.value()?)?,
-            }
-        }
-        match required
-            .iter()
-            .find(|key| given.iter().all(|entry| entry.key != key))
-        {
-            Some(missing) => {
-                Err(list.error(format!("`{}(..)` needs `{missing} = \"..\"`", list.key)))
-            }
-            None => Ok(note),
-        }
-    }
-}
-
-fn kind(value: &Expr, known: &[&str]) -> Result<Ident> {
-    let Expr::Lit(ExprLit {
-        lit: Lit::Str(text),
-        ..
-    }) = value
-    else {
-        return Err(Error::new_spanned(
-            value,
-            "a kind is a string, such as `\"race\"`",
-        ));
-    };
-    if !known.contains(&text.value().as_str()) {
-        return Err(unknown(
-            &text.value(),
-            text.span(),
-            "a kind that can be named here",
-            known,
-        ));
-    }
-    let capitalised: String = text
-        .value()
-        .split('-')
-        .map(|word| word[..1].to_uppercase() + &word[1..])
-        .collect();
-    Ok(Ident::new(&capitalised, Span::call_site()))
 }
 
 impl Keys {

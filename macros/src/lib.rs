@@ -12,7 +12,12 @@ mod error;
 mod expand;
 mod fallback;
 mod keys;
+mod launch;
+mod mention;
+mod note;
+mod param;
 mod runtime;
+mod ty;
 mod valid;
 
 use proc_macro::TokenStream;

@@ -1,10 +1,13 @@
 //! Rejecting what syntax alone shows to be wrong. Each error points at its cause and names the fix.
 
-use crate::ast::{INTEGERS, Param, Shape, Test, is_named, mention};
+use crate::ast::Test;
 use crate::attr::{Domain, Origin};
 use crate::entry::Value;
 use crate::error::{refuse, together};
 use crate::keys::Against;
+use crate::mention::mention;
+use crate::param::Param;
+use crate::ty::{INTEGERS, Shape, is_named};
 use proc_macro2::Span;
 use syn::spanned::Spanned;
 use syn::{Error, Result};

@@ -1,8 +1,10 @@
 //! The function that evaluates a test's parameters, like `let`s, and hands its body to the runner.
 
 use super::{Expander, own};
-use crate::ast::{INTEGERS, Param, Shape, is_named, mention};
 use crate::attr::Origin;
+use crate::mention::mention;
+use crate::param::Param;
+use crate::ty::{INTEGERS, Shape, is_named};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;

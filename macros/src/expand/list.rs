@@ -1,9 +1,10 @@
 //! The function that lists a test's combinations, and what each needs, before anything runs.
 
 use super::{Expander, own};
-use crate::ast::{Shape, is_named, mention};
 use crate::attr::Origin;
 use crate::entry::Value;
+use crate::mention::mention;
+use crate::ty::{INTEGERS, Shape, is_named};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::Expr;
@@ -121,7 +122,7 @@ impl Expander<'_> {
                 )
             });
             let never_doubles = |ty: &syn::Type| {
-                is_named(ty, &crate::ast::INTEGERS)
+                is_named(ty, &INTEGERS)
                     || is_named(ty, &["f32", "GlobalId"])
                     || matches!(ty, syn::Type::Reference(_))
             };

@@ -8,9 +8,10 @@ mod list;
 mod plan;
 mod value;
 
-use crate::ast::{Shape, Test};
+use crate::ast::Test;
 use crate::attr::Origin;
 use crate::keys::Against;
+use crate::ty::Shape;
 use crate::{fallback, runtime};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};

@@ -2,7 +2,7 @@
 
 use super::value::{bare, untyped};
 use super::{Expander, own};
-use crate::keys::{Arg, Launch};
+use crate::launch::{Arg, Launch};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::Expr;

@@ -1,8 +1,8 @@
 //! The user's expressions as the runtime's sizes, ranges and values.
 
 use super::Expander;
-use crate::ast::Param;
 use crate::attr::{Domain, Origin};
+use crate::param::Param;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
