@@ -1,0 +1,38 @@
+//! Whether `types(..)` matches the function's type parameters.
+
+use crate::ast::Test;
+use crate::error::refuse;
+use syn::Result;
+
+pub fn types(test: &Test) -> Result<()> {
+    if let Some((name, _)) = test
+        .keys
+        .types
+        .iter()
+        .find(|(name, _)| test.type_params.iter().all(|param| param.0 != *name))
+    {
+        return refuse(
+            name.span(),
+            format!(
+                "the function has no type parameter `{name}`; declare it, as in `fn {}<{name}: Real>`",
+                test.name
+            ),
+        );
+    }
+    match test.type_params.iter().find(|(name, _)| {
+        test.keys
+            .types
+            .iter()
+            .filter(|choice| choice.0 == *name)
+            .count()
+            != 1
+    }) {
+        Some((name, _)) => refuse(
+            name.span(),
+            format!(
+                "`{name}` needs one list of types; write `types({name} = [f32, f64])` in `#[kernel_test]`"
+            ),
+        ),
+        None => Ok(()),
+    }
+}
