@@ -1,153 +1,170 @@
-//! The user's expressions as the runtime's sizes, ranges and values.
+//! The code for a parameter that is not a buffer.
 
-use super::Expander;
-use crate::attr::{Domain, Origin};
+use super::expander::{Expander, own};
+use super::parts::Parts;
+use crate::attr::Origin;
 use crate::param::Param;
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
-use syn::spanned::Spanned;
-use syn::{Expr, ExprLit, Lit, RangeLimits, Type};
-
-/// An expression without the invisible or visible parentheses around it.
-pub fn bare(value: &Expr) -> &Expr {
-    match value {
-        Expr::Group(syn::ExprGroup { expr, .. }) | Expr::Paren(syn::ExprParen { expr, .. }) => {
-            bare(expr)
-        }
-        other => other,
-    }
-}
-
-/// Whether it is made only of numbers without a suffix, and whether those are all integers.
-pub fn untyped(value: &Expr) -> Option<bool> {
-    match bare(value) {
-        Expr::Lit(ExprLit {
-            lit: Lit::Int(number),
-            ..
-        }) => number.suffix().is_empty().then_some(true),
-        Expr::Lit(ExprLit {
-            lit: Lit::Float(number),
-            ..
-        }) => number.suffix().is_empty().then_some(false),
-        Expr::Unary(syn::ExprUnary {
-            op: syn::UnOp::Neg(_),
-            expr,
-            ..
-        }) => untyped(expr),
-        Expr::Binary(binary) => Some(untyped(&binary.left)? & untyped(&binary.right)?),
-        _ => None,
-    }
-}
-
-/// Left alone, `1 << 40` would be an `i32`.
-pub fn widened(value: &Expr) -> TokenStream {
-    if untyped(value) == Some(true) {
-        quote!(::core::convert::identity::<i128>(#value))
-    } else {
-        value.to_token_stream()
-    }
-}
+use crate::ty::{INTEGERS, Shape, is_named};
+use quote::quote;
+use syn::Pat;
+use syn::ext::IdentExt;
 
 impl Expander<'_> {
-    /// A call whose type errors point at the user's expression.
-    pub fn call(&self, function: &str, value: &Expr) -> TokenStream {
-        let (private, function, argument) = (
-            &self.private,
-            syn::Ident::new(function, value.span()),
-            widened(value),
+    /// A parameter that is not a buffer. `owned` is the type of its value, which `borrow` lends.
+    pub fn value(
+        &self,
+        position: usize,
+        param: &Param,
+        owned: &syn::Type,
+        borrow: Option<bool>,
+    ) -> Parts {
+        let Self { test, private, .. } = self;
+        let (case, scope, label, pattern, ty) = (
+            own("case"),
+            own("scope"),
+            param.label(),
+            &param.pattern,
+            &param.ty,
         );
-        quote!(#private::#function(#argument))
-    }
-
-    /// A `&dyn Dims`. The entries of a list may each have their own integer type.
-    pub fn dims(&self, value: &Expr) -> TokenStream {
-        match bare(value) {
-            Expr::Array(list) => {
-                let sizes = list.elems.iter().map(|size| self.call("whole", size));
-                quote!(&[#(#sizes),*])
+        let make = match param.origin() {
+            Some(Origin::Sizes(range, step)) => {
+                let (span, step) = (
+                    self.span(range),
+                    step.as_ref()
+                        .map_or(quote!(1), |step| self.call("whole", step)),
+                );
+                quote!(#case.size::<#ty>(#label, #span, #step)?)
             }
-            _ => {
-                let sizes = widened(value);
-                quote_spanned!(value.span()=> &(#sizes))
+            Some(Origin::Init(value)) => match &param.shape {
+                Shape::Slice { element, .. } => self.collected(param, value, element),
+                _ => self.with_rng(param, value, self.typed(value, ty)),
+            },
+            Some(Origin::Random(_)) => {
+                let domain = self.domain(param.origin());
+                quote!(#case.random_scalar::<#owned>(#label, #domain)?)
             }
-        }
-    }
-
-    /// A `Span`. The ends of a range that is written out may each have their own type.
-    pub fn span(&self, value: &Expr) -> TokenStream {
-        let private = &self.private;
-        let Expr::Range(range) = bare(value) else {
-            return quote!(#private::Span::of(&(#value)));
+            Some(Origin::Local) => {
+                let dims = param
+                    .attrs
+                    .extent
+                    .as_ref()
+                    .map(|(_, len, _)| self.dims(len));
+                quote!(#case.local(#label, #dims)?)
+            }
+            _ => self.pick(position, param),
         };
-        let [start, end] = [&range.start, &range.end].map(|end| match end {
-            Some(end) => {
-                let number = self.call("number", end);
-                quote!(::core::option::Option::Some(#number))
+        let unchecked = param.attrs.unchecked.is_some();
+        let (names, labels) = (
+            &param.names,
+            param.names.iter().map(|name| name.unraw().to_string()),
+        );
+        let kept = own(&format!("value{position}"));
+        let register = match borrow {
+            Some(_) => {
+                quote!(#case.value(#label, (&#private::Probe(&#kept)).kt_argument(), #unchecked);)
             }
-            None => quote!(::core::option::Option::None),
-        });
-        let inclusive = matches!(range.limits, RangeLimits::Closed(_));
-        quote!(#private::Span { start: #start, end: #end, inclusive: #inclusive })
-    }
-
-    pub fn domain(&self, origin: Option<&Origin>) -> TokenStream {
-        let private = &self.private;
-        match origin {
-            Some(Origin::Random(Domain::Range(range))) => {
-                let span = self.span(range);
-                quote!(#private::Domain::Range(#span))
+            None => {
+                quote!(#(#case.value(#labels, (&#private::Probe(&#names)).kt_argument(), #unchecked);)*)
             }
-            Some(Origin::Random(Domain::Finite)) => quote!(#private::Domain::Finite),
-            Some(Origin::Random(Domain::Any)) => quote!(#private::Domain::Any),
-            _ => quote!(#private::Domain::Default),
+        };
+        let is_number =
+            is_named(ty, &INTEGERS) || is_named(ty, &["f32", "f64"]) || test.is_numeric(ty);
+        let is_copied = is_number
+            || matches!(
+                param.origin(),
+                Some(Origin::Sizes(..) | Origin::Random(_) | Origin::Local)
+            );
+        if is_copied && borrow.is_none() {
+            let flushable = is_named(ty, &["f32"]) || test.is_numeric(ty);
+            let argument = if flushable && test.keys.function.is_none() {
+                quote!(#scope.scalar(#kept))
+            } else {
+                quote!(#kept)
+            };
+            return Parts {
+                evaluate: quote!(let #kept: #ty = #make; let #pattern = #kept; #register),
+                argument,
+                ..Parts::default()
+            };
         }
-    }
-
-    /// `value` as a `ty`. Numbers convert to a type parameter, also inside the rows of a tuple.
-    pub fn typed(&self, value: &Expr, ty: &Type) -> TokenStream {
-        let private = &self.private;
-        match (bare(value), ty) {
-            (Expr::Tuple(row), Type::Tuple(types)) if row.elems.len() == types.elems.len() => {
-                let cells = row
-                    .elems
-                    .iter()
-                    .zip(&types.elems)
-                    .map(|(cell, ty)| self.typed(cell, ty));
-                quote!((#(#cells,)*))
-            }
-            _ if self.test.is_numeric(ty) => {
-                let number = widened(value);
-                quote!(#private::Convertible::convert::<#ty>(#number))
-            }
-            _ => value.to_token_stream(),
+        if let Some(mutable) = borrow.filter(|&mutable| !mutable || is_copied) {
+            let view = if mutable {
+                quote!(&#kept)
+            } else {
+                quote!(::core::convert::identity::<#ty>(&#kept))
+            };
+            let argument = if mutable {
+                quote!(&mut { #kept })
+            } else {
+                quote!(&#kept)
+            };
+            return Parts {
+                evaluate: quote!(let #kept: #owned = #make; let #pattern = #view; #register),
+                argument,
+                ..Parts::default()
+            };
         }
-    }
 
-    /// An iterator of `item` over a list that the user gives.
-    pub fn items(&self, list: &Expr, item: &Type) -> TokenStream {
-        let private = &self.private;
-        // An empty list has no item to infer a type from.
-        if ["[]", "&[]", "vec![]", "Vec::new()"]
-            .contains(&list.to_token_stream().to_string().replace(' ', "").as_str())
-        {
-            return quote!(::core::iter::empty::<#item>());
-        }
-        let converts = self.test.is_numeric(item);
-        let function = syn::Ident::new(if converts { "converted" } else { "items" }, list.span());
-        quote!(#private::#function::<#item, _>(#list))
-    }
-
-    /// An iterator over a listed parameter's values.
-    pub fn listed(&self, param: &Param) -> TokenStream {
-        let ty = &param.ty;
-        match param.origin() {
-            Some(Origin::Values(values)) => {
-                let count = values.len();
-                let values = values.iter().map(|value| self.typed(value, ty));
-                quote!(::core::iter::IntoIterator::into_iter(::core::convert::identity::<[#ty; #count]>([#(#values),*])))
+        // The body consumes or changes this value, and may be called again. It gets a clone where
+        // there is one, and otherwise the value itself and then fresh ones. A fixture of a test
+        // without a kernel is always handed over itself.
+        let (spare, is_named_later) = (
+            own(&format!("spare{position}")),
+            test.is_named_by_others(position),
+        );
+        let again = if is_copied {
+            quote!(::core::unreachable!())
+        } else {
+            make.clone()
+        };
+        let cloned = quote!(#spare.as_ref().and_then(|#kept| (&#private::Probe(#kept)).kt_clone()));
+        let keeps_original = test.keys.source.is_some() || test.keys.function.is_some();
+        let own_value = match (test.keys.function.is_some(), keeps_original) {
+            (true, _) => quote!(#cloned.unwrap_or_else(|| #again)),
+            (_, true) => quote!(#cloned.or_else(|| #spare.take()).unwrap_or_else(|| #again)),
+            _ => quote!(#spare.take().unwrap_or_else(|| #again)),
+        };
+        let is_plain_name = matches!(pattern, Pat::Ident(_)) && borrow.is_none();
+        let (evaluate, original) = match borrow {
+            Some(_) => (
+                quote!(let #kept: #owned = #make; let #pattern = &#kept; #register),
+                quote!(#kept),
+            ),
+            None if is_plain_name => (
+                quote!(let #pattern: #ty = #make; #register),
+                quote!(#pattern),
+            ),
+            None => {
+                let copy = quote!((&#private::Probe(&#kept)).kt_clone().unwrap_or_else(|| #make));
+                (
+                    quote!(let #kept: #ty = #make; let #pattern: #ty = #copy; #register),
+                    quote!(#kept),
+                )
             }
-            Some(Origin::ValuesIn(points)) => self.items(points, ty),
-            _ => unreachable!("only listed parameters have lists"),
+        };
+        // What other attributes name may still be borrowed, so it cannot be moved.
+        let first = if is_named_later {
+            quote!((&#private::Probe(&#original)).kt_clone())
+        } else {
+            quote!(::core::option::Option::Some(#original))
+        };
+        let (lent, after_plan) = (
+            own(&format!("lent{position}")),
+            quote!(let mut #spare = #first;),
+        );
+        match borrow {
+            Some(_) => Parts {
+                evaluate,
+                after_plan,
+                prepare: quote!(let mut #lent = #own_value;),
+                argument: quote!(&mut #lent),
+            },
+            None => Parts {
+                evaluate,
+                after_plan,
+                argument: own_value,
+                ..Parts::default()
+            },
         }
     }
 }
