@@ -93,3 +93,10 @@ impl Bounds {
         quote!(#private::Tolerance { abs: #abs, rel: #rel, rel_to_max: #rel_to_max, ulp: #ulp, bits: #bits, unordered: #unordered })
     }
 }
+
+pub fn with(bounds: &Bounds) -> TokenStream {
+    bounds.with.as_ref().map_or(
+        quote!(::core::option::Option::None),
+        |with| quote!(::core::option::Option::Some(&#with)),
+    )
+}

@@ -3,6 +3,7 @@
 //! Each one parses, validates and expands. They emit data and a call to the user's function, and
 //! know nothing of OpenCL.
 
+mod assertion;
 mod ast;
 mod attr;
 mod bounds;
@@ -55,7 +56,7 @@ pub fn derive_results(input: TokenStream) -> TokenStream {
 #[doc(hidden)]
 #[proc_macro]
 pub fn compare_results(input: TokenStream) -> TokenStream {
-    parse_macro_input!(input with derive::assertion).into()
+    parse_macro_input!(input with assertion::assertion).into()
 }
 
 #[doc(hidden)]
