@@ -142,7 +142,7 @@ impl Test {
     }
 
     /// Whether the keys or another parameter's attributes name this parameter.
-    pub fn is_named_by_others(&self, position: usize) -> bool {
+    pub fn is_mentioned(&self, position: usize) -> bool {
         mention(
             &self.attribute_tokens,
             &self.params[position].names.iter().collect::<Vec<_>>(),

@@ -1,8 +1,8 @@
 //! The keys of `#[kernel_test(..)]`.
 
 use crate::entry::{Entry, Value, entries, set};
-use crate::launch::{LAUNCH_KEYS, Launch};
-use crate::note::{FINDINGS, KINDS, Note};
+use crate::exemption::{Exemption, FINDINGS, KINDS};
+use crate::launch::{self, Launch};
 use proc_macro2::Span;
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
@@ -33,9 +33,9 @@ pub struct Keys {
     pub assume: Vec<Expr>,
     pub requires: Vec<Entry>,
     pub devices: Option<Expr>,
-    pub skips: Vec<Note>,
-    pub fails: Vec<Note>,
-    pub allows: Vec<Note>,
+    pub skips: Vec<Exemption>,
+    pub fails: Vec<Exemption>,
+    pub allows: Vec<Exemption>,
     pub against: Option<(Span, Against)>,
     pub timeout: Option<Expr>,
     pub isolate: bool,
@@ -80,16 +80,19 @@ impl Keys {
                 "assume" => keys.assume.push(entry.value()?),
                 "requires" => keys.requires.extend(requirements(entry)?),
                 "devices" => set(&mut keys.devices, entry, entry.value()?)?,
-                "skip" => keys
-                    .skips
-                    .push(Note::parse(entry, &["on", "reason"], &["reason"], &[])?),
-                "fails" => keys.fails.push(Note::parse(
+                "skip" => keys.skips.push(Exemption::parse(
+                    entry,
+                    &["on", "reason"],
+                    &["reason"],
+                    &[],
+                )?),
+                "fails" => keys.fails.push(Exemption::parse(
                     entry,
                     &["on", "kind", "message", "reason"],
                     &[],
                     &KINDS,
                 )?),
-                "allow" => keys.allows.push(Note::parse(
+                "allow" => keys.allows.push(Exemption::parse(
                     entry,
                     &["kind", "reason"],
                     &["kind", "reason"],
@@ -111,7 +114,7 @@ impl Keys {
                 _ => {
                     return Err(entry.unknown(
                         "a key of `#[kernel_test]`",
-                        &[&LAUNCH_KEYS[..], &OTHER_KEYS].concat(),
+                        &[&launch::KEYS[..], &OTHER_KEYS].concat(),
                     ));
                 }
             }

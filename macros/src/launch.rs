@@ -5,7 +5,7 @@ use syn::ext::IdentExt;
 use syn::parse::ParseStream;
 use syn::{Error, Expr, Ident, Result, Token};
 
-pub const LAUNCH_KEYS: [&str; 6] = [
+pub const KEYS: [&str; 6] = [
     "kernel",
     "global",
     "local",
@@ -58,7 +58,7 @@ impl Launch {
         let mut launch = Self::default();
         for entry in list.list(entries)? {
             if !launch.accept(&entry)? {
-                return Err(entry.unknown("a key of `launch(..)`", &LAUNCH_KEYS));
+                return Err(entry.unknown("a key of `launch(..)`", &KEYS));
             }
         }
         Ok(launch)

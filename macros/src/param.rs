@@ -1,7 +1,7 @@
 //! One parameter of a test.
 
 use crate::attr::{Attrs, Origin};
-use crate::ty::{Shape, last_segment};
+use crate::ty::{Category, last_segment};
 use syn::ext::IdentExt;
 use syn::{Error, FnArg, Ident, Pat, Result, Type};
 
@@ -11,7 +11,7 @@ pub struct Param {
     /// Every name that the pattern binds.
     pub names: Vec<Ident>,
     pub ty: Type,
-    pub shape: Shape,
+    pub category: Category,
     pub attrs: Attrs,
 }
 
@@ -32,7 +32,7 @@ impl Param {
         Ok(Self {
             pattern,
             names,
-            shape: Shape::of(&typed.ty, attrs.origin.is_some()),
+            category: Category::of(&typed.ty, attrs.origin.is_some()),
             ty: (*typed.ty).clone(),
             attrs,
         })
@@ -66,7 +66,7 @@ impl Param {
             .result
             .as_ref()
             .and_then(|(_, result)| result.stored_as.as_ref())
-            .or(self.shape.memory().map(|memory| memory.0))
+            .or(self.category.buffer().map(|memory| memory.0))
     }
 }
 

@@ -7,7 +7,7 @@ pub const INTEGERS: [&str; 10] = [
 ];
 
 /// What a parameter's type says about it.
-pub enum Shape {
+pub enum Category {
     Slice {
         element: Type,
         mutable: bool,
@@ -27,7 +27,7 @@ pub enum Shape {
     },
 }
 
-impl Shape {
+impl Category {
     pub fn of(ty: &Type, has_origin: bool) -> Self {
         let (inner, borrow) = match ty {
             Type::Group(group) => return Self::of(&group.elem, has_origin),
@@ -58,7 +58,7 @@ impl Shape {
     }
 
     /// For a buffer or an image: its element type, and whether the body may write it.
-    pub fn memory(&self) -> Option<(&Type, bool)> {
+    pub fn buffer(&self) -> Option<(&Type, bool)> {
         match self {
             Self::Slice { element, mutable } => Some((element, *mutable)),
             Self::Image { pixel, borrow, .. } => Some((pixel, *borrow == Some(true))),

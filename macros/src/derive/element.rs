@@ -1,6 +1,6 @@
 //! `#[derive(Element)]`, which describes the layout of a struct that a device can hold.
 
-use super::impls::{bounded, comparable};
+use super::impls::{comparable, requiring};
 use super::input::{Field, fields, has_repr};
 use crate::runtime;
 use proc_macro2::TokenStream;
@@ -50,7 +50,7 @@ pub fn element(input: &DeriveInput) -> Result<TokenStream> {
         }
         described.push(quote!(.field(#path, ::core::mem::offset_of!(Self, #member), #layout)));
     }
-    let generics = bounded(&input.generics, quote!(#public::Element));
+    let generics = requiring(&input.generics, quote!(#public::Element));
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
     let comparable = comparable(
         input,

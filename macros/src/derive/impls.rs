@@ -5,7 +5,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{DeriveInput, Generics};
 
-pub fn bounded(generics: &Generics, bound: TokenStream) -> Generics {
+pub fn requiring(generics: &Generics, bound: TokenStream) -> Generics {
     let mut generics = generics.clone();
     generics
         .type_params_mut()

@@ -1,6 +1,6 @@
 //! `#[derive(Results)]`, which compares a struct field by field.
 
-use super::impls::{bounded, comparable};
+use super::impls::{comparable, requiring};
 use super::input::{Field, fields, has_repr};
 use crate::bounds::with;
 use crate::runtime;
@@ -53,7 +53,7 @@ pub fn results(input: &DeriveInput) -> Result<TokenStream> {
     };
     Ok(comparable(
         input,
-        &bounded(&input.generics, quote!(#public::Results)),
+        &requiring(&input.generics, quote!(#public::Results)),
         quote!(ByFields),
         compare,
     ))

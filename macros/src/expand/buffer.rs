@@ -1,18 +1,19 @@
 //! The code for a parameter that is a buffer: a slice or an image.
 
+use super::code::ParamCode;
 use super::expander::{Expander, own};
-use super::parts::Parts;
 use crate::attr::Origin;
 use crate::param::Param;
-use crate::ty::Shape;
+use crate::ty::Category;
 use proc_macro2::TokenStream;
 use quote::quote;
 
 impl Expander<'_> {
     /// A buffer or an image.
-    pub fn memory(&self, position: usize, param: &Param) -> Parts {
+    pub fn buffer(&self, position: usize, param: &Param) -> ParamCode {
         let Self { test, private, .. } = self;
-        let (Some((element, mutable)), Some(stored)) = (param.shape.memory(), param.stored_type())
+        let (Some((element, mutable)), Some(stored)) =
+            (param.category.buffer(), param.stored_type())
         else {
             unreachable!("it is a buffer")
         };
@@ -40,7 +41,7 @@ impl Expander<'_> {
         } else {
             quote!(Plain)
         };
-        let image = some(if let Shape::Image { rank, .. } = param.shape {
+        let image = some(if let Category::Image { rank, .. } = param.category {
             Some(quote!((#rank, #private::ImageKind::#kind)))
         } else {
             None
@@ -60,8 +61,8 @@ impl Expander<'_> {
             .map(|(_, extent, _)| self.dims(extent));
 
         // An input slice whose items no device can hold is a fixture.
-        let may_be_fixture =
-            matches!(param.shape, Shape::Slice { mutable: false, .. }) && attrs.result.is_none();
+        let may_be_fixture = matches!(param.category, Category::Slice { mutable: false, .. })
+            && attrs.result.is_none();
         let given = |items: TokenStream| {
             let (dims, contents) = (some(dims.clone()), own("contents"));
             match may_be_fixture {
@@ -85,8 +86,8 @@ impl Expander<'_> {
                 given(quote!(<[#element]>::to_vec(#slice)))
             }
         };
-        let (view, prepare, argument) = match param.shape {
-            Shape::Image { rank, borrow, .. } => {
+        let (view, prepare, argument) = match param.category {
+            Category::Image { rank, borrow, .. } => {
                 let view = quote!(&#held.image::<#rank>());
                 match borrow {
                     Some(true) => (
@@ -122,11 +123,11 @@ impl Expander<'_> {
                 quote!(#lent),
             ),
         };
-        Parts {
+        ParamCode {
             evaluate: quote!(let #held = #make; let #pattern = #view;),
             prepare,
             argument,
-            ..Parts::default()
+            ..ParamCode::default()
         }
     }
 }

@@ -1,11 +1,11 @@
 //! The function that evaluates a test's parameters, like `let`s, and hands its body to the runner.
 
+use super::code::ParamCode;
 use super::expander::{Expander, own};
-use super::parts::Parts;
 use crate::attr::Origin;
 use crate::mention::mention;
 use crate::param::Param;
-use crate::ty::Shape;
+use crate::ty::Category;
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -18,7 +18,7 @@ impl Expander<'_> {
             .params
             .iter()
             .enumerate()
-            .map(|(position, param)| self.parts(position, param))
+            .map(|(position, param)| self.param_code(position, param))
             .collect();
 
         // An assumption is checked as soon as it can be, since later attributes may rely on it.
@@ -53,7 +53,7 @@ impl Expander<'_> {
         } else if test
             .params
             .iter()
-            .any(|param| matches!(param.shape, Shape::GlobalId))
+            .any(|param| matches!(param.category, Category::GlobalId))
         {
             let id = own("id");
             quote!(#case.run(&#plan, &mut |#scope| {
@@ -70,15 +70,15 @@ impl Expander<'_> {
         quote!(let (#picks, #seeds) = (#case.picks, #case.seeds); #evaluate #make_plan #(#after_plan)* let #result = { #body }; #result)
     }
 
-    fn parts(&self, position: usize, param: &Param) -> Parts {
-        let (scope, argument) = (own("scope"), |argument| Parts {
+    fn param_code(&self, position: usize, param: &Param) -> ParamCode {
+        let (scope, argument) = (own("scope"), |argument| ParamCode {
             argument,
-            ..Parts::default()
+            ..ParamCode::default()
         });
-        match &param.shape {
-            Shape::GlobalId => argument(quote::ToTokens::to_token_stream(&own("id"))),
-            Shape::Device => argument(quote!(#scope.device())),
-            Shape::Platform => argument(quote!(#scope.platform())),
+        match &param.category {
+            Category::GlobalId => argument(quote::ToTokens::to_token_stream(&own("id"))),
+            Category::Device => argument(quote!(#scope.device())),
+            Category::Platform => argument(quote!(#scope.platform())),
             _ if self.test.is_operand(param) => {
                 let (column, columns, row, ty) = (
                     own(&format!("column{position}")),
@@ -90,13 +90,13 @@ impl Expander<'_> {
                     .iter()
                     .filter(|earlier| self.test.is_operand(earlier))
                     .count();
-                Parts {
+                ParamCode {
                     prepare: quote!(let #column = #columns[#nth].as_slice::<#ty>();),
                     ..argument(quote!(#column[#row]))
                 }
             }
             // Without a kernel, a slice that the body writes need not hold elements.
-            Shape::Slice {
+            Category::Slice {
                 element,
                 mutable: true,
             } if self.test.keys.source.is_none()
@@ -109,8 +109,8 @@ impl Expander<'_> {
                     Some(true),
                 )
             }
-            Shape::Slice { .. } | Shape::Image { .. } => self.memory(position, param),
-            &Shape::Value { borrow } => match (&param.ty, param.origin()) {
+            Category::Slice { .. } | Category::Image { .. } => self.buffer(position, param),
+            &Category::Value { borrow } => match (&param.ty, param.origin()) {
                 (syn::Type::Reference(reference), Some(Origin::Random(_))) => {
                     self.value(position, param, &reference.elem, borrow)
                 }

@@ -76,7 +76,7 @@ impl Expander<'_> {
     }
 
     /// A `Span`. The ends of a range that is written out may each have their own type.
-    pub fn span(&self, value: &Expr) -> TokenStream {
+    pub fn range(&self, value: &Expr) -> TokenStream {
         let private = &self.private;
         let Expr::Range(range) = bare(value) else {
             return quote!(#private::Span::of(&(#value)));
@@ -96,7 +96,7 @@ impl Expander<'_> {
         let private = &self.private;
         match origin {
             Some(Origin::Random(Domain::Range(range))) => {
-                let span = self.span(range);
+                let span = self.range(range);
                 quote!(#private::Domain::Range(#span))
             }
             Some(Origin::Random(Domain::Finite)) => quote!(#private::Domain::Finite),
@@ -194,7 +194,7 @@ impl Expander<'_> {
     }
 }
 /// The entries of a list that is written out, so that each may have its own type.
-pub fn entries(value: &Expr) -> Vec<&Expr> {
+pub fn list_items(value: &Expr) -> Vec<&Expr> {
     if let Expr::Array(list) = bare(value) {
         list.elems.iter().collect()
     } else {

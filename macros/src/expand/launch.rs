@@ -30,7 +30,7 @@ impl Expander<'_> {
             ToTokens::to_token_stream,
         );
         let args = launch.args.as_deref().unwrap_or_default();
-        let bounds = args.iter().map(|arg| self.bound(arg));
+        let bounds = args.iter().map(|arg| self.arg_source(arg));
         let (positional, named) = match args.first() {
             Some(Arg { name: None, .. }) => (
                 quote!(::core::option::Option::Some(::std::vec![#(#bounds),*])),
@@ -57,7 +57,7 @@ impl Expander<'_> {
         }
     }
 
-    fn bound(&self, Arg { value, .. }: &Arg) -> TokenStream {
+    fn arg_source(&self, Arg { value, .. }: &Arg) -> TokenStream {
         let Self {
             test,
             private,
@@ -83,11 +83,11 @@ impl Expander<'_> {
         }
         if let Expr::Index(index) = borrowed
             && let Some((name, param)) = param_named(&index.expr)
-            && param.shape.memory().is_some()
+            && param.category.buffer().is_some()
             && (matches!(bare(&index.index), Expr::Range(_))
                 || matches!(bare(value), Expr::Reference(_)))
         {
-            let span = self.span(&index.index);
+            let span = self.range(&index.index);
             return quote!(#private::ArgSource::View(#name, #span));
         }
         if untyped(value).is_some() {

@@ -5,13 +5,13 @@
 
 mod accuracy;
 mod buffer;
+mod code;
 mod evaluate;
 mod expander;
 mod expr;
 mod launch;
 mod list;
 mod needs;
-mod parts;
 mod plan;
 mod record;
 mod test;

@@ -3,7 +3,7 @@
 use super::expander::{Expander, own};
 use crate::entry::Value;
 use crate::mention::mention;
-use crate::ty::{INTEGERS, Shape, is_named};
+use crate::ty::{Category, INTEGERS, is_named};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::Expr;
@@ -42,7 +42,7 @@ impl Expander<'_> {
         let holds_device = test
             .params
             .iter()
-            .any(|param| matches!(param.shape, Shape::Device | Shape::Platform));
+            .any(|param| matches!(param.category, Category::Device | Category::Platform));
         if keys.source.is_some() || keys.function.is_some() || holds_device {
             let flat = |ty: &syn::Type| {
                 if let syn::Type::Tuple(row) = ty {
@@ -81,7 +81,7 @@ impl Expander<'_> {
         needs.extend(
             test.params
                 .iter()
-                .any(|param| matches!(param.shape, Shape::Image { .. }))
+                .any(|param| matches!(param.category, Category::Image { .. }))
                 .then(|| quote!(#row.needs.images = true)),
         );
         needs.extend(
@@ -99,7 +99,7 @@ impl Expander<'_> {
         needs.extend(
             keys.options
                 .iter()
-                .flat_map(super::expr::entries)
+                .flat_map(super::expr::list_items)
                 .filter(is_early)
                 .map(|options| quote!(#row.needs.options(&(#options)))),
         );

@@ -1,7 +1,7 @@
 //! The statements that turn a test's keys into the runtime's `Plan`.
 
 use super::expander::{Expander, own};
-use super::expr::entries;
+use super::expr::list_items;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::Expr;
@@ -16,19 +16,19 @@ impl Expander<'_> {
         steps.extend(
             keys.source
                 .iter()
-                .flat_map(entries)
+                .flat_map(list_items)
                 .map(|source| append(quote!(sources), self.source(source))),
         );
         steps.extend(
             keys.options
                 .iter()
-                .flat_map(entries)
+                .flat_map(list_items)
                 .map(|options| append(quote!(options), options.to_token_stream())),
         );
         steps.extend(
             keys.include
                 .iter()
-                .flat_map(entries)
+                .flat_map(list_items)
                 .map(|folder| append(quote!(include), folder.to_token_stream())),
         );
         let define = |name: &syn::Ident, value: TokenStream| {
@@ -49,7 +49,7 @@ impl Expander<'_> {
                 ));
             }
             if let (Some((_, result)), Some((element, mutable))) =
-                (&param.attrs.result, param.shape.memory())
+                (&param.attrs.result, param.category.buffer())
                 && (mutable || keys.against.is_some())
             {
                 let (held, tolerance) = (

@@ -3,7 +3,7 @@
 use super::expander::Expander;
 use crate::attr::Origin;
 use crate::keys::Against;
-use crate::ty::Shape;
+use crate::ty::Category;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -13,12 +13,12 @@ impl Expander<'_> {
         let Self { test, private, .. } = self;
         let keys = &test.keys;
         let takes =
-            |wanted: fn(&Shape) -> bool| test.params.iter().any(|param| wanted(&param.shape));
+            |wanted: fn(&Category) -> bool| test.params.iter().any(|param| wanted(&param.category));
         let form = match () {
             () if keys.function.is_some() => quote!(Function),
             () if keys.source.is_some() => quote!(Kernel),
-            () if takes(|shape| matches!(shape, Shape::Device)) => quote!(Device),
-            () if takes(|shape| matches!(shape, Shape::Platform)) => quote!(Platform),
+            () if takes(|shape| matches!(shape, Category::Device)) => quote!(Device),
+            () if takes(|shape| matches!(shape, Category::Platform)) => quote!(Platform),
             () => quote!(Host),
         };
         let against = match &keys.against {
@@ -45,7 +45,7 @@ impl Expander<'_> {
         };
         let (random, random_scalars) = (
             drawn().count() > 0,
-            drawn().any(|param| param.shape.memory().is_none()),
+            drawn().any(|param| param.category.buffer().is_none()),
         );
         let (name, variants) = (test.name.unraw().to_string(), self.variants());
         let (isolate, empty_body) = (keys.isolate, test.body.is_none() && keys.against.is_none());

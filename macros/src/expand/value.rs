@@ -1,10 +1,10 @@
 //! The code for a parameter that is not a buffer.
 
+use super::code::ParamCode;
 use super::expander::{Expander, own};
-use super::parts::Parts;
 use crate::attr::Origin;
 use crate::param::Param;
-use crate::ty::{INTEGERS, Shape, is_named};
+use crate::ty::{Category, INTEGERS, is_named};
 use quote::quote;
 use syn::Pat;
 use syn::ext::IdentExt;
@@ -17,7 +17,7 @@ impl Expander<'_> {
         param: &Param,
         owned: &syn::Type,
         borrow: Option<bool>,
-    ) -> Parts {
+    ) -> ParamCode {
         let Self { test, private, .. } = self;
         let (case, scope, label, pattern, ty) = (
             own("case"),
@@ -29,14 +29,14 @@ impl Expander<'_> {
         let make = match param.origin() {
             Some(Origin::Sizes(range, step)) => {
                 let (span, step) = (
-                    self.span(range),
+                    self.range(range),
                     step.as_ref()
                         .map_or(quote!(1), |step| self.call("whole", step)),
                 );
                 quote!(#case.size::<#ty>(#label, #span, #step)?)
             }
-            Some(Origin::Init(value)) => match &param.shape {
-                Shape::Slice { element, .. } => self.collected(param, value, element),
+            Some(Origin::Init(value)) => match &param.category {
+                Category::Slice { element, .. } => self.collected(param, value, element),
                 _ => self.with_rng(param, value, self.typed(value, ty)),
             },
             Some(Origin::Random(_)) => {
@@ -81,10 +81,10 @@ impl Expander<'_> {
             } else {
                 quote!(#kept)
             };
-            return Parts {
+            return ParamCode {
                 evaluate: quote!(let #kept: #ty = #make; let #pattern = #kept; #register),
                 argument,
-                ..Parts::default()
+                ..ParamCode::default()
             };
         }
         if let Some(mutable) = borrow.filter(|&mutable| !mutable || is_copied) {
@@ -98,10 +98,10 @@ impl Expander<'_> {
             } else {
                 quote!(&#kept)
             };
-            return Parts {
+            return ParamCode {
                 evaluate: quote!(let #kept: #owned = #make; let #pattern = #view; #register),
                 argument,
-                ..Parts::default()
+                ..ParamCode::default()
             };
         }
 
@@ -110,7 +110,7 @@ impl Expander<'_> {
         // without a kernel is always handed over itself.
         let (spare, is_named_later) = (
             own(&format!("spare{position}")),
-            test.is_named_by_others(position),
+            test.is_mentioned(position),
         );
         let again = if is_copied {
             quote!(::core::unreachable!())
@@ -153,17 +153,17 @@ impl Expander<'_> {
             quote!(let mut #spare = #first;),
         );
         match borrow {
-            Some(_) => Parts {
+            Some(_) => ParamCode {
                 evaluate,
                 after_plan,
                 prepare: quote!(let mut #lent = #own_value;),
                 argument: quote!(&mut #lent),
             },
-            None => Parts {
+            None => ParamCode {
                 evaluate,
                 after_plan,
                 argument: own_value,
-                ..Parts::default()
+                ..ParamCode::default()
             },
         }
     }

@@ -3,15 +3,16 @@
 use crate::attr::Origin;
 use crate::error::refuse;
 use crate::param::Param;
-use crate::ty::Shape;
+use crate::ty::Category;
 use syn::Result;
 use syn::spanned::Spanned;
 
 /// Whether a parameter has a size exactly if it needs one.
 pub fn extent(param: &Param) -> Result<()> {
     let attrs = &param.attrs;
-    let is_sized = param.shape.memory().is_some() || matches!(param.origin(), Some(Origin::Local));
-    let is_image = matches!(param.shape, Shape::Image { rank: 2.., .. });
+    let is_sized =
+        param.category.buffer().is_some() || matches!(param.origin(), Some(Origin::Local));
+    let is_image = matches!(param.category, Category::Image { rank: 2.., .. });
     let has_contents = matches!(
         param.origin(),
         Some(Origin::Init(_) | Origin::Values(_) | Origin::ValuesIn(_))

@@ -2,7 +2,7 @@
 
 use crate::ast::Test;
 use crate::error::refuse;
-use crate::ty::Shape;
+use crate::ty::Category;
 use proc_macro2::Span;
 use syn::Result;
 use syn::spanned::Spanned;
@@ -28,7 +28,7 @@ pub fn form(test: &Test) -> Result<()> {
     let holders: Vec<_> = test
         .params
         .iter()
-        .filter(|param| matches!(param.shape, Shape::Device | Shape::Platform))
+        .filter(|param| matches!(param.category, Category::Device | Category::Platform))
         .collect();
     if keys.function.is_some() {
         if let Some(key) = first_of(&launching) {

@@ -39,11 +39,11 @@ pub fn listed_early(test: &Test) -> Result<()> {
         }
     }
     let keys = &test.keys;
-    let notes = keys
+    let exemptions = keys
         .skips
         .iter()
         .chain(&keys.fails)
-        .flat_map(|note| [&note.on, &note.message, &note.reason]);
+        .flat_map(|exemption| [&exemption.on, &exemption.message, &exemption.reason]);
     let required = keys.requires.iter().filter_map(|entry| {
         if let Value::Expr(value) = &entry.value {
             Some(value)
@@ -51,7 +51,7 @@ pub fn listed_early(test: &Test) -> Result<()> {
             None
         }
     });
-    match notes
+    match exemptions
         .chain([&keys.devices])
         .flatten()
         .chain(required)

@@ -4,17 +4,17 @@ use crate::ast::Test;
 use crate::attr::{Domain, Origin};
 use crate::error::refuse;
 use crate::param::Param;
-use crate::ty::{INTEGERS, Shape, is_named};
+use crate::ty::{Category, INTEGERS, is_named};
 use syn::Result;
 use syn::spanned::Spanned;
 
 /// Whether a parameter gets a value, and in a way that its type allows.
 pub fn origin(test: &Test, param: &Param) -> Result<()> {
-    let (attrs, memory) = (&param.attrs, param.shape.memory());
+    let (attrs, memory) = (&param.attrs, param.category.buffer());
     let Some((span, origin)) = &attrs.origin else {
         let is_given = matches!(
-            param.shape,
-            Shape::GlobalId | Shape::Device | Shape::Platform
+            param.category,
+            Category::GlobalId | Category::Device | Category::Platform
         ) || attrs.result.is_some()
             || attrs.scratch.is_some();
         return match memory {
@@ -39,7 +39,7 @@ pub fn origin(test: &Test, param: &Param) -> Result<()> {
     };
     let is_integer = is_named(param.stored_type().unwrap_or(&param.ty), &INTEGERS);
     match origin {
-        _ if matches!(param.shape, Shape::GlobalId) => refuse(
+        _ if matches!(param.category, Category::GlobalId) => refuse(
             *span,
             "the runner gives `GlobalId` its values; remove this attribute",
         ),
@@ -78,7 +78,7 @@ pub fn origin(test: &Test, param: &Param) -> Result<()> {
         }
         Origin::Values(_) | Origin::ValuesIn(_)
             if memory.is_some_and(|memory| memory.1)
-                || matches!(param.shape, Shape::Image { .. })
+                || matches!(param.category, Category::Image { .. })
                 || attrs.result.is_some() =>
         {
             refuse(

@@ -4,7 +4,7 @@ use crate::ast::Test;
 use crate::attr::Origin;
 use crate::error::refuse;
 use crate::param::Param;
-use crate::ty::Shape;
+use crate::ty::Category;
 use syn::Result;
 use syn::spanned::Spanned;
 
@@ -45,7 +45,7 @@ pub fn role(test: &Test, param: &Param) -> Result<()> {
     }
     if let Some(span) = attrs
         .normalized
-        .filter(|_| !matches!(param.shape, Shape::Image { .. }))
+        .filter(|_| !matches!(param.category, Category::Image { .. }))
     {
         return refuse(
             span,
@@ -53,7 +53,7 @@ pub fn role(test: &Test, param: &Param) -> Result<()> {
         );
     }
     if let Some((span, _)) = attrs.define.as_ref().filter(|_| {
-        param.shape.memory().is_some() || param.names.len() != 1 || test.is_operand(param)
+        param.category.buffer().is_some() || param.names.len() != 1 || test.is_operand(param)
     }) {
         return refuse(
             *span,
@@ -70,7 +70,7 @@ pub fn role(test: &Test, param: &Param) -> Result<()> {
             "`spec` bounds a `function = \"..\"` test; here, write `ulp = ..`",
         );
     }
-    match (param.shape.memory(), &attrs.result, attrs.scratch) {
+    match (param.category.buffer(), &attrs.result, attrs.scratch) {
         (_, Some(_), Some(span)) => refuse(
             span,
             "a `#[result]` is compared and a `#[scratch]` is not; keep one",
@@ -103,7 +103,7 @@ pub fn role(test: &Test, param: &Param) -> Result<()> {
             }
         }
         (None, ..)
-            if matches!(param.shape, Shape::GlobalId)
+            if matches!(param.category, Category::GlobalId)
                 && (!has_source || test.keys.against.is_some()) =>
         {
             refuse(

@@ -34,7 +34,7 @@ pub const FINDINGS: [&str; 5] = [
 
 /// One `skip(..)`, `fails(..)` or `allow(..)`.
 #[derive(Default)]
-pub struct Note {
+pub struct Exemption {
     pub on: Option<Expr>,
     /// The runtime's name for it.
     pub kind: Option<Ident>,
@@ -42,7 +42,7 @@ pub struct Note {
     pub reason: Option<Expr>,
 }
 
-impl Note {
+impl Exemption {
     pub fn parse(
         list: &Entry,
         allowed: &[&str],
@@ -54,16 +54,16 @@ impl Note {
         } else {
             list.list(entries)?
         };
-        let mut note = Self::default();
+        let mut exemption = Self::default();
         for entry in &given {
             match entry.key.to_string().as_str() {
                 key if !allowed.contains(&key) => {
                     return Err(entry.unknown(&format!("a key of `{}(..)`", list.key), allowed));
                 }
-                "on" => set(&mut note.on, entry, entry.value()?)?,
-                "kind" => set(&mut note.kind, entry, kind(&entry.value()?, kinds)?)?,
-                "message" => set(&mut note.message, entry, entry.value()?)?,
-                _ => set(&mut note.reason, entry, entry.value()?)?,
+                "on" => set(&mut exemption.on, entry, entry.value()?)?,
+                "kind" => set(&mut exemption.kind, entry, kind(&entry.value()?, kinds)?)?,
+                "message" => set(&mut exemption.message, entry, entry.value()?)?,
+                _ => set(&mut exemption.reason, entry, entry.value()?)?,
             }
         }
         match required
@@ -73,7 +73,7 @@ impl Note {
             Some(missing) => {
                 Err(list.error(format!("`{}(..)` needs `{missing} = \"..\"`", list.key)))
             }
-            None => Ok(note),
+            None => Ok(exemption),
         }
     }
 }

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 
 /// What one parameter adds to the generated function.
 #[derive(Default)]
-pub struct Parts {
+pub struct ParamCode {
     /// Gives it its value, and brings it into scope for later attributes.
     pub evaluate: TokenStream,
     /// Runs once the keys are evaluated.
