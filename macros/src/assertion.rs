@@ -1,7 +1,7 @@
 //! `assert_results_eq!`.
 
 use crate::bounds::Bounds;
-use crate::bounds::with;
+
 use crate::entry::entries;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -30,7 +30,11 @@ pub fn assertion(input: ParseStream) -> Result<TokenStream> {
         Bounds::parse(&entries(input)?)?,
         quote!(#runtime::__private),
     );
-    let (tolerance, with, name) = (bounds.tolerance(&private), with(&bounds), subject(&got));
+    let (tolerance, with, name) = (
+        bounds.tolerance(&private),
+        bounds.comparison(),
+        subject(&got),
+    );
     Ok(quote! {
         match (&#got, &#expected) {
             (__got, __expected) => {

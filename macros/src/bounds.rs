@@ -1,10 +1,11 @@
 //! The bounds of a comparison, which parameters, fields and assertions all spell alike.
 
 use crate::entry::{Entry, set};
+use crate::tokens::option;
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::quote;
 use syn::spanned::Spanned;
-use syn::{Error, Expr, Ident, Result};
+use syn::{Expr, Ident, Result};
 
 pub const NAMES: [&str; 7] = [
     "abs",
@@ -16,52 +17,25 @@ pub const NAMES: [&str; 7] = [
     "unordered",
 ];
 
+/// How far a result may be from the expected one. Without any key, the two must be equal.
 #[derive(Default)]
 pub struct Bounds {
+    /// The absolute error.
     abs: Option<Expr>,
+    /// The error relative to the expected element.
     rel: Option<Expr>,
+    /// The error relative to the largest expected element.
     rel_to_max: Option<Expr>,
+    /// The error in units in the last place.
     ulp: Option<Expr>,
+    /// The user's own comparison of two elements.
     pub with: Option<Expr>,
-    /// Every key, in the order written.
+    /// Every key, in the order written. The flags `bits` and `unordered` are recorded only here.
     pub keys: Vec<Ident>,
 }
 
 impl Bounds {
-    /// Takes `entry` if it is a bound.
-    pub fn accept(&mut self, entry: &Entry) -> Result<bool> {
-        match entry.key.to_string().as_str() {
-            "abs" => set(&mut self.abs, entry, entry.value()?)?,
-            "rel" => set(&mut self.rel, entry, entry.value()?)?,
-            "rel_to_max" => set(&mut self.rel_to_max, entry, entry.value()?)?,
-            "ulp" => set(&mut self.ulp, entry, entry.value()?)?,
-            "with" => set(&mut self.with, entry, entry.value()?)?,
-            "bits" | "unordered" => entry.flag()?,
-            _ => return Ok(false),
-        }
-        let is_exact = |key: &Ident| key == "bits" || key == "unordered";
-        if let Some(earlier) = self
-            .keys
-            .iter()
-            .find(|earlier| is_exact(earlier) || is_exact(&entry.key))
-        {
-            let exact = if is_exact(earlier) {
-                earlier
-            } else {
-                &entry.key
-            };
-            return Err(Error::new(
-                entry.key.span(),
-                format!(
-                    "`{earlier}` and `{}` contradict each other: `{exact}` is an exact comparison of its own; remove one",
-                    entry.key
-                ),
-            ));
-        }
-        self.keys.push(entry.key.clone());
-        Ok(true)
-    }
-
+    /// Parses entries that must all be bounds.
     pub fn parse(entries: &[Entry]) -> Result<Self> {
         let mut bounds = Self::default();
         for entry in entries {
@@ -72,31 +46,76 @@ impl Bounds {
         Ok(bounds)
     }
 
+    /// Takes `entry` if it is a bound, and returns whether it was.
+    pub fn accept(&mut self, entry: &Entry) -> Result<bool> {
+        match entry.key.to_string().as_str() {
+            "abs" => set(&mut self.abs, entry, entry.value()?)?,
+            "rel" => set(&mut self.rel, entry, entry.value()?)?,
+            "rel_to_max" => set(&mut self.rel_to_max, entry, entry.value()?)?,
+            "ulp" => set(&mut self.ulp, entry, entry.value()?)?,
+            "with" => set(&mut self.with, entry, entry.value()?)?,
+            "bits" | "unordered" => entry.flag()?,
+            _ => return Ok(false),
+        }
+        self.check_exact_is_alone(entry)?;
+        self.keys.push(entry.key.clone());
+        Ok(true)
+    }
+
+    fn check_exact_is_alone(&self, entry: &Entry) -> Result<()> {
+        let key = &entry.key;
+        for earlier in &self.keys {
+            let exact = if is_exact(earlier) { earlier } else { key };
+            if is_exact(exact) {
+                return Err(entry.error(format!(
+                    "`{earlier}` and `{key}` contradict each other: \
+                     `{exact}` is an exact comparison of its own; remove one"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Where the key `name` is written, if it is.
     pub fn span_of(&self, name: &str) -> Option<Span> {
         self.keys.iter().find(|key| *key == name).map(Ident::span)
     }
 
-    /// An expression for everything but `with`.
+    /// The runtime's `Tolerance`, which holds every bound but `with`.
     pub fn tolerance(&self, private: &TokenStream) -> TokenStream {
-        let [abs, rel, rel_to_max, ulp] =
-            [&self.abs, &self.rel, &self.rel_to_max, &self.ulp].map(|bound| match bound {
-                Some(value) => {
-                    let float = quote_spanned!(value.span()=> float);
-                    quote!(#private::#float(#value))
-                }
-                None => quote!(::core::option::Option::None),
-            });
-        let (bits, unordered) = (
-            self.span_of("bits").is_some(),
-            self.span_of("unordered").is_some(),
-        );
-        quote!(#private::Tolerance { abs: #abs, rel: #rel, rel_to_max: #rel_to_max, ulp: #ulp, bits: #bits, unordered: #unordered })
+        let abs = optional_float(self.abs.as_ref(), private);
+        let rel = optional_float(self.rel.as_ref(), private);
+        let rel_to_max = optional_float(self.rel_to_max.as_ref(), private);
+        let ulp = optional_float(self.ulp.as_ref(), private);
+        let bits = self.span_of("bits").is_some();
+        let unordered = self.span_of("unordered").is_some();
+        quote! {
+            #private::Tolerance {
+                abs: #abs,
+                rel: #rel,
+                rel_to_max: #rel_to_max,
+                ulp: #ulp,
+                bits: #bits,
+                unordered: #unordered,
+            }
+        }
+    }
+
+    /// The runtime's `With`: a reference to the user's comparison, if there is one.
+    pub fn comparison(&self) -> TokenStream {
+        option(self.with.as_ref().map(|with| quote!(&#with)))
     }
 }
 
-pub fn with(bounds: &Bounds) -> TokenStream {
-    bounds.with.as_ref().map_or(
-        quote!(::core::option::Option::None),
-        |with| quote!(::core::option::Option::Some(&#with)),
-    )
+fn is_exact(key: &Ident) -> bool {
+    key == "bits" || key == "unordered"
+}
+
+/// An `Option<f64>` from any number. The call has the number's span, so a type error points there.
+fn optional_float(value: Option<&Expr>, private: &TokenStream) -> TokenStream {
+    let Some(value) = value else {
+        return quote!(::core::option::Option::None);
+    };
+    let float = Ident::new("float", value.span());
+    quote!(#private::#float(#value))
 }

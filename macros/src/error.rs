@@ -15,14 +15,20 @@ pub fn refuse(span: Span, message: impl std::fmt::Display) -> Result<()> {
     Err(Error::new(span, message))
 }
 
-/// An error that suggests the nearest of `known`, or else lists them.
+/// An error that says that `name` is not `what`. It suggests the nearest of `known`, or else lists
+/// them.
 pub fn unknown(name: &str, span: Span, what: &str, known: &[&str]) -> Error {
-    let distance = |other: &&&str| strsim::osa_distance(name, other);
-    let advice = match known.iter().min_by_key(distance).filter(|nearest| {
-        distance(nearest) <= name.len().div_ceil(3) || name.starts_with(**nearest)
-    }) {
+    let advice = match nearest(name, known) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None => format!("expected one of `{}`", known.join("`, `")),
     };
     Error::new(span, format!("`{name}` is not {what}; {advice}"))
+}
+
+/// The known word that `name` most likely misspells, if any is close.
+fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
+    let distance = |word: &str| strsim::osa_distance(name, word);
+    let nearest = *known.iter().min_by_key(|word| distance(word))?;
+    let is_close = distance(nearest) <= name.len().div_ceil(3) || name.starts_with(nearest);
+    is_close.then_some(nearest)
 }

@@ -18,6 +18,7 @@ mod launch;
 mod mention;
 mod param;
 mod runtime;
+mod tokens;
 mod ty;
 mod valid;
 

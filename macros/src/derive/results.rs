@@ -2,7 +2,7 @@
 
 use super::impls::{comparable, requiring};
 use super::input::{Field, fields, has_repr};
-use crate::bounds::with;
+
 use crate::runtime;
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -25,7 +25,7 @@ pub fn results(input: &DeriveInput) -> Result<TokenStream> {
             } else {
                 bounds.tolerance(&private)
             },
-            with(bounds),
+            bounds.comparison(),
         );
         // A packed struct's fields cannot be borrowed, only copied.
         let [got, expected] = [quote!(__got), quote!(__expected)].map(|side| {
