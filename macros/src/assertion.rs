@@ -9,63 +9,51 @@ use syn::ext::IdentExt;
 use syn::parse::ParseStream;
 use syn::{Expr, Result, Token};
 
-/// `$crate, got, expected, bounds..`
+/// Expands `$crate, got, expected, bounds..`, which the runtime's `macro_rules!` passes on.
 pub fn assertion(input: ParseStream) -> Result<TokenStream> {
-    let (runtime, _, got, _, expected, _): (
-        TokenTree,
-        Token![,],
-        Expr,
-        Token![,],
-        Expr,
-        Token![,],
-    ) = (
-        input.parse()?,
-        input.parse()?,
-        input.parse()?,
-        input.parse()?,
-        input.parse()?,
-        input.parse()?,
-    );
-    let (bounds, private) = (
-        Bounds::parse(&entries(input)?)?,
-        quote!(#runtime::__private),
-    );
-    let (tolerance, with, name) = (
-        bounds.tolerance(&private),
-        bounds.comparison(),
-        subject(&got),
-    );
+    let runtime: TokenTree = input.parse()?;
+    input.parse::<Token![,]>()?;
+    let got: Expr = input.parse()?;
+    input.parse::<Token![,]>()?;
+    let expected: Expr = input.parse()?;
+    input.parse::<Token![,]>()?;
+    let bounds = Bounds::parse(&entries(input)?)?;
+
+    let private = quote!(#runtime::__private);
+    let label = label(&got);
+    let tolerance = bounds.tolerance(&private);
+    let with = bounds.comparison();
+    // Unlike a `let`, a `match` keeps the temporaries of both expressions alive.
     Ok(quote! {
         match (&#got, &#expected) {
             (__got, __expected) => {
                 use #private::probes::*;
-                #private::Differences::assert((&#private::Probe(__got)).kt_by(), #name, __got, __expected, #tolerance, #with)
+                #private::Differences::assert(
+                    (&#private::Probe(__got)).kt_by(),
+                    #label,
+                    __got,
+                    __expected,
+                    #tolerance,
+                    #with,
+                )
             }
         }
     })
 }
 
 /// What a report calls the value: `y` for `y.read()?`.
-fn subject(value: &Expr) -> String {
+fn label(value: &Expr) -> String {
     match value {
-        Expr::Path(path) => path
-            .path
-            .segments
-            .last()
-            .map(|last| last.ident.unraw().to_string())
-            .unwrap_or_default(),
-        Expr::Field(field) => format!(
-            "{}.{}",
-            subject(&field.base),
-            field.member.to_token_stream()
-        ),
-        Expr::MethodCall(syn::ExprMethodCall {
-            receiver: inner, ..
-        })
-        | Expr::Try(syn::ExprTry { expr: inner, .. })
-        | Expr::Reference(syn::ExprReference { expr: inner, .. })
-        | Expr::Index(syn::ExprIndex { expr: inner, .. })
-        | Expr::Group(syn::ExprGroup { expr: inner, .. }) => subject(inner),
+        Expr::Path(path) => match path.path.segments.last() {
+            Some(last) => last.ident.unraw().to_string(),
+            None => String::new(),
+        },
+        Expr::Field(field) => format!("{}.{}", label(&field.base), field.member.to_token_stream()),
+        Expr::MethodCall(call) => label(&call.receiver),
+        Expr::Try(tried) => label(&tried.expr),
+        Expr::Reference(reference) => label(&reference.expr),
+        Expr::Index(index) => label(&index.expr),
+        Expr::Group(group) => label(&group.expr),
         _ => "result".to_owned(),
     }
 }
