@@ -23,19 +23,22 @@ mod ty;
 mod valid;
 
 use proc_macro::TokenStream;
-use syn::{DeriveInput, Error, ItemFn, parse_macro_input};
+use proc_macro2::TokenStream as TokenStream2;
+use syn::{DeriveInput, Error, ItemFn, Result, parse_macro_input};
 
 /// Implemented in `kernel-test-macros`.
 #[proc_macro_attribute]
 pub fn kernel_test(keys: TokenStream, item: TokenStream) -> TokenStream {
     let function = parse_macro_input!(item as ItemFn);
-    let test = ast::Test::parse(keys.into(), &function)
-        .and_then(|test| valid::check(&test).map(|()| test));
-    test.map_or_else(
-        |error| fallback::expand(&function, error),
-        |test| expand::test(&test, &function),
-    )
-    .into()
+    try_expand(keys.into(), &function)
+        .unwrap_or_else(|error| fallback::expand(&function, error))
+        .into()
+}
+
+fn try_expand(keys: TokenStream2, function: &ItemFn) -> Result<TokenStream2> {
+    let test = ast::Test::parse(keys, function)?;
+    valid::check(&test)?;
+    Ok(expand::test(&test, function))
 }
 
 /// Implemented in `kernel-test-macros`.

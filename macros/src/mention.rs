@@ -1,36 +1,41 @@
 //! Finding the names that the user's tokens refer to.
+//!
+//! The search knows nothing of scopes, so a closure's parameter can pass for a test's.
 
-use proc_macro2::TokenTree;
+use proc_macro2::{Ident, Literal, TokenTree};
 use quote::ToTokens;
-use syn::Ident;
 use syn::ext::IdentExt;
 
-/// Where `tokens` first names one of `names`, also inside a format string.
+/// The first place where `tokens` has one of `names`, also inside a format string.
 pub fn mention(tokens: &impl ToTokens, names: &[&Ident]) -> Option<Ident> {
     let mut dots = 0;
-    tokens.to_token_stream().into_iter().find_map(|token| {
+    for token in tokens.to_token_stream() {
         // One dot leads to a field or a method; two are a range.
-        let is_field = dots == 1;
-        dots = if matches!(&token, TokenTree::Punct(dot) if dot.as_char() == '.') {
-            dots + 1
-        } else {
-            0
-        };
-        match &token {
-            TokenTree::Ident(word) if !is_field => names.contains(&word).then(|| word.clone()),
+        let is_member = dots == 1;
+        let found = match &token {
+            TokenTree::Ident(word) if !is_member && names.contains(&word) => Some(word.clone()),
             TokenTree::Group(group) => mention(&group.stream(), names),
-            TokenTree::Literal(literal) => {
-                let is_formatted = |name: &&&Ident| {
-                    ['}', ':']
-                        .iter()
-                        .any(|end| literal.to_string().contains(&format!("{{{name}{end}")))
-                };
-                names
-                    .iter()
-                    .find(is_formatted)
-                    .map(|name| Ident::new(&name.unraw().to_string(), literal.span()))
-            }
+            TokenTree::Literal(literal) => placeholder(literal, names),
             _ => None,
+        };
+        if found.is_some() {
+            return found;
         }
-    })
+        match token {
+            TokenTree::Punct(punct) if punct.as_char() == '.' => dots += 1,
+            _ => dots = 0,
+        }
+    }
+    None
+}
+
+/// The first of `names` that `literal` holds as `{name}` or `{name:..}`, with the literal's span.
+fn placeholder(literal: &Literal, names: &[&Ident]) -> Option<Ident> {
+    let text = literal.to_string();
+    for name in names {
+        if text.contains(&format!("{{{name}}}")) || text.contains(&format!("{{{name}:")) {
+            return Some(Ident::new(&name.unraw().to_string(), literal.span()));
+        }
+    }
+    None
 }

@@ -9,27 +9,33 @@ use std::sync::LazyLock;
 /// `--extern NAME=PATH`, which is exact where reading the manifest would not be.
 fn name() -> Ident {
     static NAME: LazyLock<String> = LazyLock::new(|| {
-        let renamed = |argument: String| {
-            let (name, path) = argument.split_once('=')?;
-            let is_ours = Path::new(path)
-                .file_name()?
-                .to_str()?
-                .starts_with("libkernel_test-");
-            is_ours.then(|| name.rsplit(':').next().unwrap_or(name).to_owned())
-        };
-        std::env::args_os()
-            .filter_map(|argument| argument.into_string().ok())
-            .find_map(renamed)
-            .unwrap_or("kernel_test".to_owned())
+        for argument in std::env::args_os() {
+            if let Some(name) = argument.to_str().and_then(extern_name) {
+                return name.to_owned();
+            }
+        }
+        "kernel_test".to_owned()
     });
     Ident::new(&NAME, Span::call_site())
 }
 
+/// The `NAME` of an argument `[OPTIONS:]NAME=PATH`, if the path is that of the runtime.
+fn extern_name(argument: &str) -> Option<&str> {
+    let (name, path) = argument.split_once('=')?;
+    let file = Path::new(path).file_name()?.to_str()?;
+    if !file.starts_with("libkernel_test-") {
+        return None;
+    }
+    name.rsplit(':').next()
+}
+
+/// The path of the runtime crate.
 pub fn public() -> TokenStream {
     let name = name();
     quote!(::#name)
 }
 
+/// The path of the hidden module that the runtime keeps for generated code.
 pub fn private() -> TokenStream {
     let name = name();
     quote!(::#name::__private)
@@ -37,13 +43,13 @@ pub fn private() -> TokenStream {
 
 /// A test that only libtest sees, so that it runs, and fails, only if `harness = false` is missing.
 pub fn harness_guard(name: &Ident) -> TokenStream {
+    let message = "kernel tests did not run. Add this to Cargo.toml:\n\n\
+                   [[test]]\nname = {:?}\nharness = false\n\n\
+                   and end the file with `kernel_test::main!();`\n";
     quote! {
         #[::core::prelude::v1::test]
         fn #name() {
-            ::core::panic!(
-                "kernel tests did not run. Add this to Cargo.toml:\n\n[[test]]\nname = {:?}\nharness = false\n\nand end the file with `kernel_test::main!();`\n",
-                ::core::env!("CARGO_CRATE_NAME"),
-            )
+            ::core::panic!(#message, ::core::env!("CARGO_CRATE_NAME"))
         }
     }
 }
@@ -51,10 +57,8 @@ pub fn harness_guard(name: &Ident) -> TokenStream {
 /// Importing a second `test` from a macro makes every `#[test]` in the crate ambiguous, which is an
 /// error. The import's name is all that we can say in it.
 pub fn refuse_plain_tests() -> TokenStream {
-    let (name, guard) = (
-        name(),
-        harness_guard(&Ident::new("needs_harness_false", Span::call_site())),
-    );
+    let name = name();
+    let guard = harness_guard(&Ident::new("needs_harness_false", Span::call_site()));
     quote! {
         #[macro_use(test)]
         extern crate #name as _;
