@@ -3,9 +3,10 @@
 use crate::entry::{Entry, Value, entries, set};
 use crate::error::unknown;
 use proc_macro2::Span;
-use syn::{Error, Expr, ExprLit, Ident, Lit, Result};
+use syn::{Error, Expr, Ident, Lit, Result};
 
-pub const KINDS: [&str; 16] = [
+/// Every kind of failure, as the user spells it.
+const KINDS: [&str; 16] = [
     "mismatch",
     "unwritten",
     "out-of-bounds",
@@ -24,7 +25,8 @@ pub const KINDS: [&str; 16] = [
     "setup",
 ];
 
-pub const FINDINGS: [&str; 5] = [
+/// The kinds that Oclgrind finds.
+const FINDINGS: [&str; 5] = [
     "race",
     "divergence",
     "uninitialised",
@@ -32,75 +34,101 @@ pub const FINDINGS: [&str; 5] = [
     "sanitizer",
 ];
 
+/// What one of the three keys accepts between its parentheses.
+pub struct Grammar {
+    allowed: &'static [&'static str],
+    required: &'static [&'static str],
+    /// The values that `kind` may have.
+    kinds: &'static [&'static str],
+}
+
+pub const SKIP: Grammar = Grammar {
+    allowed: &["on", "reason"],
+    required: &["reason"],
+    kinds: &[],
+};
+
+pub const FAILS: Grammar = Grammar {
+    allowed: &["on", "kind", "message", "reason"],
+    required: &[],
+    kinds: &KINDS,
+};
+
+pub const ALLOW: Grammar = Grammar {
+    allowed: &["kind", "reason"],
+    required: &["kind", "reason"],
+    kinds: &FINDINGS,
+};
+
 /// One `skip(..)`, `fails(..)` or `allow(..)`.
 #[derive(Default)]
 pub struct Exemption {
+    /// The selector of the devices that it applies to. The default is all of them.
     pub on: Option<Expr>,
-    /// The runtime's name for it.
+    /// The kind of failure, as a variant of the runtime's `Kind`.
     pub kind: Option<Ident>,
+    /// Text that the failure's message must contain.
     pub message: Option<Expr>,
+    /// Why the test is excused, for people to read.
     pub reason: Option<Expr>,
 }
 
 impl Exemption {
-    pub fn parse(
-        list: &Entry,
-        allowed: &[&str],
-        required: &[&str],
-        kinds: &[&str],
-    ) -> Result<Self> {
-        let given = if matches!(list.value, Value::Flag) {
-            Vec::new()
-        } else {
-            list.list(entries)?
+    pub fn parse(list: &Entry, grammar: &Grammar) -> Result<Self> {
+        let given = match list.value {
+            Value::Flag => Vec::new(),
+            _ => list.list(entries)?,
         };
         let mut exemption = Self::default();
         for entry in &given {
             match entry.key.to_string().as_str() {
-                key if !allowed.contains(&key) => {
-                    return Err(entry.unknown(&format!("a key of `{}(..)`", list.key), allowed));
+                key if !grammar.allowed.contains(&key) => {
+                    let what = format!("a key of `{}(..)`", list.key);
+                    return Err(entry.unknown(&what, grammar.allowed));
                 }
                 "on" => set(&mut exemption.on, entry, entry.value()?)?,
-                "kind" => set(&mut exemption.kind, entry, kind(&entry.value()?, kinds)?)?,
+                "kind" => set(&mut exemption.kind, entry, kind(entry, grammar.kinds)?)?,
                 "message" => set(&mut exemption.message, entry, entry.value()?)?,
                 _ => set(&mut exemption.reason, entry, entry.value()?)?,
             }
         }
-        match required
-            .iter()
-            .find(|key| given.iter().all(|entry| entry.key != key))
-        {
-            Some(missing) => {
-                Err(list.error(format!("`{}(..)` needs `{missing} = \"..\"`", list.key)))
+        for key in grammar.required {
+            if !given.iter().any(|entry| entry.key == key) {
+                return Err(list.error(format!("`{}(..)` needs `{key} = \"..\"`", list.key)));
             }
-            None => Ok(exemption),
         }
+        Ok(exemption)
     }
 }
 
-fn kind(value: &Expr, known: &[&str]) -> Result<Ident> {
-    let Expr::Lit(ExprLit {
-        lit: Lit::Str(text),
-        ..
-    }) = value
-    else {
-        return Err(Error::new_spanned(
-            value,
-            "a kind is a string, such as `\"race\"`",
-        ));
-    };
-    if !known.contains(&text.value().as_str()) {
-        return Err(unknown(
-            &text.value(),
-            text.span(),
-            "a kind that can be named here",
-            known,
-        ));
+/// Turns `kind = "out-of-bounds"` into `OutOfBounds`.
+fn kind(entry: &Entry, known: &[&str]) -> Result<Ident> {
+    let value = entry.value()?;
+    if let Expr::Lit(literal) = &value
+        && let Lit::Str(text) = &literal.lit
+    {
+        let name = text.value();
+        if !known.contains(&name.as_str()) {
+            return Err(unknown(
+                &name,
+                text.span(),
+                "a kind that can be named here",
+                known,
+            ));
+        }
+        return Ok(Ident::new(&camel_case(&name), Span::call_site()));
     }
-    let capitalised: String = text
-        .value()
-        .split('-')
-        .map(|word| word[..1].to_uppercase() + &word[1..])
-        .collect();
-    Ok(Ident::new(&capitalised, Span::call_site()))
+    Err(Error::new_spanned(
+        value,
+        "a kind is a string, such as `\"race\"`",
+    ))
+}
+
+fn camel_case(name: &str) -> String {
+    let mut joined = String::new();
+    for word in name.split('-') {
+        joined += &word[..1].to_uppercase();
+        joined += &word[1..];
+    }
+    joined
 }

@@ -1,177 +1,251 @@
 //! The keys of `#[kernel_test(..)]`.
 
-use crate::entry::{Entry, Value, entries, set};
-use crate::exemption::{Exemption, FINDINGS, KINDS};
+use crate::bounds;
+use crate::entry::{Entry, Value, comma_separated, entries, set};
+use crate::exemption::{ALLOW, Exemption, FAILS, SKIP};
 use crate::launch::{self, Launch};
 use proc_macro2::Span;
-use syn::parse::ParseStream;
-use syn::punctuated::Punctuated;
+use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::{Error, Expr, Ident, Result, Token, Type, bracketed};
 
+/// The keys besides those of a launch. An error suggests one of them for a misspelt key.
 const OTHER_KEYS: [&str; 15] = [
     "source", "launch", "options", "include", "types", "assume", "requires", "devices", "skip",
     "fails", "allow", "against", "timeout", "isolate", "function",
 ];
 
-pub enum Against {
-    Launch(Box<Launch>),
-    Devices,
-    Snapshot,
-}
-
+/// Everything that `#[kernel_test(..)]` says. A key that may be repeated is a `Vec`.
 #[derive(Default)]
 pub struct Keys {
+    /// One source of the program, or a list of them.
     pub source: Option<Expr>,
+    /// The name of the OpenCL C function whose accuracy is measured.
     pub function: Option<Expr>,
-    /// The launch keys at the top level.
+    /// The launch keys outside any `launch(..)`.
     pub launch: Launch,
-    pub pipeline: Vec<(Span, Launch)>,
+    /// Each `launch(..)`, in order.
+    pub pipeline: Vec<Step>,
+    /// Options for the OpenCL compiler.
     pub options: Vec<Expr>,
+    /// Folders in which `#include` looks.
     pub include: Vec<Expr>,
-    pub types: Vec<(Ident, Vec<Type>)>,
+    /// The lists of `types(..)`.
+    pub types: Vec<TypeList>,
+    /// Conditions that a case must meet, or else be discarded.
     pub assume: Vec<Expr>,
-    pub requires: Vec<Entry>,
+    /// What a device must have, or else ignore the test.
+    pub requires: Vec<Requirement>,
+    /// The selector of the only devices to run on.
     pub devices: Option<Expr>,
+    /// Where the test is ignored.
     pub skips: Vec<Exemption>,
+    /// Where and how the test is known to fail.
     pub fails: Vec<Exemption>,
+    /// The findings of Oclgrind that do not fail the test.
     pub allows: Vec<Exemption>,
-    pub against: Option<(Span, Against)>,
+    /// What gives the expected results, if the body does not.
+    pub against: Option<Against>,
+    /// The seconds that each case may take.
     pub timeout: Option<Expr>,
+    /// Whether each test gets a fresh process.
     pub isolate: bool,
     /// Every key, in the order written.
     pub all: Vec<Ident>,
 }
 
-fn types(input: ParseStream) -> Result<Vec<(Ident, Vec<Type>)>> {
-    let choice = |input: ParseStream| {
-        let name: Ident = input.parse()?;
+/// One `launch(..)` of a pipeline.
+pub struct Step {
+    /// The span of the word `launch`.
+    pub span: Span,
+    pub launch: Launch,
+}
+
+/// `T = [f32, f64]` in `types(..)`.
+pub struct TypeList {
+    /// The type parameter that takes each of the types in turn.
+    pub name: Ident,
+    pub types: Vec<Type>,
+}
+
+/// One entry of `requires(..)`.
+pub enum Requirement {
+    /// `fp64`, `images` or `spirv`, which is also the name of a field of the runtime's `Needs`.
+    Flag(Ident),
+    /// `fp16`, which stands for an extension.
+    Fp16,
+    /// `extension = ..`, with one name or several.
+    Extension(Expr),
+    /// `opencl = ..`, with the oldest version that will do.
+    OpenCl(Expr),
+}
+
+/// `against = ..`.
+pub struct Against {
+    /// The span of the word `against`.
+    pub span: Span,
+    pub reference: Reference,
+}
+
+/// What gives the expected results in place of the body.
+pub enum Reference {
+    /// Another kernel on the same device.
+    Launch(Box<Launch>),
+    /// The same kernel on the other devices.
+    Devices,
+    /// A stored result.
+    Snapshot,
+}
+
+impl Keys {
+    pub fn parse(input: ParseStream) -> Result<Self> {
+        let mut keys = Self::default();
+        for entry in entries(input)? {
+            keys.add(&entry)?;
+            keys.all.push(entry.key);
+        }
+        Ok(keys)
+    }
+
+    fn add(&mut self, entry: &Entry) -> Result<()> {
+        if self.launch.accept(entry)? {
+            return Ok(());
+        }
+        match entry.key.to_string().as_str() {
+            "source" => set(&mut self.source, entry, entry.value()?)?,
+            "function" => set(&mut self.function, entry, entry.value()?)?,
+            "launch" => self.pipeline.push(Step::parse(entry)?),
+            "options" => self.options.push(entry.value()?),
+            "include" => self.include.push(entry.value()?),
+            "types" => self.types.extend(entry.list(comma_separated::<TypeList>)?),
+            "assume" => self.assume.push(entry.value()?),
+            "requires" => {
+                for required in entry.list(entries)? {
+                    self.requires.push(Requirement::parse(&required)?);
+                }
+            }
+            "devices" => set(&mut self.devices, entry, entry.value()?)?,
+            "skip" => self.skips.push(Exemption::parse(entry, &SKIP)?),
+            "fails" => self.fails.push(Exemption::parse(entry, &FAILS)?),
+            "allow" => self.allows.push(Exemption::parse(entry, &ALLOW)?),
+            "against" => set(&mut self.against, entry, Against::parse(entry)?)?,
+            "timeout" => set(&mut self.timeout, entry, entry.value()?)?,
+            "isolate" => {
+                entry.flag()?;
+                self.isolate = true;
+            }
+            key if key == "spec" || bounds::NAMES.contains(&key) => {
+                return Err(entry.error(format!(
+                    "`{key}` belongs in `#[result(..)]`, \
+                     on a parameter or on a `function` test itself"
+                )));
+            }
+            _ => {
+                let known = [&launch::KEYS[..], &OTHER_KEYS].concat();
+                return Err(entry.unknown("a key of `#[kernel_test]`", &known));
+            }
+        }
+        Ok(())
+    }
+
+    /// The first key written that is one of `names`.
+    pub fn first_of(&self, names: &[&str]) -> Option<&Ident> {
+        self.all
+            .iter()
+            .find(|key| names.iter().any(|name| key == name))
+    }
+
+    /// The launches under test, in order.
+    pub fn launches(&self) -> Vec<&Launch> {
+        if self.source.is_some() && self.function.is_none() && self.pipeline.is_empty() {
+            return vec![&self.launch];
+        }
+        self.pipeline.iter().map(|step| &step.launch).collect()
+    }
+
+    /// What `against` names.
+    pub fn reference(&self) -> Option<&Reference> {
+        self.against.as_ref().map(|against| &against.reference)
+    }
+
+    /// The launch of `against = launch(..)`.
+    pub fn reference_launch(&self) -> Option<&Launch> {
+        match self.reference()? {
+            Reference::Launch(launch) => Some(launch),
+            Reference::Devices | Reference::Snapshot => None,
+        }
+    }
+}
+
+impl Step {
+    fn parse(entry: &Entry) -> Result<Self> {
+        Ok(Self {
+            span: entry.key.span(),
+            launch: Launch::parse(entry)?,
+        })
+    }
+}
+
+impl Parse for TypeList {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let name = input.parse()?;
         input.parse::<Token![=]>()?;
         let list;
         let brackets = bracketed!(list in input);
-        let types = Punctuated::<Type, Token![,]>::parse_terminated(&list)?;
+        let types = comma_separated(&list)?;
         if types.is_empty() {
             return Err(Error::new(
                 brackets.span.join(),
                 "list at least one type, as in `types(T = [f32, f64])`",
             ));
         }
-        Ok((name, types.into_iter().collect()))
-    };
-    Ok(input
-        .parse_terminated(choice, Token![,])?
-        .into_iter()
-        .collect())
-}
-
-impl Keys {
-    pub fn parse(input: ParseStream) -> Result<Self> {
-        let mut keys = Self::default();
-        for entry in &entries(input)? {
-            match entry.key.to_string().as_str() {
-                "source" => set(&mut keys.source, entry, entry.value()?)?,
-                "function" => set(&mut keys.function, entry, entry.value()?)?,
-                "launch" => keys
-                    .pipeline
-                    .push((entry.key.span(), Launch::parse(entry)?)),
-                "options" => keys.options.push(entry.value()?),
-                "include" => keys.include.push(entry.value()?),
-                "types" => keys.types.extend(entry.list(types)?),
-                "assume" => keys.assume.push(entry.value()?),
-                "requires" => keys.requires.extend(requirements(entry)?),
-                "devices" => set(&mut keys.devices, entry, entry.value()?)?,
-                "skip" => keys.skips.push(Exemption::parse(
-                    entry,
-                    &["on", "reason"],
-                    &["reason"],
-                    &[],
-                )?),
-                "fails" => keys.fails.push(Exemption::parse(
-                    entry,
-                    &["on", "kind", "message", "reason"],
-                    &[],
-                    &KINDS,
-                )?),
-                "allow" => keys.allows.push(Exemption::parse(
-                    entry,
-                    &["kind", "reason"],
-                    &["kind", "reason"],
-                    &FINDINGS,
-                )?),
-                "against" => set(
-                    &mut keys.against,
-                    entry,
-                    (entry.key.span(), against(entry)?),
-                )?,
-                "timeout" => set(&mut keys.timeout, entry, entry.value()?)?,
-                "isolate" => keys.isolate = entry.flag().map(|()| true)?,
-                key if key == "spec" || crate::bounds::NAMES.contains(&key) => {
-                    return Err(entry.error(format!(
-                        "`{key}` belongs in `#[result(..)]`, on a parameter or on a `function` test itself"
-                    )));
-                }
-                _ if keys.launch.accept(entry)? => {}
-                _ => {
-                    return Err(entry.unknown(
-                        "a key of `#[kernel_test]`",
-                        &[&launch::KEYS[..], &OTHER_KEYS].concat(),
-                    ));
-                }
-            }
-            keys.all.push(entry.key.clone());
-        }
-        Ok(keys)
-    }
-
-    /// The launches under test, in order.
-    pub fn launches(&self) -> Vec<&Launch> {
-        match (&self.source, &self.function, &self.pipeline[..]) {
-            (Some(_), None, []) => vec![&self.launch],
-            (.., pipeline) => pipeline.iter().map(|(_, launch)| launch).collect(),
-        }
-    }
-
-    pub fn reference_launch(&self) -> Option<&Launch> {
-        if let Some((_, Against::Launch(launch))) = &self.against {
-            Some(launch)
-        } else {
-            None
-        }
+        Ok(Self { name, types })
     }
 }
 
-fn requirements(list: &Entry) -> Result<Vec<Entry>> {
-    let given = list.list(entries)?;
-    for entry in &given {
+impl Requirement {
+    const NAMES: [&str; 6] = ["fp64", "fp16", "images", "spirv", "extension", "opencl"];
+
+    fn parse(entry: &Entry) -> Result<Self> {
         match entry.key.to_string().as_str() {
-            "fp64" | "fp16" | "images" | "spirv" => entry.flag()?,
-            "extension" | "opencl" => drop(entry.value()?),
-            _ => {
-                return Err(entry.unknown(
-                    "a requirement",
-                    &["fp64", "fp16", "images", "spirv", "extension", "opencl"],
-                ));
+            "fp64" | "images" | "spirv" => {
+                entry.flag()?;
+                Ok(Self::Flag(entry.key.clone()))
             }
+            "fp16" => {
+                entry.flag()?;
+                Ok(Self::Fp16)
+            }
+            "extension" => Ok(Self::Extension(entry.value()?)),
+            "opencl" => Ok(Self::OpenCl(entry.value()?)),
+            _ => Err(entry.unknown("a requirement", &Self::NAMES)),
         }
     }
-    Ok(given)
+
+    /// The user's expression, if the entry has one.
+    pub fn value(&self) -> Option<&Expr> {
+        match self {
+            Self::Extension(value) | Self::OpenCl(value) => Some(value),
+            Self::Flag(_) | Self::Fp16 => None,
+        }
+    }
 }
 
-fn against(entry: &Entry) -> Result<Against> {
-    match &entry.value {
-        Value::List(_) => Ok(Against::Launch(Box::new(Launch::parse(entry)?))),
-        Value::Expr(Expr::Path(word)) if word.path.is_ident("devices") => Ok(Against::Devices),
-        Value::Expr(Expr::Path(word)) if word.path.is_ident("snapshot") => Ok(Against::Snapshot),
-        other => {
-            let span = if let Value::Expr(value) = other {
-                value.span()
-            } else {
-                entry.key.span()
-            };
-            Err(Error::new(
-                span,
-                "expected `against = launch(kernel = \"..\")`, `against = devices` or `against = snapshot`",
-            ))
-        }
+impl Against {
+    const USAGE: &str = "expected `against = launch(kernel = \"..\")`, \
+                         `against = devices` or `against = snapshot`";
+
+    fn parse(entry: &Entry) -> Result<Self> {
+        let reference = match &entry.value {
+            Value::List(_) => Reference::Launch(Box::new(Launch::parse(entry)?)),
+            Value::Expr(Expr::Path(word)) if word.path.is_ident("devices") => Reference::Devices,
+            Value::Expr(Expr::Path(word)) if word.path.is_ident("snapshot") => Reference::Snapshot,
+            Value::Expr(other) => return Err(Error::new(other.span(), Self::USAGE)),
+            Value::Flag | Value::Type(_) => return Err(entry.error(Self::USAGE)),
+        };
+        Ok(Self {
+            span: entry.key.span(),
+            reference,
+        })
     }
 }

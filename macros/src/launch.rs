@@ -1,8 +1,8 @@
 //! The keys that describe one launch of a kernel.
 
-use crate::entry::{Entry, entries, set};
+use crate::entry::{Entry, comma_separated, entries, set};
 use syn::ext::IdentExt;
-use syn::parse::ParseStream;
+use syn::parse::{Parse, ParseStream};
 use syn::{Error, Expr, Ident, Result, Token};
 
 pub const KEYS: [&str; 6] = [
@@ -14,46 +14,34 @@ pub const KEYS: [&str; 6] = [
     "args",
 ];
 
-pub struct Arg {
-    pub name: Option<Ident>,
-    pub value: Expr,
-}
-
+/// The keys of one `launch(..)`, or the same keys directly in `#[kernel_test(..)]`.
 #[derive(Default)]
 pub struct Launch {
+    /// The kernel's name. The default is the test's name.
     pub kernel: Option<Expr>,
+    /// The number of work-items.
     pub global: Option<Expr>,
+    /// The size of a work-group.
     pub local: Option<Expr>,
+    /// The first global id.
     pub offset: Option<Expr>,
+    /// Whether `global` stays as given, rather than being rounded up to a multiple of `local`.
     pub exact_global: bool,
+    /// The arguments of `args(..)`. Either all of them have a name, or none has.
     pub args: Option<Vec<Arg>>,
     /// Every key, in the order written.
     pub keys: Vec<Ident>,
 }
 
-impl Launch {
-    /// Takes `entry` if it is a launch key.
-    pub fn accept(&mut self, entry: &Entry) -> Result<bool> {
-        let dims = || match entry.value()? {
-            Expr::Array(list) if !(1..=3).contains(&list.elems.len()) => Err(Error::new_spanned(
-                list,
-                "a launch has one to three dimensions",
-            )),
-            value => Ok(value),
-        };
-        match entry.key.to_string().as_str() {
-            "kernel" => set(&mut self.kernel, entry, entry.value()?)?,
-            "global" => set(&mut self.global, entry, dims()?)?,
-            "local" => set(&mut self.local, entry, dims()?)?,
-            "offset" => set(&mut self.offset, entry, dims()?)?,
-            "exact_global" => self.exact_global = entry.flag().map(|()| true)?,
-            "args" => set(&mut self.args, entry, entry.list(args)?)?,
-            _ => return Ok(false),
-        }
-        self.keys.push(entry.key.clone());
-        Ok(true)
-    }
+/// `value` or `name = value` in `args(..)`.
+pub struct Arg {
+    /// The kernel's parameter, without `r#`. An argument that has no name binds by position.
+    pub name: Option<Ident>,
+    pub value: Expr,
+}
 
+impl Launch {
+    /// Parses `launch(..)` or `against = launch(..)`.
     pub fn parse(list: &Entry) -> Result<Self> {
         let mut launch = Self::default();
         for entry in list.list(entries)? {
@@ -63,28 +51,54 @@ impl Launch {
         }
         Ok(launch)
     }
+
+    /// Takes `entry` if it is a launch key, and returns whether it was.
+    pub fn accept(&mut self, entry: &Entry) -> Result<bool> {
+        match entry.key.to_string().as_str() {
+            "kernel" => set(&mut self.kernel, entry, entry.value()?)?,
+            "global" => set(&mut self.global, entry, dims(entry)?)?,
+            "local" => set(&mut self.local, entry, dims(entry)?)?,
+            "offset" => set(&mut self.offset, entry, dims(entry)?)?,
+            "exact_global" => {
+                entry.flag()?;
+                self.exact_global = true;
+            }
+            "args" => set(&mut self.args, entry, entry.list(args)?)?,
+            _ => return Ok(false),
+        }
+        self.keys.push(entry.key.clone());
+        Ok(true)
+    }
+}
+
+impl Parse for Arg {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let mut name = None;
+        if input.peek(Ident::peek_any) && input.peek2(Token![=]) && !input.peek2(Token![==]) {
+            name = Some(input.call(Ident::parse_any)?.unraw());
+            input.parse::<Token![=]>()?;
+        }
+        let value = input.parse()?;
+        Ok(Self { name, value })
+    }
+}
+
+/// The value of `global`, `local` or `offset`.
+fn dims(entry: &Entry) -> Result<Expr> {
+    let value = entry.value()?;
+    if let Expr::Array(list) = &value
+        && !(1..=3).contains(&list.elems.len())
+    {
+        return Err(Error::new_spanned(
+            list,
+            "a launch has one to three dimensions",
+        ));
+    }
+    Ok(value)
 }
 
 fn args(input: ParseStream) -> Result<Vec<Arg>> {
-    let arg = |input: ParseStream| {
-        let is_named =
-            input.peek(Ident::peek_any) && input.peek2(Token![=]) && !input.peek2(Token![==]);
-        let name = is_named
-            .then(|| {
-                input
-                    .call(Ident::parse_any)
-                    .and_then(|name| input.parse::<Token![=]>().map(|_| name.unraw()))
-            })
-            .transpose()?;
-        Ok(Arg {
-            name,
-            value: input.parse()?,
-        })
-    };
-    let args: Vec<Arg> = input
-        .parse_terminated(arg, Token![,])?
-        .into_iter()
-        .collect();
+    let args: Vec<Arg> = comma_separated(input)?;
     for (position, arg) in args.iter().enumerate() {
         if arg.name.is_some() != args[0].name.is_some() {
             return Err(Error::new_spanned(
@@ -92,11 +106,10 @@ fn args(input: ParseStream) -> Result<Vec<Arg>> {
                 "`args(..)` binds by name or by position, not both; name every argument, or none",
             ));
         }
-        if let Some(name) = arg.name.as_ref().filter(|_| {
-            args[..position]
-                .iter()
-                .any(|earlier| earlier.name == arg.name)
-        }) {
+        let earlier = &args[..position];
+        if let Some(name) = &arg.name
+            && earlier.iter().any(|other| other.name == arg.name)
+        {
             return Err(Error::new(
                 name.span(),
                 format!("`{name}` is bound twice; remove one"),

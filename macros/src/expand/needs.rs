@@ -1,7 +1,7 @@
 //! The statements that say what one listed test needs of a device, and what it expects.
 
 use super::expander::{Expander, own};
-use crate::entry::Value;
+use crate::keys::Requirement;
 use crate::mention::mention;
 use crate::ty::{Category, INTEGERS, is_named};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -26,16 +26,15 @@ impl Expander<'_> {
         };
         let mut needs: Vec<TokenStream> = Vec::new();
         for entry in &keys.requires {
-            let key = &entry.key;
-            needs.push(match &entry.value {
-                Value::Expr(value) if key == "extension" => {
+            needs.push(match entry {
+                Requirement::Extension(value) => {
                     quote!(#private::OneOrMany::append_to(&(#value), &mut #row.needs.extensions))
                 }
-                Value::Expr(value) => {
+                Requirement::OpenCl(value) => {
                     quote!(#row.needs.opencl = ::core::option::Option::Some(#private::text(&(#value))))
                 }
-                _ if key == "fp16" => quote!(#row.needs.extensions.push(#private::text("cl_khr_fp16"))),
-                _ => quote!(#row.needs.#key = true),
+                Requirement::Fp16 => quote!(#row.needs.extensions.push(#private::text("cl_khr_fp16"))),
+                Requirement::Flag(key) => quote!(#row.needs.#key = true),
             });
         }
         // A type is a need only where it reaches a device.

@@ -2,7 +2,7 @@
 
 use super::expander::Expander;
 use crate::attr::Origin;
-use crate::keys::Against;
+use crate::keys::Reference;
 use crate::ty::Category;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
@@ -21,9 +21,9 @@ impl Expander<'_> {
             () if takes(|shape| matches!(shape, Category::Platform)) => quote!(Platform),
             () => quote!(Host),
         };
-        let against = match &keys.against {
-            Some((_, Against::Devices)) => quote!(Devices),
-            Some((_, Against::Snapshot)) => quote!(Snapshot),
+        let against = match keys.reference() {
+            Some(Reference::Devices) => quote!(Devices),
+            Some(Reference::Snapshot) => quote!(Snapshot),
             _ => quote!(Body),
         };
         let optional = |text: &Option<TokenStream>| {
@@ -79,8 +79,8 @@ impl Expander<'_> {
                 .keys
                 .types
                 .iter()
-                .filter(|choice| choice.0 == *name)
-                .flat_map(|choice| &choice.1);
+                .filter(|choice| choice.name == *name)
+                .flat_map(|choice| &choice.types);
             let extended = |(label, types): &(String, Vec<_>), ty: &'_ syn::Type| {
                 let text = ty
                     .to_token_stream()

@@ -10,11 +10,6 @@ use syn::spanned::Spanned;
 /// Keys that do not belong to this form of test.
 pub fn form(test: &Test) -> Result<()> {
     let keys = &test.keys;
-    let first_of = |names: &[&str]| {
-        keys.all
-            .iter()
-            .find(|key| names.iter().any(|name| key == name))
-    };
     let launching = [
         "kernel",
         "global",
@@ -31,7 +26,7 @@ pub fn form(test: &Test) -> Result<()> {
         .filter(|param| matches!(param.category, Category::Device | Category::Platform))
         .collect();
     if keys.function.is_some() {
-        if let Some(key) = first_of(&launching) {
+        if let Some(key) = keys.first_of(&launching) {
             return refuse(
                 key.span(),
                 format!("a `function` test makes its own launch; remove `{key}`"),
@@ -60,14 +55,18 @@ pub fn form(test: &Test) -> Result<()> {
             "`#[result]` goes on the parameter that the kernel writes; only a `function = \"..\"` test has it on the function",
         );
     } else if keys.source.is_none() {
-        if let Some(key) = first_of(&launching).or(first_of(&["options", "include"])) {
+        if let Some(key) = keys
+            .first_of(&launching)
+            .or(keys.first_of(&["options", "include"]))
+        {
             return refuse(
                 key.span(),
                 format!("`{key}` needs a kernel to apply to; add `source = \"path/to/kernel.cl\"`"),
             );
         }
-        if let Some(key) =
-            first_of(&["requires", "devices", "allow"]).filter(|_| holders.is_empty())
+        if let Some(key) = keys
+            .first_of(&["requires", "devices", "allow"])
+            .filter(|_| holders.is_empty())
         {
             return refuse(
                 key.span(),

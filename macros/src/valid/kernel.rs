@@ -2,7 +2,7 @@
 
 use crate::ast::Test;
 use crate::error::refuse;
-use crate::keys::Against;
+use crate::keys::{Against, Reference};
 use syn::Result;
 use syn::spanned::Spanned;
 
@@ -22,11 +22,23 @@ pub fn results(test: &Test) -> Result<()> {
             body,
             "`against` is the reference, so this body would never run; empty it, or remove `against`",
         ),
-        (Some((span, Against::Launch(launch))), _) if launch.kernel.is_none() => refuse(
+        (
+            Some(Against {
+                span,
+                reference: Reference::Launch(launch),
+            }),
+            _,
+        ) if launch.kernel.is_none() => refuse(
             *span,
             "name the kernel to compare with: `against = launch(kernel = \"..\")`",
         ),
-        (Some((_, Against::Devices | Against::Snapshot)), _) => {
+        (
+            Some(Against {
+                reference: Reference::Devices | Reference::Snapshot,
+                ..
+            }),
+            _,
+        ) => {
             match test
                 .params
                 .iter()
@@ -59,8 +71,8 @@ pub fn launches(test: &Test) -> Result<()> {
     let unsized_step = keys
         .pipeline
         .iter()
-        .find(|(_, launch)| launch.global.is_none())
-        .map(|(span, _)| *span);
+        .find(|step| step.launch.global.is_none())
+        .map(|step| step.span);
     let unsized_test = keys
         .all
         .iter()

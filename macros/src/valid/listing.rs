@@ -2,8 +2,8 @@
 
 use crate::ast::Test;
 use crate::attr::Origin;
-use crate::entry::Value;
 use crate::error::refuse;
+use crate::keys::Requirement;
 use crate::mention::mention;
 use syn::Result;
 
@@ -44,13 +44,7 @@ pub fn listed_early(test: &Test) -> Result<()> {
         .iter()
         .chain(&keys.fails)
         .flat_map(|exemption| [&exemption.on, &exemption.message, &exemption.reason]);
-    let required = keys.requires.iter().filter_map(|entry| {
-        if let Value::Expr(value) = &entry.value {
-            Some(value)
-        } else {
-            None
-        }
-    });
+    let required = keys.requires.iter().filter_map(Requirement::value);
     match exemptions
         .chain([&keys.devices])
         .flatten()

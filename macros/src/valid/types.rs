@@ -5,11 +5,12 @@ use crate::error::refuse;
 use syn::Result;
 
 pub fn types(test: &Test) -> Result<()> {
-    if let Some((name, _)) = test
+    if let Some(name) = test
         .keys
         .types
         .iter()
-        .find(|(name, _)| test.type_params.iter().all(|param| param.0 != *name))
+        .map(|list| &list.name)
+        .find(|&name| test.type_params.iter().all(|param| param.0 != *name))
     {
         return refuse(
             name.span(),
@@ -23,7 +24,7 @@ pub fn types(test: &Test) -> Result<()> {
         test.keys
             .types
             .iter()
-            .filter(|choice| choice.0 == *name)
+            .filter(|choice| choice.name == *name)
             .count()
             != 1
     }) {
