@@ -17,7 +17,7 @@ pub struct Test {
     /// Each type parameter, and the macro that it defines.
     pub type_params: Vec<(Ident, Option<Ident>)>,
     /// The `#[result(..)]` on a function whose accuracy is measured.
-    pub result: Option<(Span, ResultAttr)>,
+    pub result: Option<ResultAttr>,
     pub ignore: Option<TokenStream>,
     pub should_panic: Option<TokenStream>,
     pub body: Option<Span>,
@@ -66,7 +66,7 @@ impl Test {
                     param.ident.clone(),
                     attrs
                         .define
-                        .map(|(_, name)| name.unwrap_or(param.ident.clone())),
+                        .map(|define| define.name.unwrap_or(param.ident.clone())),
                 )
             })),
             GenericParam::Const(param) => Some(Err(Error::new_spanned(

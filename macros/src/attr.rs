@@ -1,12 +1,11 @@
 //! The attributes of a parameter.
 
 use crate::bounds::{self, Bounds};
-use crate::entry::{Entry, Value, entries, entries_of, set};
+use crate::entry::{Entry, Value, comma_separated, entries, entries_of, set};
 use crate::error::unknown;
 use proc_macro2::Span;
 use syn::ext::IdentExt;
-use syn::parse::ParseStream;
-use syn::punctuated::Punctuated;
+use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, Expr, Ident, Meta, Result, Token, Type};
 
@@ -24,67 +23,106 @@ const NAMES: [&str; 11] = [
     "normalized",
 ];
 
+/// The attributes that Rust itself allows on a parameter.
+const BUILTINS: [&str; 7] = [
+    "cfg", "cfg_attr", "allow", "warn", "deny", "forbid", "expect",
+];
+
 pub fn is_ours(attr: &Attribute) -> bool {
     NAMES.iter().any(|name| attr.path().is_ident(name))
 }
 
-/// Those that Rust itself allows on a parameter.
 pub fn is_builtin(attr: &Attribute) -> bool {
-    [
-        "cfg", "cfg_attr", "allow", "warn", "deny", "forbid", "expect",
-    ]
-    .iter()
-    .any(|name| attr.path().is_ident(name))
+    BUILTINS.iter().any(|name| attr.path().is_ident(name))
 }
 
-pub enum Domain {
-    Default,
-    Range(Expr),
-    Finite,
-    Any,
+/// Everything that the attributes of one parameter say. Each span is that of an attribute's name.
+#[derive(Default)]
+pub struct Attrs {
+    pub origin: Option<OriginAttr>,
+    pub result: Option<ResultAttr>,
+    /// `#[scratch]`: kernels may write the buffer, and nothing compares it.
+    pub scratch: Option<Span>,
+    pub extent: Option<Extent>,
+    pub define: Option<DefineAttr>,
+    /// `#[unchecked]`: the kernel gets the bytes, whatever type it declares.
+    pub unchecked: Option<Span>,
+    /// `#[normalized]`: the kernel sees the image's integer channels as floats.
+    pub normalized: Option<Span>,
+}
+
+/// The one attribute that gives a parameter its value.
+pub struct OriginAttr {
+    pub span: Span,
+    pub origin: Origin,
 }
 
 /// Where a parameter's value comes from.
 pub enum Origin {
+    /// `#[values(a, b)]` makes one test for each value.
     Values(Vec<Expr>),
+    /// `#[values_in(list)]` makes one test for each item of an array or an iterator.
     ValuesIn(Expr),
-    Sizes(Expr, Option<Box<Expr>>),
+    /// `#[sizes(range, step = n)]` tries several sizes within one test.
+    Sizes {
+        range: Expr,
+        step: Option<Box<Expr>>,
+    },
+    /// `#[init(expr)]` evaluates the expression once for each case.
     Init(Expr),
+    /// `#[random(..)]` generates seeded data.
     Random(Domain),
+    /// `#[local(..)]` reserves `__local` memory, which has a size and no contents.
     Local,
 }
 
-#[derive(Default)]
+/// The values that `#[random]` chooses from.
+pub enum Domain {
+    /// No key says, so the runtime chooses.
+    Default,
+    /// `range = a..b`.
+    Range(Expr),
+    /// Every finite float.
+    Finite,
+    /// Every value of the type.
+    Any,
+}
+
+/// `#[result(..)]`, on a parameter or on a `function` test itself.
 pub struct ResultAttr {
+    pub span: Span,
     pub bounds: Bounds,
+    /// The type on the device, where the body computes in a wider one.
     pub stored_as: Option<Type>,
-    /// Only on a function: the built-in whose bound in the specification applies.
+    /// The built-in whose bound in the OpenCL specification applies to a `function` test.
     pub spec: Option<Expr>,
 }
 
-/// Everything that the attributes of one parameter say, each part with the span to blame.
-#[derive(Default)]
-pub struct Attrs {
-    pub origin: Option<(Span, Origin)>,
-    pub result: Option<(Span, ResultAttr)>,
-    pub scratch: Option<Span>,
-    /// `len` or `shape`, with the name of the attribute that holds it.
-    pub extent: Option<(Ident, Expr, String)>,
-    pub define: Option<(Span, Option<Ident>)>,
-    pub unchecked: Option<Span>,
-    pub normalized: Option<Span>,
+/// `len = ..` or `shape = [..]`, which several attributes can hold.
+pub struct Extent {
+    /// The word `len` or `shape`.
+    pub key: Ident,
+    pub value: Expr,
+    /// The name of the attribute that holds it.
+    pub attr: String,
+}
+
+/// `#[define]` or `#[define(NAME)]`.
+pub struct DefineAttr {
+    pub span: Span,
+    /// The name of the OpenCL C macro. The default is the parameter's name.
+    pub name: Option<Ident>,
 }
 
 impl Attrs {
     pub fn parse<'a>(attrs: impl IntoIterator<Item = &'a Attribute>) -> Result<Self> {
         let mut parsed = Self::default();
-        let mut seen: Vec<String> = Vec::new();
-        for attr in attrs.into_iter().filter(|attr| !is_builtin(attr)) {
-            let name = attr
-                .path()
-                .get_ident()
-                .map(Ident::to_string)
-                .unwrap_or_default();
+        let mut seen = Vec::new();
+        for attr in attrs {
+            if is_builtin(attr) {
+                continue;
+            }
+            let name = name_of(attr);
             if seen.contains(&name) {
                 return Err(Error::new_spanned(
                     attr,
@@ -98,114 +136,17 @@ impl Attrs {
     }
 
     fn add(&mut self, name: &str, attr: &Attribute) -> Result<()> {
-        let span = attr.path().span();
-        let leading = |example: &str| {
-            let usage = || {
-                Error::new_spanned(
-                    attr,
-                    format!("`#[{name}]` needs an argument, as in `#[{name}({example})]`"),
-                )
-            };
-            attr.meta
-                .require_list()
-                .ok()
-                .filter(|list| !list.tokens.is_empty())
-                .ok_or_else(usage)?
-                .parse_args_with(|input: ParseStream| {
-                    let first: Expr = input.parse()?;
-                    Ok((
-                        first,
-                        if input.is_empty() {
-                            Vec::new()
-                        } else {
-                            input.parse::<Token![,]>().and_then(|_| entries(input))?
-                        },
-                    ))
-                })
-        };
-        let origin = match name {
-            "values" => {
-                let values = attr
-                    .meta
-                    .require_list()
-                    .ok()
-                    .map(|list| {
-                        list.parse_args_with(Punctuated::<Expr, Token![,]>::parse_terminated)
-                    })
-                    .transpose()?;
-                let values = values.filter(|values| !values.is_empty());
-                Origin::Values(
-                    values
-                        .ok_or_else(|| {
-                            Error::new_spanned(
-                                attr,
-                                "`#[values]` needs at least one value, as in `#[values(1, 2)]`",
-                            )
-                        })?
-                        .into_iter()
-                        .collect(),
-                )
-            }
-            "values_in" => match leading("POINTS")? {
-                (points, rest) if rest.is_empty() => Origin::ValuesIn(points),
-                (_, rest) => {
-                    return Err(rest[0]
-                        .error("`#[values_in]` takes one array or iterator; list single values with `#[values(..)]`"));
-                }
-            },
-            "sizes" => {
-                let (range, rest) = leading("1..=4096").map_err(|error| {
-                    Error::new(
-                        error.span(),
-                        "`#[sizes]` takes a range, as in `#[sizes(1..=4096)]`; list single sizes with `#[values(..)]`",
-                    )
-                })?;
-                let mut step = None;
-                for entry in &rest {
-                    if entry.key != "step" {
-                        return Err(entry.unknown("a key of `#[sizes]`", &["step"]));
-                    }
-                    set(&mut step, entry, Box::new(entry.value()?))?;
-                }
-                Origin::Sizes(range, step)
-            }
-            "init" => {
-                let (value, rest) = leading("vec![0; n]")?;
-                self.only_extent(name, &rest)?;
-                Origin::Init(value)
-            }
-            "random" => Origin::Random(self.random(&entries_of(attr)?)?),
-            "local" => self
-                .only_extent(name, &entries_of(attr)?)
-                .map(|()| Origin::Local)?,
-            _ => return self.add_role(name, attr),
-        };
-        match self.origin.replace((span, origin)) {
-            Some(_) => Err(Error::new_spanned(
-                attr,
-                "this parameter already has a value; keep one of `#[values]`, `#[values_in]`, `#[sizes]`, `#[init]`, `#[random]` and `#[local]`",
-            )),
-            None => Ok(()),
+        if let Some(origin) = self.parse_origin(name, attr)? {
+            return self.set_origin(attr, origin);
         }
-    }
-
-    fn add_role(&mut self, name: &str, attr: &Attribute) -> Result<()> {
         let span = attr.path().span();
         match name {
-            "result" => self.result = Some((span, self.result_attr(&entries_of(attr)?)?)),
+            "result" => self.result = Some(self.parse_result(attr)?),
             "scratch" => {
-                self.scratch = Some(self.only_extent(name, &entries_of(attr)?).map(|()| span)?)
+                self.parse_extent(name, &entries_of(attr)?)?;
+                self.scratch = Some(span);
             }
-            "define" if matches!(attr.meta, Meta::Path(_)) => self.define = Some((span, None)),
-            "define" => {
-                let name = attr.parse_args_with(Ident::parse_any).map_err(|error| {
-                    Error::new(
-                        error.span(),
-                        "`#[define]` takes the macro's name, as in `#[define(TILE)]`",
-                    )
-                })?;
-                self.define = Some((span, Some(name)));
-            }
+            "define" => self.define = Some(parse_define(attr)?),
             "unchecked" => self.unchecked = Some(attr.meta.require_path_only()?.span()),
             "normalized" => self.normalized = Some(attr.meta.require_path_only()?.span()),
             _ => {
@@ -220,47 +161,47 @@ impl Attrs {
         Ok(())
     }
 
-    /// Takes `entry` if it is `len` or `shape`.
-    fn accept_extent(&mut self, attr: &str, entry: &Entry) -> Result<bool> {
-        if entry.key != "len" && entry.key != "shape" {
-            return Ok(false);
-        }
-        match self
-            .extent
-            .replace((entry.key.clone(), entry.value()?, attr.to_owned()))
-        {
-            Some((earlier, _, holder)) => Err(entry.error(format!(
-                "the size is already given by `{earlier}` in `#[{holder}]`; remove one"
-            ))),
-            None => Ok(true),
-        }
+    /// Parses `attr` if it is one of those that give a value.
+    fn parse_origin(&mut self, name: &str, attr: &Attribute) -> Result<Option<Origin>> {
+        let origin = match name {
+            "values" => parse_values(attr)?,
+            "values_in" => parse_values_in(attr)?,
+            "sizes" => parse_sizes(attr)?,
+            "init" => {
+                let arguments = Arguments::of(attr, "vec![0; n]")?;
+                self.parse_extent(name, &arguments.rest)?;
+                Origin::Init(arguments.first)
+            }
+            "random" => Origin::Random(self.parse_random(attr)?),
+            "local" => {
+                self.parse_extent(name, &entries_of(attr)?)?;
+                Origin::Local
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(origin))
     }
 
-    fn only_extent(&mut self, attr: &str, entries: &[Entry]) -> Result<()> {
-        for entry in entries {
-            if !self.accept_extent(attr, entry)? {
-                return Err(entry.unknown(&format!("a key of `#[{attr}]`"), &["len", "shape"]));
-            }
+    fn set_origin(&mut self, attr: &Attribute, origin: Origin) -> Result<()> {
+        if self.origin.is_some() {
+            return Err(Error::new_spanned(
+                attr,
+                "this parameter already has a value; keep one of `#[values]`, `#[values_in]`, \
+                 `#[sizes]`, `#[init]`, `#[random]` and `#[local]`",
+            ));
         }
+        let span = attr.path().span();
+        self.origin = Some(OriginAttr { span, origin });
         Ok(())
     }
 
-    fn random(&mut self, entries: &[Entry]) -> Result<Domain> {
+    fn parse_random(&mut self, attr: &Attribute) -> Result<Domain> {
         let mut domain = None;
-        for entry in entries {
-            let given = match entry.key.to_string().as_str() {
-                "range" => Domain::Range(entry.value()?),
-                "finite" => entry.flag().map(|()| Domain::Finite)?,
-                "any" => entry.flag().map(|()| Domain::Any)?,
-                _ if self.accept_extent("random", entry)? => continue,
-                _ => {
-                    return Err(entry.unknown(
-                        "a key of `#[random]`",
-                        &["len", "shape", "range", "finite", "any"],
-                    ));
-                }
-            };
-            if domain.replace(given).is_some() {
+        for entry in &entries_of(attr)? {
+            if self.accept_extent("random", entry)? {
+                continue;
+            }
+            if domain.replace(parse_domain(entry)?).is_some() {
                 return Err(entry.error(
                     "the values are already chosen; keep one of `range`, `finite` and `any`",
                 ));
@@ -269,21 +210,164 @@ impl Attrs {
         Ok(domain.unwrap_or(Domain::Default))
     }
 
-    fn result_attr(&mut self, entries: &[Entry]) -> Result<ResultAttr> {
-        let mut result = ResultAttr::default();
-        for entry in entries {
-            match &entry.value {
-                Value::Type(ty) => set(&mut result.stored_as, entry, ty.clone())?,
-                _ if entry.key == "spec" => set(&mut result.spec, entry, entry.value()?)?,
-                _ if self.accept_extent("result", entry)? || result.bounds.accept(entry)? => {}
-                _ => {
-                    return Err(entry.unknown(
-                        "a key of `#[result]`",
-                        &[&["len", "shape", "stored_as"][..], &bounds::NAMES].concat(),
-                    ));
-                }
+    fn parse_result(&mut self, attr: &Attribute) -> Result<ResultAttr> {
+        let mut result = ResultAttr {
+            span: attr.path().span(),
+            bounds: Bounds::default(),
+            stored_as: None,
+            spec: None,
+        };
+        for entry in &entries_of(attr)? {
+            if self.accept_extent("result", entry)? || result.bounds.accept(entry)? {
+                continue;
+            }
+            if let Value::Type(ty) = &entry.value {
+                set(&mut result.stored_as, entry, ty.clone())?;
+            } else if entry.key == "spec" {
+                set(&mut result.spec, entry, entry.value()?)?;
+            } else {
+                let known = [&["len", "shape", "stored_as"][..], &bounds::NAMES].concat();
+                return Err(entry.unknown("a key of `#[result]`", &known));
             }
         }
         Ok(result)
+    }
+
+    /// Parses the entries of an attribute that takes only `len` or `shape`.
+    fn parse_extent(&mut self, attr: &str, entries: &[Entry]) -> Result<()> {
+        for entry in entries {
+            if !self.accept_extent(attr, entry)? {
+                return Err(entry.unknown(&format!("a key of `#[{attr}]`"), &["len", "shape"]));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes `entry` if it is `len` or `shape`, and returns whether it was.
+    fn accept_extent(&mut self, attr: &str, entry: &Entry) -> Result<bool> {
+        if entry.key != "len" && entry.key != "shape" {
+            return Ok(false);
+        }
+        let extent = Extent {
+            key: entry.key.clone(),
+            value: entry.value()?,
+            attr: attr.to_owned(),
+        };
+        if let Some(earlier) = self.extent.replace(extent) {
+            return Err(entry.error(format!(
+                "the size is already given by `{}` in `#[{}]`; remove one",
+                earlier.key, earlier.attr
+            )));
+        }
+        Ok(true)
+    }
+}
+
+/// The arguments of an attribute that starts with an expression: `#[name(first, rest..)]`.
+struct Arguments {
+    first: Expr,
+    rest: Vec<Entry>,
+}
+
+impl Arguments {
+    /// `example` is the argument that the error shows if there is none.
+    fn of(attr: &Attribute, example: &str) -> Result<Self> {
+        if !has_arguments(attr) {
+            let name = name_of(attr);
+            return Err(Error::new_spanned(
+                attr,
+                format!("`#[{name}]` needs an argument, as in `#[{name}({example})]`"),
+            ));
+        }
+        attr.parse_args()
+    }
+}
+
+impl Parse for Arguments {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let first = input.parse()?;
+        if !input.is_empty() {
+            input.parse::<Token![,]>()?;
+        }
+        let rest = entries(input)?;
+        Ok(Self { first, rest })
+    }
+}
+
+/// The attribute's name, which is empty for a path of several segments.
+fn name_of(attr: &Attribute) -> String {
+    let name = attr.path().get_ident();
+    name.map(Ident::to_string).unwrap_or_default()
+}
+
+fn has_arguments(attr: &Attribute) -> bool {
+    matches!(&attr.meta, Meta::List(list) if !list.tokens.is_empty())
+}
+
+fn parse_values(attr: &Attribute) -> Result<Origin> {
+    if !has_arguments(attr) {
+        return Err(Error::new_spanned(
+            attr,
+            "`#[values]` needs at least one value, as in `#[values(1, 2)]`",
+        ));
+    }
+    Ok(Origin::Values(attr.parse_args_with(comma_separated)?))
+}
+
+fn parse_values_in(attr: &Attribute) -> Result<Origin> {
+    let arguments = Arguments::of(attr, "POINTS")?;
+    if let Some(extra) = arguments.rest.first() {
+        return Err(extra.error(
+            "`#[values_in]` takes one array or iterator; list single values with `#[values(..)]`",
+        ));
+    }
+    Ok(Origin::ValuesIn(arguments.first))
+}
+
+fn parse_sizes(attr: &Attribute) -> Result<Origin> {
+    let arguments = Arguments::of(attr, "1..=4096").map_err(|error| {
+        Error::new(
+            error.span(),
+            "`#[sizes]` takes a range, as in `#[sizes(1..=4096)]`; \
+             list single sizes with `#[values(..)]`",
+        )
+    })?;
+    let mut step = None;
+    for entry in &arguments.rest {
+        if entry.key != "step" {
+            return Err(entry.unknown("a key of `#[sizes]`", &["step"]));
+        }
+        set(&mut step, entry, Box::new(entry.value()?))?;
+    }
+    let range = arguments.first;
+    Ok(Origin::Sizes { range, step })
+}
+
+fn parse_domain(entry: &Entry) -> Result<Domain> {
+    match entry.key.to_string().as_str() {
+        "range" => Ok(Domain::Range(entry.value()?)),
+        "finite" => entry.flag().map(|()| Domain::Finite),
+        "any" => entry.flag().map(|()| Domain::Any),
+        _ => Err(entry.unknown(
+            "a key of `#[random]`",
+            &["len", "shape", "range", "finite", "any"],
+        )),
+    }
+}
+
+fn parse_define(attr: &Attribute) -> Result<DefineAttr> {
+    let span = attr.path().span();
+    if matches!(attr.meta, Meta::Path(_)) {
+        return Ok(DefineAttr { span, name: None });
+    }
+    match attr.parse_args_with(Ident::parse_any) {
+        Ok(name) => Ok(DefineAttr {
+            span,
+            name: Some(name),
+        }),
+        Err(error) => Err(Error::new(
+            error.span(),
+            "`#[define]` takes the macro's name, as in `#[define(TILE)]`",
+        )),
     }
 }

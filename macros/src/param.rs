@@ -39,7 +39,7 @@ impl Param {
     }
 
     pub fn origin(&self) -> Option<&Origin> {
-        self.attrs.origin.as_ref().map(|(_, origin)| origin)
+        self.attrs.origin.as_ref().map(|attr| &attr.origin)
     }
 
     pub fn is_listed(&self) -> bool {
@@ -65,7 +65,7 @@ impl Param {
         self.attrs
             .result
             .as_ref()
-            .and_then(|(_, result)| result.stored_as.as_ref())
+            .and_then(|result| result.stored_as.as_ref())
             .or(self.category.buffer().map(|memory| memory.0))
     }
 }

@@ -22,11 +22,13 @@ impl Expander<'_> {
                 let (label, ty, domain) = (param.label(), &param.ty, self.domain(param.origin()));
                 quote!((#label, #private::layout_of::<#ty>(), #domain))
             });
-        let unbounded = crate::attr::ResultAttr::default();
-        let result = test
-            .result
-            .as_ref()
-            .map_or(&unbounded, |(_, result)| result);
+        let unbounded = crate::attr::ResultAttr {
+            span: test.name.span(),
+            bounds: Default::default(),
+            stored_as: None,
+            spec: None,
+        };
+        let result = test.result.as_ref().unwrap_or(&unbounded);
         let returns = result.stored_as.as_ref().map_or(
             none.clone(),
             |ty| quote!(::core::option::Option::Some(#private::layout_of::<#ty>())),

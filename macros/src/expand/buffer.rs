@@ -49,16 +49,13 @@ impl Expander<'_> {
         let is_wide = attrs
             .result
             .as_ref()
-            .is_some_and(|(_, result)| result.stored_as.is_some());
+            .is_some_and(|result| result.stored_as.is_some());
         let (wide, unchecked) = (
             some(is_wide.then(|| quote!(#private::layout_of::<#element>()))),
             attrs.unchecked.is_some(),
         );
         let declared = quote!(#private::BufferSpec { name: #label, role: #private::Role::#role, image: #image, unchecked: #unchecked, wide: #wide });
-        let dims = attrs
-            .extent
-            .as_ref()
-            .map(|(_, extent, _)| self.dims(extent));
+        let dims = attrs.extent.as_ref().map(|extent| self.dims(&extent.value));
 
         // An input slice whose items no device can hold is a fixture.
         let may_be_fixture = matches!(param.category, Category::Slice { mutable: false, .. })

@@ -42,13 +42,13 @@ impl Expander<'_> {
             ))
         }));
         for (position, param) in test.params.iter().enumerate() {
-            if let (Some((_, name)), [value]) = (&param.attrs.define, &param.names[..]) {
+            if let (Some(attr), [value]) = (&param.attrs.define, &param.names[..]) {
                 steps.push(define(
-                    name.as_ref().unwrap_or(value),
+                    attr.name.as_ref().unwrap_or(value),
                     quote!(#private::Define::spell(&#value)),
                 ));
             }
-            if let (Some((_, result)), Some((element, mutable))) =
+            if let (Some(result), Some((element, mutable))) =
                 (&param.attrs.result, param.category.buffer())
                 && (mutable || keys.against.is_some())
             {

@@ -36,7 +36,7 @@ impl Expander<'_> {
         let sizes = test
             .params
             .iter()
-            .filter(|param| matches!(param.origin(), Some(Origin::Sizes(..))))
+            .filter(|param| matches!(param.origin(), Some(Origin::Sizes { .. })))
             .count();
         let drawn = || {
             test.params.iter().filter(|param| {

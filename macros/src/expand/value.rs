@@ -27,7 +27,7 @@ impl Expander<'_> {
             &param.ty,
         );
         let make = match param.origin() {
-            Some(Origin::Sizes(range, step)) => {
+            Some(Origin::Sizes { range, step }) => {
                 let (span, step) = (
                     self.range(range),
                     step.as_ref()
@@ -48,7 +48,7 @@ impl Expander<'_> {
                     .attrs
                     .extent
                     .as_ref()
-                    .map(|(_, len, _)| self.dims(len));
+                    .map(|extent| self.dims(&extent.value));
                 quote!(#case.local(#label, #dims)?)
             }
             _ => self.pick(position, param),
@@ -72,7 +72,7 @@ impl Expander<'_> {
         let is_copied = is_number
             || matches!(
                 param.origin(),
-                Some(Origin::Sizes(..) | Origin::Random(_) | Origin::Local)
+                Some(Origin::Sizes { .. } | Origin::Random(_) | Origin::Local)
             );
         if is_copied && borrow.is_none() {
             let flushable = is_named(ty, &["f32"]) || test.is_numeric(ty);

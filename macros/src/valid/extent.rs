@@ -1,5 +1,6 @@
 //! Whether a parameter has a `len` or `shape` exactly if it needs one.
 
+use crate::attr::Extent;
 use crate::attr::Origin;
 use crate::error::refuse;
 use crate::param::Param;
@@ -18,32 +19,34 @@ pub fn extent(param: &Param) -> Result<()> {
         Some(Origin::Init(_) | Origin::Values(_) | Origin::ValuesIn(_))
     );
     match &attrs.extent {
-        Some((key, ..)) if !is_sized => refuse(
+        Some(Extent { key, .. }) if !is_sized => refuse(
             key.span(),
             format!("`{key}` is for a buffer; remove it, or make the parameter `&[T]`"),
         ),
-        Some((key, ..)) if key == "len" && is_image => refuse(
+        Some(Extent { key, .. }) if key == "len" && is_image => refuse(
             key.span(),
             "an image has a shape: write `shape = [height, width]`",
         ),
-        Some((key, _, holder)) if key == "len" && has_contents => refuse(
+        Some(Extent {
+            key, attr: holder, ..
+        }) if key == "len" && has_contents => refuse(
             key.span(),
             format!("the contents already give the length; remove `len` from `#[{holder}]`"),
         ),
-        Some((key, syn::Expr::Array(list), _))
-            if key == "len" || !(1..=3).contains(&list.elems.len()) =>
-        {
-            refuse(
-                list.span(),
-                "write `len = n`, or `shape = [..]` with up to three extents",
-            )
-        }
+        Some(Extent {
+            key,
+            value: syn::Expr::Array(list),
+            ..
+        }) if key == "len" || !(1..=3).contains(&list.elems.len()) => refuse(
+            list.span(),
+            "write `len = n`, or `shape = [..]` with up to three extents",
+        ),
         None if is_sized && (is_image || !has_contents) => {
             let span = attrs
                 .origin
                 .as_ref()
-                .map(|origin| origin.0)
-                .or(attrs.result.as_ref().map(|result| result.0))
+                .map(|origin| origin.span)
+                .or(attrs.result.as_ref().map(|result| result.span))
                 .or(attrs.scratch);
             let wanted = if is_image {
                 "`shape = [height, width]`"

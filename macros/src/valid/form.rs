@@ -3,7 +3,6 @@
 use crate::ast::Test;
 use crate::error::refuse;
 use crate::ty::Category;
-use proc_macro2::Span;
 use syn::Result;
 use syn::spanned::Spanned;
 
@@ -38,7 +37,7 @@ pub fn form(test: &Test) -> Result<()> {
                 "a `function` test takes the function's operands and returns the reference, as in `fn exp(x: f32) -> f64`",
             );
         }
-        let unfit = |(_, result): &(Span, crate::attr::ResultAttr)| {
+        let unfit = |result: &crate::attr::ResultAttr| {
             ["with", "bits", "unordered", "rel_to_max"]
                 .iter()
                 .find_map(|name| result.bounds.span_of(name))
@@ -49,9 +48,9 @@ pub fn form(test: &Test) -> Result<()> {
                 "a function's accuracy is bounded by `ulp`, `abs`, `rel` or `spec`",
             );
         }
-    } else if let Some((span, _)) = &test.result {
+    } else if let Some(result) = &test.result {
         return refuse(
-            *span,
+            result.span,
             "`#[result]` goes on the parameter that the kernel writes; only a `function = \"..\"` test has it on the function",
         );
     } else if keys.source.is_none() {

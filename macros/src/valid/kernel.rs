@@ -42,7 +42,7 @@ pub fn results(test: &Test) -> Result<()> {
             match test
                 .params
                 .iter()
-                .find_map(|param| param.attrs.result.as_ref()?.1.stored_as.as_ref())
+                .find_map(|param| param.attrs.result.as_ref()?.stored_as.as_ref())
             {
                 Some(ty) => refuse(
                     ty.span(),

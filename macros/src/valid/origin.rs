@@ -1,6 +1,7 @@
 //! Whether a parameter gets a value, and in a way that its type allows.
 
 use crate::ast::Test;
+use crate::attr::OriginAttr;
 use crate::attr::{Domain, Origin};
 use crate::error::refuse;
 use crate::param::Param;
@@ -11,7 +12,7 @@ use syn::spanned::Spanned;
 /// Whether a parameter gets a value, and in a way that its type allows.
 pub fn origin(test: &Test, param: &Param) -> Result<()> {
     let (attrs, memory) = (&param.attrs, param.category.buffer());
-    let Some((span, origin)) = &attrs.origin else {
+    let Some(OriginAttr { span, origin }) = &attrs.origin else {
         let is_given = matches!(
             param.category,
             Category::GlobalId | Category::Device | Category::Platform
@@ -44,7 +45,7 @@ pub fn origin(test: &Test, param: &Param) -> Result<()> {
             "the runner gives `GlobalId` its values; remove this attribute",
         ),
         _ if test.keys.function.is_some()
-            && (memory.is_some() || matches!(origin, Origin::Sizes(..))) =>
+            && (memory.is_some() || matches!(origin, Origin::Sizes { .. })) =>
         {
             refuse(
                 *span,
@@ -55,7 +56,7 @@ pub fn origin(test: &Test, param: &Param) -> Result<()> {
             param.ty.span(),
             "a `#[local]` parameter has the type `Local<T>`",
         ),
-        Origin::Sizes(..)
+        Origin::Sizes { .. }
             if memory.is_some()
                 || is_named(&param.ty, &["f32", "f64", "Half"])
                 || param.names.len() != 1 =>

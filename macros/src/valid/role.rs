@@ -17,15 +17,15 @@ pub fn role(test: &Test, param: &Param) -> Result<()> {
     let local = attrs
         .origin
         .as_ref()
-        .filter(|(_, origin)| matches!(origin, Origin::Local))
-        .map(|(span, _)| *span);
+        .filter(|attr| matches!(attr.origin, Origin::Local))
+        .map(|attr| attr.span);
     let define = attrs
         .define
         .as_ref()
-        .map(|(span, _)| *span)
+        .map(|attr| attr.span)
         .filter(|_| test.keys.function.is_none());
     let for_kernels = [
-        ("result", attrs.result.as_ref().map(|(span, _)| *span)),
+        ("result", attrs.result.as_ref().map(|attr| attr.span)),
         ("scratch", attrs.scratch),
         ("local", local),
         ("define", define),
@@ -52,18 +52,18 @@ pub fn role(test: &Test, param: &Param) -> Result<()> {
             "`#[normalized]` goes on an image, such as `&Image2d<Uchar4>`",
         );
     }
-    if let Some((span, _)) = attrs.define.as_ref().filter(|_| {
+    if let Some(define) = attrs.define.as_ref().filter(|_| {
         param.category.buffer().is_some() || param.names.len() != 1 || test.is_operand(param)
     }) {
         return refuse(
-            *span,
+            define.span,
             "`#[define]` goes on one number, `bool` or string that has a value of its own",
         );
     }
     if let Some(spec) = attrs
         .result
         .as_ref()
-        .and_then(|(_, result)| result.spec.as_ref())
+        .and_then(|result| result.spec.as_ref())
     {
         return refuse(
             spec.span(),
@@ -91,7 +91,7 @@ pub fn role(test: &Test, param: &Param) -> Result<()> {
             param.ty.span(),
             "nothing would check this buffer; add `#[result]` to compare it or `#[scratch]` not to, or make it `&[T]` if it is an input",
         ),
-        (Some((_, false)), Some((_, result)), _) if test.keys.against.is_none() => {
+        (Some((_, false)), Some(result), _) if test.keys.against.is_none() => {
             match result.bounds.keys.first() {
                 Some(key) => refuse(
                     key.span(),
