@@ -1,7 +1,7 @@
 //! One parameter of a test.
 
 use crate::attr::{Attrs, Origin};
-use crate::ty::{Category, last_segment};
+use crate::ty::{Category, is_named, type_argument};
 use syn::ext::IdentExt;
 use syn::{Error, FnArg, Ident, Pat, Result, Type};
 
@@ -55,9 +55,10 @@ impl Param {
 
     /// The `T` of a `Local<T>`.
     pub fn local_element(&self) -> Option<&Type> {
-        last_segment(&self.ty)
-            .filter(|(name, _)| name == "Local")?
-            .1
+        if !is_named(&self.ty, &["Local"]) {
+            return None;
+        }
+        type_argument(&self.ty)
     }
 
     /// The element type on the device, for a buffer or an image.

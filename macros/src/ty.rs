@@ -1,59 +1,85 @@
-//! What the spelling of a type says about it. A macro cannot resolve names, so an alias hides it.
+//! What the spelling of a type says about it. A macro cannot resolve names, so it does not see
+//! through an alias.
 
-use syn::{GenericArgument, PathArguments, Type};
+use syn::{GenericArgument, PathArguments, PathSegment, Type};
 
 pub const INTEGERS: [&str; 10] = [
     "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "isize", "usize",
 ];
 
-/// What a parameter's type says about it.
+/// The sorts of parameter that the macro treats differently. A slice or an image is a *buffer*.
 pub enum Category {
-    Slice {
-        element: Type,
-        mutable: bool,
-    },
-    /// `borrow` is whether the reference is mutable, if it is a reference.
+    /// `&[T]` or `&mut [T]`.
+    Slice { element: Type, mutable: bool },
+    /// `Image1dBuffer<T>`, `Image2d<T>` or `Image3d<T>`, or a reference to one.
     Image {
         pixel: Type,
+        /// The number of dimensions.
         rank: usize,
-        borrow: Option<bool>,
+        passed: Passed,
     },
+    /// `GlobalId`, which makes the body run once for each work-item.
     GlobalId,
+    /// A `&Device` that the runner provides.
     Device,
+    /// A `&Platform` that the runner provides.
     Platform,
-    /// Anything else. A reference to a fixture is made from an owned value.
-    Value {
-        borrow: Option<bool>,
-    },
+    /// Anything else: a scalar argument, a `Local<T>`, or a fixture that no kernel takes.
+    Value { passed: Passed },
+}
+
+/// How the body takes a parameter.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Passed {
+    /// `T`.
+    ByValue,
+    /// `&T`.
+    ByRef,
+    /// `&mut T`.
+    ByMut,
 }
 
 impl Category {
+    /// `has_origin` is whether an attribute gives the parameter its value. If one does, a `Device`
+    /// or a `Platform` is the user's own.
     pub fn of(ty: &Type, has_origin: bool) -> Self {
-        let (inner, borrow) = match ty {
-            Type::Group(group) => return Self::of(&group.elem, has_origin),
-            Type::Reference(reference) => (&*reference.elem, Some(reference.mutability.is_some())),
-            owned => (owned, None),
-        };
-        if let (Type::Slice(slice), Some(mutable)) = (inner, borrow) {
+        match ty {
+            Type::Group(group) => Self::of(&group.elem, has_origin),
+            Type::Reference(reference) if reference.mutability.is_some() => {
+                Self::of_referent(&reference.elem, Passed::ByMut, has_origin)
+            }
+            Type::Reference(reference) => {
+                Self::of_referent(&reference.elem, Passed::ByRef, has_origin)
+            }
+            _ => Self::of_referent(ty, Passed::ByValue, has_origin),
+        }
+    }
+
+    /// `ty` is the parameter's type without its `&` or `&mut`.
+    fn of_referent(ty: &Type, passed: Passed, has_origin: bool) -> Self {
+        if let Type::Slice(slice) = ty
+            && passed != Passed::ByValue
+        {
             return Self::Slice {
                 element: (*slice.elem).clone(),
-                mutable,
+                mutable: passed == Passed::ByMut,
             };
         }
-        let (name, argument) = last_segment(inner).unwrap_or_default();
-        let rank = ["Image1dBuffer", "Image2d", "Image3d"]
-            .iter()
-            .position(|image| *image == name);
-        match (name.as_str(), rank.zip(argument), borrow) {
-            (_, Some((rank, pixel)), _) => Self::Image {
-                pixel: pixel.clone(),
-                rank: rank + 1,
-                borrow,
-            },
-            ("GlobalId", _, None) => Self::GlobalId,
-            ("Device", _, Some(false)) if !has_origin => Self::Device,
-            ("Platform", _, Some(false)) if !has_origin => Self::Platform,
-            _ => Self::Value { borrow },
+        if let Some(rank) = image_rank(ty)
+            && let Some(pixel) = type_argument(ty)
+        {
+            let pixel = pixel.clone();
+            return Self::Image {
+                pixel,
+                rank,
+                passed,
+            };
+        }
+        match passed {
+            Passed::ByValue if is_named(ty, &["GlobalId"]) => Self::GlobalId,
+            Passed::ByRef if !has_origin && is_named(ty, &["Device"]) => Self::Device,
+            Passed::ByRef if !has_origin && is_named(ty, &["Platform"]) => Self::Platform,
+            _ => Self::Value { passed },
         }
     }
 
@@ -61,32 +87,45 @@ impl Category {
     pub fn buffer(&self) -> Option<(&Type, bool)> {
         match self {
             Self::Slice { element, mutable } => Some((element, *mutable)),
-            Self::Image { pixel, borrow, .. } => Some((pixel, *borrow == Some(true))),
+            Self::Image { pixel, passed, .. } => Some((pixel, *passed == Passed::ByMut)),
             _ => None,
         }
     }
 }
 
+/// Whether `ty` is a path that ends in one of `names`, whatever its generic arguments are.
 pub fn is_named(ty: &Type, names: &[&str]) -> bool {
-    last_segment(ty).is_some_and(|(name, _)| names.contains(&name.as_str()))
+    let Some(segment) = last_segment(ty) else {
+        return false;
+    };
+    names.contains(&segment.ident.to_string().as_str())
 }
 
-pub fn last_segment(ty: &Type) -> Option<(String, Option<&Type>)> {
-    let segment = match ty {
-        Type::Path(path) => path.path.segments.last()?,
-        Type::Group(group) => return last_segment(&group.elem),
-        _ => return None,
+/// The `T` of `Name<T, ..>`.
+pub fn type_argument(ty: &Type) -> Option<&Type> {
+    let PathArguments::AngleBracketed(arguments) = &last_segment(ty)?.arguments else {
+        return None;
     };
-    let argument = match &segment.arguments {
-        PathArguments::AngleBracketed(arguments) => arguments.args.first(),
+    match arguments.args.first()? {
+        GenericArgument::Type(argument) => Some(argument),
         _ => None,
-    };
-    Some((
-        segment.ident.to_string(),
-        if let Some(GenericArgument::Type(ty)) = argument {
-            Some(ty)
-        } else {
-            None
-        },
-    ))
+    }
+}
+
+fn image_rank(ty: &Type) -> Option<usize> {
+    match last_segment(ty)?.ident.to_string().as_str() {
+        "Image1dBuffer" => Some(1),
+        "Image2d" => Some(2),
+        "Image3d" => Some(3),
+        _ => None,
+    }
+}
+
+fn last_segment(ty: &Type) -> Option<&PathSegment> {
+    match ty {
+        Type::Path(path) => path.path.segments.last(),
+        // A type that came through a `macro_rules!` is wrapped in an invisible group.
+        Type::Group(group) => last_segment(&group.elem),
+        _ => None,
+    }
 }

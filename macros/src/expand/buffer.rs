@@ -5,6 +5,7 @@ use super::expander::{Expander, own};
 use crate::attr::Origin;
 use crate::param::Param;
 use crate::ty::Category;
+use crate::ty::Passed;
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -84,20 +85,20 @@ impl Expander<'_> {
             }
         };
         let (view, prepare, argument) = match param.category {
-            Category::Image { rank, borrow, .. } => {
+            Category::Image { rank, passed, .. } => {
                 let view = quote!(&#held.image::<#rank>());
-                match borrow {
-                    Some(true) => (
+                match passed {
+                    Passed::ByMut => (
                         view,
                         quote!(let mut #lent = #scope.image_mut::<#element, #rank>(#held.slot);),
                         quote!(&mut #lent),
                     ),
-                    Some(false) => (
+                    Passed::ByRef => (
                         view,
                         quote!(let #lent = #scope.image::<#element, #rank>(#held.slot);),
                         quote!(&#lent),
                     ),
-                    None => (
+                    Passed::ByValue => (
                         view,
                         quote!(let #lent = #scope.image::<#element, #rank>(#held.slot);),
                         quote!(::core::clone::Clone::clone(&#lent)),

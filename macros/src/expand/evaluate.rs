@@ -6,6 +6,7 @@ use crate::attr::Origin;
 use crate::mention::mention;
 use crate::param::Param;
 use crate::ty::Category;
+use crate::ty::Passed;
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -106,18 +107,18 @@ impl Expander<'_> {
                     position,
                     param,
                     &syn::parse_quote!(::std::vec::Vec<#element>),
-                    Some(true),
+                    Passed::ByMut,
                 )
             }
             Category::Slice { .. } | Category::Image { .. } => self.buffer(position, param),
-            &Category::Value { borrow } => match (&param.ty, param.origin()) {
+            &Category::Value { passed } => match (&param.ty, param.origin()) {
                 (syn::Type::Reference(reference), Some(Origin::Random(_))) => {
-                    self.value(position, param, &reference.elem, borrow)
+                    self.value(position, param, &reference.elem, passed)
                 }
-                (_, Some(Origin::Init(_))) if borrow.is_some() => {
-                    self.value(position, param, &syn::parse_quote!(_), borrow)
+                (_, Some(Origin::Init(_))) if passed != Passed::ByValue => {
+                    self.value(position, param, &syn::parse_quote!(_), passed)
                 }
-                _ => self.value(position, param, &param.ty, None),
+                _ => self.value(position, param, &param.ty, Passed::ByValue),
             },
         }
     }

@@ -4,19 +4,20 @@ use super::code::ParamCode;
 use super::expander::{Expander, own};
 use crate::attr::Origin;
 use crate::param::Param;
+use crate::ty::Passed;
 use crate::ty::{Category, INTEGERS, is_named};
 use quote::quote;
 use syn::Pat;
 use syn::ext::IdentExt;
 
 impl Expander<'_> {
-    /// A parameter that is not a buffer. `owned` is the type of its value, which `borrow` lends.
+    /// A parameter that is not a buffer. `owned` is the type of its value, which `passed` lends.
     pub fn value(
         &self,
         position: usize,
         param: &Param,
         owned: &syn::Type,
-        borrow: Option<bool>,
+        passed: Passed,
     ) -> ParamCode {
         let Self { test, private, .. } = self;
         let (case, scope, label, pattern, ty) = (
@@ -59,11 +60,11 @@ impl Expander<'_> {
             param.names.iter().map(|name| name.unraw().to_string()),
         );
         let kept = own(&format!("value{position}"));
-        let register = match borrow {
-            Some(_) => {
+        let register = match passed {
+            Passed::ByRef | Passed::ByMut => {
                 quote!(#case.value(#label, (&#private::Probe(&#kept)).kt_argument(), #unchecked);)
             }
-            None => {
+            Passed::ByValue => {
                 quote!(#(#case.value(#labels, (&#private::Probe(&#names)).kt_argument(), #unchecked);)*)
             }
         };
@@ -74,7 +75,7 @@ impl Expander<'_> {
                 param.origin(),
                 Some(Origin::Sizes { .. } | Origin::Random(_) | Origin::Local)
             );
-        if is_copied && borrow.is_none() {
+        if is_copied && passed == Passed::ByValue {
             let flushable = is_named(ty, &["f32"]) || test.is_numeric(ty);
             let argument = if flushable && test.keys.function.is_none() {
                 quote!(#scope.scalar(#kept))
@@ -87,7 +88,8 @@ impl Expander<'_> {
                 ..ParamCode::default()
             };
         }
-        if let Some(mutable) = borrow.filter(|&mutable| !mutable || is_copied) {
+        let mutable = passed == Passed::ByMut;
+        if passed == Passed::ByRef || is_copied {
             let view = if mutable {
                 quote!(&#kept)
             } else {
@@ -124,17 +126,17 @@ impl Expander<'_> {
             (_, true) => quote!(#cloned.or_else(|| #spare.take()).unwrap_or_else(|| #again)),
             _ => quote!(#spare.take().unwrap_or_else(|| #again)),
         };
-        let is_plain_name = matches!(pattern, Pat::Ident(_)) && borrow.is_none();
-        let (evaluate, original) = match borrow {
-            Some(_) => (
+        let is_plain_name = matches!(pattern, Pat::Ident(_)) && passed == Passed::ByValue;
+        let (evaluate, original) = match passed {
+            Passed::ByRef | Passed::ByMut => (
                 quote!(let #kept: #owned = #make; let #pattern = &#kept; #register),
                 quote!(#kept),
             ),
-            None if is_plain_name => (
+            Passed::ByValue if is_plain_name => (
                 quote!(let #pattern: #ty = #make; #register),
                 quote!(#pattern),
             ),
-            None => {
+            Passed::ByValue => {
                 let copy = quote!((&#private::Probe(&#kept)).kt_clone().unwrap_or_else(|| #make));
                 (
                     quote!(let #kept: #ty = #make; let #pattern: #ty = #copy; #register),
@@ -152,14 +154,14 @@ impl Expander<'_> {
             own(&format!("lent{position}")),
             quote!(let mut #spare = #first;),
         );
-        match borrow {
-            Some(_) => ParamCode {
+        match passed {
+            Passed::ByRef | Passed::ByMut => ParamCode {
                 evaluate,
                 after_plan,
                 prepare: quote!(let mut #lent = #own_value;),
                 argument: quote!(&mut #lent),
             },
-            None => ParamCode {
+            Passed::ByValue => ParamCode {
                 evaluate,
                 after_plan,
                 argument: own_value,
