@@ -1,207 +1,264 @@
 //! A test, with the user's tokens kept for errors to point at.
+//!
+//! A test's expressions are evaluated at two times. The runner first lists the tests, and only the
+//! *early* parameters have a value then. The *late* ones get theirs when a case runs.
 
 use crate::attr::{Attrs, Origin, ResultAttr};
+use crate::error::Errors;
 use crate::keys::Keys;
 use crate::mention::mention;
 use crate::param::Param;
-use crate::ty::{INTEGERS, is_named};
+use crate::ty::{Category, INTEGERS, is_named};
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
+use std::slice;
 use syn::parse::Parser;
-use syn::{Error, Expr, ExprLit, FnArg, GenericParam, Ident, ItemFn, Lit, Meta, Result, Type};
+use syn::spanned::Spanned;
+use syn::{
+    Attribute, Error, Expr, FnArg, GenericParam, Generics, Ident, ItemFn, Lit, Meta, MetaNameValue,
+    Result, ReturnType, Type,
+};
 
+/// A function with `#[kernel_test]`. It is parsed, and may still break the rules of `valid`.
 pub struct Test {
     pub name: Ident,
+    pub form: Form,
     pub keys: Keys,
     pub params: Vec<Param>,
-    /// Each type parameter, and the macro that it defines.
-    pub type_params: Vec<(Ident, Option<Ident>)>,
-    /// The `#[result(..)]` on a function whose accuracy is measured.
+    pub type_params: Vec<TypeParam>,
+    /// The `#[result(..)]` on the function itself, which bounds a `function` test.
     pub result: Option<ResultAttr>,
+    /// The reason of `#[ignore]`, as a string literal that may be empty.
     pub ignore: Option<TokenStream>,
+    /// The expected text of `#[should_panic]`, as a string literal that may be empty.
     pub should_panic: Option<TokenStream>,
+    /// The span of the body's first statement. An empty body has none.
     pub body: Option<Span>,
+    /// Whether the function declares a return type.
     pub returns_value: bool,
-    numeric_params: Vec<Ident>,
-    /// The arguments of every attribute.
+    /// The names of the parameters that have no value yet when tests are listed.
+    late_names: Vec<Ident>,
+    /// The arguments of every parameter's attributes, and then the keys.
     attribute_tokens: TokenStream,
+}
+
+/// What a test runs. The first variant that fits is its form.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// It has `function = ".."`, and measures the error of that OpenCL C function.
+    Function,
+    /// It has a `source`, and the runner launches its kernels.
+    Kernel,
+    /// It takes a `&Device`, and runs as written on each device.
+    Device,
+    /// It takes a `&Platform`, and runs as written on each platform.
+    Platform,
+    /// It runs once, without a device.
+    Host,
+}
+
+/// A type parameter of the test, which takes each type that `types(..)` lists for it.
+pub struct TypeParam {
+    pub name: Ident,
+    /// The OpenCL C macro that `#[define]` defines as the type.
+    pub define: Option<Ident>,
+    /// Whether it must be `Real` or `Integer`, so that numbers can convert to it.
+    is_numeric: bool,
 }
 
 impl Test {
     pub fn parse(keys: TokenStream, function: &ItemFn) -> Result<Self> {
-        if let Some(token) = &function.sig.asyncness {
+        let signature = &function.sig;
+        if let Some(token) = &signature.asyncness {
             return Err(Error::new_spanned(
                 token,
                 "a test cannot be `async`; block on the future in its body",
             ));
         }
-        // Mistakes in the keys and in each parameter are independent, so they are reported together.
-        let mut errors = Vec::new();
-        let attrs = function.sig.inputs.iter().flat_map(|input| {
-            if let FnArg::Typed(typed) = input {
-                &typed.attrs[..]
-            } else {
-                &[]
-            }
-        });
-        let lists = attrs
-            .filter_map(|attr| attr.meta.require_list().ok())
-            .map(|list| list.tokens.clone());
-        let attribute_tokens = lists.chain([keys.clone()]).collect();
-        let keys = Keys::parse
-            .parse2(keys)
-            .map_err(|error| errors.push(error))
-            .unwrap_or_default();
-        let params = function
-            .sig
-            .inputs
-            .iter()
-            .filter_map(|input| Param::parse(input).map_err(|error| errors.push(error)).ok())
-            .collect();
-        crate::error::together(errors)?;
+        let attribute_tokens = attribute_tokens(function, &keys);
 
-        let type_param = |param: &GenericParam| match param {
-            GenericParam::Type(param) => Some(Attrs::parse(&param.attrs).map(|attrs| {
-                (
-                    param.ident.clone(),
-                    attrs
-                        .define
-                        .map(|define| define.name.unwrap_or(param.ident.clone())),
-                )
-            })),
-            GenericParam::Const(param) => Some(Err(Error::new_spanned(
-                param,
-                "a test takes no const parameter; use `#[values(..)] #[define(NAME)]` on an ordinary one",
-            ))),
-            GenericParam::Lifetime(param) => Some(Err(Error::new_spanned(
-                param,
-                "a test takes no lifetime parameter; leave it out",
-            ))),
-        };
-        let named = |name: &'static str| {
-            function
-                .attrs
-                .iter()
-                .filter(move |attr| attr.path().is_ident(name))
-        };
-        let text = |name: &'static str| {
-            named(name)
-                .next()
-                .map(|attr| message(&attr.meta))
-                .transpose()
-        };
-        let (generics, numeric) = (
-            &function.sig.generics,
-            ["Real", "Integer"].map(|name| Ident::new(name, Span::call_site())),
-        );
-        let is_numeric = |param: &&syn::TypeParam| {
-            let clauses = generics
-                .where_clause
-                .iter()
-                .flat_map(|clause| &clause.predicates)
-                .filter(|clause| mention(clause, &[&param.ident]).is_some());
-            clauses
-                .map(ToTokens::to_token_stream)
-                .chain([param.bounds.to_token_stream()])
-                .any(|bounds| mention(&bounds, &numeric.each_ref()).is_some())
-        };
+        let mut errors = Errors::default();
+        let keys = errors.keep(Keys::parse.parse2(keys)).unwrap_or_default();
+        let mut params = Vec::new();
+        for input in &signature.inputs {
+            params.extend(errors.keep(Param::parse(input)));
+        }
+        errors.finish()?;
+
+        let mut type_params = Vec::new();
+        for param in &signature.generics.params {
+            type_params.push(TypeParam::parse(param, &signature.generics)?);
+        }
         Ok(Self {
-            numeric_params: generics
-                .type_params()
-                .filter(is_numeric)
-                .map(|param| param.ident.clone())
-                .collect(),
-            attribute_tokens,
-            name: function.sig.ident.clone(),
+            name: signature.ident.clone(),
+            form: Form::of(&keys, &params),
+            late_names: find_late_names(&mut params),
             keys,
             params,
-            type_params: function
-                .sig
-                .generics
-                .params
-                .iter()
-                .filter_map(type_param)
-                .collect::<Result<_>>()?,
-            result: Attrs::parse(named("result"))?.result,
-            ignore: text("ignore")?,
-            should_panic: text("should_panic")?,
-            body: function
-                .block
-                .stmts
-                .first()
-                .map(syn::spanned::Spanned::span),
-            returns_value: matches!(function.sig.output, syn::ReturnType::Type(..)),
+            type_params,
+            result: Attrs::parse(attrs_named(function, "result"))?.result,
+            ignore: attr_text(function, "ignore")?,
+            should_panic: attr_text(function, "should_panic")?,
+            body: function.block.stmts.first().map(Spanned::span),
+            returns_value: matches!(signature.output, ReturnType::Type(..)),
+            attribute_tokens,
         })
     }
 
-    /// Whether it is a type parameter bounded by `Real` or `Integer`.
+    /// Whether `ty` is a type parameter that must be `Real` or `Integer`.
     pub fn is_numeric(&self, ty: &Type) -> bool {
-        self.numeric_params
+        self.type_params
             .iter()
-            .any(|name| is_named(ty, &[&name.to_string()]))
+            .any(|param| param.is_numeric && is_named(ty, &[&param.name.to_string()]))
     }
 
-    /// Whether the keys or another parameter's attributes name this parameter.
-    pub fn is_mentioned(&self, position: usize) -> bool {
-        mention(
-            &self.attribute_tokens,
-            &self.params[position].names.iter().collect::<Vec<_>>(),
-        )
-        .is_some()
-    }
-
-    /// Whether a parameter has its value when tests are listed: it is listed, or a plain constant.
-    pub fn is_early(&self, position: usize) -> bool {
-        fn is_plain(value: &Expr) -> bool {
-            match value {
-                Expr::Lit(_) | Expr::Path(_) => true,
-                Expr::Binary(binary) => is_plain(&binary.left) && is_plain(&binary.right),
-                Expr::Unary(syn::ExprUnary { expr, .. })
-                | Expr::Paren(syn::ExprParen { expr, .. })
-                | Expr::Cast(syn::ExprCast { expr, .. }) => is_plain(expr),
-                _ => false,
-            }
-        }
-        let param = &self.params[position];
-        match param.origin() {
-            Some(Origin::Init(value)) if is_named(&param.ty, &INTEGERS) && is_plain(value) => {
-                let late: Vec<_> = (0..position)
-                    .filter(|&earlier| !self.is_early(earlier))
-                    .flat_map(|earlier| &self.params[earlier].names)
-                    .collect();
-                mention(value, &late).is_none()
-            }
-            _ => param.is_listed(),
-        }
-    }
-
-    /// Where `tokens` names a parameter that has no value when tests are listed.
-    pub fn late_mention(&self, tokens: &impl ToTokens) -> Option<Ident> {
-        let late: Vec<_> = (0..self.params.len())
-            .filter(|&position| !self.is_early(position))
-            .flat_map(|position| &self.params[position].names)
-            .collect();
-        mention(tokens, &late)
-    }
-
-    /// Whether it is an operand of the function whose accuracy is measured.
+    /// Whether `param` is an operand of the function whose accuracy is measured.
     pub fn is_operand(&self, param: &Param) -> bool {
-        self.keys.function.is_some() && matches!(param.origin(), None | Some(Origin::Random(_)))
+        self.form == Form::Function && matches!(param.origin(), None | Some(Origin::Random(_)))
+    }
+
+    /// Whether the keys or the attributes of any parameter mention `param`.
+    pub fn is_mentioned(&self, param: &Param) -> bool {
+        mention(&self.attribute_tokens, &param.names).is_some()
+    }
+
+    /// The first place where `tokens` mentions a late parameter.
+    pub fn late_mention(&self, tokens: &impl ToTokens) -> Option<Ident> {
+        mention(tokens, &self.late_names)
+    }
+
+    /// Whether `value` can be evaluated when tests are listed.
+    pub fn is_early(&self, value: &Expr) -> bool {
+        self.late_mention(value).is_none()
     }
 }
 
-/// The text of `#[ignore = ".."]` or `#[should_panic(expected = "..")]`, which may be empty.
-fn message(meta: &Meta) -> Result<TokenStream> {
-    let value = match meta {
-        Meta::Path(_) => return Ok("".to_token_stream()),
-        Meta::NameValue(pair) => pair.value.clone(),
-        Meta::List(list) => list.parse_args::<syn::MetaNameValue>()?.value,
-    };
-    match value {
-        Expr::Lit(ExprLit {
-            lit: Lit::Str(text),
-            ..
-        }) => Ok(text.to_token_stream()),
-        other => Err(Error::new_spanned(other, "expected a string")),
+impl Form {
+    fn of(keys: &Keys, params: &[Param]) -> Self {
+        let is_device = |param: &Param| matches!(param.category, Category::Device);
+        let is_platform = |param: &Param| matches!(param.category, Category::Platform);
+        if keys.function.is_some() {
+            Self::Function
+        } else if keys.source.is_some() {
+            Self::Kernel
+        } else if params.iter().any(is_device) {
+            Self::Device
+        } else if params.iter().any(is_platform) {
+            Self::Platform
+        } else {
+            Self::Host
+        }
     }
+}
+
+impl TypeParam {
+    fn parse(param: &GenericParam, generics: &Generics) -> Result<Self> {
+        match param {
+            GenericParam::Type(param) => {
+                let name = &param.ident;
+                let define = Attrs::parse(&param.attrs)?.define;
+                Ok(Self {
+                    name: name.clone(),
+                    define: define.map(|define| define.name.unwrap_or(name.clone())),
+                    is_numeric: has_numeric_trait(param, generics),
+                })
+            }
+            GenericParam::Const(param) => Err(Error::new_spanned(
+                param,
+                "a test takes no const parameter; \
+                 use `#[values(..)] #[define(NAME)]` on an ordinary one",
+            )),
+            GenericParam::Lifetime(param) => Err(Error::new_spanned(
+                param,
+                "a test takes no lifetime parameter; leave it out",
+            )),
+        }
+    }
+}
+
+/// Whether `Real` or `Integer` is required of `param`, where it is declared or after `where`.
+fn has_numeric_trait(param: &syn::TypeParam, generics: &Generics) -> bool {
+    let traits = ["Real", "Integer"].map(|name| Ident::new(name, Span::call_site()));
+    if let Some(clause) = &generics.where_clause {
+        for predicate in &clause.predicates {
+            if mention(predicate, slice::from_ref(&param.ident)).is_some()
+                && mention(predicate, &traits).is_some()
+            {
+                return true;
+            }
+        }
+    }
+    mention(&param.bounds, &traits).is_some()
+}
+
+/// Marks the early parameters, and returns the names of the others.
+fn find_late_names(params: &mut [Param]) -> Vec<Ident> {
+    let mut late_names = Vec::new();
+    for param in params {
+        param.is_early = match param.origin() {
+            Some(Origin::Init(value)) => {
+                is_named(&param.ty, &INTEGERS)
+                    && is_arithmetic(value)
+                    && mention(value, &late_names).is_none()
+            }
+            _ => param.is_listed(),
+        };
+        if !param.is_early {
+            late_names.extend_from_slice(&param.names);
+        }
+    }
+    late_names
+}
+
+/// Whether `value` only combines literals and names, so that evaluating it again does no harm.
+fn is_arithmetic(value: &Expr) -> bool {
+    match value {
+        Expr::Lit(_) | Expr::Path(_) => true,
+        Expr::Binary(binary) => is_arithmetic(&binary.left) && is_arithmetic(&binary.right),
+        Expr::Unary(unary) => is_arithmetic(&unary.expr),
+        Expr::Paren(paren) => is_arithmetic(&paren.expr),
+        Expr::Cast(cast) => is_arithmetic(&cast.expr),
+        _ => false,
+    }
+}
+
+fn attribute_tokens(function: &ItemFn, keys: &TokenStream) -> TokenStream {
+    let mut tokens = TokenStream::new();
+    for input in &function.sig.inputs {
+        let FnArg::Typed(typed) = input else {
+            continue;
+        };
+        for attr in &typed.attrs {
+            if let Meta::List(list) = &attr.meta {
+                list.tokens.to_tokens(&mut tokens);
+            }
+        }
+    }
+    keys.to_tokens(&mut tokens);
+    tokens
+}
+
+/// The attributes called `name` on the function itself.
+pub fn attrs_named<'a>(function: &'a ItemFn, name: &str) -> impl Iterator<Item = &'a Attribute> {
+    let attrs = function.attrs.iter();
+    attrs.filter(move |attr| attr.path().is_ident(name))
+}
+
+/// The text of `#[name = ".."]` or `#[name(key = "..")]` on the function. A bare `#[name]` has the
+/// empty text.
+fn attr_text(function: &ItemFn, name: &str) -> Result<Option<TokenStream>> {
+    let Some(attr) = attrs_named(function, name).next() else {
+        return Ok(None);
+    };
+    let value = match &attr.meta {
+        Meta::Path(_) => return Ok(Some("".to_token_stream())),
+        Meta::NameValue(pair) => pair.value.clone(),
+        Meta::List(list) => list.parse_args::<MetaNameValue>()?.value,
+    };
+    if let Expr::Lit(literal) = &value
+        && let Lit::Str(text) = &literal.lit
+    {
+        return Ok(Some(text.to_token_stream()));
+    }
+    Err(Error::new_spanned(value, "expected a string"))
 }

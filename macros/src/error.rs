@@ -1,17 +1,40 @@
 //! Errors that several parts of the crate make alike.
 
 use proc_macro2::Span;
+use std::fmt::Display;
 use syn::{Error, Result};
 
-pub fn together(errors: Vec<Error>) -> Result<()> {
-    let combined = errors.into_iter().reduce(|mut all, next| {
-        all.combine(next);
-        all
-    });
-    combined.map_or(Ok(()), Err)
+/// Collects mistakes that do not depend on each other, so that the user sees them all at once.
+#[derive(Default)]
+pub struct Errors {
+    combined: Option<Error>,
 }
 
-pub fn refuse(span: Span, message: impl std::fmt::Display) -> Result<()> {
+impl Errors {
+    /// Keeps the error of `result`, or returns its value.
+    pub fn keep<T>(&mut self, result: Result<T>) -> Option<T> {
+        let error = match result {
+            Ok(value) => return Some(value),
+            Err(error) => error,
+        };
+        match &mut self.combined {
+            Some(combined) => combined.combine(error),
+            None => self.combined = Some(error),
+        }
+        None
+    }
+
+    /// Fails if any error was kept.
+    pub fn finish(self) -> Result<()> {
+        match self.combined {
+            Some(combined) => Err(combined),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Fails a check with an error at `span`.
+pub fn refuse(span: Span, message: impl Display) -> Result<()> {
     Err(Error::new(span, message))
 }
 

@@ -3,16 +3,19 @@
 use crate::attr::{Attrs, Origin};
 use crate::ty::{Category, is_named, type_argument};
 use syn::ext::IdentExt;
-use syn::{Error, FnArg, Ident, Pat, Result, Type};
+use syn::{Error, FnArg, Ident, Pat, PatSlice, PatTuple, Result, Type};
 
 pub struct Param {
-    /// Without `mut`.
+    /// The user's pattern without any `mut`, which only the body needs.
     pub pattern: Pat,
     /// Every name that the pattern binds.
     pub names: Vec<Ident>,
     pub ty: Type,
     pub category: Category,
     pub attrs: Attrs,
+    /// Whether it has a value already when tests are listed: it is listed, or is an integer that
+    /// `#[init]` computes from other early ones. `Test::parse`, which sees them all, sets this.
+    pub is_early: bool,
 }
 
 impl Param {
@@ -23,34 +26,40 @@ impl Param {
                 "a test is a free function; remove `self`",
             ));
         };
-        let (attrs, mut pattern, mut names) = (
-            Attrs::parse(&typed.attrs)?,
-            (*typed.pat).clone(),
-            Vec::new(),
-        );
-        bind(&mut pattern, &mut names)?;
+        let attrs = Attrs::parse(&typed.attrs)?;
+        let mut pattern = (*typed.pat).clone();
+        let mut names = Vec::new();
+        collect_names(&mut pattern, &mut names)?;
         Ok(Self {
             pattern,
             names,
-            category: Category::of(&typed.ty, attrs.origin.is_some()),
             ty: (*typed.ty).clone(),
+            category: Category::of(&typed.ty, attrs.origin.is_some()),
             attrs,
+            is_early: false,
         })
+    }
+
+    /// The name that reports use.
+    pub fn label(&self) -> String {
+        match self.names.first() {
+            Some(name) => name.unraw().to_string(),
+            None => "_".to_owned(),
+        }
     }
 
     pub fn origin(&self) -> Option<&Origin> {
         self.attrs.origin.as_ref().map(|attr| &attr.origin)
     }
 
+    /// Whether `#[values]` or `#[values_in]` lists its values, each of which makes a test.
     pub fn is_listed(&self) -> bool {
         matches!(self.origin(), Some(Origin::Values(_) | Origin::ValuesIn(_)))
     }
 
-    /// The name that reports use.
-    pub fn label(&self) -> String {
-        self.names
-            .first()
-            .map_or("_".to_owned(), |name| name.unraw().to_string())
+    /// Whether it is a `&Device` or a `&Platform` that the runner provides.
+    pub fn is_device_or_platform(&self) -> bool {
+        matches!(self.category, Category::Device | Category::Platform)
     }
 
     /// The `T` of a `Local<T>`.
@@ -61,31 +70,30 @@ impl Param {
         type_argument(&self.ty)
     }
 
-    /// The element type on the device, for a buffer or an image.
+    /// The type in `#[result(stored_as = ..)]`.
+    pub fn stored_as(&self) -> Option<&Type> {
+        self.attrs.result.as_ref()?.stored_as.as_ref()
+    }
+
+    /// The element type of a buffer on the device.
     pub fn stored_type(&self) -> Option<&Type> {
-        self.attrs
-            .result
-            .as_ref()
-            .and_then(|result| result.stored_as.as_ref())
-            .or(self.category.buffer().map(|memory| memory.0))
+        self.stored_as()
+            .or(self.category.buffer().map(|buffer| buffer.0))
     }
 }
 
 /// Collects the names that `pattern` binds, and takes their `mut` away.
-fn bind(pattern: &mut Pat, names: &mut Vec<Ident>) -> Result<()> {
+fn collect_names(pattern: &mut Pat, names: &mut Vec<Ident>) -> Result<()> {
     match pattern {
         Pat::Ident(name) => {
             name.mutability = None;
             names.push(name.ident.clone());
         }
-        Pat::Tuple(tuple) => tuple
-            .elems
-            .iter_mut()
-            .try_for_each(|inner| bind(inner, names))?,
-        Pat::Slice(list) => list
-            .elems
-            .iter_mut()
-            .try_for_each(|inner| bind(inner, names))?,
+        Pat::Tuple(PatTuple { elems, .. }) | Pat::Slice(PatSlice { elems, .. }) => {
+            for inner in elems {
+                collect_names(inner, names)?;
+            }
+        }
         Pat::Wild(_) => {}
         other => {
             return Err(Error::new_spanned(

@@ -33,7 +33,7 @@ impl Expander<'_> {
         for (position, part) in parts.iter().enumerate() {
             let later: Vec<_> = test.params[position + 1..]
                 .iter()
-                .flat_map(|param| &param.names)
+                .flat_map(|param| param.names.clone())
                 .collect();
             let (ready, value) = (
                 pending.extract_if(.., |condition| mention(condition, &later).is_none()),

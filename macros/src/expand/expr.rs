@@ -166,7 +166,7 @@ impl Expander<'_> {
             .params
             .iter()
             .any(|param| param.names.contains(&rng));
-        match mention(value, &[&rng]).filter(|_| !is_taken) {
+        match mention(value, &[rng]).filter(|_| !is_taken) {
             Some(rng) => {
                 quote!({ let mut #rng = #seeds.rng(#label); let #contents = #tokens; #contents })
             }

@@ -17,7 +17,7 @@ impl Expander<'_> {
             .params
             .iter()
             .enumerate()
-            .filter(|(position, _)| test.is_early(*position))
+            .filter(|(_, param)| param.is_early)
         {
             let (pattern, ty, names) = (&param.pattern, &param.ty, &param.names);
             if let Some(Origin::Init(value)) = param.origin() {
@@ -54,7 +54,7 @@ impl Expander<'_> {
         // Only what is named gets bound, working back from the last use.
         let mut body = needs;
         for (names, binding) in bindings.into_iter().rev() {
-            if mention(&body, &names.iter().collect::<Vec<_>>()).is_some() {
+            if mention(&body, names).is_some() {
                 body = quote!(#binding #body);
             }
         }

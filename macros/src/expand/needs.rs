@@ -16,7 +16,7 @@ impl Expander<'_> {
             public,
         } = self;
         let (keys, row) = (&test.keys, own("row"));
-        let is_early = |value: &&Expr| test.late_mention(value).is_none();
+        let is_early = |value: &&Expr| test.is_early(value);
         let text = |value: &Expr| quote!(#private::text(&(#value)));
         let maybe = |value: &Option<Expr>| {
             value.as_ref().map(text).map_or(
@@ -41,7 +41,7 @@ impl Expander<'_> {
         let holds_device = test
             .params
             .iter()
-            .any(|param| matches!(param.category, Category::Device | Category::Platform));
+            .any(|param| param.is_device_or_platform());
         if keys.source.is_some() || keys.function.is_some() || holds_device {
             let flat = |ty: &syn::Type| {
                 if let syn::Type::Tuple(row) = ty {
@@ -69,8 +69,8 @@ impl Expander<'_> {
             let defined = test
                 .type_params
                 .iter()
-                .filter(|param| param.1.is_some())
-                .map(|param| param.0.to_token_stream());
+                .filter(|param| param.define.is_some())
+                .map(|param| param.name.to_token_stream());
             needs.extend(
                 types.chain(defined).map(
                     |ty| quote!((&#private::TypeProbe::<#ty>(::core::marker::PhantomData)).kt_need(&mut #row.needs)),
@@ -84,7 +84,7 @@ impl Expander<'_> {
                 .then(|| quote!(#row.needs.images = true)),
         );
         needs.extend(
-            mention(&keys.source, &[&Ident::new("spirv", Span::call_site())])
+            mention(&keys.source, &[Ident::new("spirv", Span::call_site())])
                 .map(|_| quote!(#row.needs.spirv = true)),
         );
         let launches = keys.launches().into_iter().chain(keys.reference_launch());

@@ -35,12 +35,18 @@ impl Expander<'_> {
             let name = name.unraw().to_string();
             quote!(#plan.recipe.defines.push((#private::text(#name), #value)))
         };
-        steps.extend(test.type_params.iter().filter_map(|(ty, name)| {
-            Some(define(
-                name.as_ref()?,
-                quote!(#private::layout_of::<#ty>().opencl_name()),
-            ))
-        }));
+        steps.extend(test.type_params.iter().filter_map(
+            |crate::ast::TypeParam {
+                 name: ty,
+                 define: name,
+                 ..
+             }| {
+                Some(define(
+                    name.as_ref()?,
+                    quote!(#private::layout_of::<#ty>().opencl_name()),
+                ))
+            },
+        ));
         for (position, param) in test.params.iter().enumerate() {
             if let (Some(attr), [value]) = (&param.attrs.define, &param.names[..]) {
                 steps.push(define(

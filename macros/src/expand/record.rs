@@ -73,7 +73,7 @@ impl Expander<'_> {
     /// One for each combination of `types(..)`.
     fn variants(&self) -> Vec<TokenStream> {
         let mut combinations = vec![(String::new(), Vec::new())];
-        for (name, _) in &self.test.type_params {
+        for crate::ast::TypeParam { name, .. } in &self.test.type_params {
             let choices = self
                 .test
                 .keys

@@ -35,7 +35,7 @@ pub fn test(test: &Test, function: &ItemFn) -> TokenStream {
     let name = &test.name;
     let (function, turbofish) = (
         own("function"),
-        test.type_params.iter().map(|param| &param.0),
+        test.type_params.iter().map(|param| &param.name),
     );
     quote! {
         #plain

@@ -110,10 +110,7 @@ impl Expander<'_> {
         // The body consumes or changes this value, and may be called again. It gets a clone where
         // there is one, and otherwise the value itself and then fresh ones. A fixture of a test
         // without a kernel is always handed over itself.
-        let (spare, is_named_later) = (
-            own(&format!("spare{position}")),
-            test.is_mentioned(position),
-        );
+        let (spare, is_named_later) = (own(&format!("spare{position}")), test.is_mentioned(param));
         let again = if is_copied {
             quote!(::core::unreachable!())
         } else {

@@ -10,25 +10,30 @@ use super::{
     types::types,
 };
 use crate::ast::Test;
-use crate::error::together;
-use syn::{Error, Result};
+use crate::error::Errors;
+use crate::param::Param;
+use syn::Result;
 
 pub fn check(test: &Test) -> Result<()> {
-    let per_param = test.params.iter().map(|param| {
-        role(test, param)
-            .and_then(|()| origin(test, param))
-            .and_then(|()| extent(param))
-    });
-    let errors: Vec<Error> = per_param
-        .chain([form(test), types(test), listed_early(test)])
-        .filter_map(Result::err)
-        .collect();
-    together(errors)?;
-    // These would only repeat, from another side, a mistake found above.
-    together(
-        [results(test), launches(test)]
-            .into_iter()
-            .filter_map(Result::err)
-            .collect(),
-    )
+    let mut errors = Errors::default();
+    for param in &test.params {
+        errors.keep(check_param(test, param));
+    }
+    errors.keep(form(test));
+    errors.keep(types(test));
+    errors.keep(listed_early(test));
+    errors.finish()?;
+
+    // After a mistake above, these rules would only repeat it from another side.
+    let mut errors = Errors::default();
+    errors.keep(results(test));
+    errors.keep(launches(test));
+    errors.finish()
+}
+
+/// Reports only a parameter's first mistake, since each rule assumes that those before it hold.
+fn check_param(test: &Test, param: &Param) -> Result<()> {
+    role(test, param)?;
+    origin(test, param)?;
+    extent(param)
 }

@@ -16,6 +16,7 @@ pub fn listed_early(test: &Test) -> Result<()> {
             .iter()
             .copied()
             .filter(|name| !param.names.contains(name))
+            .cloned()
             .collect();
         let is_simple =
             |value: &&syn::Expr| !quote::quote!(#value).to_string().contains(['|', '{']);

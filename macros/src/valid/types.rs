@@ -10,7 +10,7 @@ pub fn types(test: &Test) -> Result<()> {
         .types
         .iter()
         .map(|list| &list.name)
-        .find(|&name| test.type_params.iter().all(|param| param.0 != *name))
+        .find(|&name| test.type_params.iter().all(|param| param.name != *name))
     {
         return refuse(
             name.span(),
@@ -20,15 +20,19 @@ pub fn types(test: &Test) -> Result<()> {
             ),
         );
     }
-    match test.type_params.iter().find(|(name, _)| {
-        test.keys
-            .types
-            .iter()
-            .filter(|choice| choice.name == *name)
-            .count()
-            != 1
-    }) {
-        Some((name, _)) => refuse(
+    match test
+        .type_params
+        .iter()
+        .map(|param| &param.name)
+        .find(|&name| {
+            test.keys
+                .types
+                .iter()
+                .filter(|choice| choice.name == *name)
+                .count()
+                != 1
+        }) {
+        Some(name) => refuse(
             name.span(),
             format!(
                 "`{name}` needs one list of types; write `types({name} = [f32, f64])` in `#[kernel_test]`"
