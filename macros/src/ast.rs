@@ -117,6 +117,13 @@ impl Test {
         self.form == Form::Function && matches!(param.origin(), None | Some(Origin::Random(_)))
     }
 
+    /// Whether `param` is a result that the body only reads and asserts on, so nothing compares it.
+    pub fn is_asserted(&self, param: &Param) -> bool {
+        param.attrs.result.is_some()
+            && !param.category.is_mutable_buffer()
+            && self.keys.against.is_none()
+    }
+
     /// Whether the keys or the attributes of any parameter mention `param`.
     pub fn is_mentioned(&self, param: &Param) -> bool {
         mention(&self.attribute_tokens, &param.names).is_some()

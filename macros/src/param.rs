@@ -77,8 +77,7 @@ impl Param {
 
     /// The element type of a buffer on the device.
     pub fn stored_type(&self) -> Option<&Type> {
-        self.stored_as()
-            .or(self.category.buffer().map(|buffer| buffer.0))
+        self.stored_as().or(self.category.element())
     }
 }
 

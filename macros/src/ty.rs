@@ -83,6 +83,32 @@ impl Category {
         }
     }
 
+    /// The element type of a buffer, as the body sees it.
+    pub fn element(&self) -> Option<&Type> {
+        match self {
+            Self::Slice { element, .. } => Some(element),
+            Self::Image { pixel, .. } => Some(pixel),
+            _ => None,
+        }
+    }
+
+    pub fn is_buffer(&self) -> bool {
+        self.element().is_some()
+    }
+
+    /// Whether it is a buffer that the body may write.
+    pub fn is_mutable_buffer(&self) -> bool {
+        match self {
+            Self::Slice { mutable, .. } => *mutable,
+            Self::Image { passed, .. } => *passed == Passed::ByMut,
+            _ => false,
+        }
+    }
+
+    pub fn is_image(&self) -> bool {
+        matches!(self, Self::Image { .. })
+    }
+
     /// For a buffer or an image: its element type, and whether the body may write it.
     pub fn buffer(&self) -> Option<(&Type, bool)> {
         match self {

@@ -1,12 +1,11 @@
 //! The order in which the rules are checked.
 
 use super::{
-    extent::extent,
+    extent,
     form::form,
     kernel::{launches, results},
     listing::listed_early,
-    origin::origin,
-    role::role,
+    origin, role,
     types::types,
 };
 use crate::ast::Test;
@@ -33,7 +32,7 @@ pub fn check(test: &Test) -> Result<()> {
 
 /// Reports only a parameter's first mistake, since each rule assumes that those before it hold.
 fn check_param(test: &Test, param: &Param) -> Result<()> {
-    role(test, param)?;
-    origin(test, param)?;
-    extent(param)
+    role::check(test, param)?;
+    origin::check(test, param)?;
+    extent::check(param)
 }

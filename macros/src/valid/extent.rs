@@ -1,66 +1,89 @@
 //! Whether a parameter has a `len` or `shape` exactly if it needs one.
 
-use crate::attr::Extent;
-use crate::attr::Origin;
+use crate::attr::{Extent, Origin};
 use crate::error::refuse;
 use crate::param::Param;
 use crate::ty::Category;
+use proc_macro2::Span;
+use syn::Expr;
 use syn::Result;
 use syn::spanned::Spanned;
 
-/// Whether a parameter has a size exactly if it needs one.
-pub fn extent(param: &Param) -> Result<()> {
-    let attrs = &param.attrs;
-    let is_sized =
-        param.category.buffer().is_some() || matches!(param.origin(), Some(Origin::Local));
-    let is_image = matches!(param.category, Category::Image { rank: 2.., .. });
-    let has_contents = matches!(
-        param.origin(),
-        Some(Origin::Init(_) | Origin::Values(_) | Origin::ValuesIn(_))
-    );
-    match &attrs.extent {
-        Some(Extent { key, .. }) if !is_sized => refuse(
+pub fn check(param: &Param) -> Result<()> {
+    match &param.attrs.extent {
+        Some(extent) => check_given(param, extent),
+        None => check_omitted(param),
+    }
+}
+
+fn check_given(param: &Param, extent: &Extent) -> Result<()> {
+    let Extent { key, value, attr } = extent;
+    if !has_size(param) {
+        return refuse(
             key.span(),
             format!("`{key}` is for a buffer; remove it, or make the parameter `&[T]`"),
-        ),
-        Some(Extent { key, .. }) if key == "len" && is_image => refuse(
+        );
+    }
+    if key == "len" && needs_shape(param) {
+        return refuse(
             key.span(),
             "an image has a shape: write `shape = [height, width]`",
-        ),
-        Some(Extent {
-            key, attr: holder, ..
-        }) if key == "len" && has_contents => refuse(
+        );
+    }
+    if key == "len" && has_contents(param) {
+        return refuse(
             key.span(),
-            format!("the contents already give the length; remove `len` from `#[{holder}]`"),
-        ),
-        Some(Extent {
-            key,
-            value: syn::Expr::Array(list),
-            ..
-        }) if key == "len" || !(1..=3).contains(&list.elems.len()) => refuse(
+            format!("the contents already give the length; remove `len` from `#[{attr}]`"),
+        );
+    }
+    if let Expr::Array(list) = value
+        && (key == "len" || !(1..=3).contains(&list.elems.len()))
+    {
+        return refuse(
             list.span(),
             "write `len = n`, or `shape = [..]` with up to three extents",
-        ),
-        None if is_sized && (is_image || !has_contents) => {
-            let span = attrs
-                .origin
-                .as_ref()
-                .map(|origin| origin.span)
-                .or(attrs.result.as_ref().map(|result| result.span))
-                .or(attrs.scratch);
-            let wanted = if is_image {
-                "`shape = [height, width]`"
-            } else {
-                "`len = ..` or `shape = [..]`"
-            };
-            refuse(
-                span.unwrap_or(param.ty.span()),
-                format!(
-                    "the size of `{}` is not given; add {wanted} here",
-                    param.label()
-                ),
-            )
-        }
-        _ => Ok(()),
+        );
     }
+    Ok(())
+}
+
+fn check_omitted(param: &Param) -> Result<()> {
+    let wanted = if needs_shape(param) {
+        "`shape = [height, width]`"
+    } else if has_size(param) && !has_contents(param) {
+        "`len = ..` or `shape = [..]`"
+    } else {
+        return Ok(());
+    };
+    let label = param.label();
+    refuse(
+        place_for_extent(param),
+        format!("the size of `{label}` is not given; add {wanted} here"),
+    )
+}
+
+/// The attribute in which the missing key belongs.
+fn place_for_extent(param: &Param) -> Span {
+    let attrs = &param.attrs;
+    if let Some(origin) = &attrs.origin {
+        return origin.span;
+    }
+    if let Some(result) = &attrs.result {
+        return result.span;
+    }
+    attrs.scratch.unwrap_or(param.ty.span())
+}
+
+fn has_size(param: &Param) -> bool {
+    param.category.is_buffer() || matches!(param.origin(), Some(Origin::Local))
+}
+
+/// A length says too little about an image of two or three dimensions.
+fn needs_shape(param: &Param) -> bool {
+    matches!(param.category, Category::Image { rank: 2.., .. })
+}
+
+/// Whether the user gives the elements, and so their number.
+fn has_contents(param: &Param) -> bool {
+    param.is_listed() || matches!(param.origin(), Some(Origin::Init(_)))
 }

@@ -1,116 +1,164 @@
 //! Whether a parameter's type fits what its attributes say that it is for.
 
-use crate::ast::Test;
+use crate::ast::{Form, Test};
 use crate::attr::Origin;
 use crate::error::refuse;
 use crate::param::Param;
 use crate::ty::Category;
+use proc_macro2::Span;
 use syn::Result;
 use syn::spanned::Spanned;
 
-/// Whether a parameter's type fits what it is for.
-pub fn role(test: &Test, param: &Param) -> Result<()> {
-    let (attrs, has_source) = (
-        &param.attrs,
-        test.keys.source.is_some() && test.keys.function.is_none(),
-    );
-    let local = attrs
-        .origin
-        .as_ref()
-        .filter(|attr| matches!(attr.origin, Origin::Local))
-        .map(|attr| attr.span);
-    let define = attrs
-        .define
-        .as_ref()
-        .map(|attr| attr.span)
-        .filter(|_| test.keys.function.is_none());
-    let for_kernels = [
-        ("result", attrs.result.as_ref().map(|attr| attr.span)),
-        ("scratch", attrs.scratch),
-        ("local", local),
-        ("define", define),
-        ("unchecked", attrs.unchecked),
-    ];
-    if let Some((name, span)) = for_kernels
-        .into_iter()
-        .find_map(|(name, span)| Some((name, span?)))
-        .filter(|_| !has_source)
-    {
-        return refuse(
-            span,
-            format!(
-                "`#[{name}]` needs a kernel to apply to; add `source = \"path/to/kernel.cl\"` to `#[kernel_test]`"
-            ),
-        );
+pub fn check(test: &Test, param: &Param) -> Result<()> {
+    check_kernel_attrs(test, param)?;
+    check_normalized(param)?;
+    check_define(test, param)?;
+    check_result(param)?;
+    check_scratch(param)?;
+    if param.category.is_buffer() {
+        check_buffer(test, param)
+    } else {
+        check_global_id(test, param)
     }
-    if let Some(span) = attrs
-        .normalized
-        .filter(|_| !matches!(param.category, Category::Image { .. }))
+}
+
+/// Some attributes only say how a kernel gets a parameter, so other tests have no use for them.
+fn check_kernel_attrs(test: &Test, param: &Param) -> Result<()> {
+    if test.form == Form::Kernel {
+        return Ok(());
+    }
+    let attrs = &param.attrs;
+    if let Some(result) = &attrs.result {
+        return refuse_without_kernel("result", result.span);
+    }
+    if let Some(span) = attrs.scratch {
+        return refuse_without_kernel("scratch", span);
+    }
+    if let Some(attr) = &attrs.origin
+        && matches!(attr.origin, Origin::Local)
+    {
+        return refuse_without_kernel("local", attr.span);
+    }
+    // A `function` test builds a program too.
+    if let Some(define) = &attrs.define
+        && test.form != Form::Function
+    {
+        return refuse_without_kernel("define", define.span);
+    }
+    if let Some(span) = attrs.unchecked {
+        return refuse_without_kernel("unchecked", span);
+    }
+    Ok(())
+}
+
+fn refuse_without_kernel(attr: &str, span: Span) -> Result<()> {
+    refuse(
+        span,
+        format!(
+            "`#[{attr}]` needs a kernel to apply to; \
+             add `source = \"path/to/kernel.cl\"` to `#[kernel_test]`"
+        ),
+    )
+}
+
+fn check_normalized(param: &Param) -> Result<()> {
+    if let Some(span) = param.attrs.normalized
+        && !param.category.is_image()
     {
         return refuse(
             span,
             "`#[normalized]` goes on an image, such as `&Image2d<Uchar4>`",
         );
     }
-    if let Some(define) = attrs.define.as_ref().filter(|_| {
-        param.category.buffer().is_some() || param.names.len() != 1 || test.is_operand(param)
-    }) {
+    Ok(())
+}
+
+fn check_define(test: &Test, param: &Param) -> Result<()> {
+    let Some(define) = &param.attrs.define else {
+        return Ok(());
+    };
+    if param.category.is_buffer() || param.names.len() != 1 || test.is_operand(param) {
         return refuse(
             define.span,
             "`#[define]` goes on one number, `bool` or string that has a value of its own",
         );
     }
-    if let Some(spec) = attrs
-        .result
-        .as_ref()
-        .and_then(|result| result.spec.as_ref())
-    {
+    Ok(())
+}
+
+fn check_result(param: &Param) -> Result<()> {
+    let Some(result) = &param.attrs.result else {
+        return Ok(());
+    };
+    if let Some(spec) = &result.spec {
         return refuse(
             spec.span(),
             "`spec` bounds a `function = \"..\"` test; here, write `ulp = ..`",
         );
     }
-    match (param.category.buffer(), &attrs.result, attrs.scratch) {
-        (_, Some(_), Some(span)) => refuse(
+    if let Some(span) = param.attrs.scratch {
+        return refuse(
             span,
             "a `#[result]` is compared and a `#[scratch]` is not; keep one",
-        ),
-        (None, Some(_), _) => refuse(
+        );
+    }
+    if !param.category.is_buffer() {
+        return refuse(
             param.ty.span(),
             "a `#[result]` is a buffer: write `&mut [T]`, with `len = 1` for a single value",
-        ),
-        (None | Some((_, false)), _, Some(_)) => refuse(
+        );
+    }
+    Ok(())
+}
+
+fn check_scratch(param: &Param) -> Result<()> {
+    if param.attrs.scratch.is_some() && !param.category.is_mutable_buffer() {
+        return refuse(
             param.ty.span(),
             "a `#[scratch]` is a buffer that kernels write: write `&mut [T]`",
-        ),
-        (Some(_), ..) if param.names.len() != 1 => refuse(
+        );
+    }
+    Ok(())
+}
+
+fn check_buffer(test: &Test, param: &Param) -> Result<()> {
+    if param.names.len() != 1 {
+        return refuse(
             param.pattern.span(),
             "a buffer needs a plain name, which binds it to the kernel's parameter",
-        ),
-        (Some((_, true)), None, None) if has_source => refuse(
-            param.ty.span(),
-            "nothing would check this buffer; add `#[result]` to compare it or `#[scratch]` not to, or make it `&[T]` if it is an input",
-        ),
-        (Some((_, false)), Some(result), _) if test.keys.against.is_none() => {
-            match result.bounds.keys.first() {
-                Some(key) => refuse(
-                    key.span(),
-                    format!(
-                        "the body asserts on a `&[T]` result itself, so `{key}` would bound nothing; remove it, or compute the result in a `&mut [T]`"
-                    ),
-                ),
-                None => Ok(()),
-            }
-        }
-        (None, ..)
-            if matches!(param.category, Category::GlobalId)
-                && (!has_source || test.keys.against.is_some()) =>
-        {
-            refuse(
-                param.ty.span(),
-                "`GlobalId` runs the body once per work-item, which needs a `source` and a body",
-            )
-        }
-        _ => Ok(()),
+        );
     }
+    let attrs = &param.attrs;
+    let is_output = attrs.result.is_some() || attrs.scratch.is_some();
+    if test.form == Form::Kernel && param.category.is_mutable_buffer() && !is_output {
+        return refuse(
+            param.ty.span(),
+            "nothing would check this buffer; add `#[result]` to compare it \
+             or `#[scratch]` not to, or make it `&[T]` if it is an input",
+        );
+    }
+    if let Some(result) = &attrs.result
+        && test.is_asserted(param)
+        && let Some(key) = result.bounds.keys.first()
+    {
+        return refuse(
+            key.span(),
+            format!(
+                "the body asserts on a `&[T]` result itself, so `{key}` would bound nothing; \
+                 remove it, or compute the result in a `&mut [T]`"
+            ),
+        );
+    }
+    Ok(())
+}
+
+fn check_global_id(test: &Test, param: &Param) -> Result<()> {
+    let body_is_reference = test.form == Form::Kernel && test.keys.against.is_none();
+    if matches!(param.category, Category::GlobalId) && !body_is_reference {
+        return refuse(
+            param.ty.span(),
+            "`GlobalId` runs the body once per work-item, which needs a `source` and a body",
+        );
+    }
+    Ok(())
 }
