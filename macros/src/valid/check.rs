@@ -1,13 +1,6 @@
 //! The order in which the rules are checked.
 
-use super::{
-    extent,
-    form::form,
-    kernel::{launches, results},
-    listing::listed_early,
-    origin, role,
-    types::types,
-};
+use super::{extent, form, kernel, listing, origin, role, types};
 use crate::ast::Test;
 use crate::error::Errors;
 use crate::param::Param;
@@ -18,15 +11,15 @@ pub fn check(test: &Test) -> Result<()> {
     for param in &test.params {
         errors.keep(check_param(test, param));
     }
-    errors.keep(form(test));
-    errors.keep(types(test));
-    errors.keep(listed_early(test));
+    errors.keep(form::check(test));
+    errors.keep(types::check(test));
+    errors.keep(listing::check(test));
     errors.finish()?;
 
     // After a mistake above, these rules would only repeat it from another side.
     let mut errors = Errors::default();
-    errors.keep(results(test));
-    errors.keep(launches(test));
+    errors.keep(kernel::check_results(test));
+    errors.keep(kernel::check_launches(&test.keys));
     errors.finish()
 }
 

@@ -1,89 +1,87 @@
 //! Whether a kernel test says what to launch and what to compare.
 
-use crate::ast::Test;
+use crate::ast::{Form, Test};
 use crate::error::refuse;
-use crate::keys::{Against, Reference};
+use crate::keys::{Against, Keys, Reference};
+use crate::param::Param;
+use proc_macro2::Span;
 use syn::Result;
 use syn::spanned::Spanned;
 
-pub fn results(test: &Test) -> Result<()> {
-    let keys = &test.keys;
-    let Some(source) = keys.source.as_ref().filter(|_| keys.function.is_none()) else {
+pub fn check_results(test: &Test) -> Result<()> {
+    if test.form != Form::Kernel {
         return Ok(());
-    };
-    if keys.fails.is_empty() && test.params.iter().all(|param| param.attrs.result.is_none()) {
+    }
+    let keys = &test.keys;
+    let has_result = test.params.iter().any(|param| param.attrs.result.is_some());
+    if !has_result && keys.fails.is_empty() {
         return refuse(
-            source.span(),
-            "this test checks nothing; mark the kernel's output `#[result]`, or declare a known failure with `fails(..)`",
+            keys.source.span(),
+            "this test checks nothing; \
+             mark the kernel's output `#[result]`, or declare a known failure with `fails(..)`",
         );
     }
-    match (&keys.against, test.body) {
-        (Some(_), Some(body)) => refuse(
-            body,
-            "`against` is the reference, so this body would never run; empty it, or remove `against`",
-        ),
-        (
-            Some(Against {
-                span,
-                reference: Reference::Launch(launch),
-            }),
-            _,
-        ) if launch.kernel.is_none() => refuse(
-            *span,
-            "name the kernel to compare with: `against = launch(kernel = \"..\")`",
-        ),
-        (
-            Some(Against {
-                reference: Reference::Devices | Reference::Snapshot,
-                ..
-            }),
-            _,
-        ) => {
-            match test
-                .params
-                .iter()
-                .find_map(|param| param.attrs.result.as_ref()?.stored_as.as_ref())
-            {
-                Some(ty) => refuse(
-                    ty.span(),
-                    "`stored_as` lets a body compute in a wider type, and this test has no body; declare the buffer with the stored type",
-                ),
-                None => Ok(()),
-            }
-        }
-        _ => Ok(()),
+    match &keys.against {
+        Some(against) => check_against(test, against),
+        None => Ok(()),
     }
 }
 
-pub fn launches(test: &Test) -> Result<()> {
-    let keys = &test.keys;
-    if let Some(key) = keys
-        .launch
-        .keys
-        .first()
-        .filter(|_| !keys.pipeline.is_empty())
+fn check_against(test: &Test, against: &Against) -> Result<()> {
+    if let Some(body) = test.body {
+        return refuse(
+            body,
+            "`against` is the reference, so this body would never run; \
+             empty it, or remove `against`",
+        );
+    }
+    if let Reference::Launch(launch) = &against.reference {
+        if launch.kernel.is_none() {
+            return refuse(
+                against.span,
+                "name the kernel to compare with: `against = launch(kernel = \"..\")`",
+            );
+        }
+    } else if let Some(ty) = test.params.iter().find_map(Param::stored_as) {
+        return refuse(
+            ty.span(),
+            "`stored_as` lets a body compute in a wider type, and this test has no body; \
+             declare the buffer with the stored type",
+        );
+    }
+    Ok(())
+}
+
+pub fn check_launches(keys: &Keys) -> Result<()> {
+    if !keys.pipeline.is_empty()
+        && let Some(key) = keys.launch.keys.first()
     {
         return refuse(
             key.span(),
             format!("in a pipeline each launch has its own keys; move `{key}` into a `launch(..)`"),
         );
     }
-    let unsized_step = keys
-        .pipeline
-        .iter()
-        .find(|step| step.launch.global.is_none())
-        .map(|step| step.span);
-    let unsized_test = keys
-        .all
-        .iter()
-        .find(|key| *key == "source")
-        .filter(|_| keys.launches().iter().any(|launch| launch.global.is_none()));
-    match unsized_step.or(unsized_test.map(|key| key.span())) {
-        // A test that only expects its build to fail launches nothing.
-        Some(span) if keys.fails.is_empty() => refuse(
+    // A test that expects to fail may fail in its build, and then launches nothing.
+    if keys.fails.is_empty()
+        && let Some(span) = launch_without_global(keys)
+    {
+        return refuse(
             span,
             "the number of work-items is not given; add `global = n`, or `global = [w, h]`",
-        ),
-        _ => Ok(()),
+        );
     }
+    Ok(())
+}
+
+/// Where the first launch that lacks `global` is written. Outside a pipeline, `source` implies it.
+fn launch_without_global(keys: &Keys) -> Option<Span> {
+    for step in &keys.pipeline {
+        if step.launch.global.is_none() {
+            return Some(step.span);
+        }
+    }
+    if keys.launches().iter().any(|launch| launch.global.is_none()) {
+        return Some(keys.first_of(&["source"])?.span());
+    }
+    None
 }

@@ -3,61 +3,76 @@
 use crate::ast::Test;
 use crate::attr::Origin;
 use crate::error::refuse;
-use crate::keys::Requirement;
+use crate::keys::{Keys, Requirement};
 use crate::mention::mention;
+use crate::param::Param;
+use quote::ToTokens;
+use std::slice;
 use syn::Result;
+use syn::{Expr, Ident};
 
-/// Tests are listed, and skipped, before any has run.
-pub fn listed_early(test: &Test) -> Result<()> {
-    let all: Vec<_> = test.params.iter().flat_map(|param| &param.names).collect();
+pub fn check(test: &Test) -> Result<()> {
     for param in &test.params {
-        // A closure in the list may well reuse the parameter's own name.
-        let others: Vec<_> = all
-            .iter()
-            .copied()
-            .filter(|name| !param.names.contains(name))
-            .cloned()
-            .collect();
-        let is_simple =
-            |value: &&syn::Expr| !quote::quote!(#value).to_string().contains(['|', '{']);
-        let named = match param.origin() {
-            Some(Origin::Values(values)) => values
-                .iter()
-                .filter(is_simple)
-                .find_map(|value| mention(value, &others)),
-            Some(Origin::ValuesIn(points)) => Some(points)
-                .filter(is_simple)
-                .and_then(|points| mention(points, &others)),
-            _ => None,
-        };
-        if let Some(name) = named {
+        check_listed_values(test, param)?;
+    }
+    for value in selecting_values(&test.keys) {
+        if let Some(name) = test.late_mention(value) {
             return refuse(
                 name.span(),
                 format!(
-                    "listed values cannot name the parameter `{name}`, since tests are listed before they run; use `#[init(..)]`, or rows of tuples"
+                    "`{name}` has no value yet when tests are selected; \
+                     only `#[values]` parameters can be named here"
                 ),
             );
         }
     }
-    let keys = &test.keys;
-    let exemptions = keys
-        .skips
-        .iter()
-        .chain(&keys.fails)
-        .flat_map(|exemption| [&exemption.on, &exemption.message, &exemption.reason]);
-    let required = keys.requires.iter().filter_map(Requirement::value);
-    match exemptions
-        .chain([&keys.devices])
-        .flatten()
-        .chain(required)
-        .find_map(|value| test.late_mention(value))
-    {
-        Some(name) => refuse(
-            name.span(),
-            format!(
-                "`{name}` has no value yet when tests are selected; only `#[values]` parameters can be named here"
-            ),
-        ),
-        None => Ok(()),
+    Ok(())
+}
+
+fn check_listed_values(test: &Test, param: &Param) -> Result<()> {
+    let values = match param.origin() {
+        Some(Origin::Values(values)) => values.as_slice(),
+        Some(Origin::ValuesIn(list)) => slice::from_ref(list),
+        _ => return Ok(()),
+    };
+    let others = names_of_others(test, param);
+    for value in values {
+        if !may_bind_names(value)
+            && let Some(name) = mention(value, &others)
+        {
+            return refuse(
+                name.span(),
+                format!(
+                    "listed values cannot name the parameter `{name}`, since tests are listed \
+                     before they run; use `#[init(..)]`, or rows of tuples"
+                ),
+            );
+        }
     }
+    Ok(())
+}
+
+fn names_of_others(test: &Test, param: &Param) -> Vec<Ident> {
+    let all = test.params.iter().flat_map(|other| &other.names);
+    all.filter(|name| !param.names.contains(name))
+        .cloned()
+        .collect()
+}
+
+/// A closure or a block can have variables of its own, which may well reuse a parameter's name.
+fn may_bind_names(value: &Expr) -> bool {
+    value.to_token_stream().to_string().contains(['|', '{'])
+}
+
+/// The expressions that decide where a test runs and whether it is expected to pass.
+fn selecting_values(keys: &Keys) -> Vec<&Expr> {
+    let mut values = Vec::new();
+    for exemption in keys.skips.iter().chain(&keys.fails) {
+        values.extend(&exemption.on);
+        values.extend(&exemption.message);
+        values.extend(&exemption.reason);
+    }
+    values.extend(&keys.devices);
+    values.extend(keys.requires.iter().filter_map(Requirement::value));
+    values
 }
