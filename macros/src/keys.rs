@@ -155,6 +155,14 @@ impl Keys {
             .find(|key| names.iter().any(|name| key == name))
     }
 
+    /// The types that `types(..)` lists for the type parameter `name`.
+    pub fn types_of(&self, name: &Ident) -> &[Type] {
+        match self.types.iter().find(|list| list.name == *name) {
+            Some(list) => &list.types,
+            None => &[],
+        }
+    }
+
     /// The launches under test, in order.
     pub fn launches(&self) -> Vec<&Launch> {
         if self.source.is_some() && self.function.is_none() && self.pipeline.is_empty() {

@@ -1,15 +1,30 @@
 //! What every part of the expansion shares.
 
 use crate::ast::Test;
+use crate::runtime;
 use proc_macro2::{Ident, Span, TokenStream};
 
+/// A valid test, ready to be emitted. Each other file of this folder adds the methods for its part.
 pub struct Expander<'a> {
     pub test: &'a Test,
+    /// The path of the hidden module that the runtime keeps for generated code.
     pub private: TokenStream,
+    /// The path of the runtime crate.
     pub public: TokenStream,
 }
 
-/// A name of our own.
+impl<'a> Expander<'a> {
+    pub fn new(test: &'a Test) -> Self {
+        Self {
+            test,
+            private: runtime::private(),
+            public: runtime::public(),
+        }
+    }
+}
+
+/// A variable of the generated code. Its mixed-site span keeps it apart from the user's variables,
+/// and equal names give the same variable in every file here.
 pub fn own(name: &str) -> Ident {
     Ident::new(&format!("__{name}"), Span::mixed_site())
 }

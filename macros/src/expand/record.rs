@@ -1,55 +1,58 @@
 //! The static record that registers a test with the runner.
 
 use super::expander::Expander;
+use crate::ast::Form;
 use crate::attr::Origin;
 use crate::keys::Reference;
-use crate::ty::Category;
-use proc_macro2::TokenStream;
+use crate::param::Param;
+use crate::tokens::option;
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use syn::Type;
 use syn::ext::IdentExt;
 
+/// One choice of a type for each type parameter. A test without type parameters has one variant.
+#[derive(Clone, Default)]
+struct Variant<'a> {
+    /// What it adds to the test's name, such as `::T=f32`.
+    label: String,
+    /// The types, in the order of the type parameters.
+    types: Vec<&'a Type>,
+}
+
+impl<'a> Variant<'a> {
+    /// A copy in which the next type parameter, `name`, is `ty`.
+    fn with(&self, name: &Ident, ty: &'a Type) -> Self {
+        // In a test's name, `::` separates the parts.
+        let text = ty.to_token_stream().to_string();
+        let text = text.replace(' ', "").replace("::", ".");
+        let mut variant = self.clone();
+        variant.label += &format!("::{name}={text}");
+        variant.types.push(ty);
+        variant
+    }
+}
+
 impl Expander<'_> {
+    /// The runtime's `TestFunction`.
     pub fn record(&self) -> TokenStream {
         let Self { test, private, .. } = self;
-        let keys = &test.keys;
-        let takes =
-            |wanted: fn(&Category) -> bool| test.params.iter().any(|param| wanted(&param.category));
-        let form = match () {
-            () if keys.function.is_some() => quote!(Function),
-            () if keys.source.is_some() => quote!(Kernel),
-            () if takes(|shape| matches!(shape, Category::Device)) => quote!(Device),
-            () if takes(|shape| matches!(shape, Category::Platform)) => quote!(Platform),
-            () => quote!(Host),
-        };
-        let against = match keys.reference() {
-            Some(Reference::Devices) => quote!(Devices),
-            Some(Reference::Snapshot) => quote!(Snapshot),
-            _ => quote!(Body),
-        };
-        let optional = |text: &Option<TokenStream>| {
-            text.as_ref().map_or(
-                quote!(::core::option::Option::None),
-                |text| quote!(::core::option::Option::Some(#text)),
-            )
-        };
-        let (ignore, should_panic) = (optional(&test.ignore), optional(&test.should_panic));
-        let sizes = test
-            .params
-            .iter()
-            .filter(|param| matches!(param.origin(), Some(Origin::Sizes { .. })))
-            .count();
-        let drawn = || {
-            test.params.iter().filter(|param| {
-                matches!(param.origin(), Some(Origin::Random(_))) && !test.is_operand(param)
-            })
-        };
-        let (random, random_scalars) = (
-            drawn().count() > 0,
-            drawn().any(|param| param.category.buffer().is_none()),
-        );
-        let (name, variants) = (test.name.unraw().to_string(), self.variants());
-        let (isolate, empty_body) = (keys.isolate, test.body.is_none() && keys.against.is_none());
+        let name = test.name.unraw().to_string();
         let line = quote_spanned!(test.name.span()=> ::core::line!());
+        let form = self.form();
+        let reference = self.reference_kind();
+        let variants = self.variants();
+        let ignore = option(test.ignore.as_ref());
+        let should_panic = option(test.should_panic.as_ref());
+        let isolate = test.keys.isolate;
+        let sizes = test.params.iter().filter(|param| has_sizes(param)).count();
+        let random_params = self.random_params();
+        let random = !random_params.is_empty();
+        let random_scalars = random_params
+            .iter()
+            .any(|param| !param.category.is_buffer());
+        // With `against`, the body is meant to be empty.
+        let empty_body = test.body.is_none() && test.keys.against.is_none();
         quote! {
             #private::TestFunction {
                 module: ::core::module_path!(),
@@ -57,7 +60,7 @@ impl Expander<'_> {
                 file: ::core::file!(),
                 line: #line,
                 form: #private::Form::#form,
-                reference: #private::ReferenceKind::#against,
+                reference: #private::ReferenceKind::#reference,
                 variants: &[#(#variants),*],
                 ignore: #ignore,
                 should_panic: #should_panic,
@@ -70,35 +73,64 @@ impl Expander<'_> {
         }
     }
 
-    /// One for each combination of `types(..)`.
-    fn variants(&self) -> Vec<TokenStream> {
-        let mut combinations = vec![(String::new(), Vec::new())];
-        for crate::ast::TypeParam { name, .. } in &self.test.type_params {
-            let choices = self
-                .test
-                .keys
-                .types
-                .iter()
-                .filter(|choice| choice.name == *name)
-                .flat_map(|choice| &choice.types);
-            let extended = |(label, types): &(String, Vec<_>), ty: &'_ syn::Type| {
-                let text = ty
-                    .to_token_stream()
-                    .to_string()
-                    .replace(' ', "")
-                    .replace("::", ".");
-                (
-                    format!("{label}::{name}={text}"),
-                    [&types[..], &[ty.to_token_stream()]].concat(),
-                )
-            };
-            combinations = combinations
-                .iter()
-                .flat_map(|earlier| choices.clone().map(move |ty| extended(earlier, ty)))
-                .collect();
+    fn form(&self) -> TokenStream {
+        match self.test.form {
+            Form::Function => quote!(Function),
+            Form::Kernel => quote!(Kernel),
+            Form::Device => quote!(Device),
+            Form::Platform => quote!(Platform),
+            Form::Host => quote!(Host),
         }
-        let private = &self.private;
-        let variant = |(label, types): (String, Vec<TokenStream>)| quote!(#private::Variant { label: #label, list: __list::<#(#types),*>, evaluate: __evaluate::<#(#types),*> });
-        combinations.into_iter().map(variant).collect()
     }
+
+    fn reference_kind(&self) -> TokenStream {
+        match self.test.keys.reference() {
+            Some(Reference::Devices) => quote!(Devices),
+            Some(Reference::Snapshot) => quote!(Snapshot),
+            // The runtime learns of a reference launch from the plan of each case.
+            Some(Reference::Launch(_)) | None => quote!(Body),
+        }
+    }
+
+    /// The `#[random]` parameters that each case generates. Operands are generated apart.
+    fn random_params(&self) -> Vec<&Param> {
+        let mut random = Vec::new();
+        for param in &self.test.params {
+            if matches!(param.origin(), Some(Origin::Random(_))) && !self.test.is_operand(param) {
+                random.push(param);
+            }
+        }
+        random
+    }
+
+    /// The runtime's `Variant` for each combination of the types in `types(..)`.
+    fn variants(&self) -> Vec<TokenStream> {
+        let Self { test, private, .. } = self;
+        let mut variants = vec![Variant::default()];
+        for param in &test.type_params {
+            let mut extended = Vec::new();
+            for variant in &variants {
+                for ty in test.keys.types_of(&param.name) {
+                    extended.push(variant.with(&param.name, ty));
+                }
+            }
+            variants = extended;
+        }
+
+        let mut records = Vec::new();
+        for Variant { label, types } in variants {
+            records.push(quote! {
+                #private::Variant {
+                    label: #label,
+                    list: __list::<#(#types),*>,
+                    evaluate: __evaluate::<#(#types),*>,
+                }
+            });
+        }
+        records
+    }
+}
+
+fn has_sizes(param: &Param) -> bool {
+    matches!(param.origin(), Some(Origin::Sizes { .. }))
 }

@@ -1,64 +1,80 @@
 //! The items that a test expands to.
 
 use super::expander::{Expander, own};
-use crate::ast::Test;
+use crate::ast::{Test, attrs_named};
 use crate::{fallback, runtime};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::ItemFn;
 use syn::ext::IdentExt;
+use syn::{Generics, ItemFn};
 
 pub fn test(test: &Test, function: &ItemFn) -> TokenStream {
-    let expander = Expander {
-        test,
-        private: runtime::private(),
-        public: runtime::public(),
-    };
-    let Expander {
-        private, public, ..
-    } = &expander;
+    let expander = Expander::new(test);
+    let private = &expander.private;
     let plain = fallback::plain_function(function);
-    let (generics, _, where_clause) = plain.sig.generics.split_for_impl();
-    let (listing, case) = (own("listing"), own("case"));
-    let (list, evaluate, record) = (expander.list(), expander.evaluate(), expander.record());
-    let conditions: Vec<_> = function
-        .attrs
-        .iter()
-        .filter(|attr| attr.path().is_ident("cfg"))
-        .collect();
-    // It holds the test's name, so that a filter for that finds it too.
-    let guard = runtime::harness_guard(&format_ident!(
-        "{}_needs_harness_false",
-        test.name.unraw(),
-        span = Span::call_site()
-    ));
-    let name = &test.name;
-    let (function, turbofish) = (
-        own("function"),
-        test.type_params.iter().map(|param| &param.name),
-    );
+    let cfgs: Vec<_> = attrs_named(function, "cfg").collect();
+    let functions = functions(&expander, &plain.sig.generics);
+    let record = expander.record();
+    let guard = harness_guard(test);
     quote! {
         #plain
 
-        #(#conditions)*
-        #[allow(unused_variables, unused_imports, unused_mut, unused_parens, unreachable_code, non_snake_case, clippy::all, clippy::pedantic, clippy::nursery)]
+        #(#cfgs)*
+        #[allow(
+            unused_variables,
+            unused_imports,
+            unused_mut,
+            unused_parens,
+            unreachable_code,
+            non_snake_case,
+            clippy::all,
+            clippy::pedantic,
+            clippy::nursery,
+        )]
         const _: () = {
             use #private::probes::*;
 
-            fn __list #generics(#listing: &mut #private::Listing) -> #public::Result #where_clause {
-                #list
-            }
-
-            fn __evaluate #generics(#case: &mut #private::Case<'_>) -> #public::Result #where_clause {
-                // A parameter may have the function's own name.
-                let #function = #name::<#(#turbofish),*>;
-                #evaluate
-            }
+            #functions
 
             #private::inventory::submit! { #record }
         };
 
-        #(#conditions)*
+        #(#cfgs)*
         #guard
     }
+}
+
+/// The two functions that the record points to. They are generic if the test is.
+fn functions(expander: &Expander, generics: &Generics) -> TokenStream {
+    let Expander {
+        test,
+        private,
+        public,
+    } = expander;
+    let (generics, _, where_clause) = generics.split_for_impl();
+    let listing = own("listing");
+    let case = own("case");
+    let function = own("function");
+    let name = &test.name;
+    let type_params = test.type_params.iter().map(|param| &param.name);
+    let list = expander.list();
+    let evaluate = expander.evaluate();
+    quote! {
+        fn __list #generics(#listing: &mut #private::Listing) -> #public::Result #where_clause {
+            #list
+        }
+
+        fn __evaluate #generics(#case: &mut #private::Case<'_>) -> #public::Result #where_clause {
+            // The function gets a second name, because a parameter may hide its first.
+            let #function = #name::<#(#type_params),*>;
+            #evaluate
+        }
+    }
+}
+
+/// The guard's name holds the test's, so that a filter for the test selects the guard too.
+fn harness_guard(test: &Test) -> TokenStream {
+    let name = test.name.unraw();
+    let guard = format_ident!("{}_needs_harness_false", name, span = Span::call_site());
+    runtime::harness_guard(&guard)
 }
