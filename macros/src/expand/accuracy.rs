@@ -19,7 +19,7 @@ impl Expander<'_> {
             .iter()
             .filter(|param| test.is_operand(param))
             .map(|param| {
-                let (label, ty, domain) = (param.label(), &param.ty, self.domain(param.origin()));
+                let (label, ty, domain) = (param.label(), &param.ty, self.domain(param));
                 quote!((#label, #private::layout_of::<#ty>(), #domain))
             });
         let unbounded = crate::attr::ResultAttr {

@@ -52,11 +52,11 @@ impl Expander<'_> {
             .as_ref()
             .is_some_and(|result| result.stored_as.is_some());
         let (wide, unchecked) = (
-            some(is_wide.then(|| quote!(#private::layout_of::<#element>()))),
+            some(is_wide.then(|| self.layout_of(element))),
             attrs.unchecked.is_some(),
         );
         let declared = quote!(#private::BufferSpec { name: #label, role: #private::Role::#role, image: #image, unchecked: #unchecked, wide: #wide });
-        let dims = attrs.extent.as_ref().map(|extent| self.dims(&extent.value));
+        let dims = self.extent(param);
 
         // An input slice whose items no device can hold is a fixture.
         let may_be_fixture = matches!(param.category, Category::Slice { mutable: false, .. })
@@ -75,7 +75,7 @@ impl Expander<'_> {
         let make = match param.origin() {
             None => quote!(#case.output::<#stored>(#declared, #dims)?),
             Some(Origin::Random(_)) => {
-                let domain = self.domain(param.origin());
+                let domain = self.domain(param);
                 quote!(#case.random::<#stored>(#declared, #dims, #domain)?)
             }
             Some(Origin::Init(list)) => given(self.collected(param, list, element)),

@@ -1,7 +1,7 @@
 //! One launch of a kernel as the runtime's `Launch`.
 
 use super::expander::Expander;
-use super::expr::{bare, untyped};
+use super::expr::{bare, unsuffixed};
 use crate::launch::{Arg, Launch};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
@@ -90,8 +90,8 @@ impl Expander<'_> {
             let span = self.range(&index.index);
             return quote!(#private::ArgSource::View(#name, #span));
         }
-        if untyped(value).is_some() {
-            let number = self.call("number", value);
+        if unsuffixed(value).is_some() {
+            let number = self.number(value);
             return quote!(#private::ArgSource::Value(#private::Argument::Literal(#number)));
         }
         let value = quote_spanned!(value.span()=> &(#value));

@@ -17,7 +17,7 @@ impl Expander<'_> {
         } = self;
         let (keys, row) = (&test.keys, own("row"));
         let is_early = |value: &&Expr| test.is_early(value);
-        let text = |value: &Expr| quote!(#private::text(&(#value)));
+        let text = |value: &Expr| self.text(value);
         let maybe = |value: &Option<Expr>| {
             value.as_ref().map(text).map_or(
                 quote!(::core::option::Option::None),

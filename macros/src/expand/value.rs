@@ -31,8 +31,7 @@ impl Expander<'_> {
             Some(Origin::Sizes { range, step }) => {
                 let (span, step) = (
                     self.range(range),
-                    step.as_ref()
-                        .map_or(quote!(1), |step| self.call("whole", step)),
+                    step.as_ref().map_or(quote!(1), |step| self.whole(step)),
                 );
                 quote!(#case.size::<#ty>(#label, #span, #step)?)
             }
@@ -41,15 +40,11 @@ impl Expander<'_> {
                 _ => self.with_rng(param, value, self.typed(value, ty)),
             },
             Some(Origin::Random(_)) => {
-                let domain = self.domain(param.origin());
+                let domain = self.domain(param);
                 quote!(#case.random_scalar::<#owned>(#label, #domain)?)
             }
             Some(Origin::Local) => {
-                let dims = param
-                    .attrs
-                    .extent
-                    .as_ref()
-                    .map(|extent| self.dims(&extent.value));
+                let dims = self.extent(param);
                 quote!(#case.local(#label, #dims)?)
             }
             _ => self.pick(position, param),
