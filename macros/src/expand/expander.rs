@@ -28,3 +28,8 @@ impl<'a> Expander<'a> {
 pub fn own(name: &str) -> Ident {
     Ident::new(&format!("__{name}"), Span::mixed_site())
 }
+
+/// A variable of the generated code that belongs to the parameter at `position`.
+pub fn own_at(name: &str, position: usize) -> Ident {
+    own(&format!("{name}{position}"))
+}

@@ -1,140 +1,176 @@
 //! The statements that say what one listed test needs of a device, and what it expects.
+//!
+//! They run when tests are listed, so they leave out any key that names a late parameter.
 
 use super::expander::{Expander, own};
+use super::expr::list_items;
+use crate::ast::Form;
 use crate::keys::Requirement;
 use crate::mention::mention;
-use crate::ty::{Category, INTEGERS, is_named};
+use crate::param::Param;
+use crate::tokens::option;
+use crate::ty::{INTEGERS, is_named};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::Expr;
+use syn::{Expr, Type};
 
 impl Expander<'_> {
+    /// The statements that fill in the `needs` of one row, or drop a row that an `assume` rejects.
     pub fn needs(&self) -> TokenStream {
+        let test = self.test;
+        let row = own("row");
+        let needs = quote!(#row.needs);
+        let mut code = TokenStream::new();
+        for condition in &test.keys.assume {
+            if test.is_early(condition) {
+                code.extend(quote!(if !(#condition) { continue; }));
+            }
+        }
+        for requirement in &test.keys.requires {
+            code.extend(self.requirement(&needs, requirement));
+        }
+        code.extend(self.needs_of_types(&needs));
+        code.extend(self.needs_of_keys(&needs));
+        code.extend(self.exemptions(&needs));
+        code
+    }
+
+    fn requirement(&self, needs: &TokenStream, requirement: &Requirement) -> TokenStream {
+        let private = &self.private;
+        match requirement {
+            Requirement::Flag(field) => quote!(#needs.#field = true;),
+            Requirement::Fp16 => quote!(#needs.extensions.push(#private::text("cl_khr_fp16"));),
+            Requirement::Extension(names) => {
+                quote!(#private::OneOrMany::append_to(&(#names), &mut #needs.extensions);)
+            }
+            Requirement::OpenCl(version) => {
+                let version = self.text(version);
+                quote!(#needs.opencl = ::core::option::Option::Some(#version);)
+            }
+        }
+    }
+
+    /// What the types of the parameters imply: doubles and images.
+    fn needs_of_types(&self, needs: &TokenStream) -> TokenStream {
+        let Self { test, private, .. } = self;
+        let mut code = TokenStream::new();
+        for ty in self.types_that_may_hold_doubles() {
+            code.extend(quote! {
+                (&#private::TypeProbe::<#ty>(::core::marker::PhantomData)).kt_need(&mut #needs);
+            });
+        }
+        if test.params.iter().any(|param| param.category.is_image()) {
+            code.extend(quote!(#needs.images = true;));
+        }
+        code
+    }
+
+    fn types_that_may_hold_doubles(&self) -> Vec<TokenStream> {
+        let mut types = Vec::new();
+        // A type is a need only where it reaches a device.
+        if self.test.form == Form::Host {
+            return types;
+        }
+        for param in &self.test.params {
+            for ty in device_types(param) {
+                if may_hold_doubles(ty) {
+                    types.push(ty.to_token_stream());
+                }
+            }
+        }
+        for param in &self.test.type_params {
+            if param.define.is_some() {
+                types.push(param.name.to_token_stream());
+            }
+        }
+        types
+    }
+
+    /// What `source`, `local`, `options`, `timeout` and `devices` tell the runner in advance.
+    fn needs_of_keys(&self, needs: &TokenStream) -> TokenStream {
+        let test = self.test;
+        let keys = &test.keys;
+        let mut code = TokenStream::new();
+        if mention(&keys.source, &[Ident::new("spirv", Span::call_site())]).is_some() {
+            code.extend(quote!(#needs.spirv = true;));
+        }
+        for launch in keys.launches().into_iter().chain(keys.reference_launch()) {
+            if let Some(local) = &launch.local
+                && test.is_early(local)
+            {
+                let dims = self.dims(local);
+                code.extend(quote!(#needs.local(#dims);));
+            }
+        }
+        for options in keys.options.iter().flat_map(list_items) {
+            if test.is_early(options) {
+                code.extend(quote!(#needs.options(&(#options));));
+            }
+        }
+        if let Some(seconds) = &keys.timeout
+            && test.is_early(seconds)
+        {
+            code.extend(quote!(#needs.timeout(#seconds)?;));
+        }
+        if let Some(selector) = &keys.devices {
+            let selector = self.text(selector);
+            code.extend(quote!(#needs.devices = ::core::option::Option::Some(#selector);));
+        }
+        code
+    }
+
+    /// Each `skip(..)`, `fails(..)` and `allow(..)`.
+    fn exemptions(&self, needs: &TokenStream) -> TokenStream {
         let Self {
             test,
             private,
             public,
         } = self;
-        let (keys, row) = (&test.keys, own("row"));
-        let is_early = |value: &&Expr| test.is_early(value);
-        let text = |value: &Expr| self.text(value);
-        let maybe = |value: &Option<Expr>| {
-            value.as_ref().map(text).map_or(
-                quote!(::core::option::Option::None),
-                |text| quote!(::core::option::Option::Some(#text)),
-            )
-        };
-        let mut needs: Vec<TokenStream> = Vec::new();
-        for entry in &keys.requires {
-            needs.push(match entry {
-                Requirement::Extension(value) => {
-                    quote!(#private::OneOrMany::append_to(&(#value), &mut #row.needs.extensions))
-                }
-                Requirement::OpenCl(value) => {
-                    quote!(#row.needs.opencl = ::core::option::Option::Some(#private::text(&(#value))))
-                }
-                Requirement::Fp16 => quote!(#row.needs.extensions.push(#private::text("cl_khr_fp16"))),
-                Requirement::Flag(key) => quote!(#row.needs.#key = true),
+        let mut code = TokenStream::new();
+        for skip in &test.keys.skips {
+            let on = self.optional_text(skip.on.as_ref());
+            let reason = self.text(&skip.reason);
+            code.extend(quote!(#needs.skips.push((#on, #reason));));
+        }
+        for known in &test.keys.fails {
+            let on = self.optional_text(known.on.as_ref());
+            let kind = option(known.kind.as_ref().map(|kind| quote!(#public::Kind::#kind)));
+            let message = self.optional_text(known.message.as_ref());
+            let reason = self.optional_text(known.reason.as_ref());
+            code.extend(quote! {
+                #needs.fails.push(#private::KnownFailure {
+                    on: #on,
+                    kind: #kind,
+                    message: #message,
+                    reason: #reason,
+                });
             });
         }
-        // A type is a need only where it reaches a device.
-        let holds_device = test
-            .params
-            .iter()
-            .any(|param| param.is_device_or_platform());
-        if keys.source.is_some() || keys.function.is_some() || holds_device {
-            let flat = |ty: &syn::Type| {
-                if let syn::Type::Tuple(row) = ty {
-                    row.elems.iter().cloned().collect()
-                } else {
-                    vec![ty.clone()]
-                }
-            };
-            let types = test.params.iter().flat_map(|param| {
-                flat(
-                    param
-                        .stored_type()
-                        .or(param.local_element())
-                        .unwrap_or(&param.ty),
-                )
-            });
-            let never_doubles = |ty: &syn::Type| {
-                is_named(ty, &INTEGERS)
-                    || is_named(ty, &["f32", "GlobalId"])
-                    || matches!(ty, syn::Type::Reference(_))
-            };
-            let types = types
-                .filter(|ty| !never_doubles(ty))
-                .map(|ty| ty.to_token_stream());
-            let defined = test
-                .type_params
-                .iter()
-                .filter(|param| param.define.is_some())
-                .map(|param| param.name.to_token_stream());
-            needs.extend(
-                types.chain(defined).map(
-                    |ty| quote!((&#private::TypeProbe::<#ty>(::core::marker::PhantomData)).kt_need(&mut #row.needs)),
-                ),
-            );
+        for allowed in &test.keys.allows {
+            let kind = &allowed.kind;
+            code.extend(quote!(#needs.allowed.push(#public::Kind::#kind);));
         }
-        needs.extend(
-            test.params
-                .iter()
-                .any(|param| matches!(param.category, Category::Image { .. }))
-                .then(|| quote!(#row.needs.images = true)),
-        );
-        needs.extend(
-            mention(&keys.source, &[Ident::new("spirv", Span::call_site())])
-                .map(|_| quote!(#row.needs.spirv = true)),
-        );
-        let launches = keys.launches().into_iter().chain(keys.reference_launch());
-        needs.extend(
-            launches
-                .filter_map(|launch| launch.local.as_ref())
-                .filter(is_early)
-                .map(|local| self.dims(local))
-                .map(|dims| quote!(#row.needs.local(#dims))),
-        );
-        needs.extend(
-            keys.options
-                .iter()
-                .flat_map(super::expr::list_items)
-                .filter(is_early)
-                .map(|options| quote!(#row.needs.options(&(#options)))),
-        );
-        needs.extend(
-            keys.timeout
-                .iter()
-                .filter(is_early)
-                .map(|seconds| quote!(#row.needs.timeout(#seconds)?)),
-        );
-        needs.extend(
-            keys.devices.iter().map(text).map(
-                |selector| quote!(#row.needs.devices = ::core::option::Option::Some(#selector)),
-            ),
-        );
-        for skip in &keys.skips {
-            let (on, reason) = (maybe(&skip.on), skip.reason.as_ref().map(text));
-            needs.push(quote!(#row.needs.skips.push((#on, #reason))));
-        }
-        for known in &keys.fails {
-            let [on, message, reason] = [&known.on, &known.message, &known.reason].map(maybe);
-            let kind = known.kind.as_ref().map_or(
-                quote!(::core::option::Option::None),
-                |kind| quote!(::core::option::Option::Some(#public::Kind::#kind)),
-            );
-            needs.push(quote!(#row.needs.fails.push(#private::KnownFailure { on: #on, kind: #kind, message: #message, reason: #reason })));
-        }
-        needs.extend(
-            keys.allows
-                .iter()
-                .map(|allowed| &allowed.kind)
-                .map(|kind| quote!(#row.needs.allowed.push(#public::Kind::#kind))),
-        );
-        let assumptions = keys.assume.iter().filter(is_early);
-        quote! {
-            #(if !(#assumptions) { continue; })*
-            #(#needs;)*
-        }
+        code
     }
+
+    fn optional_text(&self, value: Option<&Expr>) -> TokenStream {
+        option(value.map(|value| self.text(value)))
+    }
+}
+
+/// The types that a device would get from `param`. A tuple gives one argument for each field.
+fn device_types(param: &Param) -> Vec<&Type> {
+    let element = param.stored_type().or(param.local_element());
+    match element.unwrap_or(&param.ty) {
+        Type::Tuple(tuple) => tuple.elems.iter().collect(),
+        ty => vec![ty],
+    }
+}
+
+/// Ruling out the common types here spares rustc a probe for each of them.
+fn may_hold_doubles(ty: &Type) -> bool {
+    let is_ruled_out = is_named(ty, &INTEGERS)
+        || is_named(ty, &["f32", "GlobalId"])
+        || matches!(ty, Type::Reference(_));
+    !is_ruled_out
 }
