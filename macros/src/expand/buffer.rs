@@ -1,13 +1,19 @@
 //! The code for a parameter that is a buffer: a slice or an image.
 
 use super::code::ParamCode;
-use super::expander::{Expander, own};
+use super::expander::{Expander, own, own_at};
 use crate::attr::Origin;
 use crate::param::Param;
 use crate::ty::Category;
 use crate::ty::Passed;
+use proc_macro2::Ident;
 use proc_macro2::TokenStream;
 use quote::quote;
+
+/// The variable that holds the runtime's handle of the buffer at `position`.
+pub fn variable(position: usize) -> Ident {
+    own_at("held", position)
+}
 
 impl Expander<'_> {
     /// A buffer or an image.
@@ -21,7 +27,7 @@ impl Expander<'_> {
         let (case, scope, held, lent) = (
             own("case"),
             own("scope"),
-            own(&format!("held{position}")),
+            variable(position),
             own(&format!("lent{position}")),
         );
         let (attrs, label, pattern) = (&param.attrs, param.label(), &param.pattern);

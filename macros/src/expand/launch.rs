@@ -3,98 +3,134 @@
 use super::expander::Expander;
 use super::expr::{bare, unsuffixed};
 use crate::launch::{Arg, Launch};
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use crate::param::Param;
+use crate::tokens::option;
+use proc_macro2::{Ident, TokenStream};
+use quote::{quote, quote_spanned};
 use syn::Expr;
 use syn::ext::IdentExt;
+use syn::parse_quote;
 use syn::spanned::Spanned;
 
 impl Expander<'_> {
     /// `sizes` is the launch whose sizes apply where this one gives none.
     pub fn launch(&self, launch: &Launch, sizes: &Launch) -> TokenStream {
         let private = &self.private;
-        let dims = |value: Option<&Expr>| {
-            value.map(|value| self.dims(value)).map_or(
-                quote!(::core::option::Option::None),
-                |dims| quote!(::core::option::Option::Some(#private::Dims::dims(#dims))),
-            )
+        let kernel = match &launch.kernel {
+            Some(kernel) => self.text(kernel),
+            None => self.text(&self.test.name.unraw().to_string()),
         };
-        let global = dims(Some(sizes.global.as_ref().unwrap_or(&syn::parse_quote!(1))));
-        let (local, offset) = (
-            dims(launch.local.as_ref().or(sizes.local.as_ref())),
-            dims(launch.offset.as_ref().or(sizes.offset.as_ref())),
-        );
-        let exact_global = launch.exact_global || sizes.exact_global;
-        let kernel = launch.kernel.as_ref().map_or(
-            self.test.name.unraw().to_string().to_token_stream(),
-            ToTokens::to_token_stream,
-        );
-        let args = launch.args.as_deref().unwrap_or_default();
-        let bounds = args.iter().map(|arg| self.arg_source(arg));
-        let (positional, named) = match args.first() {
-            Some(Arg { name: None, .. }) => (
-                quote!(::core::option::Option::Some(::std::vec![#(#bounds),*])),
-                quote!(),
-            ),
-            _ => {
-                let names = args
-                    .iter()
-                    .flat_map(|arg| &arg.name)
-                    .map(syn::Ident::to_string);
-                (
-                    quote!(::core::option::Option::None),
-                    quote!(#((#names, #bounds)),*),
-                )
+        let geometry = self.geometry(launch, sizes);
+
+        let mut positional = Vec::new();
+        let mut named = Vec::new();
+        for Arg { name, value } in launch.args.iter().flatten() {
+            let source = self.arg_source(value);
+            match name.as_ref().map(Ident::to_string) {
+                Some(name) => named.push(quote!((#name, #source))),
+                None => positional.push(source),
             }
+        }
+        // Without positional arguments, the runtime binds every parameter by name.
+        let positional = if positional.is_empty() {
+            quote!(::core::option::Option::None)
+        } else {
+            quote!(::core::option::Option::Some(::std::vec![#(#positional),*]))
         };
         quote! {
             #private::Launch {
-                kernel: #private::text(&(#kernel)),
-                geometry: #private::Geometry { global: #global, local: #local, offset: #offset, exact_global: #exact_global },
+                kernel: #kernel,
+                geometry: #geometry,
                 positional: #positional,
-                named: ::std::vec![#named],
+                named: ::std::vec![#(#named),*],
             }
         }
     }
 
-    fn arg_source(&self, Arg { value, .. }: &Arg) -> TokenStream {
+    fn geometry(&self, launch: &Launch, sizes: &Launch) -> TokenStream {
+        let private = &self.private;
+        // Only a test that expects to fail may omit `global`, and it gets one work-item.
+        let one = parse_quote!(1);
+        let global = self.optional_dims(sizes.global.as_ref().or(Some(&one)));
+        let local = self.optional_dims(launch.local.as_ref().or(sizes.local.as_ref()));
+        let offset = self.optional_dims(launch.offset.as_ref().or(sizes.offset.as_ref()));
+        let exact_global = launch.exact_global || sizes.exact_global;
+        quote! {
+            #private::Geometry {
+                global: #global,
+                local: #local,
+                offset: #offset,
+                exact_global: #exact_global,
+            }
+        }
+    }
+
+    fn optional_dims(&self, value: Option<&Expr>) -> TokenStream {
+        let private = &self.private;
+        let dims = value.map(|value| self.dims(value));
+        option(dims.map(|dims| quote!(#private::Dims::dims(#dims))))
+    }
+
+    /// The runtime's `ArgSource` for one expression in `args(..)`.
+    fn arg_source(&self, value: &Expr) -> TokenStream {
         let Self {
-            test,
-            private,
-            public,
+            private, public, ..
         } = self;
-        let param_named = |value: &Expr| {
-            let Expr::Path(path) = bare(value) else {
-                return None;
-            };
-            let name = path.path.get_ident()?;
-            test.params
-                .iter()
-                .find(|param| param.names.contains(name))
-                .map(|param| (name.unraw().to_string(), param))
-        };
-        let borrowed = if let Expr::Reference(reference) = bare(value) {
-            bare(&reference.expr)
-        } else {
-            bare(value)
-        };
-        if let Some((name, _)) = param_named(borrowed) {
-            return quote!(#private::ArgSource::Param(#name));
-        }
-        if let Expr::Index(index) = borrowed
-            && let Some((name, param)) = param_named(&index.expr)
-            && param.category.buffer().is_some()
-            && (matches!(bare(&index.index), Expr::Range(_))
-                || matches!(bare(value), Expr::Reference(_)))
+        if let Some(name) = variable(without_borrow(value))
+            && self.param_named(name).is_some()
         {
-            let span = self.range(&index.index);
-            return quote!(#private::ArgSource::View(#name, #span));
+            let label = name.unraw().to_string();
+            return quote!(#private::ArgSource::Param(#label));
         }
+        if let Some(sub_buffer) = self.sub_buffer(value) {
+            return sub_buffer;
+        }
+        // Such a number takes the type of the kernel's parameter, which only the runtime knows.
         if unsuffixed(value).is_some() {
             let number = self.number(value);
             return quote!(#private::ArgSource::Value(#private::Argument::Literal(#number)));
         }
         let value = quote_spanned!(value.span()=> &(#value));
         quote!(#private::ArgSource::Value(#public::Arg::argument(#value)))
+    }
+
+    /// The `ArgSource` for `x[a..b]` or `&x[range]`, if `x` is a buffer. A plain `x[i]` is not one:
+    /// it passes an element.
+    fn sub_buffer(&self, value: &Expr) -> Option<TokenStream> {
+        let Expr::Index(indexed) = without_borrow(value) else {
+            return None;
+        };
+        let name = variable(&indexed.expr)?;
+        let is_buffer = self.param_named(name)?.category.is_buffer();
+        let is_range = matches!(bare(&indexed.index), Expr::Range(_));
+        let is_borrowed = matches!(bare(value), Expr::Reference(_));
+        if !is_buffer || !(is_range || is_borrowed) {
+            return None;
+        }
+        let private = &self.private;
+        let label = name.unraw().to_string();
+        let range = self.range(&indexed.index);
+        Some(quote!(#private::ArgSource::View(#label, #range)))
+    }
+
+    fn param_named(&self, name: &Ident) -> Option<&Param> {
+        let params = &self.test.params;
+        params.iter().find(|param| param.names.contains(name))
+    }
+}
+
+/// The `x` of `&x`, or else the expression itself.
+fn without_borrow(value: &Expr) -> &Expr {
+    match bare(value) {
+        Expr::Reference(reference) => bare(&reference.expr),
+        other => other,
+    }
+}
+
+/// The name that `value` consists of, if it is nothing more.
+fn variable(value: &Expr) -> Option<&Ident> {
+    match bare(value) {
+        Expr::Path(path) => path.path.get_ident(),
+        _ => None,
     }
 }

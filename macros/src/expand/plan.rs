@@ -1,138 +1,170 @@
 //! The statements that turn a test's keys into the runtime's `Plan`.
 
+use super::buffer;
 use super::expander::{Expander, own};
 use super::expr::list_items;
-use proc_macro2::TokenStream;
+use crate::attr::ResultAttr;
+use crate::param::Param;
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use syn::Expr;
+use syn::Pat;
 use syn::ext::IdentExt;
 
 impl Expander<'_> {
+    /// Declares the plan. The statements run when every parameter has its value.
     pub fn plan(&self) -> TokenStream {
         let Self { test, private, .. } = self;
-        let (keys, plan) = (&test.keys, own("plan"));
-        let append = |field: TokenStream, value: TokenStream| quote!(#private::OneOrMany::append_to(&(#value), &mut #plan.recipe.#field));
-        let mut steps: Vec<TokenStream> = Vec::new();
-        steps.extend(
-            keys.source
-                .iter()
-                .flat_map(list_items)
-                .map(|source| append(quote!(sources), self.source(source))),
-        );
-        steps.extend(
-            keys.options
-                .iter()
-                .flat_map(list_items)
-                .map(|options| append(quote!(options), options.to_token_stream())),
-        );
-        steps.extend(
-            keys.include
-                .iter()
-                .flat_map(list_items)
-                .map(|folder| append(quote!(include), folder.to_token_stream())),
-        );
-        let define = |name: &syn::Ident, value: TokenStream| {
-            let name = name.unraw().to_string();
-            quote!(#plan.recipe.defines.push((#private::text(#name), #value)))
-        };
-        steps.extend(test.type_params.iter().filter_map(
-            |crate::ast::TypeParam {
-                 name: ty,
-                 define: name,
-                 ..
-             }| {
-                Some(define(
-                    name.as_ref()?,
-                    quote!(#private::layout_of::<#ty>().opencl_name()),
-                ))
-            },
-        ));
-        for (position, param) in test.params.iter().enumerate() {
-            if let (Some(attr), [value]) = (&param.attrs.define, &param.names[..]) {
-                steps.push(define(
-                    attr.name.as_ref().unwrap_or(value),
-                    quote!(#private::Define::spell(&#value)),
-                ));
-            }
-            if let (Some(result), Some((element, mutable))) =
-                (&param.attrs.result, param.category.buffer())
-                && (mutable || keys.against.is_some())
-            {
-                let (held, tolerance) = (
-                    own(&format!("held{position}")),
-                    result.bounds.tolerance(private),
-                );
-                steps.push(match &result.bounds.with {
-                    Some(with) => {
-                        quote!(#plan.compare_with::<#element>(#held.slot, #tolerance, #with))
-                    }
-                    None => quote!(#plan.compare(#held.slot, #tolerance)),
-                });
-            }
-        }
-        let launches = keys.launches();
-        steps.extend(
-            launches
-                .iter()
-                .map(|launch| self.launch(launch, launch))
-                .map(|launch| quote!(#plan.launches.push(#launch))),
-        );
-        if let (Some(reference), Some(last)) = (keys.reference_launch(), launches.last()) {
-            let launch = self.launch(
-                reference,
-                if reference.global.is_some() {
-                    reference
-                } else {
-                    last
-                },
-            );
-            steps.push(quote!(#plan.reference_launches.push(#launch)));
-        }
-        let late_timeout = keys
-            .timeout
-            .iter()
-            .filter(|seconds| test.late_mention(seconds).is_some());
-        steps.extend(
-            late_timeout
-                .map(|seconds| quote!(#plan.timeout = ::core::option::Option::Some(#private::seconds(#seconds)?))),
-        );
-        quote! {
+        let plan = own("plan");
+        let mut code = quote! {
             let mut #plan = <#private::Plan<'_> as ::core::default::Default>::default();
-            #(#steps;)*
+        };
+        code.extend(self.recipe());
+        code.extend(self.type_defines());
+        for (position, param) in test.params.iter().enumerate() {
+            code.extend(self.value_define(param));
+            if let Some(result) = &param.attrs.result
+                && !test.is_asserted(param)
+            {
+                code.extend(self.comparison(position, param, result));
+            }
         }
+        code.extend(self.launches());
+        // An early timeout is already among the test's needs.
+        if let Some(seconds) = &test.keys.timeout
+            && !test.is_early(seconds)
+        {
+            code.extend(quote! {
+                #plan.timeout = ::core::option::Option::Some(#private::seconds(#seconds)?);
+            });
+        }
+        code
+    }
+
+    /// What the program is built from: its sources, options and include folders.
+    fn recipe(&self) -> TokenStream {
+        let keys = &self.test.keys;
+        let mut code = TokenStream::new();
+        for source in keys.source.iter().flat_map(list_items) {
+            code.extend(self.append_to_recipe(quote!(sources), self.source(source)));
+        }
+        for options in keys.options.iter().flat_map(list_items) {
+            code.extend(self.append_to_recipe(quote!(options), options));
+        }
+        for folder in keys.include.iter().flat_map(list_items) {
+            code.extend(self.append_to_recipe(quote!(include), folder));
+        }
+        code
+    }
+
+    fn append_to_recipe(&self, field: TokenStream, value: impl ToTokens) -> TokenStream {
+        let private = &self.private;
+        let plan = own("plan");
+        quote!(#private::OneOrMany::append_to(&(#value), &mut #plan.recipe.#field);)
     }
 
     /// Lets `Source::file(..).map(f)` name a function whether it takes a `&str` or a `String`.
     fn source(&self, source: &Expr) -> TokenStream {
-        fn starts_at_source(value: &Expr) -> bool {
-            match value {
-                Expr::MethodCall(call) => call.method == "map" && starts_at_source(&call.receiver),
-                Expr::Call(call) => {
-                    matches!(&*call.func, Expr::Path(function) if function.path.segments.iter().any(|segment| segment.ident == "Source"))
-                }
-                _ => false,
+        if let Expr::MethodCall(call) = source
+            && starts_at_source(source)
+            && let Some(function) = call.args.first()
+        {
+            let receiver = self.source(&call.receiver);
+            // A closure without a type needs the method's own signature to infer one.
+            if is_untyped_closure(function) {
+                return quote!(#receiver.map(#function));
+            }
+            let private = &self.private;
+            let text = own("text");
+            return quote!(#receiver.map(|#text| #private::Transform::transform(#function, #text)));
+        }
+        source.to_token_stream()
+    }
+
+    /// The macros that `#[define]` makes of type parameters.
+    fn type_defines(&self) -> TokenStream {
+        let mut code = TokenStream::new();
+        for param in &self.test.type_params {
+            if let Some(name) = &param.define {
+                let layout = self.layout_of(&param.name);
+                code.extend(self.define(name, quote!(#layout.opencl_name())));
             }
         }
-        let (Expr::MethodCall(call), true) = (source, starts_at_source(source)) else {
-            return source.to_token_stream();
-        };
-        let (private, text, receiver, arguments) = (
-            &self.private,
-            own("text"),
-            self.source(&call.receiver),
-            &call.args,
-        );
-        match arguments.first() {
-            // A closure without a type needs the method's own signature to infer one.
-            Some(Expr::Closure(closure))
-                if !matches!(closure.inputs.first(), Some(syn::Pat::Type(_))) =>
-            {
-                quote!(#receiver.map(#closure))
-            }
-            Some(function) => {
-                quote!(#receiver.map(|#text| #private::Transform::transform(#function, #text)))
-            }
-            None => source.to_token_stream(),
+        code
+    }
+
+    /// The macro that `#[define]` makes of a parameter's value, if it has that attribute.
+    fn value_define(&self, param: &Param) -> Option<TokenStream> {
+        let private = &self.private;
+        let define = param.attrs.define.as_ref()?;
+        let variable = param.names.first()?;
+        let name = define.name.as_ref().unwrap_or(variable);
+        Some(self.define(name, quote!(#private::Define::spell(&#variable))))
+    }
+
+    fn define(&self, name: &Ident, text: TokenStream) -> TokenStream {
+        let private = &self.private;
+        let plan = own("plan");
+        let name = name.unraw().to_string();
+        quote!(#plan.recipe.defines.push((#private::text(#name), #text));)
+    }
+
+    /// Asks the runner to compare the buffer at `position` with the reference.
+    fn comparison(&self, position: usize, param: &Param, result: &ResultAttr) -> TokenStream {
+        let plan = own("plan");
+        let held = buffer::variable(position);
+        let element = param.category.element();
+        let tolerance = result.bounds.tolerance(&self.private);
+        match &result.bounds.with {
+            Some(with) => quote!(#plan.compare_with::<#element>(#held.slot, #tolerance, #with);),
+            None => quote!(#plan.compare(#held.slot, #tolerance);),
         }
     }
+
+    /// The launches under test, and that of `against = launch(..)`.
+    fn launches(&self) -> TokenStream {
+        let keys = &self.test.keys;
+        let plan = own("plan");
+        let launches = keys.launches();
+        let mut code = TokenStream::new();
+        for launch in &launches {
+            let launch = self.launch(launch, launch);
+            code.extend(quote!(#plan.launches.push(#launch);));
+        }
+        if let Some(reference) = keys.reference_launch()
+            && let Some(last) = launches.last()
+        {
+            // A reference without a `global` of its own has the sizes of the last launch.
+            let sizes = if reference.global.is_some() {
+                reference
+            } else {
+                last
+            };
+            let launch = self.launch(reference, sizes);
+            code.extend(quote!(#plan.reference_launches.push(#launch);));
+        }
+        code
+    }
+}
+
+/// Whether `value` is `Source::constructor(..)`, followed by any number of `.map(..)`.
+fn starts_at_source(value: &Expr) -> bool {
+    match value {
+        Expr::MethodCall(call) => call.method == "map" && starts_at_source(&call.receiver),
+        Expr::Call(call) => {
+            let Expr::Path(function) = &*call.func else {
+                return false;
+            };
+            let segments = &function.path.segments;
+            segments.iter().any(|segment| segment.ident == "Source")
+        }
+        _ => false,
+    }
+}
+
+fn is_untyped_closure(function: &Expr) -> bool {
+    let Expr::Closure(closure) = function else {
+        return false;
+    };
+    !matches!(closure.inputs.first(), Some(Pat::Type(_)))
 }
