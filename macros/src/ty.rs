@@ -108,15 +108,6 @@ impl Category {
     pub fn is_image(&self) -> bool {
         matches!(self, Self::Image { .. })
     }
-
-    /// For a buffer or an image: its element type, and whether the body may write it.
-    pub fn buffer(&self) -> Option<(&Type, bool)> {
-        match self {
-            Self::Slice { element, mutable } => Some((element, *mutable)),
-            Self::Image { pixel, passed, .. } => Some((pixel, *passed == Passed::ByMut)),
-            _ => None,
-        }
-    }
 }
 
 /// Whether `ty` is a path that ends in one of `names`, whatever its generic arguments are.

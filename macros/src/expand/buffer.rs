@@ -4,11 +4,11 @@ use super::code::ParamCode;
 use super::expander::{Expander, own, own_at};
 use crate::attr::Origin;
 use crate::param::Param;
-use crate::ty::Category;
-use crate::ty::Passed;
-use proc_macro2::Ident;
-use proc_macro2::TokenStream;
+use crate::tokens::option;
+use crate::ty::{Category, Passed};
+use proc_macro2::{Ident, TokenStream};
 use quote::quote;
+use syn::Type;
 
 /// The variable that holds the runtime's handle of the buffer at `position`.
 pub fn variable(position: usize) -> Ident {
@@ -16,122 +16,161 @@ pub fn variable(position: usize) -> Ident {
 }
 
 impl Expander<'_> {
-    /// A buffer or an image.
-    pub fn buffer(&self, position: usize, param: &Param) -> ParamCode {
-        let Self { test, private, .. } = self;
-        let (Some((element, mutable)), Some(stored)) =
-            (param.category.buffer(), param.stored_type())
-        else {
-            unreachable!("it is a buffer")
+    /// `element` is the type of the buffer's elements, as the body sees them.
+    pub fn buffer(&self, position: usize, param: &Param, element: &Type) -> ParamCode {
+        let held = variable(position);
+        let make = self.make_buffer(position, param, element);
+        let pattern = &param.pattern;
+        // Other attributes see the buffer's initial contents under the parameter's name.
+        let view = match param.category {
+            Category::Image { rank, .. } => quote!(&#held.image::<#rank>()),
+            _ => quote!(#held.get()),
         };
-        let (case, scope, held, lent) = (
-            own("case"),
-            own("scope"),
-            variable(position),
-            own(&format!("lent{position}")),
-        );
-        let (attrs, label, pattern) = (&param.attrs, param.label(), &param.pattern);
-        let role = match (&attrs.result, mutable) {
-            (Some(_), false) if test.keys.against.is_none() => quote!(Asserted),
-            (Some(_), _) => quote!(Result),
-            (None, true) => quote!(Scratch),
-            (None, false) => quote!(Input),
+        let evaluate = quote! {
+            let #held = #make;
+            let #pattern = #view;
         };
-        let some = |value: Option<TokenStream>| {
-            value.map_or(
-                quote!(::core::option::Option::None),
-                |value| quote!(::core::option::Option::Some(#value)),
-            )
+        let code = match param.category {
+            Category::Image { rank, passed, .. } => lend_image(position, element, rank, passed),
+            _ => lend_slice(position, param, element),
         };
-        let kind = if attrs.normalized.is_some() {
-            quote!(Normalized)
-        } else {
-            quote!(Plain)
-        };
-        let image = some(if let Category::Image { rank, .. } = param.category {
-            Some(quote!((#rank, #private::ImageKind::#kind)))
-        } else {
-            None
-        });
-        let is_wide = attrs
-            .result
-            .as_ref()
-            .is_some_and(|result| result.stored_as.is_some());
-        let (wide, unchecked) = (
-            some(is_wide.then(|| self.layout_of(element))),
-            attrs.unchecked.is_some(),
-        );
-        let declared = quote!(#private::BufferSpec { name: #label, role: #private::Role::#role, image: #image, unchecked: #unchecked, wide: #wide });
-        let dims = self.extent(param);
+        ParamCode { evaluate, ..code }
+    }
 
-        // An input slice whose items no device can hold is a fixture.
-        let may_be_fixture = matches!(param.category, Category::Slice { mutable: false, .. })
-            && attrs.result.is_none();
-        let given = |items: TokenStream| {
-            let (dims, contents) = (some(dims.clone()), own("contents"));
-            match may_be_fixture {
-                true => {
-                    quote!({ let #contents = #items; (&#private::TypeProbe::<#element>(::core::marker::PhantomData)).kt_hold(#case, #declared, #dims, #contents)? })
-                }
-                false => {
-                    quote!({ let #contents = #items; #case.given::<#stored, #element>(#declared, #dims, &#contents)? })
-                }
+    /// The expression that adds the buffer to the case, and gives its handle.
+    fn make_buffer(&self, position: usize, param: &Param, element: &Type) -> TokenStream {
+        let case = own("case");
+        let stored = param.stored_type();
+        let contents = match param.origin() {
+            None => {
+                let spec = self.buffer_spec(param, element);
+                let dims = self.extent(param);
+                return quote!(#case.output::<#stored>(#spec, #dims)?);
             }
-        };
-        let make = match param.origin() {
-            None => quote!(#case.output::<#stored>(#declared, #dims)?),
             Some(Origin::Random(_)) => {
+                let spec = self.buffer_spec(param, element);
+                let dims = self.extent(param);
                 let domain = self.domain(param);
-                quote!(#case.random::<#stored>(#declared, #dims, #domain)?)
+                return quote!(#case.random::<#stored>(#spec, #dims, #domain)?);
             }
-            Some(Origin::Init(list)) => given(self.collected(param, list, element)),
-            _ => {
+            Some(Origin::Init(list)) => self.collected(param, list, element),
+            Some(_) => {
                 let slice = self.pick(position, param);
-                given(quote!(<[#element]>::to_vec(#slice)))
+                quote!(<[#element]>::to_vec(#slice))
             }
         };
-        let (view, prepare, argument) = match param.category {
-            Category::Image { rank, passed, .. } => {
-                let view = quote!(&#held.image::<#rank>());
-                match passed {
-                    Passed::ByMut => (
-                        view,
-                        quote!(let mut #lent = #scope.image_mut::<#element, #rank>(#held.slot);),
-                        quote!(&mut #lent),
-                    ),
-                    Passed::ByRef => (
-                        view,
-                        quote!(let #lent = #scope.image::<#element, #rank>(#held.slot);),
-                        quote!(&#lent),
-                    ),
-                    Passed::ByValue => (
-                        view,
-                        quote!(let #lent = #scope.image::<#element, #rank>(#held.slot);),
-                        quote!(::core::clone::Clone::clone(&#lent)),
-                    ),
-                }
+        self.given_buffer(param, element, contents)
+    }
+
+    /// Makes a buffer of `vector`, which is the `Vec` of the elements that the user gives.
+    fn given_buffer(&self, param: &Param, element: &Type, vector: TokenStream) -> TokenStream {
+        let private = &self.private;
+        let case = own("case");
+        let contents = own("contents");
+        let spec = self.buffer_spec(param, element);
+        let dims = option(self.extent(param));
+        let add = if may_be_fixture(param) {
+            quote! {
+                (&#private::TypeProbe::<#element>(::core::marker::PhantomData))
+                    .kt_hold(#case, #spec, #dims, #contents)?
             }
-            _ if mutable => (
-                quote!(#held.get()),
-                quote!(let #lent = #scope.slice_mut::<#element>(#held.slot);),
-                quote!(&mut *#lent),
-            ),
-            _ if may_be_fixture => (
-                quote!(#held.get()),
-                quote!(let #lent = #scope.input(&#held);),
-                quote!(#lent),
-            ),
-            _ => (
-                quote!(#held.get()),
-                quote!(let #lent = #scope.slice::<#element>(#held.slot);),
-                quote!(#lent),
-            ),
+        } else {
+            let stored = param.stored_type();
+            quote!(#case.given::<#stored, #element>(#spec, #dims, &#contents)?)
         };
-        ParamCode {
-            evaluate: quote!(let #held = #make; let #pattern = #view;),
-            prepare,
-            argument,
-            ..ParamCode::default()
+        quote!({
+            let #contents = #vector;
+            #add
+        })
+    }
+
+    fn buffer_spec(&self, param: &Param, element: &Type) -> TokenStream {
+        let private = &self.private;
+        let label = param.label();
+        let role = self.role(param);
+        let image = option(self.image_spec(param));
+        let unchecked = param.attrs.unchecked.is_some();
+        // With `stored_as`, the body's element type is wider than the device's.
+        let wide = option(param.stored_as().map(|_| self.layout_of(element)));
+        quote! {
+            #private::BufferSpec {
+                name: #label,
+                role: #private::Role::#role,
+                image: #image,
+                unchecked: #unchecked,
+                wide: #wide,
+            }
         }
+    }
+
+    /// The variant of the runtime's `Role`.
+    fn role(&self, param: &Param) -> TokenStream {
+        if self.test.is_asserted(param) {
+            quote!(Asserted)
+        } else if param.attrs.result.is_some() {
+            quote!(Result)
+        } else if param.category.is_mutable_buffer() {
+            quote!(Scratch)
+        } else {
+            quote!(Input)
+        }
+    }
+
+    /// The rank of an image, and how kernels read its channels.
+    fn image_spec(&self, param: &Param) -> Option<TokenStream> {
+        let Category::Image { rank, .. } = param.category else {
+            return None;
+        };
+        let private = &self.private;
+        let kind = match param.attrs.normalized {
+            Some(_) => quote!(Normalized),
+            None => quote!(Plain),
+        };
+        Some(quote!((#rank, #private::ImageKind::#kind)))
+    }
+}
+
+/// An input slice is a mere fixture if no device can hold its elements, which only rustc can tell.
+fn may_be_fixture(param: &Param) -> bool {
+    matches!(param.category, Category::Slice { mutable: false, .. }) && param.attrs.result.is_none()
+}
+
+/// The code that takes a slice from the runner for one call of the body.
+fn lend_slice(position: usize, param: &Param, element: &Type) -> ParamCode {
+    let scope = own("scope");
+    let held = variable(position);
+    let lent = own_at("lent", position);
+    let mut code = ParamCode::argument(quote!(#lent));
+    if param.category.is_mutable_buffer() {
+        code.prepare = quote!(let #lent = #scope.slice_mut::<#element>(#held.slot););
+        // A reborrow lets a body with a `GlobalId` have the slice once for each work-item.
+        code.argument = quote!(&mut *#lent);
+    } else if may_be_fixture(param) {
+        code.prepare = quote!(let #lent = #scope.input(&#held););
+    } else {
+        code.prepare = quote!(let #lent = #scope.slice::<#element>(#held.slot););
+    }
+    code
+}
+
+/// The code that takes an image from the runner for one call of the body.
+fn lend_image(position: usize, pixel: &Type, rank: usize, passed: Passed) -> ParamCode {
+    let scope = own("scope");
+    let held = variable(position);
+    let lent = own_at("lent", position);
+    let prepare = if passed == Passed::ByMut {
+        quote!(let mut #lent = #scope.image_mut::<#pixel, #rank>(#held.slot);)
+    } else {
+        quote!(let #lent = #scope.image::<#pixel, #rank>(#held.slot);)
+    };
+    let argument = match passed {
+        Passed::ByValue => quote!(::core::clone::Clone::clone(&#lent)),
+        Passed::ByRef => quote!(&#lent),
+        Passed::ByMut => quote!(&mut #lent),
+    };
+    ParamCode {
+        prepare,
+        argument,
+        ..ParamCode::default()
     }
 }

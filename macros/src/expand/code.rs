@@ -2,14 +2,25 @@
 
 use proc_macro2::TokenStream;
 
-/// What one parameter adds to the generated function.
+/// The pieces of code for one parameter, in the order in which they run.
 #[derive(Default)]
 pub struct ParamCode {
-    /// Gives it its value, and brings it into scope for later attributes.
+    /// Statements that give it its value, and bring it into scope for later attributes.
     pub evaluate: TokenStream,
-    /// Runs once the keys are evaluated.
+    /// Statements that run after the keys are evaluated, and so may move what the keys name.
     pub after_plan: TokenStream,
-    /// Runs at the start of each call of the body.
+    /// Statements that run each time the runner asks for the body's results.
     pub prepare: TokenStream,
+    /// The expression that is passed to the user's function.
     pub argument: TokenStream,
+}
+
+impl ParamCode {
+    /// The code for a parameter that needs no statements.
+    pub fn argument(argument: TokenStream) -> Self {
+        Self {
+            argument,
+            ..Self::default()
+        }
+    }
 }

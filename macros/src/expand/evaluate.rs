@@ -6,7 +6,6 @@ use crate::attr::Origin;
 use crate::mention::mention;
 use crate::param::Param;
 use crate::ty::Category;
-use crate::ty::Passed;
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -103,23 +102,11 @@ impl Expander<'_> {
             } if self.test.keys.source.is_none()
                 && matches!(param.origin(), Some(Origin::Init(_))) =>
             {
-                self.value(
-                    position,
-                    param,
-                    &syn::parse_quote!(::std::vec::Vec<#element>),
-                    Passed::ByMut,
-                )
+                self.host_slice(position, param, element)
             }
-            Category::Slice { .. } | Category::Image { .. } => self.buffer(position, param),
-            &Category::Value { passed } => match (&param.ty, param.origin()) {
-                (syn::Type::Reference(reference), Some(Origin::Random(_))) => {
-                    self.value(position, param, &reference.elem, passed)
-                }
-                (_, Some(Origin::Init(_))) if passed != Passed::ByValue => {
-                    self.value(position, param, &syn::parse_quote!(_), passed)
-                }
-                _ => self.value(position, param, &param.ty, Passed::ByValue),
-            },
+            Category::Slice { element, .. } => self.buffer(position, param, element),
+            Category::Image { pixel, .. } => self.buffer(position, param, pixel),
+            Category::Value { passed } => self.value(position, param, *passed),
         }
     }
 }
