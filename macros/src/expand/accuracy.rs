@@ -1,56 +1,87 @@
 //! The code for a `function` test, which measures an OpenCL C function's accuracy.
+//!
+//! The runner makes a table with a column for each operand, and the body is called for each row.
 
-use super::expander::{Expander, own};
+use super::code::ParamCode;
+use super::expander::{Expander, own, own_at};
+use crate::bounds::Bounds;
+use crate::param::Param;
+use crate::tokens::option;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::Expr;
 
 impl Expander<'_> {
+    /// The code that reads an operand from its column, inside the closure that `accuracy` emits.
+    pub fn operand(&self, position: usize, param: &Param) -> ParamCode {
+        let test = self.test;
+        let columns = own("columns");
+        let column = own_at("column", position);
+        let row = own("row");
+        let ty = &param.ty;
+        let earlier = test.params[..position].iter();
+        let index = earlier.filter(|param| test.is_operand(param)).count();
+        ParamCode {
+            prepare: quote!(let #column = #columns[#index].as_slice::<#ty>();),
+            argument: quote!(#column[#row]),
+            ..ParamCode::default()
+        }
+    }
+
+    /// The runtime's `Accuracy` for the function `name`. `prepare` runs once for each table, and
+    /// `call` gives the reference for one row.
     pub fn accuracy(&self, name: &Expr, prepare: TokenStream, call: TokenStream) -> TokenStream {
         let Self { test, private, .. } = self;
-        let (columns, references, row, none) = (
-            own("columns"),
-            own("references"),
-            own("row"),
-            quote!(::core::option::Option::None),
-        );
-        let operands = test
-            .params
-            .iter()
-            .filter(|param| test.is_operand(param))
-            .map(|param| {
-                let (label, ty, domain) = (param.label(), &param.ty, self.domain(param));
-                quote!((#label, #private::layout_of::<#ty>(), #domain))
-            });
-        let unbounded = crate::attr::ResultAttr {
-            span: test.name.span(),
-            bounds: Default::default(),
-            stored_as: None,
-            spec: None,
+        let function = self.text(name);
+        let operands = self.operands();
+        let result = test.result.as_ref();
+        let stored_as = result.and_then(|result| result.stored_as.as_ref());
+        let returns = option(stored_as.map(|ty| self.layout_of(ty)));
+        let tolerance = match result {
+            Some(result) => result.bounds.tolerance(private),
+            None => Bounds::default().tolerance(private),
         };
-        let result = test.result.as_ref().unwrap_or(&unbounded);
-        let returns = result.stored_as.as_ref().map_or(
-            none.clone(),
-            |ty| quote!(::core::option::Option::Some(#private::layout_of::<#ty>())),
-        );
-        let spec = result.spec.as_ref().map_or(
-            none,
-            |name| quote!(::core::option::Option::Some(#private::text(&(#name)))),
-        );
-        let tolerance = result.bounds.tolerance(private);
+        let spec = result.and_then(|result| result.spec.as_ref());
+        let spec = option(spec.map(|name| self.text(name)));
+        let reference = self.reference_closure(prepare, call);
         quote! {
             #private::Accuracy {
-                function: #private::text(&(#name)),
+                function: #function,
                 operands: ::std::vec![#(#operands),*],
                 returns: #returns,
                 tolerance: #tolerance,
                 spec: #spec,
-                reference: ::std::boxed::Box::new(move |#columns: &[#private::Array], #references: &mut [f64]| {
-                    #prepare
-                    for #row in 0..#references.len() {
-                        #references[#row] = ::core::convert::Into::<f64>::into(#call);
-                    }
-                }),
+                reference: ::std::boxed::Box::new(#reference),
+            }
+        }
+    }
+
+    /// The name, the layout and the domain of each operand.
+    fn operands(&self) -> Vec<TokenStream> {
+        let mut operands = Vec::new();
+        for param in &self.test.params {
+            if self.test.is_operand(param) {
+                let label = param.label();
+                let layout = self.layout_of(&param.ty);
+                let domain = self.domain(param);
+                operands.push(quote!((#label, #layout, #domain)));
+            }
+        }
+        operands
+    }
+
+    /// The closure that computes the reference for every row of a table.
+    fn reference_closure(&self, prepare: TokenStream, call: TokenStream) -> TokenStream {
+        let private = &self.private;
+        let columns = own("columns");
+        let references = own("references");
+        let row = own("row");
+        quote! {
+            move |#columns: &[#private::Array], #references: &mut [f64]| {
+                #prepare
+                for #row in 0..#references.len() {
+                    #references[#row] = ::core::convert::Into::<f64>::into(#call);
+                }
             }
         }
     }

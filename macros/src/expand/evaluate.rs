@@ -7,101 +7,44 @@ use crate::mention::mention;
 use crate::param::Param;
 use crate::ty::Category;
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
+use syn::Expr;
 
 impl Expander<'_> {
+    /// The body of `__evaluate`.
     pub fn evaluate(&self) -> TokenStream {
-        let Self { test, private, .. } = self;
-        let (case, plan, scope, function) =
-            (own("case"), own("plan"), own("scope"), own("function"));
-        let parts: Vec<_> = test
-            .params
-            .iter()
-            .enumerate()
-            .map(|(position, param)| self.param_code(position, param))
-            .collect();
-
-        // An assumption is checked as soon as it can be, since later attributes may rely on it.
-        let mut pending: Vec<_> = test
-            .keys
-            .assume
-            .iter()
-            .filter(|condition| test.late_mention(condition).is_some())
-            .collect();
-        let mut evaluate = TokenStream::new();
-        for (position, part) in parts.iter().enumerate() {
-            let later: Vec<_> = test.params[position + 1..]
-                .iter()
-                .flat_map(|param| param.names.clone())
-                .collect();
-            let (ready, value) = (
-                pending.extract_if(.., |condition| mention(condition, &later).is_none()),
-                &part.evaluate,
-            );
-            evaluate.extend(quote!(#value #(if !(#ready) { return #case.discard(); })*));
+        let mut params = Vec::new();
+        for (position, param) in self.test.params.iter().enumerate() {
+            params.push(self.param_code(position, param));
         }
+        let evaluate = self.evaluate_params(&params);
+        let plan = self.plan();
+        let after_plan = params.iter().map(|code| &code.after_plan);
+        let run = self.run(&params);
 
-        let (make_plan, after_plan) = (self.plan(), parts.iter().map(|part| &part.after_plan));
-        let (prepare, arguments) = (
-            parts.iter().map(|part| &part.prepare),
-            parts.iter().map(|part| &part.argument),
-        );
-        let call = quote!(#function(#(#arguments),*));
-        let body = if let Some(name) = &test.keys.function {
-            let accuracy = self.accuracy(name, quote!(#(#prepare)*), call);
-            quote!(#plan.accuracy = ::core::option::Option::Some(#accuracy); #case.run(&#plan, &mut |_| ::core::result::Result::Ok(())))
-        } else if test
-            .params
-            .iter()
-            .any(|param| matches!(param.category, Category::GlobalId))
-        {
-            let id = own("id");
-            quote!(#case.run(&#plan, &mut |#scope| {
-                #(#prepare)*
-                for #id in #scope.ids() {
-                    #private::Returned::into_result(#call)?;
-                }
-                ::core::result::Result::Ok(())
-            }))
-        } else {
-            quote!(#case.run(&#plan, &mut |#scope| { #(#prepare)* #private::Returned::into_result(#call) }))
-        };
-        let (picks, seeds, result) = (own("picks"), own("seeds"), own("result"));
-        quote!(let (#picks, #seeds) = (#case.picks, #case.seeds); #evaluate #make_plan #(#after_plan)* let #result = { #body }; #result)
+        let case = own("case");
+        let picks = own("picks");
+        let seeds = own("seeds");
+        let result = own("result");
+        // The last `let` drops the temporaries of the run before the variables that they borrow.
+        quote! {
+            let (#picks, #seeds) = (#case.picks, #case.seeds);
+            #evaluate
+            #plan
+            #(#after_plan)*
+            let #result = { #run };
+            #result
+        }
     }
 
     fn param_code(&self, position: usize, param: &Param) -> ParamCode {
-        let (scope, argument) = (own("scope"), |argument| ParamCode {
-            argument,
-            ..ParamCode::default()
-        });
+        let scope = own("scope");
         match &param.category {
-            Category::GlobalId => argument(quote::ToTokens::to_token_stream(&own("id"))),
-            Category::Device => argument(quote!(#scope.device())),
-            Category::Platform => argument(quote!(#scope.platform())),
-            _ if self.test.is_operand(param) => {
-                let (column, columns, row, ty) = (
-                    own(&format!("column{position}")),
-                    own("columns"),
-                    own("row"),
-                    &param.ty,
-                );
-                let nth = self.test.params[..position]
-                    .iter()
-                    .filter(|earlier| self.test.is_operand(earlier))
-                    .count();
-                ParamCode {
-                    prepare: quote!(let #column = #columns[#nth].as_slice::<#ty>();),
-                    ..argument(quote!(#column[#row]))
-                }
-            }
-            // Without a kernel, a slice that the body writes need not hold elements.
-            Category::Slice {
-                element,
-                mutable: true,
-            } if self.test.keys.source.is_none()
-                && matches!(param.origin(), Some(Origin::Init(_))) =>
-            {
+            Category::GlobalId => ParamCode::argument(own("id").to_token_stream()),
+            Category::Device => ParamCode::argument(quote!(#scope.device())),
+            Category::Platform => ParamCode::argument(quote!(#scope.platform())),
+            _ if self.test.is_operand(param) => self.operand(position, param),
+            Category::Slice { element, .. } if self.is_host_slice(param) => {
                 self.host_slice(position, param, element)
             }
             Category::Slice { element, .. } => self.buffer(position, param, element),
@@ -109,4 +52,83 @@ impl Expander<'_> {
             Category::Value { passed } => self.value(position, param, *passed),
         }
     }
+
+    /// Whether the user fills a slice and the body writes it, in a test that has no kernel.
+    fn is_host_slice(&self, param: &Param) -> bool {
+        self.test.keys.source.is_none()
+            && param.category.is_mutable_buffer()
+            && matches!(param.origin(), Some(Origin::Init(_)))
+    }
+
+    /// Evaluates the parameters in order. Each `assume` is checked as soon as all that it names has
+    /// a value, since the attributes of later parameters may rely on it.
+    fn evaluate_params(&self, params: &[ParamCode]) -> TokenStream {
+        let test = self.test;
+        let case = own("case");
+        // An early assumption was already checked when the tests were listed.
+        let mut pending: Vec<&Expr> = test.keys.assume.iter().collect();
+        pending.retain(|condition| !test.is_early(condition));
+
+        let mut code = TokenStream::new();
+        for (position, param) in params.iter().enumerate() {
+            param.evaluate.to_tokens(&mut code);
+            let later = &test.params[position + 1..];
+            for condition in pending.extract_if(.., |condition| !mentions_any(condition, later)) {
+                code.extend(quote!(if !(#condition) { return #case.discard(); }));
+            }
+        }
+        code
+    }
+
+    /// Hands the plan to the runner, with a closure that calls the user's function.
+    fn run(&self, params: &[ParamCode]) -> TokenStream {
+        let case = own("case");
+        let plan = own("plan");
+        let scope = own("scope");
+        let function = own("function");
+        let prepare = params.iter().map(|code| &code.prepare);
+        let prepare = quote!(#(#prepare)*);
+        let arguments = params.iter().map(|code| &code.argument);
+        let call = quote!(#function(#(#arguments),*));
+
+        if let Some(name) = &self.test.keys.function {
+            // The plan itself holds the call, so the closure has nothing to do.
+            let accuracy = self.accuracy(name, prepare, call);
+            return quote! {
+                #plan.accuracy = ::core::option::Option::Some(#accuracy);
+                #case.run(&#plan, &mut |_| ::core::result::Result::Ok(()))
+            };
+        }
+        let calls = self.call_body(call);
+        quote! {
+            #case.run(&#plan, &mut |#scope| {
+                #prepare
+                #calls
+            })
+        }
+    }
+
+    /// Makes `call` once, or once for each work-item if the body takes a `GlobalId`.
+    fn call_body(&self, call: TokenStream) -> TokenStream {
+        let Self { test, private, .. } = self;
+        let result = quote!(#private::Returned::into_result(#call));
+        let is_global_id = |param: &Param| matches!(param.category, Category::GlobalId);
+        if !test.params.iter().any(is_global_id) {
+            return result;
+        }
+        let scope = own("scope");
+        let id = own("id");
+        quote! {
+            for #id in #scope.ids() {
+                #result?;
+            }
+            ::core::result::Result::Ok(())
+        }
+    }
+}
+
+fn mentions_any(value: &Expr, params: &[Param]) -> bool {
+    params
+        .iter()
+        .any(|param| mention(value, &param.names).is_some())
 }
