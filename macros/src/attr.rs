@@ -168,7 +168,7 @@ impl Attrs {
             "values_in" => parse_values_in(attr)?,
             "sizes" => parse_sizes(attr)?,
             "init" => {
-                let arguments = Arguments::of(attr, "vec![0; n]")?;
+                let arguments = ExprThenEntries::of(attr, "vec![0; n]")?;
                 self.parse_extent(name, &arguments.rest)?;
                 Origin::Init(arguments.first)
             }
@@ -264,12 +264,12 @@ impl Attrs {
 }
 
 /// The arguments of an attribute that starts with an expression: `#[name(first, rest..)]`.
-struct Arguments {
+struct ExprThenEntries {
     first: Expr,
     rest: Vec<Entry>,
 }
 
-impl Arguments {
+impl ExprThenEntries {
     /// `example` is the argument that the error shows if there is none.
     fn of(attr: &Attribute, example: &str) -> Result<Self> {
         if !has_arguments(attr) {
@@ -283,7 +283,7 @@ impl Arguments {
     }
 }
 
-impl Parse for Arguments {
+impl Parse for ExprThenEntries {
     fn parse(input: ParseStream) -> Result<Self> {
         let first = input.parse()?;
         if !input.is_empty() {
@@ -315,7 +315,7 @@ fn parse_values(attr: &Attribute) -> Result<Origin> {
 }
 
 fn parse_values_in(attr: &Attribute) -> Result<Origin> {
-    let arguments = Arguments::of(attr, "POINTS")?;
+    let arguments = ExprThenEntries::of(attr, "POINTS")?;
     if let Some(extra) = arguments.rest.first() {
         return Err(extra.error(
             "`#[values_in]` takes one array or iterator; list single values with `#[values(..)]`",
@@ -325,7 +325,7 @@ fn parse_values_in(attr: &Attribute) -> Result<Origin> {
 }
 
 fn parse_sizes(attr: &Attribute) -> Result<Origin> {
-    let arguments = Arguments::of(attr, "1..=4096").map_err(|error| {
+    let arguments = ExprThenEntries::of(attr, "1..=4096").map_err(|error| {
         Error::new(
             error.span(),
             "`#[sizes]` takes a range, as in `#[sizes(1..=4096)]`; \

@@ -11,14 +11,14 @@ use quote::quote;
 use syn::Type;
 
 /// The variable that holds the runtime's handle of the buffer at `position`.
-pub fn variable(position: usize) -> Ident {
+pub fn handle(position: usize) -> Ident {
     own_at("held", position)
 }
 
 impl Expander<'_> {
     /// `element` is the type of the buffer's elements, as the body sees them.
     pub fn buffer(&self, position: usize, param: &Param, element: &Type) -> ParamCode {
-        let held = variable(position);
+        let held = handle(position);
         let make = self.make_buffer(position, param, element);
         let pattern = &param.pattern;
         // Other attributes see the buffer's initial contents under the parameter's name.
@@ -138,7 +138,7 @@ fn may_be_fixture(param: &Param) -> bool {
 /// The code that takes a slice from the runner for one call of the body.
 fn lend_slice(position: usize, param: &Param, element: &Type) -> ParamCode {
     let scope = own("scope");
-    let held = variable(position);
+    let held = handle(position);
     let lent = own_at("lent", position);
     let mut code = ParamCode::argument(quote!(#lent));
     if param.category.is_mutable_buffer() {
@@ -156,7 +156,7 @@ fn lend_slice(position: usize, param: &Param, element: &Type) -> ParamCode {
 /// The code that takes an image from the runner for one call of the body.
 fn lend_image(position: usize, pixel: &Type, rank: usize, passed: Passed) -> ParamCode {
     let scope = own("scope");
-    let held = variable(position);
+    let held = handle(position);
     let lent = own_at("lent", position);
     let prepare = if passed == Passed::ByMut {
         quote!(let mut #lent = #scope.image_mut::<#pixel, #rank>(#held.slot);)

@@ -112,7 +112,7 @@ impl Expander<'_> {
     /// Asks the runner to compare the buffer at `position` with the reference.
     fn comparison(&self, position: usize, param: &Param, result: &ResultAttr) -> TokenStream {
         let plan = own("plan");
-        let held = buffer::variable(position);
+        let held = buffer::handle(position);
         let element = param.category.element();
         let tolerance = result.bounds.tolerance(&self.private);
         match &result.bounds.with {

@@ -16,7 +16,7 @@ use syn::ext::IdentExt;
 use syn::{Pat, parse_quote};
 
 /// A parameter, and how the generated code makes and keeps its value.
-struct Value<'a> {
+struct OwnedValue<'a> {
     position: usize,
     param: &'a Param,
     /// The expression that makes the value.
@@ -60,7 +60,7 @@ impl Expander<'_> {
     /// The body gets a reference to a value of the type `owned`.
     fn lent(&self, position: usize, param: &Param, owned: &Type, passed: Passed) -> ParamCode {
         let value = self.new_value(position, param, owned);
-        let Value { make, owner, .. } = &value;
+        let OwnedValue { make, owner, .. } = &value;
         let Param { pattern, ty, .. } = param;
         // Other attributes see the parameter through a shared reference.
         let view = match passed {
@@ -85,8 +85,8 @@ impl Expander<'_> {
     }
 
     /// Each call of the body gets a copy.
-    fn copied(&self, value: &Value) -> ParamCode {
-        let Value {
+    fn copied(&self, value: &OwnedValue) -> ParamCode {
+        let OwnedValue {
             param, make, owner, ..
         } = value;
         let Param { pattern, ty, .. } = param;
@@ -112,8 +112,8 @@ impl Expander<'_> {
     }
 
     /// Each call of the body consumes a value.
-    fn moved(&self, value: &Value) -> ParamCode {
-        let Value {
+    fn moved(&self, value: &OwnedValue) -> ParamCode {
+        let OwnedValue {
             param, make, owner, ..
         } = value;
         let Param { pattern, ty, .. } = param;
@@ -135,7 +135,7 @@ impl Expander<'_> {
     }
 
     /// Each call of the body borrows a value that it may change.
-    fn changed(&self, value: &Value) -> ParamCode {
+    fn changed(&self, value: &OwnedValue) -> ParamCode {
         let lent = own_at("lent", value.position);
         let fresh = self.fresh(value);
         ParamCode {
@@ -147,7 +147,7 @@ impl Expander<'_> {
     }
 
     /// Puts the variable `original` in an `Option`, the spare, from which `fresh` draws.
-    fn keep_spare(&self, value: &Value, original: &impl ToTokens) -> TokenStream {
+    fn keep_spare(&self, value: &OwnedValue, original: &impl ToTokens) -> TokenStream {
         let spare = own_at("spare", value.position);
         // What other attributes mention may still be borrowed, so it cannot be moved.
         let contents = if self.test.is_mentioned(value.param) {
@@ -159,8 +159,8 @@ impl Expander<'_> {
     }
 
     /// A value for one call of the body. If the spare cannot give one, it is made again.
-    fn fresh(&self, value: &Value) -> TokenStream {
-        let Value { make, owner, .. } = value;
+    fn fresh(&self, value: &OwnedValue) -> TokenStream {
+        let OwnedValue { make, owner, .. } = value;
         let spare = own_at("spare", value.position);
         let clone = self.try_clone(quote!(#owner));
         let cloned = quote!(#spare.as_ref().and_then(|#owner| #clone));
@@ -174,8 +174,8 @@ impl Expander<'_> {
         quote!(#from_spare.unwrap_or_else(|| #make))
     }
 
-    fn new_value<'a>(&self, position: usize, param: &'a Param, owned: &Type) -> Value<'a> {
-        Value {
+    fn new_value<'a>(&self, position: usize, param: &'a Param, owned: &Type) -> OwnedValue<'a> {
+        OwnedValue {
             position,
             param,
             make: self.make_value(position, param, owned),
