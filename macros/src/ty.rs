@@ -32,11 +32,11 @@ pub enum Category {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Passed {
     /// `T`.
-    ByValue,
+    Owned,
     /// `&T`.
-    ByRef,
+    Shared,
     /// `&mut T`.
-    ByMut,
+    Mutable,
 }
 
 impl Category {
@@ -46,23 +46,23 @@ impl Category {
         match ty {
             Type::Group(group) => Self::of(&group.elem, has_origin),
             Type::Reference(reference) if reference.mutability.is_some() => {
-                Self::of_referent(&reference.elem, Passed::ByMut, has_origin)
+                Self::of_referent(&reference.elem, Passed::Mutable, has_origin)
             }
             Type::Reference(reference) => {
-                Self::of_referent(&reference.elem, Passed::ByRef, has_origin)
+                Self::of_referent(&reference.elem, Passed::Shared, has_origin)
             }
-            _ => Self::of_referent(ty, Passed::ByValue, has_origin),
+            _ => Self::of_referent(ty, Passed::Owned, has_origin),
         }
     }
 
     /// `ty` is the parameter's type without its `&` or `&mut`.
     fn of_referent(ty: &Type, passed: Passed, has_origin: bool) -> Self {
         if let Type::Slice(slice) = ty
-            && passed != Passed::ByValue
+            && passed != Passed::Owned
         {
             return Self::Slice {
                 element: (*slice.elem).clone(),
-                mutable: passed == Passed::ByMut,
+                mutable: passed == Passed::Mutable,
             };
         }
         if let Some(rank) = image_rank(ty)
@@ -76,9 +76,9 @@ impl Category {
             };
         }
         match passed {
-            Passed::ByValue if is_named(ty, &["GlobalId"]) => Self::GlobalId,
-            Passed::ByRef if !has_origin && is_named(ty, &["Device"]) => Self::Device,
-            Passed::ByRef if !has_origin && is_named(ty, &["Platform"]) => Self::Platform,
+            Passed::Owned if is_named(ty, &["GlobalId"]) => Self::GlobalId,
+            Passed::Shared if !has_origin && is_named(ty, &["Device"]) => Self::Device,
+            Passed::Shared if !has_origin && is_named(ty, &["Platform"]) => Self::Platform,
             _ => Self::Value { passed },
         }
     }
@@ -100,7 +100,7 @@ impl Category {
     pub fn is_mutable_buffer(&self) -> bool {
         match self {
             Self::Slice { mutable, .. } => *mutable,
-            Self::Image { passed, .. } => *passed == Passed::ByMut,
+            Self::Image { passed, .. } => *passed == Passed::Mutable,
             _ => false,
         }
     }

@@ -158,15 +158,15 @@ fn lend_image(position: usize, pixel: &Type, rank: usize, passed: Passed) -> Par
     let scope = own("scope");
     let held = handle(position);
     let lent = own_at("lent", position);
-    let prepare = if passed == Passed::ByMut {
+    let prepare = if passed == Passed::Mutable {
         quote!(let mut #lent = #scope.image_mut::<#pixel, #rank>(#held.slot);)
     } else {
         quote!(let #lent = #scope.image::<#pixel, #rank>(#held.slot);)
     };
     let argument = match passed {
-        Passed::ByValue => quote!(::core::clone::Clone::clone(&#lent)),
-        Passed::ByRef => quote!(&#lent),
-        Passed::ByMut => quote!(&mut #lent),
+        Passed::Owned => quote!(::core::clone::Clone::clone(&#lent)),
+        Passed::Shared => quote!(&#lent),
+        Passed::Mutable => quote!(&mut #lent),
     };
     ParamCode {
         prepare,

@@ -33,7 +33,7 @@ impl Expander<'_> {
                 self.lent(position, param, &reference.elem, passed)
             }
             // The type is left to rustc, since a `String` can be lent as a `&str`.
-            (Some(Origin::Init(_)), _) if passed != Passed::ByValue => {
+            (Some(Origin::Init(_)), _) if passed != Passed::Owned => {
                 self.lent(position, param, &parse_quote!(_), passed)
             }
             // Any other reference, such as a listed `&str`, is itself the value.
@@ -44,7 +44,7 @@ impl Expander<'_> {
     /// The code for a `&mut [T]` that no device sees. It is a plain `Vec`, so `T` may be any type.
     pub fn host_slice(&self, position: usize, param: &Param, element: &Type) -> ParamCode {
         let owned = parse_quote!(::std::vec::Vec<#element>);
-        self.lent(position, param, &owned, Passed::ByMut)
+        self.lent(position, param, &owned, Passed::Mutable)
     }
 
     /// The body gets a value of the parameter's own type.
@@ -64,7 +64,7 @@ impl Expander<'_> {
         let Param { pattern, ty, .. } = param;
         // Other attributes see the parameter through a shared reference.
         let view = match passed {
-            Passed::ByMut => quote!(&#owner),
+            Passed::Mutable => quote!(&#owner),
             _ => quote!(::core::convert::identity::<#ty>(&#owner)),
         };
         let offer = self.offer(param, &param.label(), owner);
@@ -73,7 +73,7 @@ impl Expander<'_> {
             let #pattern = #view;
             #offer
         };
-        let code = if passed == Passed::ByRef {
+        let code = if passed == Passed::Shared {
             ParamCode::argument(quote!(&#owner))
         } else if self.is_copy(param) {
             // The block makes a copy for the body to change.
