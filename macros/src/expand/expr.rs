@@ -1,16 +1,14 @@
 //! The user's expressions as the runtime's sizes, ranges and values.
 
 use super::expander::{Expander, own};
-use crate::attr::Domain;
-use crate::attr::Origin;
+use crate::attr::{Domain, Origin};
 use crate::mention::mention;
 use crate::param::Param;
 use crate::tokens::option;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, Type};
-use syn::{Lit, RangeLimits, UnOp};
+use syn::{Expr, Lit, RangeLimits, Type, UnOp};
 
 /// An expression that is made only of numbers without a suffix, and so has no type of its own.
 #[derive(PartialEq)]

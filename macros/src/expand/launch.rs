@@ -7,10 +7,9 @@ use crate::param::Param;
 use crate::tokens::option;
 use proc_macro2::{Ident, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::Expr;
 use syn::ext::IdentExt;
-use syn::parse_quote;
 use syn::spanned::Spanned;
+use syn::{Expr, parse_quote};
 
 impl Expander<'_> {
     /// `sizes` is the launch whose sizes apply where this one gives none.

@@ -7,9 +7,8 @@ use crate::attr::ResultAttr;
 use crate::param::Param;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
-use syn::Expr;
-use syn::Pat;
 use syn::ext::IdentExt;
+use syn::{Expr, Pat};
 
 impl Expander<'_> {
     /// Declares the plan. The statements run when every parameter has its value.

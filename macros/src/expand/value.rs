@@ -11,9 +11,8 @@ use crate::param::Param;
 use crate::ty::{Category, INTEGERS, Passed, is_named};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
-use syn::Type;
 use syn::ext::IdentExt;
-use syn::{Pat, parse_quote};
+use syn::{Pat, Type, parse_quote};
 
 /// A parameter, and how the generated code makes and keeps its value.
 struct OwnedValue<'a> {

@@ -5,9 +5,8 @@ use crate::error::refuse;
 use crate::param::Param;
 use crate::ty::Category;
 use proc_macro2::Span;
-use syn::Expr;
-use syn::Result;
 use syn::spanned::Spanned;
+use syn::{Expr, Result};
 
 pub fn check(param: &Param) -> Result<()> {
     match &param.attrs.extent {

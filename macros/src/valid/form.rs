@@ -3,9 +3,8 @@
 use crate::ast::{Form, Test};
 use crate::error::refuse;
 use crate::launch;
-use syn::Ident;
-use syn::Result;
 use syn::spanned::Spanned;
+use syn::{Ident, Result};
 
 /// The bounds that make no sense for a function's single result.
 const UNFIT_FOR_FUNCTIONS: [&str; 4] = ["with", "bits", "unordered", "rel_to_max"];

@@ -8,8 +8,7 @@ use crate::mention::mention;
 use crate::param::Param;
 use quote::ToTokens;
 use std::slice;
-use syn::Result;
-use syn::{Expr, Ident};
+use syn::{Expr, Ident, Result};
 
 pub fn check(test: &Test) -> Result<()> {
     for param in &test.params {

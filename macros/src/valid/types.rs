@@ -1,7 +1,6 @@
 //! Whether `types(..)` matches the function's type parameters.
 
-use crate::ast::Test;
-use crate::ast::TypeParam;
+use crate::ast::{Test, TypeParam};
 use crate::error::refuse;
 use crate::keys::TypeList;
 use syn::Result;
