@@ -49,6 +49,7 @@ mod geometry;
 mod npy;
 mod source;
 
+mod diagnose;
 mod progress;
 
 #[allow(missing_docs)]

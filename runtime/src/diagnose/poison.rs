@@ -1,0 +1,139 @@
+//! What an output holds before the kernel runs, and what two runs with different poison show.
+
+use crate::compare::{Place, Rule, compare};
+use crate::data::{Array, Extents, Layout, Scalar};
+use crate::sys;
+
+/// One poison can equal a true value, so an element counts as unwritten only if it keeps two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Poison {
+    /// For floats this is a NaN, which spreads into whatever reads it.
+    First,
+    /// For floats this is a moderate number, so that adding to it shows.
+    Second,
+    /// A hand-written test would use this. A kernel that is right only with it reads its output.
+    Zeros,
+}
+
+impl Poison {
+    pub fn bits(self, scalar: Scalar) -> u64 {
+        let of_width = |pattern: u64| pattern >> (64 - 8 * scalar.size());
+        match (self, scalar) {
+            (Self::Zeros, _) => 0,
+            (Self::First, Scalar::F16) => 0x7ea5,
+            (Self::First, Scalar::F32) => 0x7fe5_c3a1,
+            (Self::First, Scalar::F64) => 0x7ffc_a5c3_a1b7_d9e5,
+            (Self::First, _) => of_width(0xa5c3_a1b7_d9e5_93c7),
+            (Self::Second, Scalar::F16) => 0xc75b,
+            (Self::Second, Scalar::F32) => 0xc0ea_4d5b,
+            (Self::Second, Scalar::F64) => 0xc01d_5e49_271b_6c39,
+            (Self::Second, _) => of_width(0x3b5d_5e49_271b_6c39),
+        }
+    }
+
+    /// An array that is all poison.
+    pub fn array(self, layout: &'static Layout, shape: Extents) -> Array {
+        let mut element = vec![0; layout.size];
+        for leaf in &layout.leaves {
+            leaf.scalar
+                .store_bits(self.bits(leaf.scalar), &mut element[leaf.offset..]);
+        }
+        let mut array = Array::zeroed(layout, shape);
+        array.fill(&element);
+        array
+    }
+
+    fn is_at(self, array: &Array, place: Place) -> bool {
+        let leaf = &array.layout.leaves[place.leaf];
+        array.bits(place.index, leaf) == self.bits(leaf.scalar)
+    }
+
+    /// Whether any compared scalar of `array` equals this poison. Every case asks this of every
+    /// output, so the loops make no calls even when they are not optimised.
+    pub fn is_in(self, array: &Array) -> bool {
+        let Some(scalar) = array.layout.flat_scalar() else {
+            return !self.places(array).is_empty();
+        };
+        macro_rules! scan {
+            ($ty:ty) => {{
+                let lanes = array.as_slice::<$ty>();
+                let poison = self.bits(scalar) as $ty;
+                let len = lanes.len();
+                let mut i = 0;
+                while i < len && lanes[i] != poison {
+                    i += 1;
+                }
+                i < len
+            }};
+        }
+        match scalar.size() {
+            1 => array.bytes().contains(&(self.bits(scalar) as u8)),
+            2 => scan!(u16),
+            4 => sys::contains(array.as_slice(), self.bits(scalar) as u32),
+            _ => scan!(u64),
+        }
+    }
+
+    /// Each compared scalar that equals this poison, in order.
+    fn places(self, array: &Array) -> Vec<Place> {
+        let mut places = Vec::new();
+        let leaves = &array.layout.leaves;
+        for index in 0..array.len() {
+            for leaf in (0..leaves.len()).filter(|&leaf| leaves[leaf].compared) {
+                if self.is_at(array, Place { index, leaf }) {
+                    places.push(Place { index, leaf });
+                }
+            }
+        }
+        places
+    }
+}
+
+/// A buffer after one run, with the poison that the run's outputs started with.
+pub type After<'a> = (&'a Array, Poison);
+
+/// The places that kept their poison in both runs.
+pub fn kept((first, first_poison): After, (second, second_poison): After) -> Vec<Place> {
+    if first.len() != second.len() || first.layout.leaves.len() != second.layout.leaves.len() {
+        return Vec::new();
+    }
+    let mut places = first_poison.places(first);
+    places.retain(|&place| second_poison.is_at(second, place));
+    places
+}
+
+/// Whether two runs differ anywhere but in the poison that both left alone.
+pub fn depends_on_poison(first: After, second: After, unordered: bool) -> bool {
+    if !differ(first.0, second.0, unordered) {
+        return false;
+    }
+    let kept = kept(first, second);
+    kept.is_empty()
+        || differ(
+            &blanked(first.0, &kept),
+            &blanked(second.0, &kept),
+            unordered,
+        )
+}
+
+/// Whether two runs differ at all, or by more than their order if that is free.
+pub fn differ(first: &Array, second: &Array, unordered: bool) -> bool {
+    if first.bytes() == second.bytes() {
+        return false;
+    }
+    if first.len() != second.len() || first.layout.leaves.len() != second.layout.leaves.len() {
+        return true;
+    }
+    let mut exact = Rule::default();
+    exact.tolerance.unordered = unordered;
+    !compare(first, second, &exact, false).wrong.is_empty()
+}
+
+/// A copy with zeros in these places.
+pub fn blanked(array: &Array, places: &[Place]) -> Array {
+    let mut copy = array.clone();
+    for place in places {
+        copy.set_bits(place.index, &array.layout.leaves[place.leaf], 0);
+    }
+    copy
+}

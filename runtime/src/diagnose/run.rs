@@ -1,0 +1,112 @@
+//! What one run of a case gave.
+
+use super::conditions::Conditions;
+use super::poison::{Poison, depends_on_poison, differ, kept};
+use crate::compare::Place;
+use crate::data::Array;
+use crate::failure::{Error, Result, Stop};
+use crate::geometry::Grid;
+use std::borrow::Cow;
+
+/// The contents of one buffer that the test looks at.
+pub struct Output {
+    pub name: Cow<'static, str>,
+    pub values: Array,
+    /// Whether the buffer started as poison, and so must be written.
+    pub starts_poisoned: bool,
+    /// Whether the order of its elements is free.
+    pub unordered: bool,
+}
+
+impl Output {
+    pub fn holds(&self, poison: Poison) -> bool {
+        self.starts_poisoned && poison.is_in(&self.values)
+    }
+}
+
+pub struct Run {
+    pub conditions: Conditions,
+    /// A position means the same in every run of a case: a buffer parameter, or the nth read.
+    pub outputs: Vec<Option<Output>>,
+    /// The last launch, where that is known to be the one that wrote the outputs.
+    pub grid: Option<Grid>,
+    /// What the test's own host code returned, if it has any.
+    pub ended: Result,
+}
+
+/// For each output of a case, the places that no kernel wrote.
+#[derive(Default)]
+pub struct Unwritten(Vec<Vec<Place>>);
+
+impl Unwritten {
+    pub fn of(&self, output: usize) -> &[Place] {
+        self.0.get(output).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl Run {
+    /// The values of an output that every run has.
+    pub fn values(&self, output: usize) -> &Array {
+        &self.outputs[output]
+            .as_ref()
+            .expect("every result is bound and read")
+            .values
+    }
+
+    pub(super) fn holds_poison(&self) -> bool {
+        self.outputs
+            .iter()
+            .flatten()
+            .any(|output| output.holds(self.conditions.poison))
+    }
+
+    /// The places that kept their poison both in this run and in `other`.
+    pub(super) fn unwritten(&self, other: &Self) -> Unwritten {
+        let mut unwritten = Vec::new();
+        for pair in self.outputs.iter().zip(&other.outputs) {
+            unwritten.push(match pair {
+                (Some(ours), Some(theirs)) if ours.starts_poisoned => kept(
+                    (&ours.values, self.conditions.poison),
+                    (&theirs.values, other.conditions.poison),
+                ),
+                _ => Vec::new(),
+            });
+        }
+        Unwritten(unwritten)
+    }
+
+    /// The outputs that both runs have: all of them, or `only` this one.
+    fn pairs<'a>(&'a self, other: &'a Self, only: Option<usize>) -> Vec<(&'a Output, &'a Output)> {
+        let mut pairs = Vec::new();
+        for (position, pair) in self.outputs.iter().zip(&other.outputs).enumerate() {
+            if let (Some(ours), Some(theirs)) = pair
+                && only.is_none_or(|only| only == position)
+            {
+                pairs.push((ours, theirs));
+            }
+        }
+        pairs
+    }
+
+    /// Whether a run with the same poison gave anything else.
+    pub(super) fn differs_from(&self, other: &Self, only: Option<usize>) -> bool {
+        let ended_alike = match (&self.ended, &other.ended) {
+            (Err(Error(Stop::Failed(ours))), Err(Error(Stop::Failed(theirs)))) => ours == theirs,
+            (ours, theirs) => ours.is_ok() == theirs.is_ok(),
+        };
+        let mut pairs = self.pairs(other, only).into_iter();
+        !ended_alike
+            || pairs.any(|(ours, theirs)| differ(&ours.values, &theirs.values, ours.unordered))
+    }
+
+    /// Whether a run with another poison wrote anything else.
+    pub(super) fn changes_with_poison(&self, other: &Self, only: Option<usize>) -> bool {
+        self.pairs(other, only).into_iter().any(|(ours, theirs)| {
+            depends_on_poison(
+                (&ours.values, self.conditions.poison),
+                (&theirs.values, other.conditions.poison),
+                ours.unordered,
+            )
+        })
+    }
+}
