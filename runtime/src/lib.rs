@@ -27,30 +27,32 @@
 //! The file's target needs `harness = false` in `Cargo.toml`. [`macro@kernel_test`] has the whole
 //! syntax, and [`Device`] the form for tests with host code of their own.
 
-// The way that a test travels, from the bottom up: each group uses only those above it.
+// The modules stand in layers, from the bottom up: each uses only those before it.
 // `missing_docs` is allowed where items are public only for generated code.
-mod failure;
-mod files;
 mod limits;
 mod sys;
 mod text;
 
-#[allow(missing_docs)]
-mod data;
-#[allow(missing_docs)]
-mod device;
+mod failure;
+mod files;
 
 #[allow(missing_docs)]
-mod compare;
+mod data;
+
+mod device;
 #[allow(missing_docs)]
 mod generate;
 #[allow(missing_docs)]
 mod geometry;
 mod npy;
+mod signature;
 mod source;
 
-mod diagnose;
+#[allow(missing_docs)]
+mod compare;
 mod progress;
+
+mod diagnose;
 
 #[allow(missing_docs)]
 mod opencl;
@@ -83,8 +85,8 @@ pub use data::{
 pub use declare::GlobalId;
 pub use failure::{Error, Kind, Result};
 pub use generate::Rng;
-pub use opencl::{AddressSpace, Param};
 pub use opencl3;
+pub use signature::{AddressSpace, Param};
 pub use source::{Define, OneOrMany, Source};
 
 #[doc = include_str!("syntax.md")]
@@ -161,6 +163,9 @@ macro_rules! main {
             $crate::__private::main($crate::__private::Target {
                 package: ::core::env!("CARGO_PKG_NAME"),
                 crate_name: ::core::module_path!(),
+                binary: ::core::option_env!("CARGO_BIN_NAME"),
+                is_integration: ::core::option_env!("CARGO_TARGET_TMPDIR").is_some(),
+                is_test: ::core::cfg!(test),
             })
         }
     };

@@ -10,7 +10,5 @@ pub const CAPTURED_BYTES: usize = 64 << 10;
 pub const STREAMED_BYTES: usize = 4 << 20;
 /// The oldest programs leave the cache once it is larger.
 pub const CACHE_BYTES: u64 = 256 << 20;
-/// Elements or work-items in the smallest case of a test that a simulator still runs.
-pub const SIMULATED_WORK: u64 = 1 << 22;
 /// Wrong elements that a failure lists, unless `--max-mismatches` says otherwise.
 pub const LISTED_MISMATCHES: usize = 10;

@@ -1,61 +1,127 @@
 //! What a running test is doing, so that a crash or a hang can be placed.
 //!
-//! Code that runs tests announces steps here; the worker forwards them to the runner.
+//! The code that runs a test tells its [`Progress`] of each step, and the worker forwards those
+//! that are news to the runner.
 
 use crate::failure::Failure;
 use crate::generate::CaseId;
+use crate::geometry::Grid;
 use serde::{Deserialize, Serialize};
-use std::cell::Cell;
-use std::sync::OnceLock;
+use std::cell::{Cell, RefCell};
 
+/// Whose code is running.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Stage {
     /// The test's own code: its attributes or its body.
     Rust,
+    /// The driver's compiler.
     Building,
     Kernel,
 }
 
+/// A message to the runner about a test that is still running.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Step {
     /// A case begins, in the stage `Rust`, and the clock starts again.
     Case(CaseId),
     Stage(Stage),
-    /// The case's values in words, and the seconds it may take if its inputs decide that. It holds
-    /// until the next, so it is sent only when it changes.
-    Described(String, Option<f64>),
-    /// The kernel of the launches that follow.
+    /// This holds for each case that follows, until one has other sizes.
+    Values {
+        /// The case's values in words.
+        described: String,
+        /// The seconds that the case may take, if its values decide that.
+        timeout: Option<f64>,
+    },
+    /// This kernel, in words, is that of the launches that follow.
     Launching(String),
-    /// The case is run again to explain a failure, so what it prints is a repeat.
+    /// The case is run again, so the clock starts again and what it prints is a repeat.
     Repeating,
+    /// The current case has failed in this way, and the search for the cause may be fatal.
+    Suspected(Box<Failure>),
     /// The best account of the failure so far, in case the search for a better one is fatal.
     Found(Box<Failure>),
-    /// Units done and units in all of a long sweep.
-    Swept(u64, u64),
+    /// A long sweep has done this much of its work.
+    Swept {
+        done: u64,
+        total: u64,
+    },
 }
 
-static LISTENER: OnceLock<fn(Step)> = OnceLock::new();
-
-pub fn listen(listener: fn(Step)) {
-    LISTENER.get_or_init(|| listener);
+/// The progress of one test. A message costs as much as a small launch, so it remembers what the
+/// runner already knows.
+pub struct Progress {
+    send: fn(Step),
+    stage: Cell<Stage>,
+    /// The sizes that the current case was planned with.
+    sizes: RefCell<Vec<u64>>,
+    /// The bytes of the values, and the timeout, that were last described.
+    values: RefCell<Option<(Vec<u8>, Option<f64>)>>,
+    /// The address of the kernel, and the grid, that were last described.
+    launch: Cell<Option<(usize, Grid)>>,
 }
 
-thread_local! {
-    static STAGE: Cell<Stage> = const { Cell::new(Stage::Rust) };
-}
-
-pub fn announce(step: Step) {
-    if matches!(step, Step::Case(_)) {
-        STAGE.set(Stage::Rust);
+impl Progress {
+    pub fn new(send: fn(Step)) -> Self {
+        Self {
+            send,
+            stage: Cell::new(Stage::Rust),
+            sizes: RefCell::default(),
+            values: RefCell::default(),
+            launch: Cell::new(None),
+        }
     }
-    if let Some(listener) = LISTENER.get() {
-        listener(step);
-    }
-}
 
-pub fn enter(stage: Stage) {
-    // Each build has its own allowance of time.
-    if STAGE.replace(stage) != stage || stage == Stage::Building {
-        announce(Step::Stage(stage));
+    pub fn begin_case(&self, case: &CaseId) {
+        self.stage.set(Stage::Rust);
+        let mut sizes = self.sizes.borrow_mut();
+        if *sizes != case.sizes {
+            sizes.clone_from(&case.sizes);
+            self.values.take();
+        }
+        (self.send)(Step::Case(case.clone()));
+    }
+
+    pub fn enter(&self, stage: Stage) {
+        // Each build has its own allowance of time, so each is announced.
+        if self.stage.replace(stage) != stage || stage == Stage::Building {
+            (self.send)(Step::Stage(stage));
+        }
+    }
+
+    /// `bytes` differ whenever `describe` would say something new.
+    pub fn values(&self, bytes: Vec<u8>, timeout: Option<f64>, describe: impl FnOnce() -> String) {
+        let values = Some((bytes, timeout));
+        if *self.values.borrow() != values {
+            self.values.replace(values);
+            (self.send)(Step::Values {
+                described: describe(),
+                timeout,
+            });
+        }
+    }
+
+    /// `kernel` is an address that no other kernel of the test has.
+    pub fn launching(&self, kernel: usize, grid: Grid, describe: impl FnOnce() -> String) {
+        let launch = Some((kernel, grid));
+        if self.launch.replace(launch) != launch {
+            (self.send)(Step::Launching(describe()));
+        }
+        self.enter(Stage::Kernel);
+    }
+
+    pub fn repeating(&self) {
+        (self.send)(Step::Repeating);
+    }
+
+    pub fn suspected(&self, failure: Failure) {
+        (self.send)(Step::Suspected(Box::new(failure)));
+    }
+
+    pub fn found(&self, failure: Failure) {
+        (self.send)(Step::Found(Box::new(failure)));
+    }
+
+    pub fn swept(&self, done: u64, total: u64) {
+        (self.send)(Step::Swept { done, total });
     }
 }

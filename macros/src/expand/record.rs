@@ -87,8 +87,8 @@ impl Expander<'_> {
         match self.test.keys.reference() {
             Some(Reference::Devices) => quote!(Devices),
             Some(Reference::Snapshot) => quote!(Snapshot),
-            // The runtime learns of a reference launch from the plan of each case.
-            Some(Reference::Launch(_)) | None => quote!(Body),
+            Some(Reference::Launch(_)) => quote!(Kernel),
+            None => quote!(Body),
         }
     }
 

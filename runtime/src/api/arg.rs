@@ -1,12 +1,11 @@
 //! Rust values as kernel arguments.
 
-use super::Buffer;
 use crate::data::{Array, Element, Sampler, layout_of};
 use crate::opencl::Argument;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
-/// What a kernel can be given: an [`Element`], a `&`[`Buffer`], a [`View`](super::View), [`Local`],
+/// What a kernel can be given: an [`Element`], a `&`[`Buffer`](super::Buffer), a [`View`](super::View), [`Local`],
 /// [`Null`], a [`Sampler`], or one of those in [`Unchecked`].
 #[diagnostic::on_unimplemented(message = "`{Self}` cannot be passed to a kernel")]
 pub trait Arg {
@@ -86,12 +85,6 @@ impl<A: Arg> Arg for Unchecked<A> {
 pub trait Args {
     #[doc(hidden)]
     fn arguments(&self) -> Vec<Argument>;
-}
-
-impl<T> Args for &Buffer<T> {
-    fn arguments(&self) -> Vec<Argument> {
-        vec![self.argument()]
-    }
 }
 
 impl Args for () {

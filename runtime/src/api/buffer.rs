@@ -1,73 +1,22 @@
 //! Typed buffers and images.
 
-use super::Arg;
-use crate::compare::explain_unwritten;
+use super::arg::{Arg, Args};
+use super::attempt::Attempt;
 use crate::data::{Array, Element};
-use crate::failure::{Result, counted, refuse};
-use crate::generate::Poison;
-use crate::opencl::{Argument, Context, Memory};
-use std::cell::RefCell;
+use crate::diagnose::Output;
+use crate::failure::{Result, refuse};
+use crate::opencl::{Argument, Memory};
+use crate::text::counted;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::rc::Rc;
 
-/// Where each read of an output found poison. One pattern can equal a true value, so a test that
-/// read some is run again with the other, and only places that keep both are unwritten.
-#[derive(Default)]
-pub struct Reads {
-    pub suspects: Vec<Vec<crate::compare::Place>>,
-    pub count: usize,
-}
-
-thread_local! {
-    static READS: RefCell<Reads> = RefCell::default();
-}
-
-impl Reads {
-    /// Runs one attempt at a test, with the suspects of the attempt before.
-    pub fn during<T>(&mut self, attempt: impl FnOnce() -> T) -> T {
-        READS.set(Self {
-            suspects: std::mem::take(&mut self.suspects),
-            count: 0,
-        });
-        let result = attempt();
-        *self = READS.take();
-        result
-    }
-
-    /// The places of `contents`, within `elements`, that are now known to be unwritten.
-    fn note(
-        &mut self,
-        poison: Poison,
-        contents: &Array,
-        elements: &Range<usize>,
-    ) -> Vec<crate::compare::Place> {
-        let mut places = if poison != Poison::Zeros && poison.is_in(contents) {
-            poison.places(contents)
-        } else {
-            Vec::new()
-        };
-        places.retain(|place| elements.contains(&place.index));
-        self.count += 1;
-        if poison == Poison::First {
-            self.suspects.push(places);
-            return Vec::new();
-        }
-        let earlier = self
-            .suspects
-            .get(self.count - 1)
-            .map_or(&[][..], Vec::as_slice);
-        places.retain(|place| earlier.binary_search(place).is_ok());
-        places
-    }
-}
-
 /// Memory on a [`Device`](super::Device): a guarded buffer, or an image.
 pub struct Buffer<T> {
-    pub(super) context: &'static Context,
+    pub(super) attempt: Rc<Attempt>,
     pub(super) memory: Rc<Memory>,
-    /// It started as poison.
+    /// Whether it started as poison.
     pub(super) is_output: bool,
     pub(super) element: PhantomData<T>,
 }
@@ -90,31 +39,27 @@ impl<T: Element> Buffer<T> {
 
     /// Some of the contents, for an output that a kernel fills only in part.
     pub fn read_range(&self, elements: Range<usize>) -> Result<Vec<T>> {
-        self.context.finish()?;
-        let contents = self.memory.read()?;
-        let Some(wanted) = contents.as_slice().get(elements.clone()) else {
+        self.attempt.session.context.finish()?;
+        let values = self.memory.read()?;
+        let Some(wanted) = values.as_slice().get(elements.clone()) else {
             refuse!(
                 "cannot read {elements:?} of a buffer of {}",
                 counted(self.len(), "element")
             );
         };
-        if self.is_output {
-            let unwritten = READS.with_borrow_mut(|reads| {
-                reads.note(self.context.conditions.get().poison, &contents, &elements)
-            });
-            if !unwritten.is_empty() {
-                let name = self.memory.name.borrow();
-                return Err(explain_unwritten(
-                    if name.is_empty() { "an output" } else { &name },
-                    &contents,
-                    &unwritten,
-                    None,
-                    crate::compare::listed_at_most(),
-                )
-                .into());
-            }
-        }
-        Ok(wanted.to_vec())
+        let wanted = wanted.to_vec();
+        let name = match self.memory.name.borrow().as_str() {
+            "" => "an output".into(),
+            name => name.to_owned().into(),
+        };
+        let output = Output {
+            name,
+            values,
+            starts_poisoned: self.is_output,
+            unordered: false,
+        };
+        self.attempt.note_read(output, elements);
+        Ok(wanted)
     }
 
     /// Replaces the contents with as many elements.
@@ -159,6 +104,12 @@ impl<T> Arg for &Buffer<T> {
 impl<T> Arg for &mut Buffer<T> {
     fn argument(&self) -> Argument {
         (&**self).argument()
+    }
+}
+
+impl<T> Args for &Buffer<T> {
+    fn arguments(&self) -> Vec<Argument> {
+        vec![self.argument()]
     }
 }
 

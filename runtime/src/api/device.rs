@@ -1,11 +1,11 @@
-//! The device, or the platform, that a test is running on.
+//! The device that a test is running on, and the buffers that it makes.
 
-use super::{Buffer, ProgramBuilder};
+use super::attempt::Attempt;
+use super::buffer::Buffer;
 use crate::data::{Array, Dims, Element, Extents, layout_of};
-use crate::device::{DeviceInfo, DeviceKind};
+use crate::device::{DeviceInfo, DeviceKind, check_buffer_size};
 use crate::failure::{Result, refuse};
-use crate::opencl::{Context, ImageKind, Memory, Purpose};
-use crate::source::{OneOrMany, Source};
+use crate::opencl::{ImageKind, Memory, MemorySpec, Permission, Queue};
 use opencl3::command_queue::CommandQueue;
 use std::fmt;
 use std::marker::PhantomData;
@@ -14,13 +14,13 @@ use std::rc::Rc;
 /// One OpenCL device with a live context. A test that takes `&Device` runs once on each.
 #[derive(Clone)]
 pub struct Device {
-    pub(super) context: &'static Context,
-    pub(super) index: usize,
+    pub(super) attempt: Rc<Attempt>,
+    pub(super) queue: Rc<Queue>,
 }
 
 impl Device {
-    fn info(&self) -> &'static DeviceInfo {
-        &self.context.queues[self.index].info
+    fn info(&self) -> &DeviceInfo {
+        &self.queue.info
     }
 
     /// The label that test names end with, such as `pocl-cpu0`.
@@ -55,75 +55,78 @@ impl Device {
 
     /// The driver's handle, for your own host code.
     pub fn id(&self) -> opencl3::types::cl_device_id {
-        self.context.queues[self.index].id
+        self.queue.id
     }
 
     /// The context, for your own host code.
     pub fn context(&self) -> &opencl3::context::Context {
-        &self.context.raw
+        &self.queue.context
     }
 
     /// The in-order queue that this device's launches use.
     pub fn queue(&self) -> &CommandQueue {
-        &self.context.queues[self.index].raw
-    }
-
-    /// Starts a program from a file, a [`Source`], or a list of those.
-    pub fn program(&self, source: impl OneOrMany<Source>) -> ProgramBuilder {
-        ProgramBuilder::new(vec![self.clone()], &source)
+        &self.queue.raw
     }
 
     /// A buffer that kernels must leave unchanged.
     pub fn input<T: Element>(&self, contents: &[T]) -> Result<Buffer<T>> {
-        self.allocate(Some(contents), &contents.len(), Purpose::Input, None)
+        self.allocate(Some(contents), &contents.len(), Permission::ReadOnly, None)
     }
 
     /// A buffer that kernels may change.
     pub fn in_out<T: Element>(&self, contents: &[T]) -> Result<Buffer<T>> {
-        self.allocate(Some(contents), &contents.len(), Purpose::Writable, None)
+        self.allocate(Some(contents), &contents.len(), Permission::Writable, None)
     }
 
     /// A poisoned buffer of `len` elements, or of a shape.
     pub fn output<T: Element>(&self, len: impl Dims) -> Result<Buffer<T>> {
-        self.allocate(None, &len, Purpose::Writable, None)
+        self.allocate(None, &len, Permission::Writable, None)
     }
 
     /// An image to read, of shape `width`, `[height, width]` or `[depth, height, width]`.
     pub fn input_image<T: Element>(&self, pixels: &[T], shape: impl Dims) -> Result<Buffer<T>> {
-        self.allocate(Some(pixels), &shape, Purpose::Input, Some(ImageKind::Plain))
+        self.allocate(
+            Some(pixels),
+            &shape,
+            Permission::ReadOnly,
+            Some(ImageKind::Plain),
+        )
     }
 
     /// A poisoned image to write, shaped as for [`Self::input_image`].
     pub fn output_image<T: Element>(&self, shape: impl Dims) -> Result<Buffer<T>> {
-        self.allocate(None, &shape, Purpose::Writable, Some(ImageKind::Plain))
+        self.allocate(None, &shape, Permission::Writable, Some(ImageKind::Plain))
     }
 
     fn allocate<T: Element>(
         &self,
         contents: Option<&[T]>,
         shape: &dyn Dims,
-        purpose: Purpose,
+        permission: Permission,
         image: Option<ImageKind>,
     ) -> Result<Buffer<T>> {
-        let (context, layout, shape) = (
-            self.context,
-            layout_of::<T>(),
-            Extents::new("the buffer", &shape.dims())?,
-        );
-        Memory::admit("the buffer", layout, shape, Some(self.info()))?;
+        let layout = layout_of::<T>();
+        let shape = Extents::new("the buffer", &shape.dims())?;
+        check_buffer_size("the buffer", layout, shape, Some(self.info()))?;
         let mut array = match contents {
             Some(contents) if contents.len() != shape.count() => {
                 refuse!("{} elements do not have the shape {shape}", contents.len())
             }
             Some(contents) => Array::from_slice(contents),
-            None => context.conditions.get().poison.array(layout, shape),
+            None => self.attempt.poison().array(layout, shape),
         };
         array.shape = shape;
-        let memory = Memory::new(context, self.index, "", &Rc::new(array), purpose, image)?;
+        let spec = MemorySpec {
+            name: "",
+            permission,
+            image,
+            placement: self.attempt.conditions.placement,
+        };
+        let memory = Memory::new(&self.queue, &Rc::new(array), spec)?;
         // The test may use the buffer on another queue.
-        context.queues[self.index].await_transfers()?;
+        self.queue.await_transfers()?;
         Ok(Buffer {
-            context,
+            attempt: self.attempt.clone(),
             memory,
             is_output: contents.is_none(),
             element: PhantomData,
@@ -142,50 +145,5 @@ impl Eq for Device {}
 impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.label())
-    }
-}
-
-/// One context over the selected devices of a platform. A test that takes `&Platform` runs once on each.
-#[derive(Clone, Debug)]
-pub struct Platform {
-    devices: Vec<Device>,
-}
-
-impl Platform {
-    pub(crate) fn of(context: &'static Context) -> Self {
-        Self {
-            devices: (0..context.queues.len())
-                .map(|index| Device { context, index })
-                .collect(),
-        }
-    }
-
-    fn info(&self) -> &DeviceInfo {
-        self.devices[0].info()
-    }
-
-    /// The label that test names end with, such as `pocl`.
-    pub fn label(&self) -> &str {
-        self.info().platform.as_str()
-    }
-
-    /// The name that the driver gives.
-    pub fn name(&self) -> &str {
-        self.info().platform_name.as_str()
-    }
-
-    /// The devices, which share the context.
-    pub fn devices(&self) -> &[Device] {
-        &self.devices
-    }
-
-    /// The context, for your own host code.
-    pub fn context(&self) -> &opencl3::context::Context {
-        self.devices[0].context()
-    }
-
-    /// Starts a program that is built for every device.
-    pub fn program(&self, source: impl OneOrMany<Source>) -> ProgramBuilder {
-        ProgramBuilder::new(self.devices.clone(), &source)
     }
 }

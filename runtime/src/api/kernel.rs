@@ -1,11 +1,13 @@
 //! Launching a kernel from host code.
 
-use super::{Arg, Args, Device};
+use super::arg::{Arg, Args};
+use super::device::Device;
 use crate::data::Dims;
 use crate::failure::Result;
 use crate::geometry::Geometry;
-use crate::opencl::{self, Argument, Param};
-use crate::progress::{self, Stage};
+use crate::opencl::{self, Argument};
+use crate::progress::Stage;
+use crate::signature::Param;
 use std::fmt;
 use std::rc::Rc;
 
@@ -19,6 +21,7 @@ pub struct Kernel {
     device: Device,
     built: Rc<opencl::Kernel>,
     geometry: Geometry,
+    /// The arguments that [`Self::arg`] has bound.
     named: Vec<(String, Argument)>,
 }
 
@@ -98,17 +101,13 @@ impl Kernel {
             bound.iter().filter(|slot| slot.is_none()).count(),
         )?;
         let mut positional = positional.into_iter();
-        let arguments: Vec<_> = bound
-            .into_iter()
-            .filter_map(|slot| slot.or_else(|| positional.next()))
-            .collect();
-        let launched = self.built.launch(
-            self.device.context,
-            self.device.index,
-            &self.geometry,
-            &arguments,
-        );
-        progress::enter(Stage::Rust);
+        let mut arguments = Vec::with_capacity(bound.len());
+        for slot in bound {
+            arguments.extend(slot.or_else(|| positional.next()));
+        }
+        let session = &self.device.attempt.session;
+        let launched = session.launch(&self.device.queue, &self.built, &self.geometry, &arguments);
+        session.progress.enter(Stage::Rust);
         launched.map(drop)
     }
 }

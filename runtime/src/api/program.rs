@@ -1,9 +1,11 @@
 //! Building a program, and asking it about itself.
 
-use super::{Device, Kernel};
+use super::device::Device;
+use super::kernel::Kernel;
+use super::platform::Platform;
 use crate::failure::Result;
 use crate::opencl;
-use crate::progress::{self, Stage};
+use crate::progress::Stage;
 use crate::source::{Define, OneOrMany, Recipe, Source};
 use std::fmt;
 use std::path::PathBuf;
@@ -17,8 +19,22 @@ pub struct ProgramBuilder {
     recipe: Recipe,
 }
 
+impl Device {
+    /// Starts a program from a file, a [`Source`], or a list of those.
+    pub fn program(&self, source: impl OneOrMany<Source>) -> ProgramBuilder {
+        ProgramBuilder::new(vec![self.clone()], &source)
+    }
+}
+
+impl Platform {
+    /// Starts a program that is built for every device.
+    pub fn program(&self, source: impl OneOrMany<Source>) -> ProgramBuilder {
+        ProgramBuilder::new(self.devices().to_vec(), &source)
+    }
+}
+
 impl ProgramBuilder {
-    pub(super) fn new(devices: Vec<Device>, source: &dyn OneOrMany<Source>) -> Self {
+    fn new(devices: Vec<Device>, source: &dyn OneOrMany<Source>) -> Self {
         let mut recipe = Recipe::default();
         source.append_to(&mut recipe.sources);
         Self { devices, recipe }
@@ -44,9 +60,14 @@ impl ProgramBuilder {
 
     /// Builds it, or takes it from the cache.
     pub fn build(self) -> Result<Program> {
-        let positions: Vec<_> = self.devices.iter().map(|device| device.index).collect();
-        let built = self.devices[0].context.build(&self.recipe, &positions);
-        progress::enter(Stage::Rust);
+        let session = &self.devices[0].attempt.session;
+        let queues: Vec<_> = self
+            .devices
+            .iter()
+            .map(|device| device.queue.clone())
+            .collect();
+        let built = session.build(&self.recipe, &queues);
+        session.progress.enter(Stage::Rust);
         Ok(Program {
             built: built?,
             devices: self.devices,
@@ -67,7 +88,7 @@ impl Program {
         let device = &self.devices[0];
         Ok(Kernel::new(
             device.clone(),
-            self.built.kernel(device.context, name)?,
+            device.attempt.session.kernel(&self.built, name)?,
         ))
     }
 
@@ -82,7 +103,7 @@ impl Program {
 
     /// Its sources, one after another, without defines or included files. Empty for SPIR-V and binaries.
     pub fn source(&self) -> &str {
-        &self.built.assembly.original
+        &self.built.origin.assembly.original
     }
 
     /// The devices that it was built for.
@@ -108,6 +129,6 @@ impl Program {
 
 impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Program({})", self.built.recipe.name())
+        write!(f, "Program({})", self.built.origin.recipe.name())
     }
 }

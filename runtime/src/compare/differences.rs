@@ -20,10 +20,6 @@ pub fn set_listed_by_assertions(count: usize) {
     LISTED.set(count);
 }
 
-pub fn listed_at_most() -> usize {
-    LISTED.get()
-}
-
 /// The `with = f` of an assertion or of a field.
 pub type With<'a, T> = Option<&'a dyn Fn(&T, &T) -> bool>;
 

@@ -11,8 +11,8 @@ mod results;
 mod tests;
 
 pub use arrays::{Comparison, Margin, Place, compare, zeros_would_pass};
-pub use bounds::{Rule, ulp_size};
-pub use differences::{Differences, Part, With, listed_at_most, set_listed_by_assertions};
+pub use bounds::{Bounds, Closeness, Rule, ulp_size};
+pub use differences::{Differences, Part, With, set_listed_by_assertions};
 pub use evidence::Evidence;
 pub use explain::{explain, explain_unwritten};
 pub use results::{ByFields, ByLayout, Item, MadeOf, Results};

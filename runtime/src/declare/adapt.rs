@@ -3,7 +3,8 @@
 //! A parameter may have any type, so generated code asks what a type can do by calling a method on
 //! `&Probe(..)`: the impl with a bound is found first, and the one on `&Probe` is the fallback.
 
-use super::case::{BufferSpec, Case, Contents, TypedBuffer};
+use super::case::Case;
+use super::inputs::{BufferSpec, Contents, TypedBuffer};
 use super::listing::Needs;
 use crate::api::Arg;
 use crate::compare::{ByFields, ByLayout, Results};

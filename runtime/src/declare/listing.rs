@@ -6,30 +6,38 @@ use crate::limits::TESTS_PER_FUNCTION;
 use crate::source::{OneOrMany, assumes_finite};
 use std::collections::HashMap;
 
-/// One `fails(..)`.
+/// One `fails(..)`, with each of its keys that is given.
 #[derive(Clone, Debug, Default)]
 pub struct KnownFailure {
+    /// The selector of the devices on which the test fails.
     pub on: Option<String>,
     pub kind: Option<Kind>,
+    /// Text that the failure's report must hold.
     pub message: Option<String>,
     pub reason: Option<String>,
 }
 
+/// What one test needs of a device, and the other keys that are known when tests are listed.
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
     pub fp64: bool,
     pub images: bool,
     pub spirv: bool,
     pub extensions: Vec<String>,
+    /// The least version of OpenCL, as the test spells it.
     pub opencl: Option<String>,
     /// The local sizes that no `#[sizes]` or `#[random]` parameter decides.
     pub groups: Vec<Extents>,
+    /// Whether the build options promise the compiler that there is no NaN or infinity.
     pub finite_only: bool,
+    /// The selector of the only devices that the test is for.
     pub devices: Option<String>,
-    /// A selector, or none for everywhere, and a reason.
+    /// The selector, or none for everywhere, and the reason of each `skip(..)`.
     pub skips: Vec<(Option<String>, String)>,
     pub fails: Vec<KnownFailure>,
+    /// The kind of each `allow(..)`.
     pub allowed: Vec<Kind>,
+    /// The seconds that each case may take.
     pub timeout: Option<f64>,
 }
 
@@ -51,7 +59,7 @@ impl Needs {
     }
 
     pub fn timeout(&mut self, seconds: impl Numeric) -> Result {
-        self.timeout = Some(super::seconds(seconds)?);
+        self.timeout = Some(super::plan::seconds(seconds)?);
         Ok(())
     }
 }
@@ -66,16 +74,19 @@ pub struct Combination {
     pub needs: Needs,
 }
 
+/// The combinations of one function's listed values, as generated code goes through them.
 #[derive(Default)]
 pub struct Listing {
+    /// For each list of values, the part of a test's name that each value gives.
     axes: Vec<Vec<String>>,
-    /// Of the next combination.
+    /// The number of the next combination.
     position: usize,
+    /// The combinations that `assume` has kept.
     pub rows: Vec<Combination>,
 }
 
 impl Listing {
-    /// An endless iterator ends here in an error.
+    /// Stops one past the limit, so that an endless iterator ends in an error.
     pub fn values<T>(values: impl Iterator<Item = T>) -> Vec<T> {
         values.take(TESTS_PER_FUNCTION + 1).collect()
     }
@@ -95,30 +106,24 @@ impl Listing {
             );
         }
         let mut repeats: HashMap<String, usize> = HashMap::new();
-        let label = |index: usize| {
-            let part = |(name, shown): (&&str, Option<String>)| {
-                let written = written
-                    .get(index)
-                    .filter(|_| names.len() == 1)
-                    .map(|text| text.replace(' ', ""));
-                format!(
-                    "::{name}={}",
-                    shown
-                        .or(written)
-                        .map_or_else(|| format!("#{index}"), |text| tidy(&text))
-                )
-            };
-            let label: String = names.iter().zip(show(index)).map(part).collect();
-            match *repeats
-                .entry(label.clone())
-                .and_modify(|count| *count += 1)
-                .or_insert(1)
-            {
-                1 => label,
-                nth => format!("{label}#{nth}"),
+        let mut labels = Vec::with_capacity(len);
+        for index in 0..len {
+            let written = written.get(index).filter(|_| names.len() == 1);
+            let mut label = String::new();
+            for (name, shown) in names.iter().zip(show(index)) {
+                label += &match shown.or_else(|| Some(written?.replace(' ', ""))) {
+                    Some(text) => format!("::{name}={}", tidy(&text)),
+                    None => format!("::{name}=#{index}"),
+                };
             }
-        };
-        self.axes.push((0..len).map(label).collect());
+            let count = repeats.entry(label.clone()).or_default();
+            *count += 1;
+            if *count > 1 {
+                label += &format!("#{count}");
+            }
+            labels.push(label);
+        }
+        self.axes.push(labels);
         Ok(())
     }
 
@@ -131,16 +136,18 @@ impl Listing {
         if self.position == self.combinations() {
             return None;
         }
-        let (mut picks, mut rest) = (vec![0; self.axes.len()], self.position);
+        // The last list changes fastest.
+        let mut picks = vec![0; self.axes.len()];
+        let mut rest = self.position;
         for (pick, axis) in picks.iter_mut().zip(&self.axes).rev() {
-            (*pick, rest) = (rest % axis.len(), rest / axis.len());
+            *pick = rest % axis.len();
+            rest /= axis.len();
         }
         self.position += 1;
-        let label = picks
-            .iter()
-            .zip(&self.axes)
-            .map(|(&pick, axis)| axis[pick].as_str())
-            .collect();
+        let mut label = String::new();
+        for (&pick, axis) in picks.iter().zip(&self.axes) {
+            label += &axis[pick];
+        }
         Some(Combination {
             label,
             picks,
@@ -165,9 +172,11 @@ fn tidy(text: &str) -> String {
         .filter(|inner| !inner.is_empty());
     let tight = match unquoted {
         Some(string) => string.replace("\\\"", "\""),
-        None => [(", ", ","), (": ", ":"), (" { ", "{"), (" }", "}")]
-            .iter()
-            .fold(text.to_owned(), |text, (from, to)| text.replace(from, to)),
+        None => text
+            .replace(", ", ",")
+            .replace(": ", ":")
+            .replace(" { ", "{")
+            .replace(" }", "}"),
     };
     let tidy = tight
         .replace("::", ".")

@@ -1,7 +1,8 @@
 //! What the keys of `#[kernel_test(..)]` and the bounds of its results come to in one case.
 
 use crate::compare::Rule;
-use crate::data::{Array, Element, Layout, Tolerance, from_bytes};
+use crate::data::{Array, Element, Layout, Numeric, Tolerance, from_bytes};
+use crate::failure::{Result, refuse};
 use crate::generate::{Domain, Span};
 use crate::geometry::Geometry;
 use crate::opencl::Argument;
@@ -9,17 +10,23 @@ use crate::source::Recipe;
 
 /// One entry of `args(..)`.
 pub enum ArgSource {
+    /// The test's parameter with this name.
     Param(&'static str),
     /// A part of a buffer parameter.
     View(&'static str, Span),
+    /// Any other expression.
     Value(Argument),
 }
 
+/// One launch of a pipeline.
 #[derive(Default)]
 pub struct Launch {
+    /// The kernel's name.
     pub kernel: String,
     pub geometry: Geometry,
+    /// Every argument, if `args(..)` gives them by position.
     pub positional: Option<Vec<ArgSource>>,
+    /// The arguments that `args(..)` gives by name.
     pub named: Vec<(&'static str, ArgSource)>,
 }
 
@@ -29,9 +36,11 @@ pub struct Plan<'a> {
     pub launches: Vec<Launch>,
     /// The launches of `against = launch(..)`.
     pub reference_launches: Vec<Launch>,
-    /// Each compared result's slot, and how it is compared.
+    /// The position of each compared result among the buffer parameters, and how it is compared.
     pub rules: Vec<(usize, Rule<'a>)>,
+    /// The case's seconds, if they depend on its values.
     pub timeout: Option<f64>,
+    /// What to measure, for a `function` test.
     pub accuracy: Option<Accuracy<'a>>,
 }
 
@@ -70,6 +79,7 @@ pub type ExactValues<'a> = dyn Fn(&[Array], &mut [f64]) + Sync + 'a;
 /// A test of one function's accuracy.
 pub struct Accuracy<'a> {
     pub function: String,
+    /// The name, type and domain of each operand.
     pub operands: Vec<(&'static str, &'static Layout, Domain)>,
     /// The function's return type, if it is not that of its first float operand.
     pub returns: Option<&'static Layout>,
@@ -77,4 +87,13 @@ pub struct Accuracy<'a> {
     /// The operation whose bound in the specification applies.
     pub spec: Option<String>,
     pub reference: Box<ExactValues<'a>>,
+}
+
+/// The value of a `timeout` key.
+pub fn seconds(timeout: impl Numeric) -> Result<f64> {
+    let seconds = timeout.to_number().to_f64();
+    if seconds.is_nan() || seconds <= 0.0 {
+        refuse!("`timeout = {seconds}` is not a positive number of seconds");
+    }
+    Ok(seconds)
 }

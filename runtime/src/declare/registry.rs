@@ -1,36 +1,46 @@
-//! The registry of spec tests.
+//! The registry of the functions that are marked `#[kernel_test]`.
 
-use super::{Case, Listing};
+use super::case::Case;
+use super::listing::Listing;
 use crate::failure::Result;
 use std::sync::LazyLock;
 
+/// How a test is written, which decides where it runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
-    /// It has a `source`, and its body is the reference.
+    /// It has a `source`, and the runner launches its kernels.
     Kernel,
     /// It measures a function's accuracy.
     Function,
+    /// It takes a `&Device`.
     Device,
+    /// It takes a `&Platform`.
     Platform,
+    /// It has no device.
     Host,
 }
 
+/// What a test's `against` key says.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ReferenceKind {
-    /// The body, or another kernel: something that the worker computes itself.
+    /// There is no such key.
     Body,
+    Kernel,
     Devices,
     Snapshot,
 }
 
 /// One choice of `types(..)`.
 pub struct Variant {
+    /// `::T=f32`, or nothing.
     pub label: &'static str,
     pub list: fn(&mut Listing) -> Result,
     pub evaluate: fn(&mut Case) -> Result,
 }
 
+/// What is known of a test function at compile time.
 pub struct TestFunction {
+    /// The path of its module, which starts with the crate's name.
     pub module: &'static str,
     pub name: &'static str,
     pub file: &'static str,
@@ -38,15 +48,19 @@ pub struct TestFunction {
     pub form: Form,
     pub reference: ReferenceKind,
     pub variants: &'static [Variant],
-    /// With its reason, which may be empty.
+    /// The reason of its `#[ignore]`, which may be empty.
     pub ignore: Option<&'static str>,
-    /// With the text that the panic must hold.
+    /// The text that its `#[should_panic]` expects, which may be empty.
     pub should_panic: Option<&'static str>,
+    /// Whether each of its tests needs a fresh process.
     pub isolate: bool,
     /// How many `#[sizes]` parameters it has.
     pub sizes: usize,
+    /// Whether it has a `#[random]` parameter, so that data sets make a difference.
     pub random: bool,
+    /// Whether one of those is a single value.
     pub random_scalars: bool,
+    /// Whether its body is empty, although no other reference takes its place.
     pub empty_body: bool,
 }
 
@@ -64,21 +78,22 @@ impl TestFunction {
     pub fn location(&self) -> String {
         format!("{}:{}", self.file, self.line)
     }
+
+    /// Whether its reference is results that another run has kept.
+    pub fn uses_recordings(&self) -> bool {
+        matches!(
+            self.reference,
+            ReferenceKind::Devices | ReferenceKind::Snapshot
+        )
+    }
 }
 
-/// Every record, in an order that the runner and its workers agree on.
+/// Every test function, in an order that the runner and its workers agree on.
 pub fn functions() -> &'static [&'static TestFunction] {
-    static RECORDS: LazyLock<Vec<&TestFunction>> = LazyLock::new(|| {
+    static FUNCTIONS: LazyLock<Vec<&TestFunction>> = LazyLock::new(|| {
         let mut functions: Vec<_> = inventory::iter::<TestFunction>.into_iter().collect();
-        functions.sort_by_cached_key(|record| (record.path(), record.module, record.line));
+        functions.sort_by_cached_key(|function| (function.path(), function.module, function.line));
         functions
     });
-    &RECORDS
-}
-
-/// What `main!()` knows of the test target that it stands in.
-#[derive(Clone, Copy)]
-pub struct Target {
-    pub package: &'static str,
-    pub crate_name: &'static str,
+    &FUNCTIONS
 }

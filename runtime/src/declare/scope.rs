@@ -1,6 +1,6 @@
 //! What one call of a test's body borrows.
 
-use super::case::{Contents, TypedBuffer};
+use super::inputs::{Contents, TypedBuffer};
 use crate::api::{Device, Platform};
 use crate::data::{Array, Element, Extents, Image, Scalar};
 use crate::failure::Result;
@@ -22,18 +22,20 @@ pub struct GlobalId {
     pub z: usize,
 }
 
+/// A buffer's contents, as one call of the body has them.
 pub enum Lent<'a> {
     Shared(&'a Array),
     Exclusive(&'a mut Array),
 }
 
 pub struct Scope<'a> {
-    /// One for each slot, until the body takes it.
+    /// The contents of each buffer parameter, until the body takes them.
     pub(crate) lent: Vec<Cell<Option<Lent<'a>>>>,
-    /// The work-items and their offset.
-    pub(crate) grid: (Extents, [usize; 3]),
+    /// The global size and the offset that [`GlobalId`] runs over.
+    pub(crate) ids: (Extents, [usize; 3]),
+    /// The devices of a test that has host code of its own.
     pub(crate) platform: Option<Platform>,
-    /// The body is computing what a device that flushes subnormal inputs would.
+    /// Whether the body is computing what a device that flushes subnormal inputs would.
     pub(crate) flushed: bool,
 }
 
@@ -80,25 +82,27 @@ impl<'a> Scope<'a> {
     }
 
     pub fn image_mut<T: Element, const RANK: usize>(&self, slot: usize) -> ImageMut<'a, T, RANK> {
-        let home = self.exclusive(slot);
+        let array = self.exclusive(slot);
         ImageMut {
-            image: Image::copy_of(home.as_slice(), home.shape),
-            home,
+            image: Image::copy_of(array.as_slice(), array.shape),
+            array,
         }
     }
 
+    /// A single value as the body is to see it.
     pub fn scalar<T: Element>(&self, value: T) -> T {
-        if self.flushed {
-            flush_subnormals(&Array::from_slice(&[value]))
-                .map_or(value, |flushed| flushed.as_slice()[0])
-        } else {
-            value
+        if self.flushed
+            && let Some(flushed) = flush_subnormals(&Array::from_slice(&[value]))
+        {
+            return flushed.as_slice()[0];
         }
+        value
     }
 
     pub fn ids(&self) -> impl Iterator<Item = GlobalId> + use<> {
-        let ([width, height, _], [x, y, z]) = (self.grid.0.sizes, self.grid.1);
-        (0..self.grid.0.count()).map(move |i| GlobalId {
+        let (global, [x, y, z]) = self.ids;
+        let [width, height, _] = global.sizes;
+        (0..global.count()).map(move |i| GlobalId {
             x: x + i % width,
             y: y + i / width % height,
             z: z + i / width / height,
@@ -127,6 +131,7 @@ impl<T: Element> TypedBuffer<T> {
 
 /// A copy with its `f32` subnormals set to zero, if it has any.
 pub fn flush_subnormals(array: &Array) -> Option<Array> {
+    const SIGN: u64 = 1 << 31;
     let mut flushed = None;
     for leaf in array
         .layout
@@ -134,23 +139,20 @@ pub fn flush_subnormals(array: &Array) -> Option<Array> {
         .iter()
         .filter(|leaf| leaf.scalar == Scalar::F32)
     {
-        for index in (0..array.len())
-            .filter(|&index| Scalar::F32.is_subnormal(array.number(index, leaf).to_f64()))
-        {
-            flushed.get_or_insert_with(|| array.clone()).set_bits(
-                index,
-                leaf,
-                array.bits(index, leaf) & 1 << 31,
-            );
+        for index in 0..array.len() {
+            if Scalar::F32.is_subnormal(array.number(index, leaf).to_f64()) {
+                let copy = flushed.get_or_insert_with(|| array.clone());
+                copy.set_bits(index, leaf, array.bits(index, leaf) & SIGN);
+            }
         }
     }
     flushed
 }
 
-/// An image that the body may write. Its pixels go home when the call ends.
+/// An image that the body may write. Its pixels are copied back when the call ends.
 pub struct ImageMut<'a, T: Element, const RANK: usize> {
     image: Image<T, RANK>,
-    home: &'a mut Array,
+    array: &'a mut Array,
 }
 
 impl<T: Element, const RANK: usize> Deref for ImageMut<'_, T, RANK> {
@@ -168,6 +170,6 @@ impl<T: Element, const RANK: usize> DerefMut for ImageMut<'_, T, RANK> {
 
 impl<T: Element, const RANK: usize> Drop for ImageMut<'_, T, RANK> {
     fn drop(&mut self) {
-        self.home.as_mut_slice().copy_from_slice(&self.image);
+        self.array.as_mut_slice().copy_from_slice(&self.image);
     }
 }

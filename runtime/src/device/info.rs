@@ -1,6 +1,9 @@
-//! What is known about a device without opening it. Plain data.
+//! What is known about a device without opening it.
 
-use crate::data::Extents;
+use super::capabilities::Capabilities;
+use crate::data::{Extents, Layout};
+use crate::failure::{Result, refuse};
+use crate::limits::BUFFER_BYTES;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,49 +17,77 @@ pub enum DeviceKind {
 }
 
 impl DeviceKind {
+    /// The word that selects it.
     pub fn name(self) -> &'static str {
-        ["cpu", "gpu", "accelerator", "simulator"][self as usize]
+        match self {
+            Self::Cpu => "cpu",
+            Self::Gpu => "gpu",
+            Self::Accelerator => "accelerator",
+            Self::Simulator => "simulator",
+        }
     }
 }
 
+/// Where the loader lists a device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Position {
+    /// The position of its platform.
+    pub platform: usize,
+    /// Its position within that platform.
+    pub device: usize,
+}
+
+/// The names and values of environment variables.
+pub type Variables = Vec<(String, String)>;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DeviceInfo {
-    /// As in test names: `pocl-cpu0`.
+    /// The label in test names: `pocl-cpu0`.
     pub label: String,
     /// The platform's label, which is `driver` unless two platforms share that.
     pub platform: String,
     /// The platform's short name: `pocl`.
     pub driver: String,
-    /// The platform's position, and the device's within it.
-    pub index: (usize, usize),
+    pub position: Position,
     pub kind: DeviceKind,
+    /// The device's name, as the driver gives it.
     pub name: String,
     pub platform_name: String,
     pub platform_version: String,
+    /// The device's version, such as `OpenCL 3.0 CUDA`.
     pub version: String,
     pub driver_version: String,
+    /// Its extensions and its features of OpenCL C, separated by spaces.
     pub extensions: String,
     pub fp64: bool,
     pub images: bool,
     pub spirv: bool,
-    /// It keeps `f32` subnormals instead of flushing them.
+    /// Whether it keeps `f32` subnormals instead of flushing them.
     pub subnormals: bool,
     pub embedded_profile: bool,
+    /// The most work-items in a group.
     pub max_group: usize,
+    /// The most work-items along each axis of a group.
     pub max_group_sizes: Vec<usize>,
+    /// The most bytes in one buffer.
     pub max_buffer: u64,
+    /// The bytes of local memory that a group has.
     pub local_memory: u64,
-    /// Of a sub-buffer's start, in bytes.
+    /// The bytes that the start of a sub-buffer must be a multiple of.
     pub alignment: usize,
     /// The driver's shared library, if the system tells.
     pub library: Option<String>,
-    /// The variables under which a worker finds this device and loads no other driver.
-    pub route: Vec<(String, String)>,
+    /// The variables that a worker needs to find this device, if the usual loader does not.
+    pub variables: Variables,
 }
 
 impl DeviceInfo {
-    pub fn is_simulator(&self) -> bool {
-        self.kind == DeviceKind::Simulator
+    pub fn capabilities(&self) -> &'static Capabilities {
+        match self.kind {
+            DeviceKind::Cpu => &Capabilities::CPU,
+            DeviceKind::Gpu | DeviceKind::Accelerator => &Capabilities::GPU,
+            DeviceKind::Simulator => &Capabilities::SIMULATOR,
+        }
     }
 
     pub fn has_extension(&self, extension: &str) -> bool {
@@ -72,79 +103,50 @@ impl DeviceInfo {
 
     /// Why this local size cannot run here, if it cannot.
     pub fn refuses_group(&self, local: Extents) -> Option<String> {
-        let per_axis = local
-            .sizes
-            .iter()
-            .zip(&self.max_group_sizes)
-            .find(|(size, limit)| size > limit)
-            .map(|(_, &limit)| limit);
-        let limit = (local.count() > self.max_group)
-            .then_some(self.max_group)
-            .or(per_axis)?;
-        Some(format!(
-            "local size {local} is above the device's limit of {limit}"
-        ))
+        let above = |limit| {
+            Some(format!(
+                "local size {local} is above the device's limit of {limit}"
+            ))
+        };
+        if local.count() > self.max_group {
+            return above(self.max_group);
+        }
+        for (&size, &limit) in local.sizes.iter().zip(&self.max_group_sizes) {
+            if size > limit {
+                return above(limit);
+            }
+        }
+        None
     }
 
-    /// Whether both describe one device, perhaps found by different routes.
+    /// Whether both describe one device, even if different loaders found it.
     pub fn is_same(&self, other: &Self) -> bool {
-        (
-            &self.platform_name,
-            &self.platform_version,
-            &self.name,
-            self.index.1,
-        ) == (
-            &other.platform_name,
-            &other.platform_version,
-            &other.name,
-            other.index.1,
-        )
+        self.platform_name == other.platform_name
+            && self.platform_version == other.platform_version
+            && self.name == other.name
+            && self.position.device == other.position.device
     }
 }
 
-pub fn short_name(platform_name: &str) -> String {
-    let name = platform_name.to_lowercase();
-    let known = ["oclgrind", "rusticl", "nvidia", "intel", "apple", "amd"]
-        .into_iter()
-        .find(|known| name.contains(known));
-    let first_word = name
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .find(|word| !word.is_empty());
-    if name.contains("portable computing") {
-        "pocl"
-    } else {
-        known.or(first_word).unwrap_or("opencl")
-    }
-    .to_owned()
-}
-
-/// Sorts and labels devices. Labels do not depend on the order in which the loader lists platforms.
-pub fn assign_labels(devices: &mut [DeviceInfo]) {
-    devices.sort_by_key(|device| {
-        (
-            device.driver.clone(),
-            device.platform_name.clone(),
-            device.platform_version.clone(),
-            device.index,
-        )
-    });
-    for at in 0..devices.len() {
-        let (earlier, [device, ..]) = devices.split_at_mut(at) else {
-            break;
-        };
-        let siblings = || earlier.iter().filter(|other| other.driver == device.driver);
-        let number = siblings().filter(|other| other.kind == device.kind).count();
-        let platforms_before = siblings()
-            .filter(|other| other.index.1 == 0 && other.index.0 != device.index.0)
-            .count();
-        device.label = format!(
-            "{}-{}{number}",
-            device.driver,
-            ["cpu", "gpu", "acc", "sim"][device.kind as usize]
+/// Refuses a buffer that is too large for the device, or for us, before memory is asked for.
+pub fn check_buffer_size(
+    name: &str,
+    layout: &Layout,
+    shape: Extents,
+    device: Option<&DeviceInfo>,
+) -> Result {
+    let bytes = shape.count() as u128 * layout.size as u128;
+    let (owner, limit) = match device {
+        Some(device) if device.max_buffer < BUFFER_BYTES => {
+            (device.label.as_str(), device.max_buffer)
+        }
+        _ => ("kernel-test", BUFFER_BYTES),
+    };
+    if bytes > limit.into() {
+        refuse!(
+            "`{name}` needs {bytes} bytes, which is larger than the limit of {limit} bytes that \
+             {owner} allows for one buffer"
         );
-        device.platform = match platforms_before {
-            0 => device.driver.clone(),
-            before => format!("{}{}", device.driver, before + 1),
-        };
     }
+    Ok(())
 }

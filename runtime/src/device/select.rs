@@ -1,16 +1,16 @@
 //! Device selectors: `gpu,pocl,not:rusticl`.
 
-use super::info::DeviceInfo;
+use super::info::{DeviceInfo, Position};
 
-/// These never match by a part of a name: PoCL's device is called `..Intel(R) Xeon(R) CPU..`.
-const DRIVERS: [&str; 7] = [
-    "pocl", "nvidia", "intel", "amd", "apple", "rusticl", "oclgrind",
-];
+use super::labels::KNOWN_DRIVERS;
+
 const TYPES: [&str; 4] = ["cpu", "gpu", "accelerator", "simulator"];
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Selector {
+    /// A device must match one of these terms, if there are any.
     pub wanted: Vec<String>,
+    /// It must match none of these, which follow `not:`.
     pub unwanted: Vec<String>,
 }
 
@@ -32,8 +32,11 @@ impl Selector {
 
     pub fn matches(&self, device: &DeviceInfo) -> bool {
         let names = |term: &String| term_names(term, device);
-        (self.wanted.is_empty() || self.wanted.iter().any(names))
-            && !self.unwanted.iter().any(names)
+        (self.wanted.is_empty() || self.wanted.iter().any(names)) && !self.excludes(device)
+    }
+
+    pub fn excludes(&self, device: &DeviceInfo) -> bool {
+        self.unwanted.iter().any(|term| term_names(term, device))
     }
 }
 
@@ -42,11 +45,16 @@ pub fn term_names(term: &str, device: &DeviceInfo) -> bool {
     if let Some((platform, position)) = term.split_once(':')
         && let (Ok(platform), Ok(position)) = (platform.parse(), position.parse())
     {
-        return device.index == (platform, position);
+        return device.position
+            == Position {
+                platform,
+                device: position,
+            };
     }
     match term {
         _ if TYPES.contains(&term) => device.kind.name() == term,
-        _ if DRIVERS.contains(&term) => device.driver == term,
+        // These never match a part of a name: PoCL's device is called `..Intel(R) Xeon(R) CPU..`.
+        _ if KNOWN_DRIVERS.iter().any(|(_, driver)| *driver == term) => device.driver == term,
         // `nvidia-gpu1` is not `nvidia-gpu10`.
         _ if term == device.platform
             || term == device.label.trim_end_matches(|c: char| c.is_ascii_digit()) =>
@@ -69,8 +77,8 @@ mod tests {
     use proptest::prelude::*;
 
     fn devices() -> Vec<DeviceInfo> {
-        let device = |index, driver: &str, kind, name: &str| DeviceInfo {
-            index,
+        let device = |(platform, device), driver: &str, kind, name: &str| DeviceInfo {
+            position: Position { platform, device },
             driver: driver.into(),
             kind,
             name: name.into(),

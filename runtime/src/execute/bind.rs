@@ -1,16 +1,21 @@
 //! Matching a test's parameters to a kernel's.
 
+use crate::data::Number;
 use crate::declare::{ArgSource, Inputs, Launch};
-use crate::failure::{Error, Failure, Kind, Result};
+use crate::failure::{Failure, Kind, Label, Result, nearest};
+use crate::generate::Span;
 use crate::geometry::Geometry;
-use crate::opencl::{Argument, Context, Kernel, Program, Signature};
+use crate::opencl::{Argument, Kernel, Program, Session};
+use crate::signature::{Signature, find_name};
 use std::ops::Range;
 use std::rc::Rc;
 
+/// What one of a kernel's parameters is given.
 pub enum Binding {
     Value(Argument),
-    /// A buffer parameter, or these elements of it. The buffer is made anew for each attempt.
-    Slot(usize, Option<Range<usize>>),
+    /// The buffer parameter at this position, or these elements of it. Its memory is made anew for
+    /// each run.
+    Buffer(usize, Option<Range<usize>>),
 }
 
 /// A launch with a binding for each of its kernel's parameters.
@@ -20,26 +25,26 @@ pub struct BoundLaunch<'a> {
     pub bindings: Vec<Binding>,
 }
 
+impl BoundLaunch<'_> {
+    fn takes(&self, buffer: usize) -> bool {
+        let mut bindings = self.bindings.iter();
+        bindings
+            .any(|binding| matches!(binding, Binding::Buffer(position, _) if *position == buffer))
+    }
+}
+
+/// Binds a pipeline, which must pass every result to some kernel.
 pub fn bind_all<'a>(
-    context: &Context,
+    session: &Session,
     program: &Rc<Program>,
     launches: &'a [Launch],
     inputs: &Inputs,
 ) -> Result<Vec<BoundLaunch<'a>>> {
-    let (mut bound, mut is_bound) = (
-        Vec::with_capacity(launches.len()),
-        vec![false; inputs.slots.len()],
-    );
+    let mut bound = Vec::with_capacity(launches.len());
     for launch in launches {
-        let kernel = program.kernel(context, &launch.kernel)?;
-        let bindings = bind(&kernel.signature, launch, inputs).map_err(|failure| {
-            Error::from(failure.fact(crate::failure::Label::Kernel, kernel.describe(None)))
-        })?;
-        for binding in &bindings {
-            if let Binding::Slot(slot, _) = binding {
-                is_bound[*slot] = true;
-            }
-        }
+        let kernel = session.kernel(program, &launch.kernel)?;
+        let bindings = bind(&kernel.signature, launch, inputs)
+            .map_err(|failure| failure.fact(Label::Kernel, kernel.describe(None)))?;
         bound.push(BoundLaunch {
             kernel,
             geometry: &launch.geometry,
@@ -49,18 +54,9 @@ pub fn bind_all<'a>(
     let Some(last) = bound.last() else {
         return Ok(bound);
     };
-    for (slot, is_bound) in inputs.slots.iter().zip(is_bound) {
-        if slot.is_result() && !is_bound {
-            let (name, signature) = (slot.spec.name, &last.kernel.signature);
-            return Err(signature
-                .misfit(format!(
-                    "the result `{name}` is not passed to any kernel, so nothing would write it"
-                ))
-                .suggest(name, signature.names())
-                .hint(format!(
-                    "rename it, or bind it with `args(parameter = {name})`"
-                ))
-                .into());
+    for (position, buffer) in inputs.buffers.iter().enumerate() {
+        if buffer.is_result() && !bound.iter().any(|launch| launch.takes(position)) {
+            return Err(unbound_result(buffer.spec.name, &last.kernel.signature).into());
         }
     }
     Ok(bound)
@@ -71,118 +67,117 @@ fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<B
         signature.require_count(positional.len(), signature.params.len())?;
         return positional
             .iter()
-            .map(|bound| resolve(bound, inputs))
+            .map(|source| resolve(source, inputs))
             .collect();
     }
-    if launch.named.is_empty()
-        && let Some(bindings) = by_exact_names(signature, inputs)
-    {
-        return Ok(bindings);
-    }
     signature.require_names()?;
-    let named = launch
-        .named
-        .iter()
-        .map(|(name, bound)| Ok((signature.position(name)?, bound)))
-        .collect::<Result<Vec<_>, Failure>>()?;
-    let ours: Vec<&'static str> = inputs
-        .values
-        .iter()
-        .map(|value| value.0)
-        .chain(inputs.slots.iter().map(|slot| slot.spec.name))
-        .collect();
-    let binding = |(position, wanted): (usize, &str)| {
-        if let Some((_, bound)) = named.iter().find(|named| named.0 == position) {
-            return resolve(bound, inputs);
-        }
-        // In `(int N, int n)`, the test's `n` is not for `N`.
-        let is_free =
-            |name: &&str| *name == wanted || signature.position(name).ok() == Some(position);
-        match Signature::find(wanted, ours.iter().copied())
-            .map(|found| ours[found])
-            .filter(is_free)
-        {
-            Some(name) => resolve(&ArgSource::Param(name), inputs),
-            None => {
-                let spare = || {
-                    ours.iter()
-                        .copied()
-                        .filter(|name| signature.position(name).is_err())
-                };
-                let failure =
-                    signature.misfit(format!("the kernel's parameter `{wanted}` has no argument"));
-                let mut failure = failure;
-                if let Some(nearest) = crate::failure::nearest(wanted, spare()) {
-                    failure = failure.hint(format!(
-                        "did you mean `{nearest}`? The test has that, and the kernel does not; the names must match"
-                    ));
-                } else if spare().next().is_some() {
-                    failure = failure.detail(format!(
-                        "the test's parameters that the kernel does not take: {}",
-                        spare().collect::<Vec<_>>().join(", ")
-                    ));
-                }
-                Err(failure.hint(format!(
-                    "add a parameter `{wanted}` to the test, or bind it with `args({wanted} = ..)`"
-                )))
-            }
-        }
-    };
-    signature.names().enumerate().map(binding).collect()
-}
-
-/// What most tests need, without the cost of the search for near names in every case.
-fn by_exact_names(signature: &Signature, inputs: &Inputs) -> Option<Vec<Binding>> {
+    let mut named = Vec::new();
+    for (name, source) in &launch.named {
+        named.push((signature.position(name)?, source));
+    }
     let mut bindings = Vec::with_capacity(signature.params.len());
-    for param in &signature.params {
-        bindings.push(
-            match inputs
-                .slots
-                .iter()
-                .position(|slot| slot.spec.name == param.name)
-            {
-                Some(slot) => Binding::Slot(slot, None),
-                None => Binding::Value(
-                    inputs
-                        .values
-                        .iter()
-                        .find(|value| value.0 == param.name)?
-                        .1
-                        .clone()?,
-                ),
+    for (position, param) in signature.params.iter().enumerate() {
+        let binding = match named.iter().find(|(bound, _)| *bound == position) {
+            Some((_, source)) => resolve(source, inputs)?,
+            None => match by_name(&param.name, inputs) {
+                Some(binding) => binding?,
+                None => by_other_case(signature, position, inputs)?,
             },
-        );
+        };
+        bindings.push(binding);
     }
-    Some(bindings)
+    Ok(bindings)
 }
 
-fn resolve(bound: &ArgSource, inputs: &Inputs) -> Result<Binding, Failure> {
-    let (name, span) = match bound {
-        ArgSource::Value(argument) => return Ok(Binding::Value(argument.clone())),
-        ArgSource::Param(name) => (*name, None),
-        ArgSource::View(name, span) => (*name, Some(span)),
-    };
-    if let Some(slot) = inputs.slots.iter().position(|slot| slot.spec.name == name) {
-        let index =
-            |number: crate::data::Number| usize::try_from(number.to_i128()).unwrap_or(usize::MAX);
-        let elements = span.map(|span| {
-            let end = span
-                .end
-                .map(|end| index(end).saturating_add(span.inclusive.into()));
-            span.start.map_or(0, index)..end.unwrap_or(inputs.slots[slot].initial.len())
-        });
-        return Ok(Binding::Slot(slot, elements));
+/// The binding for the test's parameter with exactly this name, if it has one.
+fn by_name(name: &str, inputs: &Inputs) -> Option<Result<Binding, Failure>> {
+    for (position, buffer) in inputs.buffers.iter().enumerate() {
+        if buffer.spec.name == name {
+            return Some(Ok(Binding::Buffer(position, None)));
+        }
     }
-    let argument = inputs
-        .values
-        .iter()
-        .find(|value| value.0 == name)
-        .and_then(|value| value.1.clone());
-    argument.map(Binding::Value).ok_or_else(|| {
-        Failure::new(
-            Kind::Signature,
-            format!("the type of `{name}` cannot be passed to a kernel"),
-        )
-        .hint("use a number, a vector, a `#[derive(Element)]` struct or a slice of those")
-    })
+    let value = inputs.values.iter().find(|value| value.name == name)?;
+    Some(
+        value
+            .argument
+            .clone()
+            .map(Binding::Value)
+            .ok_or_else(|| not_an_argument(name)),
+    )
+}
+
+/// The binding for a kernel's parameter that the test spells with other capitals.
+fn by_other_case(
+    signature: &Signature,
+    position: usize,
+    inputs: &Inputs,
+) -> Result<Binding, Failure> {
+    let wanted = &signature.params[position].name;
+    let ours = inputs.names();
+    // In a kernel with `(int N, int n)`, the test's `n` is not for `N`.
+    if let Some(found) = find_name(wanted, &ours)
+        && signature.find(ours[found]) == Some(position)
+    {
+        return resolve(&ArgSource::Param(ours[found]), inputs);
+    }
+    let mut spare = ours;
+    spare.retain(|name| signature.find(name).is_none());
+    let mut failure =
+        signature.misfit(format!("the kernel's parameter `{wanted}` has no argument"));
+    if let Some(nearest) = nearest(wanted, spare.iter().copied()) {
+        failure = failure.hint(format!(
+            "did you mean `{nearest}`? The test has that, and the kernel does not; the names must \
+             match"
+        ));
+    } else if !spare.is_empty() {
+        let spare = spare.join(", ");
+        failure = failure.detail(format!(
+            "the test's parameters that the kernel does not take: {spare}"
+        ));
+    }
+    Err(failure.hint(format!(
+        "add a parameter `{wanted}` to the test, or bind it with `args({wanted} = ..)`"
+    )))
+}
+
+fn resolve(source: &ArgSource, inputs: &Inputs) -> Result<Binding, Failure> {
+    let (name, span) = match source {
+        ArgSource::Value(argument) => return Ok(Binding::Value(argument.clone())),
+        ArgSource::Param(name) => (name, None),
+        ArgSource::View(name, span) => (name, Some(span)),
+    };
+    let mut binding = by_name(name, inputs).unwrap_or_else(|| Err(not_an_argument(name)))?;
+    if let (Binding::Buffer(position, view), Some(span)) = (&mut binding, span) {
+        *view = Some(elements(span, inputs.buffers[*position].initial.len()));
+    }
+    Ok(binding)
+}
+
+/// An end that is negative or too large becomes one that the launch refuses.
+fn elements(span: &Span, len: usize) -> Range<usize> {
+    let index = |number: Number| usize::try_from(number.to_i128()).unwrap_or(usize::MAX);
+    let end = match span.end {
+        Some(end) => index(end).saturating_add(span.inclusive.into()),
+        None => len,
+    };
+    span.start.map_or(0, index)..end
+}
+
+fn not_an_argument(name: &str) -> Failure {
+    Failure::new(
+        Kind::Signature,
+        format!("the type of `{name}` cannot be passed to a kernel"),
+    )
+    .hint("use a number, a vector, a `#[derive(Element)]` struct or a slice of those")
+}
+
+fn unbound_result(name: &str, signature: &Signature) -> Failure {
+    signature
+        .misfit(format!(
+            "the result `{name}` is not passed to any kernel, so nothing would write it"
+        ))
+        .suggest(name, signature.names())
+        .hint(format!(
+            "rename it, or bind it with `args(parameter = {name})`"
+        ))
 }

@@ -2,17 +2,26 @@
 
 mod accuracy;
 mod bind;
+mod body;
+mod budget;
+mod case;
+mod declarative;
+mod expected;
 mod explore;
-mod host;
+mod imperative;
 mod job;
-mod kernel;
+mod launches;
+mod outcome;
 mod recording;
 mod shrink;
-mod sides;
-mod spec;
 mod tally;
+mod test;
+#[cfg(test)]
+mod tests;
+mod vote;
 
 pub use explore::execute;
-pub use job::{Job, Mode, Outcome, Settings, Verdict, Worst};
-pub use recording::{RecordedCase, RecordedResult, Recording};
+pub use job::{Job, Purpose, Settings};
+pub use outcome::{Outcome, Verdict, Worst};
+pub use recording::{RecordedCase, RecordedResult, Recording, Reference};
 pub use shrink::SHRINK_TIME;

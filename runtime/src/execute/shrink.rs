@@ -1,76 +1,274 @@
 //! Making a failing case as small and plain as it can be, within a time limit.
 
-use super::explore::{Explorer, Failed};
-use super::{Mode, Verdict};
-use crate::data::Array;
-use crate::failure::{Clue, Detail, ErrorMap, Hint};
-use crate::failure::{Failure, Kind};
-use crate::generate::{CaseId, Pattern, medium_sizes};
-use crate::progress::{self, Step};
-use std::rc::Rc;
+use super::case::{CaseEnd, CaseRunner, FailedCase};
+use crate::failure::{Clue, Detail, ErrorMap, Failure, Hint, Kind, Label};
+use crate::generate::{CaseId, Pattern, Space, medium_sizes};
 use std::time::{Duration, Instant};
 
 pub const SHRINK_TIME: Duration = Duration::from_secs(4);
+
 /// Failures are rarely monotonic in the size, so this many of the smallest are tried one by one.
 const SCANNED: u64 = 24;
 
-impl Failed {
-    /// The failure with its `case` line.
-    fn placed(&self, random: bool, note: &str) -> Failure {
-        let data = random.then(|| self.point.pattern.name());
-        let described = self.described.clone() + note;
-        let parts: Vec<_> = [Some(described.as_str()), data]
-            .into_iter()
-            .flatten()
-            .filter(|part| !part.is_empty())
-            .collect();
-        if parts.is_empty() {
-            self.failure.clone()
-        } else {
-            self.failure
-                .clone()
-                .fact(crate::failure::Label::Case, parts.join("; "))
+/// The smallest case found that fails in the same way, with its final account.
+pub fn shrink(runner: &mut CaseRunner, space: &Space, mut failed: FailedCase) -> FailedCase {
+    let test = runner.test;
+    let kind = failed.failure.kind;
+    if matches!(
+        kind,
+        Kind::Build | Kind::Signature | Kind::Setup | Kind::Vacuous | Kind::Launch
+    ) {
+        // The data plays no part in these.
+        failed.failure = with_case_line(&failed, "", false);
+        failed.buffers.clear();
+        return failed;
+    }
+    // A device that aborted a kernel runs no other, and kept results exist for planned cases only.
+    if kind == Kind::Crash || !test.explains_failures() || !test.job.reference.is_computed() {
+        failed.failure = with_case_line(&failed, "", space.random);
+        return failed;
+    }
+
+    let mut shrinker = Shrinker::new(runner, space, failed);
+    shrinker.announce();
+    let medium = shrinker.medium_case();
+    shrinker.shrink_sizes();
+    shrinker.simplify_data();
+    let note = shrinker.size_note();
+    let mut best = shrinker.best;
+    best.failure = with_case_line(&best, &note, space.random);
+    if let Some(medium) = medium {
+        best.failure = medium.lend_evidence(best.failure, &best.described);
+    }
+    best
+}
+
+/// Tries the cases below one that kills the worker. If one of them does too, the runner comes back
+/// with that. So to return at all means that none does.
+pub fn shrink_crash(runner: &mut CaseRunner, space: &Space, fatal: &CaseId) {
+    let failed = FailedCase {
+        id: fatal.clone(),
+        ranges: space.ranges.clone(),
+        described: String::new(),
+        failure: Failure::new(Kind::Crash, ""),
+        buffers: Vec::new(),
+    };
+    Shrinker::new(runner, space, failed).shrink_sizes();
+}
+
+/// `note` follows the values, and `names_data` says whether the data set follows that.
+fn with_case_line(failed: &FailedCase, note: &str, names_data: bool) -> Failure {
+    let mut line = format!("{}{note}", failed.described);
+    if names_data {
+        if !line.is_empty() {
+            line += "; ";
         }
+        line += failed.id.pattern.name();
+    }
+    if line.is_empty() {
+        return failed.failure.clone();
+    }
+    failed.failure.clone().fact(Label::Case, line)
+}
+
+/// The failure in a case that is large and varied enough to show a pattern, which the smallest one
+/// never is.
+#[derive(Clone)]
+struct MediumCase {
+    described: String,
+    failure: Failure,
+}
+
+impl MediumCase {
+    /// Puts this case's clues and map into the failure of the case that is `described`.
+    fn lend_evidence(self, mut failure: Failure, described: &str) -> Failure {
+        let seen_at = Some(self.described).filter(|ours| ours != described);
+        // A launch that is too small is a fact of the case that is shown, and not a pattern.
+        let is_about_launch = |clue: &Clue| matches!(clue, Clue::TooFewWorkItems { .. });
+        failure.retain_clues(is_about_launch);
+        let has_own = failure.clues().next().is_some();
+        for clue in self.failure.clues() {
+            if !(has_own && is_about_launch(clue)) {
+                failure = failure.hint(Hint::Clue {
+                    clue: clue.clone(),
+                    seen_at: seen_at.clone(),
+                });
+            }
+        }
+        if self.failure.hints.contains(&Hint::LikelyRace)
+            && !failure.hints.contains(&Hint::LikelyRace)
+        {
+            failure = failure.hint(Hint::LikelyRace);
+        }
+        if let Some(map) = self.failure.map()
+            && seen_at.is_some()
+        {
+            failure = failure.detail(Detail::Map(ErrorMap {
+                seen_at,
+                ..map.clone()
+            }));
+        }
+        failure
     }
 }
 
-impl Explorer<'_> {
-    /// The failure of this case, if it is of the same kind.
-    fn fails_alike(&mut self, point: &CaseId, kind: Kind) -> Option<Failed> {
-        self.seen.clear();
-        let failed = self.attempt(point).err()?.ok()?;
-        (failed.failure.kind == kind).then_some(*failed)
+struct Shrinker<'r, 'a> {
+    runner: &'r mut CaseRunner<'a>,
+    space: &'r Space,
+    /// The smallest failing case so far.
+    best: FailedCase,
+    deadline: Instant,
+}
+
+impl<'r, 'a> Shrinker<'r, 'a> {
+    fn new(runner: &'r mut CaseRunner<'a>, space: &'r Space, best: FailedCase) -> Self {
+        Self {
+            runner,
+            space,
+            best,
+            deadline: Instant::now() + SHRINK_TIME,
+        }
     }
 
-    fn adopt(&self, best: &mut Failed, better: Failed) {
-        *best = better;
-        progress::announce(Step::Found(Box::new(best.placed(self.record.random, ""))));
+    /// The failure of this case, if there is time to try it and it is of the same kind.
+    fn fails_alike(&mut self, id: &CaseId) -> Option<FailedCase> {
+        if Instant::now() > self.deadline {
+            return None;
+        }
+        match self.runner.run_again(id) {
+            CaseEnd::Failed(failed) if failed.failure.kind == self.best.failure.kind => {
+                Some(*failed)
+            }
+            _ => None,
+        }
     }
 
-    /// The final account of a failure, and its buffers.
-    pub fn shrink(&mut self, mut best: Failed) -> (Failure, Vec<(String, Rc<Array>)>) {
-        let kind = best.failure.kind;
-        if matches!(
-            kind,
-            Kind::Build | Kind::Signature | Kind::Setup | Kind::Vacuous | Kind::Launch
-        ) {
-            return (best.placed(false, ""), Vec::new());
-        }
-        // A device that aborted a kernel runs no other, and kept results exist for planned cases only.
-        if kind == Kind::Crash || self.job.mutant.is_some() || !matches!(self.job.mode, Mode::Check)
-        {
-            return (best.placed(self.record.random, ""), best.buffers);
-        }
-        progress::announce(Step::Found(Box::new(best.placed(self.record.random, ""))));
-        let deadline = Instant::now() + SHRINK_TIME;
-        let witness = self.witness(&best, deadline);
-        self.shrink_sizes(&mut best, deadline);
-        self.simplify_data(&mut best, deadline);
+    /// Tells the runner of the best case, in case the next attempt is fatal.
+    fn announce(&self) {
+        self.runner
+            .test
+            .progress
+            .found(with_case_line(&self.best, "", self.space.random));
+    }
 
-        let note = match (&best.point.sizes[..], &best.ranges[..]) {
+    fn adopt(&mut self, better: FailedCase) {
+        self.best = better;
+        self.announce();
+    }
+
+    /// Prefers a case that gives a clue.
+    fn medium_case(&mut self) -> Option<MediumCase> {
+        if !matches!(self.best.failure.kind, Kind::Mismatch | Kind::Unwritten) {
+            return None;
+        }
+        let patterns: &[Pattern] = if self.space.random {
+            &[Pattern::Uniform, Pattern::Specials]
+        } else {
+            &[Pattern::Uniform]
+        };
+        let mut without_clue = None;
+        for &pattern in patterns {
+            let Some(medium) = self.medium_case_of(pattern) else {
+                continue;
+            };
+            if medium.failure.clues().next().is_some() {
+                return Some(medium);
+            }
+            without_clue.get_or_insert(medium);
+        }
+        Some(without_clue.unwrap_or_else(|| self.best_as_medium()))
+    }
+
+    fn medium_case_of(&mut self, pattern: Pattern) -> Option<MediumCase> {
+        for sizes in medium_sizes(self.space).into_iter().rev() {
+            let id = CaseId {
+                sizes,
+                pattern,
+                ..self.best.id.clone()
+            };
+            if pattern == self.best.id.pattern && id.volume() <= self.best.id.volume() {
+                return Some(self.best_as_medium());
+            }
+            if let Some(FailedCase {
+                described, failure, ..
+            }) = self.fails_alike(&id)
+            {
+                return Some(MediumCase { described, failure });
+            }
+        }
+        None
+    }
+
+    fn best_as_medium(&self) -> MediumCase {
+        MediumCase {
+            described: self.best.described.clone(),
+            failure: self.best.failure.clone(),
+        }
+    }
+
+    /// Shrinks each size in turn, until none gets smaller.
+    fn shrink_sizes(&mut self) {
+        loop {
+            let before = self.best.id.sizes.clone();
+            for axis in 0..self.best.ranges.len() {
+                self.shrink_size(axis);
+            }
+            if self.best.id.sizes == before || before.len() == 1 {
+                return;
+            }
+        }
+    }
+
+    /// Tries the smallest values one by one, and then bisects.
+    fn shrink_size(&mut self, axis: usize) {
+        let range = self.best.ranges[axis];
+        let mut floor = range.low;
+        let mut tried = 0;
+        while floor < self.best.id.sizes[axis] && Instant::now() < self.deadline {
+            let current = self.best.id.sizes[axis];
+            let halfway = floor + (current - floor) / range.step / 2 * range.step;
+            let size = if tried < SCANNED { floor } else { halfway };
+            tried += 1;
+            let mut id = self.best.id.clone();
+            id.sizes[axis] = size;
+            match self.fails_alike(&id) {
+                // A range that names an earlier size may have moved this one back up.
+                Some(failed)
+                    if failed.ranges.len() == self.best.ranges.len()
+                        && failed.id.sizes[axis] < current =>
+                {
+                    self.adopt(failed);
+                }
+                _ => floor = size + range.step,
+            }
+        }
+    }
+
+    /// Plainer data is taken only if it fails in the very same way, since zeros can hide a symptom.
+    fn simplify_data(&mut self) {
+        if !self.space.random {
+            return;
+        }
+        for pattern in [Pattern::Zeros, Pattern::Ties] {
+            if self.best.id.pattern == pattern {
+                return;
+            }
+            if let Some(plainer) = self.fails_alike(&CaseId {
+                pattern,
+                ..self.best.id.clone()
+            }) && plainer.failure.headline == self.best.failure.headline
+            {
+                return self.adopt(plainer);
+            }
+        }
+    }
+
+    /// What the `case` line says of the search.
+    fn size_note(&self) -> String {
+        match (&self.best.id.sizes[..], &self.best.ranges[..]) {
             ([], _) => String::new(),
             (&[size], [range])
-                if size > range.low && self.passed.contains(&(size - range.step)) =>
+                if size > range.low && self.runner.has_passed_at(&[size - range.step]) =>
             {
                 format!(
                     " (the smallest failing size found; {} passes)",
@@ -79,138 +277,6 @@ impl Explorer<'_> {
             }
             ([_], _) => " (the smallest failing size found)".to_owned(),
             _ => " (the smallest failing sizes found)".to_owned(),
-        };
-        let mut failure = best.placed(self.record.random, &note);
-        if let Some((described, witness)) = witness {
-            let seen_at = Some(described).filter(|described| *described != best.described);
-            // A launch that is too small is a fact of the case shown, not a pattern.
-            let is_launch = |clue: &Clue| matches!(clue, Clue::TooFewWorkItems { .. });
-            failure.retain_clues(is_launch);
-            let kept = failure.clues().next().is_some();
-            for clue in witness.clues().filter(|clue| !(kept && is_launch(clue))) {
-                failure = failure.hint(Hint::Clue {
-                    clue: clue.clone(),
-                    seen_at: seen_at.clone(),
-                });
-            }
-            if witness.hints.contains(&Hint::LikelyRace)
-                && !failure.hints.contains(&Hint::LikelyRace)
-            {
-                failure = failure.hint(Hint::LikelyRace);
-            }
-            if let Some(map) = witness.map().filter(|_| seen_at.is_some()) {
-                failure = failure.detail(Detail::Map(ErrorMap {
-                    seen_at,
-                    ..map.clone()
-                }));
-            }
         }
-        (failure, best.buffers)
-    }
-
-    /// Plainer data is taken only if it fails in the very same way, since zeros can hide a symptom.
-    fn simplify_data(&mut self, best: &mut Failed, deadline: Instant) {
-        for pattern in [Pattern::Zeros, Pattern::Ties] {
-            if !self.record.random || best.point.pattern == pattern || Instant::now() > deadline {
-                return;
-            }
-            let plainer = self.fails_alike(
-                &CaseId {
-                    pattern,
-                    ..best.point.clone()
-                },
-                best.failure.kind,
-            );
-            if let Some(plainer) =
-                plainer.filter(|plainer| plainer.failure.headline == best.failure.headline)
-            {
-                return self.adopt(best, plainer);
-            }
-        }
-    }
-
-    /// The same failure in a case large and varied enough to draw hints from, which the smallest
-    /// one never is.
-    fn witness(&mut self, first: &Failed, deadline: Instant) -> Option<(String, Failure)> {
-        let kind = Some(first.failure.kind)
-            .filter(|kind| matches!(kind, Kind::Mismatch | Kind::Unwritten))?;
-        let own = (first.described.clone(), first.failure.clone());
-        let rows = medium_sizes(&self.space);
-        let mut found = None;
-        for &pattern in
-            &[Pattern::Uniform, Pattern::Specials][..1 + usize::from(self.record.random)]
-        {
-            let mut points = rows.iter().rev().map(|sizes| CaseId {
-                sizes: sizes.clone(),
-                pattern,
-                round: first.point.round,
-            });
-            let witness = points.find_map(|point| match () {
-                () if pattern == first.point.pattern && point.volume() <= first.point.volume() => {
-                    Some(own.clone())
-                }
-                () if Instant::now() > deadline => None,
-                () => self
-                    .fails_alike(&point, kind)
-                    .map(|failed| (failed.described, failed.failure)),
-            });
-            match witness {
-                Some(telling) if telling.1.clues().next().is_some() => return Some(telling),
-                silent => found = found.or(silent),
-            }
-        }
-        found.or(Some(own))
-    }
-
-    fn shrink_sizes(&mut self, best: &mut Failed, deadline: Instant) {
-        loop {
-            let before = best.point.sizes.clone();
-            for axis in 0..best.ranges.len() {
-                let range = best.ranges[axis];
-                let mut floor = range.low;
-                let mut scanned = 0;
-                while floor < best.point.sizes[axis] && Instant::now() < deadline {
-                    let halfway =
-                        floor + (best.point.sizes[axis] - floor) / range.step / 2 * range.step;
-                    let size = if scanned < SCANNED { floor } else { halfway };
-                    scanned += 1;
-                    let mut point = best.point.clone();
-                    point.sizes[axis] = size;
-                    let current = best.point.sizes[axis];
-                    match self.fails_alike(&point, best.failure.kind) {
-                        // A range that names an earlier size may have moved this one back up.
-                        Some(smaller)
-                            if smaller
-                                .point
-                                .sizes
-                                .get(axis)
-                                .is_some_and(|&size| size < current)
-                                && smaller.ranges.len() == best.ranges.len() =>
-                        {
-                            self.adopt(best, smaller)
-                        }
-                        _ => floor = size + range.step,
-                    }
-                }
-            }
-            if best.point.sizes == before || before.len() == 1 {
-                return;
-            }
-        }
-    }
-
-    /// Tries the cases below one that kills the worker. If one of them does too, the runner comes
-    /// back with that; so to return at all means that none does.
-    pub fn shrink_crash(&mut self, fatal: &CaseId) -> Verdict {
-        let (ranges, failure) = (self.space.ranges.clone(), Failure::new(Kind::Crash, ""));
-        let mut best = Failed {
-            point: fatal.clone(),
-            ranges,
-            described: String::new(),
-            failure,
-            buffers: Vec::new(),
-        };
-        self.shrink_sizes(&mut best, Instant::now() + SHRINK_TIME);
-        Verdict::Passed
     }
 }

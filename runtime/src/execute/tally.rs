@@ -1,48 +1,61 @@
 //! What can only be said of a test once all its cases have run: whether it checked anything.
 
-use super::Worst;
+use super::outcome::Worst;
 use crate::compare::{Comparison, Margin, Rule, zeros_would_pass};
 use crate::data::Array;
 use crate::failure::{Failure, Kind};
 
+/// What the cases so far have shown of one result.
 #[derive(Default)]
 struct Seen {
     name: &'static str,
-    /// Of the cases in which it was not empty: whether the reference wrote to it in any.
+    /// Whether the reference wrote to it in any case. It is `None` while every case was empty.
     written: Option<bool>,
-    /// Of the cases in which it was not all zeros: whether zeros would have passed in all.
+    /// Whether zeros would have passed every case. It is `None` while zeros were always right.
     zeros_pass: Option<bool>,
 }
 
 #[derive(Default)]
 pub struct Tally {
     results: Vec<Seen>,
+    /// The passing error that came nearest to its bound, with the name of its result.
     worst: Option<(Margin, &'static str)>,
-    /// A kernel wrote where the reference wrote nothing at all. That is its fault only if the
-    /// reference writes something in another case.
-    pub deferred: Option<Failure>,
+    deferred: Option<Failure>,
 }
 
 impl Tally {
     fn of(&mut self, name: &'static str) -> &mut Seen {
-        let position = self
-            .results
-            .iter()
-            .position(|seen| seen.name == name)
-            .unwrap_or_else(|| {
-                self.results.push(Seen {
-                    name,
-                    ..Seen::default()
-                });
-                self.results.len() - 1
-            });
-        &mut self.results[position]
+        if let Some(position) = self.results.iter().position(|seen| seen.name == name) {
+            return &mut self.results[position];
+        }
+        self.results.push(Seen {
+            name,
+            ..Seen::default()
+        });
+        self.results.last_mut().expect("one was just added")
     }
 
-    /// Returns whether the reference has written to this result in any case so far.
-    pub fn note_written(&mut self, name: &'static str, written: bool) -> bool {
+    /// Notes that the reference has left this many places of a result alone, and returns whether
+    /// it has written to that result in any case so far.
+    pub fn note_written(&mut self, name: &'static str, result: &Array, left_alone: usize) -> bool {
+        let compared = result
+            .layout
+            .leaves
+            .iter()
+            .filter(|leaf| leaf.compared)
+            .count();
+        let places = result.len() * compared;
         let seen = self.of(name);
-        *seen.written.insert(written || seen.written == Some(true))
+        if places > 0 && seen.written != Some(true) {
+            seen.written = Some(left_alone < places);
+        }
+        seen.written == Some(true)
+    }
+
+    /// Keeps the failure of a kernel that wrote to a result which the reference has never written.
+    /// That is the kernel's fault only if the reference writes something in a later case.
+    pub fn defer(&mut self, failure: Failure) {
+        self.deferred.get_or_insert(failure);
     }
 
     pub fn note_pass(
@@ -57,50 +70,48 @@ impl Tally {
         if seen.zeros_pass != Some(false) {
             seen.zeros_pass = zeros_would_pass(got, expected, rule).or(seen.zeros_pass);
         }
-        let mut worst = self.worst.map(|worst| worst.0);
-        comparison
-            .worst
-            .filter(|margin| margin.error <= margin.allowed)
-            .inspect(|margin| margin.keep_worst(&mut worst));
-        if worst != self.worst.map(|worst| worst.0) {
-            self.worst = worst.map(|margin| (margin, name));
+        if let Some(margin) = comparison.worst
+            && margin.error <= margin.allowed
+            && self
+                .worst
+                .is_none_or(|(worst, _)| margin.is_worse_than(&worst))
+        {
+            self.worst = Some((margin, name));
         }
     }
 
     pub fn worst(&self) -> Option<Worst> {
-        self.worst
-            .map(|(Margin { error, allowed, .. }, name)| Worst {
-                result: name.to_owned(),
-                error,
-                allowed,
-            })
+        let (Margin { error, allowed, .. }, name) = self.worst?;
+        Some(Worst {
+            result: name.to_owned(),
+            error,
+            allowed,
+        })
     }
 
+    /// The failure of a test whose cases have all passed, if it has one.
     pub fn conclude(&mut self) -> Option<Failure> {
-        let vacuous = |seen: &Seen| match (seen.written, seen.zeros_pass, seen.name) {
-            (Some(false), _, name) => Some(
-                Failure::new(
-                    Kind::Vacuous,
-                    format!("the reference writes nothing to `{name}`, so nothing is checked"),
-                )
-                .hint(format!(
-                    "compute `{name}` in the body, or declare it `&[T]` and assert on it"
-                )),
-            ),
-            (_, Some(true), name) => Some(
-                Failure::new(
-                    Kind::Vacuous,
-                    format!(
-                        "the tolerance of `{name}` is so wide that all zeros would pass every case"
-                    ),
-                )
-                .hint("tighten the bounds, or use data that gives larger results"),
-            ),
-            _ => None,
-        };
-        self.results
-            .iter()
-            .find_map(vacuous)
-            .or(self.deferred.take())
+        for &Seen {
+            name,
+            written,
+            zeros_pass,
+        } in &self.results
+        {
+            if written == Some(false) {
+                let headline =
+                    format!("the reference writes nothing to `{name}`, so nothing is checked");
+                let hint =
+                    format!("compute `{name}` in the body, or declare it `&[T]` and assert on it");
+                return Some(Failure::new(Kind::Vacuous, headline).hint(hint));
+            }
+            if zeros_pass == Some(true) {
+                let headline = format!(
+                    "the tolerance of `{name}` is so wide that all zeros would pass every case"
+                );
+                let hint = "tighten the bounds, or use data that gives larger results";
+                return Some(Failure::new(Kind::Vacuous, headline).hint(hint));
+            }
+        }
+        self.deferred.take()
     }
 }

@@ -56,6 +56,14 @@ impl Failure {
         Self::new(Kind::Setup, headline)
     }
 
+    /// A fault of Oclgrind's own, for this reason.
+    pub fn simulator_fault(why: impl std::fmt::Display) -> Self {
+        let headline =
+            format!("Oclgrind itself failed, which is not a finding about the kernel: {why}");
+        Self::new(Kind::Crash, headline)
+            .hint("if the other devices pass, add `skip(on = \"oclgrind\", reason = \"..\")`")
+    }
+
     /// Adds a labelled line, unless a deeper layer has already given that label.
     pub fn fact(mut self, label: Label, text: impl Into<String>) -> Self {
         if self.facts.iter().all(|(known, _)| *known != label) {

@@ -23,5 +23,3 @@ pub use headline::{Access, Headline, Indices, Symptom};
 pub use hint::{Clue, Hint, ValueClass, nearest};
 pub use kind::Kind;
 pub use stop::Stop;
-
-pub use crate::text::counted;

@@ -37,7 +37,7 @@ impl CaseId {
 /// A case that a test will run if its budget allows.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PlannedCase {
-    pub point: CaseId,
+    pub id: CaseId,
     /// Whether it runs even when the budget is spent.
     pub essential: bool,
 }
@@ -45,7 +45,7 @@ pub struct PlannedCase {
 impl PlannedCase {
     fn optional(sizes: &[u64], pattern: Pattern, round: u32) -> Self {
         Self {
-            point: CaseId {
+            id: CaseId {
                 sizes: sizes.to_vec(),
                 pattern,
                 round,
@@ -66,7 +66,7 @@ pub fn plan_cases(space: &Space, effort: Effort, seed: u64) -> Vec<PlannedCase> 
             add_scalar_cases(&mut cases, &rows[rows.len() / 2], repeats);
         }
     }
-    cases.sort_by_key(|case| case.point.volume());
+    cases.sort_by_key(|case| case.id.volume());
     cases
 }
 
@@ -75,7 +75,7 @@ fn size_cases(space: &Space, effort: Effort, seed: u64) -> Vec<PlannedCase> {
     let mut cases = Vec::new();
     for (round, row) in size_rows(space, effort, seed).into_iter().enumerate() {
         cases.push(PlannedCase {
-            point: CaseId {
+            id: CaseId {
                 sizes: row.sizes,
                 pattern: Pattern::Uniform,
                 round: round as u32,

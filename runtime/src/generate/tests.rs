@@ -56,8 +56,8 @@ proptest! {
     fn sizes_keep_to_their_range_and_reach_both_ends(first in 0..99u64, count in 0..100_000u64, step in 1..9u64, seed: u64) {
         let (low, high) = (first * step, (first + count) * step);
         let cases = plan_cases(&space(&[(low, high, step)]), USUAL, seed);
-        prop_assert!(cases.iter().map(|case| case.point.sizes[0]).all(|size| (low..=high).contains(&size) && size % step == 0));
-        prop_assert!([low, high].iter().all(|end| cases.iter().any(|case| case.essential && case.point.sizes == [*end])));
+        prop_assert!(cases.iter().map(|case| case.id.sizes[0]).all(|size| (low..=high).contains(&size) && size % step == 0));
+        prop_assert!([low, high].iter().all(|end| cases.iter().any(|case| case.essential && case.id.sizes == [*end])));
     }
 }
 
@@ -84,7 +84,7 @@ fn threads_do_not_change_the_data() {
 fn sizes_are_awkward_and_cover_pairs() {
     let sizes: HashSet<_> = plan_cases(&space(&[(1, 4096, 1)]), USUAL, 1)
         .into_iter()
-        .map(|case| case.point.sizes[0])
+        .map(|case| case.id.sizes[0])
         .collect();
     assert!(
         [1, 2, 47, 48, 49, 97, 1023, 1024, 1025, 4093, 4096]
@@ -97,7 +97,7 @@ fn sizes_are_awkward_and_cover_pairs() {
             assert!(
                 cases
                     .iter()
-                    .any(|case| [case.point.sizes[a], case.point.sizes[b]] == pair),
+                    .any(|case| [case.id.sizes[a], case.id.sizes[b]] == pair),
                 "{pair:?} on {a} and {b}"
             );
         }

@@ -1,7 +1,8 @@
 //! What can be passed to a kernel, and whether it fits the parameter.
 
-use super::{AddressSpace, Memory, Param, Type};
+use super::memory::Memory;
 use crate::data::{Array, Layout, Number, Sampler, Scalar};
+use crate::signature::{AddressSpace, Param, Type};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -17,11 +18,25 @@ pub enum Argument {
     Local(&'static Layout, usize),
     Sampler(Sampler),
     Null,
-    /// Passed without a check of its type.
+    /// This argument is passed without a check of its type.
     Unchecked(Box<Argument>),
 }
 
+/// Why an argument cannot be passed for a parameter.
+pub(super) enum Misfit {
+    /// It is another kind of thing, or has another type.
+    Type,
+    /// Its struct and the kernel's have different sizes.
+    StructSize {
+        ours: &'static Layout,
+        theirs: usize,
+    },
+    /// This integer is outside the range of the parameter's type.
+    Range(i128),
+}
+
 impl Argument {
+    /// The argument without [`Self::Unchecked`] around it.
     pub fn inner(&self) -> &Self {
         match self {
             Self::Unchecked(inner) => inner.inner(),
@@ -29,8 +44,52 @@ impl Argument {
         }
     }
 
-    fn describe(&self) -> String {
-        match self.inner() {
+    pub fn unchecked_if(self, unchecked: bool) -> Self {
+        if unchecked {
+            Self::Unchecked(Box::new(self))
+        } else {
+            self
+        }
+    }
+
+    /// Checks the argument against `param`. A value comes back as the bytes to pass.
+    pub(super) fn fit(&self, param: &Param) -> Result<Option<Vec<u8>>, Misfit> {
+        let is_checked = !matches!(self, Self::Unchecked(_));
+        let elements = match self.inner() {
+            Self::Literal(number) if takes_value(param) => {
+                let scalar = match (param.ty, number) {
+                    (Type::Builtin(scalar, 1), _) => scalar,
+                    (Type::Unknown, Number::Int(_)) => Scalar::I32,
+                    (Type::Unknown, Number::Float(_)) => Scalar::F32,
+                    _ => return Err(Misfit::Type),
+                };
+                return converted(*number, scalar).map(Some);
+            }
+            Self::Value(value) if takes_value(param) => {
+                return value_bytes(value, param, is_checked).map(Some);
+            }
+            Self::Memory(memory, _)
+                if memory.is_image() && takes_image(param, memory.shape.rank) =>
+            {
+                return Ok(None);
+            }
+            Self::Memory(memory, _) if !memory.is_image() && takes_buffer(param) => memory.layout,
+            Self::Local(layout, _) if may_lie_in(param, AddressSpace::Local) => layout,
+            Self::Sampler(_) if matches!(param.ty, Type::Sampler | Type::Unknown) => {
+                return Ok(None);
+            }
+            Self::Null if takes_buffer(param) => return Ok(None),
+            _ => return Err(Misfit::Type),
+        };
+        if is_checked {
+            check_elements(elements, param)?;
+        }
+        Ok(None)
+    }
+
+    /// The argument in a few words, for a report.
+    pub(super) fn describe(&self) -> String {
+        match self {
             Self::Value(value) => format!("`{}`", value.layout.rust_name),
             Self::Literal(Number::Int(_)) => "an integer".to_owned(),
             Self::Literal(Number::Float(_)) => "a float".to_owned(),
@@ -40,152 +99,81 @@ impl Argument {
             Self::Memory(memory, _) => format!("a buffer of `{}`", memory.layout.rust_name),
             Self::Local(layout, _) => format!("`Local<{}>`", layout.rust_name),
             Self::Sampler(_) => "a `Sampler`".to_owned(),
-            _ => "`Null`".to_owned(),
-        }
-    }
-
-    /// Checks the argument against `param`. A value comes back as the bytes to pass. The error is a
-    /// headline and a hint.
-    pub fn fit(&self, param: &Param) -> Result<Option<Vec<u8>>, (String, Option<String>)> {
-        let checked = !matches!(self, Self::Unchecked(_));
-        let misfit = || {
-            let resolved = match param.ty {
-                Type::Builtin(scalar, width)
-                    if !param.type_name.starts_with(scalar.opencl_name()) =>
-                {
-                    format!(
-                        " (that is, `{}`)",
-                        Layout {
-                            builtin: Some((scalar, width)),
-                            ..Layout::scalar(scalar)
-                        }
-                        .opencl_name()
-                    )
-                }
-                _ => String::new(),
-            };
-            (
-                format!(
-                    "the kernel takes `{param}`{resolved}, and the test gives {}",
-                    self.describe()
-                ),
-                param.rust_type().map(|ty| format!("declare it as `{ty}`")),
-            )
-        };
-        let is_alike = |a: Scalar, b: Scalar| {
-            a == b || (param.signless && !a.is_float() && !b.is_float() && a.size() == b.size())
-        };
-        let elements_fit = |layout: &Layout| match (param.ty, layout.builtin) {
-            _ if !checked => Ok(()),
-            (Type::Unknown, _) => Ok(()),
-            (Type::Void | Type::Builtin(Scalar::I8 | Scalar::U8, 1), _) if param.is_pointer() => {
-                Ok(())
-            }
-            (Type::Builtin(scalar, width), Some((given, lanes)))
-                if is_alike(scalar, given)
-                    && (lanes == width || (param.is_pointer() && lanes == 1)) =>
-            {
-                Ok(())
-            }
-            (Type::Struct(size), None) if size == layout.size => Ok(()),
-            (Type::Struct(size), None) => Err((
-                format!(
-                    "`{}` is {} bytes in Rust, and `{}` is {size} bytes on the device (parameter `{}`)",
-                    layout.rust_name,
-                    layout.size,
-                    param.type_name.trim_end_matches('*'),
-                    param.name
-                ),
-                Some(
-                    "check the fields' order and padding; a 3-vector takes the room of four"
-                        .to_owned(),
-                ),
-            )),
-            _ => Err(misfit()),
-        };
-        let in_space =
-            |spaces: &[AddressSpace]| param.space.is_none_or(|space| spaces.contains(&space));
-        let by_value = in_space(&[AddressSpace::Private])
-            && !matches!(param.ty, Type::Sampler | Type::Image(_));
-        let takes_buffer = in_space(&[AddressSpace::Global, AddressSpace::Constant])
-            && !matches!(param.ty, Type::Image(_));
-        let converted = |number: Number, scalar: Scalar| {
-            let (least, greatest) = scalar.integer_range();
-            match number {
-                Number::Float(_) if !scalar.is_float() => return Err(misfit()),
-                Number::Int(value)
-                    if !scalar.is_float() && !(least..=greatest).contains(&value) =>
-                {
-                    return Err((
-                        format!("{value} does not fit in the kernel's `{param}`"),
-                        None,
-                    ));
-                }
-                _ => {}
-            }
-            let mut bytes = vec![0; scalar.size()];
-            scalar.store_bits(scalar.encode(number), &mut bytes);
-            Ok(Some(bytes))
-        };
-        match (self.inner(), param.ty) {
-            (Self::Literal(number), Type::Builtin(scalar, 1)) if by_value => {
-                converted(*number, scalar)
-            }
-            (Self::Literal(number @ Number::Int(_)), Type::Unknown) if by_value => {
-                converted(*number, Scalar::I32)
-            }
-            (Self::Literal(number), Type::Unknown) if by_value => converted(*number, Scalar::F32),
-            (Self::Value(value), Type::Builtin(scalar, 1))
-                if by_value && checked && value.layout.pointer_sized && !scalar.is_float() =>
-            {
-                converted(value.number(0, &value.layout.leaves[0]), scalar)
-            }
-            (Self::Value(value), _) if by_value => {
-                elements_fit(value.layout).map(|()| Some(value.bytes().to_vec()))
-            }
-            (Self::Memory(memory, _), Type::Image(rank))
-                if memory.is_image() && memory.shape.rank == rank =>
-            {
-                Ok(None)
-            }
-            (Self::Memory(memory, _), Type::Unknown)
-                if memory.is_image() && !param.type_name.ends_with('*') =>
-            {
-                Ok(None)
-            }
-            (Self::Memory(memory, _), _) if takes_buffer && !memory.is_image() => {
-                elements_fit(memory.layout).map(|()| None)
-            }
-            (Self::Local(layout, _), _) if in_space(&[AddressSpace::Local]) => {
-                elements_fit(layout).map(|()| None)
-            }
-            (Self::Sampler(_), Type::Sampler | Type::Unknown) => Ok(None),
-            (Self::Null, _) if takes_buffer => Ok(None),
-            _ => Err(misfit()),
+            Self::Null => "`Null`".to_owned(),
+            Self::Unchecked(inner) => inner.describe(),
         }
     }
 }
 
-impl Param {
-    /// The Rust type of one element of this parameter, if it is built in.
-    pub(crate) fn rust_element(&self) -> Option<String> {
-        match self.ty {
-            Type::Builtin(scalar, 1) => Some(scalar.rust_name().to_owned()),
-            Type::Builtin(scalar, width) => {
-                let (initial, rest) = scalar.opencl_name().split_at(1);
-                Some(format!("{}{rest}{width}", initial.to_uppercase()))
-            }
-            _ => None,
+/// A program without argument information reports no address space, and then any will do.
+fn may_lie_in(param: &Param, space: AddressSpace) -> bool {
+    param.space.is_none() || param.space == Some(space)
+}
+
+fn takes_value(param: &Param) -> bool {
+    may_lie_in(param, AddressSpace::Private) && !matches!(param.ty, Type::Sampler | Type::Image(_))
+}
+
+fn takes_buffer(param: &Param) -> bool {
+    (may_lie_in(param, AddressSpace::Global) || may_lie_in(param, AddressSpace::Constant))
+        && !matches!(param.ty, Type::Image(_))
+}
+
+fn takes_image(param: &Param, rank: usize) -> bool {
+    param.ty == Type::Image(rank) || (param.ty == Type::Unknown && !param.type_name.ends_with('*'))
+}
+
+fn value_bytes(value: &Array, param: &Param, is_checked: bool) -> Result<Vec<u8>, Misfit> {
+    if !is_checked {
+        return Ok(value.bytes().to_vec());
+    }
+    // A `usize` converts to any integer type that it fits in.
+    if let Type::Builtin(scalar, 1) = param.ty
+        && value.layout.pointer_sized
+        && !scalar.is_float()
+    {
+        return converted(value.number(0, &value.layout.leaves[0]), scalar);
+    }
+    check_elements(value.layout, param)?;
+    Ok(value.bytes().to_vec())
+}
+
+fn converted(number: Number, scalar: Scalar) -> Result<Vec<u8>, Misfit> {
+    if !scalar.is_float() {
+        let Number::Int(value) = number else {
+            return Err(Misfit::Type);
+        };
+        let (least, greatest) = scalar.integer_range();
+        if value < least || value > greatest {
+            return Err(Misfit::Range(value));
         }
     }
+    let mut bytes = vec![0; scalar.size()];
+    scalar.store_bits(scalar.encode(number), &mut bytes);
+    Ok(bytes)
+}
 
-    fn rust_type(&self) -> Option<String> {
-        let element = self.rust_element()?;
-        Some(match self.address_space() {
-            AddressSpace::Private => element,
-            AddressSpace::Local => format!("Local<{element}>"),
-            _ if self.read_only => format!("&[{element}]"),
-            _ => format!("&mut [{element}]"),
-        })
+fn check_elements(layout: &'static Layout, param: &Param) -> Result<(), Misfit> {
+    match (param.ty, layout.builtin) {
+        (Type::Unknown, _) => Ok(()),
+        // Kernels use these to point to bytes of any type.
+        (Type::Void | Type::Builtin(Scalar::I8 | Scalar::U8, 1), _) if param.is_pointer() => Ok(()),
+        (Type::Builtin(scalar, width), Some((given, lanes))) => {
+            let both_integers = !scalar.is_float() && !given.is_float();
+            let scalars_fit = scalar == given
+                || (param.signless && both_integers && scalar.size() == given.size());
+            let widths_fit = lanes == width || (param.is_pointer() && lanes == 1);
+            if scalars_fit && widths_fit {
+                Ok(())
+            } else {
+                Err(Misfit::Type)
+            }
+        }
+        (Type::Struct(size), None) if size == layout.size => Ok(()),
+        (Type::Struct(size), None) => Err(Misfit::StructSize {
+            ours: layout,
+            theirs: size,
+        }),
+        _ => Err(Misfit::Type),
     }
 }

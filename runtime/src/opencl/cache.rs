@@ -1,9 +1,9 @@
 //! Built programs kept on disk. An entry that is missing, cut short or foreign is just a miss.
 
-use super::Signature;
 use crate::device::DeviceInfo;
 use crate::files::{seal, unseal, write_whole};
 use crate::limits::CACHE_BYTES;
+use crate::signature::Signature;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::sync::LazyLock;
@@ -28,64 +28,60 @@ const DRIVER_VARIABLES: [&str; 13] = [
     "C_INCLUDE_PATH",
 ];
 
-/// Part of every key. Raise the number when `CachedProgram` changes, so that older entries are misses.
+/// This is part of every key. Raise the number when `CachedProgram` changes, so that older entries are misses.
 const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 2");
 
 #[derive(Serialize, Deserialize)]
 pub struct CachedProgram {
+    /// The key again, so that a file that was renamed is a miss.
     pub key: u128,
-    /// Kept because Intel's runtime reports none for a binary, and a probe costs a build.
+    /// These are kept because Intel's runtime reports none for a binary, and a probe costs a build.
     pub signatures: Vec<Signature>,
     pub log: String,
     #[serde(with = "serde_bytes")]
     pub binary: Vec<u8>,
 }
 
-/// Covers the program (`program_key`), the device, its driver and that driver's settings.
+/// The key covers the program (`program_key`), the device, its driver and that driver's settings.
 pub fn key(program_key: u128, device: &DeviceInfo) -> u128 {
-    static SETTINGS: LazyLock<String> = LazyLock::new(|| {
-        let relevant = |name: &str| {
-            DRIVER_VARIABLES
-                .iter()
-                .any(|prefix| name.starts_with(prefix))
-        };
-        let mut settings: Vec<_> = env::vars_os()
-            .filter(|(name, _)| relevant(&name.to_string_lossy()))
-            .collect();
-        settings.sort();
-        format!("{settings:?}")
-    });
+    // A driver can be rebuilt without a change of its version.
     let library = device
         .library
         .as_ref()
-        .and_then(|path| fs::metadata(path).ok())
-        .map(|file| (file.len(), file.modified().ok()));
-    let DeviceInfo {
-        name,
-        platform_name,
-        platform_version,
-        version,
-        driver_version,
-        extensions,
-        ..
-    } = device;
-    let device = [
-        name,
-        platform_name,
-        platform_version,
-        version,
-        driver_version,
-        extensions,
-    ]
-    .map(String::as_str)
-    .join("\0");
-    xxh3_128(
-        format!(
-            "{} {program_key} {library:?} {device}\0{}",
-            FORMAT, *SETTINGS
-        )
-        .as_bytes(),
-    )
+        .and_then(|path| fs::metadata(path).ok());
+    let library = library.map(|file| (file.len(), file.modified().ok()));
+    let mut text = format!("{FORMAT} {program_key} {library:?} {}", driver_settings());
+    for part in [
+        &device.name,
+        &device.platform_name,
+        &device.platform_version,
+        &device.version,
+        &device.driver_version,
+        &device.extensions,
+    ] {
+        text.push('\0');
+        text.push_str(part);
+    }
+    xxh3_128(text.as_bytes())
+}
+
+/// The names and values of the variables that can change what a driver compiles.
+fn driver_settings() -> &'static str {
+    static SETTINGS: LazyLock<String> = LazyLock::new(|| {
+        let mut settings = Vec::new();
+        for (name, value) in env::vars_os() {
+            let name = name.to_string_lossy().into_owned();
+            if DRIVER_VARIABLES
+                .iter()
+                .any(|prefix| name.starts_with(prefix))
+            {
+                settings.push((name, value));
+            }
+        }
+        settings.sort();
+        format!("{settings:?}")
+    });
+    &SETTINGS
 }
 
 fn file_name(key: u128) -> String {
@@ -116,21 +112,15 @@ pub fn store(folder: &Path, entry: &CachedProgram) -> io::Result<()> {
 
 /// Removes the oldest entries beyond `limit` bytes, and nothing that is not an entry.
 fn trim(folder: &Path, limit: u64) -> io::Result<()> {
-    let is_entry = |file: &fs::DirEntry| {
-        file.file_name()
-            .to_str()
-            .is_some_and(|name| name.len() == 40 && name.ends_with(".program"))
-    };
-    let describe = |file: fs::DirEntry| {
-        file.metadata()
-            .and_then(|facts| Ok((facts.modified()?, facts.len(), file.path())))
-            .ok()
-    };
-    let mut entries: Vec<_> = fs::read_dir(folder)?
-        .flatten()
-        .filter(is_entry)
-        .filter_map(describe)
-        .collect();
+    let mut entries = Vec::new();
+    for file in fs::read_dir(folder)?.flatten() {
+        let name = file.file_name();
+        let is_entry =
+            name.len() == file_name(0).len() && name.as_encoded_bytes().ends_with(b".program");
+        if is_entry && let Ok(facts) = file.metadata() {
+            entries.push((facts.modified()?, facts.len(), file.path()));
+        }
+    }
     entries.sort();
     let mut total = 0;
     for (_, len, path) in entries.into_iter().rev() {

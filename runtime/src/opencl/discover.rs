@@ -1,81 +1,99 @@
 //! Listing the devices that this process can load.
 
-use crate::device::{DeviceInfo, DeviceKind, short_name};
+use crate::device::{DeviceInfo, DeviceKind, Position, driver_name};
+use crate::failure::{Failure, Result};
 use crate::sys;
 use opencl3::device::{
     CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_DENORM, Device,
 };
 use opencl3::error_codes::DLOPEN_RUNTIME_LOAD_FAILED;
 use opencl3::platform::{Platform, get_platforms};
+use opencl3::types::cl_device_id;
+use serde::{Deserialize, Serialize};
+use std::ffi::CStr;
 
-/// Every device once, still without labels, and what might explain a missing one.
-pub fn discover() -> (Vec<DeviceInfo>, Vec<String>) {
-    let (devices, notes) = enumerate();
-    (devices.into_iter().map(|(info, _)| info).collect(), notes)
+/// What the loader lists.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Discovery {
+    /// Every device once, still without labels.
+    pub devices: Vec<DeviceInfo>,
+    /// What might explain a missing device.
+    pub notes: Vec<String>,
 }
 
-pub fn enumerate() -> (Vec<(DeviceInfo, Device)>, Vec<String>) {
-    let (mut found, mut notes) = (Vec::<(DeviceInfo, Device)>::new(), Vec::new());
+pub fn discover() -> Discovery {
+    enumerate().0
+}
+
+/// The handles of devices that another process has discovered.
+pub(super) fn find_devices(wanted: &[DeviceInfo]) -> Result<Vec<cl_device_id>> {
+    let (Discovery { devices, notes }, ids) = enumerate();
+    let mut found = Vec::new();
+    for info in wanted {
+        // Two builds of one driver can describe their devices alike.
+        let position = devices
+            .iter()
+            .position(|device| device.is_same(info) && device.library == info.library)
+            .or_else(|| devices.iter().position(|device| device.is_same(info)));
+        let Some(position) = position else {
+            let headline = format!("the device {} ({}) has gone", info.label, info.name);
+            return Err(Failure::setup(headline).detail(notes.join("\n")).into());
+        };
+        found.push(ids[position]);
+    }
+    Ok(found)
+}
+
+/// The devices, and the handle of each.
+fn enumerate() -> (Discovery, Vec<cl_device_id>) {
+    let mut discovery = Discovery::default();
+    let mut ids = Vec::new();
     let platforms = get_platforms().unwrap_or_else(|error| {
-        notes.push(match error.0 {
+        discovery.notes.push(match error.0 {
             DLOPEN_RUNTIME_LOAD_FAILED => "no OpenCL library could be loaded".to_owned(),
             _ => format!("the OpenCL loader found no driver ({error})"),
         });
         Vec::new()
     });
     for platform in &platforms {
-        let ids = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
-        if ids.is_empty() {
-            notes.push(format!(
-                "the platform `{}` has no device",
-                platform.name().unwrap_or_default()
-            ));
+        let listed = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
+        if listed.is_empty() {
+            let name = platform.name().unwrap_or_default();
+            discovery
+                .notes
+                .push(format!("the platform `{name}` has no device"));
         }
-        let platform_index = found.last().map_or(0, |(last, _)| last.index.0 + 1);
-        for (index, id) in ids.into_iter().enumerate() {
+        let number = discovery
+            .devices
+            .last()
+            .map_or(0, |last| last.position.platform + 1);
+        for (device, id) in listed.into_iter().enumerate() {
             // A driver that is registered twice is listed twice, with the same handles.
-            if found.iter().all(|(_, known)| known.id() != id) {
-                found.push((
-                    describe(platform, Device::new(id), (platform_index, index)),
-                    Device::new(id),
-                ));
+            if !ids.contains(&id) {
+                let position = Position {
+                    platform: number,
+                    device,
+                };
+                discovery
+                    .devices
+                    .push(describe(platform, Device::new(id), position));
+                ids.push(id);
             }
         }
     }
-    (found, notes)
+    (discovery, ids)
 }
 
-fn describe(platform: &Platform, device: Device, index: (usize, usize)) -> DeviceInfo {
+fn describe(platform: &Platform, device: Device, position: Position) -> DeviceInfo {
     let platform_name = platform.name().unwrap_or_default();
-    let driver = short_name(&platform_name);
-    let kind = match device.dev_type().unwrap_or_default() {
-        _ if driver == "oclgrind" => DeviceKind::Simulator,
-        bits if bits & CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
-        bits if bits & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
-        _ => DeviceKind::Accelerator,
-    };
+    let driver = driver_name(&platform_name);
     let name = device.name().unwrap_or_default().trim().to_owned();
-    // OpenCL 3.0 reports optional parts of the language as features, which `requires` treats alike.
-    let features = device.opencl_c_features().unwrap_or_default();
-    let features = features.iter().filter_map(|feature| {
-        std::ffi::CStr::from_bytes_until_nul(&feature.name)
-            .ok()?
-            .to_str()
-            .ok()
-    });
-    let extensions = features.fold(device.extensions().unwrap_or_default(), |all, feature| {
-        all + " " + feature
-    });
+    let extensions = extensions(device);
     DeviceInfo {
         label: String::new(),
         platform: String::new(),
-        index,
-        // Some versions of rusticl call Mesa's software renderer a GPU.
-        kind: if name.starts_with("llvmpipe") {
-            DeviceKind::Cpu
-        } else {
-            kind
-        },
+        position,
+        kind: kind(device, &driver, &name),
         platform_version: platform.version().unwrap_or_default(),
         version: device.version().unwrap_or_default(),
         driver_version: device.driver_version().unwrap_or_default(),
@@ -97,10 +115,38 @@ fn describe(platform: &Platform, device: Device, index: (usize, usize)) -> Devic
         alignment: (device.mem_base_addr_align().unwrap_or_default() as usize / 8).max(1),
         // SAFETY: the loader has just listed this platform.
         library: unsafe { sys::driver_library(platform.id()) },
-        route: Vec::new(),
+        variables: Vec::new(),
         driver,
         name,
         platform_name,
         extensions,
     }
+}
+
+fn kind(device: Device, driver: &str, name: &str) -> DeviceKind {
+    let types = device.dev_type().unwrap_or_default();
+    if driver == "oclgrind" {
+        return DeviceKind::Simulator;
+    }
+    // Some versions of rusticl call Mesa's software renderer a GPU.
+    if types & CL_DEVICE_TYPE_CPU != 0 || name.starts_with("llvmpipe") {
+        return DeviceKind::Cpu;
+    }
+    if types & CL_DEVICE_TYPE_GPU != 0 {
+        return DeviceKind::Gpu;
+    }
+    DeviceKind::Accelerator
+}
+
+/// OpenCL 3.0 reports optional parts of the language as features, which `requires` treats as
+/// extensions.
+fn extensions(device: Device) -> String {
+    let mut extensions = device.extensions().unwrap_or_default();
+    for feature in device.opencl_c_features().unwrap_or_default() {
+        if let Ok(name) = CStr::from_bytes_until_nul(&feature.name) {
+            extensions += " ";
+            extensions += &name.to_string_lossy();
+        }
+    }
+    extensions
 }

@@ -1,13 +1,16 @@
 //! Images and samplers on the device. The driver bounds their accesses, so they need no guards.
 
-use super::context::{Context, Queue};
-use super::refused;
+use super::queue::Queue;
+use super::refused::refused;
 use crate::data::{Addressing, Array, Sampler, Scalar};
 use crate::failure::{Error, Kind, Result, refuse};
-use opencl3::error_codes::{CL_IMAGE_FORMAT_NOT_SUPPORTED, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR};
+use opencl3::error_codes::{
+    CL_IMAGE_FORMAT_NOT_SUPPORTED, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, ClError,
+};
 use opencl3::memory::{self as cl, Buffer, ClMem};
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
 use std::ptr;
+use std::rc::Rc;
 
 /// How integer channels are read.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,8 +22,10 @@ pub enum ImageKind {
 
 pub struct DeviceImage {
     pub raw: cl::Image,
+    /// The buffer that holds the pixels of an `image1d_buffer_t`.
     _backing: Option<Buffer<u8>>,
-    queue: &'static Queue,
+    queue: Rc<Queue>,
+    /// The width, height and depth.
     region: [usize; 3],
 }
 
@@ -58,92 +63,81 @@ fn format(pixels: &Array, kind: ImageKind) -> Result<cl_image_format> {
     })
 }
 
+fn describe(rank: usize, region: [usize; 3], backing: Option<&Buffer<u8>>) -> cl_image_desc {
+    cl_image_desc {
+        image_type: match rank {
+            1 => cl::CL_MEM_OBJECT_IMAGE1D_BUFFER,
+            2 => cl::CL_MEM_OBJECT_IMAGE2D,
+            _ => cl::CL_MEM_OBJECT_IMAGE3D,
+        },
+        image_width: region[0],
+        image_height: region[1],
+        image_depth: region[2],
+        image_array_size: 1,
+        image_row_pitch: 0,
+        image_slice_pitch: 0,
+        num_mip_levels: 0,
+        num_samples: 0,
+        buffer: backing.map_or(ptr::null_mut(), Buffer::get),
+    }
+}
+
 impl DeviceImage {
-    pub fn new(
-        context: &Context,
-        queue: &'static Queue,
-        pixels: &Array,
-        kind: ImageKind,
-    ) -> Result<Self> {
+    pub fn new(queue: &Rc<Queue>, pixels: &Array, kind: ImageKind) -> Result<Self> {
         if !queue.info.images {
-            return Err(Error::unsupported("needs images".to_owned()));
+            return Err(Error::unsupported("needs images"));
         }
         let format = format(pixels, kind)?;
+        let rank = pixels.shape.rank;
+        let mut region = pixels.shape.reversed().sizes;
+        let mut bytes = pixels.bytes();
         // OpenCL has no empty images, so one pixel stands in.
         let stand_in = vec![0; pixels.layout.size];
-        let (region, bytes) = if pixels.len() == 0 {
-            ([1; 3], &stand_in[..])
-        } else {
-            (pixels.shape.reversed().sizes, pixels.bytes())
-        };
-        let (flags, host) = (
-            cl::CL_MEM_READ_WRITE | cl::CL_MEM_COPY_HOST_PTR,
-            bytes.as_ptr().cast_mut().cast(),
-        );
-        // SAFETY: the driver only copies from `bytes`, which hold the whole region.
-        let backing = (pixels.shape.rank == 1)
-            .then(|| unsafe { Buffer::<u8>::create(&context.raw, flags, bytes.len(), host) });
-        let backing = backing
-            .transpose()
-            .map_err(refused(Kind::Setup, "allocate an image"))?;
-        let description = cl_image_desc {
-            image_type: [
-                cl::CL_MEM_OBJECT_IMAGE1D_BUFFER,
-                cl::CL_MEM_OBJECT_IMAGE2D,
-                cl::CL_MEM_OBJECT_IMAGE3D,
-            ][pixels.shape.rank - 1],
-            image_width: region[0],
-            image_height: region[1],
-            image_depth: region[2],
-            image_array_size: 1,
-            image_row_pitch: 0,
-            image_slice_pitch: 0,
-            num_mip_levels: 0,
-            num_samples: 0,
-            buffer: backing.as_ref().map_or(ptr::null_mut(), Buffer::get),
-        };
-        let (flags, host) = if backing.is_some() {
-            (cl::CL_MEM_READ_WRITE, ptr::null_mut())
-        } else {
-            (flags, host)
-        };
-        // SAFETY: as above; the backing buffer is kept as long as the image.
-        match unsafe { cl::Image::create(&context.raw, flags, &format, &description, host) } {
+        if bytes.is_empty() {
+            region = [1; 3];
+            bytes = &stand_in;
+        }
+        let mut flags = cl::CL_MEM_READ_WRITE | cl::CL_MEM_COPY_HOST_PTR;
+        let mut host = bytes.as_ptr().cast_mut().cast();
+        let mut backing = None;
+        if rank == 1 {
+            // SAFETY: the driver only copies from `bytes`, which hold the whole region.
+            let buffer = unsafe { Buffer::create(&queue.context, flags, bytes.len(), host) };
+            backing = Some(buffer.map_err(refused(Kind::Setup, "allocate an image"))?);
+            flags = cl::CL_MEM_READ_WRITE;
+            host = ptr::null_mut();
+        }
+        let description = describe(rank, region, backing.as_ref());
+        // SAFETY: the driver only copies from `host`, and the backing buffer is kept with the image.
+        match unsafe { cl::Image::create(&queue.context, flags, &format, &description, host) } {
             Ok(raw) => Ok(Self {
                 raw,
                 _backing: backing,
-                queue,
+                queue: queue.clone(),
                 region,
             }),
-            Err(code)
-                if [
-                    CL_IMAGE_FORMAT_NOT_SUPPORTED,
-                    CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
-                ]
-                .contains(&code.0) =>
-            {
+            Err(ClError(CL_IMAGE_FORMAT_NOT_SUPPORTED | CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)) => {
+                let pixel = &pixels.layout.rust_name;
                 Err(Error::unsupported(format!(
-                    "needs {}-D images of `{}`",
-                    pixels.shape.rank, pixels.layout.rust_name
+                    "needs {rank}-D images of `{pixel}`"
                 )))
             }
-            Err(code) => Err(refused(
-                Kind::Setup,
-                &format!("create an image of shape {}", pixels.shape),
-            )(code)),
+            Err(code) => {
+                let action = format!("create an image of shape {}", pixels.shape);
+                Err(refused(Kind::Setup, &action)(code))
+            }
         }
     }
 
     pub fn read(&self, into: &mut [u8]) -> Result {
         if !into.is_empty() {
-            let (origin, region) = ([0; 3], self.region);
             // SAFETY: `into` has the size of the pixels that made the image, and the read blocks.
             unsafe {
                 self.queue.raw.enqueue_read_image(
                     &self.raw,
                     CL_BLOCKING,
-                    origin.as_ptr(),
-                    region.as_ptr(),
+                    [0; 3].as_ptr(),
+                    self.region.as_ptr(),
                     0,
                     0,
                     into.as_mut_ptr().cast(),
@@ -157,17 +151,16 @@ impl DeviceImage {
 
     pub fn write(&mut self, pixels: &[u8]) -> Result {
         if !pixels.is_empty() {
-            let (origin, region, host) = ([0; 3], self.region, pixels.as_ptr().cast_mut().cast());
             // SAFETY: `pixels` has the size of those that made the image, and the write blocks.
             unsafe {
                 self.queue.raw.enqueue_write_image(
                     &mut self.raw,
                     CL_BLOCKING,
-                    origin.as_ptr(),
-                    region.as_ptr(),
+                    [0; 3].as_ptr(),
+                    self.region.as_ptr(),
                     0,
                     0,
-                    host,
+                    pixels.as_ptr().cast_mut().cast(),
                     &[],
                 )
             }
@@ -177,7 +170,7 @@ impl DeviceImage {
     }
 }
 
-pub fn create_sampler(context: &Context, sampler: Sampler) -> Result<cl::Sampler> {
+pub fn create_sampler(queue: &Queue, sampler: Sampler) -> Result<cl::Sampler> {
     let addressing = match sampler.addressing {
         Addressing::None => cl::CL_ADDRESS_NONE,
         Addressing::ClampToEdge => cl::CL_ADDRESS_CLAMP_TO_EDGE,
@@ -190,6 +183,11 @@ pub fn create_sampler(context: &Context, sampler: Sampler) -> Result<cl::Sampler
     } else {
         cl::CL_FILTER_NEAREST
     };
-    cl::Sampler::create(&context.raw, sampler.normalized.into(), addressing, filter)
-        .map_err(refused(Kind::Setup, "create a sampler"))
+    cl::Sampler::create(
+        &queue.context,
+        sampler.normalized.into(),
+        addressing,
+        filter,
+    )
+    .map_err(refused(Kind::Setup, "create a sampler"))
 }

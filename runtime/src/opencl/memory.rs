@@ -1,23 +1,33 @@
 //! A buffer or an image of a test, and the checks made on it after every launch.
 
-use super::context::Context;
 use super::guard::{Guarded, Strays};
 use super::image::{DeviceImage, ImageKind};
-use crate::compare::listed_at_most;
+use super::queue::Queue;
 use crate::data::{Array, Extents, Layout};
-use crate::failure::{Access, Detail, Headline, Indices};
-use crate::failure::{Failure, Kind, Result, counted, refuse};
+use crate::diagnose::Placement;
+use crate::failure::{Detail, Failure, Headline, Indices, Kind, Result, refuse};
+use crate::text::counted;
 use opencl3::memory::{Buffer, ClMem};
 use opencl3::types::cl_mem;
 use std::cell::{Ref, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
+/// What kernels may do to a buffer.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Purpose {
-    /// Kernels must leave it as it is.
-    Input,
+pub enum Permission {
+    ReadOnly,
     Writable,
+}
+
+/// How a [`Memory`] is to be made.
+pub struct MemorySpec<'a> {
+    /// The name for reports. If it is empty, the first parameter that takes the memory names it.
+    pub name: &'a str,
+    pub permission: Permission,
+    /// How its channels are read, if it is an image.
+    pub image: Option<ImageKind>,
+    pub placement: Placement,
 }
 
 enum Store {
@@ -26,84 +36,53 @@ enum Store {
 }
 
 pub struct Memory {
-    /// Never reused, unlike the driver's handles.
-    pub id: usize,
     pub layout: &'static Layout,
     pub shape: Extents,
-    /// Empty until the buffer is declared with a name or bound to a parameter.
+    /// It is empty until the memory is declared with a name or bound to a parameter.
     pub name: RefCell<String>,
     store: RefCell<Store>,
-    /// What an input must still hold.
+    /// What read-only memory must still hold.
     original: RefCell<Option<Rc<Array>>>,
     /// The contents after the last launch, if they came along with the guard zones.
     fetched: RefCell<Option<Vec<u8>>>,
 }
 
 impl Memory {
-    /// Refuses what no allocation should be attempted for.
-    pub fn admit(
-        name: &str,
-        layout: &Layout,
-        shape: Extents,
-        device: Option<&crate::device::DeviceInfo>,
-    ) -> Result {
-        let bytes = shape.count() as u128 * layout.size as u128;
-        let (owner, limit) = match device {
-            Some(device) if device.max_buffer < crate::limits::BUFFER_BYTES => {
-                (device.label.as_str(), device.max_buffer)
-            }
-            _ => ("kernel-test", crate::limits::BUFFER_BYTES),
-        };
-        if bytes > limit.into() {
-            refuse!(
-                "`{name}` needs {bytes} bytes, which is larger than the limit of {limit} bytes that {owner} allows for one buffer"
-            );
-        }
-        Ok(())
-    }
-
-    pub fn new(
-        context: &'static Context,
-        device: usize,
-        name: &str,
-        contents: &Rc<Array>,
-        purpose: Purpose,
-        image: Option<ImageKind>,
-    ) -> Result<Rc<Self>> {
-        let queue = &context.queues[device];
-        let store = match image {
-            Some(kind) => Store::Image(DeviceImage::new(context, queue, contents, kind)?),
+    pub fn new(queue: &Rc<Queue>, contents: &Rc<Array>, spec: MemorySpec) -> Result<Rc<Self>> {
+        let store = match spec.image {
+            Some(kind) => Store::Image(DeviceImage::new(queue, contents, kind)?),
             None => Store::Buffer(Guarded::new(
-                context,
                 queue,
                 contents.bytes(),
                 contents.layout.size,
+                spec.placement,
             )?),
         };
+        let original = match spec.permission {
+            Permission::ReadOnly => Some(contents.clone()),
+            Permission::Writable => None,
+        };
         Ok(Rc::new(Self {
-            id: context.pool.next_serial(),
             layout: contents.layout,
             shape: contents.shape,
-            name: RefCell::new(name.to_owned()),
+            name: RefCell::new(spec.name.to_owned()),
             store: RefCell::new(store),
-            fetched: RefCell::default(),
-            original: RefCell::new((purpose == Purpose::Input).then(|| contents.clone())),
+            original: RefCell::new(original),
+            fetched: RefCell::new(None),
         }))
     }
 
     pub fn is_image(&self) -> bool {
-        self.guarded().is_none()
+        matches!(*self.store.borrow(), Store::Image(_))
     }
 
+    /// The buffer, unless this is an image.
     pub(super) fn guarded(&self) -> Option<Ref<'_, Guarded>> {
-        Ref::filter_map(self.store.borrow(), |store| {
-            if let Store::Buffer(guarded) = store {
-                Some(guarded)
-            } else {
-                None
-            }
-        })
-        .ok()
+        let guarded = Ref::filter_map(self.store.borrow(), |store| match store {
+            Store::Buffer(guarded) => Some(guarded),
+            Store::Image(_) => None,
+        });
+        guarded.ok()
     }
 
     pub fn handle(&self) -> cl_mem {
@@ -115,23 +94,22 @@ impl Memory {
 
     /// A sub-buffer over these elements. `alignment` is the device's, in bytes.
     pub(super) fn view(&self, elements: &Range<usize>, alignment: usize) -> Result<Buffer<u8>> {
-        let (name, size) = (self.name.borrow(), self.layout.size);
+        let name = self.name.borrow();
         let Some(guarded) = self.guarded() else {
-            refuse!("`{name}` is an image, and only buffers have views")
+            refuse!("`{name}` is an image, and only buffers have views");
         };
         if elements.start > elements.end || elements.end > self.shape.count() {
+            let len = counted(self.shape.count(), "element");
+            refuse!("the view {elements:?} is outside `{name}`, which has {len}");
+        }
+        let start = elements.start * self.layout.size;
+        if !start.is_multiple_of(alignment) {
             refuse!(
-                "the view {elements:?} is outside `{name}`, which has {}",
-                counted(self.shape.count(), "element")
+                "the view {elements:?} of `{name}` starts at byte {start}, and this device needs \
+                 a multiple of {alignment}"
             );
         }
-        if !(elements.start * size).is_multiple_of(alignment) {
-            refuse!(
-                "the view {elements:?} of `{name}` starts at byte {}, and this device needs a multiple of {alignment}",
-                elements.start * size
-            );
-        }
-        guarded.view(elements.start * size..elements.end * size)
+        guarded.view(start..elements.end * self.layout.size)
     }
 
     pub fn read(&self) -> Result<Array> {
@@ -165,88 +143,75 @@ impl Memory {
         Ok(())
     }
 
-    /// Fails if the last launch reached outside this buffer. `whole` is as for [`Guarded::inspect`].
-    pub(super) fn check_bounds(&self, context: &Context, whole: Option<&[u8]>) -> Result {
+    /// What a kernel did outside this buffer. `parent` is as for [`Guarded::strays`].
+    pub(super) fn strays(&self, parent: Option<&[u8]>) -> Result<Option<Strays>> {
         let Some(guarded) = self.guarded() else {
-            return Ok(());
+            return Ok(None);
         };
-        let (verb, offsets) = match guarded.inspect(whole)? {
-            Strays { written, .. } if !written.is_empty() => (Access::Write, written),
-            Strays {
-                touched: Some(offset),
-                ..
-            } if guarded.would_see_write(offset) => (Access::Read, vec![offset]),
-            Strays {
-                touched: Some(offset),
-                ..
-            } => (Access::Unknown, vec![offset]),
-            _ => {
-                self.fetched
-                    .replace(whole.map(|whole| guarded.contents(whole).to_vec()));
-                return Ok(());
-            }
-        };
-        context
-            .tainted
-            .set(context.tainted.get() || verb != Access::Read);
-        Err(self.out_of_bounds(verb, &offsets).into())
+        self.fetched
+            .replace(parent.map(|parent| guarded.contents(parent).to_vec()));
+        guarded.strays(parent)
     }
 
-    /// `offsets` are in bytes from the buffer's start, ascending.
-    pub(super) fn out_of_bounds(&self, access: Access, offsets: &[i64]) -> Failure {
-        let mut indices: Vec<i64> = offsets
+    /// The headline for these strays, with at most `listed` runs of indices.
+    pub(super) fn out_of_bounds(&self, strays: &Strays, listed: usize) -> Headline {
+        let size = self.layout.size as i64;
+        let mut indices: Vec<i64> = strays
+            .offsets
             .iter()
-            .map(|offset| offset.div_euclid(self.layout.size as i64))
+            .map(|offset| offset.div_euclid(size))
             .collect();
         indices.dedup();
-        Failure::new(
-            Kind::OutOfBounds,
-            Headline::OutOfBounds {
-                buffer: self.name.borrow().clone(),
-                len: self.shape.count(),
-                access,
-                indices: Indices::new(&indices, listed_at_most()),
-            },
-        )
+        Headline::OutOfBounds {
+            buffer: self.name.borrow().clone(),
+            len: self.shape.count(),
+            access: strays.access,
+            indices: Indices::new(&indices, listed),
+        }
     }
 
-    /// Fails if this is an input that has changed.
-    pub(super) fn check_unchanged(&self) -> Result {
+    /// Fails if this is read-only and has changed, and lists at most `listed` of the changes.
+    pub(super) fn check_unchanged(&self, listed: usize) -> Result {
         let Some(original) = &*self.original.borrow() else {
             return Ok(());
         };
-        let (guarded, fetched) = (self.guarded(), self.fetched.take());
-        if fetched
-            .as_deref()
-            .or(guarded.as_ref().and_then(|guarded| guarded.in_place()))
-            == Some(original.bytes())
-        {
+        if self.is_known_to_hold(original) {
             return Ok(());
         }
         let now = self.read()?;
         if now.bytes() == original.bytes() {
             return Ok(());
         }
-        let changed: Vec<usize> = (0..now.len())
-            .filter(|&index| now.element(index) != original.element(index))
-            .collect();
-        let row = |&index: &usize| {
-            [
-                self.shape.locate(index).to_string(),
-                original.show(index),
-                now.show(index),
-            ]
-        };
-        let rows = changed.iter().take(listed_at_most()).map(row).collect();
-        let headline = format!(
-            "the input `{}` was changed in {} of {}",
-            self.name.borrow(),
-            changed.len(),
-            counted(now.len(), "element")
-        );
+        let mut changed = 0;
+        let mut rows = Vec::new();
+        for index in (0..now.len()).filter(|&index| now.element(index) != original.element(index)) {
+            changed += 1;
+            if rows.len() < listed {
+                rows.push([
+                    self.shape.locate(index).to_string(),
+                    original.show(index),
+                    now.show(index),
+                ]);
+            }
+        }
+        let name = self.name.borrow();
+        let len = counted(now.len(), "element");
+        let headline = format!("the input `{name}` was changed in {changed} of {len}");
         Err(Failure::new(Kind::InputModified, headline)
-            .detail(Detail::table(["index", "before", "after"], rows, changed.len()))
-            .hint("if the kernel may write to it, make it `#[scratch]` or `#[result]` on a `&mut [T]`, or `device.in_out(..)`")
+            .detail(Detail::table(["index", "before", "after"], rows, changed))
+            .hint(
+                "if the kernel may write to it, make it `#[scratch]` or `#[result]` on a \
+                 `&mut [T]`, or `device.in_out(..)`",
+            )
             .into())
+    }
+
+    /// Whether the contents can be seen to equal `array` without another read.
+    fn is_known_to_hold(&self, array: &Array) -> bool {
+        if let Some(fetched) = self.fetched.take() {
+            return fetched == array.bytes();
+        }
+        self.guarded()
+            .is_some_and(|guarded| guarded.in_place() == Some(array.bytes()))
     }
 }

@@ -1,42 +1,39 @@
 //! The only module that calls a driver. It runs in workers, never in the runner.
 //!
-//! Both forms of test build, guard and launch through here.
+//! A [`Context`] lives as long as its process, and a [`Session`] as long as one test. Both forms
+//! of test build, allocate and launch through a session, so every check made here serves both.
 
 mod argument;
+mod build;
 mod cache;
+mod canary;
+mod compile;
 mod context;
 mod discover;
 mod guard;
 mod image;
+mod kernel;
 mod launch;
 mod memory;
 mod oclgrind;
+mod pool;
 mod probe;
 mod program;
-mod signature;
+mod query;
+mod queue;
+mod refused;
+mod session;
 mod staging;
 
 pub use argument::Argument;
-pub use context::{Conditions, Context, Policy};
-pub use discover::discover;
-pub use guard::Placement;
+pub use context::Context;
+pub use discover::{Discovery, discover};
+
 pub use image::ImageKind;
-pub use launch::Kernel;
-pub use memory::{Memory, Purpose};
-pub use oclgrind::{LOG_VARIABLE, gave_up};
+pub use kernel::Kernel;
+pub use memory::{Memory, MemorySpec, Permission};
+pub use oclgrind::LOG_VARIABLE;
 pub use program::Program;
-pub use signature::{AddressSpace, Param, Signature, Type};
 
-use crate::failure::{Error, Failure, Kind};
-use opencl3::error_codes::ClError;
-
-/// Turns a driver's error code into a failure that says what was being done.
-fn refused<E: Into<ClError>>(kind: Kind, action: &str) -> impl FnOnce(E) -> Error {
-    move |code| {
-        Failure::new(
-            kind,
-            format!("the driver refused to {action}: {}", code.into()),
-        )
-        .into()
-    }
-}
+pub use queue::Queue;
+pub use session::{Policy, Session};

@@ -16,7 +16,9 @@ const BYTES: usize = 2 << 20;
 
 /// Serves one in-order queue. Each transfer has a part of the memory to itself until it has ended.
 pub struct Staging {
+    /// The mapping, of `BYTES` bytes.
     memory: *mut u8,
+    /// How many bytes at its start may belong to transfers that are under way.
     used: usize,
     _mapped: Buffer<u8>,
 }
@@ -94,8 +96,8 @@ impl Staging {
         queue: &CommandQueue,
         wanted: &[Option<(&Buffer<u8>, usize)>],
     ) -> Result<Vec<Option<&[u8]>>, ClError> {
-        let (mut places, mut end): (Vec<Option<Range<usize>>>, _) =
-            (Vec::with_capacity(wanted.len()), 0);
+        let mut places: Vec<Option<Range<usize>>> = Vec::with_capacity(wanted.len());
+        let mut end = 0;
         // If a read is refused, those before it may still be under way.
         self.used = BYTES;
         for wanted in wanted {

@@ -1,6 +1,6 @@
 //! Flags and variables, read once.
 
-use crate::declare::Target;
+use super::target::Target;
 use crate::execute::Settings;
 use clap::builder::FalseyValueParser;
 use clap::{CommandFactory, FromArgMatches, Parser};
@@ -76,7 +76,7 @@ pub struct Config {
         long,
         env = "KERNEL_TEST_MAX_MISMATCHES",
         value_name = "N",
-        default_value = "10",
+        default_value_t = crate::limits::LISTED_MISMATCHES,
         help_heading = "kernel-test"
     )]
     max_mismatches: usize,
@@ -114,7 +114,7 @@ pub struct Config {
 
     #[arg(skip)]
     pub under_nextest: bool,
-    #[arg(skip = Target { package: "", crate_name: "" })]
+    #[arg(skip)]
     pub target: Target,
 }
 
@@ -243,20 +243,20 @@ impl Config {
         }
     }
 
-    /// `package::target`, which tells this target's entries in a shared report from another's.
-    pub fn suite(&self) -> String {
-        format!("{}::{}", self.target.package, self.target.crate_name)
+    /// Whether this process is one of those that nextest starts for each test.
+    pub fn runs_one_test(&self) -> bool {
+        self.under_nextest && self.libtest.exact && !self.libtest.list
     }
 
     pub fn settings(&self) -> Settings {
-        let buffers = format!("buffers/{}", crate::files::file_name(&self.suite()));
         Settings {
             seed: self.seed,
             thorough: self.thorough,
             sanitize: self.sanitize,
-            max_mismatches: self.max_mismatches,
+            listed: self.max_mismatches,
             cache: self.cache(),
-            report: self.report.clone().map(|folder| (folder, buffers)),
+            report: self.report.clone(),
+            suite: self.target.suite(),
         }
     }
 }

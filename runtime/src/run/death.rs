@@ -1,79 +1,68 @@
-//! A dead or silent worker, in words.
+//! A dead or silent worker as a failure.
 
-use crate::failure::{Failure, Kind};
+use crate::device::Capabilities;
+use crate::failure::{Failure, Hint, Kind, Label};
 use crate::progress::Stage;
-use crate::sys;
-use crate::worker::{Death, Reply, Trace};
+use crate::sys::Exit;
+use crate::worker::{Answer, Death, Reply, Trace};
+use std::io;
 
-pub fn unborn(error: std::io::Error) -> Failure {
+/// What Rust's runtime prints before it aborts.
+const STACK_OVERFLOW: &str = "has overflowed its stack";
+
+pub fn cannot_start(error: io::Error) -> Failure {
     Failure::setup(format!("cannot start a worker process: {error}"))
 }
 
-fn describe(death: &Death, trace: &Trace, doing: &str) -> Failure {
-    let status = match death {
-        Death::TimedOut(limit) => {
-            return Failure::new(
-                Kind::Timeout,
-                format!("timed out after {} s while {doing}", limit.as_secs_f64()),
-            );
-        }
-        Death::Exited(status) => *status,
-    };
-    let headline = match sys::fatal_signal(status) {
-        Some(_)
-            if trace
-                .last_output
-                .text()
-                .contains("has overflowed its stack") =>
-        {
-            format!("a stack overflow ended the worker while {doing}")
-        }
-        Some(signal) => format!("the worker crashed with {signal} while {doing}"),
-        None => format!(
-            "the worker exited with code {} while {doing}",
-            status.code().unwrap_or(-1)
-        ),
-    };
-    Failure::new(Kind::Crash, headline)
-}
-
-/// For a request other than a test that did not get the reply it wanted.
-pub fn unanswered(answer: Result<Reply, Death>, trace: &Trace, doing: &str) -> Failure {
-    match answer {
+/// The failure of a request that did not get the reply that it wanted. `doing` says what the
+/// request was for.
+pub fn unanswered(answer: Answer, doing: &str) -> Failure {
+    match answer.reply {
         Ok(Reply::Refused(failure)) => *failure,
         Ok(_) => Failure::setup(format!("a worker gave the wrong answer while {doing}")),
-        Err(death) => describe(&death, trace, doing).detail(trace.all_output.text()),
+        Err(death) => describe(death, &answer.trace, doing).detail(answer.trace.all_output.text()),
     }
 }
 
-/// `note` follows the case's values.
-pub fn of_test(death: &Death, trace: &Trace, simulated: bool, note: &str) -> Failure {
-    let doing = match trace.stage {
-        Some(Stage::Kernel) => "running the kernel",
-        Some(Stage::Building) => "building the program",
-        Some(Stage::Rust) | None => "running the test's Rust code",
+/// The failure of a test whose worker died. `note` follows the case's values.
+pub fn of_test(death: Death, trace: &Trace, capabilities: &Capabilities, note: &str) -> Failure {
+    let stage = trace.stage.unwrap_or(Stage::Rust);
+    let doing = match stage {
+        Stage::Kernel => "running the kernel",
+        Stage::Building => "building the program",
+        Stage::Rust => "running the test's Rust code",
     };
     let mut failure = describe(death, trace, doing);
-    let in_driver = matches!(trace.stage, Some(Stage::Kernel | Stage::Building));
-    if simulated && in_driver && failure.kind == Kind::Crash {
-        failure = crate::opencl::gave_up(&failure.headline.to_string());
+    if failure.kind == Kind::Timeout {
+        failure = failure
+            .hint("if it is slow and not stuck, raise `timeout = ..` on the test, or `--timeout`");
+    } else if stage != Stage::Rust && capabilities.checks_every_access {
+        failure = Failure::simulator_fault(failure.headline);
+    } else if stage == Stage::Kernel {
+        failure = failure.hint(Hint::FatalKernel);
     }
-    if let Some(kernel) = trace.kernel.as_ref().filter(|_| in_driver) {
-        failure = failure.fact(crate::failure::Label::Kernel, kernel);
+    if let Some(kernel) = &trace.kernel
+        && stage != Stage::Rust
+    {
+        failure = failure.fact(Label::Kernel, kernel);
     }
     if !trace.described.is_empty() {
-        failure = failure.fact(
-            crate::failure::Label::Case,
-            format!("{}{note}", trace.described),
-        );
+        failure = failure.fact(Label::Case, format!("{}{note}", trace.described));
     }
-    match (failure.kind, trace.stage) {
-        (Kind::Timeout, _) => {
-            failure.hint("if it is slow and not stuck, raise `timeout = ..` on the test, or `--timeout`")
+    failure
+}
+
+fn describe(death: Death, trace: &Trace, doing: &str) -> Failure {
+    let what = match death {
+        Death::TimedOut(limit) => {
+            let headline = format!("timed out after {} s while {doing}", limit.as_secs_f64());
+            return Failure::new(Kind::Timeout, headline);
         }
-        (_, Some(Stage::Kernel)) if !simulated => failure.hint(
-            "a wild access, a private array overrun or a divergent barrier does this; `--sanitize` names the line",
-        ),
-        _ => failure,
-    }
+        Death::Exited(Exit::Fault(_)) if trace.last_output.text().contains(STACK_OVERFLOW) => {
+            "a stack overflow ended the worker".to_owned()
+        }
+        Death::Exited(Exit::Fault(fault)) => format!("the worker crashed with {fault}"),
+        Death::Exited(Exit::Code(code)) => format!("the worker exited with code {code}"),
+    };
+    Failure::new(Kind::Crash, format!("{what} while {doing}"))
 }

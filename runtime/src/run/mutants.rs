@@ -1,174 +1,199 @@
 //! `--mutants`: running the tests against each small edit of the kernels that they launch.
 
-use super::dispatch::{Dispatcher, Errand, Finished, locked};
-use super::plan::Course;
+use super::config::Config;
+use super::dispatch::{self, Task};
+use super::lease::Lease;
+use super::pool::locked;
+use super::results::Results;
 use super::terminal::{clear_progress, say, show_progress};
-use crate::execute::Verdict;
-use crate::failure::{Kind, Result, counted, refuse};
+use crate::execute::Purpose;
+use crate::failure::{Kind, Result, refuse};
 use crate::report::{MutantEntry, printable};
 use crate::source::Mutant;
+use crate::text::counted;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// A mutant hangs if a case takes this much longer than the whole test did, plus the allowance.
+/// A mutant hangs if one case takes this many times as long as the whole test did, plus the
+/// allowance.
 const SLOWDOWN: u32 = 5;
 const ALLOWANCE: Duration = Duration::from_secs(3);
 
+const MOST_THREADS: usize = 8;
+
 enum Fate {
-    Killed { by: usize, kind: Kind },
+    /// The test at this position of the suite failed.
+    Killed {
+        by: usize,
+        kind: Kind,
+    },
     Survived,
     DoesNotBuild,
 }
 
-/// `baseline` holds the unmutated result of each test of the plan.
-pub fn run(dispatcher: &Dispatcher, baseline: &[&Finished]) -> Result<Vec<MutantEntry>> {
-    let Dispatcher { config, plan, .. } = dispatcher;
-    if baseline
-        .iter()
-        .any(|finished| matches!(finished.outcome.verdict, Verdict::Failed(_)))
-    {
+/// `results` are those of the tests without any mutant.
+pub fn run(results: &Results) -> Result<Vec<MutantEntry>> {
+    let config = &results.runner.config;
+    if results.all().any(|finished| finished.failure().is_some()) {
         refuse!("the tests must pass before their kernels are mutated");
     }
-    let mut hunters: BTreeMap<&Mutant, Vec<usize>> = BTreeMap::new();
-    for (test, finished) in baseline.iter().enumerate() {
-        for mutant in &finished.outcome.mutants {
-            let tests = hunters.entry(mutant).or_default();
-            tests.extend((tests.last() != Some(&test)).then_some(test));
-        }
-    }
-    if hunters.is_empty() && !config.allow_no_device && !plan.devices.is_empty() {
+    let tests_by_mutant = tests_by_mutant(results);
+    if tests_by_mutant.is_empty() && !config.allow_no_device && !results.runner.devices.is_empty() {
         refuse!(
             "there is nothing to mutate: none of the selected tests launches a kernel from source"
         );
     }
-    let total = hunters.len();
+    let total = tests_by_mutant.len();
     say(config, format!("trying {}\n", counted(total, "mutant")));
+    let started = Instant::now();
+    let mut entries = Vec::new();
+    for (mutant, fate) in try_all(results, tests_by_mutant) {
+        entries.extend(entry(results, mutant, &fate));
+    }
+    print_summary(config, &entries, total, started.elapsed());
+    Ok(entries)
+}
 
-    let (queue, fates, started) = (
-        Mutex::new(hunters.into_iter()),
-        Mutex::new(BTreeMap::new()),
-        Instant::now(),
-    );
+/// The positions of the tests that launch each mutant's kernel.
+fn tests_by_mutant<'a>(results: &'a Results) -> BTreeMap<&'a Mutant, Vec<usize>> {
+    let mut tests_by_mutant: BTreeMap<&Mutant, Vec<usize>> = BTreeMap::new();
+    for (test, finished) in results.all().enumerate() {
+        for mutant in &finished.outcome.mutants {
+            let tests = tests_by_mutant.entry(mutant).or_default();
+            if tests.last() != Some(&test) {
+                tests.push(test);
+            }
+        }
+    }
+    tests_by_mutant
+}
+
+fn try_all<'a>(
+    results: &Results,
+    tests_by_mutant: BTreeMap<&'a Mutant, Vec<usize>>,
+) -> BTreeMap<&'a Mutant, Fate> {
+    let total = tests_by_mutant.len();
+    let queue = Mutex::new(tests_by_mutant.into_iter());
+    let fates = Mutex::new(BTreeMap::new());
+    let work = || {
+        loop {
+            let Some((mutant, tests)) = locked(&queue).next() else {
+                return;
+            };
+            let fate = try_mutant(results, mutant, tests);
+            let mut fates = locked(&fates);
+            fates.insert(mutant, fate);
+            let done = fates.len();
+            let survived = fates
+                .values()
+                .filter(|fate| matches!(fate, Fate::Survived))
+                .count();
+            show_progress(
+                done as u64,
+                total as u64,
+                &format!("{done}/{total} mutants, {survived} survived"),
+            );
+        }
+    };
     thread::scope(|scope| {
-        for _ in 0..config.threads().min(total).min(8) {
-            scope.spawn(|| {
-                while let Some((mutant, tests)) = { locked(&queue).next() } {
-                    let fate = hunt(dispatcher, baseline, mutant, tests);
-                    let mut fates = locked(&fates);
-                    fates.insert(mutant, fate);
-                    let survivors = fates
-                        .values()
-                        .filter(|fate| matches!(fate, Fate::Survived))
-                        .count();
-                    show_progress(
-                        fates.len() as u64,
-                        total as u64,
-                        &format!("{}/{total} mutants, {survivors} survived", fates.len()),
-                    );
-                }
-            });
+        for _ in 0..results.runner.config.threads().min(total).min(MOST_THREADS) {
+            scope.spawn(work);
         }
     });
     clear_progress();
+    std::mem::take(&mut *locked(&fates))
+}
 
-    let mut entries = Vec::new();
-    for (mutant, fate) in std::mem::take(&mut *locked(&fates)) {
-        let Mutant {
-            file,
-            line,
-            edit,
-            source,
-            ..
-        } = mutant.clone();
-        let (killed_by, kind) = match fate {
-            Fate::DoesNotBuild => continue,
-            Fate::Killed { by, kind } => (
-                Some(plan.tests[by].name.clone()),
-                Some(kind.name().to_owned()),
-            ),
-            Fate::Survived => {
-                say(
-                    config,
-                    printable(&format!(
-                        "\nsurvived: {file}:{line}: {edit}\n    {source}\n"
-                    )),
-                );
-                (None, None)
-            }
+fn try_mutant(results: &Results, mutant: &Mutant, mut tests: Vec<usize>) -> Fate {
+    // The quickest test goes first, since the first failure is enough.
+    tests.sort_by_key(|&test| results.wait(test).busy);
+    for position in tests {
+        let test = &results.suite.tests[position];
+        let runnable = test.runnable().expect("only a test that ran lists mutants");
+        let usual_timeout = results
+            .runner
+            .config
+            .timeout(runnable.instance.combination.needs.timeout);
+        let task = Task {
+            name: &test.name,
+            instance: &runnable.instance,
+            purpose: Purpose::KillMutant(mutant.clone()),
+            timeout: usual_timeout.min(results.wait(position).busy * SLOWDOWN + ALLOWANCE),
         };
-        entries.push(MutantEntry {
-            suite: config.suite(),
-            file,
-            line,
-            edit,
-            source,
-            survived: killed_by.is_none(),
-            killed_by,
-            kind,
-        });
+        let finished = dispatch::run(
+            &mut Lease::new(results.runner, runnable.site),
+            &task,
+            &mut (),
+        );
+        match finished.failure().map(|failure| failure.kind) {
+            // One compiler may take what another refuses, and it is no mutant unless all take it.
+            Some(Kind::Build) => return Fate::DoesNotBuild,
+            Some(kind) => return Fate::Killed { by: position, kind },
+            None => {}
+        }
     }
-    let survived = entries.iter().filter(|entry| entry.survived).count();
+    Fate::Survived
+}
+
+fn entry(results: &Results, mutant: &Mutant, fate: &Fate) -> Option<MutantEntry> {
+    let mut entry = MutantEntry {
+        suite: results.runner.config.target.suite(),
+        file: mutant.file.clone(),
+        line: mutant.line,
+        edit: mutant.edit.clone(),
+        source: mutant.source.clone(),
+        survived: false,
+        killed_by: None,
+        kind: None,
+    };
+    match *fate {
+        Fate::DoesNotBuild => return None,
+        Fate::Survived => entry.survived = true,
+        Fate::Killed { by, kind } => {
+            entry.killed_by = Some(results.suite.tests[by].name.clone());
+            entry.kind = Some(kind.name().to_owned());
+        }
+    }
+    Some(entry)
+}
+
+/// `total` also counts the mutants that did not build.
+fn print_summary(config: &Config, entries: &[MutantEntry], total: usize, took: Duration) {
+    let mut survived = 0;
+    for MutantEntry {
+        file,
+        line,
+        edit,
+        source,
+        ..
+    } in entries.iter().filter(|entry| entry.survived)
+    {
+        survived += 1;
+        say(
+            config,
+            printable(&format!(
+                "\nsurvived: {file}:{line}: {edit}\n    {source}\n"
+            )),
+        );
+    }
     if survived > 0 {
-        let sanitize = if config.sanitize {
+        let races = if config.sanitize {
             ""
         } else {
             "; races die only under `--sanitize`"
         };
-        say(
-            config,
-            format!(
-                "\nhint: strengthen a test, or mark a harmless edit's line with `// mutants: skip`{sanitize}\n"
-            ),
-        );
+        let advice = "strengthen a test, or mark a harmless edit's line with `// mutants: skip`";
+        say(config, format!("\nhint: {advice}{races}\n"));
     }
-    let (unbuilt, seconds) = (total - entries.len(), started.elapsed().as_secs_f64());
+    let killed = entries.len() - survived;
+    let unbuilt = total - entries.len();
+    let seconds = took.as_secs_f64();
     say(
         config,
         format!(
-            "\n{} killed, {survived} survived ({unbuilt} did not build; {seconds:.1} s)\n",
-            entries.len() - survived
+            "\n{killed} killed, {survived} survived ({unbuilt} did not build; {seconds:.1} s)\n"
         ),
     );
-    Ok(entries)
-}
-
-fn hunt(
-    dispatcher: &Dispatcher,
-    baseline: &[&Finished],
-    mutant: &Mutant,
-    mut tests: Vec<usize>,
-) -> Fate {
-    // The quickest first, since the first kill ends the hunt.
-    tests.sort_by_key(|&test| baseline[test].busy);
-    let mut fate = Fate::DoesNotBuild;
-    for position in tests {
-        let test = &dispatcher.plan.tests[position];
-        let Course::Run { subject, lane, .. } = &test.course else {
-            continue;
-        };
-        let timeout = (baseline[position].busy * SLOWDOWN + ALLOWANCE)
-            .min(dispatcher.config.timeout(subject.row.needs.timeout));
-        let errand = Errand {
-            name: &test.name,
-            subject,
-            lane: *lane,
-            timeout,
-            mutant: Some(mutant),
-            survey: false,
-        };
-        match dispatcher.seat(*lane).run(&errand, &mut ()).outcome.verdict {
-            // One compiler may take what another refuses, and it is no mutant unless all take it.
-            Verdict::Failed(failure) if failure.kind == Kind::Build => return Fate::DoesNotBuild,
-            Verdict::Failed(failure) => {
-                return Fate::Killed {
-                    by: position,
-                    kind: failure.kind,
-                };
-            }
-            _ => fate = Fate::Survived,
-        }
-    }
-    fate
 }

@@ -1,11 +1,12 @@
 //! `--scaffold`: a first test for each kernel of a file, from the signatures that a driver reports.
 
 use super::config::Config;
-use super::devices::Inventory;
-use super::{death, dispatch};
+use super::death;
+use super::inventory::Inventory;
+use super::pool::Pool;
 use crate::data::Scalar;
 use crate::failure::{Result, refuse};
-use crate::opencl::{AddressSpace, Param, Signature, Type};
+use crate::signature::{AddressSpace, Param, Signature, Type};
 use crate::worker::{Reply, Request};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -16,28 +17,30 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
 const RESERVED: [&str; 6] = ["self", "super", "crate", "_", "main", "rng"];
 
 pub fn print(config: &Config, file: &Path) -> Result {
-    let (inventory, _) = Inventory::take(config)?;
+    let inventory = Inventory::take(config)?;
     let mut devices = inventory.select(config)?;
     // The most capable device builds the most files.
     devices.sort_by_key(|device| {
         (
             !device.fp64,
             !device.has_extension("cl_khr_fp16"),
-            device.is_simulator(),
+            device.capabilities().slow.is_some(),
         )
     });
     let Some(device) = devices.first() else {
         return Err(inventory.none_selected(config).into());
     };
     let options = config.options.clone().unwrap_or_default();
-    let mut worker = dispatch::open(std::slice::from_ref(device), config, None)?;
-    let signatures = match worker.ask(
-        &Request::Signatures(file.to_owned(), options.clone()),
-        config.timeout(None),
-    ) {
-        (Ok(Reply::Signatures(signatures)), _) => signatures,
-        (other, trace) => {
-            let failure = death::unanswered(other, &trace, "building the program");
+    let mut worker = Pool::new(Vec::new()).start(std::slice::from_ref(device), config)?;
+    let request = Request::Signatures {
+        file: file.to_owned(),
+        options: options.clone(),
+    };
+    let answer = worker.ask(&request, config.timeout(None));
+    let signatures = match answer.reply {
+        Ok(Reply::Signatures(signatures)) => signatures,
+        _ => {
+            let failure = death::unanswered(answer, "building the program");
             let builds = failure.kind == crate::failure::Kind::Build;
             return Err(if builds {
                 failure.hint("if it needs defines, pass them with `--options \"-DNAME=value\"`")
@@ -144,7 +147,7 @@ impl Scaffold {
                  let program = device.program({file:?}).options({options:?}).build()?;\n    let _kernel = program.kernel({name:?})?;\n    todo!(\"launch it, and assert something\")\n}}\n\n"
             );
         }
-        let all: Vec<_> = signature.names().collect();
+        let all: Vec<_> = signature.names();
         let names: Vec<_> = all.iter().map(|name| identifier(name, &all)).collect();
         let sizes = likely_sizes(params);
         let mut lines = Vec::new();

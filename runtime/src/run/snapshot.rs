@@ -44,9 +44,9 @@ fn encode(recording: &Recording) -> Vec<u8> {
         bytes: result.bytes.len(),
     };
     let case = |case: &RecordedCase| CaseHeader {
-        sizes: case.point.sizes.clone(),
-        data: case.point.pattern,
-        round: case.point.round,
+        sizes: case.id.sizes.clone(),
+        data: case.id.pattern,
+        round: case.id.round,
         inputs: format!("{:016x}", case.inputs),
         results: case.results.iter().map(result).collect(),
     };
@@ -96,7 +96,7 @@ fn decode(file: &[u8]) -> Result<Recording, String> {
             })
         };
         let case = |header: CaseHeader| {
-            let point = CaseId {
+            let id = CaseId {
                 sizes: header.sizes,
                 pattern: header.data,
                 round: header.round,
@@ -107,7 +107,7 @@ fn decode(file: &[u8]) -> Result<Recording, String> {
                 .map(&mut result)
                 .collect::<Option<_>>()?;
             Some(RecordedCase {
-                point,
+                id,
                 inputs: u64::from_str_radix(&header.inputs, 16).ok()?,
                 results,
             })
@@ -166,7 +166,7 @@ mod tests {
             vec(result, 0..3),
         )
             .prop_map(|(sizes, pattern, round, inputs, results)| RecordedCase {
-                point: CaseId {
+                id: CaseId {
                     sizes,
                     pattern: Pattern::CORNERS[pattern],
                     round,

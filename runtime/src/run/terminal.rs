@@ -1,7 +1,7 @@
 //! What is shown while tests run: their output under `--nocapture`, and progress.
 
 use super::config::Config;
-use super::dispatch::locked;
+use super::pool::locked;
 use crate::limits::STREAMED_BYTES;
 use crate::worker::Observer;
 use std::io::{self, IsTerminal, Write};

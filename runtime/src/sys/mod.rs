@@ -1,6 +1,7 @@
 //! Everything that depends on the operating system. Other systems get `portable`, which lacks
 //! guard pages and signal names but nothing else.
 
+mod exit;
 #[cfg(all(unix, not(kernel_test_portable)))]
 mod pages;
 #[cfg(any(not(unix), kernel_test_portable))]
@@ -13,5 +14,4 @@ pub use portable::*;
 #[cfg(all(unix, not(kernel_test_portable)))]
 pub use {pages::*, unix::*};
 
-/// A worker's exit code when a kernel needed more alignment than a buffer on a guard page had.
-pub const EXIT_MISALIGNED: i32 = 86;
+pub use exit::{Cause, EXIT_MISALIGNED, Exit};

@@ -4,7 +4,8 @@
 //! The handler notes the address and opens the fences, so a stray access becomes a report that
 //! names the buffer instead of a dead process.
 
-use super::EXIT_MISALIGNED;
+use super::exit::EXIT_MISALIGNED;
+use super::unix::prefer_huge_pages;
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::SeqCst};
 use std::{io, mem, ptr, slice};
@@ -63,7 +64,7 @@ impl Fenced {
             protect(start.sub(margin), margin, CLOSED)?;
             protect(start.add(len), margin, CLOSED)?;
         }
-        super::prefer_huge_pages(fenced.bytes());
+        prefer_huge_pages(fenced.bytes());
         Ok(fenced)
     }
 

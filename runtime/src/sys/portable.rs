@@ -1,5 +1,6 @@
 //! The fallback for systems without `mmap` and signals.
 
+use super::exit::Exit;
 use std::ffi::c_void;
 use std::process::ExitStatus;
 
@@ -58,8 +59,8 @@ pub fn uninterrupted<T>(write: impl FnOnce() -> T) -> T {
 
 pub fn prepare_worker() {}
 
-pub fn fatal_signal(_status: ExitStatus) -> Option<String> {
-    None
+pub fn exit_of(status: ExitStatus) -> Exit {
+    Exit::Code(status.code().unwrap_or(-1))
 }
 
 pub unsafe fn driver_library(_platform: *const c_void) -> Option<String> {

@@ -1,5 +1,6 @@
 //! Processes, signals and libraries on Unix.
 
+use super::exit::{Cause, Exit, Fault};
 use std::ffi::{CStr, c_int, c_void};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
@@ -78,18 +79,25 @@ pub fn prepare_worker() {
     }
 }
 
-pub fn fatal_signal(status: ExitStatus) -> Option<String> {
-    let name = match status.signal()? {
-        libc::SIGSEGV => "SIGSEGV (invalid memory access)",
-        libc::SIGBUS => "SIGBUS (invalid memory access)",
-        libc::SIGABRT => "SIGABRT (abort)",
-        libc::SIGILL => "SIGILL (illegal instruction)",
-        libc::SIGFPE => "SIGFPE (arithmetic fault)",
-        libc::SIGKILL => "SIGKILL (killed from outside, or out of memory)",
-        libc::SIGTERM => "SIGTERM (stopped from outside)",
-        other => return Some(format!("signal {other}")),
+pub fn exit_of(status: ExitStatus) -> Exit {
+    let Some(number) = status.signal() else {
+        return Exit::Code(status.code().unwrap_or(-1));
     };
-    Some(name.to_owned())
+    let (name, cause) = match number {
+        libc::SIGSEGV => (Some("SIGSEGV"), Cause::MemoryAccess),
+        libc::SIGBUS => (Some("SIGBUS"), Cause::MemoryAccess),
+        libc::SIGABRT => (Some("SIGABRT"), Cause::Abort),
+        libc::SIGILL => (Some("SIGILL"), Cause::IllegalInstruction),
+        libc::SIGFPE => (Some("SIGFPE"), Cause::Arithmetic),
+        libc::SIGKILL => (Some("SIGKILL"), Cause::Killed),
+        libc::SIGTERM => (Some("SIGTERM"), Cause::Stopped),
+        _ => (None, Cause::Other),
+    };
+    Exit::Fault(Fault {
+        name,
+        number,
+        cause,
+    })
 }
 
 /// The C library's search is vectorised even when this crate is not optimised.

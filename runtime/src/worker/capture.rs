@@ -9,6 +9,7 @@ const HALF: usize = CAPTURED_BYTES / 2;
 pub struct Capture {
     head: Vec<u8>,
     tail: Vec<u8>,
+    /// How many bytes were printed in all.
     total: usize,
 }
 

@@ -1,16 +1,72 @@
 //! The worker's side: serving requests until the runner goes away.
 
-use super::protocol::{Reply, Request, write_frames};
+use super::frames::write_frames;
+use super::protocol::{Reply, Request};
+use crate::declare::functions;
 use crate::execute::{Settings, execute};
-use crate::failure::Result;
-use crate::failure::catch;
-use crate::opencl::{Context, discover};
+use crate::failure::{Result, catch};
+use crate::opencl::{Context, Policy, Session, discover};
+use crate::progress::Progress;
+use crate::signature::Signature;
 use crate::source::{Recipe, Source};
-use crate::{compare, progress, sys};
+use crate::sys;
 use std::io::{self, Read, Write};
-use std::sync::mpsc;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
 
-pub const FLAG: &str = "--kernel-test-worker";
+/// The state that lives as long as a worker's process.
+#[derive(Default)]
+struct Server {
+    settings: Settings,
+    /// It is absent until devices are opened, and in a worker for tests on the host.
+    context: Option<Rc<Context>>,
+}
+
+pub fn serve() -> ! {
+    sys::prepare_worker();
+    let mut server = Server::default();
+    for request in requests() {
+        let reply = match catch(|| server.answer(request)) {
+            Ok(reply) => reply,
+            Err(error) => Reply::Refused(Box::new(error.into_failure())),
+        };
+        sys::flush_c_streams();
+        send(&reply);
+        // The tests that are waiting here go to a sound worker, and must not run twice.
+        match reply {
+            Reply::Outcome(outcome) if outcome.tainted => break,
+            Reply::Refused(_) => break,
+            _ => {}
+        }
+    }
+    sys::exit_at_once(0)
+}
+
+/// However the runner ends, our stdin closes. A thread reads it, so that this ends the worker even
+/// while a kernel hangs.
+fn requests() -> Receiver<Request> {
+    let (sender, requests) = mpsc::channel();
+    thread::spawn(move || {
+        let mut input = io::stdin().lock();
+        while let Some(request) = receive(&mut input) {
+            if sender.send(request).is_err() {
+                break;
+            }
+        }
+        sys::exit_at_once(0)
+    });
+    requests
+}
+
+fn receive(input: &mut impl Read) -> Option<Request> {
+    let mut length = [0; 8];
+    input.read_exact(&mut length).ok()?;
+    let mut message = vec![0; u64::from_le_bytes(length) as usize];
+    input.read_exact(&mut message).ok()?;
+    postcard::from_bytes(&message).ok()
+}
 
 fn send(reply: &Reply) {
     let _ = io::stdout().flush();
@@ -22,70 +78,52 @@ fn send(reply: &Reply) {
     }
 }
 
-fn receive(input: &mut impl Read) -> Option<Request> {
-    let mut length = [0; 8];
-    input.read_exact(&mut length).ok()?;
-    let mut message = vec![0; u64::from_le_bytes(length) as usize];
-    input.read_exact(&mut message).ok()?;
-    postcard::from_bytes(&message).ok()
+fn progress() -> Progress {
+    Progress::new(|step| send(&Reply::Step(step)))
 }
 
-pub fn serve() -> ! {
-    sys::prepare_worker();
-    progress::listen(|step| send(&Reply::Step(step)));
-    let (sender, requests) = mpsc::channel();
-    // However the runner ends, this pipe closes, and that ends the worker even in mid-kernel.
-    std::thread::spawn(move || {
-        let mut input = io::stdin().lock();
-        while receive(&mut input).is_some_and(|request| sender.send(request).is_ok()) {}
-        sys::exit_at_once(0)
-    });
-    let mut opened = None;
-    for request in requests {
-        let reply = catch(|| answer(request, &mut opened))
-            .unwrap_or_else(|error| Reply::Refused(Box::new(error.into_failure())));
-        sys::flush_c_streams();
-        send(&reply);
-        // The tests that are waiting here go to a sound worker, and must not run twice.
-        if matches!(&reply, Reply::Outcome(outcome) if outcome.tainted)
-            || matches!(reply, Reply::Refused(_))
-        {
-            break;
+impl Server {
+    fn answer(&mut self, request: Request) -> Result<Reply> {
+        match request {
+            Request::Discover => Ok(Reply::Discovered(discover())),
+            Request::Open(devices, settings) => {
+                self.settings = settings;
+                if !devices.is_empty() {
+                    self.context = Some(Rc::new(Context::open(&devices)?));
+                }
+                Ok(Reply::Opened)
+            }
+            Request::Run(job) => {
+                let function = functions()[job.function];
+                let outcome = execute(
+                    function,
+                    &job,
+                    &self.settings,
+                    self.context.as_ref(),
+                    progress(),
+                );
+                Ok(Reply::Outcome(Box::new(outcome)))
+            }
+            Request::Signatures { file, options } => {
+                Ok(Reply::Signatures(self.signatures(file, options)?))
+            }
         }
     }
-    sys::exit_at_once(0)
-}
 
-fn answer(
-    request: Request,
-    opened: &mut Option<(Option<&'static Context>, Settings)>,
-) -> Result<Reply> {
-    Ok(match (request, &*opened) {
-        (Request::Discover, _) => {
-            let (devices, notes) = discover();
-            Reply::Devices(devices, notes)
-        }
-        (Request::Open(devices, settings), _) => {
-            compare::set_listed_by_assertions(settings.max_mismatches);
-            *opened = Some((
-                (!devices.is_empty())
-                    .then(|| Context::open(&devices))
-                    .transpose()?,
-                settings,
-            ));
-            Reply::Opened
-        }
-        (Request::Run(job), Some((context, settings))) => {
-            Reply::Outcome(Box::new(execute(&job, settings, *context)))
-        }
-        (Request::Signatures(file, options), Some((Some(context), _))) => {
-            let recipe = Recipe {
-                sources: vec![Source::file(file)],
-                options: vec![options],
-                ..Recipe::default()
-            };
-            Reply::Signatures(context.build(&recipe, &[0])?.signatures.clone())
-        }
-        _ => unreachable!("the runner opens a worker before it uses it"),
-    })
+    fn signatures(&self, file: PathBuf, options: String) -> Result<Vec<Signature>> {
+        let context = self
+            .context
+            .clone()
+            .expect("the runner opens a device first");
+        let session = Session::new(context, Policy::default(), Rc::new(progress()));
+        let recipe = Recipe {
+            sources: vec![Source::file(file)],
+            options: vec![options],
+            ..Recipe::default()
+        };
+        Ok(session
+            .build(&recipe, &session.context.queues)?
+            .signatures
+            .clone())
+    }
 }

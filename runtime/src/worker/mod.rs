@@ -5,9 +5,12 @@
 
 mod capture;
 mod child;
+mod frames;
 mod process;
 mod protocol;
+mod trace;
 
-pub use child::{FLAG, serve};
-pub use process::{Death, Observer, Trace, Worker};
-pub use protocol::{Reply, Request};
+pub use child::serve;
+pub use process::{Answer, Death, Observer, Worker};
+pub use protocol::{FLAG, Reply, Request};
+pub use trace::Trace;

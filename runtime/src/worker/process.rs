@@ -1,14 +1,15 @@
 //! The runner's side: starting a worker, following one request, and seeing it die.
 
-use super::capture::Capture;
-use super::protocol::{Chunk, Reply, Request, Splitter};
-use crate::failure::Failure;
-use crate::generate::CaseId;
+use super::frames::{Chunk, Splitter};
+use super::protocol::{FLAG, Reply, Request};
+use super::trace::Trace;
+use crate::files::unique;
 use crate::opencl::LOG_VARIABLE;
 use crate::progress::{Stage, Step};
-use std::io::{self, Read, Write};
+use crate::sys::{Exit, exit_of};
+use std::io::{self, PipeReader, Read, Write};
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
@@ -16,10 +17,17 @@ use std::{env, fs, thread};
 /// A build gets at least this long, whatever the test's timeout: the first on PoCL takes seconds.
 const BUILD_TIME: Duration = Duration::from_secs(120);
 
-/// Waking for each of a worker's small messages would cost more than the small cases that they are about.
+/// How long a worker that has closed its pipe is given to exit by itself.
+const EXIT_TIME: Duration = Duration::from_secs(5);
+
+/// How often a silent worker is checked for being alive.
+const POLL_TIME: Duration = Duration::from_millis(200);
+
+/// Waking for each of a worker's small messages would cost more than the small cases that they are
+/// about, so the reader pauses for this long after one.
 const GATHER_TIME: Duration = Duration::from_micros(500);
 
-/// Set for every worker, unless the user has set them.
+/// These variables are set for every worker, unless the user has set them.
 const DEFAULTS: [(&str, &str); 4] = [
     // PoCL would otherwise compile a kernel again for every work-group size.
     ("POCL_WORK_GROUP_SPECIALIZATION", "0"),
@@ -29,9 +37,20 @@ const DEFAULTS: [(&str, &str); 4] = [
     ("OCLGRIND_MAX_ERRORS", "2000000000"),
 ];
 
+/// Why a request got no reply.
+#[derive(Clone, Copy)]
 pub enum Death {
-    Exited(ExitStatus),
+    Exited(Exit),
+    /// The worker was killed after this long.
     TimedOut(Duration),
+}
+
+/// How one request went.
+pub struct Answer {
+    pub reply: Result<Reply, Death>,
+    pub trace: Trace,
+    /// How long it took, not counting builds.
+    pub busy: Duration,
 }
 
 /// Sees a test's output and progress as they come.
@@ -42,71 +61,82 @@ pub trait Observer {
 
 impl Observer for () {}
 
-/// How far a request got.
-#[derive(Default)]
-pub struct Trace {
-    pub stage: Option<Stage>,
-    pub point: Option<CaseId>,
-    pub described: String,
-    pub kernel: Option<String>,
-    pub found: Option<Box<Failure>>,
-    /// Time spent building, which says nothing of how long the test takes.
-    pub building: Duration,
-    pub all_output: Capture,
-    /// Of the current case, less repeats.
-    pub case_output: Capture,
-    /// Of the case that `found` is about.
-    pub found_output: Capture,
-    /// Since the last step: a dying worker's last words.
-    pub last_output: Capture,
-    repeating: bool,
+/// The time limit of one request. Each case has the whole timeout, and builds do not count.
+struct Clock {
+    timeout: Duration,
+    /// When the current case began, moved on by the length of its builds.
+    case_started: Instant,
+    /// When the current build began, if one is under way.
+    build_started: Option<Instant>,
+    /// The length of the builds that are over.
+    building: Duration,
+}
+
+impl Clock {
+    fn follow(&mut self, step: &Step) {
+        if let Some(started) = self.build_started.take() {
+            self.building += started.elapsed();
+            self.case_started += started.elapsed();
+        }
+        match step {
+            Step::Case(_) | Step::Repeating | Step::Swept { .. } => {
+                self.case_started = Instant::now()
+            }
+            Step::Stage(Stage::Building) => self.build_started = Some(Instant::now()),
+            Step::Values {
+                timeout: Some(seconds),
+                ..
+            } => {
+                self.timeout = Duration::try_from_secs_f64(*seconds).unwrap_or(Duration::MAX);
+            }
+            _ => {}
+        }
+    }
+
+    fn time_left(&self) -> Result<Duration, Death> {
+        let (started, limit) = match self.build_started {
+            Some(started) => (started, self.timeout.max(BUILD_TIME)),
+            None => (self.case_started, self.timeout),
+        };
+        limit
+            .checked_sub(started.elapsed())
+            .ok_or(Death::TimedOut(limit))
+    }
 }
 
 pub struct Worker {
     child: Child,
+    /// Everything that the worker writes, in pieces of any length.
     stream: Receiver<Vec<u8>>,
     splitter: Splitter,
-    simulator_log: PathBuf,
-    /// Requests that were sent and whose replies are still to be followed.
+    /// The file that Oclgrind writes its findings to, if the worker loads that.
+    oclgrind_log: PathBuf,
+    /// How many requests were sent and are still to be followed.
     unanswered: usize,
 }
 
 impl Worker {
     pub fn spawn(variables: &[(String, String)]) -> io::Result<Self> {
-        let simulator_log =
-            env::temp_dir().join(format!("kernel-test-{:016x}.log", crate::files::unique()));
-        let (mut reader, writer) = io::pipe()?;
+        let oclgrind_log = env::temp_dir().join(format!("kernel-test-{:016x}.log", unique()));
+        let (reader, writer) = io::pipe()?;
         let child = Command::new(env::current_exe()?)
-            .arg(super::FLAG)
+            .arg(FLAG)
             .envs(
                 DEFAULTS
                     .into_iter()
                     .filter(|(name, _)| env::var_os(name).is_none()),
             )
             .envs(variables.iter().cloned())
-            .env(LOG_VARIABLE, &simulator_log)
+            .env(LOG_VARIABLE, &oclgrind_log)
             .stdin(Stdio::piped())
             .stdout(writer.try_clone()?)
             .stderr(writer)
             .spawn()?;
-        // The bound holds back a worker that prints faster than we read.
-        let (sender, stream) = mpsc::sync_channel(16);
-        thread::spawn(move || {
-            let mut buffer = vec![0; 64 << 10];
-            while let Ok(len @ 1..) = reader.read(&mut buffer) {
-                if sender.send(buffer[..len].to_vec()).is_err() {
-                    return;
-                }
-                if len < 2048 {
-                    thread::sleep(GATHER_TIME);
-                }
-            }
-        });
         Ok(Self {
             child,
-            stream,
+            stream: read_in_background(reader),
             splitter: Splitter::default(),
-            simulator_log,
+            oclgrind_log,
             unanswered: 0,
         })
     }
@@ -126,85 +156,89 @@ impl Worker {
         self.unanswered > 0
     }
 
-    pub fn ask(&mut self, request: &Request, timeout: Duration) -> (Result<Reply, Death>, Trace) {
+    pub fn ask(&mut self, request: &Request, timeout: Duration) -> Answer {
         self.send(request);
         self.follow(timeout, &mut ())
     }
 
-    /// Follows the oldest request to its reply. Each case has `timeout`, not counting builds.
-    pub fn follow(
-        &mut self,
-        mut timeout: Duration,
-        observer: &mut dyn Observer,
-    ) -> (Result<Reply, Death>, Trace) {
+    /// Follows the oldest request to its reply.
+    pub fn follow(&mut self, timeout: Duration, observer: &mut dyn Observer) -> Answer {
         self.unanswered -= 1;
+        let started = Instant::now();
+        let mut clock = Clock {
+            timeout,
+            case_started: started,
+            build_started: None,
+            building: Duration::ZERO,
+        };
         let mut trace = Trace::default();
-        let (mut started, mut building_since) = (Instant::now(), None::<Instant>);
+        let reply = self.await_reply(&mut clock, &mut trace, observer);
+        Answer {
+            reply,
+            trace,
+            busy: started.elapsed().saturating_sub(clock.building),
+        }
+    }
+
+    fn await_reply(
+        &mut self,
+        clock: &mut Clock,
+        trace: &mut Trace,
+        observer: &mut dyn Observer,
+    ) -> Result<Reply, Death> {
         loop {
-            while let Some(chunk) = self.splitter.next_chunk() {
-                let step = match chunk {
-                    Chunk::Printed(bytes) => {
-                        trace.print(&bytes);
-                        observer.printed(&bytes);
-                        continue;
-                    }
-                    Chunk::Message(bytes) => match postcard::from_bytes(&bytes) {
-                        Ok(Reply::Step(step)) => step,
-                        Ok(reply) => return (Ok(reply), trace),
-                        // Its memory is too damaged to go on.
-                        Err(_) => return (Err(self.end(Duration::ZERO)), trace),
-                    },
-                };
-                if let Some(since) = building_since.take() {
-                    trace.building += since.elapsed();
-                    started += since.elapsed();
+            let message = match self.next_chunk(clock)? {
+                Chunk::Message(message) => message,
+                Chunk::Printed(bytes) => {
+                    trace.print(&bytes);
+                    observer.printed(&bytes);
+                    continue;
                 }
-                match step {
-                    Step::Case(_) | Step::Repeating => started = Instant::now(),
-                    Step::Swept(done, total) => {
-                        started = Instant::now();
-                        observer.swept(done, total);
-                    }
-                    Step::Stage(Stage::Building) => building_since = Some(Instant::now()),
-                    Step::Described(_, Some(seconds)) => {
-                        timeout = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
-                    }
-                    _ => {}
-                }
-                trace.follow(step);
-            }
-            let (since, limit) =
-                building_since.map_or((started, timeout), |since| (since, timeout.max(BUILD_TIME)));
-            let Some(left) = limit.checked_sub(since.elapsed()) else {
-                self.kill();
-                return (Err(Death::TimedOut(limit)), trace);
             };
-            match self
-                .stream
-                .recv_timeout(left.min(Duration::from_millis(200)))
-            {
+            let step = match postcard::from_bytes(&message) {
+                Ok(Reply::Step(step)) => step,
+                Ok(reply) => return Ok(reply),
+                // The worker's memory is too damaged for it to go on.
+                Err(_) => return Err(self.end(Duration::ZERO)),
+            };
+            if let Step::Swept { done, total } = step {
+                observer.swept(done, total);
+            }
+            clock.follow(&step);
+            trace.follow(step);
+        }
+    }
+
+    fn next_chunk(&mut self, clock: &Clock) -> Result<Chunk, Death> {
+        loop {
+            if let Some(chunk) = self.splitter.next_chunk() {
+                return Ok(chunk);
+            }
+            let left = clock.time_left().inspect_err(|_| self.kill())?;
+            match self.stream.recv_timeout(left.min(POLL_TIME)) {
                 Ok(bytes) => self.splitter.feed(&bytes),
                 // A process that the test started may hold the pipe open after the worker has died.
-                Err(RecvTimeoutError::Timeout) if matches!(self.child.try_wait(), Ok(None)) => {}
-                Err(_) => return (Err(self.end(Duration::from_secs(5))), trace),
+                Err(RecvTimeoutError::Timeout) if self.is_alive() => {}
+                Err(_) => return Err(self.end(EXIT_TIME)),
             }
         }
     }
 
+    /// Waits this long for the worker to exit, and then kills it.
     fn end(&mut self, patience: Duration) -> Death {
         let since = Instant::now();
-        while since.elapsed() < patience && matches!(self.child.try_wait(), Ok(None)) {
+        while since.elapsed() < patience && self.is_alive() {
             thread::sleep(Duration::from_millis(1));
         }
         self.kill();
-        Death::Exited(self.child.wait().unwrap_or_default())
+        Death::Exited(exit_of(self.child.wait().unwrap_or_default()))
     }
 
     pub fn is_alive(&mut self) -> bool {
         matches!(self.child.try_wait(), Ok(None))
     }
 
-    /// Dropping does this too, and then waits.
+    /// Dropping the worker does this too, and then waits for it.
     pub fn kill(&mut self) {
         let _ = self.child.kill();
     }
@@ -214,41 +248,24 @@ impl Drop for Worker {
     fn drop(&mut self) {
         self.kill();
         let _ = self.child.wait();
-        let _ = fs::remove_file(&self.simulator_log);
+        let _ = fs::remove_file(&self.oclgrind_log);
     }
 }
 
-impl Trace {
-    fn print(&mut self, bytes: &[u8]) {
-        self.all_output.push(bytes);
-        self.last_output.push(bytes);
-        if !self.repeating {
-            self.case_output.push(bytes);
-        }
-    }
-
-    fn follow(&mut self, step: Step) {
-        self.last_output.clear();
-        match step {
-            Step::Case(point) => {
-                if self
-                    .point
-                    .as_ref()
-                    .is_some_and(|last| last.sizes != point.sizes)
-                {
-                    self.described.clear();
-                }
-                (self.point, self.stage, self.repeating) = (Some(point), Some(Stage::Rust), false);
-                self.case_output.clear();
+fn read_in_background(mut reader: PipeReader) -> Receiver<Vec<u8>> {
+    const SMALL_READ: usize = 2048;
+    // The bound holds back a worker that prints faster than we read.
+    let (sender, stream) = mpsc::sync_channel(16);
+    thread::spawn(move || {
+        let mut buffer = vec![0; 64 << 10];
+        while let Ok(len @ 1..) = reader.read(&mut buffer) {
+            if sender.send(buffer[..len].to_vec()).is_err() {
+                return;
             }
-            Step::Stage(stage) => self.stage = Some(stage),
-            Step::Described(described, _) => self.described = described,
-            Step::Launching(kernel) => self.kernel = Some(kernel),
-            Step::Repeating => self.repeating = true,
-            Step::Found(failure) => {
-                (self.found, self.found_output) = (Some(failure), self.case_output.clone())
+            if len < SMALL_READ {
+                thread::sleep(GATHER_TIME);
             }
-            Step::Swept(..) => {}
         }
-    }
+    });
+    stream
 }

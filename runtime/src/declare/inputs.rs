@@ -1,0 +1,127 @@
+//! The values of a test's parameters in one case.
+
+use crate::data::{Array, Layout};
+use crate::opencl::{Argument, ImageKind};
+use std::rc::Rc;
+
+/// What a buffer parameter is for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    /// Kernels only read it.
+    Input,
+    /// The reference computes it too, and the two are compared.
+    Result,
+    /// The body is given what the device wrote, and asserts on that.
+    Asserted,
+    /// Kernels may write it, and nothing compares it.
+    Scratch,
+}
+
+/// What the syntax of a buffer parameter says.
+pub struct BufferSpec {
+    pub name: &'static str,
+    pub role: Role,
+    /// The number of dimensions and how the channels are read, if it is an image.
+    pub image: Option<(usize, ImageKind)>,
+    /// Whether it is passed without a check of its type.
+    pub unchecked: bool,
+    /// The element type in the body, if it is not the one on the device.
+    pub wide: Option<&'static Layout>,
+}
+
+/// A buffer parameter in one case.
+pub struct BufferParam {
+    pub spec: BufferSpec,
+    /// Its contents before any launch, as the device stores them.
+    pub initial: Rc<Array>,
+    /// Whether the test gives it no contents, so that `initial` is the first poison.
+    pub poisoned: bool,
+}
+
+impl BufferParam {
+    pub fn is_result(&self) -> bool {
+        matches!(self.spec.role, Role::Result | Role::Asserted)
+    }
+}
+
+/// A parameter that is not a buffer.
+pub struct ValueParam {
+    pub name: &'static str,
+    /// It is absent for a fixture, which no kernel could take.
+    pub argument: Option<Argument>,
+}
+
+/// The typed side of a buffer parameter, which later attributes see as a slice.
+pub struct TypedBuffer<T> {
+    /// The position among the case's buffer parameters.
+    pub slot: usize,
+    pub(super) contents: Contents<T>,
+}
+
+pub(super) enum Contents<T> {
+    /// An array, and the function that sees it as `T`s.
+    Elements(Rc<Array>, fn(&Array) -> &[T]),
+    /// Items that no device can hold: a fixture.
+    Plain(Vec<T>),
+}
+
+impl<T> TypedBuffer<T> {
+    pub fn get(&self) -> &[T] {
+        match &self.contents {
+            Contents::Elements(array, cast) => cast(array),
+            Contents::Plain(items) => items,
+        }
+    }
+}
+
+/// The parameters of one case, each list in the order of the test's signature.
+#[derive(Default)]
+pub struct Inputs {
+    pub values: Vec<ValueParam>,
+    pub buffers: Vec<BufferParam>,
+}
+
+impl Inputs {
+    pub fn names(&self) -> Vec<&'static str> {
+        let mut names: Vec<_> = self.values.iter().map(|value| value.name).collect();
+        names.extend(self.buffers.iter().map(|buffer| buffer.spec.name));
+        names
+    }
+
+    /// The name and value of each parameter that is one element.
+    pub fn scalars(&self) -> impl Iterator<Item = (&'static str, &Array)> {
+        self.values
+            .iter()
+            .filter_map(|value| match value.argument.as_ref()?.inner() {
+                Argument::Value(element) => Some((value.name, &**element)),
+                _ => None,
+            })
+    }
+
+    /// The name and contents of each buffer that does not start as poison.
+    pub fn given_buffers(&self) -> impl Iterator<Item = (&'static str, &Rc<Array>)> {
+        let given = self.buffers.iter().filter(|buffer| !buffer.poisoned);
+        given.map(|buffer| (buffer.spec.name, &buffer.initial))
+    }
+
+    /// Enough to tell whether [`Self::describe`] would say something new, at a fraction of its cost.
+    pub fn value_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for (_, value) in self.scalars() {
+            bytes.extend_from_slice(value.bytes());
+        }
+        bytes
+    }
+
+    /// `n = 65, a = 2.5`. Large structs are left out.
+    pub fn describe(&self) -> String {
+        const MOST_LEAVES: usize = 16;
+        let mut shown = Vec::new();
+        for (name, value) in self.scalars() {
+            if value.layout.leaves.len() <= MOST_LEAVES {
+                shown.push(format!("{name} = {}", value.show(0)));
+            }
+        }
+        shown.join(", ")
+    }
+}

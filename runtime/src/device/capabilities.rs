@@ -1,0 +1,86 @@
+//! What a device can detect and what it can afford.
+//!
+//! Code outside the OpenCL layer asks these questions, and never which driver it is dealing with.
+
+use crate::failure::Kind;
+use std::time::Duration;
+
+/// What sets one kind of device apart, for planning and judging tests.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Capabilities {
+    /// The kinds of failure that it reports beyond those that every device can show.
+    pub detects: &'static [Kind],
+    /// Whether a kernel that hangs or writes wildly harms nothing but its worker.
+    pub contains_wild_kernels: bool,
+    /// Whether it checks every access, so that a crash can only be its own fault.
+    pub checks_every_access: bool,
+    /// Its limits, if it is too slow for the usual number of cases.
+    pub slow: Option<Slow>,
+    /// How many identical launches it takes to tell a race from a plain mistake.
+    pub race_repeats: usize,
+    /// How many workers may use it at once.
+    pub workers: usize,
+    /// How long a run must have lasted before a second worker is worth its start.
+    pub second_worker_after: Duration,
+}
+
+/// The limits of a device that is far slower than hardware.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Slow {
+    /// The most elements or work-items that it runs, even in a test's smallest case.
+    pub largest_case: u64,
+    /// After this long it runs only a test's essential cases. Work is counted in elements, which
+    /// misjudges a kernel with long loops.
+    pub time: Duration,
+}
+
+impl Capabilities {
+    /// For tests that have no device.
+    pub const HOST: Self = Self {
+        workers: usize::MAX,
+        ..Self::CPU
+    };
+
+    pub const CPU: Self = Self {
+        detects: &[],
+        contains_wild_kernels: true,
+        checks_every_access: false,
+        slow: None,
+        race_repeats: 4,
+        // Each launch uses every core anyway.
+        workers: 8,
+        second_worker_after: Duration::ZERO,
+    };
+
+    pub const GPU: Self = Self {
+        contains_wild_kernels: false,
+        workers: 4,
+        // A context costs about 0.4 s, and slows the others.
+        second_worker_after: Duration::from_secs(5),
+        ..Self::CPU
+    };
+
+    pub const SIMULATOR: Self = Self {
+        detects: &[
+            Kind::Race,
+            Kind::Divergence,
+            Kind::Uninitialised,
+            Kind::Sanitizer,
+        ],
+        contains_wild_kernels: true,
+        checks_every_access: true,
+        slow: Some(Slow {
+            largest_case: 1 << 22,
+            time: Duration::from_secs(5),
+        }),
+        // It has already looked for races.
+        race_repeats: 2,
+        workers: usize::MAX,
+        second_worker_after: Duration::ZERO,
+    };
+
+    /// Whether a test can fail in this way on the device.
+    pub fn can_show(&self, kind: Kind) -> bool {
+        self.detects.contains(&kind) || !Self::SIMULATOR.detects.contains(&kind)
+    }
+}

@@ -1,0 +1,95 @@
+//! Calling a test's body with copies of the buffers that it may write.
+
+use crate::api::Platform;
+use crate::data::{Array, Extents};
+use crate::declare::{Body, BufferParam, Inputs, Lent, Role, Scope, flush_subnormals};
+use crate::diagnose::{Poison, Run};
+use crate::failure::{Result, catch};
+use std::cell::Cell;
+
+/// How the body is to be called.
+pub struct Call<'a> {
+    /// What its outputs start with.
+    pub poison: Poison,
+    /// Whether subnormal inputs are set to zero.
+    pub flushed: bool,
+    /// What the device wrote, for results that the body asserts on.
+    pub asserted: Option<&'a Run>,
+    /// The global size and the offset that `GlobalId` runs over.
+    pub ids: (Extents, [usize; 3]),
+    /// The devices of a test that has host code of its own.
+    pub platform: Option<Platform>,
+}
+
+impl Default for Call<'_> {
+    fn default() -> Self {
+        Self {
+            poison: Poison::First,
+            flushed: false,
+            asserted: None,
+            ids: (Extents::line(0), [0; 3]),
+            platform: None,
+        }
+    }
+}
+
+/// Returns what the body left in each buffer parameter that it had its own copy of.
+pub fn call(body: &mut Body, inputs: &Inputs, call: Call) -> Result<Vec<Option<Array>>> {
+    let mut originals = Vec::with_capacity(inputs.buffers.len());
+    let mut copies = Vec::with_capacity(inputs.buffers.len());
+    for (position, buffer) in inputs.buffers.iter().enumerate() {
+        match call.asserted {
+            Some(run) if buffer.spec.role == Role::Asserted => {
+                let got = run.values(position);
+                originals.push(got);
+                copies.push(buffer.spec.wide.map(|wide| got.converted(wide)));
+            }
+            _ => {
+                originals.push(&*buffer.initial);
+                copies.push(own_copy(buffer, &call));
+            }
+        }
+    }
+    let mut lent = Vec::with_capacity(copies.len());
+    for (copy, original) in copies.iter_mut().zip(originals) {
+        lent.push(Cell::new(Some(match copy {
+            Some(copy) => Lent::Exclusive(copy),
+            None => Lent::Shared(original),
+        })));
+    }
+    let scope = Scope {
+        lent,
+        ids: call.ids,
+        platform: call.platform,
+        flushed: call.flushed,
+    };
+    catch(|| body(&scope))?;
+    drop(scope);
+    for copy in copies.iter_mut().flatten() {
+        copy.clear_padding();
+    }
+    Ok(copies)
+}
+
+/// The contents that the body starts with, unless it can borrow those that the device is given.
+fn own_copy(buffer: &BufferParam, call: &Call) -> Option<Array> {
+    let initial = &*buffer.initial;
+    if buffer.poisoned {
+        return Some(
+            call.poison
+                .array(buffer.spec.wide.unwrap_or(initial.layout), initial.shape),
+        );
+    }
+    let flushed = if call.flushed {
+        flush_subnormals(initial)
+    } else {
+        None
+    };
+    if let Some(wide) = buffer.spec.wide {
+        return Some(flushed.as_ref().unwrap_or(initial).converted(wide));
+    }
+    if buffer.spec.role == Role::Input {
+        return flushed;
+    }
+    Some(flushed.unwrap_or_else(|| initial.clone()))
+}

@@ -1,0 +1,299 @@
+//! Running one case: evaluating the test's parameters, and handing them to the test's form.
+
+use super::declarative::DeclarativeCase;
+use super::outcome::{Outcome, Verdict};
+use super::tally::Tally;
+use super::test::Test;
+use super::{accuracy, body, imperative};
+use crate::data::Array;
+use crate::declare::{Body, Case, Form, Inputs, Plan, Runner, Seeds};
+use crate::diagnose::Placement;
+use crate::failure::{Error, Failure, Result, Stop, catch};
+use crate::generate::{CaseId, Pattern, SizeRange};
+use crate::opencl::{Program, Session};
+use crate::source::Recipe;
+use std::collections::HashSet;
+use std::rc::Rc;
+use std::slice;
+
+/// How one case ended.
+pub enum CaseEnd {
+    /// `work` is the length of its longest buffer, or the size of its largest launch.
+    Passed {
+        work: u64,
+    },
+    Failed(Box<FailedCase>),
+    /// `assume` rejected it.
+    Discarded,
+    /// The device cannot run it, for this reason.
+    Unsupported(String),
+    /// It has run before, or is too large.
+    Skipped,
+}
+
+pub struct FailedCase {
+    /// The case, with its sizes as they were fitted to their ranges.
+    pub id: CaseId,
+    /// The range of each size in this case.
+    pub ranges: Vec<SizeRange>,
+    /// Its values in words.
+    pub described: String,
+    pub failure: Failure,
+    /// The buffers that a report saves, each with the stem of its file's name.
+    pub buffers: Vec<(String, Rc<Array>)>,
+}
+
+/// Runs the cases of one test, and keeps what they add up to.
+pub struct CaseRunner<'a> {
+    pub test: &'a Test<'a>,
+    pub tally: Tally,
+    /// Everything but the verdict.
+    pub outcome: Outcome,
+    /// The last program, so that its sources are read once for a test and not once for each case.
+    program: Option<(Recipe, Rc<Program>)>,
+    /// The cases that have been started.
+    seen: HashSet<CaseId>,
+    /// The sizes of the cases that have passed.
+    passed: Vec<Vec<u64>>,
+}
+
+/// How far an evaluation goes.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    /// It stops once the ranges of the sizes are known.
+    RangesOnly,
+    /// It stops there if the case has been seen before.
+    UnlessSeen,
+    Whole,
+}
+
+impl<'a> CaseRunner<'a> {
+    pub fn new(test: &'a Test<'a>) -> Self {
+        Self {
+            test,
+            tally: Tally::default(),
+            outcome: Outcome::default(),
+            program: None,
+            seen: HashSet::new(),
+            passed: Vec::new(),
+        }
+    }
+
+    pub fn into_outcome(self, verdict: Verdict) -> Outcome {
+        let worst = self.outcome.worst.or(self.tally.worst());
+        Outcome {
+            verdict,
+            worst,
+            ..self.outcome
+        }
+    }
+
+    /// Runs a case, unless it comes to the same sizes and data as one before it.
+    pub fn run_once(&mut self, id: &CaseId) -> CaseEnd {
+        self.run(id, Extent::UnlessSeen)
+    }
+
+    pub fn run_again(&mut self, id: &CaseId) -> CaseEnd {
+        self.run(id, Extent::Whole)
+    }
+
+    pub fn has_passed_at(&self, sizes: &[u64]) -> bool {
+        self.passed.iter().any(|passed| passed == sizes)
+    }
+
+    /// The range of each size, when the sizes before it are as near to these as they can be. It is
+    /// empty if they cannot be evaluated.
+    pub fn ranges_at(&mut self, sizes: Vec<u64>) -> Vec<SizeRange> {
+        let id = CaseId {
+            sizes,
+            pattern: Pattern::Uniform,
+            round: 0,
+        };
+        let mut evaluation = Evaluation::new(self, &id, Extent::RangesOnly);
+        let _ = evaluation.evaluate(&id);
+        evaluation.ranges
+    }
+
+    fn run(&mut self, id: &CaseId, extent: Extent) -> CaseEnd {
+        self.test.progress.begin_case(id);
+        let mut evaluation = Evaluation::new(self, id, extent);
+        let (result, inputs) = evaluation.evaluate(id);
+        let Evaluation {
+            id,
+            ranges,
+            work,
+            buffers,
+            ..
+        } = evaluation;
+        match result {
+            Ok(()) => {
+                self.passed.push(id.sizes);
+                CaseEnd::Passed { work }
+            }
+            Err(Error(Stop::Failed(failure))) => CaseEnd::Failed(Box::new(FailedCase {
+                id,
+                ranges,
+                described: inputs.describe(),
+                failure: *failure,
+                buffers,
+            })),
+            Err(Error(Stop::Discarded)) => CaseEnd::Discarded,
+            Err(Error(Stop::Unsupported(reason))) => CaseEnd::Unsupported(reason),
+            Err(Error(Stop::Unwanted)) => CaseEnd::Skipped,
+        }
+    }
+
+    fn program(&mut self, session: &Session, recipe: &Recipe) -> Result<Rc<Program>> {
+        if let Some((known, program)) = &self.program
+            && known == recipe
+        {
+            return Ok(program.clone());
+        }
+        let program = session.build(recipe, slice::from_ref(session.queue()))?;
+        self.program = Some((recipe.clone(), program.clone()));
+        Ok(program)
+    }
+}
+
+/// One case, while the generated code evaluates its parameters and calls back with them.
+struct Evaluation<'r, 'a> {
+    runner: &'r mut CaseRunner<'a>,
+    extent: Extent,
+    /// The case, with its sizes fitted to their ranges once those are known.
+    id: CaseId,
+    ranges: Vec<SizeRange>,
+    work: u64,
+    /// The buffers to save, if the case has failed.
+    buffers: Vec<(String, Rc<Array>)>,
+}
+
+impl<'r, 'a> Evaluation<'r, 'a> {
+    fn new(runner: &'r mut CaseRunner<'a>, id: &CaseId, extent: Extent) -> Self {
+        Self {
+            runner,
+            extent,
+            id: id.clone(),
+            ranges: Vec::new(),
+            work: 0,
+            buffers: Vec::new(),
+        }
+    }
+
+    /// Also returns the parameters, as far as they were evaluated.
+    fn evaluate(&mut self, id: &CaseId) -> (Result, Inputs) {
+        let test = self.runner.test;
+        let mut case = Case {
+            picks: &test.job.picks,
+            id,
+            seeds: Seeds::new(test.stream, id),
+            finite_only: test.job.finite_only,
+            device: test.device(),
+            runner: self,
+            ranges: Vec::new(),
+            sizes: Vec::new(),
+            inputs: Inputs::default(),
+        };
+        let evaluate = test.function.variants[test.job.variant].evaluate;
+        (catch(|| evaluate(&mut case)), case.inputs)
+    }
+
+    fn placement(&self) -> Placement {
+        match self.id.pattern {
+            // These two data sets watch the other end of each buffer.
+            Pattern::Lowest | Pattern::Ties => Placement::Front,
+            _ if self.runner.test.job.aligned => Placement::Aligned,
+            _ => Placement::Tight,
+        }
+    }
+
+    fn check_declarative(
+        &mut self,
+        session: &Session,
+        inputs: &Inputs,
+        plan: &Plan,
+        body: &mut Body,
+    ) -> Result {
+        for launch in plan.launches.iter().chain(&plan.reference_launches) {
+            let (work_items, _) = launch.geometry.requested()?;
+            self.afford(work_items.count())?;
+        }
+        for (buffer, rule) in &plan.rules {
+            rule.tolerance.validate(inputs.buffers[*buffer].spec.name)?;
+        }
+        let placement = self.placement();
+        let program = self.runner.program(session, &plan.recipe)?;
+        let CaseRunner {
+            test,
+            tally,
+            outcome,
+            ..
+        } = &mut *self.runner;
+        let mut case = DeclarativeCase::bind(test, &self.id, &program, inputs, plan, body, tally)?;
+        let result = case.check(placement);
+        if result.is_ok() {
+            outcome.recording.cases.extend(case.recorded);
+            return result;
+        }
+        for (name, contents) in inputs.given_buffers() {
+            self.buffers
+                .push((format!("{name}.input"), contents.clone()));
+        }
+        self.buffers.append(&mut case.wrong_result);
+        result
+    }
+}
+
+impl Runner for Evaluation<'_, '_> {
+    fn wants(&mut self, ranges: &[SizeRange], sizes: &[u64]) -> bool {
+        self.ranges = ranges.to_vec();
+        self.id.sizes = sizes.to_vec();
+        match self.extent {
+            Extent::RangesOnly => false,
+            Extent::UnlessSeen => self.runner.seen.insert(self.id.clone()),
+            Extent::Whole => true,
+        }
+    }
+
+    fn afford(&mut self, elements: usize) -> Result {
+        /// A case may have this many elements for each unit of the product of its sizes.
+        const ELEMENTS_PER_SIZE: u64 = 4;
+        let test = self.runner.test;
+        let work = elements as u64;
+        self.work = self.work.max(work);
+        let largest = test.effort.largest_case().saturating_mul(ELEMENTS_PER_SIZE);
+        if work > largest && self.runner.outcome.cases > 0 {
+            return Err(Error(Stop::Unwanted));
+        }
+        if let Some(slow) = test.capabilities.slow
+            && work > slow.largest_case
+        {
+            let limit = slow.largest_case;
+            return Err(Error::unsupported(format!(
+                "above the {limit} elements that a simulator runs"
+            )));
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, inputs: &Inputs, plan: &Plan, body: &mut Body) -> Result {
+        let test = self.runner.test;
+        test.progress
+            .values(inputs.value_bytes(), plan.timeout, || inputs.describe());
+        let Some(session) = &test.session else {
+            return body::call(body, inputs, body::Call::default()).map(drop);
+        };
+        if let Some(accuracy) = &plan.accuracy {
+            return accuracy::measure(
+                test,
+                session,
+                &plan.recipe,
+                accuracy,
+                &mut self.runner.outcome,
+            );
+        }
+        match test.function.form {
+            Form::Kernel => self.check_declarative(session, inputs, plan, body),
+            _ => imperative::check(test, session, inputs, body, self.placement()),
+        }
+    }
+}

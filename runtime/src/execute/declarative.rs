@@ -1,0 +1,497 @@
+//! One case of a test with a `source`: its launches, and how a run of them is judged.
+
+use super::bind::{BoundLaunch, bind_all};
+use super::body::{self, Call};
+use super::expected::{Computed, Expected, admit_flushing, result};
+use super::launches;
+use super::recording::{RecordedCase, RecordedResult, Recording, Reference, fingerprint};
+use super::tally::Tally;
+use super::test::Test;
+use super::vote::{Standing, vote};
+use crate::compare::{Comparison, Evidence, Place, Rule, compare, explain, explain_unwritten};
+use crate::data::Array;
+use crate::declare::{Body, Inputs, Plan, Role};
+use crate::diagnose::{
+    Conditions, Judgement, Placement, Poison, Repeatable, Run, Unwritten, blanked,
+};
+use crate::failure::{Error, Failure, Kind, Label, Result, Stop, Symptom};
+use crate::generate::CaseId;
+use crate::opencl::{Program, Session};
+use crate::progress::Stage;
+use std::path::Path;
+use std::rc::Rc;
+
+pub struct DeclarativeCase<'a, 'body> {
+    test: &'a Test<'a>,
+    session: &'a Session,
+    id: &'a CaseId,
+    inputs: &'a Inputs,
+    plan: &'a Plan<'a>,
+    launches: Vec<BoundLaunch<'a>>,
+    /// The launches of the reference, if that is another kernel.
+    reference_launches: Vec<BoundLaunch<'a>>,
+    body: &'a mut Body<'body>,
+    tally: &'a mut Tally,
+    /// The reference's results, once they are computed, unless they depend on the device's.
+    expected: Option<Expected>,
+    has_run: bool,
+    /// The results, if the job is to record them.
+    pub recorded: Option<RecordedCase>,
+    /// The expected and actual contents of the first wrong result, for the report.
+    pub wrong_result: Vec<(String, Rc<Array>)>,
+}
+
+/// One result of a run, beside what it should be.
+#[derive(Clone, Copy)]
+struct Pair<'a> {
+    run: &'a Run,
+    /// The position of the result among the buffer parameters.
+    buffer: usize,
+    rule: &'a Rule<'a>,
+    got: &'a Array,
+    expected: &'a Array,
+}
+
+impl<'a, 'body> DeclarativeCase<'a, 'body> {
+    /// Matches the case's parameters to those of its kernels.
+    pub fn bind(
+        test: &'a Test<'a>,
+        id: &'a CaseId,
+        program: &Rc<Program>,
+        inputs: &'a Inputs,
+        plan: &'a Plan<'a>,
+        body: &'a mut Body<'body>,
+        tally: &'a mut Tally,
+    ) -> Result<Self> {
+        let session = test
+            .session
+            .as_deref()
+            .expect("a test with a source has a device");
+        Ok(Self {
+            test,
+            session,
+            id,
+            inputs,
+            plan,
+            launches: bind_all(session, program, &plan.launches, inputs)?,
+            reference_launches: bind_all(session, program, &plan.reference_launches, inputs)?,
+            body,
+            tally,
+            expected: None,
+            has_run: false,
+            recorded: None,
+            wrong_result: Vec::new(),
+        })
+    }
+
+    pub fn check(&mut self, placement: Placement) -> Result {
+        let asserted = self
+            .inputs
+            .buffers
+            .iter()
+            .find(|buffer| buffer.spec.role == Role::Asserted);
+        // The reference goes first where it can, so that `assume!` keeps a case from the kernel.
+        if asserted.is_none() && self.test.job.reference.is_computed() {
+            self.expected = Some(self.compute_expected(placement, None)?);
+        }
+        self.test.diagnosis(self.session).check(self, placement)?;
+        if let Some(buffer) = asserted
+            && self.test.function.empty_body
+        {
+            let headline = format!(
+                "the body is empty, so nothing is asserted of `{}`",
+                buffer.spec.name
+            );
+            return Err(Failure::new(Kind::Vacuous, headline).into());
+        }
+        Ok(())
+    }
+
+    fn name(&self, buffer: usize) -> &'static str {
+        self.inputs.buffers[buffer].spec.name
+    }
+
+    fn flushes_subnormals(&self) -> bool {
+        !self.session.queue().info.subnormals || self.plan.recipe.allows_flushing()
+    }
+
+    /// Runs the body or the other kernel. `run` is what a body that asserts is given.
+    fn run_reference(
+        &mut self,
+        conditions: Conditions,
+        flushed: bool,
+        run: Option<&Run>,
+    ) -> Result<Computed> {
+        if let Reference::Kernel = self.test.job.reference {
+            let run = launches::run(
+                self.session,
+                &self.reference_launches,
+                self.inputs,
+                conditions,
+            )?;
+            return Ok(run
+                .outputs
+                .into_iter()
+                .map(|output| Some(output?.values))
+                .collect());
+        }
+        self.session.progress.enter(Stage::Rust);
+        let call = Call {
+            poison: conditions.poison,
+            flushed,
+            asserted: run,
+            ids: self.launches[self.launches.len() - 1]
+                .geometry
+                .requested()?,
+            platform: None,
+        };
+        body::call(self.body, self.inputs, call)
+    }
+
+    fn compute_expected(&mut self, placement: Placement, run: Option<&Run>) -> Result<Expected> {
+        let conditions = Conditions {
+            poison: Poison::Second,
+            placement,
+        };
+        Ok(Expected::new(self.run_reference(conditions, false, run)?))
+    }
+
+    fn confirm(&mut self, expected: &mut Expected, run: &Run) -> Result {
+        self.session.progress.repeating();
+        expected.confirm(self.inputs, self.plan, &mut |poison| {
+            self.run_reference(run.conditions.with_poison(poison), false, Some(run))
+        })
+    }
+
+    /// The first unwritten result among those that no reference may leave alone.
+    fn find_unwritten(&self, run: &Run, unwritten: &Unwritten) -> Option<Judgement> {
+        let is_computed = self.test.job.reference.is_computed();
+        for (position, buffer) in self.inputs.buffers.iter().enumerate() {
+            let places = unwritten.of(position);
+            if places.is_empty() || (is_computed && buffer.spec.role == Role::Result) {
+                continue;
+            }
+            let listed = self.session.policy.listed;
+            let failure = explain_unwritten(
+                buffer.spec.name,
+                run.values(position),
+                places,
+                run.grid,
+                listed,
+            );
+            return Some(wrong(self.with_kernel_line(failure, run), position));
+        }
+        None
+    }
+
+    fn judge_by_computed(&mut self, run: &Run, unwritten: &Unwritten) -> Result<Judgement> {
+        if let Some(mut expected) = self.expected.take() {
+            let judgement = self.compare_results(run, unwritten, &mut expected);
+            self.expected = Some(expected);
+            return judgement;
+        }
+        // The body asserts on what the device wrote, so it is called for every run.
+        match self.compute_expected(run.conditions.placement, Some(run)) {
+            Ok(mut expected) => self.compare_results(run, unwritten, &mut expected),
+            Err(Error(Stop::Failed(failure))) => Ok(Judgement::Wrong {
+                failure: self.with_kernel_line(*failure, run),
+                output: None,
+            }),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn compare_results(
+        &mut self,
+        run: &Run,
+        unwritten: &Unwritten,
+        expected: &mut Expected,
+    ) -> Result<Judgement> {
+        if expected.is_in_doubt(self.inputs, self.plan) {
+            self.confirm(expected, run)?;
+        }
+        for &(buffer, ref rule) in &self.plan.rules {
+            let pair = Pair {
+                run,
+                buffer,
+                rule,
+                got: run.values(buffer),
+                expected: expected.of(buffer),
+            };
+            let failure =
+                self.compare_result(pair, unwritten.of(buffer), expected.left_alone(buffer));
+            if let Some(failure) = failure {
+                // The fault may be the reference's own.
+                self.confirm(expected, run)?;
+                return Ok(wrong(failure, buffer));
+            }
+        }
+        Ok(Judgement::Right)
+    }
+
+    /// The kernel must write exactly the places that the reference writes, and agree with it there.
+    fn compare_result(
+        &mut self,
+        pair: Pair,
+        unwritten: &[Place],
+        left_alone: &[Place],
+    ) -> Option<Failure> {
+        let name = self.name(pair.buffer);
+        let is_ever_written = self.tally.note_written(name, pair.got, left_alone.len());
+        if unwritten.is_empty() && left_alone.is_empty() {
+            return self.compare_values(pair);
+        }
+        if let Some(missed) = only_in(unwritten, left_alone, pair.rule) {
+            return Some(self.explain(pair, Symptom::Unwritten, &missed));
+        }
+        if let Some(touched) = only_in(left_alone, unwritten, pair.rule) {
+            let failure = self.explain(pair, Symptom::Touched, &touched);
+            if is_ever_written {
+                return Some(failure);
+            }
+            self.tally
+                .defer(failure.fact(Label::Case, self.inputs.describe()));
+            return None;
+        }
+        self.compare_values(Pair {
+            got: &blanked(pair.got, unwritten),
+            ..pair
+        })
+    }
+
+    fn compare_values(&mut self, pair: Pair) -> Option<Failure> {
+        let flushes = self.flushes_subnormals();
+        let mut comparison = compare(pair.got, pair.expected, pair.rule, flushes);
+        let mut admitted = None;
+        if !comparison.wrong.is_empty() && flushes {
+            admitted = self.expected_with_flushing(pair);
+        }
+        let pair = Pair {
+            expected: admitted.as_ref().unwrap_or(pair.expected),
+            ..pair
+        };
+        if admitted.is_some() {
+            comparison = compare(pair.got, pair.expected, pair.rule, flushes);
+        }
+        if !comparison.wrong.is_empty() {
+            return Some(self.explain(pair, Symptom::Value, &comparison));
+        }
+        self.tally.note_pass(
+            self.name(pair.buffer),
+            pair.got,
+            pair.expected,
+            pair.rule,
+            &comparison,
+        );
+        None
+    }
+
+    /// What may be expected of a device that flushes subnormal inputs, if the body can tell.
+    fn expected_with_flushing(&mut self, pair: Pair) -> Option<Array> {
+        if !matches!(self.test.job.reference, Reference::Body) || pair.rule.tolerance.unordered {
+            return None;
+        }
+        self.session.progress.repeating();
+        let conditions = pair.run.conditions.with_poison(Poison::Second);
+        // Zeros may be outside what the body accepts, and then there is nothing to admit.
+        let flushed = self.run_reference(conditions, true, Some(pair.run)).ok()?;
+        Some(admit_flushing(
+            pair.got,
+            pair.expected,
+            result(&flushed, pair.buffer),
+            pair.rule,
+        ))
+    }
+
+    fn judge_by_snapshot(
+        &mut self,
+        run: &Run,
+        path: &Path,
+        snapshot: &Recording,
+    ) -> Result<Judgement> {
+        let inputs = fingerprint(self.inputs);
+        for &(buffer, ref rule) in &self.plan.rules {
+            let name = self.name(buffer);
+            let got = run.values(buffer);
+            let Some(expected) = &snapshot.find(self.id, inputs, name, got) else {
+                return Err(Failure::setup(format!(
+                    "the snapshot does not hold `{name}` for these inputs, so the test has \
+                     changed since it was stored"
+                ))
+                .hint("check the kernel, then store it again with `--bless`")
+                .into());
+            };
+            if let Some(failure) = self.compare_values(Pair {
+                run,
+                buffer,
+                rule,
+                got,
+                expected,
+            }) {
+                let failure = failure
+                    .fact(Label::Against, format!("the snapshot {}", path.display()))
+                    .hint("if the new result is right, store it with `--bless`");
+                return Ok(wrong(failure, buffer));
+            }
+        }
+        Ok(Judgement::Right)
+    }
+
+    /// A run is right if this device is with the majority of itself and `others`.
+    fn judge_by_devices(&mut self, run: &Run, others: &[(String, Recording)]) -> Result<Judgement> {
+        let inputs = fingerprint(self.inputs);
+        let flushes = self.flushes_subnormals();
+        for &(buffer, ref rule) in &self.plan.rules {
+            let got = run.values(buffer);
+            let mut theirs = Vec::new();
+            for (label, recording) in others {
+                if let Some(result) = recording.find(self.id, inputs, self.name(buffer), got) {
+                    theirs.push((label.clone(), result));
+                }
+            }
+            if theirs.is_empty() {
+                return Err(Error::unsupported("no other device ran the same cases"));
+            }
+            let standing = vote(got, theirs, &|a, b| {
+                compare(a, b, rule, flushes).wrong.is_empty()
+            });
+            let (Standing::Majority(expected) | Standing::Minority { expected, .. }) = &standing;
+            let failure = self.compare_values(Pair {
+                run,
+                buffer,
+                rule,
+                got,
+                expected,
+            });
+            if let (
+                Some(failure),
+                Standing::Minority {
+                    opponents,
+                    is_odd_one_out,
+                    ..
+                },
+            ) = (failure, &standing)
+            {
+                let ours = &self.session.queue().info.label;
+                let theirs = opponents.join(", ");
+                let hint = if *is_odd_one_out {
+                    format!("{ours} is the odd one out: {theirs} agree with each other")
+                } else {
+                    format!("{ours} disagrees with {theirs}, and no majority says which is right")
+                };
+                return Ok(wrong(
+                    failure.fact(Label::Against, theirs).hint(hint),
+                    buffer,
+                ));
+            }
+        }
+        Ok(Judgement::Right)
+    }
+
+    fn record(&mut self, run: &Run) {
+        let mut results = Vec::new();
+        for &(buffer, _) in &self.plan.rules {
+            results.push(RecordedResult::new(self.name(buffer), run.values(buffer)));
+        }
+        let inputs = fingerprint(self.inputs);
+        self.recorded.get_or_insert(RecordedCase {
+            id: self.id.clone(),
+            inputs,
+            results,
+        });
+    }
+
+    fn explain(&mut self, pair: Pair, symptom: Symptom, comparison: &Comparison) -> Failure {
+        let name = self.name(pair.buffer);
+        if self.wrong_result.is_empty() {
+            self.wrong_result = vec![
+                (format!("{name}.expected"), Rc::new(pair.expected.clone())),
+                (format!("{name}.actual"), Rc::new(pair.got.clone())),
+            ];
+        }
+        let inputs: Vec<(&str, &Array)> = self
+            .inputs
+            .given_buffers()
+            .map(|(name, contents)| (name, &**contents))
+            .collect();
+        let failure = explain(&Evidence {
+            name,
+            got: pair.got,
+            expected: Some(pair.expected),
+            rule: pair.rule,
+            comparison,
+            symptom,
+            grid: pair.run.grid,
+            inputs: &inputs,
+            listed: self.session.policy.listed,
+        });
+        self.with_kernel_line(failure, pair.run)
+    }
+
+    fn with_kernel_line(&self, failure: Failure, run: &Run) -> Failure {
+        let (last, earlier) = self
+            .launches
+            .split_last()
+            .expect("a test with a source has a launch");
+        let mut line = String::new();
+        for launch in earlier {
+            line += &format!("{}, then ", launch.kernel.signature.name);
+        }
+        failure.fact(Label::Kernel, line + &last.kernel.describe(run.grid))
+    }
+}
+
+impl Repeatable for DeclarativeCase<'_, '_> {
+    fn run(&mut self, conditions: Conditions) -> Result<Run> {
+        if self.has_run {
+            self.session.progress.repeating();
+        }
+        self.has_run = true;
+        let mut run = launches::run(self.session, &self.launches, self.inputs, conditions)?;
+        for (buffer, rule) in &self.plan.rules {
+            if let Some(output) = &mut run.outputs[*buffer] {
+                output.unordered = rule.tolerance.unordered;
+            }
+        }
+        Ok(run)
+    }
+
+    fn judge(&mut self, run: &Run, unwritten: &Unwritten) -> Result<Judgement> {
+        if let Some(judgement) = self.find_unwritten(run, unwritten) {
+            return Ok(judgement);
+        }
+        match &self.test.job.reference {
+            Reference::Body | Reference::Kernel => self.judge_by_computed(run, unwritten),
+            Reference::Snapshot(path, snapshot) => self.judge_by_snapshot(run, path, snapshot),
+            Reference::Devices(others) => self.judge_by_devices(run, others),
+            Reference::Unrecorded => {
+                self.record(run);
+                Ok(Judgement::Right)
+            }
+        }
+    }
+
+    fn before_investigation(&mut self, failure: &Failure) {
+        self.session
+            .progress
+            .suspected(failure.clone().fact(Label::Case, self.inputs.describe()));
+    }
+}
+
+fn wrong(failure: Failure, buffer: usize) -> Judgement {
+    Judgement::Wrong {
+        failure,
+        output: Some(buffer),
+    }
+}
+
+/// The elements with a place that is in `these` and not in `those`, if there are any. Where order
+/// is free, only the number of places counts.
+fn only_in(these: &[Place], those: &[Place], rule: &Rule) -> Option<Comparison> {
+    if rule.tolerance.unordered && these.len() <= those.len() {
+        return None;
+    }
+    let mut places = these.to_vec();
+    places.retain(|place| those.binary_search(place).is_err());
+    (!places.is_empty()).then(|| Comparison::of_places(places))
+}

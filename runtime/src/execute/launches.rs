@@ -1,0 +1,89 @@
+//! Running the launches of a declarative case on fresh buffers.
+
+use super::bind::{Binding, BoundLaunch};
+use crate::declare::{BufferParam, Inputs, Role};
+use crate::diagnose::{Conditions, Output, Poison, Run};
+use crate::failure::Result;
+use crate::opencl::{Argument, Memory, MemorySpec, Permission, Session};
+use std::rc::Rc;
+
+/// The run has an output at the position of each result among the buffer parameters.
+pub fn run(
+    session: &Session,
+    launches: &[BoundLaunch],
+    inputs: &Inputs,
+    conditions: Conditions,
+) -> Result<Run> {
+    let mut memories: Vec<Option<Rc<Memory>>> = vec![None; inputs.buffers.len()];
+    let mut grid = None;
+    for launch in launches {
+        let mut arguments = Vec::with_capacity(launch.bindings.len());
+        for binding in &launch.bindings {
+            let (position, view) = match binding {
+                Binding::Buffer(position, view) => (*position, view),
+                Binding::Value(argument) => {
+                    arguments.push(argument.clone());
+                    continue;
+                }
+            };
+            let buffer = &inputs.buffers[position];
+            let memory = match &mut memories[position] {
+                Some(memory) => memory,
+                vacant => vacant.insert(allocate(session, buffer, conditions)?),
+            };
+            let argument = Argument::Memory(memory.clone(), view.clone());
+            arguments.push(argument.unchecked_if(buffer.spec.unchecked));
+        }
+        grid =
+            Some(session.launch(session.queue(), &launch.kernel, launch.geometry, &arguments)?);
+    }
+    Ok(Run {
+        conditions,
+        outputs: read_results(memories, inputs)?,
+        grid,
+        ended: Ok(()),
+    })
+}
+
+fn allocate(session: &Session, buffer: &BufferParam, conditions: Conditions) -> Result<Rc<Memory>> {
+    let mut contents = buffer.initial.clone();
+    if buffer.poisoned && conditions.poison != Poison::First {
+        contents = Rc::new(conditions.poison.array(contents.layout, contents.shape));
+    }
+    let spec = MemorySpec {
+        name: buffer.spec.name,
+        permission: match buffer.spec.role {
+            Role::Input => Permission::ReadOnly,
+            _ => Permission::Writable,
+        },
+        image: buffer.spec.image.map(|(_, kind)| kind),
+        placement: conditions.placement,
+    };
+    Memory::new(session.queue(), &contents, spec)
+}
+
+fn read_results(
+    mut memories: Vec<Option<Rc<Memory>>>,
+    inputs: &Inputs,
+) -> Result<Vec<Option<Output>>> {
+    // The other buffers are freed first, which lowers the peak of memory in a large case.
+    for (memory, buffer) in memories.iter_mut().zip(&inputs.buffers) {
+        if !buffer.is_result() {
+            *memory = None;
+        }
+    }
+    let mut outputs = Vec::with_capacity(memories.len());
+    for (memory, buffer) in memories.into_iter().zip(&inputs.buffers) {
+        let Some(memory) = memory else {
+            outputs.push(None);
+            continue;
+        };
+        outputs.push(Some(Output {
+            name: buffer.spec.name.into(),
+            values: memory.read_as_launched()?,
+            starts_poisoned: buffer.poisoned,
+            unordered: false,
+        }));
+    }
+    Ok(outputs)
+}

@@ -1,0 +1,95 @@
+//! What stays the same for every case of one test.
+
+use super::job::{Job, Purpose, Settings};
+use crate::declare::{ReferenceKind, TestFunction};
+use crate::device::{Capabilities, DeviceInfo};
+use crate::diagnose::Diagnosis;
+use crate::generate::Effort;
+use crate::opencl::{Context, Policy, Session};
+use crate::progress::Progress;
+use std::rc::Rc;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+pub struct Test<'a> {
+    pub function: &'a TestFunction,
+    pub job: &'a Job,
+    pub settings: &'a Settings,
+    pub progress: Rc<Progress>,
+    /// A test that runs on the host has none.
+    pub session: Option<Rc<Session>>,
+    pub capabilities: &'static Capabilities,
+    pub effort: Effort,
+    /// The source of all its random choices, which depends on the seed and the test's name.
+    pub stream: u64,
+}
+
+impl<'a> Test<'a> {
+    pub fn new(
+        function: &'a TestFunction,
+        job: &'a Job,
+        settings: &'a Settings,
+        context: Option<&Rc<Context>>,
+        progress: Progress,
+    ) -> Self {
+        let progress = Rc::new(progress);
+        let mut session = None;
+        let mut capabilities = &Capabilities::HOST;
+        if let Some(context) = context {
+            let policy = policy(job, settings);
+            session = Some(Rc::new(Session::new(
+                context.clone(),
+                policy,
+                progress.clone(),
+            )));
+            capabilities = context.queues[0].info.capabilities();
+        }
+        // A snapshot must meet the same inputs under every flag.
+        let is_snapshot = function.reference == ReferenceKind::Snapshot;
+        let seed = if is_snapshot { 0 } else { settings.seed };
+        let effort = Effort {
+            thorough: settings.thorough && !is_snapshot,
+            reduced: capabilities.slow.is_some() || !job.reference.is_computed(),
+        };
+        let stream = xxh3_64_with_seed(job.key.as_bytes(), seed);
+        Self {
+            function,
+            job,
+            settings,
+            progress,
+            session,
+            capabilities,
+            effort,
+            stream,
+        }
+    }
+
+    pub fn device(&self) -> Option<&DeviceInfo> {
+        Some(&self.session.as_ref()?.queue().info)
+    }
+
+    /// Whether a failure is to be explained, and not only noticed.
+    pub fn explains_failures(&self) -> bool {
+        !matches!(self.job.purpose, Purpose::KillMutant(_))
+    }
+
+    pub fn diagnosis(&self, session: &Session) -> Diagnosis {
+        Diagnosis {
+            investigates: self.explains_failures(),
+            race_repeats: self.capabilities.race_repeats,
+            has_guard_pages: session.queue().has_guard_pages(),
+        }
+    }
+}
+
+fn policy(job: &Job, settings: &Settings) -> Policy {
+    Policy {
+        cache: settings.cache.clone(),
+        worst_case_builtins: settings.sanitize,
+        mutant: match &job.purpose {
+            Purpose::KillMutant(mutant) => Some(mutant.clone()),
+            _ => None,
+        },
+        allowed: job.allowed.clone(),
+        listed: settings.listed,
+    }
+}

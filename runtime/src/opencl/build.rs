@@ -1,0 +1,305 @@
+//! Building a recipe, at most once in each worker, and from the cache where that can be trusted.
+
+use super::cache::{self, CachedProgram};
+use super::compile::{Code, Rejection, build_log, compile, kernel_names};
+use super::kernel::Origin;
+use super::program::Program;
+use super::queue::Queue;
+use super::session::Session;
+use super::{probe, query};
+use crate::failure::{Error, Failure, Kind, Label, Result, refuse};
+use crate::progress::Stage;
+use crate::signature::Signature;
+use crate::source::{
+    Assembly, MarkBranches, Mutant, Pass, Recipe, WorstCaseBuiltins, assemble, liveness_probe,
+    mutants, rewrite_log,
+};
+use opencl3::error_codes::CL_INVALID_BUILD_OPTIONS;
+use opencl3::kernel::Kernel as RawKernel;
+use opencl3::program::Program as RawProgram;
+use opencl3::types::cl_device_id;
+use std::cell::RefCell;
+use std::path::Path;
+use std::rc::Rc;
+use std::slice;
+use xxhash_rust::xxh3::xxh3_128;
+
+/// To give a binary, PoCL compiles every kernel in it, which for more than these costs more than
+/// the cache saves.
+const POCL_CACHED_KERNELS: usize = 16;
+
+/// The most lines of a build log that a failure shows.
+const LOG_LINES: usize = 60;
+
+/// One program on its way to being built.
+struct Build<'a> {
+    queues: &'a [Rc<Queue>],
+    origin: &'a Rc<Origin>,
+    code: Code<'a>,
+    /// The user's options and ours.
+    options: String,
+}
+
+impl Session {
+    /// The program for these devices. Its files are read every time.
+    pub fn build(&self, recipe: &Recipe, queues: &[Rc<Queue>]) -> Result<Rc<Program>> {
+        let compiled = recipe.compiled()?;
+        let assembly = match &compiled {
+            Some(_) => Assembly::compiled(recipe.options.join(" ")),
+            None => assemble(recipe, &self.passes())?,
+        };
+        let origin = Rc::new(Origin {
+            recipe: recipe.clone(),
+            assembly,
+        });
+        let code = match &compiled {
+            Some((module, true)) => Code::Spirv(module),
+            Some((binary, false)) => Code::Binary(binary),
+            None => Code::Text(&origin.assembly.text),
+        };
+        let options = self.options(&origin.assembly)?;
+        let build = Build {
+            queues,
+            origin: &origin,
+            code,
+            options,
+        };
+        let key = build.key();
+        if let Some(program) = self.context.kept_program(key) {
+            return Ok(program);
+        }
+
+        self.progress.enter(Stage::Building);
+        let program = Rc::new(match self.cache_for(&build) {
+            Some(folder) => self.build_through_cache(&build, folder, key)?,
+            None => build.compile()?,
+        });
+        if origin.assembly.self_contained {
+            self.context.keep_program(key, program.clone());
+        }
+        Ok(program)
+    }
+
+    /// The edits that this test makes to every program.
+    fn passes(&self) -> Vec<&dyn Pass> {
+        let mut passes: Vec<&dyn Pass> = Vec::new();
+        if self.policy.worst_case_builtins {
+            passes.push(&WorstCaseBuiltins);
+        }
+        if let Some(mutant) = &self.policy.mutant {
+            passes.push(mutant);
+        }
+        passes
+    }
+
+    fn options(&self, assembly: &Assembly) -> Result<String> {
+        let users = &assembly.options;
+        if users.contains('\0') {
+            refuse!("the build options hold a NUL character");
+        }
+        let mut options = "-cl-kernel-arg-info".to_owned();
+        // Oclgrind aborts on some optimised code, and misses or invents findings in other.
+        if self.context.oclgrind.is_some() && !users.contains("-cl-opt-disable") {
+            options += " -cl-opt-disable";
+        }
+        Ok(format!("{options} {users}").trim_end().to_owned())
+    }
+
+    /// The cache's folder, if this program may be kept there.
+    fn cache_for(&self, build: &Build) -> Option<&Path> {
+        // Oclgrind builds in milliseconds, and a mutant is built only once.
+        let is_worth_keeping = self.context.oclgrind.is_none() && self.policy.mutant.is_none();
+        let has_a_sound_key = build.origin.assembly.self_contained
+            && matches!(build.code, Code::Text(_))
+            && build.queues.len() == 1;
+        self.policy
+            .cache
+            .as_deref()
+            .filter(|_| is_worth_keeping && has_a_sound_key)
+    }
+
+    fn build_through_cache(
+        &self,
+        build: &Build,
+        folder: &Path,
+        program_key: u128,
+    ) -> Result<Program> {
+        let device = &build.queues[0].info;
+        let key = cache::key(program_key, device);
+        if let Some(cached) = cache::load(folder, key)
+            && let Ok(raw) = build.compile_code(Code::Binary(&cached.binary))
+        {
+            return Ok(build.program(raw, cached.signatures, cached.log));
+        }
+        let program = build.compile()?;
+        if device.driver == "pocl" && program.signatures.len() > POCL_CACHED_KERNELS {
+            return Ok(program);
+        }
+        let Some(binary) = program.binaries().unwrap_or_default().pop() else {
+            return Ok(program);
+        };
+        let signatures = program.signatures.clone();
+        let log = program.log.clone();
+        if let Err(error) = cache::store(
+            folder,
+            &CachedProgram {
+                key,
+                signatures,
+                log,
+                binary,
+            },
+        ) {
+            self.warn(format!(
+                "cannot write to the cache folder {}: {error}",
+                folder.display()
+            ));
+        }
+        Ok(program)
+    }
+
+    /// Every mutant of the kernels that the test has used.
+    pub fn mutants(&self) -> Result<Vec<Mutant>> {
+        let mut found = Vec::new();
+        for (program, kernel) in self.used.borrow().iter() {
+            if program.origin.assembly.files.is_empty() {
+                continue;
+            }
+            self.progress.enter(Stage::Building);
+            let marked = assemble(&program.origin.recipe, &[&MarkBranches])?;
+            let live = self.live_branches(program, &marked)?;
+            found.extend(mutants(
+                &marked,
+                slice::from_ref(&kernel.signature.name),
+                live.as_deref(),
+            ));
+        }
+        Ok(found)
+    }
+
+    /// The kernel names of the liveness probe, if the program has any conditional directive.
+    fn live_branches(&self, program: &Program, marked: &Assembly) -> Result<Option<Vec<String>>> {
+        let Some(probe) = liveness_probe(marked) else {
+            return Ok(None);
+        };
+        let text = format!("{}\n{probe}", marked.text);
+        let queue = &program.queues[0];
+        match compile(
+            &queue.context,
+            &[queue.id],
+            Code::Text(&text),
+            &self.options(marked)?,
+        ) {
+            Ok(raw) => Ok(Some(kernel_names(&raw))),
+            Err(rejection) => Err(explain(&rejection, &program.origin.recipe, marked).into()),
+        }
+    }
+}
+
+impl Build<'_> {
+    /// A hash of everything in this process that decides what is built.
+    fn key(&self) -> u128 {
+        let content = match self.code {
+            Code::Text(text) => text.as_bytes(),
+            Code::Spirv(bytes) | Code::Binary(bytes) => bytes,
+        };
+        let devices: Vec<usize> = self
+            .queues
+            .iter()
+            .map(|queue| queue.info.position.device)
+            .collect();
+        xxh3_128(
+            &[
+                format!("{devices:?} {}\0", self.options).as_bytes(),
+                content,
+            ]
+            .concat(),
+        )
+    }
+
+    fn device_ids(&self) -> Vec<cl_device_id> {
+        self.queues.iter().map(|queue| queue.id).collect()
+    }
+
+    fn compile_code(&self, code: Code) -> Result<RawProgram, Rejection> {
+        compile(
+            &self.queues[0].context,
+            &self.device_ids(),
+            code,
+            &self.options,
+        )
+    }
+
+    fn compile(&self) -> Result<Program> {
+        if matches!(self.code, Code::Spirv(_)) && !self.queues[0].info.spirv {
+            return Err(Error::unsupported("needs SPIR-V"));
+        }
+        let Origin { recipe, assembly } = &**self.origin;
+        let raw = self
+            .compile_code(self.code)
+            .map_err(|rejection| explain(&rejection, recipe, assembly))?;
+        let signatures = self.signatures(&raw);
+        let (log, _) = rewrite_log(&build_log(&raw, &self.device_ids()), assembly);
+        Ok(self.program(raw, signatures, log))
+    }
+
+    fn signatures(&self, raw: &RawProgram) -> Vec<Signature> {
+        let queue = &self.queues[0];
+        let mut signatures = Vec::new();
+        for name in kernel_names(raw) {
+            if let Ok(kernel) = RawKernel::create(raw, &name) {
+                signatures.push(query::signature(&name, &kernel, queue.id));
+            }
+        }
+        match self.code {
+            Code::Text(text) => probe::resolve_types(queue, text, &self.options, &mut signatures),
+            Code::Spirv(_) => {
+                for param in signatures
+                    .iter_mut()
+                    .flat_map(|signature| &mut signature.params)
+                {
+                    param.signless = true;
+                }
+            }
+            Code::Binary(_) => {}
+        }
+        signatures
+    }
+
+    fn program(&self, raw: RawProgram, signatures: Vec<Signature>, log: String) -> Program {
+        Program {
+            origin: self.origin.clone(),
+            log,
+            signatures,
+            queues: self.queues.to_vec(),
+            kernels: RefCell::default(),
+            raw,
+        }
+    }
+}
+
+fn explain(rejection: &Rejection, recipe: &Recipe, assembly: &Assembly) -> Failure {
+    let (log, first_error) = rewrite_log(&rejection.log, assembly);
+    let headline = match first_error {
+        Some(error) => error,
+        None if rejection.code.0 == CL_INVALID_BUILD_OPTIONS => {
+            format!(
+                "the driver does not take the options `{}`",
+                assembly.options
+            )
+        }
+        None => format!("{} does not build: {}", recipe.name(), rejection.code),
+    };
+    let shown: Vec<&str> = log.lines().take(LOG_LINES).collect();
+    let failure = Failure::new(Kind::Build, headline).detail(shown.join("\n"));
+
+    let mut words = Vec::new();
+    for (name, value) in &recipe.defines {
+        words.push(format!("-D{name}={value}"));
+    }
+    words.extend_from_slice(&recipe.options);
+    let options = words.join(" ");
+    if options.trim().is_empty() {
+        return failure;
+    }
+    failure.fact(Label::Options, options)
+}

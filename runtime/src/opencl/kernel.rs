@@ -1,0 +1,226 @@
+//! A built kernel, and the arguments that the driver holds for it.
+
+use super::argument::{Argument, Misfit};
+use super::image::create_sampler;
+use super::memory::Memory;
+use super::queue::Queue;
+use super::refused::refused;
+use crate::data::Sampler;
+use crate::failure::{Error, Failure, Kind, Result};
+use crate::geometry::Grid;
+use crate::signature::{Param, Signature, Type};
+use crate::source::{Assembly, Recipe};
+use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES, ClError};
+use opencl3::event::Event;
+use opencl3::kernel::{Kernel as RawKernel, set_kernel_arg};
+use opencl3::memory::{Buffer, ClMem};
+use std::cell::RefCell;
+use std::ffi::c_void;
+use std::ops::Range;
+use std::ptr;
+use std::rc::{Rc, Weak};
+
+/// What a kernel was built from.
+pub struct Origin {
+    pub recipe: Recipe,
+    pub assembly: Assembly,
+}
+
+/// An argument, as far as it decides whether the driver must be told again.
+enum Setting {
+    Bytes(Vec<u8>),
+    /// Drivers reuse handles, but no other memory gets this address while the `Weak` lives.
+    Memory(Weak<Memory>, Option<Range<usize>>),
+    /// A size in bytes.
+    Local(usize),
+    Sampler(Sampler),
+    Null,
+}
+
+impl PartialEq for Setting {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Bytes(a), Self::Bytes(b)) => a == b,
+            (Self::Memory(a, a_view), Self::Memory(b, b_view)) => a.ptr_eq(b) && a_view == b_view,
+            (Self::Local(a), Self::Local(b)) => a == b,
+            (Self::Sampler(a), Self::Sampler(b)) => a == b,
+            (Self::Null, Self::Null) => true,
+            _ => false,
+        }
+    }
+}
+
+/// What the driver holds for one parameter. An object that was made for the argument must live as
+/// long as that is set.
+#[derive(Default)]
+struct Slot {
+    setting: Option<Setting>,
+    view: Option<Buffer<u8>>,
+    sampler: Option<opencl3::memory::Sampler>,
+}
+
+pub struct Kernel {
+    pub signature: Signature,
+    pub origin: Rc<Origin>,
+    slots: RefCell<Vec<Slot>>,
+    raw: RawKernel,
+}
+
+impl Kernel {
+    pub(super) fn new(raw: RawKernel, signature: Signature, origin: Rc<Origin>) -> Self {
+        let slots = signature.params.iter().map(|_| Slot::default()).collect();
+        Self {
+            signature,
+            origin,
+            slots: RefCell::new(slots),
+            raw,
+        }
+    }
+
+    /// The `kernel` line of a report.
+    pub fn describe(&self, grid: Option<Grid>) -> String {
+        let mut text = format!("{} ({})", self.signature.name, self.origin.recipe.name());
+        if let Some(grid) = grid {
+            text += &format!(", global {}", grid.global);
+            if let Some(local) = grid.local {
+                text += &format!(", local {local}");
+            }
+        }
+        text
+    }
+
+    /// Checks one argument, and gives it to the driver unless that already holds it.
+    pub(super) fn set(&self, queue: &Queue, index: usize, argument: &Argument) -> Result {
+        let param = &self.signature.params[index];
+        let bytes = argument
+            .fit(param)
+            .map_err(|misfit| self.explain_misfit(misfit, argument, param))?;
+        let setting = match (bytes, argument.inner()) {
+            (Some(bytes), _) => Setting::Bytes(bytes),
+            (_, Argument::Memory(memory, view)) => {
+                Setting::Memory(Rc::downgrade(memory), view.clone())
+            }
+            // OpenCL has no empty local arrays.
+            (_, Argument::Local(layout, len)) => Setting::Local((len * layout.size).max(1)),
+            (_, Argument::Sampler(sampler)) => Setting::Sampler(*sampler),
+            _ => Setting::Null,
+        };
+        let slot = &mut self.slots.borrow_mut()[index];
+        if slot.setting.as_ref() == Some(&setting) {
+            return Ok(());
+        }
+        *slot = Slot::default();
+        let handle = match argument.inner() {
+            Argument::Memory(memory, None) => memory.handle(),
+            Argument::Memory(memory, Some(view)) => slot
+                .view
+                .insert(memory.view(view, queue.info.alignment)?)
+                .get(),
+            Argument::Sampler(sampler) => {
+                slot.sampler.insert(create_sampler(queue, *sampler)?).get()
+            }
+            _ => ptr::null_mut(),
+        };
+        let (size, value): (usize, *const c_void) = match &setting {
+            Setting::Bytes(bytes) => (bytes.len(), bytes.as_ptr().cast()),
+            Setting::Local(size) => (*size, ptr::null()),
+            _ => (size_of_val(&handle), (&raw const handle).cast()),
+        };
+        // SAFETY: `value` is null for local memory and otherwise points to `size` bytes, which the
+        // driver copies.
+        if let Err(code) = unsafe { set_kernel_arg(self.raw.get(), index as u32, size, value) } {
+            let action = format!("take {size} bytes for argument {index} (`{param}`)");
+            return Err(refused(Kind::Signature, &action)(ClError(code)));
+        }
+        slot.setting = Some(setting);
+        Ok(())
+    }
+
+    fn explain_misfit(&self, misfit: Misfit, argument: &Argument, param: &Param) -> Failure {
+        let signature = &self.signature;
+        match misfit {
+            Misfit::Range(value) => {
+                signature.misfit(format!("{value} does not fit in the kernel's `{param}`"))
+            }
+            Misfit::StructSize { ours, theirs } => signature
+                .misfit(format!(
+                    "`{}` is {} bytes in Rust, and `{}` is {theirs} bytes on the device \
+                     (parameter `{}`)",
+                    ours.rust_name,
+                    ours.size,
+                    param.type_name.trim_end_matches('*'),
+                    param.name
+                ))
+                .hint("check the fields' order and padding; a 3-vector takes the room of four"),
+            Misfit::Type => {
+                let mut taken = format!("`{param}`");
+                if let Type::Builtin(scalar, width) = param.ty
+                    && !param.type_name.starts_with(scalar.opencl_name())
+                {
+                    taken += &format!(" (that is, `{}`)", Type::builtin_name(scalar, width));
+                }
+                let given = argument.describe();
+                let failure = signature.misfit(format!(
+                    "the kernel takes {taken}, and the test gives {given}"
+                ));
+                match param.rust_type() {
+                    Some(ty) => failure.hint(format!("declare it as `{ty}`")),
+                    None => failure,
+                }
+            }
+        }
+    }
+
+    /// Starts the kernel with the arguments that are set.
+    ///
+    /// # Safety
+    /// Every argument is set, and stays alive until the event has completed.
+    pub(super) unsafe fn enqueue(&self, queue: &Queue, grid: &Grid) -> Result<Event> {
+        let local = grid
+            .local
+            .as_ref()
+            .map_or(ptr::null(), |local| local.sizes.as_ptr());
+        let offset = if grid.offset == [0; 3] {
+            ptr::null()
+        } else {
+            grid.offset.as_ptr()
+        };
+        let rank = grid.global.rank as u32;
+        let global = grid.global.sizes.as_ptr();
+        // SAFETY: the caller vouches for the arguments, and each array of sizes has three entries.
+        // What the kernel then does is under test, which is why this is a process of its own.
+        unsafe {
+            queue
+                .raw
+                .enqueue_nd_range_kernel(self.raw.get(), rank, offset, global, local, &[])
+        }
+        .map_err(|code| self.explain_refusal(code, queue, grid))
+    }
+
+    fn explain_refusal(&self, code: ClError, queue: &Queue, grid: &Grid) -> Error {
+        let about_groups = [CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES].contains(&code.0);
+        let error = refused(Kind::Launch, "launch the kernel")(code);
+        let Some(local) = grid.local.filter(|_| about_groups) else {
+            return error;
+        };
+        if let Some(required) = self.signature.required_group
+            && required != local.sizes
+        {
+            let hint = format!("the kernel requires the local size {required:?}");
+            return error.amend(|failure| failure.hint(hint));
+        }
+        if (0..3).any(|axis| !grid.global.sizes[axis].is_multiple_of(local.sizes[axis])) {
+            let hint =
+                "with `exact_global`, this device needs `global` to be a multiple of `local`";
+            return error.amend(|failure| failure.hint(hint));
+        }
+        // NVIDIA runs larger groups than it reports for a kernel, so this is asked only now.
+        let limit = self.raw.get_work_group_size(queue.id).unwrap_or(usize::MAX);
+        if local.count() > limit {
+            return Error::unsupported(format!(
+                "local size {local} is above this kernel's limit of {limit} on the device"
+            ));
+        }
+        error
+    }
+}

@@ -1,0 +1,90 @@
+//! One test's use of a context. `build.rs` and `launch.rs` add its two main operations.
+
+use super::context::Context;
+use super::kernel::Kernel;
+use super::program::Program;
+use super::queue::Queue;
+use crate::failure::{Kind, Result};
+use crate::progress::Progress;
+use crate::source::Mutant;
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+/// What one test asks of every build and launch.
+#[derive(Default)]
+pub struct Policy {
+    /// The folder of built programs, unless the cache is off.
+    pub cache: Option<PathBuf>,
+    /// Whether the fast built-ins are made as bad as the specification allows.
+    pub worst_case_builtins: bool,
+    /// The edit to make to the test's kernels, under `--mutants`.
+    pub mutant: Option<Mutant>,
+    /// The findings that do not fail the test.
+    pub allowed: Vec<Kind>,
+    /// How many wrong elements a failure lists.
+    pub listed: usize,
+}
+
+/// The state that lives as long as one test.
+pub struct Session {
+    pub context: Rc<Context>,
+    pub policy: Policy,
+    pub progress: Rc<Progress>,
+    /// The findings that the device is known to get wrong in this test.
+    unreliable: RefCell<Vec<Kind>>,
+    /// Each kernel that the test has asked for, with its program.
+    pub(super) used: RefCell<Vec<(Rc<Program>, Rc<Kernel>)>>,
+    /// What went wrong without failing the test.
+    warnings: RefCell<Vec<String>>,
+}
+
+impl Session {
+    pub fn new(context: Rc<Context>, policy: Policy, progress: Rc<Progress>) -> Self {
+        Self {
+            context,
+            policy,
+            progress,
+            unreliable: RefCell::default(),
+            used: RefCell::default(),
+            warnings: RefCell::default(),
+        }
+    }
+
+    /// The queue of the first device, which is the only one unless the test takes a platform.
+    pub fn queue(&self) -> &Rc<Queue> {
+        &self.context.queues[0]
+    }
+
+    pub fn kernel(&self, program: &Rc<Program>, name: &str) -> Result<Rc<Kernel>> {
+        let kernel = program.kernel(name)?;
+        let mut used = self.used.borrow_mut();
+        if !used.iter().any(|(_, known)| Rc::ptr_eq(known, &kernel)) {
+            used.push((program.clone(), kernel.clone()));
+        }
+        Ok(kernel)
+    }
+
+    pub fn has_used_a_kernel(&self) -> bool {
+        !self.used.borrow().is_empty()
+    }
+
+    /// Stops findings of this kind from failing the rest of the test.
+    pub(super) fn allow(&self, kind: Kind) {
+        if !self.allows(kind) {
+            self.unreliable.borrow_mut().push(kind);
+        }
+    }
+
+    pub fn allows(&self, kind: Kind) -> bool {
+        self.policy.allowed.contains(&kind) || self.unreliable.borrow().contains(&kind)
+    }
+
+    pub(super) fn warn(&self, warning: String) {
+        self.warnings.borrow_mut().push(warning);
+    }
+
+    pub fn take_warnings(&self) -> Vec<String> {
+        self.warnings.take()
+    }
+}

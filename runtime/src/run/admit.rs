@@ -1,0 +1,107 @@
+//! Deciding, before a test runs, whether it runs on a site and which failures are known there.
+
+use super::sites::Site;
+use crate::declare::{KnownFailure, Needs};
+use crate::device::{DeviceInfo, Selector};
+use crate::failure::{Failure, Result, refuse};
+
+pub enum Admission {
+    /// It runs, and is expected to fail in one of these ways if there are any.
+    Runs(Vec<KnownFailure>),
+    /// It is ignored, for this reason.
+    Ignored(String),
+}
+
+pub fn admit(needs: &Needs, site: &Site) -> Result<Admission> {
+    for (on, reason) in &needs.skips {
+        if applies(on.as_deref(), site)? {
+            return Ok(Admission::Ignored(reason.clone()));
+        }
+    }
+    if let Some(selector) = &needs.devices
+        && !applies(Some(selector), site)?
+    {
+        return Ok(Admission::Ignored(format!("only for devices `{selector}`")));
+    }
+    let version = wanted_version(needs)?;
+    for device in &site.devices {
+        if let Some(reason) = lack(needs, version, device) {
+            return Ok(Admission::Ignored(reason));
+        }
+    }
+
+    let mut known = Vec::new();
+    for failure in &needs.fails {
+        if applies(failure.on.as_deref(), site)? {
+            known.push(failure.clone());
+        }
+    }
+    let can_show = |failure: &KnownFailure| {
+        failure
+            .kind
+            .is_none_or(|kind| site.capabilities().can_show(kind))
+    };
+    if let Some(kind) = known.first().and_then(|first| first.kind)
+        && !known.iter().any(can_show)
+    {
+        return Ok(Admission::Ignored(format!(
+            "only Oclgrind detects `{kind}`; add --sanitize"
+        )));
+    }
+    Ok(Admission::Runs(known))
+}
+
+/// Without a selector, a key applies everywhere. With one, it never applies on the host.
+fn applies(selector: Option<&str>, site: &Site) -> Result<bool> {
+    let Some(text) = selector else {
+        return Ok(true);
+    };
+    let selector = Selector::parse(text).map_err(Failure::setup)?;
+    Ok(site.devices.iter().any(|device| selector.matches(device)))
+}
+
+/// A major and a minor number.
+type Version = (u32, u32);
+
+fn parse_version(text: &str) -> Option<Version> {
+    let (major, minor) = text.split_once('.').unwrap_or((text, "0"));
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}
+
+fn wanted_version(needs: &Needs) -> Result<Option<Version>> {
+    let Some(text) = &needs.opencl else {
+        return Ok(None);
+    };
+    match parse_version(text) {
+        Some(version) => Ok(Some(version)),
+        None => refuse!("`opencl = {text:?}` is not a version, such as \"2.0\""),
+    }
+}
+
+/// Why the device cannot run the test, if it cannot.
+fn lack(needs: &Needs, version: Option<Version>, device: &DeviceInfo) -> Option<String> {
+    let features = [
+        ("fp64", needs.fp64, device.fp64),
+        ("images", needs.images, device.images),
+        ("SPIR-V", needs.spirv, device.spirv),
+    ];
+    for (feature, is_needed, is_there) in features {
+        if is_needed && !is_there {
+            return Some(format!("needs {feature}"));
+        }
+    }
+    for extension in &needs.extensions {
+        if !device.has_extension(extension) {
+            return Some(format!("needs {extension}"));
+        }
+    }
+    if let Some((major, minor)) = version
+        && parse_version(device.opencl_version()) < version
+    {
+        return Some(format!("needs OpenCL {major}.{minor}"));
+    }
+    needs
+        .groups
+        .iter()
+        .find_map(|&local| device.refuses_group(local))
+}

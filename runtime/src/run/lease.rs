@@ -1,0 +1,192 @@
+//! One thread's use of a worker, and a verdict for each job whatever that worker does.
+
+use super::death;
+use super::finished::Finished;
+use super::pool::locked;
+use super::runner::Runner;
+use super::sites::SiteId;
+use crate::declare::functions;
+use crate::execute::{Job, Purpose, SHRINK_TIME, Verdict};
+use crate::failure::Failure;
+use crate::progress::Stage;
+use crate::sys::{Cause, EXIT_MISALIGNED, Exit};
+use crate::worker::{Answer, Death, Observer, Reply, Request, Trace, Worker};
+use std::time::{Duration, Instant};
+
+/// The worker is started when it is first needed, replaced when it dies, and goes back to the pool
+/// with the lease.
+pub struct Lease<'a> {
+    pub runner: &'a Runner,
+    pub site: SiteId,
+    worker: Option<Worker>,
+    /// The jobs to send along with the next one.
+    following: Vec<Job>,
+}
+
+impl Drop for Lease<'_> {
+    fn drop(&mut self) {
+        if let Some(worker) = self.worker.take() {
+            self.runner.pool.give_back(self.site, worker);
+        }
+    }
+}
+
+impl<'a> Lease<'a> {
+    pub fn new(runner: &'a Runner, site: SiteId) -> Self {
+        Self {
+            runner,
+            site,
+            worker: None,
+            following: Vec::new(),
+        }
+    }
+
+    /// Promises that exactly these jobs follow the next one, so that the worker need not wait
+    /// between them. If it dies, the rest are sent to its successor one by one.
+    pub fn promise(&mut self, following: Vec<Job>) {
+        self.following = following;
+    }
+
+    /// `timeout` is for each case.
+    pub fn run(
+        &mut self,
+        mut job: Job,
+        timeout: Duration,
+        observer: &mut dyn Observer,
+    ) -> Finished {
+        let answer = match self.ask(&job, timeout, observer) {
+            Ok(answer) => answer,
+            Err(failure) => return failure.into(),
+        };
+        let trace = &answer.trace;
+        let busy = answer.busy;
+        let death = match answer.reply {
+            Ok(Reply::Outcome(outcome)) => {
+                let output = match outcome.verdict {
+                    Verdict::Failed(_) => trace.failing_output(),
+                    _ => &trace.all_output,
+                };
+                return Finished {
+                    outcome: *outcome,
+                    output: output.text(),
+                    busy,
+                };
+            }
+            Ok(_) => return death::unanswered(answer, "running the test").into(),
+            Err(death) => death,
+        };
+        if !job.aligned && died_of_misalignment(death, trace) {
+            // That is our doing and not the kernel's: a buffer lay flush against its guard page.
+            locked(&self.runner.aligned).insert((job.function, self.site));
+            job.aligned = true;
+            return self.run(job, timeout, observer);
+        }
+
+        if let Some(failure) = trace.known_failure() {
+            return Finished {
+                outcome: failure.clone().into(),
+                output: trace.failing_output().text(),
+                busy,
+            };
+        }
+        let (failure, trace) = self.explain_death(job, timeout, death, answer.trace);
+        let mut output = trace.case_output.text();
+        if output.is_empty() {
+            output = trace.last_output.text();
+        }
+        Finished {
+            outcome: failure.into(),
+            output,
+            busy,
+        }
+    }
+
+    /// Fails only if no worker can be started. The worker is kept only if it is still sound.
+    fn ask(
+        &mut self,
+        job: &Job,
+        timeout: Duration,
+        observer: &mut dyn Observer,
+    ) -> Result<Answer, Failure> {
+        let isolate = functions()[job.function].isolate;
+        let following = std::mem::take(&mut self.following);
+        let mut worker = self.take_worker(isolate)?;
+        // A busy worker has been sent this job with an earlier one.
+        if !worker.is_busy() {
+            worker.send(&Request::Run(Box::new(job.clone())));
+            for job in following {
+                worker.send(&Request::Run(Box::new(job)));
+            }
+        }
+        let answer = worker.follow(timeout, observer);
+        if !isolate && matches!(&answer.reply, Ok(Reply::Outcome(outcome)) if !outcome.tainted) {
+            self.worker = Some(worker);
+        }
+        Ok(answer)
+    }
+
+    fn take_worker(&mut self, fresh: bool) -> Result<Worker, Failure> {
+        let Runner {
+            pool,
+            sites,
+            config,
+            ..
+        } = self.runner;
+        if !fresh && let Some(mut worker) = self.worker.take().or_else(|| pool.take_idle(self.site))
+        {
+            // One that died with jobs waiting still has to tell us which of them killed it.
+            if worker.is_busy() || worker.is_alive() {
+                return Ok(worker);
+            }
+        }
+        pool.start(&sites[self.site].devices, config)
+    }
+
+    /// Looks for a smaller case that also kills a worker, at the price of one worker for each.
+    fn explain_death(
+        &mut self,
+        mut job: Job,
+        timeout: Duration,
+        mut death: Death,
+        mut trace: Trace,
+    ) -> (Failure, Trace) {
+        let capabilities = self.runner.sites[self.site].capabilities();
+        let has_sizes = trace
+            .case
+            .as_ref()
+            .is_some_and(|case| !case.sizes.is_empty());
+        let may_shrink = matches!(job.purpose, Purpose::Check | Purpose::ListMutants)
+            && job.reference.is_computed();
+        if !has_sizes || !may_shrink || !is_memory_fault(death) {
+            return (death::of_test(death, &trace, capabilities, ""), trace);
+        }
+        let deadline = Instant::now() + SHRINK_TIME;
+        while let Some(fatal) = trace.case.clone()
+            && Instant::now() < deadline
+        {
+            job.purpose = Purpose::ShrinkCrash(fatal);
+            match self.ask(&job, timeout.min(SHRINK_TIME), &mut ()) {
+                Ok(Answer {
+                    reply: Err(again),
+                    trace: smaller,
+                    ..
+                }) if is_memory_fault(again) && smaller.case != trace.case => {
+                    death = again;
+                    trace = smaller;
+                }
+                _ => break,
+            }
+        }
+        let note = " (the smallest failing size found)";
+        (death::of_test(death, &trace, capabilities, note), trace)
+    }
+}
+
+fn died_of_misalignment(death: Death, trace: &Trace) -> bool {
+    matches!(death, Death::Exited(Exit::Code(EXIT_MISALIGNED)))
+        && trace.stage == Some(Stage::Kernel)
+}
+
+fn is_memory_fault(death: Death) -> bool {
+    matches!(death, Death::Exited(Exit::Fault(fault)) if fault.cause == Cause::MemoryAccess)
+}

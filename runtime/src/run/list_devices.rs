@@ -1,0 +1,53 @@
+//! `--list-devices`.
+
+use super::config::Config;
+use super::inventory::{Inventory, heading};
+use crate::device::DeviceInfo;
+use crate::failure::Result;
+
+/// Returns whether every driver could be listed.
+pub fn print(config: &Config) -> Result<bool> {
+    let inventory = Inventory::take(config)?;
+    let selected = inventory.select(config)?;
+    for device in &selected {
+        println!("{}", heading(device));
+        println!(
+            "    {}, OpenCL {}, driver {}",
+            device.platform_name,
+            device.opencl_version(),
+            device.driver_version
+        );
+        println!("    {}", features(device).join(", "));
+    }
+    for (_, failure) in &inventory.broken {
+        eprintln!("{}", failure.render(None, ""));
+    }
+    if selected.is_empty() && !config.allow_no_device {
+        return Err(inventory.none_selected(config).into());
+    }
+    for note in &inventory.notes {
+        eprintln!("note: {note}");
+    }
+    Ok(inventory.broken.is_empty())
+}
+
+fn features(device: &DeviceInfo) -> Vec<String> {
+    let optional = [
+        ("fp64", device.fp64),
+        ("fp16", device.has_extension("cl_khr_fp16")),
+        ("images", device.images),
+        ("sub-groups", device.extensions.contains("_subgroups")),
+        ("spirv", device.spirv),
+        ("subnormals", device.subnormals),
+    ];
+    let mut features = Vec::new();
+    for (name, is_there) in optional {
+        if is_there {
+            features.push(name.to_owned());
+        }
+    }
+    features.push(format!("groups of {}", device.max_group));
+    features.push(format!("{} KiB local", device.local_memory >> 10));
+    features.push(format!("buffers of {} MiB", device.max_buffer >> 20));
+    features
+}

@@ -1,0 +1,79 @@
+//! The `main` of a test target.
+
+use super::config::Config;
+use super::inventory::Inventory;
+use super::planner;
+use super::pool::preload_drivers;
+use super::runner::Runner;
+use super::target::Target;
+use super::{harness, list_devices, scaffold};
+use crate::declare::{Form, functions};
+use crate::failure::{Result, refuse};
+use crate::worker;
+use std::env;
+use std::process::ExitCode;
+
+/// What libtest exits with when a test fails.
+const FAILED: u8 = 101;
+
+/// Serves as a worker if the process is started as one, and otherwise runs the tests.
+pub fn main(target: Target) -> ExitCode {
+    if env::args_os()
+        .nth(1)
+        .is_some_and(|flag| flag == worker::FLAG)
+    {
+        worker::serve();
+    }
+    match run(Config::read(target)) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::from(FAILED),
+        Err(error) => {
+            eprintln!("{error}");
+            ExitCode::from(FAILED)
+        }
+    }
+}
+
+/// Returns whether everything passed.
+fn run(config: Config) -> Result<bool> {
+    // nextest lists the tests under the same variables that it runs them with.
+    if !config.libtest.list {
+        if config.list_devices {
+            return list_devices::print(&config);
+        }
+        if let Some(file) = &config.scaffold {
+            scaffold::print(&config, file)?;
+            return Ok(true);
+        }
+        if config.mutants && config.under_nextest {
+            refuse!("`--mutants` needs all the tests in one process; run it under `cargo test`");
+        }
+    }
+    let wanted = planner::wanted_functions(&config);
+    let inventory = take_inventory(&config, &wanted)?;
+    let runner = Runner::new(config, inventory)?;
+    let suite = planner::plan(&runner, &wanted);
+    harness::run(runner, suite)
+}
+
+/// Looks for devices only if one of the `wanted` functions may need them.
+fn take_inventory(config: &Config, wanted: &[usize]) -> Result<Inventory> {
+    // A name that matches no function still gets a report that lists the devices.
+    let needs_devices = wanted
+        .iter()
+        .any(|&function| functions()[function].form != Form::Host)
+        || (config.runs_one_test() && wanted.is_empty());
+    if !needs_devices {
+        return Ok(Inventory::default());
+    }
+    // Loading the drivers is much of a short run, so a second worker does it beside the first.
+    let flags = &config.libtest;
+    let wants_two = wanted.len() > 1 && config.threads() > 1 && !flags.list && !flags.exact;
+    let second = if wants_two { preload_drivers() } else { None };
+    let mut inventory = Inventory::take(config)?;
+    // If the first worker did not survive the drivers, the second will not either.
+    if !inventory.preloaded.is_empty() {
+        inventory.preloaded.splice(..0, second);
+    }
+    Ok(inventory)
+}

@@ -1,0 +1,252 @@
+//! Crossing functions, their listed values and the sites into named tests.
+
+use super::admit::{Admission, admit};
+use super::config::Config;
+use super::runner::Runner;
+use super::sites::HOST;
+use super::suite::{Action, Instance, Runnable, Suite, Test};
+use crate::declare::{Form, Listing, TestFunction, functions};
+use crate::execute::Verdict;
+use crate::failure::{Failure, Kind, Label, Result, catch};
+use crate::generate::Rng;
+use std::sync::Arc;
+
+/// What stands for the device in a test's name when there is none.
+const NO_DEVICE: &str = "no-device";
+
+/// The positions in the registry of the functions whose tests must be listed. nextest starts a
+/// process for each test, so listing all of them there would be quadratic.
+pub fn wanted_functions(config: &Config) -> Vec<usize> {
+    let mut wanted = Vec::new();
+    for (position, function) in functions().iter().enumerate() {
+        if !config.runs_one_test()
+            || config
+                .filters()
+                .iter()
+                .any(|name| names_test_of(name, function))
+        {
+            wanted.push(position);
+        }
+    }
+    wanted
+}
+
+fn names_test_of(name: &str, function: &TestFunction) -> bool {
+    match name.strip_prefix(&function.path()) {
+        Some(rest) => rest.is_empty() || rest.starts_with("::"),
+        None => false,
+    }
+}
+
+/// The tests of the `wanted` functions that the flags select.
+pub fn plan(runner: &Runner, wanted: &[usize]) -> Suite {
+    let config = &runner.config;
+    let mut planner = Planner {
+        runner,
+        tests: Vec::new(),
+    };
+    for &function in wanted {
+        planner.add_function(function);
+    }
+    planner.add_broken_drivers();
+    if config.libtest.exact && !config.libtest.list {
+        for name in config.filters() {
+            planner.add_if_vanished(name);
+        }
+    }
+    select(planner.tests, config)
+}
+
+struct Planner<'a> {
+    runner: &'a Runner,
+    tests: Vec<Test>,
+}
+
+impl Planner<'_> {
+    /// Adds a test that fails without running, and has no device in its name.
+    fn add_failure(
+        &mut self,
+        name: String,
+        function: Option<&'static TestFunction>,
+        failure: Failure,
+    ) {
+        self.tests.push(Test {
+            key: name.clone(),
+            name,
+            device: HOST.to_owned(),
+            function,
+            action: Action::Decided(failure.into()),
+        });
+    }
+
+    fn add_function(&mut self, position: usize) {
+        let function = functions()[position];
+        let before = self.tests.len();
+        for (variant, choice) in function.variants.iter().enumerate() {
+            let name = function.path() + choice.label;
+            if let Err(error) = self.add_variant(position, variant, &name) {
+                self.add_failure(name, Some(function), error.into_failure());
+            }
+        }
+        if self.tests.len() == before {
+            let headline =
+                "no test is left: a list of values is empty, or `assume` removes every combination";
+            self.add_failure(
+                function.path(),
+                Some(function),
+                Failure::new(Kind::Vacuous, headline),
+            );
+        }
+    }
+
+    fn add_variant(&mut self, function: usize, variant: usize, name: &str) -> Result {
+        let mut listing = Listing::default();
+        catch(|| (functions()[function].variants[variant].list)(&mut listing))?;
+        for combination in listing.rows {
+            let key = format!("{name}{}", combination.label);
+            self.add_instance(Instance {
+                function,
+                variant,
+                combination,
+                key,
+                peers: Vec::new(),
+            })?;
+        }
+        Ok(())
+    }
+
+    fn add_instance(&mut self, mut instance: Instance) -> Result {
+        let function = instance.function();
+        let sites = &self.runner.sites;
+        let mut admissions = Vec::new();
+        for &site in sites.of_form(function.form) {
+            let admission = admit(&instance.combination.needs, &sites[site])?;
+            // A device that is known to fail is no reference for the others.
+            if matches!(&admission, Admission::Runs(known) if known.is_empty()) {
+                instance.peers.push(site);
+            }
+            admissions.push((site, admission));
+        }
+        if admissions.is_empty() {
+            self.add_test(
+                &instance,
+                NO_DEVICE,
+                Action::Decided(self.runner.without_device.clone()),
+            );
+        }
+        let instance = Arc::new(instance);
+        for (site, admission) in admissions {
+            let action = match admission {
+                Admission::Runs(known_failures) => Action::Run(Runnable {
+                    instance: instance.clone(),
+                    site,
+                    known_failures,
+                }),
+                Admission::Ignored(reason) => Action::Decided(Verdict::Ignored(reason)),
+            };
+            self.add_test(&instance, sites[site].label(function.form), action);
+        }
+        Ok(())
+    }
+
+    fn add_test(&mut self, instance: &Instance, device: &str, action: Action) {
+        let function = instance.function();
+        let key = instance.key.clone();
+        let name = match function.form {
+            Form::Host => key.clone(),
+            _ => format!("{key}::on_{device}"),
+        };
+        self.tests.push(Test {
+            name,
+            key,
+            device: device.to_owned(),
+            function: Some(function),
+            action,
+        });
+    }
+
+    /// A driver that cannot be listed fails a test of its own, unless the user names the devices.
+    fn add_broken_drivers(&mut self) {
+        let config = &self.runner.config;
+        for (driver, failure) in &self.runner.broken_drivers {
+            if !config.libtest.list {
+                eprintln!(
+                    "warning: the OpenCL driver `{driver}` is left out: {}",
+                    failure.headline
+                );
+            }
+            if config.selector().is_none() {
+                self.add_failure(format!("opencl_driver::{driver}"), None, failure.clone());
+            }
+        }
+    }
+
+    /// An exact name that is no longer listed would otherwise run nothing and pass.
+    fn add_if_vanished(&mut self, name: &str) {
+        let function = functions()
+            .iter()
+            .copied()
+            .find(|function| names_test_of(name, function));
+        let split = name.rsplit_once("::on_");
+        // `cargo test` passes the same name to every target, and it may be another's.
+        let is_ours = self.runner.config.under_nextest || (function.is_some() && split.is_some());
+        if !is_ours || self.tests.iter().any(|test| test.name == name) {
+            return;
+        }
+        let labels: Vec<&str> = self
+            .runner
+            .devices
+            .iter()
+            .map(|device| device.label.as_str())
+            .collect();
+        let (key, device) = split.unwrap_or((name, HOST));
+        let headline = if split.is_none() || labels.contains(&device) {
+            format!("there is no test `{name}`")
+        } else {
+            format!("the device `{device}` has gone, or is not selected, so `{name}` cannot run")
+        };
+        let labels = if labels.is_empty() {
+            "none".to_owned()
+        } else {
+            labels.join(", ")
+        };
+        self.tests.push(Test {
+            name: name.to_owned(),
+            key: key.to_owned(),
+            device: device.to_owned(),
+            function,
+            action: Action::Decided(Failure::setup(headline).fact(Label::Devices, labels).into()),
+        });
+    }
+}
+
+/// Applies libtest's flags for choosing, ignoring and ordering tests.
+fn select(listed: Vec<Test>, config: &Config) -> Suite {
+    let flags = &config.libtest;
+    let mut suite = Suite::default();
+    for mut test in listed {
+        let should_panic = test
+            .function
+            .is_some_and(|function| function.should_panic.is_some());
+        if !config.selects(&test.name)
+            || (flags.ignored && !test.is_ignored())
+            || (config.exclude_should_panic && should_panic)
+        {
+            suite.filtered_out += 1;
+            continue;
+        }
+        if let Some(reason) = test.function.and_then(|function| function.ignore)
+            && !flags.ignored
+            && !flags.include_ignored
+        {
+            test.action = Action::Decided(Verdict::Ignored(reason.to_owned()));
+        } else if flags.bench {
+            test.action = Action::Decided(Verdict::Ignored(String::new()));
+        }
+        suite.tests.push(test);
+    }
+    if let Some(seed) = config.shuffle_seed {
+        Rng::new(seed).shuffle(&mut suite.tests);
+    }
+    suite
+}

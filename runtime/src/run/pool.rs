@@ -1,0 +1,114 @@
+//! Starting workers, and keeping those that are idle for the next test.
+
+use super::config::Config;
+use super::death;
+use super::sites::SiteId;
+use crate::device::{DeviceInfo, Variables};
+use crate::failure::Failure;
+use crate::worker::{Reply, Request, Worker};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+/// Opening a device gets at least this long, whatever `--timeout` says.
+const OPEN_TIME: Duration = Duration::from_secs(60);
+
+/// A panic that poisons one of the runner's locks is reported where it happens.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The variables under which loaders of both families load only this library.
+pub fn only_library(library: &str) -> Variables {
+    let names = ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"];
+    names
+        .map(|name| (name.to_owned(), library.to_owned()))
+        .to_vec()
+}
+
+/// Starts a worker that loads the drivers, and does not wait for it.
+pub fn preload_drivers() -> Option<Worker> {
+    let mut worker = Worker::spawn(&[]).ok()?;
+    worker.send(&Request::Discover);
+    Some(worker)
+}
+
+pub struct Pool {
+    /// Workers that have loaded the usual drivers, and not yet opened a device.
+    preloaded: Mutex<Vec<Worker>>,
+    idle: Mutex<Vec<(SiteId, Worker)>>,
+}
+
+impl Pool {
+    pub fn new(preloaded: Vec<Worker>) -> Self {
+        Self {
+            preloaded: Mutex::new(preloaded),
+            idle: Mutex::default(),
+        }
+    }
+
+    pub fn take_idle(&self, site: SiteId) -> Option<Worker> {
+        let mut idle = locked(&self.idle);
+        let position = idle.iter().rposition(|(known, _)| *known == site)?;
+        Some(idle.remove(position).1)
+    }
+
+    pub fn give_back(&self, site: SiteId, worker: Worker) {
+        locked(&self.idle).push((site, worker));
+    }
+
+    /// A worker that has run no test, with `devices` open.
+    pub fn start(&self, devices: &[DeviceInfo], config: &Config) -> Result<Worker, Failure> {
+        let spawn = |variables: &[(String, String)]| {
+            open(
+                Worker::spawn(variables).map_err(death::cannot_start)?,
+                devices,
+                config,
+            )
+        };
+        let Some(device) = devices.first() else {
+            return spawn(&[]);
+        };
+        if !device.variables.is_empty() {
+            return spawn(&device.variables);
+        }
+        let preloaded = locked(&self.preloaded).pop();
+        if let Some(worker) = preloaded {
+            return open(worker, devices, config);
+        }
+        // Loading one driver is quicker than loading all, where the loader can be told to.
+        if let Some(library) = &device.library
+            && let Ok(worker) = spawn(&only_library(library))
+        {
+            return Ok(worker);
+        }
+        spawn(&[])
+    }
+
+    /// Ends every worker that is not in use, and waits until they are gone.
+    pub fn shut_down(&self) {
+        let mut workers: Vec<Worker> = locked(&self.preloaded).drain(..).collect();
+        workers.extend(locked(&self.idle).drain(..).map(|(_, worker)| worker));
+        // All are killed before any is waited for, so that they exit side by side.
+        for worker in &mut workers {
+            worker.kill();
+        }
+    }
+}
+
+fn open(mut worker: Worker, devices: &[DeviceInfo], config: &Config) -> Result<Worker, Failure> {
+    let patience = config.timeout(None).max(OPEN_TIME);
+    if worker.is_busy() {
+        let answer = worker.follow(patience, &mut ());
+        if answer.reply.is_err() {
+            return Err(death::unanswered(answer, "loading the drivers"));
+        }
+    }
+    let answer = worker.ask(
+        &Request::Open(devices.to_vec(), config.settings()),
+        patience,
+    );
+    match answer.reply {
+        Ok(Reply::Opened) => Ok(worker),
+        _ => Err(death::unanswered(answer, "opening the device")),
+    }
+}

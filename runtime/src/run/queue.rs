@@ -1,0 +1,172 @@
+//! Which tests a free thread runs next, so that devices run side by side and each program is built
+//! once.
+
+use super::sites::SiteId;
+use crate::device::Capabilities;
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+/// The most tests in one batch.
+const BATCH: usize = 32;
+
+/// Tests of one function for one worker. They mostly share a program.
+#[derive(Debug, PartialEq)]
+pub struct Batch {
+    pub site: SiteId,
+    /// The position of the function in the registry.
+    pub function: usize,
+    /// The positions of the tests in the suite.
+    pub tests: Vec<usize>,
+}
+
+/// What a free thread is to do.
+#[derive(Debug, PartialEq)]
+pub enum Next {
+    Run(Batch),
+    /// Tests are left, but their sites have all the workers that they may.
+    Wait,
+    Stop,
+}
+
+struct SiteQueue {
+    capabilities: &'static Capabilities,
+    batches: VecDeque<Batch>,
+    /// How many batches are being run.
+    running: usize,
+}
+
+impl SiteQueue {
+    fn has_room(&self, elapsed: Duration) -> bool {
+        let may_share = elapsed >= self.capabilities.second_worker_after;
+        self.running
+            < if may_share {
+                self.capabilities.workers
+            } else {
+                1
+            }
+    }
+}
+
+#[derive(Default)]
+pub struct Queue {
+    sites: BTreeMap<SiteId, SiteQueue>,
+}
+
+impl Queue {
+    /// Adds the test at position `test` of the suite. Tests are added in that order.
+    pub fn push(
+        &mut self,
+        test: usize,
+        function: usize,
+        site: SiteId,
+        capabilities: &'static Capabilities,
+    ) {
+        let empty = SiteQueue {
+            capabilities,
+            batches: VecDeque::new(),
+            running: 0,
+        };
+        let batches = &mut self.sites.entry(site).or_insert(empty).batches;
+        // Tests on the host share no program, so they gain nothing from sharing a worker.
+        if site != SiteId::HOST
+            && let Some(last) = batches.back_mut()
+            && last.function == function
+            && last.tests.len() < BATCH
+        {
+            return last.tests.push(test);
+        }
+        batches.push_back(Batch {
+            site,
+            function,
+            tests: vec![test],
+        });
+    }
+
+    pub fn batches(&self) -> usize {
+        self.sites.values().map(|site| site.batches.len()).sum()
+    }
+
+    /// The site with the fewest workers is served first, and then the earliest test, whose result
+    /// is printed first. `elapsed` is how long the run has lasted.
+    pub fn next(&mut self, elapsed: Duration) -> Next {
+        if self.batches() == 0 {
+            return Next::Stop;
+        }
+        let ready = self
+            .sites
+            .values_mut()
+            .filter(|site| site.has_room(elapsed) && !site.batches.is_empty());
+        let Some(site) = ready.min_by_key(|site| (site.running, site.batches[0].tests[0])) else {
+            return Next::Wait;
+        };
+        site.running += 1;
+        site.batches.pop_front().map_or(Next::Wait, Next::Run)
+    }
+
+    pub fn finish(&mut self, batch: &Batch) {
+        if let Some(site) = self.sites.get_mut(&batch.site) {
+            site.running -= 1;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CPU: SiteId = SiteId(1);
+    const GPU: SiteId = SiteId(2);
+
+    /// A queue of tests, each given as its function and its site.
+    fn queue(tests: &[(usize, SiteId)]) -> Queue {
+        let mut queue = Queue::default();
+        for (test, &(function, site)) in tests.iter().enumerate() {
+            let capabilities = if site == GPU {
+                &Capabilities::GPU
+            } else {
+                &Capabilities::CPU
+            };
+            queue.push(test, function, site, capabilities);
+        }
+        queue
+    }
+
+    fn take(queue: &mut Queue, seconds: u64) -> Batch {
+        match queue.next(Duration::from_secs(seconds)) {
+            Next::Run(batch) => batch,
+            other => panic!("there should be a batch, not {other:?}"),
+        }
+    }
+
+    #[test]
+    fn a_batch_holds_tests_of_one_function_on_one_device() {
+        let mut queue = queue(&[(0, CPU), (0, GPU), (0, CPU), (0, GPU), (1, CPU)]);
+        assert_eq!(take(&mut queue, 0).tests, [0, 2]);
+        assert_eq!(take(&mut queue, 0).tests, [1, 3]);
+        assert_eq!(take(&mut queue, 0).tests, [4]);
+        assert_eq!(queue.next(Duration::ZERO), Next::Stop);
+    }
+
+    #[test]
+    fn batches_are_bounded_and_host_tests_run_alone() {
+        assert_eq!(queue(&[(0, CPU); BATCH + 1]).batches(), 2);
+        assert_eq!(queue(&[(0, SiteId::HOST); 3]).batches(), 3);
+    }
+
+    #[test]
+    fn an_idle_device_is_served_before_an_earlier_test() {
+        let mut queue = queue(&[(0, CPU), (1, CPU), (2, GPU)]);
+        assert_eq!(take(&mut queue, 0).site, CPU);
+        assert_eq!(take(&mut queue, 0).site, GPU);
+    }
+
+    #[test]
+    fn a_gpu_gets_a_second_worker_only_in_a_long_run() {
+        let mut queue = queue(&[(0, GPU), (1, GPU), (2, GPU)]);
+        let first = take(&mut queue, 0);
+        assert_eq!(queue.next(Duration::from_secs(1)), Next::Wait);
+        queue.finish(&first);
+        assert_eq!(take(&mut queue, 1).tests, [1]);
+        assert_eq!(take(&mut queue, 60).tests, [2]);
+    }
+}

@@ -1,0 +1,135 @@
+//! The results of a suite as they come in, and each one as text and as an entry of the report.
+
+use super::finished::Finished;
+use super::rerun;
+use super::runner::Runner;
+use super::suite::Suite;
+use crate::declare::ReferenceKind;
+use crate::execute::Verdict;
+use crate::failure::{Hint, Kind};
+use crate::report::{Status, TestEntry, printable};
+use std::sync::OnceLock;
+
+pub struct Results<'a> {
+    pub runner: &'a Runner,
+    pub suite: Suite,
+    /// One for each test of the suite.
+    finished: Vec<OnceLock<Finished>>,
+}
+
+impl<'a> Results<'a> {
+    pub fn new(runner: &'a Runner, suite: Suite) -> Self {
+        let finished = suite.tests.iter().map(|_| OnceLock::new()).collect();
+        Self {
+            runner,
+            suite,
+            finished,
+        }
+    }
+
+    pub fn set(&self, position: usize, finished: Finished) {
+        self.finished[position].get_or_init(|| finished);
+    }
+
+    /// The result of one test, once it has one.
+    pub fn wait(&self, position: usize) -> &Finished {
+        self.finished[position].wait()
+    }
+
+    /// The result of every test, in order.
+    pub fn all(&self) -> impl Iterator<Item = &Finished> {
+        self.finished.iter().map(OnceLock::wait)
+    }
+
+    /// The whole report of a test, if it has failed.
+    pub fn failure_text(&self, position: usize, with_output: bool) -> Option<String> {
+        let test = &self.suite.tests[position];
+        let finished = self.wait(position);
+        let mut failure = finished.failure()?.clone();
+        // A test against the other devices has already said which of them agree.
+        if matches!(failure.kind, Kind::Mismatch | Kind::Unwritten)
+            && test
+                .function
+                .is_some_and(|function| function.reference != ReferenceKind::Devices)
+            && let Some(devices) = self.passes_on_all_others(position)
+        {
+            failure = failure.hint(Hint::PassesElsewhere(devices));
+        }
+        let location = test.function.map(|function| function.location());
+        let output = if with_output { &finished.output } else { "" };
+        let report = printable(&failure.render(location.as_deref(), output));
+        // The command stands right under the hints, or else in a paragraph of its own.
+        let gap = if failure.hints.is_empty() { "\n" } else { "" };
+        Some(format!(
+            "{report}{gap}\n  rerun: {}",
+            rerun::command(&self.runner.config, test)
+        ))
+    }
+
+    /// The other devices that ran the same test, if there are some and it passed on all of them.
+    fn passes_on_all_others(&self, position: usize) -> Option<Vec<String>> {
+        let tests = &self.suite.tests;
+        // The tests of one instance stand together.
+        let reach = self.runner.devices.len();
+        let mut passing = Vec::new();
+        for other in position.saturating_sub(reach)..tests.len().min(position + reach) {
+            let test = &tests[other];
+            if other == position || test.key != tests[position].key {
+                continue;
+            }
+            let should_pass = test
+                .runnable()
+                .is_some_and(|runnable| runnable.known_failures.is_empty());
+            match self.wait(other).outcome.verdict {
+                Verdict::Ignored(_) => {}
+                Verdict::Passed if should_pass => passing.push(test.device.clone()),
+                _ => return None,
+            }
+        }
+        (!passing.is_empty()).then_some(passing)
+    }
+
+    pub fn entry(&self, position: usize) -> TestEntry {
+        let config = &self.runner.config;
+        let test = &self.suite.tests[position];
+        let finished = self.wait(position);
+        let outcome = &finished.outcome;
+        let mut entry = TestEntry {
+            suite: config.target.suite(),
+            name: test.name.clone(),
+            test: test.key.clone(),
+            device: test.device.clone(),
+            status: Status::Passed,
+            seconds: finished.busy.as_secs_f64(),
+            seed: config.seed.to_string(),
+            cases: outcome.cases,
+            reason: None,
+            kind: None,
+            message: None,
+            note: outcome.note.clone(),
+            worst: None,
+            heat_map: None,
+            files: Vec::new(),
+        };
+        match &outcome.verdict {
+            Verdict::Passed => {
+                // JSON has no infinity.
+                let worst = outcome.worst.clone();
+                entry.worst =
+                    worst.filter(|worst| worst.error.is_finite() && worst.allowed.is_finite());
+            }
+            Verdict::Ignored(reason) => {
+                entry.status = Status::Ignored;
+                entry.reason = Some(reason.clone());
+            }
+            Verdict::Failed(failure) => {
+                entry.status = Status::Failed;
+                entry.kind = Some(failure.kind.name().to_owned());
+                entry.message = self.failure_text(position, true);
+                entry.heat_map = failure.map().map(|map| map.heat_map.clone());
+                entry.files = outcome.files.clone();
+            }
+        }
+        entry
+    }
+}

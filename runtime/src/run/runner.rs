@@ -1,0 +1,51 @@
+//! The state that lives as long as the runner's process.
+
+use super::config::Config;
+use super::inventory::Inventory;
+use super::pool::Pool;
+use super::sites::{SiteId, Sites};
+use crate::device::DeviceInfo;
+use crate::execute::{Recording, Verdict};
+use crate::failure::{Failure, Result};
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, OnceLock};
+
+/// The results of one test on one site. They are made once, by the first test that needs them.
+pub type SharedRecording = Arc<OnceLock<Result<Recording, Failure>>>;
+
+pub struct Runner {
+    pub config: Config,
+    /// The devices that the flags select.
+    pub devices: Vec<DeviceInfo>,
+    pub sites: Sites,
+    /// The name of each driver that could not be listed, and how it failed.
+    pub broken_drivers: Vec<(String, Failure)>,
+    /// The verdict of a test that needs a device, if none is selected.
+    pub without_device: Verdict,
+    pub pool: Pool,
+    /// The recordings so far, by the name of their test less its device, and by site.
+    pub recordings: Mutex<HashMap<(String, SiteId), SharedRecording>>,
+    /// The functions, by position, whose kernels have needed fully aligned buffers on a site.
+    pub aligned: Mutex<HashSet<(usize, SiteId)>>,
+}
+
+impl Runner {
+    pub fn new(config: Config, inventory: Inventory) -> Result<Self> {
+        let devices = inventory.select(&config)?;
+        let without_device = if config.allow_no_device {
+            Verdict::Ignored("no OpenCL device".to_owned())
+        } else {
+            inventory.none_selected(&config).into()
+        };
+        Ok(Self {
+            config,
+            sites: Sites::new(&devices),
+            devices,
+            broken_drivers: inventory.broken,
+            without_device,
+            pool: Pool::new(inventory.preloaded),
+            recordings: Mutex::default(),
+            aligned: Mutex::default(),
+        })
+    }
+}

@@ -1,0 +1,74 @@
+//! The named tests of a run.
+
+use super::sites::SiteId;
+use crate::declare::{Combination, KnownFailure, TestFunction, functions};
+use crate::execute::Verdict;
+use std::sync::Arc;
+
+/// One choice of a function's types and listed values. It makes a test on each site.
+pub struct Instance {
+    /// The position of the function in the registry.
+    pub function: usize,
+    /// The position of the choice of types among the function's variants.
+    pub variant: usize,
+    pub combination: Combination,
+    /// The name of its tests, less the device.
+    pub key: String,
+    /// The sites whose results may serve as the reference of the others.
+    pub peers: Vec<SiteId>,
+}
+
+impl Instance {
+    pub fn function(&self) -> &'static TestFunction {
+        functions()[self.function]
+    }
+}
+
+/// A test that needs a worker.
+pub struct Runnable {
+    pub instance: Arc<Instance>,
+    pub site: SiteId,
+    /// The `fails(..)` that apply on that site.
+    pub known_failures: Vec<KnownFailure>,
+}
+
+/// How a test gets its verdict.
+pub enum Action {
+    Run(Runnable),
+    Decided(Verdict),
+}
+
+pub struct Test {
+    pub name: String,
+    /// The name less the device.
+    pub key: String,
+    /// The label of its device or platform, or `host`.
+    pub device: String,
+    /// It is absent for a test that stands for a fault of the set-up, such as a broken driver.
+    pub function: Option<&'static TestFunction>,
+    pub action: Action,
+}
+
+impl Test {
+    pub fn runnable(&self) -> Option<&Runnable> {
+        match &self.action {
+            Action::Run(runnable) => Some(runnable),
+            Action::Decided(_) => None,
+        }
+    }
+
+    /// Whether libtest would list it as ignored.
+    pub fn is_ignored(&self) -> bool {
+        self.function
+            .is_some_and(|function| function.ignore.is_some())
+            || matches!(self.action, Action::Decided(Verdict::Ignored(_)))
+    }
+}
+
+#[derive(Default)]
+pub struct Suite {
+    /// The tests that the filters select, in the order in which their results are printed.
+    pub tests: Vec<Test>,
+    /// How many others there are.
+    pub filtered_out: usize,
+}

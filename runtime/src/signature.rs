@@ -1,0 +1,226 @@
+//! A kernel's parameters, as plain data.
+
+use crate::data::Scalar;
+use crate::failure::{Failure, Kind};
+use crate::text::counted;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// Where a kernel parameter's memory lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum AddressSpace {
+    /// `__global`: a buffer or an image.
+    Global,
+    /// `__constant`.
+    Constant,
+    /// `__local`.
+    Local,
+    /// Passed by value.
+    Private,
+}
+
+/// A parameter's type, or what it points to, with typedefs resolved.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Type {
+    /// A scalar type and a vector width.
+    Builtin(Scalar, usize),
+    /// A struct of this many bytes.
+    Struct(usize),
+    Void,
+    /// An image of this many dimensions.
+    Image(usize),
+    Sampler,
+    /// A name that needs a probe, or that no probe could resolve.
+    Unknown,
+}
+
+impl Type {
+    pub const WIDTHS: [usize; 6] = [1, 2, 3, 4, 8, 16];
+
+    /// The type that OpenCL C itself gives this name.
+    pub fn named(name: &str) -> Self {
+        match name {
+            "void" => return Self::Void,
+            "image1d_buffer_t" => return Self::Image(1),
+            "image2d_t" => return Self::Image(2),
+            "image3d_t" => return Self::Image(3),
+            "sampler_t" => return Self::Sampler,
+            _ => {}
+        }
+        for scalar in Scalar::ALL {
+            match name
+                .strip_prefix(scalar.opencl_name())
+                .map(|width| (width, width.parse()))
+            {
+                Some(("", _)) => return Self::Builtin(scalar, 1),
+                Some((_, Ok(width @ (2 | 3 | 4 | 8 | 16)))) => return Self::Builtin(scalar, width),
+                _ => {}
+            }
+        }
+        Self::Unknown
+    }
+
+    /// `float`, or `float4`.
+    pub fn builtin_name(scalar: Scalar, width: usize) -> String {
+        match width {
+            1 => scalar.opencl_name().to_owned(),
+            _ => format!("{}{width}", scalar.opencl_name()),
+        }
+    }
+}
+
+/// One parameter of a kernel. A program without argument information gives empty names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Param {
+    pub(crate) name: String,
+    pub(crate) type_name: String,
+    /// It is absent if the program has no argument information.
+    pub(crate) space: Option<AddressSpace>,
+    pub(crate) read_only: bool,
+    pub(crate) ty: Type,
+    /// Whether it comes from SPIR-V, whose integers have no sign.
+    pub(crate) signless: bool,
+}
+
+impl Param {
+    /// The name in the kernel's source.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The type as the driver spells it: `float*`, `uint`, or a typedef's own name.
+    pub fn type_name(&self) -> &str {
+        &self.type_name
+    }
+
+    /// The address space; `Private` where the program does not say.
+    pub fn address_space(&self) -> AddressSpace {
+        self.space.unwrap_or(AddressSpace::Private)
+    }
+
+    /// Whether the kernel promises not to write through it.
+    pub fn is_read_only(&self) -> bool {
+        self.read_only
+    }
+
+    pub(crate) fn is_pointer(&self) -> bool {
+        self.address_space() != AddressSpace::Private && !matches!(self.ty, Type::Image(_))
+    }
+
+    /// The Rust type of one element of this parameter, if it is built in.
+    pub(crate) fn rust_element(&self) -> Option<String> {
+        match self.ty {
+            Type::Builtin(scalar, 1) => Some(scalar.rust_name().to_owned()),
+            Type::Builtin(scalar, width) => {
+                let (initial, rest) = scalar.opencl_name().split_at(1);
+                Some(format!("{}{rest}{width}", initial.to_uppercase()))
+            }
+            _ => None,
+        }
+    }
+
+    /// The type that a test would give this parameter, if its elements are built in.
+    pub(crate) fn rust_type(&self) -> Option<String> {
+        let element = self.rust_element()?;
+        Some(match self.address_space() {
+            AddressSpace::Private => element,
+            AddressSpace::Local => format!("Local<{element}>"),
+            _ if self.read_only => format!("&[{element}]"),
+            _ => format!("&mut [{element}]"),
+        })
+    }
+}
+
+impl fmt::Display for Param {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.type_name.is_empty() {
+            return f.write_str("?");
+        }
+        let space = match self.address_space() {
+            _ if !self.is_pointer() => "",
+            AddressSpace::Global if self.read_only => "__global const ",
+            AddressSpace::Constant => "__constant ",
+            AddressSpace::Local => "__local ",
+            _ => "__global ",
+        };
+        write!(f, "{space}{} {}", self.type_name, self.name)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Signature {
+    /// The kernel's name, as it is written.
+    pub name: String,
+    pub params: Vec<Param>,
+    /// The kernel's `reqd_work_group_size`.
+    pub required_group: Option<[usize; 3]>,
+}
+
+impl Signature {
+    /// A `signature` failure that shows this signature.
+    pub fn misfit(&self, headline: String) -> Failure {
+        let params: Vec<String> = self.params.iter().map(Param::to_string).collect();
+        Failure::new(Kind::Signature, headline).detail(format!(
+            "__kernel void {}({})",
+            self.name,
+            params.join(", ")
+        ))
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.params.iter().map(Param::name).collect()
+    }
+
+    /// The position of the parameter that an argument with this name is for, if there is one.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        find_name(name, &self.names())
+    }
+
+    /// As [`Self::find`], for a name that must be there.
+    pub fn position(&self, name: &str) -> Result<usize, Failure> {
+        self.require_names()?;
+        self.find(name).ok_or_else(|| {
+            self.misfit(format!("`{}` has no parameter `{name}`", self.name))
+                .suggest(name, self.names())
+        })
+    }
+
+    pub fn require_names(&self) -> Result<(), Failure> {
+        // A driver reports the names of all parameters or of none.
+        if self
+            .params
+            .first()
+            .is_some_and(|param| param.name.is_empty())
+        {
+            return Err(self
+                .misfit(format!(
+                    "the driver reports no parameter names for `{}`",
+                    self.name
+                ))
+                .hint("bind the arguments by position, as in `args(x, y, n)`"));
+        }
+        Ok(())
+    }
+
+    pub fn require_count(&self, given: usize, wanted: usize) -> Result<(), Failure> {
+        if given == wanted {
+            return Ok(());
+        }
+        let wanted = counted(wanted, "argument");
+        Err(self.misfit(format!(
+            "`{}` needs {wanted} by position, and was given {given}",
+            self.name
+        )))
+    }
+}
+
+/// The position of `name`, ignoring letter case where that leaves only one.
+pub fn find_name(name: &str, names: &[&str]) -> Option<usize> {
+    if let Some(exact) = names.iter().position(|known| *known == name) {
+        return Some(exact);
+    }
+    let is_alike = |known: &&str| known.eq_ignore_ascii_case(name);
+    let first = names.iter().position(is_alike)?;
+    (names.iter().rposition(is_alike) == Some(first)).then_some(first)
+}

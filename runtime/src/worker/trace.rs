@@ -1,0 +1,81 @@
+//! How far a request got, as the runner has followed it.
+
+use super::capture::Capture;
+use crate::failure::Failure;
+use crate::generate::CaseId;
+use crate::progress::{Stage, Step};
+
+#[derive(Default)]
+pub struct Trace {
+    /// Whose code ran last.
+    pub stage: Option<Stage>,
+    /// The case that began last.
+    pub case: Option<CaseId>,
+    /// That case's values in words, once they are known.
+    pub described: String,
+    /// The kernel that was launched last, in words.
+    pub kernel: Option<String>,
+    /// The best account of a failure that the worker has given, with the output of its case.
+    found: Option<(Box<Failure>, Capture)>,
+    /// The failure that the current case is being investigated for.
+    suspected: Option<Box<Failure>>,
+    pub all_output: Capture,
+    /// The output of the current case, less that of its repeats.
+    pub case_output: Capture,
+    /// The output since the last step, which is the last words of a worker that dies.
+    pub last_output: Capture,
+    repeating: bool,
+}
+
+impl Trace {
+    pub(super) fn print(&mut self, bytes: &[u8]) {
+        self.all_output.push(bytes);
+        self.last_output.push(bytes);
+        if !self.repeating {
+            self.case_output.push(bytes);
+        }
+    }
+
+    pub(super) fn follow(&mut self, step: Step) {
+        self.last_output.clear();
+        match step {
+            Step::Case(case) => {
+                if self
+                    .case
+                    .as_ref()
+                    .is_some_and(|last| last.sizes != case.sizes)
+                {
+                    self.described.clear();
+                }
+                self.case = Some(case);
+                self.stage = Some(Stage::Rust);
+                self.suspected = None;
+                self.repeating = false;
+                self.case_output.clear();
+            }
+            Step::Stage(stage) => self.stage = Some(stage),
+            Step::Values { described, .. } => self.described = described,
+            Step::Launching(kernel) => self.kernel = Some(kernel),
+            Step::Repeating => self.repeating = true,
+            Step::Suspected(failure) => self.suspected = Some(failure),
+            Step::Found(failure) => self.found = Some((failure, self.case_output.clone())),
+            Step::Swept { .. } => {}
+        }
+    }
+
+    /// The failure that the worker was explaining or shrinking, if any.
+    pub fn known_failure(&self) -> Option<&Failure> {
+        match &self.found {
+            Some((failure, _)) => Some(failure),
+            None => self.suspected.as_deref(),
+        }
+    }
+
+    /// The output of the case that a failure is about.
+    pub fn failing_output(&self) -> &Capture {
+        match &self.found {
+            Some((_, output)) => output,
+            None => &self.case_output,
+        }
+    }
+}
