@@ -90,7 +90,7 @@ demo() {
     drivers
     cargo test -q --test gallery -- --format pretty --skip language saxpy reduce histogram transpose convolve bfs
     say "now a kernel that handles four elements at a time and forgets the rest"
-    if cargo run -q --bin bugs -- tail_not_written::is=bad --device cpu --skip on_rusticl | sed 's/cargo test --test bugs/cargo run --bin bugs/'; then
+    if cargo run -q --bin bugs -- tail_not_written::is=bad --device cpu --skip on_rusticl; then
         say "the bug was not caught"
         exit 1
     fi
