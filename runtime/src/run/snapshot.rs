@@ -6,6 +6,7 @@ use crate::files::{file_name, seal, unseal, write_whole};
 use crate::generate::{CaseId, Pattern};
 use crate::source::package_root;
 use serde::{Deserialize, Serialize};
+use std::ffi::CStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 use xxhash_rust::xxh3::xxh3_64;
@@ -18,7 +19,7 @@ struct CaseHeader {
     sizes: Vec<u64>,
     data: Pattern,
     round: u32,
-    /// In hexadecimal, since many JSON readers round large numbers.
+    /// The hash of the inputs. It is in hexadecimal, since many JSON readers round large numbers.
     inputs: String,
     results: Vec<ResultHeader>,
 }
@@ -27,6 +28,7 @@ struct CaseHeader {
 struct ResultHeader {
     name: String,
     element: String,
+    /// The length of its data.
     bytes: usize,
 }
 
@@ -38,85 +40,77 @@ pub fn path(target: &str, key: &str) -> PathBuf {
 }
 
 fn encode(recording: &Recording) -> Vec<u8> {
-    let result = |result: &RecordedResult| ResultHeader {
-        name: result.name.clone(),
-        element: result.element.clone(),
-        bytes: result.bytes.len(),
-    };
-    let case = |case: &RecordedCase| CaseHeader {
-        sizes: case.id.sizes.clone(),
-        data: case.id.pattern,
-        round: case.id.round,
-        inputs: format!("{:016x}", case.inputs),
-        results: case.results.iter().map(result).collect(),
-    };
-    let header = serde_json::to_string(&recording.cases.iter().map(case).collect::<Vec<_>>())
-        .expect("headers are plain data");
+    let mut headers = Vec::new();
+    let mut data = Vec::new();
+    for case in &recording.cases {
+        let mut results = Vec::new();
+        for result in &case.results {
+            results.push(ResultHeader {
+                name: result.name.clone(),
+                element: result.element.clone(),
+                bytes: result.bytes.len(),
+            });
+            data.extend_from_slice(&result.bytes);
+        }
+        headers.push(CaseHeader {
+            sizes: case.id.sizes.clone(),
+            data: case.id.pattern,
+            round: case.id.round,
+            inputs: format!("{:016x}", case.inputs),
+            results,
+        });
+    }
+    let headers = serde_json::to_string(&headers).expect("headers are plain data");
     // The NUL makes git treat the file as binary, and so leave its line ends alone.
-    let mut file = format!("{MAGIC}{VERSION}\0\n{header}\n").into_bytes();
-    recording
-        .cases
-        .iter()
-        .flat_map(|case| &case.results)
-        .for_each(|result| file.extend_from_slice(&result.bytes));
+    let mut file = format!("{MAGIC}{VERSION}\0\n{headers}\n").into_bytes();
+    file.append(&mut data);
     file.extend(seal(&file, xxh3_64));
     file
 }
 
+/// The error says what is wrong with the file.
 fn decode(file: &[u8]) -> Result<Recording, String> {
-    let first_line = file
-        .split(|&byte| byte == 0)
-        .next()
-        .and_then(|line| str::from_utf8(line).ok())
-        .filter(|line| line.len() < file.len());
-    if let Some(version) = first_line
-        .and_then(|line| line.strip_prefix(MAGIC))
-        .filter(|version| *version != VERSION)
+    if let Some(version) = version(file)
+        && version != VERSION
     {
+        let version = version.escape_debug();
         return Err(format!(
-            "has format version {}, and this release reads version {VERSION}",
-            version.escape_debug()
+            "has format version {version}, and this release reads version {VERSION}"
         ));
     }
-    let whole = || {
-        let mut parts = unseal(file, xxh3_64)?.splitn(3, |&byte| byte == b'\n');
-        let (headers, mut data) = (
-            serde_json::from_slice::<Vec<CaseHeader>>(parts.nth(1)?).ok()?,
-            parts.next()?,
-        );
-        let mut result = |ResultHeader {
-                              name,
-                              element,
-                              bytes,
-                          }| {
-            Some(RecordedResult {
-                name,
-                element,
-                bytes: data.split_off(..bytes)?.to_vec(),
-            })
-        };
-        let case = |header: CaseHeader| {
-            let id = CaseId {
+    decode_cases(file).ok_or_else(|| "is truncated or corrupt".to_owned())
+}
+
+fn version(file: &[u8]) -> Option<&str> {
+    let first_line = CStr::from_bytes_until_nul(file).ok()?;
+    first_line.to_str().ok()?.strip_prefix(MAGIC)
+}
+
+fn decode_cases(file: &[u8]) -> Option<Recording> {
+    let mut parts = unseal(file, xxh3_64)?.splitn(3, |&byte| byte == b'\n');
+    let headers: Vec<CaseHeader> = serde_json::from_slice(parts.nth(1)?).ok()?;
+    let mut data = parts.next()?;
+    let mut cases = Vec::new();
+    for header in headers {
+        let mut results = Vec::new();
+        for result in header.results {
+            results.push(RecordedResult {
+                name: result.name,
+                element: result.element,
+                bytes: data.split_off(..result.bytes)?.to_vec(),
+            });
+        }
+        cases.push(RecordedCase {
+            id: CaseId {
                 sizes: header.sizes,
                 pattern: header.data,
                 round: header.round,
-            };
-            let results = header
-                .results
-                .into_iter()
-                .map(&mut result)
-                .collect::<Option<_>>()?;
-            Some(RecordedCase {
-                id,
-                inputs: u64::from_str_radix(&header.inputs, 16).ok()?,
-                results,
-            })
-        };
-        Some(Recording {
-            cases: headers.into_iter().map(case).collect::<Option<_>>()?,
-        })
-    };
-    whole().ok_or_else(|| "is truncated or corrupt".to_owned())
+            },
+            inputs: u64::from_str_radix(&header.inputs, 16).ok()?,
+            results,
+        });
+    }
+    Some(Recording { cases })
 }
 
 pub fn load(path: &Path) -> Result<Recording, Failure> {

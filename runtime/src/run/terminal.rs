@@ -39,6 +39,7 @@ pub struct Echo<'a> {
     config: &'a Config,
     name: &'a str,
     unfinished_line: Vec<u8>,
+    /// How many bytes the test has printed so far.
     passed_on: usize,
     drew_progress: bool,
 }
@@ -55,6 +56,7 @@ impl<'a> Echo<'a> {
     }
 
     fn pass_on(&mut self, len: usize) {
+        // Threads share the terminal, so they share the name of the test that wrote to it last.
         static SPEAKER: Mutex<String> = Mutex::new(String::new());
         let mut speaker = locked(&SPEAKER);
         if *speaker != self.name {
