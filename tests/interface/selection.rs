@@ -26,9 +26,21 @@ fn requirements_hold(device: &Device) {
     assert!(device.has_extension("cl_khr_fp64"));
 }
 
-#[kernel_test(requires(fp16, spirv, opencl = "99.0"))]
+#[kernel_test(requires(opencl = "99.0"))]
 fn requirements_skip(device: &Device) {
     unreachable!("{device:?} is not from the future");
+}
+
+#[kernel_test(requires(fp16))]
+fn half_is_required(device: &Device) {
+    assert!(device.has_extension("cl_khr_fp16"));
+}
+
+#[kernel_test(requires(spirv))]
+fn spirv_is_required(device: &Device) -> Result {
+    let languages = kernel_test::opencl3::device::Device::new(device.id()).il_version()?;
+    assert!(languages.contains("SPIR-V"));
+    Ok(())
 }
 
 #[kernel_test(source = ARGUMENTS, kernel = "ids", global = 1, local = 1 << 20)]

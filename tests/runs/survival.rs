@@ -2,6 +2,7 @@
 
 use crate::support::*;
 use std::io::{BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{fs, thread};
@@ -63,10 +64,24 @@ fn tests_that_wait_behind_a_harmful_one_run_once() {
     }
 }
 
+/// Whether `condition` comes true within half a minute.
+fn eventually(mut condition: impl FnMut() -> bool) -> bool {
+    for _ in 0..300 {
+        if condition() {
+            return true;
+        }
+        thread::sleep(Duration::from_millis(100));
+    }
+    false
+}
+
 #[test]
 fn no_worker_outlives_the_runner() {
-    for signal in ["-INT", "-KILL"] {
-        let mut runner = suite(HAZARDS, "--exact waits --ignored --nocapture")
+    for (signal, number) in [("-INT", 2), ("-KILL", 9)] {
+        // A shell starts background jobs with Ctrl-C ignored, and the runner would inherit that.
+        let mut runner = clean("env")
+            .args(["--default-signal=INT", HAZARDS])
+            .args(["--exact", "waits", "--ignored", "--nocapture"])
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
@@ -76,25 +91,20 @@ fn no_worker_outlives_the_runner() {
             .unwrap();
         // A zombie has ended, whenever its new parent gets round to it.
         let is_running = || {
-            Command::new("ps")
+            let state = Command::new("ps")
                 .args(["-o", "stat=", "-p", &worker])
-                .finish()
-                .stdout
-                .trim()
-                .starts_with(['R', 'S', 'D'])
+                .finish();
+            state.stdout.trim().starts_with(['R', 'S', 'D'])
         };
         assert!(is_running());
         Command::new("kill")
             .args([signal, &runner.id().to_string()])
             .passes();
-        // A shell starts background jobs with Ctrl-C ignored, and then there is nothing to test.
-        thread::sleep(Duration::from_millis(200));
-        runner.kill().unwrap();
-        assert!(!runner.wait().unwrap().success());
-        assert!(
-            (0..300).any(|_| !is_running() || (thread::sleep(Duration::from_millis(100)), false).1),
-            "after {signal}"
-        );
+        if !eventually(|| runner.try_wait().unwrap().is_some()) {
+            runner.kill().unwrap();
+        }
+        assert_eq!(runner.wait().unwrap().signal(), Some(number));
+        assert!(eventually(|| !is_running()), "after {signal}");
     }
 }
 
