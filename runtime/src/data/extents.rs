@@ -4,7 +4,15 @@ use super::number::Numeric;
 use crate::failure::{Result, refuse};
 use std::fmt;
 
-/// Any integer type.
+/// Any integer type, as a size. It cannot be implemented elsewhere.
+///
+/// ```
+/// use kernel_test::{Kernel, Whole};
+///
+/// fn over_square(kernel: &Kernel, side: impl Whole) -> Kernel {
+///     kernel.global([side, side])
+/// }
+/// ```
 #[diagnostic::on_unimplemented(message = "expected an integer, found `{Self}`")]
 pub trait Whole: Numeric {}
 

@@ -27,10 +27,22 @@ impl Number {
     }
 }
 
-/// A Rust number of any type, as attributes accept for ranges and tolerances.
+/// A Rust number of any type, as ranges and tolerances accept. It cannot be implemented elsewhere.
+///
+/// ```
+/// use kernel_test::{Element, Numeric, Rng};
+///
+/// fn pair<T: Element + Numeric>(rng: &mut Rng, low: T, high: T) -> [T; 2] {
+///     [rng.range(low..high), rng.range(low..high)]
+/// }
+///
+/// assert_eq!(pair(&mut Rng::new(1), 4u8, 5), [4, 4]);
+/// ```
 #[diagnostic::on_unimplemented(message = "expected a number, found `{Self}`")]
 pub trait Numeric: Copy {
+    #[doc(hidden)]
     fn to_number(self) -> Number;
+    #[doc(hidden)]
     fn from_number(number: Number) -> Self;
 }
 
