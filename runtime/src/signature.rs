@@ -78,6 +78,8 @@ pub struct Param {
     /// It is absent if the program has no argument information.
     pub(crate) space: Option<AddressSpace>,
     pub(crate) read_only: bool,
+    /// Whether it is an image that the kernel cannot read.
+    pub(crate) write_only: bool,
     pub(crate) ty: Type,
     /// Whether it comes from SPIR-V, whose integers have no sign.
     pub(crate) signless: bool,

@@ -17,6 +17,7 @@ mod stored;
 mod support;
 mod survival;
 mod tutorial;
+mod verdicts;
 
 #[test]
 fn misuse_is_a_compile_error() {

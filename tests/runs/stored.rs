@@ -77,6 +77,10 @@ fn snapshots_are_stored_only_by_bless_and_then_compared() {
         .suite("stored --bless")
         .fails()
         .says("error[out-of-bounds]");
+    kernel("fmax(y[i], x[i])")
+        .suite("stored --bless")
+        .fails()
+        .says("error[unwritten]");
     assert_eq!(fs::read(&file).unwrap(), whole);
     fs::write(&file, &whole[..whole.len() - 9]).unwrap();
     kernel("x[i] + 1")

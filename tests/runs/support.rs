@@ -12,6 +12,7 @@ pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 pub const BUGS: &str = env!("CARGO_BIN_EXE_bugs");
 pub const FAULTS: &str = env!("CARGO_BIN_EXE_faults");
 pub const HAZARDS: &str = env!("CARGO_BIN_EXE_hazards");
+pub const VERDICTS: &str = env!("CARGO_BIN_EXE_verdicts");
 pub const PROJECT: &str = env!("CARGO_BIN_EXE_project");
 
 /// Expected outputs call the CPU device this, whichever it is.

@@ -18,6 +18,8 @@ pub struct Attempt {
     /// What each read of a buffer gave, in order, so that two runs can be compared.
     reads: RefCell<Vec<Option<Output>>>,
     kept_bytes: Cell<usize>,
+    /// Whether a buffer that started as poison, and has been dropped, may have been read.
+    may_have_read_poison: Cell<bool>,
 }
 
 impl Attempt {
@@ -27,6 +29,7 @@ impl Attempt {
             conditions,
             reads: RefCell::default(),
             kept_bytes: Cell::new(0),
+            may_have_read_poison: Cell::new(false),
         })
     }
 
@@ -43,6 +46,14 @@ impl Attempt {
             self.kept_bytes.set(bytes);
         }
         self.reads.borrow_mut().push(is_kept.then_some(output));
+    }
+
+    pub(super) fn note_readable_poison(&self) {
+        self.may_have_read_poison.set(true);
+    }
+
+    pub fn may_have_read_poison(&self) -> bool {
+        self.may_have_read_poison.get()
     }
 
     pub fn take_reads(&self) -> Vec<Option<Output>> {

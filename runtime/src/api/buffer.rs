@@ -81,7 +81,16 @@ impl<T: Element> Buffer<T> {
 
     /// The driver's handle, for your own host code. Launches that you make with it are not guarded.
     pub fn handle(&self) -> opencl3::types::cl_mem {
+        self.memory.may_be_read.set(true);
         self.memory.handle()
+    }
+}
+
+impl<T> Drop for Buffer<T> {
+    fn drop(&mut self) {
+        if self.is_output && self.memory.may_be_read.get() {
+            self.attempt.note_readable_poison();
+        }
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod check;
 mod conditions;
+mod dependence;
 mod poison;
 mod run;
 #[cfg(test)]

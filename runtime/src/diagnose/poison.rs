@@ -1,7 +1,7 @@
 //! What an output holds before the kernel runs, and what two runs with different poison show.
 
 use crate::compare::{Place, Rule, compare};
-use crate::data::{Array, Extents, Layout, Scalar};
+use crate::data::{Array, Extents, Layout, Number, Scalar};
 use crate::sys;
 
 /// One poison can equal a true value, so an element counts as unwritten only if it keeps two.
@@ -13,6 +13,10 @@ pub enum Poison {
     Second,
     /// A hand-written test would use this. A kernel that is right only with it reads its output.
     Zeros,
+    /// The greatest finite value, which survives `max` where a NaN is discarded.
+    Highest,
+    /// The least finite value, which survives `min`.
+    Lowest,
 }
 
 impl Poison {
@@ -20,6 +24,8 @@ impl Poison {
         let of_width = |pattern: u64| pattern >> (64 - 8 * scalar.size());
         match (self, scalar) {
             (Self::Zeros, _) => 0,
+            (Self::Highest, _) => scalar.encode(extremes(scalar)[1]),
+            (Self::Lowest, _) => scalar.encode(extremes(scalar)[0]),
             (Self::First, Scalar::F16) => 0x7ea5,
             (Self::First, Scalar::F32) => 0x7fe5_c3a1,
             (Self::First, Scalar::F64) => 0x7ffc_a5c3_a1b7_d9e5,
@@ -87,6 +93,18 @@ impl Poison {
         }
         places
     }
+}
+
+/// The least and the greatest finite value of a type.
+fn extremes(scalar: Scalar) -> [Number; 2] {
+    if scalar.is_float() {
+        let greatest = scalar
+            .decode(scalar.encode(Number::Float(f64::INFINITY)) - 1)
+            .to_f64();
+        return [Number::Float(-greatest), Number::Float(greatest)];
+    }
+    let (least, greatest) = scalar.integer_range();
+    [Number::Int(least), Number::Int(greatest)]
 }
 
 /// A buffer after one run, with the poison that the run's outputs started with.

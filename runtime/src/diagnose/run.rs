@@ -30,6 +30,8 @@ pub struct Run {
     pub outputs: Vec<Option<Output>>,
     /// The last launch, where that is known to be the one that wrote the outputs.
     pub grid: Option<Grid>,
+    /// Whether a kernel may have read a buffer that started as poison.
+    pub may_read_poison: bool,
     /// What the test's own host code returned, if it has any.
     pub ended: Result,
 }
@@ -75,14 +77,18 @@ impl Run {
         Unwritten(unwritten)
     }
 
-    /// The outputs that both runs have: all of them, or `only` this one.
-    fn pairs<'a>(&'a self, other: &'a Self, only: Option<usize>) -> Vec<(&'a Output, &'a Output)> {
+    /// The outputs that both runs have, with their positions: all of them, or `only` this one.
+    fn pairs<'a>(
+        &'a self,
+        other: &'a Self,
+        only: Option<usize>,
+    ) -> Vec<(usize, &'a Output, &'a Output)> {
         let mut pairs = Vec::new();
         for (position, pair) in self.outputs.iter().zip(&other.outputs).enumerate() {
             if let (Some(ours), Some(theirs)) = pair
                 && only.is_none_or(|only| only == position)
             {
-                pairs.push((ours, theirs));
+                pairs.push((position, ours, theirs));
             }
         }
         pairs
@@ -96,17 +102,18 @@ impl Run {
         };
         let mut pairs = self.pairs(other, only).into_iter();
         !ended_alike
-            || pairs.any(|(ours, theirs)| differ(&ours.values, &theirs.values, ours.unordered))
+            || pairs.any(|(_, ours, theirs)| differ(&ours.values, &theirs.values, ours.unordered))
     }
 
-    /// Whether a run with another poison wrote anything else.
-    pub(super) fn changes_with_poison(&self, other: &Self, only: Option<usize>) -> bool {
-        self.pairs(other, only).into_iter().any(|(ours, theirs)| {
-            depends_on_poison(
-                (&ours.values, self.conditions.poison),
-                (&theirs.values, other.conditions.poison),
-                ours.unordered,
-            )
-        })
+    /// The position of the first output in which a run with another poison wrote anything else.
+    pub(super) fn change_with_poison(&self, other: &Self, only: Option<usize>) -> Option<usize> {
+        for (position, ours, theirs) in self.pairs(other, only) {
+            let ours_after = (&ours.values, self.conditions.poison);
+            let theirs_after = (&theirs.values, other.conditions.poison);
+            if depends_on_poison(ours_after, theirs_after, ours.unordered) {
+                return Some(position);
+            }
+        }
+        None
     }
 }

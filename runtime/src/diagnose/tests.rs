@@ -27,6 +27,7 @@ impl<K: FnMut(&mut [i32], Conditions)> Repeatable for Case<K> {
             conditions,
             outputs: vec![Some(output)],
             grid: None,
+            may_read_poison: true,
             ended: Ok(()),
         })
     }
@@ -54,6 +55,8 @@ fn check(kernel: impl FnMut(&mut [i32], Conditions)) -> (Option<Failure>, usize)
         investigates: true,
         race_repeats: 4,
         has_guard_pages: true,
+        poisons: &[Poison::Highest],
+        listed: 10,
     };
     let mut case = Case { kernel, runs: 0 };
     let result = diagnosis.check(&mut case, Placement::Tight);
@@ -65,8 +68,8 @@ fn failure(kernel: impl FnMut(&mut [i32], Conditions)) -> Failure {
 }
 
 #[test]
-fn a_right_case_runs_once() {
-    assert_eq!(check(|y, _| y.copy_from_slice(&[1, 2])), (None, 1));
+fn a_right_case_runs_once_for_each_poison() {
+    assert_eq!(check(|y, _| y.copy_from_slice(&[1, 2])), (None, 2));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::test::Test;
 use super::{accuracy, body, imperative};
 use crate::data::Array;
 use crate::declare::{Body, Case, Form, Inputs, Plan, Runner, Seeds};
-use crate::diagnose::Placement;
+use crate::diagnose::{Diagnosis, Placement};
 use crate::failure::{Error, Failure, Result, Stop, catch};
 use crate::generate::{CaseId, Pattern, SizeRange};
 use crate::opencl::{Program, Session};
@@ -206,6 +206,13 @@ impl<'r, 'a> Evaluation<'r, 'a> {
         }
     }
 
+    fn diagnosis(&self, session: &Session) -> Diagnosis {
+        let work = self.work.max(self.id.volume());
+        self.runner
+            .test
+            .diagnosis(session, work, self.runner.outcome.cases == 0)
+    }
+
     fn check_declarative(
         &mut self,
         session: &Session,
@@ -221,6 +228,7 @@ impl<'r, 'a> Evaluation<'r, 'a> {
             rule.tolerance.validate(inputs.buffers[*buffer].spec.name)?;
         }
         let placement = self.placement();
+        let diagnosis = self.diagnosis(session);
         let program = self.runner.program(session, &plan.recipe)?;
         let CaseRunner {
             test,
@@ -229,7 +237,7 @@ impl<'r, 'a> Evaluation<'r, 'a> {
             ..
         } = &mut *self.runner;
         let mut case = DeclarativeCase::bind(test, &self.id, &program, inputs, plan, body, tally)?;
-        let result = case.check(placement);
+        let result = case.check(&diagnosis, placement);
         if result.is_ok() {
             outcome.recording.cases.extend(case.recorded);
             return result;
@@ -293,7 +301,13 @@ impl Runner for Evaluation<'_, '_> {
         }
         match test.function.form {
             Form::Kernel => self.check_declarative(session, inputs, plan, body),
-            _ => imperative::check(test, session, inputs, body, self.placement()),
+            _ => imperative::check(
+                &self.diagnosis(session),
+                session,
+                inputs,
+                body,
+                self.placement(),
+            ),
         }
     }
 }

@@ -12,10 +12,11 @@ use crate::compare::{Comparison, Evidence, Place, Rule, compare, explain, explai
 use crate::data::Array;
 use crate::declare::{Body, Inputs, Plan, Role};
 use crate::diagnose::{
-    Conditions, Judgement, Placement, Poison, Repeatable, Run, Unwritten, blanked,
+    Conditions, Diagnosis, Judgement, Placement, Poison, Repeatable, Run, Unwritten, blanked,
 };
 use crate::failure::{Error, Failure, Kind, Label, Result, Stop, Symptom};
 use crate::generate::CaseId;
+use crate::geometry::Grid;
 use crate::opencl::{Program, Session};
 use crate::progress::Stage;
 use std::path::Path;
@@ -34,7 +35,8 @@ pub struct DeclarativeCase<'a, 'body> {
     tally: &'a mut Tally,
     /// The reference's results, once they are computed, unless they depend on the device's.
     expected: Option<Expected>,
-    has_run: bool,
+    /// The grid of the last launch, once there has been one.
+    grid: Option<Grid>,
     /// The results, if the job is to record them.
     pub recorded: Option<RecordedCase>,
     /// The expected and actual contents of the first wrong result, for the report.
@@ -78,13 +80,13 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             body,
             tally,
             expected: None,
-            has_run: false,
+            grid: None,
             recorded: None,
             wrong_result: Vec::new(),
         })
     }
 
-    pub fn check(&mut self, placement: Placement) -> Result {
+    pub fn check(&mut self, diagnosis: &Diagnosis, placement: Placement) -> Result {
         let asserted = self
             .inputs
             .buffers
@@ -94,7 +96,9 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
         if asserted.is_none() && self.test.job.reference.is_computed() {
             self.expected = Some(self.compute_expected(placement, None)?);
         }
-        self.test.diagnosis(self.session).check(self, placement)?;
+        if let Err(error) = diagnosis.check(self, placement) {
+            return Err(error.amend(|failure| self.with_kernel_line(failure)));
+        }
         if let Some(buffer) = asserted
             && self.test.function.empty_body
         {
@@ -179,7 +183,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
                 run.grid,
                 listed,
             );
-            return Some(wrong(self.with_kernel_line(failure, run), position));
+            return Some(wrong(failure, position));
         }
         None
     }
@@ -194,7 +198,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
         match self.compute_expected(run.conditions.placement, Some(run)) {
             Ok(mut expected) => self.compare_results(run, unwritten, &mut expected),
             Err(Error(Stop::Failed(failure))) => Ok(Judgement::Wrong {
-                failure: self.with_kernel_line(*failure, run),
+                failure: *failure,
                 output: None,
             }),
             Err(error) => Err(error),
@@ -249,6 +253,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             if is_ever_written {
                 return Some(failure);
             }
+            let failure = self.with_kernel_line(failure);
             self.tally
                 .defer(failure.fact(Label::Case, self.inputs.describe()));
             return None;
@@ -414,7 +419,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             .given_buffers()
             .map(|(name, contents)| (name, &**contents))
             .collect();
-        let failure = explain(&Evidence {
+        explain(&Evidence {
             name,
             got: pair.got,
             expected: Some(pair.expected),
@@ -424,11 +429,10 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             grid: pair.run.grid,
             inputs: &inputs,
             listed: self.session.policy.listed,
-        });
-        self.with_kernel_line(failure, pair.run)
+        })
     }
 
-    fn with_kernel_line(&self, failure: Failure, run: &Run) -> Failure {
+    fn with_kernel_line(&self, failure: Failure) -> Failure {
         let (last, earlier) = self
             .launches
             .split_last()
@@ -437,17 +441,18 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
         for launch in earlier {
             line += &format!("{}, then ", launch.kernel.signature.name);
         }
-        failure.fact(Label::Kernel, line + &last.kernel.describe(run.grid))
+        failure.fact(Label::Kernel, line + &last.kernel.describe(self.grid))
     }
 }
 
 impl Repeatable for DeclarativeCase<'_, '_> {
     fn run(&mut self, conditions: Conditions) -> Result<Run> {
-        if self.has_run {
+        if self.grid.is_some() {
             self.session.progress.repeating();
         }
-        self.has_run = true;
+
         let mut run = launches::run(self.session, &self.launches, self.inputs, conditions)?;
+        self.grid = run.grid;
         for (buffer, rule) in &self.plan.rules {
             if let Some(output) = &mut run.outputs[*buffer] {
                 output.unordered = rule.tolerance.unordered;
@@ -472,9 +477,10 @@ impl Repeatable for DeclarativeCase<'_, '_> {
     }
 
     fn before_investigation(&mut self, failure: &Failure) {
+        let failure = self.with_kernel_line(failure.clone());
         self.session
             .progress
-            .suspected(failure.clone().fact(Label::Case, self.inputs.describe()));
+            .suspected(failure.fact(Label::Case, self.inputs.describe()));
     }
 }
 

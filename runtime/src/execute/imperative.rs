@@ -3,17 +3,17 @@
 //! To run its launches again is to call its body again, and its outputs are whatever it reads.
 
 use super::body::{self, Call};
-use super::test::Test;
+
 use crate::api::{Attempt, Platform};
 use crate::compare::explain_unwritten;
 use crate::declare::{Body, Inputs};
-use crate::diagnose::{Conditions, Judgement, Placement, Repeatable, Run, Unwritten};
+use crate::diagnose::{Conditions, Diagnosis, Judgement, Placement, Repeatable, Run, Unwritten};
 use crate::failure::{Error, Failure, Kind, Result, Stop};
 use crate::opencl::Session;
 use std::rc::Rc;
 
 pub fn check(
-    test: &Test,
+    diagnosis: &Diagnosis,
     session: &Rc<Session>,
     inputs: &Inputs,
     body: &mut Body,
@@ -25,7 +25,7 @@ pub fn check(
         body,
         has_run: false,
     };
-    test.diagnosis(session).check(&mut case, placement)
+    diagnosis.check(&mut case, placement)
 }
 
 struct ImperativeCase<'a, 'body> {
@@ -55,6 +55,7 @@ impl Repeatable for ImperativeCase<'_, '_> {
                 conditions,
                 outputs: attempt.take_reads(),
                 grid: None,
+                may_read_poison: attempt.may_have_read_poison(),
                 ended,
             }),
         }

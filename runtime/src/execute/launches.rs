@@ -37,8 +37,16 @@ pub fn run(
         grid =
             Some(session.launch(session.queue(), &launch.kernel, launch.geometry, &arguments)?);
     }
+    let mut may_read_poison = false;
+    for (memory, buffer) in memories.iter().zip(&inputs.buffers) {
+        may_read_poison |= buffer.poisoned
+            && memory
+                .as_ref()
+                .is_some_and(|memory| memory.may_be_read.get());
+    }
     Ok(Run {
         conditions,
+        may_read_poison,
         outputs: read_results(memories, inputs)?,
         grid,
         ended: Ok(()),

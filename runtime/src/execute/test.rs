@@ -3,12 +3,15 @@
 use super::job::{Job, Purpose, Settings};
 use crate::declare::{ReferenceKind, TestFunction};
 use crate::device::{Capabilities, DeviceInfo};
-use crate::diagnose::Diagnosis;
+use crate::diagnose::{Diagnosis, Poison};
 use crate::generate::Effort;
 use crate::opencl::{Context, Policy, Session};
 use crate::progress::Progress;
 use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// A case of at most this much work is cheap enough for every poison on any device.
+const SMALL_WORK: u64 = 1 << 10;
 
 pub struct Test<'a> {
     pub function: &'a TestFunction,
@@ -72,11 +75,21 @@ impl<'a> Test<'a> {
         !matches!(self.job.purpose, Purpose::KillMutant(_))
     }
 
-    pub fn diagnosis(&self, session: &Session) -> Diagnosis {
+    /// How to check a case of this much work. `is_first` says whether none has passed before it.
+    pub fn diagnosis(&self, session: &Session, work: u64, is_first: bool) -> Diagnosis {
+        let poisons: &[Poison] = if is_first || work <= SMALL_WORK {
+            &[Poison::Highest, Poison::Lowest, Poison::Zeros]
+        } else if self.capabilities.slow.is_none() {
+            &[Poison::Highest, Poison::Lowest]
+        } else {
+            &[]
+        };
         Diagnosis {
             investigates: self.explains_failures(),
             race_repeats: self.capabilities.race_repeats,
             has_guard_pages: session.queue().has_guard_pages(),
+            poisons,
+            listed: self.settings.listed,
         }
     }
 }

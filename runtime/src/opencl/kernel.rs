@@ -9,7 +9,7 @@ use crate::data::Sampler;
 use crate::failure::{Error, Failure, Kind, Result};
 use crate::geometry::Grid;
 use crate::signature::{Param, Signature, Type};
-use crate::source::{Assembly, Recipe};
+use crate::source::{Assembly, KernelText, Recipe, Usage};
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES, ClError};
 use opencl3::event::Event;
 use opencl3::kernel::{Kernel as RawKernel, set_kernel_arg};
@@ -62,6 +62,8 @@ struct Slot {
 pub struct Kernel {
     pub signature: Signature,
     pub origin: Rc<Origin>,
+    /// What it may do through each parameter.
+    pub usage: Vec<Usage>,
     slots: RefCell<Vec<Slot>>,
     raw: RawKernel,
 }
@@ -69,9 +71,23 @@ pub struct Kernel {
 impl Kernel {
     pub(super) fn new(raw: RawKernel, signature: Signature, origin: Rc<Origin>) -> Self {
         let slots = signature.params.iter().map(|_| Slot::default()).collect();
+        let text = KernelText::find(&origin.assembly, &signature.name);
+        let mut usage = Vec::new();
+        for param in &signature.params {
+            usage.push(
+                match text
+                    .as_ref()
+                    .map_or(Usage::Any, |text| text.usage(&param.name))
+                {
+                    Usage::Any if param.write_only => Usage::Stores,
+                    other => other,
+                },
+            );
+        }
         Self {
             signature,
             origin,
+            usage,
             slots: RefCell::new(slots),
             raw,
         }

@@ -9,6 +9,7 @@ use super::refused::refused;
 use super::session::Session;
 use crate::failure::{Access, Error, Failure, Kind, Label, Result};
 use crate::geometry::{Geometry, Grid};
+use crate::source::Usage;
 use crate::sys;
 use std::ptr;
 use std::rc::Rc;
@@ -53,6 +54,11 @@ impl Session {
         let memories = distinct_memories(kernel, arguments);
         for (index, argument) in arguments.iter().enumerate() {
             kernel.set(queue, index, argument)?;
+            if let (Argument::Memory(memory, _), Usage::Any) =
+                (argument.inner(), kernel.usage[index])
+            {
+                memory.may_be_read.set(true);
+            }
         }
         if grid.global.count() == 0 {
             return Ok(());

@@ -9,7 +9,7 @@ use crate::failure::{Detail, Failure, Headline, Indices, Kind, Result, refuse};
 use crate::text::counted;
 use opencl3::memory::{Buffer, ClMem};
 use opencl3::types::cl_mem;
-use std::cell::{Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -40,6 +40,8 @@ pub struct Memory {
     pub shape: Extents,
     /// It is empty until the memory is declared with a name or bound to a parameter.
     pub name: RefCell<String>,
+    /// Whether a kernel, or the test's own host code, has had the chance to read it.
+    pub may_be_read: Cell<bool>,
     store: RefCell<Store>,
     /// What read-only memory must still hold.
     original: RefCell<Option<Rc<Array>>>,
@@ -66,6 +68,7 @@ impl Memory {
             layout: contents.layout,
             shape: contents.shape,
             name: RefCell::new(spec.name.to_owned()),
+            may_be_read: Cell::new(false),
             store: RefCell::new(store),
             original: RefCell::new(original),
             fetched: RefCell::new(None),

@@ -37,15 +37,17 @@ fn param(kernel: &Kernel, index: u32) -> Param {
         Err(_) => None,
     };
     let qualifiers = kernel.get_arg_type_qualifier(index).unwrap_or(0);
+    let access = kernel.get_arg_access_qualifier(index);
     let read_only = qualifiers & u64::from(cl::CL_KERNEL_ARG_TYPE_CONST) != 0
         || space == Some(AddressSpace::Constant)
-        || kernel.get_arg_access_qualifier(index) == Ok(cl::CL_KERNEL_ARG_ACCESS_READ_ONLY);
+        || access == Ok(cl::CL_KERNEL_ARG_ACCESS_READ_ONLY);
     Param {
         name: as_written(&kernel.get_arg_name(index).unwrap_or_default()).to_owned(),
         ty: Type::named(type_name.trim_end_matches(['*', ' '])),
         type_name,
         space,
         read_only,
+        write_only: access == Ok(cl::CL_KERNEL_ARG_ACCESS_WRITE_ONLY),
         signless: false,
     }
 }

@@ -18,6 +18,7 @@ mod recipe;
 #[cfg(test)]
 mod tests;
 mod type_names;
+mod usage;
 mod worst_case;
 
 pub use assemble::assemble;
@@ -31,4 +32,5 @@ pub use one_or_many::OneOrMany;
 pub use pass::Pass;
 pub use read::package_root;
 pub use recipe::{Recipe, assumes_finite};
+pub use usage::{KernelText, Usage};
 pub use worst_case::WorstCaseBuiltins;

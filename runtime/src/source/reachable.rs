@@ -72,7 +72,7 @@ fn macro_definition<'a>(file: usize, directive: &[Token<'a>]) -> Option<Definiti
 }
 
 /// How many of the tokens after a macro's name are its parameters and their brackets.
-fn parameter_list_len(name: &Token, rest: &[Token]) -> usize {
+pub fn parameter_list_len(name: &Token, rest: &[Token]) -> usize {
     // After a space, a bracket belongs to the body.
     let has_parameters = rest
         .first()

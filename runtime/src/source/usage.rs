@@ -1,0 +1,180 @@
+//! What a kernel's text shows of how it uses its pointers.
+//!
+//! This only decides whether a case is worth running again, so whatever is not plain from the text
+//! counts as possible.
+
+use super::assembly::Assembly;
+use super::lex::{Class, Token, closing, directives, lex};
+use super::reachable::{find_definitions, parameter_list_len};
+
+/// What a kernel may do through one parameter.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Usage {
+    /// It never names the parameter.
+    None,
+    /// It only assigns to elements, as in `y[i] = ..`.
+    Stores,
+    Any,
+}
+
+/// One place at which a kernel names a pointer.
+struct Mention<'t, 'a> {
+    /// The token before the name.
+    before: &'a str,
+    /// The subscripts and fields that follow it.
+    path: &'t [Token<'a>],
+    /// The token after those.
+    after: &'a str,
+}
+
+impl Mention<'_, '_> {
+    fn is_store(&self) -> bool {
+        // Either a star or a path leads to the element. With both, the pointer is loaded first.
+        self.after == "=" && (self.before == "*") == self.path.is_empty()
+    }
+}
+
+/// The tokens of a kernel's body, and the macros around it.
+pub struct KernelText<'a> {
+    /// The body, or one after another if the kernel is defined in several branches of an `#if`.
+    body: Vec<Token<'a>>,
+    /// The words that macros and options may bring into the body.
+    injected: Vec<&'a str>,
+}
+
+impl<'a> KernelText<'a> {
+    /// It is `None` if the text does not show the kernel, as when a macro defines it.
+    pub fn find(assembly: &'a Assembly, kernel: &str) -> Option<Self> {
+        if !assembly.self_contained {
+            return None;
+        }
+        let mut tokens = lex(&assembly.text);
+        tokens.retain(|token| token.class != Class::Comment);
+        let mut body = Vec::new();
+        for definition in find_definitions(0, &tokens) {
+            if definition.name == kernel && definition.body[0].directive.is_none() {
+                body.extend(definition.body);
+            }
+        }
+        let mut injected: Vec<&str> = assembly
+            .options
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .collect();
+        for directive in directives(&tokens) {
+            injected.extend(free_words(directive));
+        }
+        (!body.is_empty()).then_some(Self { body, injected })
+    }
+
+    pub fn usage(&self, param: &str) -> Usage {
+        if self.injected.contains(&param) {
+            return Usage::Any;
+        }
+        let mentions = self.mentions(param);
+        if mentions.is_empty() {
+            return Usage::None;
+        }
+        if mentions.iter().all(Mention::is_store) {
+            Usage::Stores
+        } else {
+            Usage::Any
+        }
+    }
+
+    fn word(&self, at: usize) -> &'a str {
+        self.body.get(at).map_or("", |token| token.text)
+    }
+
+    fn mentions(&self, name: &str) -> Vec<Mention<'_, 'a>> {
+        let mut mentions = Vec::new();
+        for at in 1..self.body.len() {
+            let before = self.word(at - 1);
+            if self.word(at) != name || matches!(before, "." | "->") {
+                continue;
+            }
+            let mut end = at + 1;
+            while matches!(self.word(end), "[" | "." | "->") {
+                end = closing(&self.body, end).unwrap_or(end + 1) + 1;
+            }
+            let path = &self.body[at + 1..end.min(self.body.len())];
+            mentions.push(Mention {
+                before,
+                path,
+                after: self.word(end),
+            });
+        }
+        mentions
+    }
+}
+
+/// The words of a `#define` that are not its own parameters. Other directives have none.
+fn free_words<'a>(directive: &[Token<'a>]) -> Vec<&'a str> {
+    let [_hash, keyword, name, rest @ ..] = directive else {
+        return Vec::new();
+    };
+    if keyword.text != "define" {
+        return Vec::new();
+    }
+    let (params, body) = rest.split_at(parameter_list_len(name, rest));
+    let mut words = vec![name.text];
+    for token in body {
+        if token.class == Class::Word && params.iter().all(|param| param.text != token.text) {
+            words.push(token.text);
+        }
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::{Recipe, Source, assemble};
+
+    fn usage_of_y(before: &str, body: &str) -> Option<Usage> {
+        let text = format!("{before}\nkernel void k(global int *y) {{ {body} }}");
+        let recipe = Recipe {
+            sources: vec![Source::text(text)],
+            ..Recipe::default()
+        };
+        Some(KernelText::find(&assemble(&recipe, &[]).unwrap(), "k")?.usage("y"))
+    }
+
+    #[test]
+    fn plain_assignments_are_stores() {
+        for body in [
+            "y[i] = p.y;",
+            "*y = 1; /* y[0] + */",
+            "y[x[i]].bins[2] = 0;",
+            "y->a = 1;",
+        ] {
+            assert_eq!(
+                usage_of_y("#define F(y) y + 1", body),
+                Some(Usage::Stores),
+                "{body}"
+            );
+        }
+        assert_eq!(
+            usage_of_y("int f(int y) { return y; }", "p.y = 1;"),
+            Some(Usage::None)
+        );
+    }
+
+    #[test]
+    fn anything_else_may_be_a_read() {
+        for body in [
+            "y[i] += 1;",
+            "y[y[0]] = 1;",
+            "f(y);",
+            "y[i] == 1;",
+            "y = p;",
+            "*y[0] = 1;",
+        ] {
+            assert_eq!(usage_of_y("", body), Some(Usage::Any), "{body}");
+        }
+        assert_eq!(
+            usage_of_y("#define OLD y[i]", "y[i] = OLD;"),
+            Some(Usage::Any)
+        );
+        assert_eq!(usage_of_y("#include MISSING", "y[i] = 1;"), None);
+    }
+}

@@ -1,0 +1,41 @@
+//! Each test of the `verdicts` suite gets the verdict that its name ends with.
+
+use crate::support::*;
+
+/// Checks every test that `flags` select, and that there are at least `fewest`.
+#[track_caller]
+fn check(flags: &str, fewest: usize) -> Vec<serde_json::Value> {
+    let results = suite(VERDICTS, flags).results();
+    assert!(results.len() >= fewest, "only {} tests ran", results.len());
+    let mut wrong = String::new();
+    for test in &results {
+        let name = test["name"].as_str().unwrap();
+        let function = name.split("::").nth(1).unwrap();
+        let wanted = match function.rsplit_once("_is_") {
+            Some((_, kind)) if !function.ends_with("_passes") => kind.replace('_', "-"),
+            _ => "passed".to_owned(),
+        };
+        let got = test["kind"].as_str().or(test["status"].as_str()).unwrap();
+        if got != wanted {
+            let why = test["message"].as_str().or(test["reason"].as_str());
+            wrong += &format!("{name} is {got}:\n{}\n", why.unwrap_or_default());
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong}");
+    results
+}
+
+#[test]
+fn any_dependence_on_poison_shows() {
+    let results = check("--device CPU poison::", 10);
+    let (_, message) = verdict(&results, "poison::weak_assertion_is_unwritten");
+    assert!(
+        message.contains("`y` changes with what an output held"),
+        "{message}"
+    );
+}
+
+#[test]
+fn any_dependence_on_poison_shows_on_oclgrind_and_rusticl() {
+    check("--device oclgrind,rusticl poison::", 20);
+}
