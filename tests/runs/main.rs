@@ -9,6 +9,7 @@ mod cargo;
 mod catches;
 mod failures;
 mod flags;
+mod gallery;
 mod ignored;
 mod mutants;
 mod reports;

@@ -255,6 +255,23 @@ impl Package {
     }
 }
 
+/// The executable of one of the root package's suites, which is built if it has not been.
+pub fn test_binary(name: &str) -> String {
+    let built = clean("cargo")
+        .args(["test", "--no-run", "--message-format=json", "--test", name])
+        .current_dir(ROOT)
+        .passes();
+    for line in built.stdout.lines() {
+        let message: Value = serde_json::from_str(line).unwrap();
+        if message["target"]["name"] == name
+            && let Some(path) = message["executable"].as_str()
+        {
+            return path.to_owned();
+        }
+    }
+    panic!("cargo built no `{name}`");
+}
+
 pub fn read(file: &str) -> String {
     fs::read_to_string(Path::new(ROOT).join(file)).unwrap()
 }

@@ -39,3 +39,15 @@ fn any_dependence_on_poison_shows() {
 fn any_dependence_on_poison_shows_on_oclgrind_and_rusticl() {
     check("--device oclgrind,rusticl poison::", 20);
 }
+
+#[test]
+fn a_test_that_would_pass_an_idle_kernel_is_vacuous() {
+    let results = check("--device CPU vacuous::", 18);
+    let (_, message) = verdict(&results, "vacuous::range_that_needs_no_change_is_vacuous");
+    assert!(message.contains("widen the `range`"), "{message}");
+    // A row keeps its verdict when the rows that make it honest are not selected.
+    check(
+        "--device CPU idle_rows_beside_a_telling_one_passes::a=1e-9::n=9",
+        1,
+    );
+}

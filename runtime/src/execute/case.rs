@@ -9,7 +9,7 @@ use crate::data::Array;
 use crate::declare::{Body, Case, Form, Inputs, Plan, Runner, Seeds};
 use crate::diagnose::{Diagnosis, Placement};
 use crate::failure::{Error, Failure, Result, Stop, catch};
-use crate::generate::{CaseId, Pattern, SizeRange};
+use crate::generate::{CaseId, Pattern, SizeRange, Space};
 use crate::opencl::{Program, Session};
 use crate::source::Recipe;
 use std::collections::HashSet;
@@ -101,9 +101,51 @@ impl<'a> CaseRunner<'a> {
         self.passed.iter().any(|passed| passed == sizes)
     }
 
+    /// What can vary between the test's cases.
+    pub fn space(&mut self) -> Space {
+        Space {
+            ranges: self.size_ranges(),
+            groups: self.test.job.group_sizes.clone(),
+            random: self.test.function.random,
+            random_scalars: self.test.function.random_scalars,
+        }
+    }
+
+    /// A range may name an earlier size, so the ranges are taken at both extremes and joined.
+    fn size_ranges(&mut self) -> Vec<SizeRange> {
+        let count = self.test.function.sizes;
+        let mut joined: Vec<SizeRange> = Vec::new();
+        if count == 0 {
+            return joined;
+        }
+        for extreme in [0, u64::MAX] {
+            for (axis, range) in self.ranges_at(vec![extreme; count]).into_iter().enumerate() {
+                let Some(known) = joined.get_mut(axis) else {
+                    joined.push(range);
+                    continue;
+                };
+                known.low = known.low.min(range.low);
+                known.high = known.high.max(range.high);
+                if known.step != range.step {
+                    known.step = 1;
+                }
+            }
+        }
+        // If neither extreme can be evaluated, any range will do, and the first case says why.
+        joined.resize(
+            count,
+            SizeRange {
+                low: 0,
+                high: 4096,
+                step: 1,
+            },
+        );
+        joined
+    }
+
     /// The range of each size, when the sizes before it are as near to these as they can be. It is
     /// empty if they cannot be evaluated.
-    pub fn ranges_at(&mut self, sizes: Vec<u64>) -> Vec<SizeRange> {
+    fn ranges_at(&mut self, sizes: Vec<u64>) -> Vec<SizeRange> {
         let id = CaseId {
             sizes,
             pattern: Pattern::Uniform,

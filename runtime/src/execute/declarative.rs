@@ -1,8 +1,10 @@
 //! One case of a test with a `source`: its launches, and how a run of them is judged.
 
-use super::bind::{BoundLaunch, bind_all};
+use super::bind::{Binding, BoundLaunch, bind_all};
 use super::body::{self, Call};
 use super::expected::{Computed, Expected, admit_flushing, result};
+use super::idle::{Idle, Intent};
+use super::job::Purpose;
 use super::launches;
 use super::recording::{RecordedCase, RecordedResult, Recording, Reference, fingerprint};
 use super::tally::Tally;
@@ -12,13 +14,15 @@ use crate::compare::{Comparison, Evidence, Place, Rule, compare, explain, explai
 use crate::data::Array;
 use crate::declare::{Body, Inputs, Plan, Role};
 use crate::diagnose::{
-    Conditions, Diagnosis, Judgement, Placement, Poison, Repeatable, Run, Unwritten, blanked,
+    Conditions, Diagnosis, Judgement, Output, Placement, Poison, Repeatable, Run, Unwritten,
+    blanked,
 };
 use crate::failure::{Error, Failure, Kind, Label, Result, Stop, Symptom};
 use crate::generate::CaseId;
 use crate::geometry::Grid;
 use crate::opencl::{Program, Session};
 use crate::progress::Stage;
+use crate::source::Usage;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -92,6 +96,12 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             .buffers
             .iter()
             .find(|buffer| buffer.spec.role == Role::Asserted);
+        if self.tally.intent.is_none() {
+            self.tally.intent = self.intent();
+        }
+        if let Purpose::ComputeOnly = self.test.job.purpose {
+            return self.note_idle_without_launch(placement, asserted.is_some());
+        }
         // The reference goes first where it can, so that `assume!` keeps a case from the kernel.
         if asserted.is_none() && self.test.job.reference.is_computed() {
             self.expected = Some(self.compute_expected(placement, None)?);
@@ -107,6 +117,103 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
                 buffer.spec.name
             );
             return Err(Failure::new(Kind::Vacuous, headline).into());
+        }
+        if asserted.is_some() {
+            self.note_idle_assertions(placement);
+        }
+        Ok(())
+    }
+
+    /// It is `None` for a test without results, which only expects a failure.
+    fn intent(&self) -> Option<Intent> {
+        self.inputs
+            .buffers
+            .iter()
+            .find(|buffer| buffer.is_result())?;
+        let mut may_write_result = false;
+        for launch in &self.launches {
+            for (binding, usage) in launch.bindings.iter().zip(&launch.kernel.usage) {
+                if let Binding::Buffer(buffer, _) = binding {
+                    may_write_result |=
+                        self.inputs.buffers[*buffer].is_result() && *usage != Usage::None;
+                }
+            }
+        }
+        let function = self.test.function;
+        let mut integers = self
+            .inputs
+            .scalars()
+            .filter(|(_, value)| !value.layout.leaves[0].scalar.is_float());
+        Some(Intent {
+            lists_zero: function.sizes == 0
+                && integers.any(|(_, value)| value.bytes().iter().all(|&byte| byte == 0)),
+            is_round_trip: may_write_result && (self.launches.len() > 1 || function.empty_body),
+        })
+    }
+
+    /// Notes what one computed result would show of a kernel that does nothing.
+    fn note_idle(&mut self, buffer: usize, rule: &Rule, expected: &Array) {
+        if self.tally.idle == Idle::Noticed || expected.len() == 0 {
+            return;
+        }
+        let param = &self.inputs.buffers[buffer];
+        if param.poisoned {
+            return self.tally.note_idle(Idle::Noticed);
+        }
+        self.tally.note_idle(Idle::of_in_out(
+            param.spec.name,
+            &param.initial,
+            expected,
+            rule,
+        ));
+    }
+
+    /// Calls a body that asserts with the results as they were before the launch.
+    fn note_idle_assertions(&mut self, placement: Placement) {
+        if self.tally.idle == Idle::Noticed {
+            return;
+        }
+        let mut idle = Idle::Empty;
+        let mut outputs = Vec::new();
+        for buffer in &self.inputs.buffers {
+            let name = buffer.spec.name;
+            if buffer.spec.role == Role::Asserted && buffer.initial.len() > 0 {
+                if buffer.poisoned {
+                    return self.tally.note_idle(Idle::Noticed);
+                }
+                idle = idle.max(Idle::AssertionsHold(name));
+            }
+            outputs.push(Some(Output {
+                name: name.into(),
+                values: (*buffer.initial).clone(),
+                starts_poisoned: buffer.poisoned,
+                unordered: false,
+            }));
+        }
+        let conditions = Conditions::first(placement);
+        let run = Run {
+            conditions,
+            outputs,
+            grid: None,
+            may_read_poison: false,
+            ended: Ok(()),
+        };
+        self.session.progress.repeating();
+        if self.run_reference(conditions, false, Some(&run)).is_err() {
+            idle = Idle::Noticed;
+        }
+        self.tally.note_idle(idle);
+    }
+
+    fn note_idle_without_launch(&mut self, placement: Placement, asserts: bool) -> Result {
+        self.session.progress.repeating();
+        if asserts {
+            self.note_idle_assertions(placement);
+            return Ok(());
+        }
+        let expected = self.compute_expected(placement, None)?;
+        for &(buffer, ref rule) in &self.plan.rules {
+            self.note_idle(buffer, rule, expected.of(buffer));
         }
         Ok(())
     }
@@ -281,6 +388,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
         if !comparison.wrong.is_empty() {
             return Some(self.explain(pair, Symptom::Value, &comparison));
         }
+        self.note_idle(pair.buffer, pair.rule, pair.expected);
         self.tally.note_pass(
             self.name(pair.buffer),
             pair.got,

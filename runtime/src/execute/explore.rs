@@ -2,39 +2,35 @@
 
 use super::budget::Budget;
 use super::case::{CaseEnd, CaseRunner, FailedCase};
-use super::job::{Job, Purpose, Settings};
+use super::idle::Idle;
+use super::job::{Job, Purpose};
 use super::outcome::{Outcome, Verdict};
 use super::shrink::{shrink, shrink_crash};
-use super::test::Test;
+use super::siblings;
+use super::test::{Environment, Test};
 use crate::compare::set_listed_by_assertions;
 use crate::declare::TestFunction;
 use crate::failure::{Failure, Kind};
 use crate::files::file_name;
-use crate::generate::{SizeRange, Space, plan_cases};
+use crate::generate::{Space, plan_cases};
 use crate::npy;
-use crate::opencl::Context;
+
 use crate::progress::Progress;
 use crate::text::counted;
 use std::rc::Rc;
 use std::time::Instant;
 
-/// Runs one job. `context` is absent for a test that has no device.
+/// Runs one job.
 pub fn execute(
     function: &TestFunction,
     job: &Job,
-    settings: &Settings,
-    context: Option<&Rc<Context>>,
-    progress: Progress,
+    environment: &Environment,
+    progress: Rc<Progress>,
 ) -> Outcome {
-    set_listed_by_assertions(settings.listed);
-    let test = Test::new(function, job, settings, context, progress);
+    set_listed_by_assertions(environment.settings.listed);
+    let test = Test::new(function, job, environment, progress);
     let mut runner = CaseRunner::new(&test);
-    let space = Space {
-        ranges: size_ranges(&mut runner),
-        groups: job.group_sizes.clone(),
-        random: function.random,
-        random_scalars: function.random_scalars,
-    };
+    let space = runner.space();
     if let Purpose::ShrinkCrash(fatal) = &job.purpose {
         shrink_crash(&mut runner, &space, fatal);
         return Verdict::Passed.into();
@@ -54,42 +50,6 @@ pub fn execute(
     outcome.warnings.extend(session.take_warnings());
     outcome.tainted = session.context.is_tainted();
     outcome
-}
-
-/// A range may name an earlier size, so the ranges are taken at both extremes and joined.
-fn size_ranges(runner: &mut CaseRunner) -> Vec<SizeRange> {
-    let count = runner.test.function.sizes;
-    let mut joined: Vec<SizeRange> = Vec::new();
-    if count == 0 {
-        return joined;
-    }
-    for extreme in [0, u64::MAX] {
-        for (axis, range) in runner
-            .ranges_at(vec![extreme; count])
-            .into_iter()
-            .enumerate()
-        {
-            let Some(known) = joined.get_mut(axis) else {
-                joined.push(range);
-                continue;
-            };
-            known.low = known.low.min(range.low);
-            known.high = known.high.max(range.high);
-            if known.step != range.step {
-                known.step = 1;
-            }
-        }
-    }
-    // If neither extreme can be evaluated, any range will do, and the first case says why.
-    joined.resize(
-        count,
-        SizeRange {
-            low: 0,
-            high: 4096,
-            step: 1,
-        },
-    );
-    joined
 }
 
 fn explore(runner: &mut CaseRunner, space: &Space) -> Verdict {
@@ -113,10 +73,11 @@ fn explore(runner: &mut CaseRunner, space: &Space) -> Verdict {
         }
     }
     if runner.outcome.cases > 0 {
-        return runner
+        let failure = runner
             .tally
             .conclude()
-            .map_or(Verdict::Passed, Verdict::from);
+            .or_else(|| passes_idle_kernel(runner));
+        return failure.map_or(Verdict::Passed, Verdict::from);
     }
     if let Some(reason) = unsupported {
         return Verdict::Ignored(reason);
@@ -128,6 +89,27 @@ fn explore(runner: &mut CaseRunner, space: &Space) -> Verdict {
     )
     .hint("loosen the assumption, or make the sizes meet it, as `#[sizes(.., step = 4)]` does")
     .into()
+}
+
+/// The failure of a test that a kernel which does nothing would pass, as it would all the other
+/// tests of the function.
+fn passes_idle_kernel(runner: &CaseRunner) -> Option<Failure> {
+    let Test {
+        job, environment, ..
+    } = runner.test;
+    let tally = &runner.tally;
+    if tally.idle == Idle::Noticed {
+        environment.telling.borrow_mut().insert(job.function);
+    }
+    if !matches!(job.purpose, Purpose::Check | Purpose::ListMutants) {
+        return None;
+    }
+    let failure = tally.idle.failure(tally.intent?)?;
+    if environment.telling.borrow().contains(&job.function) || siblings::any_notices(runner.test) {
+        environment.telling.borrow_mut().insert(job.function);
+        return None;
+    }
+    Some(failure)
 }
 
 /// When a slow device stops running cases that are not essential. Results that are kept must not

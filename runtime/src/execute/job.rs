@@ -33,6 +33,8 @@ pub enum Purpose {
     ListMutants,
     /// To learn whether it notices this edit. The first sign of failure is enough.
     KillMutant(Mutant),
+    /// To compute its reference alone, and so learn whether it would notice an idle kernel.
+    ComputeOnly,
     /// To keep its results as the reference of other runs.
     Record,
     /// To look for a case that kills the worker and is smaller than this one, which does.

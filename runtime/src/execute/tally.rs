@@ -1,5 +1,6 @@
 //! What can only be said of a test once all its cases have run: whether it checked anything.
 
+use super::idle::{Idle, Intent};
 use super::outcome::Worst;
 use crate::compare::{Comparison, Margin, Rule, zeros_would_pass};
 use crate::data::Array;
@@ -21,6 +22,10 @@ pub struct Tally {
     /// The passing error that came nearest to its bound, with the name of its result.
     worst: Option<(Margin, &'static str)>,
     deferred: Option<Failure>,
+    /// The most that any case would show of a kernel that does nothing.
+    pub idle: Idle,
+    /// It is absent unless the test is declarative and has a result.
+    pub intent: Option<Intent>,
 }
 
 impl Tally {
@@ -78,6 +83,10 @@ impl Tally {
         {
             self.worst = Some((margin, name));
         }
+    }
+
+    pub fn note_idle(&mut self, idle: Idle) {
+        self.idle = self.idle.max(idle);
     }
 
     pub fn worst(&self) -> Option<Worst> {

@@ -7,15 +7,28 @@ use crate::diagnose::{Diagnosis, Poison};
 use crate::generate::Effort;
 use crate::opencl::{Context, Policy, Session};
 use crate::progress::Progress;
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// A case of at most this much work is cheap enough for every poison on any device.
 const SMALL_WORK: u64 = 1 << 10;
 
+/// What a worker keeps from one test to the next.
+#[derive(Default)]
+pub struct Environment {
+    pub settings: Settings,
+    /// It is absent in a worker for tests on the host.
+    pub context: Option<Rc<Context>>,
+    /// The functions, by position, of which some test is known to notice a kernel that does nothing.
+    pub(super) telling: RefCell<HashSet<usize>>,
+}
+
 pub struct Test<'a> {
     pub function: &'a TestFunction,
     pub job: &'a Job,
+    pub environment: &'a Environment,
     pub settings: &'a Settings,
     pub progress: Rc<Progress>,
     /// A test that runs on the host has none.
@@ -30,11 +43,12 @@ impl<'a> Test<'a> {
     pub fn new(
         function: &'a TestFunction,
         job: &'a Job,
-        settings: &'a Settings,
-        context: Option<&Rc<Context>>,
-        progress: Progress,
+        environment: &'a Environment,
+        progress: Rc<Progress>,
     ) -> Self {
-        let progress = Rc::new(progress);
+        let Environment {
+            settings, context, ..
+        } = environment;
         let mut session = None;
         let mut capabilities = &Capabilities::HOST;
         if let Some(context) = context {
@@ -57,6 +71,7 @@ impl<'a> Test<'a> {
         Self {
             function,
             job,
+            environment,
             settings,
             progress,
             session,

@@ -39,12 +39,15 @@ fn run(evaluate: fn(&mut Case) -> Result, settings: &Settings) -> Outcome {
         random_scalars: false,
         empty_body: false,
     };
+    let environment = Environment {
+        settings: settings.clone(),
+        ..Environment::default()
+    };
     execute(
         &function,
         &Job::default(),
-        settings,
-        None,
-        Progress::new(drop),
+        &environment,
+        Progress::new(drop).into(),
     )
 }
 

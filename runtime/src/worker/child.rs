@@ -3,7 +3,7 @@
 use super::frames::write_frames;
 use super::protocol::{Reply, Request};
 use crate::declare::functions;
-use crate::execute::{Settings, execute};
+use crate::execute::{Environment, execute};
 use crate::failure::{Result, catch};
 use crate::opencl::{Context, Policy, Session, discover};
 use crate::progress::Progress;
@@ -16,19 +16,11 @@ use std::rc::Rc;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
-/// The state that lives as long as a worker's process.
-#[derive(Default)]
-struct Server {
-    settings: Settings,
-    /// It is absent until devices are opened, and in a worker for tests on the host.
-    context: Option<Rc<Context>>,
-}
-
 pub fn serve() -> ! {
     sys::prepare_worker();
-    let mut server = Server::default();
+    let mut environment = Environment::default();
     for request in requests() {
-        let reply = match catch(|| server.answer(request)) {
+        let reply = match catch(|| answer(&mut environment, request)) {
             Ok(reply) => reply,
             Err(error) => Reply::Refused(Box::new(error.into_failure())),
         };
@@ -78,52 +70,43 @@ fn send(reply: &Reply) {
     }
 }
 
-fn progress() -> Progress {
-    Progress::new(|step| send(&Reply::Step(step)))
+fn progress() -> Rc<Progress> {
+    Rc::new(Progress::new(|step| send(&Reply::Step(step))))
 }
 
-impl Server {
-    fn answer(&mut self, request: Request) -> Result<Reply> {
-        match request {
-            Request::Discover => Ok(Reply::Discovered(discover())),
-            Request::Open(devices, settings) => {
-                self.settings = settings;
-                if !devices.is_empty() {
-                    self.context = Some(Rc::new(Context::open(&devices)?));
-                }
-                Ok(Reply::Opened)
+fn answer(environment: &mut Environment, request: Request) -> Result<Reply> {
+    match request {
+        Request::Discover => Ok(Reply::Discovered(discover())),
+        Request::Open(devices, settings) => {
+            environment.settings = settings;
+            if !devices.is_empty() {
+                environment.context = Some(Rc::new(Context::open(&devices)?));
             }
-            Request::Run(job) => {
-                let function = functions()[job.function];
-                let outcome = execute(
-                    function,
-                    &job,
-                    &self.settings,
-                    self.context.as_ref(),
-                    progress(),
-                );
-                Ok(Reply::Outcome(Box::new(outcome)))
-            }
-            Request::Signatures { file, options } => {
-                Ok(Reply::Signatures(self.signatures(file, options)?))
-            }
+            Ok(Reply::Opened)
+        }
+        Request::Run(job) => {
+            let outcome = execute(functions()[job.function], &job, environment, progress());
+            Ok(Reply::Outcome(Box::new(outcome)))
+        }
+        Request::Signatures { file, options } => {
+            Ok(Reply::Signatures(signatures(environment, file, options)?))
         }
     }
+}
 
-    fn signatures(&self, file: PathBuf, options: String) -> Result<Vec<Signature>> {
-        let context = self
-            .context
-            .clone()
-            .expect("the runner opens a device first");
-        let session = Session::new(context, Policy::default(), Rc::new(progress()));
-        let recipe = Recipe {
-            sources: vec![Source::file(file)],
-            options: vec![options],
-            ..Recipe::default()
-        };
-        Ok(session
-            .build(&recipe, &session.context.queues)?
-            .signatures
-            .clone())
-    }
+fn signatures(environment: &Environment, file: PathBuf, options: String) -> Result<Vec<Signature>> {
+    let context = environment
+        .context
+        .clone()
+        .expect("the runner opens a device first");
+    let session = Session::new(context, Policy::default(), progress());
+    let recipe = Recipe {
+        sources: vec![Source::file(file)],
+        options: vec![options],
+        ..Recipe::default()
+    };
+    Ok(session
+        .build(&recipe, &session.context.queues)?
+        .signatures
+        .clone())
 }
