@@ -51,3 +51,15 @@ fn a_test_that_would_pass_an_idle_kernel_is_vacuous() {
         1,
     );
 }
+
+#[test]
+fn sizes_are_large_together_and_what_is_unreached_is_said() {
+    check("--device CPU sizes::", 4);
+    suite(VERDICTS, "--device CPU steep_growth")
+        .passes()
+        .says("the budget reached only a = ")
+        .says("together; `--thorough`");
+    suite(VERDICTS, "--device CPU within_the_budget")
+        .passes()
+        .omits("budget reached");
+}

@@ -16,7 +16,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 /// What takes an evaluated case further.
 pub trait Runner {
     /// Whether to go on. This is asked once the sizes are known, before any data is made for them.
-    fn wants(&mut self, ranges: &[SizeRange], sizes: &[u64]) -> bool;
+    fn wants(&mut self, names: &[&'static str], ranges: &[SizeRange], sizes: &[u64]) -> bool;
     /// This is called before a buffer with this many elements is made, and may refuse it.
     fn afford(&mut self, elements: usize) -> Result;
     /// Checks the case, once all its parameters have values.
@@ -33,7 +33,8 @@ pub struct Case<'a> {
     pub(crate) finite_only: bool,
     pub(crate) device: Option<&'a DeviceInfo>,
     pub(crate) runner: &'a mut dyn Runner,
-    /// The range and the value of each size so far.
+    /// The name, the range and the value of each size so far.
+    pub(crate) names: Vec<&'static str>,
     pub(crate) ranges: Vec<SizeRange>,
     pub(crate) sizes: Vec<u64>,
     /// The parameters so far.
@@ -63,7 +64,7 @@ impl Seeds {
 }
 
 impl Case<'_> {
-    pub fn size<N: Whole>(&mut self, name: &str, span: Span, step: i128) -> Result<N> {
+    pub fn size<N: Whole>(&mut self, name: &'static str, span: Span, step: i128) -> Result<N> {
         let size = self.next_size(name, span, step)?;
         let typed = N::from_number(size);
         if typed.to_number() != size {
@@ -75,7 +76,7 @@ impl Case<'_> {
         Ok(typed)
     }
 
-    fn next_size(&mut self, name: &str, span: Span, step: i128) -> Result<Number> {
+    fn next_size(&mut self, name: &'static str, span: Span, step: i128) -> Result<Number> {
         let range = SizeRange::new(span, step)
             .map_err(|problem| Failure::setup(format!("`#[sizes]` on `{name}` {problem}")))?;
         let Some(range) = range else {
@@ -86,9 +87,11 @@ impl Case<'_> {
             return self.discard();
         };
         let size = range.fit(self.id.sizes[self.sizes.len()]);
+        self.names.push(name);
         self.ranges.push(range);
         self.sizes.push(size);
-        if self.sizes.len() == self.id.sizes.len() && !self.runner.wants(&self.ranges, &self.sizes)
+        if self.sizes.len() == self.id.sizes.len()
+            && !self.runner.wants(&self.names, &self.ranges, &self.sizes)
         {
             return Err(Error(Stop::Unwanted));
         }
@@ -153,8 +156,8 @@ impl Case<'_> {
                 layout.rust_name
             );
         }
-        check_buffer_size(name, layout, shape, self.device)?;
         self.runner.afford(shape.count())?;
+        check_buffer_size(name, layout, shape, self.device)?;
         Ok(shape)
     }
 

@@ -40,10 +40,14 @@ impl Budget {
         if volume > self.effort.largest_case() {
             return false;
         }
-        let is_late = self
-            .deadline
-            .is_some_and(|deadline| Instant::now() > deadline);
-        case.essential || (!is_late && self.spent.saturating_add(guess) <= self.effort.budget())
+
+        case.essential
+            || (!self.is_late() && self.spent.saturating_add(guess) <= self.effort.budget())
+    }
+
+    pub fn is_late(&self) -> bool {
+        self.deadline
+            .is_some_and(|deadline| Instant::now() > deadline)
     }
 
     /// Counts a case that has passed. `work` is its longest buffer or its largest launch.

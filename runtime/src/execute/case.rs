@@ -2,6 +2,7 @@
 
 use super::declarative::DeclarativeCase;
 use super::outcome::{Outcome, Verdict};
+use super::reach::Reach;
 use super::tally::Tally;
 use super::test::Test;
 use super::{accuracy, body, imperative};
@@ -27,8 +28,10 @@ pub enum CaseEnd {
     Discarded,
     /// The device cannot run it, for this reason.
     Unsupported(String),
-    /// It has run before, or is too large.
-    Skipped,
+    /// It has run before.
+    Repeated,
+    /// It needs more than `most_work`.
+    TooLarge,
 }
 
 pub struct FailedCase {
@@ -47,14 +50,15 @@ pub struct FailedCase {
 pub struct CaseRunner<'a> {
     pub test: &'a Test<'a>,
     pub tally: Tally,
+    pub reach: Reach,
+    /// A case with a longer buffer or a larger launch than this is left out.
+    pub most_work: u64,
     /// Everything but the verdict.
     pub outcome: Outcome,
     /// The last program, so that its sources are read once for a test and not once for each case.
     program: Option<(Recipe, Rc<Program>)>,
     /// The cases that have been started.
     seen: HashSet<CaseId>,
-    /// The sizes of the cases that have passed.
-    passed: Vec<Vec<u64>>,
 }
 
 /// How far an evaluation goes.
@@ -75,7 +79,8 @@ impl<'a> CaseRunner<'a> {
             outcome: Outcome::default(),
             program: None,
             seen: HashSet::new(),
-            passed: Vec::new(),
+            reach: Reach::default(),
+            most_work: u64::MAX,
         }
     }
 
@@ -95,10 +100,6 @@ impl<'a> CaseRunner<'a> {
 
     pub fn run_again(&mut self, id: &CaseId) -> CaseEnd {
         self.run(id, Extent::Whole)
-    }
-
-    pub fn has_passed_at(&self, sizes: &[u64]) -> bool {
-        self.passed.iter().any(|passed| passed == sizes)
     }
 
     /// What can vary between the test's cases.
@@ -169,7 +170,7 @@ impl<'a> CaseRunner<'a> {
         } = evaluation;
         match result {
             Ok(()) => {
-                self.passed.push(id.sizes);
+                self.reach.note_pass(id.sizes);
                 CaseEnd::Passed { work }
             }
             Err(Error(Stop::Failed(failure))) => CaseEnd::Failed(Box::new(FailedCase {
@@ -181,7 +182,8 @@ impl<'a> CaseRunner<'a> {
             })),
             Err(Error(Stop::Discarded)) => CaseEnd::Discarded,
             Err(Error(Stop::Unsupported(reason))) => CaseEnd::Unsupported(reason),
-            Err(Error(Stop::Unwanted)) => CaseEnd::Skipped,
+            Err(Error(Stop::Unwanted)) if work > self.most_work => CaseEnd::TooLarge,
+            Err(Error(Stop::Unwanted)) => CaseEnd::Repeated,
         }
     }
 
@@ -231,6 +233,7 @@ impl<'r, 'a> Evaluation<'r, 'a> {
             finite_only: test.job.finite_only,
             device: test.device(),
             runner: self,
+            names: Vec::new(),
             ranges: Vec::new(),
             sizes: Vec::new(),
             inputs: Inputs::default(),
@@ -294,7 +297,10 @@ impl<'r, 'a> Evaluation<'r, 'a> {
 }
 
 impl Runner for Evaluation<'_, '_> {
-    fn wants(&mut self, ranges: &[SizeRange], sizes: &[u64]) -> bool {
+    fn wants(&mut self, names: &[&'static str], ranges: &[SizeRange], sizes: &[u64]) -> bool {
+        if self.runner.reach.names.is_empty() {
+            self.runner.reach.names = names.to_vec();
+        }
         self.ranges = ranges.to_vec();
         self.id.sizes = sizes.to_vec();
         match self.extent {
@@ -305,13 +311,10 @@ impl Runner for Evaluation<'_, '_> {
     }
 
     fn afford(&mut self, elements: usize) -> Result {
-        /// A case may have this many elements for each unit of the product of its sizes.
-        const ELEMENTS_PER_SIZE: u64 = 4;
         let test = self.runner.test;
         let work = elements as u64;
         self.work = self.work.max(work);
-        let largest = test.effort.largest_case().saturating_mul(ELEMENTS_PER_SIZE);
-        if work > largest && self.runner.outcome.cases > 0 {
+        if work > self.runner.most_work {
             return Err(Error(Stop::Unwanted));
         }
         if let Some(slow) = test.capabilities.slow

@@ -9,16 +9,23 @@ use super::shrink::{shrink, shrink_crash};
 use super::siblings;
 use super::test::{Environment, Test};
 use crate::compare::set_listed_by_assertions;
-use crate::declare::TestFunction;
+use crate::declare::{ReferenceKind, TestFunction};
 use crate::failure::{Failure, Kind};
 use crate::files::file_name;
-use crate::generate::{Space, plan_cases};
+use crate::generate::{CaseId, Space, large_cases, plan_cases};
 use crate::npy;
 
 use crate::progress::Progress;
 use crate::text::counted;
 use std::rc::Rc;
 use std::time::Instant;
+
+/// A case may do this much work for each unit of the product of its sizes.
+const WORK_PER_VOLUME: u64 = 4;
+
+/// Each large case has eight times the volume of the last, and may take this many times as long.
+/// One that could then time out is not run.
+const GROWTH: u32 = 64;
 
 /// Runs one job.
 pub fn execute(
@@ -54,41 +61,137 @@ pub fn execute(
 
 fn explore(runner: &mut CaseRunner, space: &Space) -> Verdict {
     let test = runner.test;
-    let mut budget = Budget::new(test.effort, deadline(test));
-    let mut discarded = 0;
-    let mut unsupported = None;
-    for planned in plan_cases(space, test.effort, test.stream) {
-        if !budget.allows(&planned) {
-            continue;
-        }
-        match runner.run_once(&planned.id) {
-            CaseEnd::Passed { work } => {
-                budget.charge(&planned, work);
-                runner.outcome.cases += 1;
-            }
-            CaseEnd::Failed(failed) => return report(runner, space, *failed).into(),
-            CaseEnd::Discarded => discarded += 1,
-            CaseEnd::Unsupported(reason) => unsupported = Some(reason),
-            CaseEnd::Skipped => {}
-        }
+    let budget = Budget::new(test.effort, deadline(test));
+    let mut explorer = Explorer {
+        runner,
+        space,
+        budget,
+        discarded: 0,
+        unsupported: None,
+    };
+    match explorer.run_all() {
+        Ok(()) => explorer.conclude(),
+        Err(failed) => report(explorer.runner, space, *failed).into(),
     }
-    if runner.outcome.cases > 0 {
-        let failure = runner
+}
+
+struct Explorer<'r, 'a> {
+    runner: &'r mut CaseRunner<'a>,
+    space: &'r Space,
+    budget: Budget,
+    /// How many cases `assume` has rejected.
+    discarded: usize,
+    /// Why the device could not run the last case that it could not.
+    unsupported: Option<String>,
+}
+
+/// An exploration ends at the first case that fails.
+type Explored<T = ()> = Result<T, Box<FailedCase>>;
+
+impl Explorer<'_, '_> {
+    fn run_all(&mut self) -> Explored {
+        self.run_planned()?;
+        // A snapshot holds the planned cases and no others.
+        if self.runner.outcome.cases > 0
+            && self.runner.test.function.reference != ReferenceKind::Snapshot
+        {
+            self.run_large()?;
+        }
+        Ok(())
+    }
+
+    /// Runs one case, and returns its work if it has passed.
+    fn run(&mut self, id: &CaseId) -> Explored<Option<u64>> {
+        match self.runner.run_once(id) {
+            CaseEnd::Passed { work } => {
+                self.runner.outcome.cases += 1;
+                return Ok(Some(work));
+            }
+            CaseEnd::Failed(failed) => return Err(failed),
+            CaseEnd::Discarded => self.discarded += 1,
+            CaseEnd::Unsupported(reason) => self.unsupported = Some(reason),
+            CaseEnd::TooLarge => self.runner.reach.is_limited = true,
+            CaseEnd::Repeated => {}
+        }
+        Ok(None)
+    }
+
+    fn run_planned(&mut self) -> Explored {
+        let test = self.runner.test;
+        for planned in plan_cases(self.space, test.effort, test.stream) {
+            if !self.budget.allows(&planned) {
+                self.runner.reach.is_limited |= planned.essential;
+            } else if let Some(work) = self.run(&planned.id)? {
+                self.budget.charge(&planned, work);
+                self.runner.most_work = test.effort.largest_case().saturating_mul(WORK_PER_VOLUME);
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs cases in which all sizes are large together, for as long as they stay affordable.
+    fn run_large(&mut self) -> Explored {
+        let test = self.runner.test;
+        self.runner.most_work = test.effort.budget() * WORK_PER_VOLUME;
+        for id in large_cases(self.space, test.effort) {
+            self.runner.reach.is_limited = true;
+            let started = Instant::now();
+            if self.budget.is_late() {
+                break;
+            }
+            self.run(&id)?;
+            if started.elapsed().saturating_mul(GROWTH) > test.job.timeout {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The verdict of a test in which no case has failed.
+    fn conclude(self) -> Verdict {
+        let runner = self.runner;
+        if runner.outcome.cases == 0 {
+            return match self.unsupported {
+                Some(reason) => Verdict::Ignored(reason),
+                None => all_discarded(self.discarded).into(),
+            };
+        }
+        if let Some(failure) = runner
             .tally
             .conclude()
-            .or_else(|| passes_idle_kernel(runner));
-        return failure.map_or(Verdict::Passed, Verdict::from);
+            .or_else(|| passes_idle_kernel(runner))
+        {
+            return failure.into();
+        }
+        let mut notes = Vec::from_iter(runner.outcome.note.take());
+        notes.extend(
+            runner
+                .reach
+                .note(&self.space.ranges, advice_on_reach(runner.test)),
+        );
+        notes.extend(
+            self.unsupported
+                .map(|reason| format!("some cases could not run: {reason}")),
+        );
+        runner.outcome.note = (!notes.is_empty()).then(|| notes.join("; "));
+        Verdict::Passed
     }
-    if let Some(reason) = unsupported {
-        return Verdict::Ignored(reason);
-    }
-    let tried = counted(discarded, "case");
+}
+
+fn all_discarded(tried: usize) -> Failure {
+    let tried = counted(tried, "case");
     Failure::new(
         Kind::Vacuous,
         format!("nothing ran: `assume` discarded every case ({tried} tried)"),
     )
     .hint("loosen the assumption, or make the sizes meet it, as `#[sizes(.., step = 4)]` does")
-    .into()
+}
+
+fn advice_on_reach(test: &Test) -> &'static str {
+    if test.effort.thorough || test.function.reference == ReferenceKind::Snapshot {
+        return "`#[values]` runs any size";
+    }
+    "`--thorough` goes further, and `#[values]` runs any size"
 }
 
 /// The failure of a test that a kernel which does nothing would pass, as it would all the other

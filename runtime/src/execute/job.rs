@@ -6,6 +6,7 @@ use crate::generate::CaseId;
 use crate::source::Mutant;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
+use std::time::Duration;
 
 /// What is the same for every test of a run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -60,6 +61,8 @@ pub struct Job {
     pub finite_only: bool,
     /// The findings that the test allows.
     pub allowed: Vec<Kind>,
+    /// The time that each case may take, unless its values decide that.
+    pub timeout: Duration,
     pub purpose: Purpose,
     pub reference: Reference,
     /// Whether a kernel of this test has needed the full alignment of its buffers.

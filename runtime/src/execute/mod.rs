@@ -13,6 +13,7 @@ mod imperative;
 mod job;
 mod launches;
 mod outcome;
+mod reach;
 mod recording;
 mod shrink;
 mod siblings;

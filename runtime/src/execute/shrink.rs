@@ -268,7 +268,7 @@ impl<'r, 'a> Shrinker<'r, 'a> {
         match (&self.best.id.sizes[..], &self.best.ranges[..]) {
             ([], _) => String::new(),
             (&[size], [range])
-                if size > range.low && self.runner.has_passed_at(&[size - range.step]) =>
+                if size > range.low && self.runner.reach.has_passed_at(&[size - range.step]) =>
             {
                 format!(
                     " (the smallest failing size found; {} passes)",

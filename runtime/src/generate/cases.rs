@@ -2,7 +2,7 @@
 
 use super::effort::Effort;
 use super::pattern::Pattern;
-use super::space::{Space, medium_sizes, size_rows, volume};
+use super::space::{Space, large_rows, medium_sizes, size_rows, volume};
 use serde::{Deserialize, Serialize};
 
 /// How many times a thorough run goes through the corners, each time with new data.
@@ -11,10 +11,11 @@ const THOROUGH_REPEATS: usize = 8;
 /// How many rounds a lone random value gets in each repeat, to meet its special values in turn.
 const SCALAR_ROUNDS: usize = 12;
 
-// Uniform data is planned in three places. The first counts its rounds from zero and the others
+// Uniform data is planned in several places. The first counts its rounds from zero and the others
 // from these, so that no two share a data set.
 const UNIFORM_BESIDE_CORNERS: u32 = 1 << 16;
 const UNIFORM_FOR_SCALARS: u32 = 2 << 16;
+const UNIFORM_FOR_LARGE: u32 = 3 << 16;
 
 /// One case of a test: a value for each `#[sizes]` parameter, and a data set.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -67,6 +68,20 @@ pub fn plan_cases(space: &Space, effort: Effort, seed: u64) -> Vec<PlannedCase> 
         }
     }
     cases.sort_by_key(|case| case.id.volume());
+    cases
+}
+
+/// Ever larger cases in which all the sizes are large together, unless [`plan_cases`] can afford
+/// to have them all at their tops.
+pub fn large_cases(space: &Space, effort: Effort) -> Vec<CaseId> {
+    let mut cases = Vec::new();
+    for sizes in large_rows(space, effort) {
+        cases.push(CaseId {
+            sizes,
+            pattern: Pattern::Uniform,
+            round: UNIFORM_FOR_LARGE,
+        });
+    }
     cases
 }
 

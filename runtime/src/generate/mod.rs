@@ -17,7 +17,7 @@ mod space;
 mod tests;
 mod values;
 
-pub use cases::{CaseId, PlannedCase, plan_cases};
+pub use cases::{CaseId, PlannedCase, large_cases, plan_cases};
 pub use domain::{Domain, Span};
 pub use effort::Effort;
 pub use operands::operand_samples;

@@ -88,6 +88,39 @@ pub fn size_rows(space: &Space, effort: Effort, seed: u64) -> Vec<SizeRow> {
     rows
 }
 
+/// Rows that climb to the whole budget with all axes about equal, as far as their ranges allow.
+pub fn large_rows(space: &Space, effort: Effort) -> Vec<Vec<u64>> {
+    let highs: Vec<u64> = space.ranges.iter().map(|range| range.high).collect();
+    if highs.len() < 2 || volume(&highs) <= effort.largest_case().min(2 * effort.budget()) {
+        return Vec::new();
+    }
+    let mut rows = Vec::new();
+    for share in [64, 8, 1] {
+        rows.push(balanced_row(space, effort.budget() / share));
+    }
+    rows.dedup();
+    rows
+}
+
+/// The largest row of about equal sizes whose volume is at most `limit`, or else the smallest row.
+fn balanced_row(space: &Space, limit: u64) -> Vec<u64> {
+    let row = |side: u64| {
+        let mut sizes = Vec::new();
+        for (axis, range) in (0..).zip(&space.ranges) {
+            // The sizes are odd and differ, so that a kernel that swaps two axes is caught.
+            sizes.push(range.fit((side | 1).saturating_sub(2 * axis)));
+        }
+        sizes
+    };
+    let mut side = 0;
+    for bit in (0..=limit.ilog2()).rev() {
+        if volume(&row(side | 1 << bit)) <= limit {
+            side |= 1 << bit;
+        }
+    }
+    row(side)
+}
+
 /// The awkward sizes of each axis.
 fn awkward_sizes(space: &Space, effort: Effort, seed: u64) -> Vec<Vec<u64>> {
     let mut rng = Rng::new(seed);

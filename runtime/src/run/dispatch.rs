@@ -25,7 +25,7 @@ pub struct Task<'a> {
 
 pub fn run(lease: &mut Lease, task: &Task, observer: &mut dyn Observer) -> Finished {
     match reference(lease, task) {
-        Ok(reference) => lease.run(job(lease, task, reference), task.timeout, observer),
+        Ok(reference) => lease.run(job(lease, task, reference), observer),
         Err(failure) => failure.into(),
     }
 }
@@ -67,6 +67,7 @@ fn job(lease: &Lease, task: &Task, reference: Reference) -> Job {
         group_sizes,
         finite_only: combination.needs.finite_only,
         allowed: combination.needs.allowed.clone(),
+        timeout: task.timeout,
         purpose: task.purpose.clone(),
         reference,
         aligned: locked(&lease.runner.aligned).contains(&(*function, lease.site)),
@@ -149,14 +150,15 @@ fn shared_recording(
 /// Runs the test, without any mutant, for its results.
 fn record(lease: &mut Lease, task: &Task) -> Result<Recording, Failure> {
     let runner = lease.runner;
-    let job = Job {
-        purpose: Purpose::Record,
-        ..job(lease, task, Reference::Unrecorded)
-    };
     let timeout = runner
         .config
         .timeout(task.instance.combination.needs.timeout);
-    let outcome = lease.run(job, timeout, &mut ()).outcome;
+    let job = Job {
+        timeout,
+        purpose: Purpose::Record,
+        ..job(lease, task, Reference::Unrecorded)
+    };
+    let outcome = lease.run(job, &mut ()).outcome;
     let label = &runner.sites[lease.site].devices[0].label;
     match outcome.verdict {
         Verdict::Passed => Ok(outcome.recording),

@@ -11,7 +11,7 @@ use crate::failure::Failure;
 use crate::progress::Stage;
 use crate::sys::{Cause, EXIT_MISALIGNED, Exit};
 use crate::worker::{Answer, Death, Observer, Reply, Request, Trace, Worker};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 /// The worker is started when it is first needed, replaced when it dies, and goes back to the pool
 /// with the lease.
@@ -47,14 +47,8 @@ impl<'a> Lease<'a> {
         self.following = following;
     }
 
-    /// `timeout` is for each case.
-    pub fn run(
-        &mut self,
-        mut job: Job,
-        timeout: Duration,
-        observer: &mut dyn Observer,
-    ) -> Finished {
-        let answer = match self.ask(&job, timeout, observer) {
+    pub fn run(&mut self, mut job: Job, observer: &mut dyn Observer) -> Finished {
+        let answer = match self.ask(&job, observer) {
             Ok(answer) => answer,
             Err(failure) => return failure.into(),
         };
@@ -79,7 +73,7 @@ impl<'a> Lease<'a> {
             // That is our doing and not the kernel's: a buffer lay flush against its guard page.
             locked(&self.runner.aligned).insert((job.function, self.site));
             job.aligned = true;
-            return self.run(job, timeout, observer);
+            return self.run(job, observer);
         }
 
         if let Some(failure) = trace.known_failure() {
@@ -89,7 +83,7 @@ impl<'a> Lease<'a> {
                 busy,
             };
         }
-        let (failure, trace) = self.explain_death(job, timeout, death, answer.trace);
+        let (failure, trace) = self.explain_death(job, death, answer.trace);
         let mut output = trace.case_output.text();
         if output.is_empty() {
             output = trace.last_output.text();
@@ -102,12 +96,7 @@ impl<'a> Lease<'a> {
     }
 
     /// Fails only if no worker can be started. The worker is kept only if it is still sound.
-    fn ask(
-        &mut self,
-        job: &Job,
-        timeout: Duration,
-        observer: &mut dyn Observer,
-    ) -> Result<Answer, Failure> {
+    fn ask(&mut self, job: &Job, observer: &mut dyn Observer) -> Result<Answer, Failure> {
         let isolate = functions()[job.function].isolate;
         let following = std::mem::take(&mut self.following);
         let mut worker = self.take_worker(isolate)?;
@@ -118,7 +107,7 @@ impl<'a> Lease<'a> {
                 worker.send(&Request::Run(Box::new(job)));
             }
         }
-        let answer = worker.follow(timeout, observer);
+        let answer = worker.follow(job.timeout, observer);
         if !isolate && matches!(&answer.reply, Ok(Reply::Outcome(outcome)) if !outcome.tainted) {
             self.worker = Some(worker);
         }
@@ -146,7 +135,7 @@ impl<'a> Lease<'a> {
     fn explain_death(
         &mut self,
         mut job: Job,
-        timeout: Duration,
+
         mut death: Death,
         mut trace: Trace,
     ) -> (Failure, Trace) {
@@ -160,12 +149,13 @@ impl<'a> Lease<'a> {
         if !has_sizes || !may_shrink || !is_memory_fault(death) {
             return (death::of_test(death, &trace, capabilities, ""), trace);
         }
+        job.timeout = job.timeout.min(SHRINK_TIME);
         let deadline = Instant::now() + SHRINK_TIME;
         while let Some(fatal) = trace.case.clone()
             && Instant::now() < deadline
         {
             job.purpose = Purpose::ShrinkCrash(fatal);
-            match self.ask(&job, timeout.min(SHRINK_TIME), &mut ()) {
+            match self.ask(&job, &mut ()) {
                 Ok(Answer {
                     reply: Err(again),
                     trace: smaller,
