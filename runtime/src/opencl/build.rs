@@ -12,7 +12,7 @@ use crate::progress::Stage;
 use crate::signature::Signature;
 use crate::source::{
     Assembly, MarkBranches, Mutant, Pass, Recipe, WorstCaseBuiltins, assemble, liveness_probe,
-    mutants, rewrite_log,
+    mutants, override_kernel, rewrite_log,
 };
 use opencl3::error_codes::CL_INVALID_BUILD_OPTIONS;
 use opencl3::kernel::Kernel as RawKernel;
@@ -74,6 +74,7 @@ impl Session {
             Some(folder) => self.build_through_cache(&build, folder, key)?,
             None => build.compile()?,
         });
+        refuse_overrides(&program)?;
         if origin.assembly.self_contained {
             self.context.keep_program(key, program.clone());
         }
@@ -275,6 +276,28 @@ impl Build<'_> {
             raw,
         }
     }
+}
+
+/// A test of a define that has no effect checks another program than it claims to.
+fn refuse_overrides(program: &Program) -> Result {
+    for (position, directive) in program.origin.assembly.overrides.iter().enumerate() {
+        let kernel = override_kernel(position);
+        if program
+            .signatures
+            .iter()
+            .any(|signature| signature.name == kernel)
+        {
+            let name = &directive.name;
+            let headline = format!(
+                "{} overrides the test's define of `{name}`",
+                directive.place
+            );
+            let hint =
+                format!("if that is a default, put it between `#ifndef {name}` and `#endif`");
+            return Err(Failure::setup(headline).hint(hint).into());
+        }
+    }
+    Ok(())
 }
 
 fn explain(rejection: &Rejection, recipe: &Recipe, assembly: &Assembly) -> Failure {

@@ -8,6 +8,7 @@ use super::assembly::{Assembly, Origin, SourceFile, name_in_directives};
 use super::lex::{Token, directives, is_conditional, lex, words};
 use super::listed::{Source, SourceKind};
 use super::options::{include_option, reads_other_files, split_include_folders};
+use super::overrides::{self, Override};
 use super::pass::Pass;
 use super::read::{package_root, plain_lines, read_text};
 use super::recipe::Recipe;
@@ -52,6 +53,7 @@ pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
             ..Assembly::default()
         },
         folders: &folders,
+        defines: &recipe.defines,
         passes,
         open: Vec::new(),
         lines: 0,
@@ -71,6 +73,7 @@ pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
     }
 
     let mut assembly = joiner.assembly;
+    assembly.text += &overrides::epilogue(assembly.overrides.len());
     let texts: Vec<&str> = listed.iter().map(|(_, text)| text.as_str()).collect();
     assembly.original = texts.join("\n");
     if !assembly.self_contained {
@@ -125,6 +128,7 @@ struct Joiner<'a> {
     assembly: Assembly,
     /// Where includes are looked for, in order, relative to the package root.
     folders: &'a [PathBuf],
+    defines: &'a [(String, String)],
     passes: &'a [&'a dyn Pass],
     /// The canonical paths of the files being expanded, outermost first.
     open: Vec<PathBuf>,
@@ -160,6 +164,18 @@ impl Joiner<'_> {
                 self.push_line(&marker);
             }
         }
+        self.resume(file, line);
+    }
+
+    /// Notes that the directive which follows, at this line, overrides the test's define.
+    fn mark_override(&mut self, name: &str, file: usize, line: usize) {
+        let marker = overrides::marker(self.assembly.overrides.len());
+        let place = format!("{}:{line}", self.assembly.files[file].name);
+        self.assembly.overrides.push(Override {
+            name: name.to_owned(),
+            place,
+        });
+        self.push_line(&format!("#define {marker}"));
         self.resume(file, line);
     }
 
@@ -230,6 +246,13 @@ impl Joiner<'_> {
                 Some(rest) => last.end() + rest + 1,
                 None => text.len(),
             };
+            let later = &tokens[tokens.partition_point(|token| token.start < end)..];
+            if let Some(name) = overrides::overridden(directive, later, self.defines) {
+                self.push(&text[copied..directive[0].start]);
+                copied = directive[0].start;
+                self.mark_override(name, file, directive[0].line);
+                continue;
+            }
             let inclusion = match words(directive)[..] {
                 ["pragma", "once"] => Inclusion::Skip,
                 ["include", ref target @ ..] => self.resolve_include(&target.concat(), path),

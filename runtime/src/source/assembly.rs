@@ -1,5 +1,6 @@
 //! The one text that a driver builds, and the way from its lines back to the user's files.
 
+use super::overrides::Override;
 use crate::files::file_name;
 use std::rc::Rc;
 
@@ -34,6 +35,8 @@ pub struct Assembly {
     pub files: Vec<SourceFile>,
     /// Whether nothing but `text` and `options` decides what is built.
     pub self_contained: bool,
+    /// The directives that may override one of the test's defines.
+    pub overrides: Vec<Override>,
     pub(super) origins: Vec<Origin>,
 }
 
