@@ -207,6 +207,8 @@ struct Evaluation<'r, 'a> {
     id: CaseId,
     ranges: Vec<SizeRange>,
     work: u64,
+    /// Whether every parameter has been evaluated.
+    has_started: bool,
     /// The buffers to save, if the case has failed.
     buffers: Vec<(String, Rc<Array>)>,
 }
@@ -219,6 +221,7 @@ impl<'r, 'a> Evaluation<'r, 'a> {
             id: id.clone(),
             ranges: Vec::new(),
             work: 0,
+            has_started: false,
             buffers: Vec::new(),
         }
     }
@@ -239,7 +242,13 @@ impl<'r, 'a> Evaluation<'r, 'a> {
             inputs: Inputs::default(),
         };
         let evaluate = test.function.variants[test.job.variant].evaluate;
-        (catch(|| evaluate(&mut case)), case.inputs)
+        let mut result = catch(|| evaluate(&mut case));
+        let inputs = case.inputs;
+        // A panic before the case is handed over comes from an attribute or a key.
+        if !self.has_started {
+            result = result.map_err(|error| error.amend(Failure::in_test));
+        }
+        (result, inputs)
     }
 
     fn placement(&self) -> Placement {
@@ -330,6 +339,7 @@ impl Runner for Evaluation<'_, '_> {
 
     fn run(&mut self, inputs: &Inputs, plan: &Plan, body: &mut Body) -> Result {
         let test = self.runner.test;
+        self.has_started = true;
         test.progress
             .values(inputs.value_bytes(), plan.timeout, || inputs.describe());
         let Some(session) = &test.session else {

@@ -256,7 +256,17 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
                 .requested()?,
             platform: None,
         };
-        body::call(self.body, self.inputs, call)
+        let computed = body::call(self.body, self.inputs, call);
+        // Only a body that is given the device's results can fail because of them.
+        if self
+            .inputs
+            .buffers
+            .iter()
+            .any(|buffer| buffer.spec.role == Role::Asserted)
+        {
+            return computed;
+        }
+        computed.map_err(|error| error.amend(Failure::in_test))
     }
 
     fn compute_expected(&mut self, placement: Placement, run: Option<&Run>) -> Result<Expected> {

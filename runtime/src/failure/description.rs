@@ -17,6 +17,8 @@ pub struct Failure {
     pub hints: Vec<Hint>,
     /// Whether it unwound out of the body, which is what `#[should_panic]` accepts.
     pub panicked: bool,
+    /// Whether it lies in the test and not in a kernel, although its kind could be either.
+    in_test: bool,
 }
 
 /// What a labelled line of a failure is about.
@@ -49,6 +51,7 @@ impl Failure {
             details: Vec::new(),
             hints: Vec::new(),
             panicked: false,
+            in_test: false,
         }
     }
 
@@ -62,6 +65,17 @@ impl Failure {
             format!("Oclgrind itself failed, which is not a finding about the kernel: {why}");
         Self::new(Kind::Crash, headline)
             .hint("if the other devices pass, add `skip(on = \"oclgrind\", reason = \"..\")`")
+    }
+
+    /// Marks the failure as a mistake in the test.
+    pub fn in_test(mut self) -> Self {
+        self.in_test = true;
+        self
+    }
+
+    /// Whether it says nothing about the kernel, because the test itself is wrong.
+    pub fn is_mistake_in_test(&self) -> bool {
+        self.in_test || matches!(self.kind, Kind::Setup | Kind::Signature | Kind::Vacuous)
     }
 
     /// Adds a labelled line, unless a deeper layer has already given that label.

@@ -313,7 +313,10 @@ fn explain(rejection: &Rejection, recipe: &Recipe, assembly: &Assembly) -> Failu
         None => format!("{} does not build: {}", recipe.name(), rejection.code),
     };
     let shown: Vec<&str> = log.lines().take(LOG_LINES).collect();
-    let failure = Failure::new(Kind::Build, headline).detail(shown.join("\n"));
+    let mut failure = Failure::new(Kind::Build, headline).detail(shown.join("\n"));
+    if rejection.code.0 == CL_INVALID_BUILD_OPTIONS {
+        failure = failure.in_test();
+    }
 
     let mut words = Vec::new();
     for (name, value) in &recipe.defines {

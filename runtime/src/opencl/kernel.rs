@@ -223,7 +223,7 @@ impl Kernel {
             && required != local.sizes
         {
             let hint = format!("the kernel requires the local size {required:?}");
-            return error.amend(|failure| failure.hint(hint));
+            return error.amend(|failure| failure.hint(hint).in_test());
         }
         if (0..3).any(|axis| !grid.global.sizes[axis].is_multiple_of(local.sizes[axis])) {
             let hint =

@@ -52,6 +52,11 @@ fn settle_known(verdict: Verdict, known: &[KnownFailure]) -> Verdict {
         Verdict::Failed(failure) if known.iter().any(|known| is_met(known, &failure)) => {
             Verdict::Passed
         }
+        Verdict::Failed(failure) if failure.is_mistake_in_test() => {
+            let hint =
+                format!("this is a mistake in the test, and not the known failure: {expectation}");
+            failure.hint(hint).into()
+        }
         Verdict::Failed(failure) => failure
             .hint(format!("this is not the known failure: {expectation}"))
             .into(),
@@ -60,16 +65,18 @@ fn settle_known(verdict: Verdict, known: &[KnownFailure]) -> Verdict {
 }
 
 fn is_met(known: &KnownFailure, failure: &Failure) -> bool {
-    let kind_fits = match known.kind {
-        Some(kind) => kind == failure.kind,
-        // A test that could not even be prepared has shown no fault.
-        None => failure.kind != Kind::Setup,
-    };
-    kind_fits
-        && known
-            .message
-            .as_ref()
-            .is_none_or(|text| failure.render(None, "").contains(text))
+    if let Some(text) = &known.message
+        && !failure.render(None, "").contains(text)
+    {
+        return false;
+    }
+    if let Some(kind) = known.kind {
+        return kind == failure.kind;
+    }
+    // One device may refuse options or a launch that are right for the others.
+    let blames_device = known.on.is_some() && matches!(failure.kind, Kind::Build | Kind::Launch);
+    let is_described = known.message.is_some() && failure.kind != Kind::Setup;
+    !failure.is_mistake_in_test() || blames_device || is_described
 }
 
 fn describe(known: &KnownFailure) -> String {
