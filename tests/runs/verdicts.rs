@@ -63,3 +63,13 @@ fn sizes_are_large_together_and_what_is_unreached_is_said() {
         .passes()
         .omits("budget reached");
 }
+
+#[test]
+fn a_mistake_in_a_test_is_a_failure() {
+    let results = check("--device CPU mistakes::", 19);
+    let (_, message) = verdict(&results, "mistakes::define_overridden_on_a_device_is_setup");
+    assert!(
+        message.contains("<source 1>:1 overrides the test's define of `TILE`"),
+        "{message}"
+    );
+}

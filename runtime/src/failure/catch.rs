@@ -53,10 +53,11 @@ fn install_hook() {
     INSTALLED.call_once(|| {
         let usual = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            let quoted = quoted::take();
+            let mut quoted = quoted::take();
             if !CATCHING.get() {
                 return usual(info);
             }
+            quoted.take_if(|stop| !passes_on(stop, message(info.payload())));
             SITE.set(Some(Site {
                 location: info.location().map(ToString::to_string),
                 backtrace: Backtrace::capture(),
@@ -64,6 +65,20 @@ fn install_hook() {
             }));
         }));
     });
+}
+
+/// Whether a panic with this message only passes on the error that it quotes. Otherwise it is an
+/// assertion of the test's own that has failed.
+fn passes_on(stop: &Stop, message: &str) -> bool {
+    if let Stop::Failed(_) = stop {
+        return !message.starts_with("assertion ");
+    }
+    // Anything but a failure would leave the test green, so it takes `unwrap` or `expect` itself.
+    // The message of `expect` is the user's, and only its place in the stack gives it away.
+    message.starts_with("called `Result::unwrap()`")
+        || Backtrace::force_capture()
+            .to_string()
+            .contains("result::unwrap_failed")
 }
 
 fn panic_error(payload: &(dyn Any + Send)) -> Error {
