@@ -140,13 +140,16 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             }
         }
         let function = self.test.function;
-        let mut integers = self
-            .inputs
-            .scalars()
-            .filter(|(_, value)| !value.layout.leaves[0].scalar.is_float());
+        let mut integers = Vec::new();
+        for (_, value) in self.inputs.scalars() {
+            if !value.layout.leaves[0].scalar.is_float() {
+                integers.push(value);
+            }
+        }
+        let is_zero = |value: &&Array| value.bytes().iter().all(|&byte| byte == 0);
         Some(Intent {
             lists_zero: function.sizes == 0
-                && integers.any(|(_, value)| value.bytes().iter().all(|&byte| byte == 0)),
+                && (integers.is_empty() || integers.iter().any(is_zero)),
             is_round_trip: may_write_result && (self.launches.len() > 1 || function.empty_body),
         })
     }

@@ -95,7 +95,7 @@ impl Idle {
 /// The signs that a test means its kernels to change nothing.
 #[derive(Clone, Copy, Default)]
 pub struct Intent {
-    /// Its sizes are all listed, and one of its integers is zero.
+    /// It has no `#[sizes]`, and either lists an integer of zero or has none to compute a length from.
     pub lists_zero: bool,
     /// Its kernels write a result, and either undo each other or have no reference but the input.
     pub is_round_trip: bool,
