@@ -59,14 +59,6 @@ impl Failure {
         Self::new(Kind::Setup, headline)
     }
 
-    /// A fault of Oclgrind's own, for this reason.
-    pub fn simulator_fault(why: impl std::fmt::Display) -> Self {
-        let headline =
-            format!("Oclgrind itself failed, which is not a finding about the kernel: {why}");
-        Self::new(Kind::Crash, headline)
-            .hint("if the other devices pass, add `skip(on = \"oclgrind\", reason = \"..\")`")
-    }
-
     /// Marks the failure as a mistake in the test.
     pub fn in_test(mut self) -> Self {
         self.in_test = true;

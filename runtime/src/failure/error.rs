@@ -27,6 +27,11 @@ impl Error {
         Self(Stop::Unsupported(reason.into()))
     }
 
+    /// Oclgrind cannot run a kernel for this reason, which says nothing about the kernel.
+    pub(crate) fn simulator_fault(why: impl fmt::Display) -> Self {
+        Self::unsupported(format!("Oclgrind itself failed: {why}"))
+    }
+
     /// The failure, for a caller to whom every early stop is one.
     pub(crate) fn into_failure(self) -> Failure {
         match self.0 {

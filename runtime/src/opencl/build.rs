@@ -11,8 +11,8 @@ use crate::failure::{Error, Failure, Kind, Label, Result, refuse};
 use crate::progress::Stage;
 use crate::signature::Signature;
 use crate::source::{
-    Assembly, MarkBranches, Mutant, Pass, Recipe, WorstCaseBuiltins, assemble, liveness_probe,
-    mutants, override_kernel, rewrite_log,
+    Assembly, CoarseMath, ForOclgrind, MarkBranches, Mutant, NarrowProducts, Pass, Recipe,
+    assemble, liveness_probe, mutants, override_kernel, rewrite_log,
 };
 use opencl3::error_codes::CL_INVALID_BUILD_OPTIONS;
 use opencl3::kernel::Kernel as RawKernel;
@@ -85,7 +85,11 @@ impl Session {
     fn passes(&self) -> Vec<&dyn Pass> {
         let mut passes: Vec<&dyn Pass> = Vec::new();
         if self.policy.worst_case_builtins {
-            passes.push(&WorstCaseBuiltins);
+            passes.push(&CoarseMath);
+            passes.push(&NarrowProducts);
+        }
+        if self.context.oclgrind.is_some() {
+            passes.push(&ForOclgrind);
         }
         if let Some(mutant) = &self.policy.mutant {
             passes.push(mutant);

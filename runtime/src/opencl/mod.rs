@@ -32,7 +32,7 @@ pub use discover::{Discovery, discover};
 pub use image::ImageKind;
 pub use kernel::Kernel;
 pub use memory::{Memory, MemorySpec, Permission};
-pub use oclgrind::LOG_VARIABLE;
+pub use oclgrind::{LOG_VARIABLE, OCLGRIND_DEFAULTS};
 pub use program::Program;
 
 pub use queue::Queue;

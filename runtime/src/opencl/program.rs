@@ -2,11 +2,12 @@
 
 use super::compile::kernel_names;
 use super::kernel::{Kernel, Origin};
+use crate::source::undefined_function;
 
 use super::query::{self, as_written};
 use super::queue::Queue;
 use super::refused::refused;
-use crate::failure::{Failure, Kind, Result};
+use crate::failure::{Error, Failure, Kind, Result};
 use crate::signature::Signature;
 use opencl3::kernel::Kernel as RawKernel;
 use opencl3::program::Program as RawProgram;
@@ -39,10 +40,8 @@ impl Program {
         let queue = &self.queues[0];
         let raw = match RawKernel::create(&self.raw, reported) {
             Ok(raw) => raw,
-            Err(code) if queue.info.capabilities().checks_every_access => {
-                return Err(
-                    Failure::simulator_fault(format!("it cannot load `{name}` ({code})")).into(),
-                );
+            Err(_) if queue.info.capabilities().checks_every_access => {
+                return Err(self.not_loaded_by_simulator(name));
             }
             Err(code) => {
                 return Err(refused(Kind::Build, &format!("create the kernel `{name}`"))(code));
@@ -59,6 +58,18 @@ impl Program {
         let kernel = Rc::new(Kernel::new(raw, signature, self.origin.clone()));
         self.kernels.borrow_mut().push(kernel.clone());
         Ok(kernel)
+    }
+
+    /// Oclgrind has no linker, so only here does it find that a function is missing. That is the
+    /// program's fault if it is one that the program declares.
+    fn not_loaded_by_simulator(&self, kernel: &str) -> Error {
+        let Some(function) = undefined_function(&self.origin.assembly.text) else {
+            return Error::simulator_fault(format!("it cannot load `{kernel}`"));
+        };
+        let headline = format!(
+            "Oclgrind itself failed to load `{kernel}`, whose program declares `{function}` and never defines it"
+        );
+        Failure::new(Kind::Crash, headline).into()
     }
 
     fn no_such_kernel(&self, name: &str) -> Failure {

@@ -1,7 +1,8 @@
 //! A dead or silent worker as a failure.
 
 use crate::device::Capabilities;
-use crate::failure::{Failure, Hint, Kind, Label};
+use crate::execute::Verdict;
+use crate::failure::{Error, Failure, Hint, Kind, Label};
 use crate::progress::Stage;
 use crate::sys::Exit;
 use crate::worker::{Answer, Death, Reply, Trace};
@@ -24,8 +25,8 @@ pub fn unanswered(answer: Answer, doing: &str) -> Failure {
     }
 }
 
-/// The failure of a test whose worker died. `note` follows the case's values.
-pub fn of_test(death: Death, trace: &Trace, capabilities: &Capabilities, note: &str) -> Failure {
+/// The verdict of a test whose worker died. `note` follows the case's values.
+pub fn of_test(death: Death, trace: &Trace, capabilities: &Capabilities, note: &str) -> Verdict {
     let stage = trace.stage.unwrap_or(Stage::Rust);
     let doing = match stage {
         Stage::Kernel => "running the kernel",
@@ -37,7 +38,7 @@ pub fn of_test(death: Death, trace: &Trace, capabilities: &Capabilities, note: &
         failure = failure
             .hint("if it is slow and not stuck, raise `timeout = ..` on the test, or `--timeout`");
     } else if stage != Stage::Rust && capabilities.checks_every_access {
-        failure = Failure::simulator_fault(failure.headline);
+        return Verdict::Ignored(Error::simulator_fault(failure.headline).to_string());
     } else if stage == Stage::Kernel {
         failure = failure.hint(Hint::FatalKernel);
     }
@@ -49,7 +50,7 @@ pub fn of_test(death: Death, trace: &Trace, capabilities: &Capabilities, note: &
     if !trace.described.is_empty() {
         failure = failure.fact(Label::Case, format!("{}{note}", trace.described));
     }
-    failure
+    failure.into()
 }
 
 fn describe(death: Death, trace: &Trace, doing: &str) -> Failure {

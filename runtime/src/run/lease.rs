@@ -83,13 +83,13 @@ impl<'a> Lease<'a> {
                 busy,
             };
         }
-        let (failure, trace) = self.explain_death(job, death, answer.trace);
+        let (verdict, trace) = self.explain_death(job, death, answer.trace);
         let mut output = trace.case_output.text();
         if output.is_empty() {
             output = trace.last_output.text();
         }
         Finished {
-            outcome: failure.into(),
+            outcome: verdict.into(),
             output,
             busy,
         }
@@ -138,7 +138,7 @@ impl<'a> Lease<'a> {
 
         mut death: Death,
         mut trace: Trace,
-    ) -> (Failure, Trace) {
+    ) -> (Verdict, Trace) {
         let capabilities = self.runner.sites[self.site].capabilities();
         let has_sizes = trace
             .case

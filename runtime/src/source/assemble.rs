@@ -58,9 +58,7 @@ pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
         open: Vec::new(),
         lines: 0,
     };
-    for pass in passes {
-        joiner.push(&pass.prelude());
-    }
+
     for (name, value) in &recipe.defines {
         joiner.push(&define_line(name, value)?);
     }
@@ -74,6 +72,7 @@ pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
 
     let mut assembly = joiner.assembly;
     assembly.text += &overrides::epilogue(assembly.overrides.len());
+    add_preludes(&mut assembly, passes);
     let texts: Vec<&str> = listed.iter().map(|(_, text)| text.as_str()).collect();
     assembly.original = texts.join("\n");
     if !assembly.self_contained {
@@ -82,6 +81,22 @@ pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
         }
     }
     Ok(assembly)
+}
+
+fn add_preludes(assembly: &mut Assembly, passes: &[&dyn Pass]) {
+    if passes.is_empty() {
+        return;
+    }
+    let program = format!("{} {}", assembly.text, assembly.options);
+    let mut preludes = String::new();
+    for pass in passes {
+        preludes += &pass.prelude(&program);
+    }
+    let lines = preludes.matches('\n').count();
+    for origin in &mut assembly.origins {
+        origin.start += lines;
+    }
+    assembly.text.insert_str(0, &preludes);
 }
 
 /// The file that a source comes from, if any, and its text.

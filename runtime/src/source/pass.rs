@@ -1,12 +1,15 @@
 //! Edits that are made to a program's text while it is assembled.
 
+/// The macros that a prelude writes its stand-ins for built-ins with.
+pub const STAND_INS: &str = include_str!("stand_ins.cl");
+
 /// One way in which the text that is built departs from the user's.
 ///
 /// A build takes any list of passes and applies them in order. No pass may change the numbers of
 /// the user's lines, because build logs and findings refer to them.
 pub trait Pass {
-    /// Text that goes before the defines and the sources.
-    fn prelude(&self) -> String {
+    /// Text that goes before all else. `program` is the rest of the text, and the options.
+    fn prelude(&self, _program: &str) -> String {
         String::new()
     }
 

@@ -1,6 +1,6 @@
 //! The functions and macros that a kernel uses.
 
-use super::lex::{Class, Token, closing, directives};
+use super::lex::{Class, Token, closing, directives, lex};
 use std::collections::BTreeSet;
 
 /// A function or a macro.
@@ -110,6 +110,33 @@ fn function_definitions<'a>(file: usize, code: &[Token<'a>]) -> Vec<Definition<'
         at = last + 1;
     }
     found
+}
+
+/// A function that a program declares and calls, and does not define.
+pub fn undefined_function(text: &str) -> Option<&str> {
+    let mut code = lex(text);
+    code.retain(|token| token.class != Class::Comment && token.directive.is_none());
+    let defined = function_definitions(0, &code);
+    let is_called = |name: &str| {
+        defined
+            .iter()
+            .any(|function| function.body.iter().any(|token| token.text == name))
+    };
+    let mut at = 2;
+    while at < code.len() {
+        let last = closing(&code, at).unwrap_or(at);
+        let name = code[at - 1].text;
+        let is_declaration = code[at].text == "("
+            && can_name_a_function(&code[at - 1])
+            && code[at - 2].text != "="
+            && code.get(last + 1).is_some_and(|next| next.text == ";");
+        if is_declaration && is_called(name) && defined.iter().all(|function| function.name != name)
+        {
+            return Some(name);
+        }
+        at = last + 1;
+    }
+    None
 }
 
 fn can_name_a_function(token: &Token) -> bool {

@@ -6,10 +6,10 @@ use proptest::prelude::*;
 fn assembled(texts: &[&str]) -> Assembly {
     let recipe = Recipe {
         sources: texts.iter().map(Source::text).collect(),
-        defines: vec![("A".into(), "1".into())],
+        defines: vec![("A".into(), "mul24(1, 1)".into())],
         ..Recipe::default()
     };
-    assemble(&recipe, &[&WorstCaseBuiltins]).unwrap()
+    assemble(&recipe, &[&NarrowProducts]).unwrap()
 }
 
 /// Text that is often almost OpenCL C.

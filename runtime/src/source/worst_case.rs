@@ -1,23 +1,26 @@
-//! The pass that makes the fast built-ins as bad as the specification allows, for `--sanitize`.
+//! The passes that make the fast built-ins as bad as the specification allows.
 
-use super::pass::Pass;
+use super::pass::{Pass, STAND_INS};
 
 const UNARY: [&str; 11] = [
     "cos", "exp", "exp2", "exp10", "log", "log2", "log10", "rsqrt", "sin", "sqrt", "tan",
 ];
 
-/// Replaces `mul24`, `mad24`, `native_*` and `half_*`.
-pub struct WorstCaseBuiltins;
+/// Makes `native_*` and `half_*` coarse.
+pub struct CoarseMath;
 
-impl Pass for WorstCaseBuiltins {
-    fn prelude(&self) -> String {
-        let mut prelude = include_str!("worst_case.cl").to_owned();
-        for name in UNARY {
-            prelude += &coarse_versions(name, "a", &format!("{name}(a)"));
+impl Pass for CoarseMath {
+    fn prelude(&self, program: &str) -> String {
+        if !program.contains("native_") && !program.contains("half_") {
+            return String::new();
         }
-        prelude += &coarse_versions("divide", "a, b", "(a) / (b)");
-        prelude += &coarse_versions("recip", "a", "1.0f / (a)");
-        prelude += &coarse_versions("powr", "a, b", "powr(a, b)");
+        let mut prelude = STAND_INS.to_owned() + include_str!("worst_case.cl");
+        for name in UNARY {
+            prelude += &coarse_versions(name, "a", &format!("{name}(kt_float(a))"));
+        }
+        prelude += &coarse_versions("divide", "a, b", "kt_divide(a, b)");
+        prelude += &coarse_versions("recip", "a", "1.0f / kt_float(a)");
+        prelude += &coarse_versions("powr", "a, b", "kt_powr(a, b)");
         prelude
     }
 }
@@ -30,4 +33,22 @@ fn coarse_versions(name: &str, params: &str, exact: &str) -> String {
         text += &format!("#define {family}_{name}({params}) kt_coarse({exact})\n");
     }
     text
+}
+
+/// Makes `mul24` and `mad24` drop the high bits of their operands.
+pub struct NarrowProducts;
+
+impl NarrowProducts {
+    pub fn applies_to(program: &str) -> bool {
+        program.contains("mul24") || program.contains("mad24")
+    }
+}
+
+impl Pass for NarrowProducts {
+    fn prelude(&self, program: &str) -> String {
+        if !Self::applies_to(program) {
+            return String::new();
+        }
+        STAND_INS.to_owned() + include_str!("narrow.cl")
+    }
 }

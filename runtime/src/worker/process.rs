@@ -4,7 +4,7 @@ use super::frames::{Chunk, Splitter};
 use super::protocol::{FLAG, Reply, Request};
 use super::trace::Trace;
 use crate::files::unique;
-use crate::opencl::LOG_VARIABLE;
+use crate::opencl::{LOG_VARIABLE, OCLGRIND_DEFAULTS};
 use crate::progress::{Stage, Step};
 use crate::sys::{Exit, exit_of};
 use std::io::{self, PipeReader, Read, Write};
@@ -28,13 +28,9 @@ const POLL_TIME: Duration = Duration::from_millis(200);
 const GATHER_TIME: Duration = Duration::from_micros(500);
 
 /// These variables are set for every worker, unless the user has set them.
-const DEFAULTS: [(&str, &str); 4] = [
+const DEFAULTS: [(&str, &str); 1] = [
     // PoCL would otherwise compile a kernel again for every work-group size.
     ("POCL_WORK_GROUP_SPECIALIZATION", "0"),
-    ("OCLGRIND_DATA_RACES", "1"),
-    ("OCLGRIND_UNINITIALIZED", "1"),
-    // The count is per process, and past it every kernel looks clean.
-    ("OCLGRIND_MAX_ERRORS", "2000000000"),
 ];
 
 /// Why a request got no reply.
@@ -124,6 +120,7 @@ impl Worker {
             .envs(
                 DEFAULTS
                     .into_iter()
+                    .chain(OCLGRIND_DEFAULTS)
                     .filter(|(name, _)| env::var_os(name).is_none()),
             )
             .envs(variables.iter().cloned())

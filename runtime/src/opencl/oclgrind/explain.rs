@@ -1,7 +1,7 @@
 //! Oclgrind's findings as a failure that names the test's buffers and the user's lines.
 
 use super::finding::{Finding, buffer_number};
-use crate::failure::{Failure, Headline, Kind, Result};
+use crate::failure::{Error, Failure, Headline, Kind, Result};
 use crate::opencl::guard::Strays;
 use crate::opencl::memory::Memory;
 use crate::opencl::probe::device_address;
@@ -35,12 +35,7 @@ pub fn check(
         return Ok(());
     };
     if first.kind == Kind::Crash {
-        return Err(Failure::simulator_fault(format!(
-            "{} {}",
-            first.title,
-            first.context.join(" ")
-        ))
-        .into());
+        return Err(Error::simulator_fault(first.context.join(" ")));
     }
     let mut buffers = Vec::new();
     for &memory in memories.iter().filter(|memory| !memory.is_image()) {

@@ -8,4 +8,4 @@ mod quirks;
 
 pub use explain::check;
 pub use log::{LOG_VARIABLE, Log};
-pub use quirks::default_group;
+pub use quirks::{OCLGRIND_DEFAULTS, default_group};

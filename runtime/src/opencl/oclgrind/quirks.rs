@@ -2,6 +2,24 @@
 
 use crate::data::Extents;
 
+/// The variables that Oclgrind runs under, unless the user has set them.
+pub const OCLGRIND_DEFAULTS: [(&str, &str); 7] = [
+    ("OCLGRIND_DATA_RACES", "1"),
+    ("OCLGRIND_UNINITIALIZED", "1"),
+    // The count is per process, and past it every kernel looks clean.
+    ("OCLGRIND_MAX_ERRORS", "2000000000"),
+    // Its own sizes are the least that OpenCL allows, and would refuse kernels that hardware runs.
+    ("OCLGRIND_LOCAL_MEM_SIZE", "16777216"),
+    ("OCLGRIND_CONSTANT_MEM_SIZE", "2147483647"),
+    ("OCLGRIND_GLOBAL_MEM_SIZE", "2147483647"),
+    // Without these, the header of version 21.10 does not compile under `-cl-std=CL3.0`.
+    (
+        "OCLGRIND_BUILD_OPTIONS",
+        "-cl-ext=+__opencl_c_fp64,+__opencl_c_int64,+__opencl_c_3d_image_writes,\
+         +__opencl_c_images,+__opencl_c_read_write_images",
+    ),
+];
+
 /// The local size for a launch that gives none. Left to itself, Oclgrind runs groups of one, which
 /// hides races and divergence.
 pub fn default_group(global: Extents) -> Extents {
