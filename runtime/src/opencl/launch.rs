@@ -162,6 +162,8 @@ impl Session {
 
 /// Some drivers crash on more local memory than they have, instead of refusing it.
 fn check_local_memory(queue: &Queue, arguments: &[Argument]) -> Result {
+    /// No GPU has more than this, so a launch that needs more is wrong wherever it is refused.
+    const MOST_ON_A_GPU: usize = 256 << 10;
     let mut needed = 0usize;
     for argument in arguments {
         if let Argument::Local(layout, len) = argument.inner() {
@@ -169,13 +171,14 @@ fn check_local_memory(queue: &Queue, arguments: &[Argument]) -> Result {
         }
     }
     let available = queue.info.local_memory;
-    if needed as u64 > available {
-        let headline = format!(
-            "the launch needs {needed} bytes of local memory, and the device has {available}"
-        );
-        return Err(Failure::new(Kind::Launch, headline).into());
+    if needed as u64 <= available {
+        return Ok(());
     }
-    Ok(())
+    let lack = format!("needs {needed} bytes of local memory, and the device has {available}");
+    if needed <= MOST_ON_A_GPU {
+        return Err(Error::unsupported(lack));
+    }
+    Err(Failure::new(Kind::Launch, format!("the launch {lack}")).into())
 }
 
 /// Each buffer and image among the arguments, once. One that has no name gets its parameter's.
