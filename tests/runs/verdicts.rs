@@ -73,3 +73,25 @@ fn a_mistake_in_a_test_is_a_failure() {
         "{message}"
     );
 }
+
+#[test]
+fn correct_kernels_pass_on_oclgrind_and_with_the_worst_built_ins() {
+    check("--device CPU --sanitize sanitized::", 36);
+}
+
+#[test]
+fn a_device_with_too_little_local_memory_ignores_the_test_as_rusticl_does() {
+    suite(VERDICTS, "--device rusticl much_local_memory")
+        .passes()
+        .says("1 x needs 49152 bytes of local memory");
+}
+
+#[test]
+fn nothing_passes_on_oclgrind_if_its_log_cannot_be_written() {
+    // Under this limit every write to a file fails, as on a full disk.
+    let script = format!("ulimit -f 0; exec '{FAULTS}' --device oclgrind right reads_past_end");
+    let output = clean("sh").args(["-c", &script]).fails();
+    output
+        .says("0 passed; 2 failed")
+        .says("Oclgrind cannot write its log");
+}

@@ -48,6 +48,11 @@ pub fn execute(
     let Some(session) = &test.session else {
         return outcome;
     };
+    if let Verdict::Passed = outcome.verdict
+        && let Err(error) = session.context.check_log()
+    {
+        outcome.verdict = error.into_failure().into();
+    }
     if let (Purpose::ListMutants, Verdict::Passed) = (&job.purpose, &outcome.verdict) {
         match session.mutants() {
             Ok(mutants) => outcome.mutants = mutants,

@@ -2,14 +2,16 @@
 
 use super::discover::find_devices;
 use super::oclgrind::Log;
+use super::probe::provoke_finding;
 use super::program::Program;
 use super::queue::Queue;
 use super::refused::refused;
 use crate::device::{DeviceInfo, DeviceKind};
-use crate::failure::{Kind, Result};
+use crate::failure::{Failure, Kind, Result};
 use opencl3::context::Context as RawContext;
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::env;
 use std::ptr;
 use std::rc::Rc;
 
@@ -60,6 +62,26 @@ impl Context {
                 .map_err(refused(Kind::Launch, "finish its queue"))?;
         }
         Ok(())
+    }
+
+    /// Fails if a finding could have been lost. Oclgrind says nothing when it cannot write its log,
+    /// and writes no more after that. So if one more finding arrives, all before it have.
+    pub fn check_log(&self) -> Result {
+        let Some(log) = &self.oclgrind else {
+            return Ok(());
+        };
+        provoke_finding(&self.queues[0]);
+        if !log.borrow_mut().take_findings().is_empty() {
+            return Ok(());
+        }
+        self.taint();
+        let folder = env::temp_dir();
+        Err(Failure::setup(format!(
+            "Oclgrind cannot write its log in {}, so its findings would be lost",
+            folder.display()
+        ))
+        .hint("free some space there, or set `TMPDIR` to another folder")
+        .into())
     }
 
     /// Whether a kernel has written outside its buffers or was aborted. Nothing in the process can

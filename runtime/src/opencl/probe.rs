@@ -109,6 +109,12 @@ pub fn device_address(queue: &Queue, buffer: cl_mem) -> Option<u64> {
     Some(run_probe(queue, text, "", Some(buffer), 1)?[0])
 }
 
+/// Makes Oclgrind report a finding, with a read past the end of a buffer.
+pub fn provoke_finding(queue: &Queue) {
+    let text = "__kernel void kt_probe(__global ulong *out) { out[0] = out[1]; }";
+    run_probe(queue, text, "", None, 1);
+}
+
 /// Runs one work-item of `kt_probe`, which writes `count` answers. `buffer` is its second argument.
 fn run_probe(
     queue: &Queue,

@@ -68,6 +68,9 @@ pub fn prepare_worker() {
     };
     // SAFETY: `none` is a valid limit that outlives the call.
     unsafe { libc::setrlimit(libc::RLIMIT_CORE, &none) };
+    // A write past a limit on file sizes should fail as one to a full disk does, and not kill.
+    // SAFETY: ignoring a signal has no preconditions.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     // A CPU driver's threads would otherwise preempt the one that wakes them while it holds their
     // lock, several times in each launch.
     #[cfg(target_os = "linux")]
