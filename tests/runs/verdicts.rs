@@ -95,3 +95,8 @@ fn nothing_passes_on_oclgrind_if_its_log_cannot_be_written() {
         .says("0 passed; 2 failed")
         .says("Oclgrind cannot write its log");
 }
+
+#[test]
+fn what_the_specification_leaves_open_is_accepted() {
+    check("--device CPU optional::", 4);
+}

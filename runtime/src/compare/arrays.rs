@@ -1,7 +1,7 @@
 //! Finding the elements of one array that differ from another.
 
 use super::bounds::{Bounds, Closeness, Rule};
-use crate::data::{Array, Extents, Leaf, Number, Scalar};
+use crate::data::{Array, Extents, Flushing, Leaf, Number, Scalar};
 use std::collections::HashMap;
 use std::ptr;
 
@@ -76,12 +76,7 @@ pub struct Comparer<'a> {
 }
 
 impl<'a> Comparer<'a> {
-    pub fn new(
-        got: &'a Array,
-        expected: &'a Array,
-        rule: &'a Rule,
-        flushes_subnormals: bool,
-    ) -> Self {
+    pub fn new(got: &'a Array, expected: &'a Array, rule: &'a Rule, flushing: Flushing) -> Self {
         let mut bounds = Vec::with_capacity(got.layout.leaves.len());
         // Leaves without bounds of their own share one largest value, which is found once.
         let mut shared_largest = None;
@@ -97,7 +92,7 @@ impl<'a> Comparer<'a> {
                 stored: stored.scalar,
                 wide: stored.scalar != leaf.scalar,
                 largest,
-                flushes_subnormals,
+                flushing,
             });
         }
         let needs_widening = rule.judge.is_some() && !ptr::eq(got.layout, expected.layout);
@@ -233,7 +228,7 @@ fn largest(array: &Array, like: &Leaf) -> f64 {
 }
 
 /// Compares two arrays of equal length.
-pub fn compare(got: &Array, expected: &Array, rule: &Rule, flushes_subnormals: bool) -> Comparison {
+pub fn compare(got: &Array, expected: &Array, rule: &Rule, flushing: Flushing) -> Comparison {
     let equal_bytes_agree = ptr::eq(got.layout, expected.layout)
         && rule.judge.is_none()
         && got.layout.leaves.iter().all(|leaf| leaf.judge.is_none());
@@ -241,9 +236,9 @@ pub fn compare(got: &Array, expected: &Array, rule: &Rule, flushes_subnormals: b
         return Comparison::default();
     }
     if rule.tolerance.unordered {
-        return compare_unordered(got, expected, flushes_subnormals);
+        return compare_unordered(got, expected, flushing);
     }
-    let comparer = Comparer::new(got, expected, rule, flushes_subnormals);
+    let comparer = Comparer::new(got, expected, rule, flushing);
     let mut comparison = Comparison::default();
     if equal_bytes_agree && got.layout.builtin == Some((Scalar::F32, 1)) && !rule.tolerance.bits {
         compare_floats(&comparer, &mut comparison);
@@ -307,7 +302,7 @@ fn compare_floats(comparer: &Comparer, comparison: &mut Comparison) {
     }
 }
 
-fn compare_unordered(got: &Array, expected: &Array, flushes_subnormals: bool) -> Comparison {
+fn compare_unordered(got: &Array, expected: &Array, flushing: Flushing) -> Comparison {
     let key = |array: &Array, index: usize| {
         let mut key = Vec::new();
         for (stored, leaf) in got.layout.leaves.iter().zip(&array.layout.leaves) {
@@ -315,7 +310,7 @@ fn compare_unordered(got: &Array, expected: &Array, flushes_subnormals: bool) ->
                 key.push(canonical(
                     array.number(index, leaf),
                     stored.scalar,
-                    flushes_subnormals,
+                    flushing,
                 ));
             }
         }
@@ -341,7 +336,7 @@ fn compare_unordered(got: &Array, expected: &Array, flushes_subnormals: bool) ->
 }
 
 /// Bits that are equal for exactly the values that an exact comparison takes for equal.
-fn canonical(number: Number, stored: Scalar, flushes_subnormals: bool) -> u64 {
+fn canonical(number: Number, stored: Scalar, flushing: Flushing) -> u64 {
     let value = match number {
         Number::Int(value) => return value as u64,
         Number::Float(value) => value,
@@ -349,7 +344,7 @@ fn canonical(number: Number, stored: Scalar, flushes_subnormals: bool) -> u64 {
     if value.is_nan() {
         return u64::MAX;
     }
-    if flushes_subnormals && stored == Scalar::F32 && stored.is_subnormal(value) {
+    if flushing.may_flush(stored, value) {
         return 0;
     }
     // Adding zero turns a negative zero into a positive one.
@@ -365,6 +360,6 @@ pub fn zeros_would_pass(got: &Array, expected: &Array, rule: &Rule) -> Option<bo
     };
     let first = (0..expected.len()).find(|&index| !is_zero(index))?;
     let zero = Array::zeroed(got.layout, Extents::line(1));
-    let comparer = Comparer::new(&zero, expected, rule, false);
+    let comparer = Comparer::new(&zero, expected, rule, Flushing::NONE);
     Some((first..expected.len()).all(|index| comparer.agree(0, index)))
 }

@@ -1,6 +1,6 @@
 //! Whether one value is close enough to another. Every comparison of numbers ends here.
 
-use crate::data::{Judge, Number, Scalar, Tolerance};
+use crate::data::{Flushing, Judge, Number, Scalar, Tolerance};
 use crate::failure::{Result, refuse};
 
 /// Everything that one `#[result(..)]` says about comparing.
@@ -73,8 +73,7 @@ pub struct Bounds {
     pub wide: bool,
     /// The largest finite expected magnitude, for `rel_to_max`.
     pub largest: f64,
-    /// Whether the device may give zero for a subnormal result.
-    pub flushes_subnormals: bool,
+    pub flushing: Flushing,
 }
 
 /// How near two values are.
@@ -134,10 +133,7 @@ impl Bounds {
     }
 
     fn is_flushed(&self, got: f64, expected: f64) -> bool {
-        self.flushes_subnormals
-            && self.stored == Scalar::F32
-            && got == 0.0
-            && self.stored.is_subnormal(expected)
+        got == 0.0 && self.flushing.may_flush(self.stored, expected)
     }
 
     /// Whether `got` is a wider reference rounded to the stored type, which no kernel can beat.

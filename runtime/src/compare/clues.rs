@@ -3,7 +3,7 @@
 use super::arrays::Comparer;
 use super::bounds::ulp_size;
 use super::evidence::Evidence;
-use crate::data::Array;
+use crate::data::{Array, Flushing};
 use crate::failure::{Clue, Symptom, ValueClass};
 
 /// Fewer elements than this show no pattern.
@@ -29,7 +29,7 @@ fn in_values(evidence: &Evidence, wrong: &[usize]) -> Option<Clue> {
     let expected = evidence
         .expected
         .filter(|_| evidence.symptom == Symptom::Value)?;
-    let comparer = Comparer::new(evidence.got, expected, evidence.rule, false);
+    let comparer = Comparer::new(evidence.got, expected, evidence.rule, Flushing::NONE);
     if let Some(clue) = just_outside(evidence, &comparer) {
         return Some(clue);
     }

@@ -4,7 +4,7 @@ use super::arrays::{Margin, compare};
 use super::bounds::Rule;
 use super::evidence::Evidence;
 use super::explain::{explain, show_place};
-use crate::data::{Array, Element, Tolerance, from_bytes};
+use crate::data::{Array, Element, Flushing, Tolerance, from_bytes};
 use crate::failure::{Detail, Failure, Kind, Result, Symptom};
 use crate::limits::LISTED_MISMATCHES;
 use crate::text::{counted, short};
@@ -157,7 +157,7 @@ impl Differences {
         path: &dyn Fn(usize) -> String,
         rule: &Rule,
     ) {
-        let comparison = &compare(got, expected, rule, false);
+        let comparison = &compare(got, expected, rule, Flushing::NONE);
         self.compared += got.len();
         if comparison.wrong.is_empty() {
             return;

@@ -1,5 +1,5 @@
 use super::*;
-use crate::data::{Array, Element, Half, Scalar, Tolerance};
+use crate::data::{Array, Element, Flushing, Half, Scalar, Tolerance};
 use proptest::num::f32 as floats;
 use proptest::prelude::*;
 
@@ -20,7 +20,7 @@ fn wrong<G: Element, E: Element>(got: &[G], expected: &[E], tolerance: Tolerance
             tolerance,
             judge: None,
         },
-        false,
+        Flushing::NONE,
     );
     comparison
         .wrong
@@ -166,11 +166,17 @@ fn a_subnormal_may_be_flushed_only_where_the_device_flushes() {
         Array::from_slice(&[1e-40, f32::MIN_POSITIVE]),
     );
     assert_eq!(
-        [true, false].map(
-            |flushes| compare(&got, &expected, &Rule::default(), flushes)
-                .wrong
-                .len()
-        ),
+        [true, false].map(|single| compare(
+            &got,
+            &expected,
+            &Rule::default(),
+            Flushing {
+                single,
+                ..Flushing::NONE
+            }
+        )
+        .wrong
+        .len()),
         [1, 2]
     );
 }

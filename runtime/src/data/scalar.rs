@@ -97,8 +97,13 @@ impl Scalar {
 
     /// Whether `value` is not zero, yet smaller than any normal number of this float type.
     pub fn is_subnormal(self, value: f64) -> bool {
+        value != 0.0 && value.abs() < self.least_normal()
+    }
+
+    /// The least positive normal number of this float type.
+    pub fn least_normal(self) -> f64 {
         let (_, max_exponent) = self.float_format();
-        value != 0.0 && value.abs() < 2f64.powi(2 - max_exponent) / 2.0
+        2f64.powi(2 - max_exponent) / 2.0
     }
 
     /// Reads the encoding at the start of `bytes`.

@@ -17,4 +17,4 @@ pub use inputs::{BufferParam, BufferSpec, Inputs, Role, TypedBuffer};
 pub use listing::{Combination, KnownFailure, Listing, Needs};
 pub use plan::{Accuracy, ArgSource, ExactValues, Launch, Plan, seconds};
 pub use registry::{Form, ReferenceKind, TestFunction, Variant, functions};
-pub use scope::{Body, GlobalId, Lent, Scope, flush_subnormals};
+pub use scope::{Body, GlobalId, Lent, Scope};

@@ -2,7 +2,7 @@
 
 use super::inputs::{Contents, TypedBuffer};
 use crate::api::{Device, Platform};
-use crate::data::{Array, Element, Extents, Image, Scalar};
+use crate::data::{Array, Element, Extents, Flushing, Image};
 use crate::failure::Result;
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
@@ -35,8 +35,8 @@ pub struct Scope<'a> {
     pub(crate) ids: (Extents, [usize; 3]),
     /// The devices of a test that has host code of its own.
     pub(crate) platform: Option<Platform>,
-    /// Whether the body is computing what a device that flushes subnormal inputs would.
-    pub(crate) flushed: bool,
+    /// The types whose subnormal inputs the body is to see as zero.
+    pub(crate) flushing: Flushing,
 }
 
 impl<'a> Scope<'a> {
@@ -91,8 +91,8 @@ impl<'a> Scope<'a> {
 
     /// A single value as the body is to see it.
     pub fn scalar<T: Element>(&self, value: T) -> T {
-        if self.flushed
-            && let Some(flushed) = flush_subnormals(&Array::from_slice(&[value]))
+        if self.flushing != Flushing::NONE
+            && let Some(flushed) = self.flushing.flushed(&Array::from_slice(&[value]))
         {
             return flushed.as_slice()[0];
         }
@@ -127,26 +127,6 @@ impl<T: Element> TypedBuffer<T> {
         };
         Image::copy_of(self.get(), array.shape)
     }
-}
-
-/// A copy with its `f32` subnormals set to zero, if it has any.
-pub fn flush_subnormals(array: &Array) -> Option<Array> {
-    const SIGN: u64 = 1 << 31;
-    let mut flushed = None;
-    for leaf in array
-        .layout
-        .leaves
-        .iter()
-        .filter(|leaf| leaf.scalar == Scalar::F32)
-    {
-        for index in 0..array.len() {
-            if Scalar::F32.is_subnormal(array.number(index, leaf).to_f64()) {
-                let copy = flushed.get_or_insert_with(|| array.clone());
-                copy.set_bits(index, leaf, array.bits(index, leaf) & SIGN);
-            }
-        }
-    }
-    flushed
 }
 
 /// An image that the body may write. Its pixels are copied back when the call ends.

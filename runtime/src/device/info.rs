@@ -64,6 +64,8 @@ pub struct DeviceInfo {
     pub spirv: bool,
     /// Whether it keeps `f32` subnormals instead of flushing them.
     pub subnormals: bool,
+    /// Whether it computes in `half`, and flushes subnormals there.
+    pub flushes_half: bool,
     pub embedded_profile: bool,
     /// The most work-items in a group.
     pub max_group: usize,

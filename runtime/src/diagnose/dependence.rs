@@ -7,6 +7,7 @@ use super::conditions::Conditions;
 use super::poison::{blanked, kept};
 use super::run::Run;
 use crate::compare::{Rule, compare};
+use crate::data::Flushing;
 use crate::failure::{Detail, Failure, Hint, Kind, Result};
 use crate::text::counted;
 
@@ -55,7 +56,7 @@ fn explain(first: &Run, second: &Run, output: usize, listed: usize) -> Failure {
     let theirs = blanked(theirs, &unwritten);
     let mut changed = Vec::new();
     if ours.len() == theirs.len() {
-        changed = compare(&ours, &theirs, &Rule::default(), false).wrong;
+        changed = compare(&ours, &theirs, &Rule::default(), Flushing::NONE).wrong;
     }
     let mut rows = Vec::new();
     for place in changed.iter().take(listed) {

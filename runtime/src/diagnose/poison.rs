@@ -1,7 +1,7 @@
 //! What an output holds before the kernel runs, and what two runs with different poison show.
 
 use crate::compare::{Place, Rule, compare};
-use crate::data::{Array, Extents, Layout, Number, Scalar};
+use crate::data::{Array, Extents, Flushing, Layout, Number, Scalar};
 use crate::sys;
 
 /// One poison can equal a true value, so an element counts as unwritten only if it keeps two.
@@ -144,7 +144,9 @@ pub fn differ(first: &Array, second: &Array, unordered: bool) -> bool {
     }
     let mut exact = Rule::default();
     exact.tolerance.unordered = unordered;
-    !compare(first, second, &exact, false).wrong.is_empty()
+    !compare(first, second, &exact, Flushing::NONE)
+        .wrong
+        .is_empty()
 }
 
 /// A copy with zeros in these places.

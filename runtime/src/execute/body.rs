@@ -1,8 +1,8 @@
 //! Calling a test's body with copies of the buffers that it may write.
 
 use crate::api::Platform;
-use crate::data::{Array, Extents};
-use crate::declare::{Body, BufferParam, Inputs, Lent, Role, Scope, flush_subnormals};
+use crate::data::{Array, Extents, Flushing};
+use crate::declare::{Body, BufferParam, Inputs, Lent, Role, Scope};
 use crate::diagnose::{Poison, Run};
 use crate::failure::{Result, catch};
 use std::cell::Cell;
@@ -11,8 +11,8 @@ use std::cell::Cell;
 pub struct Call<'a> {
     /// What its outputs start with.
     pub poison: Poison,
-    /// Whether subnormal inputs are set to zero.
-    pub flushed: bool,
+    /// The types whose subnormal inputs are set to zero.
+    pub flushing: Flushing,
     /// What the device wrote, for results that the body asserts on.
     pub asserted: Option<&'a Run>,
     /// The global size and the offset that `GlobalId` runs over.
@@ -25,7 +25,7 @@ impl Default for Call<'_> {
     fn default() -> Self {
         Self {
             poison: Poison::First,
-            flushed: false,
+            flushing: Flushing::NONE,
             asserted: None,
             ids: (Extents::line(0), [0; 3]),
             platform: None,
@@ -61,7 +61,7 @@ pub fn call(body: &mut Body, inputs: &Inputs, call: Call) -> Result<Vec<Option<A
         lent,
         ids: call.ids,
         platform: call.platform,
-        flushed: call.flushed,
+        flushing: call.flushing,
     };
     catch(|| body(&scope))?;
     drop(scope);
@@ -80,11 +80,7 @@ fn own_copy(buffer: &BufferParam, call: &Call) -> Option<Array> {
                 .array(buffer.spec.wide.unwrap_or(initial.layout), initial.shape),
         );
     }
-    let flushed = if call.flushed {
-        flush_subnormals(initial)
-    } else {
-        None
-    };
+    let flushed = call.flushing.flushed(initial);
     if let Some(wide) = buffer.spec.wide {
         return Some(flushed.as_ref().unwrap_or(initial).converted(wide));
     }

@@ -11,7 +11,7 @@ use super::tally::Tally;
 use super::test::Test;
 use super::vote::{Standing, vote};
 use crate::compare::{Comparison, Evidence, Place, Rule, compare, explain, explain_unwritten};
-use crate::data::Array;
+use crate::data::{Array, Flushing};
 use crate::declare::{Body, Inputs, Plan, Role};
 use crate::diagnose::{
     Conditions, Diagnosis, Judgement, Output, Placement, Poison, Repeatable, Run, Unwritten,
@@ -37,6 +37,7 @@ pub struct DeclarativeCase<'a, 'body> {
     reference_launches: Vec<BoundLaunch<'a>>,
     body: &'a mut Body<'body>,
     tally: &'a mut Tally,
+    flushing: Flushing,
     /// The reference's results, once they are computed, unless they depend on the device's.
     expected: Option<Expected>,
     /// The grid of the last launch, once there has been one.
@@ -83,6 +84,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             reference_launches: bind_all(session, program, &plan.reference_launches, inputs)?,
             body,
             tally,
+            flushing: program.flushing,
             expected: None,
             grid: None,
             recorded: None,
@@ -202,7 +204,10 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             ended: Ok(()),
         };
         self.session.progress.repeating();
-        if self.run_reference(conditions, false, Some(&run)).is_err() {
+        if self
+            .run_reference(conditions, Flushing::NONE, Some(&run))
+            .is_err()
+        {
             idle = Idle::Noticed;
         }
         self.tally.note_idle(idle);
@@ -225,15 +230,11 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
         self.inputs.buffers[buffer].spec.name
     }
 
-    fn flushes_subnormals(&self) -> bool {
-        !self.session.queue().info.subnormals || self.plan.recipe.allows_flushing()
-    }
-
     /// Runs the body or the other kernel. `run` is what a body that asserts is given.
     fn run_reference(
         &mut self,
         conditions: Conditions,
-        flushed: bool,
+        flushing: Flushing,
         run: Option<&Run>,
     ) -> Result<Computed> {
         if let Reference::Kernel = self.test.job.reference {
@@ -252,7 +253,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
         self.session.progress.enter(Stage::Rust);
         let call = Call {
             poison: conditions.poison,
-            flushed,
+            flushing,
             asserted: run,
             ids: self.launches[self.launches.len() - 1]
                 .geometry
@@ -277,13 +278,21 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             poison: Poison::Second,
             placement,
         };
-        Ok(Expected::new(self.run_reference(conditions, false, run)?))
+        Ok(Expected::new(self.run_reference(
+            conditions,
+            Flushing::NONE,
+            run,
+        )?))
     }
 
     fn confirm(&mut self, expected: &mut Expected, run: &Run) -> Result {
         self.session.progress.repeating();
         expected.confirm(self.inputs, self.plan, &mut |poison| {
-            self.run_reference(run.conditions.with_poison(poison), false, Some(run))
+            self.run_reference(
+                run.conditions.with_poison(poison),
+                Flushing::NONE,
+                Some(run),
+            )
         })
     }
 
@@ -385,10 +394,10 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
     }
 
     fn compare_values(&mut self, pair: Pair) -> Option<Failure> {
-        let flushes = self.flushes_subnormals();
-        let mut comparison = compare(pair.got, pair.expected, pair.rule, flushes);
+        let flushing = self.flushing;
+        let mut comparison = compare(pair.got, pair.expected, pair.rule, flushing);
         let mut admitted = None;
-        if !comparison.wrong.is_empty() && flushes {
+        if !comparison.wrong.is_empty() && flushing != Flushing::NONE {
             admitted = self.expected_with_flushing(pair);
         }
         let pair = Pair {
@@ -396,7 +405,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             ..pair
         };
         if admitted.is_some() {
-            comparison = compare(pair.got, pair.expected, pair.rule, flushes);
+            comparison = compare(pair.got, pair.expected, pair.rule, flushing);
         }
         if !comparison.wrong.is_empty() {
             return Some(self.explain(pair, Symptom::Value, &comparison));
@@ -420,12 +429,15 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
         self.session.progress.repeating();
         let conditions = pair.run.conditions.with_poison(Poison::Second);
         // Zeros may be outside what the body accepts, and then there is nothing to admit.
-        let flushed = self.run_reference(conditions, true, Some(pair.run)).ok()?;
+        let flushed = self
+            .run_reference(conditions, self.flushing, Some(pair.run))
+            .ok()?;
         Some(admit_flushing(
             pair.got,
             pair.expected,
             result(&flushed, pair.buffer),
             pair.rule,
+            self.flushing,
         ))
     }
 
@@ -466,7 +478,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
     /// A run is right if this device is with the majority of itself and `others`.
     fn judge_by_devices(&mut self, run: &Run, others: &[(String, Recording)]) -> Result<Judgement> {
         let inputs = fingerprint(self.inputs);
-        let flushes = self.flushes_subnormals();
+        let flushing = self.flushing;
         for &(buffer, ref rule) in &self.plan.rules {
             let got = run.values(buffer);
             let mut theirs = Vec::new();
@@ -479,7 +491,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
                 return Err(Error::unsupported("no other device ran the same cases"));
             }
             let standing = vote(got, theirs, &|a, b| {
-                compare(a, b, rule, flushes).wrong.is_empty()
+                compare(a, b, rule, flushing).wrong.is_empty()
             });
             let (Standing::Majority(expected) | Standing::Minority { expected, .. }) = &standing;
             let failure = self.compare_values(Pair {

@@ -1,7 +1,7 @@
 //! Whether a test would notice a kernel that does nothing.
 
 use crate::compare::{Rule, compare};
-use crate::data::Array;
+use crate::data::{Array, Flushing};
 use crate::failure::{Failure, Kind};
 
 /// What one result would show of a kernel that does nothing. The variants are in ascending order of
@@ -26,7 +26,10 @@ pub enum Idle {
 impl Idle {
     /// For a result that starts as `initial` and should become `expected`.
     pub fn of_in_out(name: &'static str, initial: &Array, expected: &Array, rule: &Rule) -> Self {
-        if !compare(initial, expected, rule, false).wrong.is_empty() {
+        if !compare(initial, expected, rule, Flushing::NONE)
+            .wrong
+            .is_empty()
+        {
             return Self::Noticed;
         }
         // A body that computes a round trip in floats comes back only to within its rounding.
@@ -34,7 +37,7 @@ impl Idle {
         if initial.layout.leaves[0].scalar.is_float() {
             rounding.tolerance.rel_to_max = Some(1e-6);
         }
-        if !compare(initial, expected, &rounding, false)
+        if !compare(initial, expected, &rounding, Flushing::NONE)
             .wrong
             .is_empty()
         {

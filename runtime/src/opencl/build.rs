@@ -7,12 +7,13 @@ use super::program::Program;
 use super::queue::Queue;
 use super::session::Session;
 use super::{probe, query};
+use crate::data::Flushing;
 use crate::failure::{Error, Failure, Kind, Label, Result, refuse};
 use crate::progress::Stage;
 use crate::signature::Signature;
 use crate::source::{
     Assembly, CoarseMath, ForOclgrind, MarkBranches, Mutant, NarrowProducts, Pass, Recipe,
-    assemble, liveness_probe, mutants, override_kernel, rewrite_log,
+    assemble, calls_fast_math, liveness_probe, mutants, override_kernel, rewrite_log,
 };
 use opencl3::error_codes::CL_INVALID_BUILD_OPTIONS;
 use opencl3::kernel::Kernel as RawKernel;
@@ -270,11 +271,23 @@ impl Build<'_> {
         signatures
     }
 
+    fn flushing(&self) -> Flushing {
+        let Origin { recipe, assembly } = &**self.origin;
+        let device = &self.queues[0].info;
+        let by_option = recipe.allows_flushing();
+        Flushing {
+            half: device.flushes_half,
+            single: by_option || !device.subnormals || calls_fast_math(&assembly.text),
+            double: by_option,
+        }
+    }
+
     fn program(&self, raw: RawProgram, signatures: Vec<Signature>, log: String) -> Program {
         Program {
             origin: self.origin.clone(),
             log,
             signatures,
+            flushing: self.flushing(),
             queues: self.queues.to_vec(),
             kernels: RefCell::default(),
             raw,

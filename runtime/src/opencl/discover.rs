@@ -105,6 +105,10 @@ fn describe(platform: &Platform, device: Device, position: Position) -> DeviceIn
         subnormals: device
             .single_fp_config()
             .is_ok_and(|config| config & CL_FP_DENORM != 0),
+        flushes_half: extensions.contains("cl_khr_fp16")
+            && device
+                .half_fp_config()
+                .is_ok_and(|config| config & CL_FP_DENORM == 0),
         embedded_profile: device
             .profile()
             .is_ok_and(|profile| profile == "EMBEDDED_PROFILE"),

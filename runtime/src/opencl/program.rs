@@ -2,6 +2,7 @@
 
 use super::compile::kernel_names;
 use super::kernel::{Kernel, Origin};
+use crate::data::Flushing;
 use crate::source::undefined_function;
 
 use super::query::{self, as_written};
@@ -19,6 +20,8 @@ pub struct Program {
     /// What the compiler said, with places given in the user's files.
     pub log: String,
     pub signatures: Vec<Signature>,
+    /// Where its kernels may take a subnormal number for zero.
+    pub flushing: Flushing,
     /// The queues of the devices that it is built for.
     pub(super) queues: Vec<Rc<Queue>>,
     pub(super) kernels: RefCell<Vec<Rc<Kernel>>>,

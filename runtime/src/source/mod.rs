@@ -38,4 +38,4 @@ pub use reachable::undefined_function;
 pub use read::package_root;
 pub use recipe::{Recipe, assumes_finite};
 pub use usage::{KernelText, Usage};
-pub use worst_case::{CoarseMath, NarrowProducts};
+pub use worst_case::{CoarseMath, NarrowProducts, calls_fast_math};

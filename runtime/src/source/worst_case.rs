@@ -6,6 +6,23 @@ const UNARY: [&str; 11] = [
     "cos", "exp", "exp2", "exp10", "log", "log2", "log10", "rsqrt", "sin", "sqrt", "tan",
 ];
 
+/// Whether a program names a `native_*` or `half_*` function. Those need not keep subnormals.
+pub fn calls_fast_math(program: &str) -> bool {
+    for family in ["native_", "half_"] {
+        for (at, _) in program.match_indices(family) {
+            let rest = &program[at + family.len()..];
+            if UNARY
+                .iter()
+                .chain(&["divide", "recip", "powr"])
+                .any(|name| rest.starts_with(name))
+            {
+                return true;
+            }
+        }
+    }
+    false
+}
+
 /// Makes `native_*` and `half_*` coarse.
 pub struct CoarseMath;
 

@@ -42,23 +42,21 @@ pub fn measure(
         return Err(Error::unsupported("needs cl_khr_fp16"));
     }
     let tolerance = tolerance(accuracy, scalar, device.embedded_profile)?;
-    let flushes = scalar == Scalar::F32 && (!device.subnormals || recipe.allows_flushing());
-    let finite_only = test.job.finite_only;
-    let meter = Meter::new(
-        accuracy,
-        scalar,
-        tolerance,
-        flushes,
-        finite_only,
-        session.policy.listed,
-    );
-
     let mut recipe = recipe.clone();
     recipe
         .sources
         .push(Source::generated(wrapper(accuracy, returns, needs_half)));
     let program = session.build(&recipe, slice::from_ref(session.queue()))?;
     let kernel = session.kernel(&program, WRAPPER)?;
+    let finite_only = test.job.finite_only;
+    let meter = Meter::new(
+        accuracy,
+        scalar,
+        tolerance,
+        program.flushing,
+        finite_only,
+        session.policy.listed,
+    );
     let launcher = Launcher {
         session,
         kernel,

@@ -1,8 +1,8 @@
 //! The errors of a function's results, in ULPs, with the allowances of the conformance tests.
 
 use crate::compare::{Bounds, Closeness, ulp_size};
-use crate::data::{Array, Extents, Number, Scalar, Tolerance};
-use crate::declare::{Accuracy, flush_subnormals};
+use crate::data::{Array, Extents, Flushing, Number, Scalar, Tolerance};
+use crate::declare::Accuracy;
 use crate::failure::{Result, catch};
 use std::cell::LazyCell;
 use std::ops::Range;
@@ -83,7 +83,7 @@ impl<'a> Meter<'a> {
         accuracy: &'a Accuracy<'a>,
         stored: Scalar,
         tolerance: Tolerance,
-        flushes_subnormals: bool,
+        flushing: Flushing,
         finite_only: bool,
         listed: usize,
     ) -> Self {
@@ -92,7 +92,7 @@ impl<'a> Meter<'a> {
             stored,
             wide: true,
             largest: 0.0,
-            flushes_subnormals,
+            flushing,
         };
         Self {
             accuracy,
@@ -142,7 +142,7 @@ impl<'a> Meter<'a> {
         let mut worst = errors.worst_ulps();
         for (row, (&got, &expected)) in got.iter().zip(&expected).enumerate() {
             let mut distance = self.distance(got, expected);
-            if !distance.is_within && self.bounds.flushes_subnormals {
+            if !distance.is_within && self.bounds.flushing != Flushing::NONE {
                 let mut others = flushed
                     .iter()
                     .map(|references| self.distance(got, references[row]));
@@ -176,7 +176,12 @@ impl<'a> Meter<'a> {
 
     /// A device may flush any subset of its operands. Each alone and all together are tried.
     fn flushed_references(&self, columns: &[Array]) -> Vec<Vec<f64>> {
-        let flush = |column: &Array| flush_subnormals(column).unwrap_or_else(|| column.clone());
+        let flush = |column: &Array| {
+            self.bounds
+                .flushing
+                .flushed(column)
+                .unwrap_or_else(|| column.clone())
+        };
         let all_flushed: Vec<Array> = columns.iter().map(flush).collect();
         let mut references = Vec::new();
         if columns.len() > 1 {
@@ -231,9 +236,14 @@ impl<'a> Meter<'a> {
 
     /// Whether some result within the bound is subnormal, and the device may give zero for that.
     fn may_flush(&self, expected: f64) -> bool {
-        let slack =
-            self.bounds.tolerance.ulp.unwrap_or(0.0) * ulp_size(self.bounds.stored, expected);
-        self.bounds.flushes_subnormals && expected.abs() - slack < f32::MIN_POSITIVE.into()
+        let Bounds {
+            tolerance,
+            stored,
+            flushing,
+            ..
+        } = self.bounds;
+        let slack = tolerance.ulp.unwrap_or(0.0) * ulp_size(stored, expected);
+        flushing.applies_to(stored) && expected.abs() - slack < stored.least_normal()
     }
 }
 
