@@ -16,7 +16,8 @@ fn check(flags: &str, fewest: usize) -> Vec<serde_json::Value> {
             _ => "passed".to_owned(),
         };
         let got = test["kind"].as_str().or(test["status"].as_str()).unwrap();
-        if got != wanted {
+        let lacks_half = test["reason"] == "needs cl_khr_fp16";
+        if got != wanted && !lacks_half {
             let why = test["message"].as_str().or(test["reason"].as_str());
             wrong += &format!("{name} is {got}:\n{}\n", why.unwrap_or_default());
         }
@@ -98,5 +99,5 @@ fn nothing_passes_on_oclgrind_if_its_log_cannot_be_written() {
 
 #[test]
 fn what_the_specification_leaves_open_is_accepted() {
-    check("--device CPU optional::", 4);
+    check("--device CPU optional::", 9);
 }

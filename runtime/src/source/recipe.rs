@@ -15,6 +15,9 @@ const FLUSHING_OPTIONS: [&str; 3] = [
     "-cl-fast-relaxed-math",
 ];
 
+/// Options that give the math functions wider bounds.
+const RELAXING_OPTIONS: [&str; 2] = ["-cl-unsafe-math-optimizations", "-cl-fast-relaxed-math"];
+
 /// A program with more sources than this is named after its last one.
 const NAMED_SOURCES: usize = 3;
 
@@ -35,6 +38,10 @@ impl Recipe {
     /// Whether the options let a device flush subnormal numbers to zero.
     pub fn allows_flushing(&self) -> bool {
         has_any_option(&self.options, &FLUSHING_OPTIONS)
+    }
+
+    pub fn relaxes_math(&self) -> bool {
+        has_any_option(&self.options, &RELAXING_OPTIONS)
     }
 
     /// The sources in a few words.

@@ -2,6 +2,7 @@
 
 use super::meter::{Errors, Meter};
 use super::spec;
+use crate::compare::Bounds;
 use crate::data::{Array, Extents, Layout, Number, Scalar, Tolerance, layout_of};
 use crate::declare::Accuracy;
 use crate::diagnose::{Placement, Poison};
@@ -12,7 +13,7 @@ use crate::generate::operand_samples;
 use crate::geometry::Geometry;
 use crate::opencl::{Argument, Kernel, Memory, MemorySpec, Permission, Session};
 use crate::progress::Stage;
-use crate::source::{Recipe, Source};
+use crate::source::{Recipe, Source, assumes_finite};
 use crate::text::{bounds, short};
 use std::ops::Range;
 use std::rc::Rc;
@@ -48,15 +49,24 @@ pub fn measure(
         .push(Source::generated(wrapper(accuracy, returns, needs_half)));
     let program = session.build(&recipe, slice::from_ref(session.queue()))?;
     let kernel = session.kernel(&program, WRAPPER)?;
-    let finite_only = test.job.finite_only;
-    let meter = Meter::new(
+    let finite_only = assumes_finite(&recipe.options);
+    let is_relaxed = scalar == Scalar::F32 && recipe.relaxes_math();
+    let relaxed = spec_name(accuracy)
+        .filter(|_| is_relaxed)
+        .and_then(spec::relaxed_bound);
+    let meter = Meter {
         accuracy,
-        scalar,
-        tolerance,
-        program.flushing,
+        bounds: Bounds {
+            tolerance,
+            stored: scalar,
+            wide: true,
+            largest: 0.0,
+            flushing: program.flushing,
+        },
         finite_only,
-        session.policy.listed,
-    );
+        relaxed,
+        listed: session.policy.listed,
+    };
     let launcher = Launcher {
         session,
         kernel,
@@ -77,7 +87,7 @@ pub fn measure(
         _ => (launcher.launch(samples.columns)?, ""),
     };
     let inputs = format!("{extent}{} inputs", errors.count);
-    conclude(name, scalar, tolerance, errors, &inputs, outcome)
+    conclude(&launcher.meter, errors, &inputs, outcome)
 }
 
 /// The type that the function returns, which is that of its first float operand unless it is given.
@@ -101,14 +111,20 @@ fn return_type(accuracy: &Accuracy) -> Result<&'static Layout> {
     );
 }
 
+/// The operation whose bound in the specification applies, unless the test has only its own.
+fn spec_name<'a>(accuracy: &'a Accuracy) -> Option<&'a str> {
+    match &accuracy.spec {
+        Some(name) => Some(name),
+        None => accuracy.tolerance.is_exact().then_some(&accuracy.function),
+    }
+}
+
 /// The test's bounds, with the specification's where it asks for those or gives none.
 fn tolerance(accuracy: &Accuracy, scalar: Scalar, embedded: bool) -> Result<Tolerance> {
     let mut tolerance = accuracy.tolerance;
     tolerance.validate(&accuracy.function)?;
-    let name = match &accuracy.spec {
-        Some(name) => name,
-        None if tolerance.is_exact() => &accuracy.function,
-        None => return Ok(tolerance),
+    let Some(name) = spec_name(accuracy) else {
+        return Ok(tolerance);
     };
     let Some(bound) = spec::bound(name, scalar, embedded) else {
         let ty = scalar.opencl_name();
@@ -221,22 +237,23 @@ impl Launcher<'_> {
 }
 
 /// `inputs` says how many were tried.
-fn conclude(
-    name: &str,
-    scalar: Scalar,
-    tolerance: Tolerance,
-    errors: Errors,
-    inputs: &str,
-    outcome: &mut Outcome,
-) -> Result {
+fn conclude(meter: &Meter, errors: Errors, inputs: &str, outcome: &mut Outcome) -> Result {
+    let name = &meter.accuracy.function;
+    let Bounds {
+        tolerance,
+        stored: scalar,
+        ..
+    } = meter.bounds;
+    let mut allowed = bounds(&tolerance.named_bounds());
+    if meter.relaxed.is_some() {
+        allowed += ", or the bound for relaxed math";
+    }
     let Some(worst) = errors.worst else {
         refuse!("there are no inputs to measure");
     };
     let summary = format!(
-        "worst error {:.3} ULP at {} ({inputs}; allowed {})",
-        worst.ulps,
-        worst.operands,
-        bounds(&tolerance.named_bounds())
+        "worst error {:.3} ULP at {} ({inputs}; allowed {allowed})",
+        worst.ulps, worst.operands
     );
     outcome.note = Some(summary.clone());
     if let Some(allowed) = tolerance.ulp.filter(|&allowed| worst.ulps <= allowed) {

@@ -1,7 +1,8 @@
 //! The errors of a function's results, in ULPs, with the allowances of the conformance tests.
 
+use super::spec::BoundAt;
 use crate::compare::{Bounds, Closeness, ulp_size};
-use crate::data::{Array, Extents, Flushing, Number, Scalar, Tolerance};
+use crate::data::{Array, Extents, Flushing, Number, Scalar};
 use crate::declare::Accuracy;
 use crate::failure::{Result, catch};
 use std::cell::LazyCell;
@@ -69,39 +70,17 @@ const EXACT: Distance = Distance {
 };
 
 pub struct Meter<'a> {
-    accuracy: &'a Accuracy<'a>,
-    bounds: Bounds,
+    pub accuracy: &'a Accuracy<'a>,
+    pub bounds: Bounds,
     /// Whether the build may assume that there is no NaN or infinity.
-    finite_only: bool,
+    pub finite_only: bool,
+    /// A second bound that a result may meet instead.
+    pub relaxed: Option<BoundAt>,
     /// How many wrong inputs to keep.
-    listed: usize,
+    pub listed: usize,
 }
 
-impl<'a> Meter<'a> {
-    /// `stored` is the type that the function returns.
-    pub fn new(
-        accuracy: &'a Accuracy<'a>,
-        stored: Scalar,
-        tolerance: Tolerance,
-        flushing: Flushing,
-        finite_only: bool,
-        listed: usize,
-    ) -> Self {
-        let bounds = Bounds {
-            tolerance,
-            stored,
-            wide: true,
-            largest: 0.0,
-            flushing,
-        };
-        Self {
-            accuracy,
-            bounds,
-            finite_only,
-            listed,
-        }
-    }
-
+impl Meter<'_> {
     /// Measures the results of one launch, on every core.
     pub fn measure(&self, columns: &[&Array], got: &Array) -> Result<Errors> {
         let threads = thread::available_parallelism().map_or(1, usize::from);
@@ -148,7 +127,9 @@ impl<'a> Meter<'a> {
                     .map(|references| self.distance(got, references[row]));
                 distance = others.find(|other| other.is_within).unwrap_or(distance);
             }
-            let Distance { ulps, is_within } = distance;
+            let ulps = distance.ulps;
+            let is_within =
+                distance.is_within || self.meets_relaxed(&columns[0], row, got, expected);
             let sample = || Sample {
                 operands: self.describe(columns, row),
                 expected,
@@ -166,6 +147,21 @@ impl<'a> Meter<'a> {
                 errors.worst = Some(sample());
             }
         }
+    }
+
+    fn meets_relaxed(&self, first_operands: &Array, row: usize, got: f64, expected: f64) -> bool {
+        let Some(bound_at) = self.relaxed else {
+            return false;
+        };
+        let operand = first_operands.number(row, &first_operands.layout.leaves[0]);
+        let relaxed = Self {
+            bounds: Bounds {
+                tolerance: bound_at(operand.to_f64()),
+                ..self.bounds
+            },
+            ..*self
+        };
+        relaxed.distance(got, expected).is_within
     }
 
     fn references(&self, columns: &[Array]) -> Vec<f64> {

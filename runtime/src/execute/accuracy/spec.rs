@@ -1,38 +1,35 @@
 //! The errors that the OpenCL C specification allows, in ULPs.
 
-use crate::data::Scalar;
+use crate::data::{Scalar, Tolerance};
+use std::f64::consts::PI;
 
 /// Correctly rounded.
 const ROUNDED: f64 = 0.5;
 
-/// Names, then the bound for `float`, for `double`, and for `float` in the embedded profile.
-const BOUNDS: [(&str, f64, f64, f64); 11] = [
-    (
-        "add subtract multiply fma ceil floor rint round trunc fract fdim ldexp",
-        ROUNDED,
-        ROUNDED,
-        ROUNDED,
-    ),
-    (
-        "fabs fmin fmax fmod remainder copysign logb nextafter clamp sign step",
-        0.0,
-        0.0,
-        0.0,
-    ),
-    ("divide recip", 2.5, ROUNDED, 3.0),
-    ("sqrt", 3.0, ROUNDED, 4.0),
-    ("rsqrt cbrt log1p", 2.0, 2.0, 4.0),
-    ("degrees radians", 2.0, 2.0, 2.0),
-    ("exp exp2 exp10 expm1 log log2 log10", 3.0, 3.0, 4.0),
-    (
-        "sin cos sinpi cospi sinh cosh asin acos asinh acosh hypot",
-        4.0,
-        4.0,
-        4.0,
-    ),
-    ("tan tanh atan atanh asinpi acospi atanpi", 5.0, 5.0, 5.0),
-    ("atan2 atan2pi tanpi", 6.0, 6.0, 6.0),
-    ("pow pown powr rootn erf erfc tgamma", 16.0, 16.0, 16.0),
+/// The bound for the `half_*` functions, and for most others under relaxed math.
+const COARSE: f64 = 8192.0;
+
+/// Each row has names, and then the bounds for `double`, for `float`, for `float` in the embedded
+/// profile, for `half`, and for `half` in the embedded profile.
+#[rustfmt::skip]
+const BOUNDS: [(&str, [f64; 5]); 17] = [
+    ("add subtract multiply fma ceil floor rint round trunc fract fdim ldexp", [ROUNDED; 5]),
+    ("fabs fmin fmax min max minmag maxmag fmod remainder copysign logb nextafter clamp sign step", [0.0; 5]),
+    ("divide recip",                        [ROUNDED, 2.5, 3.0, ROUNDED, 1.0]),
+    ("sqrt",                                [ROUNDED, 3.0, 4.0, ROUNDED, 1.0]),
+    ("rsqrt",                               [2.0, 2.0, 4.0, 1.0, 1.0]),
+    ("cbrt",                                [2.0, 2.0, 4.0, 2.0, 2.0]),
+    ("log1p",                               [2.0, 2.0, 4.0, 2.0, 3.0]),
+    ("degrees radians",                     [2.0, 2.0, 2.0, 2.0, 2.0]),
+    ("exp exp2 exp10 expm1 log log2 log10", [3.0, 3.0, 4.0, 2.0, 3.0]),
+    ("sin cos sinpi cospi",                 [4.0, 4.0, 4.0, 2.0, 2.0]),
+    ("sinh cosh asin acos asinh acosh",     [4.0, 4.0, 4.0, 2.0, 3.0]),
+    ("hypot",                               [4.0, 4.0, 4.0, 2.0, 3.0]),
+    ("tan tanh atan atanh",                 [5.0, 5.0, 5.0, 2.0, 3.0]),
+    ("asinpi acospi atanpi",                [5.0, 5.0, 5.0, 2.0, 3.0]),
+    ("atan2 atan2pi tanpi",                 [6.0, 6.0, 6.0, 2.0, 3.0]),
+    ("pow pown powr rootn",                 [16.0, 16.0, 16.0, 4.0, 5.0]),
+    ("erf erfc tgamma",                     [16.0, 16.0, 16.0, 4.0, 4.0]),
 ];
 
 pub fn names<'a>() -> impl Iterator<Item = &'a str> {
@@ -41,16 +38,72 @@ pub fn names<'a>() -> impl Iterator<Item = &'a str> {
 
 pub fn bound(name: &str, scalar: Scalar, embedded_profile: bool) -> Option<f64> {
     if let Some(plain) = name.strip_prefix("half_") {
-        return bound(plain, scalar, false)
-            .filter(|_| scalar == Scalar::F32)
-            .map(|_| 8192.0);
+        bound(plain, scalar, false)?;
+        return (scalar == Scalar::F32).then_some(COARSE);
     }
-    let &(_, float, double, embedded) = BOUNDS
+    let (_, bounds) = BOUNDS
         .iter()
         .find(|row| row.0.split(' ').any(|known| known == name))?;
-    match scalar {
-        Scalar::F32 => Some(if embedded_profile { embedded } else { float }),
-        Scalar::F64 => Some(double),
-        _ => None,
+    let column = match scalar {
+        Scalar::F64 => 0,
+        Scalar::F32 => 1 + usize::from(embedded_profile),
+        _ => 3 + usize::from(embedded_profile),
+    };
+    Some(bounds[column])
+}
+
+/// What is allowed at a first operand.
+pub type BoundAt = fn(f64) -> Tolerance;
+
+/// The wider bound that `-cl-fast-relaxed-math` gives a function of `float`, if it gives one.
+pub fn relaxed_bound(name: &str) -> Option<BoundAt> {
+    Some(match name {
+        "sin" | "cos" => |x| within(x.abs() <= PI, absolute(-11)),
+        "sinpi" | "cospi" => |x| within(x.abs() <= 1.0, absolute(-11)),
+        "tan" => |x| within(x.abs() <= PI && x.cos().abs() > 0.25, derived()),
+        "tanpi" => |x| within(x.abs() <= 1.0 && (PI * x).cos().abs() > 0.25, derived()),
+        "exp" | "exp2" => |x| ulps(3.0 + (2.0 * x).abs().floor()),
+        "log" | "log2" | "log10" => |x| match x {
+            0.5..=2.0 => absolute(-21),
+            _ => ulps(3.0),
+        },
+        "asin" | "acos" | "atan" => |_| ulps(4096.0),
+        "exp10" | "cbrt" | "cosh" | "pow" | "pown" | "powr" | "rootn" | "asinpi" | "acospi"
+        | "atanpi" => |_| ulps(COARSE),
+        "expm1" | "log1p" | "sinh" | "tanh" | "asinh" | "acosh" | "atanh" | "atan2" | "atan2pi" => {
+            |_| derived()
+        }
+        _ => return None,
+    })
+}
+
+fn ulps(ulps: f64) -> Tolerance {
+    Tolerance {
+        ulp: Some(ulps),
+        ..Tolerance::default()
+    }
+}
+
+fn absolute(exponent: i32) -> Tolerance {
+    Tolerance {
+        abs: Some(2f64.powi(exponent)),
+        ..Tolerance::default()
+    }
+}
+
+/// For a function that may be computed from others by a formula that cancels near zero.
+fn derived() -> Tolerance {
+    Tolerance {
+        ulp: Some(COARSE),
+        ..absolute(-11)
+    }
+}
+
+/// Outside its stated range, a function may give any finite value.
+fn within(is_in_range: bool, bound: Tolerance) -> Tolerance {
+    if is_in_range {
+        bound
+    } else {
+        ulps(f64::INFINITY)
     }
 }
