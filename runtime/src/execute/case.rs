@@ -12,7 +12,7 @@ use crate::diagnose::{Diagnosis, Placement};
 use crate::failure::{Error, Failure, Result, Stop, catch};
 use crate::generate::{CaseId, Pattern, SizeRange, Space};
 use crate::opencl::{Program, Session};
-use crate::source::Recipe;
+use crate::source::{Recipe, assumes_finite};
 use std::collections::HashSet;
 use std::rc::Rc;
 use std::slice;
@@ -160,7 +160,13 @@ impl<'a> CaseRunner<'a> {
     fn run(&mut self, id: &CaseId, extent: Extent) -> CaseEnd {
         self.test.progress.begin_case(id);
         let mut evaluation = Evaluation::new(self, id, extent);
-        let (result, inputs) = evaluation.evaluate(id);
+        let finite_only = evaluation.finite_only;
+        let (mut result, mut inputs) = evaluation.evaluate(id);
+        // Options that name a late parameter are known only after the data has been drawn.
+        if evaluation.finite_only != finite_only {
+            evaluation.extent = Extent::Whole;
+            (result, inputs) = evaluation.evaluate(id);
+        }
         let Evaluation {
             id,
             ranges,
@@ -207,6 +213,8 @@ struct Evaluation<'r, 'a> {
     id: CaseId,
     ranges: Vec<SizeRange>,
     work: u64,
+    /// Whether `any` means `finite`, because of the build options.
+    finite_only: bool,
     /// Whether every parameter has been evaluated.
     has_started: bool,
     /// The buffers to save, if the case has failed.
@@ -216,6 +224,7 @@ struct Evaluation<'r, 'a> {
 impl<'r, 'a> Evaluation<'r, 'a> {
     fn new(runner: &'r mut CaseRunner<'a>, id: &CaseId, extent: Extent) -> Self {
         Self {
+            finite_only: runner.test.job.finite_only,
             runner,
             extent,
             id: id.clone(),
@@ -233,7 +242,7 @@ impl<'r, 'a> Evaluation<'r, 'a> {
             picks: &test.job.picks,
             id,
             seeds: Seeds::new(test.stream, id),
-            finite_only: test.job.finite_only,
+            finite_only: self.finite_only,
             device: test.device(),
             runner: self,
             names: Vec::new(),
@@ -339,6 +348,10 @@ impl Runner for Evaluation<'_, '_> {
 
     fn run(&mut self, inputs: &Inputs, plan: &Plan, body: &mut Body) -> Result {
         let test = self.runner.test;
+        if !self.finite_only && assumes_finite(&plan.recipe.options) {
+            self.finite_only = true;
+            return Err(Error(Stop::Unwanted));
+        }
         self.has_started = true;
         test.progress
             .values(inputs.value_bytes(), plan.timeout, || inputs.describe());
