@@ -341,6 +341,11 @@ impl Spy {
         self.attach(command).env("SPY_RENAMES", "1")
     }
 
+    /// Gives every device the quirks of some that are not at hand.
+    pub fn add_quirks<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        self.attach(command).env("SPY_QUIRKS", "1")
+    }
+
     /// How often `function` is called while `command` passes.
     #[track_caller]
     pub fn count(&self, function: &str, command: &mut Command) -> usize {

@@ -5,7 +5,12 @@ use crate::support::*;
 /// Checks every test that `flags` select, and that there are at least `fewest`.
 #[track_caller]
 fn check(flags: &str, fewest: usize) -> Vec<serde_json::Value> {
-    let results = suite(VERDICTS, flags).results();
+    check_run(&mut suite(VERDICTS, flags), fewest)
+}
+
+#[track_caller]
+fn check_run(command: &mut std::process::Command, fewest: usize) -> Vec<serde_json::Value> {
+    let results = command.results();
     assert!(results.len() >= fewest, "only {} tests ran", results.len());
     let mut wrong = String::new();
     for test in &results {
@@ -100,4 +105,14 @@ fn nothing_passes_on_oclgrind_if_its_log_cannot_be_written() {
 #[test]
 fn what_the_specification_leaves_open_is_accepted() {
     check("--device CPU optional::", 9);
+}
+
+#[test]
+fn the_quirks_of_other_devices_fail_no_correct_kernel_on_pocl() {
+    let mut command = suite(VERDICTS, "--device pocl quirks::");
+    check_run(Spy::new().add_quirks(&mut command), 6);
+    // As itself, PoCL 3.1 has OpenCL 3.0 without what 2.0 requires.
+    suite(VERDICTS, "--device pocl implied_features")
+        .passes()
+        .says("1 ignored");
 }

@@ -37,6 +37,14 @@ pub struct Position {
     pub device: usize,
 }
 
+/// A major and a minor number.
+pub type Version = (u32, u32);
+
+pub fn parse_version(text: &str) -> Option<Version> {
+    let (major, minor) = text.split_once('.').unwrap_or((text, "0"));
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}
+
 /// The names and values of environment variables.
 pub type Variables = Vec<(String, String)>;
 
@@ -57,6 +65,8 @@ pub struct DeviceInfo {
     /// The device's version, such as `OpenCL 3.0 CUDA`.
     pub version: String,
     pub driver_version: String,
+    /// The versions of OpenCL C that it says it compiles.
+    pub languages: Vec<Version>,
     /// Its extensions and its features of OpenCL C, separated by spaces.
     pub extensions: String,
     pub fp64: bool,
@@ -103,15 +113,25 @@ impl DeviceInfo {
         self.version.split_whitespace().nth(1).unwrap_or("1.0")
     }
 
-    /// Why this local size cannot run here, if it cannot.
-    pub fn refuses_group(&self, local: Extents) -> Option<String> {
+    pub fn version_number(&self) -> Version {
+        parse_version(self.opencl_version()).unwrap_or((1, 0))
+    }
+
+    /// Why this local size cannot run here, if it cannot. `may_be_required` says whether it could be
+    /// the kernel's `reqd_work_group_size`.
+    pub fn refuses_group(&self, local: Extents, may_be_required: bool) -> Option<String> {
         let above = |limit| {
             Some(format!(
                 "local size {local} is above the device's limit of {limit}"
             ))
         };
-        if local.count() > self.max_group {
-            return above(self.max_group);
+        let mut most = self.max_group;
+        // ROCm states the limit for other kernels, and runs a required size up to that of one axis.
+        if may_be_required && let Some(&first_axis) = self.max_group_sizes.first() {
+            most = most.max(first_axis);
+        }
+        if local.count() > most {
+            return above(most);
         }
         for (&size, &limit) in local.sizes.iter().zip(&self.max_group_sizes) {
             if size > limit {

@@ -1,6 +1,8 @@
 //! Listing the devices that this process can load.
 
-use crate::device::{DeviceInfo, DeviceKind, Position, driver_name};
+use crate::device::{
+    DeviceInfo, DeviceKind, Position, Version, driver_name, implied_features, parse_version,
+};
 use crate::failure::{Failure, Result};
 use crate::sys;
 use opencl3::device::{
@@ -89,7 +91,7 @@ fn describe(platform: &Platform, device: Device, position: Position) -> DeviceIn
     let driver = driver_name(&platform_name);
     let name = device.name().unwrap_or_default().trim().to_owned();
     let extensions = extensions(device);
-    DeviceInfo {
+    let mut info = DeviceInfo {
         label: String::new(),
         platform: String::new(),
         position,
@@ -97,6 +99,7 @@ fn describe(platform: &Platform, device: Device, position: Position) -> DeviceIn
         platform_version: platform.version().unwrap_or_default(),
         version: device.version().unwrap_or_default(),
         driver_version: device.driver_version().unwrap_or_default(),
+        languages: languages(device),
         fp64: extensions.contains("cl_khr_fp64"),
         images: device.image_support().unwrap_or_default(),
         spirv: device
@@ -124,7 +127,23 @@ fn describe(platform: &Platform, device: Device, position: Position) -> DeviceIn
         name,
         platform_name,
         extensions,
+    };
+    for feature in implied_features(&info) {
+        info.extensions += &format!(" {feature}");
     }
+    info
+}
+
+/// Only a device of OpenCL 3.0 lists them all. Any other names its newest.
+fn languages(device: Device) -> Vec<Version> {
+    let mut languages = Vec::new();
+    let newest = device.opencl_c_version().unwrap_or_default();
+    languages.extend(newest.split_whitespace().nth(2).and_then(parse_version));
+    for language in device.opencl_c_all_versions().unwrap_or_default() {
+        // The number holds 10 bits of major version, 10 of minor, and 12 of patch.
+        languages.push((language.version >> 22, language.version >> 12 & 0x3ff));
+    }
+    languages
 }
 
 fn kind(device: Device, driver: &str, name: &str) -> DeviceKind {

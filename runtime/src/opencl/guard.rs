@@ -362,7 +362,10 @@ fn allocation_refused(code: ClError) -> Error {
 }
 
 fn zoned_buffer(queue: &Queue, len: usize) -> Result<Zoned, ClError> {
-    let zone = len.next_power_of_two().clamp(ZONE, MAX_ZONE);
+    let zone = len
+        .max(queue.info.alignment)
+        .next_power_of_two()
+        .clamp(ZONE, MAX_ZONE);
     // SAFETY: no host memory is lent, and the sub-buffer lies within its parent.
     unsafe {
         let parent = Buffer::create(

@@ -3,12 +3,12 @@
 use super::queue::Queue;
 use super::refused::refused;
 use crate::data::{Addressing, Array, Sampler, Scalar};
-use crate::failure::{Error, Kind, Result, refuse};
+use crate::failure::{Error, Kind, Result, Stop, refuse};
 use opencl3::error_codes::{
     CL_IMAGE_FORMAT_NOT_SUPPORTED, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, ClError,
 };
 use opencl3::memory::{self as cl, Buffer, ClMem};
-use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
+use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format, cl_mem_flags};
 use std::ptr;
 use std::rc::Rc;
 
@@ -83,7 +83,23 @@ fn describe(rank: usize, region: [usize; 3], backing: Option<&Buffer<u8>>) -> cl
 }
 
 impl DeviceImage {
-    pub fn new(queue: &Rc<Queue>, pixels: &Array, kind: ImageKind) -> Result<Self> {
+    pub fn new(queue: &Rc<Queue>, pixels: &Array, kind: ImageKind, is_input: bool) -> Result<Self> {
+        // An input is writable where it can be, so that a kernel which writes to it is shown to.
+        match Self::with_access(queue, pixels, kind, cl::CL_MEM_READ_WRITE) {
+            // A device that cannot write 3-D images has no such format.
+            Err(Error(Stop::Unsupported(_))) if is_input => {
+                Self::with_access(queue, pixels, kind, cl::CL_MEM_READ_ONLY)
+            }
+            image => image,
+        }
+    }
+
+    fn with_access(
+        queue: &Rc<Queue>,
+        pixels: &Array,
+        kind: ImageKind,
+        access: cl_mem_flags,
+    ) -> Result<Self> {
         if !queue.info.images {
             return Err(Error::unsupported("needs images"));
         }
@@ -97,14 +113,14 @@ impl DeviceImage {
             region = [1; 3];
             bytes = &stand_in;
         }
-        let mut flags = cl::CL_MEM_READ_WRITE | cl::CL_MEM_COPY_HOST_PTR;
+        let mut flags = access | cl::CL_MEM_COPY_HOST_PTR;
         let mut host = bytes.as_ptr().cast_mut().cast();
         let mut backing = None;
         if rank == 1 {
             // SAFETY: the driver only copies from `bytes`, which hold the whole region.
             let buffer = unsafe { Buffer::create(&queue.context, flags, bytes.len(), host) };
             backing = Some(buffer.map_err(refused(Kind::Setup, "allocate an image"))?);
-            flags = cl::CL_MEM_READ_WRITE;
+            flags = access;
             host = ptr::null_mut();
         }
         let description = describe(rank, region, backing.as_ref());

@@ -231,7 +231,11 @@ impl Kernel {
             return error.amend(|failure| failure.hint(hint));
         }
         // NVIDIA runs larger groups than it reports for a kernel, so this is asked only now.
-        let limit = self.raw.get_work_group_size(queue.id).unwrap_or(usize::MAX);
+        let limit = self
+            .raw
+            .get_work_group_size(queue.id)
+            .unwrap_or(usize::MAX)
+            .min(queue.info.max_group);
         if local.count() > limit {
             return Error::unsupported(format!(
                 "local size {local} is above this kernel's limit of {limit} on the device"

@@ -46,7 +46,9 @@ impl Session {
         arguments: &[Argument],
     ) -> Result {
         if let Some(local) = grid.local
-            && let Some(reason) = queue.info.refuses_group(local)
+            && let Some(reason) = queue
+                .info
+                .refuses_group(local, kernel.signature.required_group == Some(local.sizes))
         {
             return Err(Error::unsupported(reason));
         }

@@ -5,13 +5,16 @@ use super::image::{DeviceImage, ImageKind};
 use super::queue::Queue;
 use crate::data::{Array, Extents, Layout};
 use crate::diagnose::Placement;
-use crate::failure::{Detail, Failure, Headline, Indices, Kind, Result, refuse};
+use crate::failure::{Detail, Error, Failure, Headline, Indices, Kind, Result, refuse};
 use crate::text::counted;
 use opencl3::memory::{Buffer, ClMem};
 use opencl3::types::cl_mem;
 use std::cell::{Cell, Ref, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
+
+/// The least alignment of a sub-buffer that OpenCL lets a device ask for, in bytes.
+const USUAL_ALIGNMENT: usize = 128;
 
 /// What kernels may do to a buffer.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,7 +55,12 @@ pub struct Memory {
 impl Memory {
     pub fn new(queue: &Rc<Queue>, contents: &Rc<Array>, spec: MemorySpec) -> Result<Rc<Self>> {
         let store = match spec.image {
-            Some(kind) => Store::Image(DeviceImage::new(queue, contents, kind)?),
+            Some(kind) => Store::Image(DeviceImage::new(
+                queue,
+                contents,
+                kind,
+                spec.permission == Permission::ReadOnly,
+            )?),
             None => Store::Buffer(Guarded::new(
                 queue,
                 contents.bytes(),
@@ -107,10 +115,14 @@ impl Memory {
         }
         let start = elements.start * self.layout.size;
         if !start.is_multiple_of(alignment) {
-            refuse!(
-                "the view {elements:?} of `{name}` starts at byte {start}, and this device needs \
-                 a multiple of {alignment}"
+            let problem = format!(
+                "the view {elements:?} of `{name}` starts at byte {start}, and this device needs a multiple of {alignment}"
             );
+            // A test that suits most devices is not wrong because this one asks for more.
+            if alignment > USUAL_ALIGNMENT && start.is_multiple_of(USUAL_ALIGNMENT) {
+                return Err(Error::unsupported(problem));
+            }
+            refuse!("{problem}");
         }
         guarded.view(start..elements.end * self.layout.size)
     }

@@ -2,7 +2,7 @@
 
 use super::sites::Site;
 use crate::declare::{KnownFailure, Needs};
-use crate::device::{DeviceInfo, Selector};
+use crate::device::{DeviceInfo, Selector, Version, has_version, parse_version};
 use crate::failure::{Failure, Result, refuse};
 
 pub enum Admission {
@@ -12,7 +12,8 @@ pub enum Admission {
     Ignored(String),
 }
 
-pub fn admit(needs: &Needs, site: &Site) -> Result<Admission> {
+/// `can_ignore_later` says whether a test that turns out not to fit the device can still be ignored.
+pub fn admit(needs: &Needs, site: &Site, can_ignore_later: bool) -> Result<Admission> {
     for (on, reason) in &needs.skips {
         if applies(on.as_deref(), site)? {
             return Ok(Admission::Ignored(reason.clone()));
@@ -27,6 +28,11 @@ pub fn admit(needs: &Needs, site: &Site) -> Result<Admission> {
     for device in &site.devices {
         if let Some(reason) = lack(needs, version, device) {
             return Ok(Admission::Ignored(reason));
+        }
+        for &local in &needs.groups {
+            if let Some(reason) = device.refuses_group(local, can_ignore_later) {
+                return Ok(Admission::Ignored(reason));
+            }
         }
     }
 
@@ -60,14 +66,6 @@ fn applies(selector: Option<&str>, site: &Site) -> Result<bool> {
     Ok(site.devices.iter().any(|device| selector.matches(device)))
 }
 
-/// A major and a minor number.
-type Version = (u32, u32);
-
-fn parse_version(text: &str) -> Option<Version> {
-    let (major, minor) = text.split_once('.').unwrap_or((text, "0"));
-    Some((major.parse().ok()?, minor.parse().ok()?))
-}
-
 fn wanted_version(needs: &Needs) -> Result<Option<Version>> {
     let Some(text) = &needs.opencl else {
         return Ok(None);
@@ -96,12 +94,9 @@ fn lack(needs: &Needs, version: Option<Version>, device: &DeviceInfo) -> Option<
         }
     }
     if let Some((major, minor)) = version
-        && parse_version(device.opencl_version()) < version
+        && !has_version(device, (major, minor))
     {
         return Some(format!("needs OpenCL {major}.{minor}"));
     }
-    needs
-        .groups
-        .iter()
-        .find_map(|&local| device.refuses_group(local))
+    None
 }

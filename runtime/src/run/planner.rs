@@ -120,7 +120,11 @@ impl Planner<'_> {
         let sites = &self.runner.sites;
         let mut admissions = Vec::new();
         for &site in sites.of_form(function.form) {
-            let admission = admit(&instance.combination.needs, &sites[site])?;
+            let admission = admit(
+                &instance.combination.needs,
+                &sites[site],
+                !self.runner.config.under_nextest,
+            )?;
             // A device that is known to fail is no reference for the others.
             if matches!(&admission, Admission::Runs(known) if known.is_empty()) {
                 instance.peers.push(site);
