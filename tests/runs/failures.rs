@@ -154,6 +154,17 @@ fn guard_zones_fire_on_an_unknown_driver() {
 }
 
 #[test]
+fn a_driver_that_hides_stray_writes_is_warned_of() {
+    let spy = Spy::new();
+    let warning = "hides writes outside a buffer";
+    let right = || suite(FAULTS, "--device unknown right");
+    spy.rename(&mut right()).passes().omits(warning);
+    spy.add_quirks(spy.rename(&mut right()))
+        .passes()
+        .says(warning);
+}
+
+#[test]
 #[ignore = "it needs a GPU"]
 fn guards_fire_on_a_gpu() {
     let results = guards_on("gpu").arg("seven_buffers").results();

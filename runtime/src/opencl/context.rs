@@ -2,9 +2,9 @@
 
 use super::discover::find_devices;
 use super::oclgrind::Log;
-use super::probe::provoke_finding;
+use super::probe::{provoke_finding, stray_writes_reach_zones};
 use super::program::Program;
-use super::queue::Queue;
+use super::queue::{Guarding, Queue};
 use super::refused::refused;
 use crate::device::{DeviceInfo, DeviceKind};
 use crate::failure::{Failure, Kind, Result};
@@ -23,6 +23,8 @@ const KEPT_PROGRAMS: usize = 64;
 pub struct Context {
     /// One queue for each device.
     pub queues: Vec<Rc<Queue>>,
+    /// What every test on these devices should be told.
+    pub warnings: Vec<String>,
     /// The log of Oclgrind's findings, if that is the device.
     pub(super) oclgrind: Option<RefCell<Log>>,
     /// The programs that were built last, newest first, each with a hash of what it is built from.
@@ -46,6 +48,7 @@ impl Context {
             _ => None,
         };
         Ok(Self {
+            warnings: blind_spots(&queues),
             queues,
             oclgrind,
             programs: RefCell::default(),
@@ -105,4 +108,18 @@ impl Context {
         programs.truncate(KEPT_PROGRAMS - 1);
         programs.push_front((key, program));
     }
+}
+
+/// A warning for each device on which the guard zones see nothing.
+fn blind_spots(queues: &[Rc<Queue>]) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for queue in queues {
+        // NVIDIA's driver is known to pass, and the probe costs a build.
+        let is_in_doubt =
+            matches!(queue.guarding, Guarding::Zones { .. }) && queue.info.driver != "nvidia";
+        if is_in_doubt && stray_writes_reach_zones(queue) == Some(false) {
+            warnings.push(format!("{} hides writes outside a buffer, so they go unnoticed there; a CPU device or `--sanitize` shows them", queue.info.label));
+        }
+    }
+    warnings
 }

@@ -145,3 +145,33 @@ fn run_probe(
     }
     Some(answers)
 }
+
+/// Whether a write past the end of a sub-buffer reaches its parent, where a guard zone sees it. A
+/// driver may confine a kernel to the sub-buffer instead. It is `None` if the probe cannot be run.
+pub fn stray_writes_reach_zones(queue: &Queue) -> Option<bool> {
+    let text = "__kernel void kt_probe(__global ulong *out, __global char *inner) \
+                { out[0] = inner[8] = 1; }";
+    let mut bytes = [0u8; 16];
+    // SAFETY: the stray write stays within the parent, and both transfers block.
+    unsafe {
+        let mut parent = Buffer::create(
+            &queue.context,
+            CL_MEM_READ_WRITE,
+            bytes.len(),
+            ptr::null_mut(),
+        )
+        .ok()?;
+        let inner = parent.create_sub_buffer(CL_MEM_READ_WRITE, 0, 4).ok()?;
+
+        queue
+            .raw
+            .enqueue_write_buffer(&mut parent, CL_BLOCKING, 0, &bytes, &[])
+            .ok()?;
+        run_probe(queue, text, "", Some(inner.get()), 1)?;
+        queue
+            .raw
+            .enqueue_read_buffer(&parent, CL_BLOCKING, 0, &mut bytes, &[])
+            .ok()?;
+    }
+    Some(bytes[8] == 1)
+}

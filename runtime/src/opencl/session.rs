@@ -42,12 +42,12 @@ pub struct Session {
 impl Session {
     pub fn new(context: Rc<Context>, policy: Policy, progress: Rc<Progress>) -> Self {
         Self {
+            warnings: RefCell::new(context.warnings.clone()),
             context,
             policy,
             progress,
             unreliable: RefCell::default(),
             used: RefCell::default(),
-            warnings: RefCell::default(),
         }
     }
 
