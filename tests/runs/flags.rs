@@ -172,3 +172,27 @@ fn arguments_are_set_only_when_they_change() {
         7
     );
 }
+
+#[test]
+fn a_folder_whose_name_is_not_text_works() {
+    use std::os::unix::ffi::OsStrExt;
+    let package = Package::new();
+    let folder = package.root.join(std::ffi::OsStr::from_bytes(b"\xff"));
+    let mut run = suite(FAULTS, "--device CPU scattered --cache");
+    run.arg(&folder).arg("--report").arg(&folder);
+    run.fails().says("error[mismatch]");
+    assert!(folder.join("buffers").is_dir());
+}
+
+#[test]
+fn a_closed_stdout_costs_neither_verdict_nor_report() {
+    for (test, passes) in [("right", true), ("scattered", false)] {
+        let folder = tempfile::TempDir::new().unwrap();
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut run = suite(FAULTS, &format!("--device CPU {test} --report"));
+        let output = run.arg(folder.path()).stdout(writer).finish();
+        assert_eq!(output.omits("panicked").passed, passes);
+        assert_eq!(report(folder.path())["tests"].as_array().unwrap().len(), 1);
+    }
+}

@@ -14,6 +14,7 @@ use crate::failure::{Failure, Kind};
 use crate::files::file_name;
 use crate::generate::{CaseId, Space, large_cases, plan_cases};
 use crate::npy;
+use std::path::Path;
 
 use crate::progress::Progress;
 use crate::text::counted;
@@ -239,6 +240,7 @@ fn report(runner: &mut CaseRunner, space: &Space, failed: FailedCase) -> Failure
         .settings
         .report
         .as_ref()
+        .map(Path::new)
         .filter(|_| test.explains_failures())
     else {
         return failure;

@@ -5,10 +5,11 @@ use crate::failure::Kind;
 use crate::generate::CaseId;
 use crate::source::Mutant;
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::ffi::OsString;
 use std::time::Duration;
 
-/// What is the same for every test of a run.
+/// What is the same for every test of a run. Its paths are `OsString`s, which need not be UTF-8 to
+/// reach a worker.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Settings {
     pub seed: u64,
@@ -17,9 +18,9 @@ pub struct Settings {
     /// How many wrong elements a failure lists.
     pub listed: usize,
     /// The folder of built programs, unless the cache is off.
-    pub cache: Option<PathBuf>,
+    pub cache: Option<OsString>,
     /// The folder of the report, if there is to be one.
-    pub report: Option<PathBuf>,
+    pub report: Option<OsString>,
     /// `package::target`, which keeps this target's files in a report apart from another's.
     pub suite: String,
 }

@@ -111,7 +111,7 @@ impl<'a> Test<'a> {
 
 fn policy(job: &Job, settings: &Settings) -> Policy {
     Policy {
-        cache: settings.cache.clone(),
+        cache: settings.cache.clone().map(Into::into),
         worst_case_builtins: settings.sanitize,
         mutant: match &job.purpose {
             Purpose::KillMutant(mutant) => Some(mutant.clone()),

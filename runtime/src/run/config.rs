@@ -254,8 +254,8 @@ impl Config {
             thorough: self.thorough,
             sanitize: self.sanitize,
             listed: self.max_mismatches,
-            cache: self.cache(),
-            report: self.report.clone(),
+            cache: self.cache().map(Into::into),
+            report: self.report.clone().map(Into::into),
             suite: self.target.suite(),
         }
     }

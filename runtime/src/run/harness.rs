@@ -6,9 +6,9 @@ use super::suite::Suite;
 use super::terminal::say;
 use super::{mutants, schedule};
 use crate::execute::Verdict;
-use crate::failure::Result;
+use crate::failure::{Result, catch};
 use crate::report::{self, Contribution, DeviceEntry, MutantEntry, TestEntry};
-use libtest_mimic::{Arguments, Completion, Conclusion, Failed, Trial};
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use std::collections::BTreeSet;
 use std::thread;
 
@@ -18,7 +18,8 @@ pub fn run(runner: Runner, suite: Suite) -> Result<bool> {
     let runner: &'static Runner = Box::leak(Box::new(runner));
     let results: &'static Results = Box::leak(Box::new(Results::new(runner, suite)));
     let passed = if runner.config.libtest.list {
-        Ok(!print_results(results).has_failed())
+        print_results(results);
+        Ok(true)
     } else {
         run_and_report(results)
     };
@@ -28,13 +29,13 @@ pub fn run(runner: Runner, suite: Suite) -> Result<bool> {
 
 fn run_and_report(results: &'static Results) -> Result<bool> {
     let config = &results.runner.config;
-    let conclusion = thread::scope(|scope| {
+    thread::scope(|scope| {
         let scheduler = scope.spawn(|| schedule::run_all(results));
         // Live output would land inside the result lines, so those wait.
         if config.libtest.nocapture {
             let _ = scheduler.join();
         }
-        print_results(results)
+        print_results(results);
     });
     let entries: Vec<TestEntry> = (0..results.suite.tests.len())
         .map(|test| results.entry(test))
@@ -50,11 +51,11 @@ fn run_and_report(results: &'static Results) -> Result<bool> {
         .unwrap_or_default()
         .iter()
         .any(|mutant| mutant.survived);
-    Ok(!conclusion.has_failed() && !survivors)
+    Ok(results.all().all(|finished| finished.failure().is_none()) && !survivors)
 }
 
 /// Has libtest-mimic print a line for each test, as its result comes in.
-fn print_results(results: &'static Results) -> Conclusion {
+fn print_results(results: &'static Results) {
     let mut trials = Vec::new();
     for (position, test) in results.suite.tests.iter().enumerate() {
         trials.push(Trial::ignorable_test(&test.name, move || {
@@ -74,7 +75,8 @@ fn print_results(results: &'static Results) -> Conclusion {
         test_threads: Some(1),
         ..results.runner.config.libtest.clone()
     };
-    libtest_mimic::run(&flags, trials)
+    // It panics if stdout is closed, which must cost neither the verdict nor the report.
+    let _ = catch(|| Ok(libtest_mimic::run(&flags, trials)));
 }
 
 fn completion(results: &Results, position: usize) -> Result<Completion, Failed> {

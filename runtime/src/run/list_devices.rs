@@ -2,6 +2,7 @@
 
 use super::config::Config;
 use super::inventory::{Inventory, heading};
+use super::terminal::say;
 use crate::device::DeviceInfo;
 use crate::failure::Result;
 
@@ -10,14 +11,20 @@ pub fn print(config: &Config) -> Result<bool> {
     let inventory = Inventory::take(config)?;
     let selected = inventory.select(config)?;
     for device in &selected {
-        println!("{}", heading(device));
-        println!(
-            "    {}, OpenCL {}, driver {}",
-            device.platform_name,
-            device.opencl_version(),
-            device.driver_version
-        );
-        println!("    {}", features(device).join(", "));
+        let DeviceInfo {
+            platform_name,
+            driver_version,
+            ..
+        } = device;
+        let lines = [
+            heading(device),
+            format!(
+                "{platform_name}, OpenCL {}, driver {driver_version}",
+                device.opencl_version()
+            ),
+            features(device).join(", "),
+        ];
+        say(config, lines.join("\n    ") + "\n");
     }
     for (_, failure) in &inventory.broken {
         eprintln!("{}", failure.render(None, ""));

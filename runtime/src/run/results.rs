@@ -27,6 +27,7 @@ impl<'a> Results<'a> {
         }
     }
 
+    /// Gives a test its result, unless it has one.
     pub fn set(&self, position: usize, finished: Finished) {
         self.finished[position].get_or_init(|| finished);
     }

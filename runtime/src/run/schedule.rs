@@ -10,7 +10,7 @@ use super::results::Results;
 use super::suite::Action;
 use super::terminal::Echo;
 use crate::execute::{Purpose, Verdict};
-use crate::failure::Failure;
+use crate::failure::{Failure, catch};
 use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -51,7 +51,18 @@ fn work(results: &Results, queue: &Mutex<Queue>, started: Instant) {
         let next = locked(queue).next(started.elapsed());
         match next {
             Next::Run(batch) => {
-                run_batch(results, &batch);
+                // A test that is left without a result would be waited for for ever.
+                if let Err(error) = catch(|| {
+                    run_batch(results, &batch);
+                    Ok(())
+                }) {
+                    let failure = error
+                        .into_failure()
+                        .hint("this is a fault in kernel-test itself");
+                    for &position in &batch.tests {
+                        results.set(position, failure.clone().into());
+                    }
+                }
                 locked(queue).finish(&batch);
             }
             Next::Wait => thread::sleep(WAIT),
