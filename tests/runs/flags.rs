@@ -196,3 +196,25 @@ fn a_closed_stdout_costs_neither_verdict_nor_report() {
         assert_eq!(report(folder.path())["tests"].as_array().unwrap().len(), 1);
     }
 }
+
+#[test]
+fn an_exact_name_may_be_that_of_a_function() {
+    suite(FAULTS, "--device CPU --exact right")
+        .passes()
+        .says("1 passed");
+    suite(PROJECT, "--exact shows_data")
+        .passes()
+        .says("1 passed");
+    suite(PROJECT, "--exact shows").passes().says("0 passed");
+}
+
+#[test]
+fn fail_fast_stops_at_the_first_failure() {
+    suite(
+        FAULTS,
+        "--device CPU --test-threads 1 --fail-fast right scaled shifted",
+    )
+    .fails()
+    .says("1 passed; 1 failed; 1 ignored")
+    .says("an earlier test failed");
+}

@@ -1,5 +1,6 @@
 //! Flags and variables, read once.
 
+use super::suite::Test;
 use super::target::Target;
 use crate::execute::Settings;
 use clap::builder::FalseyValueParser;
@@ -20,6 +21,9 @@ pub struct Config {
     /// Leave out tests marked #[should_panic]
     #[arg(long)]
     pub exclude_should_panic: bool,
+    /// Start no more tests once one has failed
+    #[arg(long, env = "KERNEL_TEST_FAIL_FAST", value_parser = FalseyValueParser::new())]
+    pub fail_fast: bool,
     /// Run the tests in a random order
     #[arg(long)]
     shuffle: bool,
@@ -194,12 +198,12 @@ impl Config {
     }
 
     /// Whether the name filters keep this test.
-    pub fn selects(&self, name: &str) -> bool {
+    pub fn selects(&self, test: &Test) -> bool {
         let matches = |pattern: &String| {
             if self.libtest.exact {
-                name == pattern
+                test.answers_to(pattern)
             } else {
-                name.contains(pattern)
+                test.name.contains(pattern)
             }
         };
         (self.filters().is_empty() || self.filters().iter().any(matches))

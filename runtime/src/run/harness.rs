@@ -51,7 +51,7 @@ fn run_and_report(results: &'static Results) -> Result<bool> {
         .unwrap_or_default()
         .iter()
         .any(|mutant| mutant.survived);
-    Ok(results.all().all(|finished| finished.failure().is_none()) && !survivors)
+    Ok(!results.has_a_failure() && !survivors)
 }
 
 /// Has libtest-mimic print a line for each test, as its result comes in.

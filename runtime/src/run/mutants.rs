@@ -36,7 +36,7 @@ enum Fate {
 /// `results` are those of the tests without any mutant.
 pub fn run(results: &Results) -> Result<Vec<MutantEntry>> {
     let config = &results.runner.config;
-    if results.all().any(|finished| finished.failure().is_some()) {
+    if results.has_a_failure() {
         refuse!("the tests must pass before their kernels are mutated");
     }
     let tests_by_mutant = tests_by_mutant(results);

@@ -194,7 +194,7 @@ impl Planner<'_> {
         let split = name.rsplit_once("::on_");
         // `cargo test` passes the same name to every target, and it may be another's.
         let is_ours = self.runner.config.under_nextest || (function.is_some() && split.is_some());
-        if !is_ours || self.tests.iter().any(|test| test.name == name) {
+        if !is_ours || self.tests.iter().any(|test| test.answers_to(name)) {
             return;
         }
         let labels: Vec<&str> = self
@@ -232,7 +232,7 @@ fn select(listed: Vec<Test>, config: &Config) -> Suite {
         let should_panic = test
             .function
             .is_some_and(|function| function.should_panic.is_some());
-        if !config.selects(&test.name)
+        if !config.selects(&test)
             || (flags.ignored && !test.is_ignored())
             || (config.exclude_should_panic && should_panic)
         {

@@ -9,12 +9,14 @@ use crate::execute::Verdict;
 use crate::failure::{Hint, Kind};
 use crate::report::{Status, TestEntry, printable};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub struct Results<'a> {
     pub runner: &'a Runner,
     pub suite: Suite,
     /// One for each test of the suite.
     finished: Vec<OnceLock<Finished>>,
+    has_a_failure: AtomicBool,
 }
 
 impl<'a> Results<'a> {
@@ -24,12 +26,20 @@ impl<'a> Results<'a> {
             runner,
             suite,
             finished,
+            has_a_failure: AtomicBool::new(false),
         }
     }
 
     /// Gives a test its result, unless it has one.
     pub fn set(&self, position: usize, finished: Finished) {
+        self.has_a_failure
+            .fetch_or(finished.failure().is_some(), Ordering::Relaxed);
         self.finished[position].get_or_init(|| finished);
+    }
+
+    /// Whether any test has failed so far.
+    pub fn has_a_failure(&self) -> bool {
+        self.has_a_failure.load(Ordering::Relaxed)
     }
 
     /// The result of one test, once it has one.

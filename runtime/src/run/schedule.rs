@@ -97,8 +97,15 @@ fn run_batch(results: &Results, batch: &Batch) {
         runnables.push((position, runnable));
     }
     let mut lease = Lease::new(results.runner, batch.site);
-    dispatch::announce(&mut lease, &tasks);
+    if !config.fail_fast {
+        dispatch::announce(&mut lease, &tasks);
+    }
     for (task, (position, runnable)) in tasks.iter().zip(runnables) {
+        if config.fail_fast && results.has_a_failure() {
+            let reason = "an earlier test failed".to_owned();
+            results.set(position, Verdict::Ignored(reason).into());
+            continue;
+        }
         let mut finished = dispatch::run(&mut lease, task, &mut Echo::new(config, task.name));
         finished.outcome.verdict = expect::settle(
             finished.outcome.verdict,

@@ -57,6 +57,15 @@ impl Test {
         }
     }
 
+    /// Whether `--exact` selects it by this name: its own, that less its device, or its function's.
+    pub fn answers_to(&self, name: &str) -> bool {
+        self.name == name
+            || self.key == name
+            || self
+                .function
+                .is_some_and(|function| function.path() == name)
+    }
+
     /// Whether libtest would list it as ignored.
     pub fn is_ignored(&self) -> bool {
         self.function
