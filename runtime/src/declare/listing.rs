@@ -4,7 +4,7 @@ use crate::data::{Dims, Element, Extents, Numeric, Scalar, layout_of};
 use crate::failure::{Kind, Result, refuse};
 use crate::limits::TESTS_PER_FUNCTION;
 use crate::source::{OneOrMany, assumes_finite};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// One `fails(..)`, with each of its keys that is given.
 #[derive(Clone, Debug, Default)]
@@ -106,6 +106,7 @@ impl Listing {
             );
         }
         let mut repeats: HashMap<String, usize> = HashMap::new();
+        let mut taken = HashSet::new();
         let mut labels = Vec::with_capacity(len);
         for index in 0..len {
             let written = written.get(index).filter(|_| names.len() == 1);
@@ -117,11 +118,13 @@ impl Listing {
                 };
             }
             let count = repeats.entry(label.clone()).or_default();
-            *count += 1;
-            if *count > 1 {
-                label += &format!("#{count}");
+            let mut unique = label.clone();
+            // A value's own text may look like the name of a repeat.
+            while !taken.insert(unique.clone()) {
+                *count += 1;
+                unique = format!("{label}#{}", *count + 1);
             }
-            labels.push(label);
+            labels.push(unique);
         }
         self.axes.push(labels);
         Ok(())
@@ -188,5 +191,22 @@ fn tidy(text: &str) -> String {
             xxhash_rust::xxh3::xxh3_64(text.as_bytes()) >> 40
         ),
         None => tidy,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_values_share_a_name() {
+        let values = ["x#2", "x", "x", "x", "x#3"];
+        let mut listing = Listing::default();
+        let show = |index: usize| vec![Some(values[index].to_owned())];
+        listing.axis(&["v"], &[], values.len(), &show).unwrap();
+        assert_eq!(
+            listing.axes[0],
+            ["::v=x#2", "::v=x", "::v=x#3", "::v=x#4", "::v=x#3#2"]
+        );
     }
 }
