@@ -218,3 +218,24 @@ fn fail_fast_stops_at_the_first_failure() {
     .says("1 passed; 1 failed; 1 ignored")
     .says("an earlier test failed");
 }
+
+#[test]
+fn a_shuffled_run_gives_its_seed_and_still_compares_with_oclgrind() {
+    for seed in 1..4 {
+        suite(
+            FAULTS,
+            &format!(
+                "--device CPU,oclgrind right only_old_devices scaled shifted --shuffle-seed {seed}"
+            ),
+        )
+        .fails()
+        .says(&format!("shuffle seed: {seed}"))
+        .says("this device alone disagrees");
+    }
+}
+
+#[test]
+fn a_rerun_line_finds_oclgrind_where_the_run_did() {
+    let output = suite(FAULTS, "--device CPU scaled --oclgrind /opt/oclgrind.so").fails();
+    assert!(output.rerun_line().contains("--oclgrind /opt/oclgrind.so"));
+}

@@ -29,6 +29,12 @@ pub fn run(runner: Runner, suite: Suite) -> Result<bool> {
 
 fn run_and_report(results: &'static Results) -> Result<bool> {
     let config = &results.runner.config;
+    if let Some(seed) = config.shuffle_seed {
+        say(
+            config,
+            format!("shuffle seed: {seed} (repeat this order with --shuffle-seed {seed})\n"),
+        );
+    }
     thread::scope(|scope| {
         let scheduler = scope.spawn(|| schedule::run_all(results));
         // Live output would land inside the result lines, so those wait.

@@ -20,6 +20,9 @@ pub fn command(config: &Config, test: &Test) -> String {
     if config.sanitize {
         add(&["--sanitize"]);
     }
+    if let Some(library) = &config.oclgrind {
+        add(&["--oclgrind", &library.to_string_lossy()]);
+    }
     if config.thorough {
         add(&["--thorough"]);
     }

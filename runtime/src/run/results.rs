@@ -8,6 +8,7 @@ use crate::declare::ReferenceKind;
 use crate::execute::Verdict;
 use crate::failure::{Hint, Kind};
 use crate::report::{Status, TestEntry, printable};
+use std::collections::HashMap;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -17,6 +18,8 @@ pub struct Results<'a> {
     /// One for each test of the suite.
     finished: Vec<OnceLock<Finished>>,
     has_a_failure: AtomicBool,
+    /// The positions of the tests that differ only in their device. Only a failure needs them.
+    by_key: OnceLock<HashMap<String, Vec<usize>>>,
 }
 
 impl<'a> Results<'a> {
@@ -27,6 +30,7 @@ impl<'a> Results<'a> {
             suite,
             finished,
             has_a_failure: AtomicBool::new(false),
+            by_key: OnceLock::new(),
         }
     }
 
@@ -80,12 +84,17 @@ impl<'a> Results<'a> {
     /// The other devices that ran the same test, if there are some and it passed on all of them.
     fn passes_on_all_others(&self, position: usize) -> Option<Vec<String>> {
         let tests = &self.suite.tests;
-        // The tests of one instance stand together.
-        let reach = self.runner.devices.len();
         let mut passing = Vec::new();
-        for other in position.saturating_sub(reach)..tests.len().min(position + reach) {
+        let by_key = self.by_key.get_or_init(|| {
+            let mut by_key: HashMap<String, Vec<usize>> = HashMap::new();
+            for (position, test) in tests.iter().enumerate() {
+                by_key.entry(test.key.clone()).or_default().push(position);
+            }
+            by_key
+        });
+        for &other in &by_key[&tests[position].key] {
             let test = &tests[other];
-            if other == position || test.key != tests[position].key {
+            if other == position {
                 continue;
             }
             let should_pass = test
@@ -97,6 +106,7 @@ impl<'a> Results<'a> {
                 _ => return None,
             }
         }
+        passing.sort();
         (!passing.is_empty()).then_some(passing)
     }
 
