@@ -16,7 +16,15 @@ pub fn render(report: &Report) -> String {
 
 fn testsuite(tests: &[TestEntry]) -> String {
     let name = escape(&tests[0].suite);
-    let mut xml = format!("  <testsuite name=\"{name}\" {}>\n", totals(tests));
+    // Jenkins' schema allows this count here, and not on `<testsuites>`.
+    let skipped = tests
+        .iter()
+        .filter(|test| test.status == Status::Ignored)
+        .count();
+    let mut xml = format!(
+        "  <testsuite name=\"{name}\" skipped=\"{skipped}\" {}>\n",
+        totals(tests)
+    );
     for test in tests {
         xml += &testcase(test);
     }
@@ -27,18 +35,13 @@ fn testsuite(tests: &[TestEntry]) -> String {
 /// The attributes that sum up some tests.
 fn totals(tests: &[TestEntry]) -> String {
     let mut failures = 0;
-    let mut skipped = 0;
     let mut seconds = 0.0;
     for test in tests {
-        match test.status {
-            Status::Passed => {}
-            Status::Failed => failures += 1,
-            Status::Ignored => skipped += 1,
-        }
+        failures += usize::from(test.status == Status::Failed);
         seconds += test.seconds;
     }
     format!(
-        r#"tests="{}" failures="{failures}" errors="0" skipped="{skipped}" time="{seconds:.3}""#,
+        r#"tests="{}" failures="{failures}" errors="0"  time="{seconds:.3}""#,
         tests.len()
     )
 }
