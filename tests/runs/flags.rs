@@ -239,3 +239,16 @@ fn a_rerun_line_finds_oclgrind_where_the_run_did() {
     let output = suite(FAULTS, "--device CPU scaled --oclgrind /opt/oclgrind.so").fails();
     assert!(output.rerun_line().contains("--oclgrind /opt/oclgrind.so"));
 }
+
+#[test]
+fn oclgrind_is_not_advised_when_it_was_asked_for() {
+    let run = |flags: &str| {
+        suite(
+            HAZARDS,
+            &format!("--device CPU,not:oclgrind a_crashes {flags}"),
+        )
+        .fails()
+    };
+    run("").says("`--sanitize` names");
+    run("--sanitize").omits("`--sanitize` names");
+}

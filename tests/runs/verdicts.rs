@@ -116,3 +116,14 @@ fn the_quirks_of_other_devices_fail_no_correct_kernel_on_pocl() {
         .passes()
         .says("1 ignored");
 }
+
+#[test]
+fn known_failures_are_named_and_counted() {
+    suite(VERDICTS, "--device CPU mistakes::")
+        .fails()
+        .says("known failure (mismatch): ")
+        .says("known failures among those that passed");
+    suite(FAULTS, "--device CPU right")
+        .passes()
+        .omits("known failure");
+}

@@ -48,7 +48,13 @@ impl Failure {
         hints.sort_by_key(|hint| !matches!(hint, Hint::Clue { .. }));
         let mut text = String::new();
         for hint in hints {
-            text += &format!("hint: {hint}\n");
+            let advice = match hint {
+                _ if self.ran_with_sanitizer => "",
+                Hint::LikelyRace => "; `--sanitize` finds both",
+                Hint::FatalKernel => "; `--sanitize` names the line",
+                _ => "",
+            };
+            text += &format!("hint: {hint}{advice}\n");
         }
         text
     }
@@ -269,11 +275,10 @@ impl Display for Hint {
             ),
             Self::LikelyRace => f.write_str(
                 "the result differs between identical launches: likely a race, or a read of \
-                 uninitialised memory; `--sanitize` finds both",
+                 uninitialised memory",
             ),
             Self::FatalKernel => f.write_str(
-                "a wild access, a private array overrun or a divergent barrier does this; \
-                 `--sanitize` names the line",
+                "a wild access, a private array overrun or a divergent barrier does this",
             ),
             Self::PassesElsewhere(devices) => write!(
                 f,

@@ -9,5 +9,5 @@ mod summary;
 
 pub use folder::{Contribution, write};
 pub use printable::printable;
-pub use results::{DeviceEntry, MutantEntry, Status, TestEntry};
+pub use results::{DeviceEntry, MetFailure, MutantEntry, Status, TestEntry};
 pub use summary::summary;

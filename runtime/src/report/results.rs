@@ -83,9 +83,12 @@ pub struct TestEntry {
     /// The whole text of its failure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// The accuracy that was measured, for a test of a function.
+    /// The accuracy that was measured, or the sizes that the budget left unreached.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// How it failed, if it has passed by meeting its `fails(..)`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known_failure: Option<MetFailure>,
     /// The error that came nearest to its bound, if the test passed inexactly.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub worst: Option<Worst>,
@@ -95,6 +98,16 @@ pub struct TestEntry {
     /// The `.npy` files of its failure, relative to the report's folder.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
+}
+
+/// A failure that a test declares, and has had.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct MetFailure {
+    /// Its kind, such as `mismatch`.
+    pub kind: String,
+    /// The reason that the test gives.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 /// One wrong edit to a kernel, and whether any test noticed it.

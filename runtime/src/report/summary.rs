@@ -1,6 +1,7 @@
 //! The lines that end a run: measurements, and a table of the devices.
 
-use super::results::{Status, TestEntry};
+use super::results::{MetFailure, Status, TestEntry};
+use crate::text::counted;
 use std::collections::BTreeMap;
 
 /// Each test's note, and then the table if it is wanted. A seed is shown only under a table.
@@ -22,6 +23,10 @@ fn notes(tests: &[TestEntry]) -> String {
     for test in tests {
         if let Some(note) = &test.note {
             text += &format!("{}: {note}\n", test.name);
+        }
+        if let Some(MetFailure { kind, reason }) = &test.known_failure {
+            let reason = reason.as_deref().unwrap_or("no reason is given");
+            text += &format!("{}: known failure ({kind}): {reason}\n", test.name);
         }
     }
     if !text.is_empty() {
@@ -46,6 +51,16 @@ fn device_table(tests: &[TestEntry]) -> String {
         let failed = count(&tests, Status::Failed);
         let ignored = count(&tests, Status::Ignored);
         text += &format!("{device:<width$}  {passed:>6}  {failed:>6}  {ignored:>7}\n");
+        let known = tests
+            .iter()
+            .filter(|test| test.known_failure.is_some())
+            .count();
+        if known > 0 {
+            text += &format!(
+                "    {} among those that passed\n",
+                counted(known, "known failure")
+            );
+        }
         text += &ignore_reasons(&tests);
     }
     text

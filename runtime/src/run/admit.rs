@@ -1,5 +1,6 @@
 //! Deciding, before a test runs, whether it runs on a site and which failures are known there.
 
+use super::config::Config;
 use super::sites::Site;
 use crate::declare::{KnownFailure, Needs};
 use crate::device::{DeviceInfo, Selector, Version, has_version, parse_version};
@@ -12,8 +13,7 @@ pub enum Admission {
     Ignored(String),
 }
 
-/// `can_ignore_later` says whether a test that turns out not to fit the device can still be ignored.
-pub fn admit(needs: &Needs, site: &Site, can_ignore_later: bool) -> Result<Admission> {
+pub fn admit(needs: &Needs, site: &Site, config: &Config) -> Result<Admission> {
     for (on, reason) in &needs.skips {
         if applies(on.as_deref(), site)? {
             return Ok(Admission::Ignored(reason.clone()));
@@ -29,8 +29,9 @@ pub fn admit(needs: &Needs, site: &Site, can_ignore_later: bool) -> Result<Admis
         if let Some(reason) = lack(needs, version, device) {
             return Ok(Admission::Ignored(reason));
         }
+        // Only a build shows whether a kernel requires its local size, and nextest cannot wait for that.
         for &local in &needs.groups {
-            if let Some(reason) = device.refuses_group(local, can_ignore_later) {
+            if let Some(reason) = device.refuses_group(local, !config.under_nextest) {
                 return Ok(Admission::Ignored(reason));
             }
         }
@@ -50,8 +51,13 @@ pub fn admit(needs: &Needs, site: &Site, can_ignore_later: bool) -> Result<Admis
     if let Some(kind) = known.first().and_then(|first| first.kind)
         && !known.iter().any(can_show)
     {
+        let advice = if config.sanitize {
+            ""
+        } else {
+            "; add --sanitize"
+        };
         return Ok(Admission::Ignored(format!(
-            "only Oclgrind detects `{kind}`; add --sanitize"
+            "only Oclgrind detects `{kind}`{advice}"
         )));
     }
     Ok(Admission::Runs(known))

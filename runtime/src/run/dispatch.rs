@@ -116,9 +116,11 @@ fn results_elsewhere(lease: &mut Lease, task: &Task) -> Result<Reference, Failur
         Kind::Vacuous,
         format!("there is nothing to compare with: {why_none}"),
     )
-    .hint(
-        "`against = devices` needs two; install another driver, or add Oclgrind with `--sanitize`",
-    ))
+    .hint(if lease.runner.config.sanitize {
+        "`against = devices` needs two; install another driver"
+    } else {
+        "`against = devices` needs two; install another driver, or add Oclgrind with `--sanitize`"
+    }))
 }
 
 /// The results on `site`, which are made once, and then stored as `snapshot` if that is given.

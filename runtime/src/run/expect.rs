@@ -1,17 +1,29 @@
 //! The verdict of a test that is expected to fail, by `#[should_panic]` or by `fails(..)`.
 
+use super::finished::Finished;
 use crate::declare::{KnownFailure, TestFunction};
 use crate::execute::Verdict;
 use crate::failure::{Failure, Kind};
+use crate::report::MetFailure;
+use std::mem;
 
-pub fn settle(mut verdict: Verdict, function: &TestFunction, known: &[KnownFailure]) -> Verdict {
+pub fn settle(finished: &mut Finished, function: &TestFunction, known: &[KnownFailure]) {
+    let mut verdict = mem::take(&mut finished.outcome.verdict);
     if let Some(expected) = function.should_panic {
         verdict = settle_should_panic(verdict, expected);
     }
-    if !known.is_empty() {
-        verdict = settle_known(verdict, known);
+    if let Verdict::Failed(failure) = &verdict
+        && let Some(met) = known.iter().find(|known| is_met(known, failure))
+    {
+        finished.known_failure = Some(MetFailure {
+            kind: failure.kind.name().to_owned(),
+            reason: met.reason.clone(),
+        });
+        verdict = Verdict::Passed;
+    } else if !known.is_empty() {
+        verdict = settle_unmet(verdict, known);
     }
-    verdict
+    finished.outcome.verdict = verdict;
 }
 
 fn settle_should_panic(verdict: Verdict, expected: &str) -> Verdict {
@@ -41,16 +53,13 @@ fn panic_message(failure: &Failure) -> String {
     }
 }
 
-fn settle_known(verdict: Verdict, known: &[KnownFailure]) -> Verdict {
+fn settle_unmet(verdict: Verdict, known: &[KnownFailure]) -> Verdict {
     let expectation = describe(&known[0]);
     match verdict {
         Verdict::Passed => {
             Failure::new(Kind::Vacuous, format!("the test passed, but {expectation}"))
                 .hint("if the fault is mended, remove `fails(..)`")
                 .into()
-        }
-        Verdict::Failed(failure) if known.iter().any(|known| is_met(known, &failure)) => {
-            Verdict::Passed
         }
         Verdict::Failed(failure) if failure.is_mistake_in_test() => {
             let hint =

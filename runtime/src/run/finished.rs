@@ -2,6 +2,7 @@
 
 use crate::execute::{Outcome, Verdict};
 use crate::failure::Failure;
+use crate::report::MetFailure;
 use std::time::Duration;
 
 /// A test's outcome, with what the runner saw of it.
@@ -10,6 +11,8 @@ pub struct Finished {
     pub outcome: Outcome,
     /// What the failing case printed, or the whole test if it passed.
     pub output: String,
+    /// The `fails(..)` that it has passed by meeting.
+    pub known_failure: Option<MetFailure>,
     /// How long it took, not counting builds and the start of a worker.
     pub busy: Duration,
 }

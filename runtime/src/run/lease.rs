@@ -64,6 +64,7 @@ impl<'a> Lease<'a> {
                     outcome: *outcome,
                     output: output.text(),
                     busy,
+                    known_failure: None,
                 };
             }
             Ok(_) => return death::unanswered(answer, "running the test").into(),
@@ -81,6 +82,7 @@ impl<'a> Lease<'a> {
                 outcome: failure.clone().into(),
                 output: trace.failing_output().text(),
                 busy,
+                known_failure: None,
             };
         }
         let (verdict, trace) = self.explain_death(job, death, answer.trace);
@@ -92,6 +94,7 @@ impl<'a> Lease<'a> {
             outcome: verdict.into(),
             output,
             busy,
+            known_failure: None,
         }
     }
 

@@ -123,7 +123,7 @@ impl Planner<'_> {
             let admission = admit(
                 &instance.combination.needs,
                 &sites[site],
-                !self.runner.config.under_nextest,
+                &self.runner.config,
             )?;
             // A device that is known to fail is no reference for the others.
             if matches!(&admission, Admission::Runs(known) if known.is_empty()) {

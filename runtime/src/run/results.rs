@@ -70,6 +70,7 @@ impl<'a> Results<'a> {
         {
             failure = failure.hint(Hint::PassesElsewhere(devices));
         }
+        failure.ran_with_sanitizer = self.runner.config.sanitize;
         let location = test.function.map(|function| function.location());
         let output = if with_output { &finished.output } else { "" };
         let report = printable(&failure.render(location.as_deref(), output));
@@ -128,6 +129,7 @@ impl<'a> Results<'a> {
             kind: None,
             message: None,
             note: outcome.note.clone(),
+            known_failure: finished.known_failure.clone(),
             worst: None,
             heat_map: None,
             files: Vec::new(),

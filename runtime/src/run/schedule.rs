@@ -107,8 +107,8 @@ fn run_batch(results: &Results, batch: &Batch) {
             continue;
         }
         let mut finished = dispatch::run(&mut lease, task, &mut Echo::new(config, task.name));
-        finished.outcome.verdict = expect::settle(
-            finished.outcome.verdict,
+        expect::settle(
+            &mut finished,
             task.instance.function(),
             &runnable.known_failures,
         );
