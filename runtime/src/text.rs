@@ -5,8 +5,11 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// A number with three significant digits.
+/// A whole number of up to ten digits in full, and any other with three significant digits.
 pub fn short(value: f64) -> String {
+    if value.fract() == 0.0 && value.abs() < 1e10 {
+        return format!("{value}");
+    }
     let rounded: f64 = format!("{value:.2e}").parse().unwrap_or(value);
     if rounded == 0.0 || (1e-3..1e6).contains(&rounded.abs()) {
         format!("{rounded}")

@@ -78,6 +78,16 @@ fn a_mistake_in_a_test_is_a_failure() {
         message.contains("<source 1>:1 overrides the test's define of `TILE`"),
         "{message}"
     );
+    let (_, message) = verdict(&results, "mistakes::floats_for_a_typedef_is_signature");
+    assert!(
+        message.contains("a struct of 8 bytes") && message.contains("#[unchecked]"),
+        "{message}"
+    );
+    let (_, message) = verdict(&results, "mistakes::wrong_hash_is_mismatch");
+    assert!(
+        message.contains("(0xdeadbeef)") && message.contains("worst error 3430508663"),
+        "{message}"
+    );
 }
 
 #[test]

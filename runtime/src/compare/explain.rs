@@ -4,7 +4,7 @@ use super::arrays::{Comparison, Place};
 use super::bounds::Rule;
 use super::clues::find_clues;
 use super::evidence::Evidence;
-use crate::data::{Array, Extents};
+use crate::data::{Array, Extents, Number};
 use crate::failure::{
     Detail, ErrorMap, Failure, Headline, HeatMap, Kind, Symptom, WorkItem, WorstError,
 };
@@ -68,12 +68,14 @@ pub fn explain_unwritten(
         .hint("if only a part is meant to be written, give the buffer initial contents")
 }
 
-/// One scalar as a report shows it. Under `bits`, values that look equal need their encodings.
+/// One scalar as a report shows it. Under `bits`, values that look equal need their encodings. So
+/// does a large unsigned integer, which is likely a hash or a mask.
 pub fn show_place(array: &Array, place: Place, rule: &Rule) -> String {
     let leaf = &array.layout.leaves[place.leaf];
     let bits = array.bits(place.index, leaf);
     let value = leaf.scalar.show(bits);
-    if !leaf.tolerance.unwrap_or(rule.tolerance).bits {
+    let is_bit_pattern = !leaf.scalar.is_signed() && bits >= 1 << 16;
+    if !is_bit_pattern && !leaf.tolerance.unwrap_or(rule.tolerance).bits {
         return value;
     }
     let width = 2 * leaf.scalar.size() + 2;
@@ -130,8 +132,21 @@ fn place_name(evidence: &Evidence, place: Place) -> String {
 
 fn worst_error(evidence: &Evidence) -> Option<WorstError> {
     let worst = evidence.comparison.worst?;
+    let mut whole_error = None;
+    let place = Place {
+        index: worst.index,
+        leaf: 0,
+    };
+    if let Some(expected) = evidence.expected
+        && expected.layout.leaves.len() == 1
+        && let (Number::Int(got), Number::Int(expected)) =
+            (place.number(evidence.got), place.number(expected))
+    {
+        whole_error = u64::try_from(got.abs_diff(expected)).ok();
+    }
     Some(WorstError {
         error: worst.error,
+        whole_error,
         allowed: worst.allowed,
         at: evidence.got.shape.locate(worst.index).as_slice().to_vec(),
         bounds: evidence.rule.tolerance.named_bounds(),

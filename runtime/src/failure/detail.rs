@@ -43,6 +43,8 @@ impl Detail {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorstError {
     pub error: f64,
+    /// The error in full, if it is between integers.
+    pub whole_error: Option<u64>,
     pub allowed: f64,
     /// The element's coordinates.
     pub at: Vec<usize>,

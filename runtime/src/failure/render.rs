@@ -205,7 +205,8 @@ impl Display for WorstError {
         write!(
             f,
             "worst error {} at index {}, allowed {} ({rule})",
-            short(self.error),
+            self.whole_error
+                .map_or(short(self.error), |whole| whole.to_string()),
             coordinates(&self.at),
             short(self.allowed)
         )
@@ -217,7 +218,7 @@ impl Display for WorkItem {
         let element = coordinates(&self.element);
         write!(
             f,
-            "index {element} belongs to work-item {}",
+            "if each work-item writes at its own id, index {element} is from work-item {}",
             coordinates(&self.id)
         )?;
         let Some(local) = &self.local else {
@@ -244,11 +245,13 @@ impl Display for ErrorMap {
             write!(f, "at {case}, ")?;
         }
         let shape = coordinates(&self.heat_map.shape);
-        writeln!(
-            f,
-            "map of `{}`, shape {shape} (# is wrong):",
-            self.heat_map.result
-        )?;
+        write!(f, "map of `{}`, shape {shape}", self.heat_map.result)?;
+        let cells: usize = self.coarse_rows.iter().map(String::len).sum();
+        if cells < self.heat_map.shape.iter().product() {
+            let (rows, columns) = (self.coarse_rows.len(), self.coarse_rows[0].len());
+            write!(f, ", scaled down to {rows} x {columns} cells")?;
+        }
+        writeln!(f, " (# is wrong):")?;
         for row in &self.coarse_rows {
             writeln!(
                 f,

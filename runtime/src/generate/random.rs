@@ -69,7 +69,7 @@ fn pick_pattern(rng: &mut Rng) -> Pattern {
 /// Resolves the domain for one leaf, with an error that names the field if it lacks a range.
 fn leaf_values(layout: &Layout, leaf: &Leaf, domain: Domain) -> Result<Values, String> {
     if domain == Domain::Default && layout.builtin.is_none() && !leaf.scalar.is_float() {
-        let field = &leaf.path[1..];
+        let field = leaf.path.trim_start_matches('.');
         return Err(format!(
             "the field `{field}` is an integer; add `range = a..b` or `any`"
         ));

@@ -170,19 +170,28 @@ impl Kernel {
                 .hint("check the fields' order and padding; a 3-vector takes the room of four"),
             Misfit::Type => {
                 let mut taken = format!("`{param}`");
-                if let Type::Builtin(scalar, width) = param.ty
-                    && !param.type_name.starts_with(scalar.opencl_name())
-                {
-                    taken += &format!(" (that is, `{}`)", Type::builtin_name(scalar, width));
+                match param.ty {
+                    Type::Builtin(..)
+                        if Type::named(param.type_name.trim_end_matches('*')) == param.ty => {}
+                    Type::Builtin(scalar, width) => {
+                        taken += &format!(" (that is, `{}`)", Type::builtin_name(scalar, width))
+                    }
+                    Type::Struct(size) => taken += &format!(" (that is, a struct of {size} bytes)"),
+                    _ => {}
                 }
                 let given = argument.describe();
-                let failure = signature.misfit(format!(
+                let mut failure = signature.misfit(format!(
                     "the kernel takes {taken}, and the test gives {given}"
                 ));
-                match param.rust_type() {
-                    Some(ty) => failure.hint(format!("declare it as `{ty}`")),
-                    None => failure,
+                if let Some(ty) = param.rust_type() {
+                    failure = failure.hint(format!("declare it as `{ty}`"));
                 }
+                if param.is_pointer()
+                    && matches!(argument, Argument::Memory(memory, _) if !memory.is_image())
+                {
+                    failure = failure.hint("to pass its bytes as they are, mark it `#[unchecked]`, or wrap it in `Unchecked(..)`");
+                }
+                failure
             }
         }
     }

@@ -134,6 +134,9 @@ impl Editor<'_> {
             .or(name.strip_prefix("atom_"))?;
         let close = self.end_of_call(at)?;
         let first_argument = at + 2;
+        if first_argument == close {
+            return None;
+        }
         let comma = self.end_of_argument(first_argument, close);
         let target = format!("(*({}))", self.quote(first_argument, comma - 1));
         let operand = if comma + 1 < close {

@@ -251,9 +251,14 @@ fn conclude(meter: &Meter, errors: Errors, inputs: &str, outcome: &mut Outcome) 
     let Some(worst) = errors.worst else {
         refuse!("there are no inputs to measure");
     };
+    let ulps = if worst.ulps < 1e6 {
+        format!("{:.3}", worst.ulps)
+    } else {
+        short(worst.ulps)
+    };
     let summary = format!(
-        "worst error {:.3} ULP at {} ({inputs}; allowed {allowed})",
-        worst.ulps, worst.operands
+        "worst error {ulps} ULP at {} ({inputs}; allowed {allowed})",
+        worst.operands
     );
     outcome.note = Some(summary.clone());
     if let Some(allowed) = tolerance.ulp.filter(|&allowed| worst.ulps <= allowed) {
