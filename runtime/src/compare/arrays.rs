@@ -1,8 +1,9 @@
 //! Finding the elements of one array that differ from another.
 
 use super::bounds::{Bounds, Closeness, Rule};
+use super::unordered::unmatched;
 use crate::data::{Array, Extents, Flushing, Leaf, Number, Scalar};
-use std::collections::HashMap;
+
 use std::ptr;
 
 /// One scalar of an array.
@@ -303,52 +304,16 @@ fn compare_floats(comparer: &Comparer, comparison: &mut Comparison) {
 }
 
 fn compare_unordered(got: &Array, expected: &Array, flushing: Flushing) -> Comparison {
-    let key = |array: &Array, index: usize| {
-        let mut key = Vec::new();
-        for (stored, leaf) in got.layout.leaves.iter().zip(&array.layout.leaves) {
-            if stored.compared {
-                key.push(canonical(
-                    array.number(index, leaf),
-                    stored.scalar,
-                    flushing,
-                ));
-            }
-        }
-        key
-    };
-    let mut wanted: HashMap<Vec<u64>, Vec<usize>> = HashMap::new();
-    for index in (0..expected.len()).rev() {
-        wanted.entry(key(expected, index)).or_default().push(index);
+    let (unexpected, missing) = unmatched(got, expected, flushing);
+    let wrong = unexpected
+        .into_iter()
+        .map(|index| Place { index, leaf: 0 })
+        .collect();
+    Comparison {
+        wrong,
+        missing,
+        worst: None,
     }
-    let mut comparison = Comparison::default();
-    for index in 0..got.len() {
-        if wanted
-            .get_mut(&key(got, index))
-            .and_then(Vec::pop)
-            .is_none()
-        {
-            comparison.wrong.push(Place { index, leaf: 0 });
-        }
-    }
-    comparison.missing = wanted.into_values().flatten().collect();
-    comparison.missing.sort_unstable();
-    comparison
-}
-
-/// Bits that are equal for exactly the values that an exact comparison takes for equal.
-fn canonical(number: Number, stored: Scalar, flushing: Flushing) -> u64 {
-    let value = match number {
-        Number::Int(value) => return value as u64,
-        Number::Float(value) => value,
-    };
-    if value.is_nan() {
-        return u64::MAX;
-    }
-    if flushing.may_flush(stored, value) {
-        return 0;
-    }
-    // Adding zero turns a negative zero into a positive one.
-    (stored.round(value) + 0.0).to_bits()
 }
 
 /// Whether a kernel that wrote only zeros, of the type of `got`, would pass. It is `None` if zeros

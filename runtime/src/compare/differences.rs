@@ -4,6 +4,7 @@ use super::arrays::{Margin, compare};
 use super::bounds::Rule;
 use super::evidence::Evidence;
 use super::explain::{explain, show_place};
+use super::matching::{Fingerprint, find_partners};
 use crate::data::{Array, Element, Flushing, Tolerance, from_bytes};
 use crate::failure::{Detail, Failure, Kind, Result, Symptom};
 use crate::limits::LISTED_MISMATCHES;
@@ -84,6 +85,8 @@ pub struct Differences {
     plain_list: Option<String>,
     /// The report on that plain list.
     failure: Option<Failure>,
+    /// If this is set, nothing is compared, and the values that would be are added to it.
+    fingerprint: Option<Fingerprint>,
 }
 
 impl Differences {
@@ -117,6 +120,9 @@ impl Differences {
 
     /// Counts one comparison. `row` describes it if it went wrong.
     pub(super) fn count(&mut self, is_right: bool, row: impl FnOnce() -> [String; 3]) {
+        if let Some(fingerprint) = &mut self.fingerprint {
+            return fingerprint.add_text(&row()[2]);
+        }
         self.compared += 1;
         if !is_right {
             self.note_wrong(row);
@@ -157,6 +163,9 @@ impl Differences {
         path: &dyn Fn(usize) -> String,
         rule: &Rule,
     ) {
+        if let Some(fingerprint) = &mut self.fingerprint {
+            return fingerprint.add_array(got, rule);
+        }
         let comparison = &compare(got, expected, rule, Flushing::NONE);
         self.compared += got.len();
         if comparison.wrong.is_empty() {
@@ -205,7 +214,7 @@ impl Differences {
     ) {
         self.plain_list = None;
         // For a lone item, `unordered` is about the lists inside it.
-        if bounds.unordered && got.len() > 1 {
+        if bounds.unordered && got.len() > 1 && self.fingerprint.is_none() {
             let bounds = Tolerance {
                 unordered: false,
                 ..bounds
@@ -233,17 +242,22 @@ impl Differences {
         bounds: Tolerance,
         fields: CompareFields<T>,
     ) {
-        let mut unmatched = expected.to_vec();
-        for (index, got) in got.iter().enumerate() {
-            let partner = unmatched
-                .iter()
-                .position(|other| agree(*got, *other, bounds, fields));
-            if let Some(partner) = partner {
-                unmatched.swap_remove(partner);
+        let fingerprints = |items: &[&T]| {
+            let mut fingerprints = Vec::with_capacity(items.len());
+            for item in items {
+                let mut walk = Self {
+                    fingerprint: Some(Fingerprint::default()),
+                    ..Self::default()
+                };
+                fields(&mut walk, "", item, item, bounds);
+                fingerprints.extend(walk.fingerprint);
             }
-            self.count(partner.is_some(), || {
-                unmatched_row(path(index), "matches none")
-            });
+            fingerprints
+        };
+        let agree = |ours: usize, theirs: usize| agree(got[ours], expected[theirs], bounds, fields);
+        let has_partner = find_partners(&fingerprints(got), &fingerprints(expected), &agree);
+        for (index, has_partner) in has_partner.into_iter().enumerate() {
+            self.count(has_partner, || unmatched_row(path(index), "matches none"));
         }
     }
 

@@ -6,9 +6,11 @@ mod clues;
 mod differences;
 mod evidence;
 mod explain;
+mod matching;
 mod results;
 #[cfg(test)]
 mod tests;
+mod unordered;
 
 pub use arrays::{Comparison, Margin, Place, compare, zeros_would_pass};
 pub use bounds::{Bounds, Closeness, Rule, ulp_size};
