@@ -121,3 +121,26 @@ fn every_gallery_kernel_gets_a_scaffold_that_compiles_and_fails() {
         .fails()
         .says("--options");
 }
+
+#[test]
+fn a_kernel_that_is_only_looked_up_is_not_mutated() {
+    let package = Package::new();
+    package.write("main.cl", KERNEL);
+    package
+        .suite("only_looks_up --mutants")
+        .fails()
+        .says("nothing to mutate");
+}
+
+#[test]
+fn a_mutant_that_no_test_could_run_is_not_killed_on_oclgrind() {
+    let package = Package::new();
+    // With `>=`, the kernel calls a function that Oclgrind cannot load.
+    let kernel = "kernel void k(global int *y) { *y = 1; if (1 > 1) __builtin_trap(); }";
+    package.write("main.cl", kernel);
+    package
+        .suite("writes_one --skip other --mutants --device oclgrind")
+        .finish()
+        .says("not tried: main.cl:1: `>` to `>=`: Oclgrind itself failed")
+        .says("1/");
+}

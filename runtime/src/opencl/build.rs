@@ -163,11 +163,11 @@ impl Session {
         Ok(program)
     }
 
-    /// Every mutant of the kernels that the test has used.
+    /// Every mutant of the kernels that the test has launched.
     pub fn mutants(&self) -> Result<Vec<Mutant>> {
         let mut found = Vec::new();
         for (program, kernel) in self.used.borrow().iter() {
-            if program.origin.assembly.files.is_empty() {
+            if !self.has_launched(kernel) || program.origin.assembly.files.is_empty() {
                 continue;
             }
             self.progress.enter(Stage::Building);

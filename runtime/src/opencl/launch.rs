@@ -65,6 +65,7 @@ impl Session {
         if grid.global.count() == 0 {
             return Ok(());
         }
+        self.note_launch(kernel);
         let address = ptr::from_ref(kernel).addr();
         self.progress
             .launching(address, grid, || kernel.describe(Some(grid)));

@@ -9,6 +9,7 @@ use crate::progress::Progress;
 use crate::source::Mutant;
 use std::cell::RefCell;
 use std::path::PathBuf;
+use std::ptr;
 use std::rc::Rc;
 
 /// What one test asks of every build and launch.
@@ -35,6 +36,8 @@ pub struct Session {
     unreliable: RefCell<Vec<Kind>>,
     /// Each kernel that the test has asked for, with its program.
     pub(super) used: RefCell<Vec<(Rc<Program>, Rc<Kernel>)>>,
+    /// The addresses of those of them that it has launched.
+    launched: RefCell<Vec<usize>>,
     /// What went wrong without failing the test.
     warnings: RefCell<Vec<String>>,
 }
@@ -48,6 +51,7 @@ impl Session {
             progress,
             unreliable: RefCell::default(),
             used: RefCell::default(),
+            launched: RefCell::default(),
         }
     }
 
@@ -63,6 +67,20 @@ impl Session {
             used.push((program.clone(), kernel.clone()));
         }
         Ok(kernel)
+    }
+
+    pub(super) fn note_launch(&self, kernel: &Kernel) {
+        if !self.has_launched(kernel) {
+            self.launched
+                .borrow_mut()
+                .push(ptr::from_ref(kernel).addr());
+        }
+    }
+
+    pub(super) fn has_launched(&self, kernel: &Kernel) -> bool {
+        self.launched
+            .borrow()
+            .contains(&ptr::from_ref(kernel).addr())
     }
 
     pub fn has_used_a_kernel(&self) -> bool {

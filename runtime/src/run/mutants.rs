@@ -6,7 +6,7 @@ use super::lease::Lease;
 use super::pool::locked;
 use super::results::Results;
 use super::terminal::{clear_progress, say, show_progress};
-use crate::execute::Purpose;
+use crate::execute::{Purpose, Verdict};
 use crate::failure::{Kind, Result, refuse};
 use crate::report::{MutantEntry, printable};
 use crate::source::Mutant;
@@ -31,6 +31,8 @@ enum Fate {
     },
     Survived,
     DoesNotBuild,
+    /// No test could be run against it, for this reason.
+    Untried(String),
 }
 
 /// `results` are those of the tests without any mutant.
@@ -49,10 +51,23 @@ pub fn run(results: &Results) -> Result<Vec<MutantEntry>> {
     say(config, format!("trying {}\n", counted(total, "mutant")));
     let started = Instant::now();
     let mut entries = Vec::new();
+    let mut untried = Vec::new();
     for (mutant, fate) in try_all(results, tests_by_mutant) {
         entries.extend(entry(results, mutant, &fate));
+        if let Fate::Untried(reason) = fate {
+            untried.push(format!(
+                "{}:{}: {}: {reason}",
+                mutant.file, mutant.line, mutant.edit
+            ));
+        }
     }
-    print_summary(config, &entries, total, started.elapsed());
+    for line in &untried {
+        say(config, printable(&format!("\nnot tried: {line}\n")));
+    }
+    print_summary(config, &entries, total - untried.len(), started.elapsed());
+    if entries.is_empty() && !untried.is_empty() {
+        refuse!("none of the mutants could be tried");
+    }
     Ok(entries)
 }
 
@@ -109,6 +124,7 @@ fn try_all<'a>(
 fn try_mutant(results: &Results, mutant: &Mutant, mut tests: Vec<usize>) -> Fate {
     // The quickest test goes first, since the first failure is enough.
     tests.sort_by_key(|&test| results.wait(test).busy);
+    let mut fate = Fate::Untried(String::new());
     for position in tests {
         let test = &results.suite.tests[position];
         let runnable = test.runnable().expect("only a test that ran lists mutants");
@@ -127,14 +143,23 @@ fn try_mutant(results: &Results, mutant: &Mutant, mut tests: Vec<usize>) -> Fate
             &task,
             &mut (),
         );
-        match finished.failure().map(|failure| failure.kind) {
+        match finished.outcome.verdict {
+            Verdict::Passed => fate = Fate::Survived,
             // One compiler may take what another refuses, and it is no mutant unless all take it.
-            Some(Kind::Build) => return Fate::DoesNotBuild,
-            Some(kind) => return Fate::Killed { by: position, kind },
-            None => {}
+            Verdict::Failed(failure) if failure.kind == Kind::Build => return Fate::DoesNotBuild,
+            Verdict::Failed(failure) if failure.kind != Kind::Setup => {
+                return Fate::Killed {
+                    by: position,
+                    kind: failure.kind,
+                };
+            }
+            // A worker that did not start, or a simulator's own crash, says nothing about the tests.
+            _ if matches!(fate, Fate::Survived) => {}
+            Verdict::Failed(failure) => fate = Fate::Untried(failure.headline.to_string()),
+            Verdict::Ignored(reason) => fate = Fate::Untried(reason),
         }
     }
-    Fate::Survived
+    fate
 }
 
 fn entry(results: &Results, mutant: &Mutant, fate: &Fate) -> Option<MutantEntry> {
@@ -149,7 +174,7 @@ fn entry(results: &Results, mutant: &Mutant, fate: &Fate) -> Option<MutantEntry>
         kind: None,
     };
     match *fate {
-        Fate::DoesNotBuild => return None,
+        Fate::DoesNotBuild | Fate::Untried(_) => return None,
         Fate::Survived => entry.survived = true,
         Fate::Killed { by, kind } => {
             entry.killed_by = Some(results.suite.tests[by].name.clone());

@@ -6,6 +6,7 @@ use crate::limits::STREAMED_BYTES;
 use crate::worker::Observer;
 use std::io::{self, IsTerminal, Write};
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 /// Where text for people goes. A closed pipe is no reason to fail a run.
 pub fn say(config: &Config, text: impl AsRef<[u8]>) {
@@ -16,15 +17,21 @@ pub fn say(config: &Config, text: impl AsRef<[u8]>) {
     };
 }
 
-/// Draws a bar at the cursor and leaves the cursor there. Only a terminal gets one.
+/// Draws a bar at the cursor and leaves the cursor there. A log gets a line now and then instead.
 pub fn show_progress(done: u64, total: u64, text: &str) {
-    const WIDTH: u64 = 24;
+    const WIDTH: usize = 24;
+    const BETWEEN_LINES: Duration = Duration::from_secs(5);
+    // Threads share stderr, so they share the time at which it last got a line.
+    static LAST_LINE: Mutex<Option<Instant>> = Mutex::new(None);
     if io::stderr().is_terminal() {
-        let filled = "#".repeat((done * WIDTH / total.max(1)) as usize);
-        eprint!(
-            "\x1b7\x1b[?7l[{filled:<0$}] {text}\x1b[K\x1b[?7h\x1b8",
-            WIDTH as usize
-        );
+        let filled = "#".repeat((done * WIDTH as u64 / total.max(1)) as usize);
+        eprint!("\x1b7\x1b[?7l[{filled:<WIDTH$}] {text}\x1b[K\x1b[?7h\x1b8");
+        return;
+    }
+    let mut last_line = locked(&LAST_LINE);
+    if last_line.is_none_or(|last| last.elapsed() >= BETWEEN_LINES) {
+        *last_line = Some(Instant::now());
+        let _ = writeln!(io::stderr(), "{text}");
     }
 }
 
@@ -89,6 +96,10 @@ impl Observer for Echo<'_> {
     }
 
     fn swept(&mut self, done: u64, total: u64) {
+        // A line of progress would split that of a result where both streams go to one log.
+        if !io::stderr().is_terminal() {
+            return;
+        }
         self.drew_progress = true;
         show_progress(
             done,
