@@ -34,6 +34,9 @@ pub enum Step {
     },
     /// This kernel, in words, is that of the launches that follow.
     Launching(String),
+    /// The driver compiles the kernel that is being launched. This lasts until the next step, and
+    /// does not count against the case.
+    Compiling,
     /// The case is run again, so the clock starts again and what it prints is a repeat.
     Repeating,
     /// The current case has failed in this way, and the search for the cause may be fatal.
@@ -107,6 +110,13 @@ impl Progress {
             (self.send)(Step::Launching(describe()));
         }
         self.enter(Stage::Kernel);
+    }
+
+    /// Runs `wait`, which returns once the kernel that is being launched has been compiled.
+    pub fn while_compiling(&self, wait: impl FnOnce()) {
+        (self.send)(Step::Compiling);
+        wait();
+        (self.send)(Step::Stage(Stage::Kernel));
     }
 
     pub fn repeating(&self) {

@@ -166,3 +166,32 @@ fn only_an_edited_program_is_built_again() {
         .passes()
         .says("warning: cannot write to the cache folder");
 }
+
+#[test]
+fn compiling_at_the_first_launch_does_not_count_against_the_timeout_on_pocl() {
+    let package = Package::new();
+    let mut text = format!(
+        "kernel void k(global int *y) {{ float x = *y;\n{} *y = x != 77; }}\n",
+        "x = tan(x) + pow(x, x);\n".repeat(400)
+    );
+    for nth in 0..16 {
+        text += &format!("kernel void other{nth}() {{}}\n");
+    }
+    package.write("main.cl", &text);
+    let run = || {
+        let mut command = package.suite("writes_one --skip other --timeout 0.3");
+        command.env("POCL_CACHE_DIR", package.root.join("pocl"));
+        command
+    };
+    run().passes();
+    package.write(
+        "main.cl",
+        text.replace(
+            "float x = *y;",
+            "float x; while (*(volatile global int *)y);",
+        ),
+    );
+    run()
+        .fails()
+        .says("timed out after 0.3 s while running the kernel");
+}

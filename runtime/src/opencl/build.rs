@@ -135,15 +135,19 @@ impl Session {
         if let Some(cached) = cache::load(folder, key)
             && let Ok(raw) = build.compile_code(Code::Binary(&cached.binary))
         {
-            return Ok(build.program(raw, cached.signatures, cached.log));
+            return Ok(Program {
+                is_fully_compiled: true,
+                ..build.program(raw, cached.signatures, cached.log)
+            });
         }
-        let program = build.compile()?;
+        let mut program = build.compile()?;
         if device.driver == "pocl" && program.signatures.len() > POCL_CACHED_KERNELS {
             return Ok(program);
         }
         let Some(binary) = program.binaries().unwrap_or_default().pop() else {
             return Ok(program);
         };
+        program.is_fully_compiled = true;
         let signatures = program.signatures.clone();
         let log = program.log.clone();
         if let Err(error) = cache::store(
@@ -288,6 +292,7 @@ impl Build<'_> {
             log,
             signatures,
             flushing: self.flushing(),
+            is_fully_compiled: self.queues[0].info.driver != "pocl",
             queues: self.queues.to_vec(),
             kernels: RefCell::default(),
             raw,

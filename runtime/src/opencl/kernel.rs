@@ -14,7 +14,7 @@ use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES, ClEr
 use opencl3::event::Event;
 use opencl3::kernel::{Kernel as RawKernel, set_kernel_arg};
 use opencl3::memory::{Buffer, ClMem};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr;
@@ -64,6 +64,8 @@ pub struct Kernel {
     pub origin: Rc<Origin>,
     /// What it may do through each parameter.
     pub usage: Vec<Usage>,
+    /// Whether the driver has left most of its compilation to the first launch.
+    pub(super) awaits_compilation: Cell<bool>,
     slots: RefCell<Vec<Slot>>,
     raw: RawKernel,
 }
@@ -88,6 +90,7 @@ impl Kernel {
             signature,
             origin,
             usage,
+            awaits_compilation: Cell::new(false),
             slots: RefCell::new(slots),
             raw,
         }

@@ -11,8 +11,11 @@ use crate::failure::{Access, Error, Failure, Kind, Label, Result};
 use crate::geometry::{Geometry, Grid};
 use crate::source::Usage;
 use crate::sys;
+use opencl3::event::{CL_RUNNING, Event};
 use std::ptr;
 use std::rc::Rc;
+use std::thread;
+use std::time::Duration;
 
 impl Session {
     /// Runs the kernel to its end. There is one argument for each of its parameters.
@@ -102,7 +105,11 @@ impl Session {
         }
         let waited = sys::watching(&pages, misaligned, || {
             // SAFETY: the caller has set every argument, and holds them until this wait is over.
-            unsafe { kernel.enqueue(queue, grid) }.map(|event| event.wait())
+            let event = unsafe { kernel.enqueue(queue, grid) }?;
+            if kernel.awaits_compilation.take() {
+                self.progress.while_compiling(|| await_start(queue, &event));
+            }
+            Result::<_>::Ok(event.wait())
         });
         sys::flush_c_streams();
         if let Err(code) = waited? {
@@ -160,6 +167,17 @@ impl Session {
         }
         let headline = memory.out_of_bounds(&strays, self.policy.listed);
         Err(Failure::new(Kind::OutOfBounds, headline).into())
+    }
+}
+
+/// Returns once a command is running or has ended. PoCL compiles a kernel before that.
+fn await_start(queue: &Queue, event: &Event) {
+    let _ = queue.raw.flush();
+    while event
+        .command_execution_status()
+        .is_ok_and(|status| status.0 > CL_RUNNING)
+    {
+        thread::sleep(Duration::from_micros(200));
     }
 }
 

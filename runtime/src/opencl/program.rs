@@ -22,6 +22,8 @@ pub struct Program {
     pub signatures: Vec<Signature>,
     /// Where its kernels may take a subnormal number for zero.
     pub flushing: Flushing,
+    /// Whether its kernels are compiled in full, which PoCL does only to give or load a binary.
+    pub(super) is_fully_compiled: bool,
     /// The queues of the devices that it is built for.
     pub(super) queues: Vec<Rc<Queue>>,
     pub(super) kernels: RefCell<Vec<Rc<Kernel>>>,
@@ -59,6 +61,7 @@ impl Program {
             None => query::signature(name, &raw, queue.id),
         };
         let kernel = Rc::new(Kernel::new(raw, signature, self.origin.clone()));
+        kernel.awaits_compilation.set(!self.is_fully_compiled);
         self.kernels.borrow_mut().push(kernel.clone());
         Ok(kernel)
     }

@@ -78,7 +78,9 @@ impl Clock {
             Step::Case(_) | Step::Repeating | Step::Swept { .. } => {
                 self.case_started = Instant::now()
             }
-            Step::Stage(Stage::Building) => self.build_started = Some(Instant::now()),
+            Step::Stage(Stage::Building) | Step::Compiling => {
+                self.build_started = Some(Instant::now())
+            }
             Step::Values {
                 timeout: Some(seconds),
                 ..

@@ -59,7 +59,7 @@ impl Trace {
             Step::Repeating => self.repeating = true,
             Step::Suspected(failure) => self.suspected = Some(failure),
             Step::Found(failure) => self.found = Some((failure, self.case_output.clone())),
-            Step::Swept { .. } => {}
+            Step::Compiling | Step::Swept { .. } => {}
         }
     }
 
