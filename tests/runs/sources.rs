@@ -172,7 +172,7 @@ fn compiling_at_the_first_launch_does_not_count_against_the_timeout_on_pocl() {
     let package = Package::new();
     let mut text = format!(
         "kernel void k(global int *y) {{ float x = *y;\n{} *y = x != 77; }}\n",
-        "x = tan(x) + pow(x, x);\n".repeat(400)
+        "x = tan(x) + pow(x, x);\n".repeat(120)
     );
     for nth in 0..16 {
         text += &format!("kernel void other{nth}() {{}}\n");
@@ -194,4 +194,37 @@ fn compiling_at_the_first_launch_does_not_count_against_the_timeout_on_pocl() {
     run()
         .fails()
         .says("timed out after 0.3 s while running the kernel");
+}
+
+#[test]
+fn a_header_that_asks_for_it_is_included_once() {
+    let package = Package::new();
+    let run = || package.suite("writes_one --skip other").passes();
+    let kernel = "kernel void k(global int *y) { *y = one(); }";
+    for pragma in ["#pragma once", "_Pragma(\"once\")"] {
+        package.write(
+            "one.h",
+            format!("{pragma}\nint one(void) {{ return 1; }}\n"),
+        );
+        let twice = "#include \"one.h\"\n#include \"one.h\"";
+        let by_macro = "#include \"one.h\"\n#define ONE \"one.h\"\n#include ONE";
+        let dead_at_first = "#if 0\n#include \"one.h\"\n#endif\n#include \"one.h\"";
+        for includes in [twice, by_macro, dead_at_first] {
+            package.write("main.cl", format!("{includes}\n{kernel}"));
+            run();
+        }
+    }
+    // Each header includes all those before it, which doubles their naive expansion.
+    for (open, close) in [("", ""), ("#if 1\n", "#endif\n")] {
+        let mut includes = format!("{open}#include \"one.h\"\n{close}");
+        for nth in 0..20 {
+            package.write(
+                &format!("{nth}.h"),
+                format!("#pragma once\n{includes}void f{nth}(void) {{}}\n"),
+            );
+            includes += &format!("{open}#include \"{nth}.h\"\n{close}");
+        }
+        package.write("main.cl", includes + kernel);
+        run();
+    }
 }

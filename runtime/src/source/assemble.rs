@@ -7,6 +7,7 @@
 use super::assembly::{Assembly, Origin, SourceFile, name_in_directives};
 use super::lex::{Token, directives, is_conditional, lex, words};
 use super::listed::{Source, SourceKind};
+use super::once::{Expanded, is_guarded, without_pragma_once};
 use super::options::{include_option, reads_other_files, split_include_folders};
 use super::overrides::{self, Override};
 use super::pass::Pass;
@@ -19,6 +20,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 /// Past this much text, headers that include each other many times over are left to the driver.
 const EXPANDED_BYTES: usize = 8 << 20;
+
+/// So is one that is to be included once, after it was expanded in this many branches.
+const EXPANSIONS: usize = 16;
 
 /// A program that mentions one of these can change while its text stays the same.
 const VOLATILE_WORDS: [&str; 3] = ["__has_include", "__DATE__", "__TIME"];
@@ -46,30 +50,30 @@ pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
     }
     folders.push(PathBuf::new());
 
-    let mut joiner = Joiner {
-        assembly: Assembly {
-            self_contained: !reads_other_files(&options),
-            options,
-            ..Assembly::default()
-        },
-        folders: &folders,
-        defines: &recipe.defines,
-        passes,
-        open: Vec::new(),
-        lines: 0,
-    };
-
-    for (name, value) in &recipe.defines {
-        joiner.push(&define_line(name, value)?);
-    }
-    for (position, (path, text)) in listed.iter().enumerate() {
-        let name = match path {
-            Some(path) => path.display().to_string(),
-            None => format!("<source {}>", position + 1),
+    let join = |expands_includes: bool| -> Result<Joiner> {
+        let mut joiner = Joiner {
+            assembly: Assembly {
+                self_contained: !reads_other_files(&options),
+                options: options.clone(),
+                ..Assembly::default()
+            },
+            folders: &folders,
+            defines: &recipe.defines,
+            passes,
+            expands_includes,
+            open: Vec::new(),
+            once: Expanded::default(),
+            driver_finds_headers: false,
+            lines: 0,
         };
-        joiner.append(name, *path, text)?;
+        joiner.append_all(&listed)?;
+        Ok(joiner)
+    };
+    let mut joiner = join(true)?;
+    // The driver would not know that a header which it includes once is already in the text.
+    if joiner.driver_finds_headers && !joiner.once.is_empty() {
+        joiner = join(false)?;
     }
-
     let mut assembly = joiner.assembly;
     assembly.text += &overrides::epilogue(assembly.overrides.len());
     add_preludes(&mut assembly, passes);
@@ -133,10 +137,12 @@ fn define_line(name: &str, value: &str) -> Result<String> {
 enum Inclusion {
     /// This file's text takes its place.
     Expand(PathBuf),
-    /// It is dropped, because its header is guarded and already open.
+    /// It is dropped, because its header is guarded and has already been seen.
     Skip,
     /// It stays, and the driver has to find the file.
     LeaveToDriver,
+    /// It stays, and names no file in the package: one of the system, or none at all.
+    NotOurs,
 }
 
 struct Joiner<'a> {
@@ -145,8 +151,12 @@ struct Joiner<'a> {
     folders: &'a [PathBuf],
     defines: &'a [(String, String)],
     passes: &'a [&'a dyn Pass],
+    expands_includes: bool,
     /// The canonical paths of the files being expanded, outermost first.
     open: Vec<PathBuf>,
+    once: Expanded,
+    /// Whether an include that is left to the driver may name one of the user's headers.
+    driver_finds_headers: bool,
     /// The number of whole lines in the text so far.
     lines: usize,
 }
@@ -208,6 +218,21 @@ impl Joiner<'_> {
         files.len() - 1
     }
 
+    /// Adds the defines, and then each listed source with the file that it comes from, if any.
+    fn append_all(&mut self, listed: &[(Option<&Path>, String)]) -> Result {
+        for (name, value) in self.defines {
+            self.push(&define_line(name, value)?);
+        }
+        for (position, (path, text)) in listed.iter().enumerate() {
+            let name = match path {
+                Some(path) => path.display().to_string(),
+                None => format!("<source {}>", position + 1),
+            };
+            self.append(name, *path, text)?;
+        }
+        Ok(())
+    }
+
     /// Adds one file, with all that it includes.
     fn append(&mut self, name: String, path: Option<&Path>, written: &str) -> Result {
         if self.assembly.text.len() + written.len() > SOURCE_BYTES {
@@ -227,17 +252,19 @@ impl Joiner<'_> {
         }
 
         // Most kernels have no directive, and need neither the lexer nor the file system here.
-        if !text.contains('#') {
+        if !text.contains('#') && !text.contains("_Pragma") {
             self.start_branch(file, 1);
             self.push(text);
             self.push_line("");
             return Ok(());
         }
+        let stripped = without_pragma_once(text);
+        let is_once = path.is_some() && stripped.is_some();
+        let text = stripped.as_deref().unwrap_or(text);
         let tokens = lex(text);
         let canonical = path.and_then(canonical).unwrap_or_default();
-        let is_once = path.is_some()
-            && directives(&tokens).any(|directive| words(directive) == ["pragma", "once"]);
         if is_once {
+            self.once.add(&canonical);
             let guard = format!(
                 "KT_ONCE_{:x}",
                 xxh3_64(canonical.as_os_str().as_encoded_bytes())
@@ -269,11 +296,11 @@ impl Joiner<'_> {
                 continue;
             }
             let inclusion = match words(directive)[..] {
-                ["pragma", "once"] => Inclusion::Skip,
                 ["include", ref target @ ..] => self.resolve_include(&target.concat(), path),
                 // An inactive branch hides the `#line` after any include that it holds, so the
                 // line is given again after every conditional directive.
                 [name, ..] if is_conditional(name) => {
+                    self.once.follow(name);
                     self.push(&text[copied..end]);
                     copied = end;
                     self.start_branch(file, last.next_line());
@@ -281,7 +308,8 @@ impl Joiner<'_> {
                 }
                 _ => continue,
             };
-            if matches!(inclusion, Inclusion::LeaveToDriver) {
+            if matches!(inclusion, Inclusion::LeaveToDriver | Inclusion::NotOurs) {
+                self.driver_finds_headers |= matches!(inclusion, Inclusion::LeaveToDriver);
                 self.assembly.self_contained = false;
                 continue;
             }
@@ -302,19 +330,26 @@ impl Joiner<'_> {
 
     /// `target` is what follows `#include`, with its quotes or angle brackets.
     fn resolve_include(&self, target: &str, includer: Option<&Path>) -> Inclusion {
-        let Some(header) = self.find_header(target, includer) else {
+        let names_a_macro = !target.starts_with(['"', '<']);
+        if names_a_macro || !self.expands_includes {
             return Inclusion::LeaveToDriver;
+        }
+        let Some(header) = self.find_header(target, includer) else {
+            return Inclusion::NotOurs;
         };
         let Some(canonical) = canonical(&header) else {
             return Inclusion::LeaveToDriver;
         };
+        if self.once.is_certain(&canonical) {
+            return Inclusion::Skip;
+        }
         if self.open.contains(&canonical) {
             if read_text(&header).is_ok_and(|text| is_guarded(&text)) {
                 return Inclusion::Skip;
             }
             return Inclusion::LeaveToDriver;
         }
-        if self.assembly.text.len() >= EXPANDED_BYTES {
+        if self.assembly.text.len() >= EXPANDED_BYTES || self.once.times(&canonical) >= EXPANSIONS {
             return Inclusion::LeaveToDriver;
         }
         Inclusion::Expand(header)
@@ -340,18 +375,4 @@ impl Joiner<'_> {
 
 fn canonical(path: &Path) -> Option<PathBuf> {
     package_root().join(path).canonicalize().ok()
-}
-
-/// Whether a header opens with `#pragma once` or with an include guard.
-fn is_guarded(text: &str) -> bool {
-    let tokens = lex(text);
-    let opening: Vec<Vec<&str>> = directives(&tokens).take(2).map(words).collect();
-    let [first, second] = &opening[..] else {
-        return false;
-    };
-    match (&first[..], &second[..]) {
-        (["pragma", "once"], _) => true,
-        (["ifndef", guard], ["define", defined, ..]) => guard == defined,
-        _ => false,
-    }
 }

@@ -10,6 +10,7 @@ mod lex;
 mod listed;
 mod mutant;
 mod mutate;
+mod once;
 mod one_or_many;
 mod options;
 mod overrides;
