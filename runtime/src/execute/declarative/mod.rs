@@ -1,29 +1,28 @@
 //! One case of a test with a `source`: its launches, and how a run of them is judged.
 
-use super::bind::{Binding, BoundLaunch, bind_all};
+mod idle_kernel;
+mod kept;
+mod values;
+
+use super::bind::{BoundLaunch, bind_all};
 use super::body::{self, Call};
-use super::expected::{Computed, Expected, admit_flushing, result};
-use super::idle::{Idle, Intent};
+use super::expected::{Computed, Expected};
 use super::job::Purpose;
 use super::launches;
-use super::recording::{RecordedCase, RecordedResult, Recording, Reference, fingerprint};
+use super::recording::{RecordedCase, Reference};
 use super::tally::Tally;
 use super::test::Test;
-use super::vote::{Standing, vote};
-use crate::compare::{Comparison, Evidence, Place, Rule, compare, explain, explain_unwritten};
+use crate::compare::{Comparison, Evidence, Place, Rule, explain, explain_unwritten};
 use crate::data::{Array, Flushing};
 use crate::declare::{Body, Inputs, Plan, Role};
 use crate::diagnose::{
-    Conditions, Diagnosis, Judgement, Output, Placement, Poison, Repeatable, Run, Unwritten,
-    blanked,
+    Conditions, Diagnosis, Judgement, Placement, Poison, Repeatable, Run, Unwritten, blanked,
 };
 use crate::failure::{Error, Failure, Kind, Label, Result, Stop, Symptom};
 use crate::generate::CaseId;
 use crate::geometry::Grid;
 use crate::opencl::{Program, Session};
 use crate::progress::Stage;
-use crate::source::Usage;
-use std::path::Path;
 use std::rc::Rc;
 
 pub struct DeclarativeCase<'a, 'body> {
@@ -122,106 +121,6 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
         }
         if asserted.is_some() {
             self.note_idle_assertions(placement);
-        }
-        Ok(())
-    }
-
-    /// It is `None` for a test without results, which only expects a failure.
-    fn intent(&self) -> Option<Intent> {
-        self.inputs
-            .buffers
-            .iter()
-            .find(|buffer| buffer.is_result())?;
-        let mut may_write_result = false;
-        for launch in &self.launches {
-            for (binding, usage) in launch.bindings.iter().zip(&launch.kernel.usage) {
-                if let Binding::Buffer(buffer, _) = binding {
-                    may_write_result |=
-                        self.inputs.buffers[*buffer].is_result() && *usage != Usage::None;
-                }
-            }
-        }
-        let function = self.test.function;
-        let mut integers = Vec::new();
-        for (_, value) in self.inputs.scalars() {
-            if !value.layout.leaves[0].scalar.is_float() {
-                integers.push(value);
-            }
-        }
-        let is_zero = |value: &&Array| value.bytes().iter().all(|&byte| byte == 0);
-        Some(Intent {
-            lists_zero: function.sizes == 0
-                && (integers.is_empty() || integers.iter().any(is_zero)),
-            is_round_trip: may_write_result && (self.launches.len() > 1 || function.empty_body),
-        })
-    }
-
-    /// Notes what one computed result would show of a kernel that does nothing.
-    fn note_idle(&mut self, buffer: usize, rule: &Rule, expected: &Array) {
-        if self.tally.idle == Idle::Noticed || expected.len() == 0 {
-            return;
-        }
-        let param = &self.inputs.buffers[buffer];
-        if param.poisoned {
-            return self.tally.note_idle(Idle::Noticed);
-        }
-        self.tally.note_idle(Idle::of_in_out(
-            param.spec.name,
-            &param.initial,
-            expected,
-            rule,
-        ));
-    }
-
-    /// Calls a body that asserts with the results as they were before the launch.
-    fn note_idle_assertions(&mut self, placement: Placement) {
-        if self.tally.idle == Idle::Noticed {
-            return;
-        }
-        let mut idle = Idle::Empty;
-        let mut outputs = Vec::new();
-        for buffer in &self.inputs.buffers {
-            let name = buffer.spec.name;
-            if buffer.spec.role == Role::Asserted && buffer.initial.len() > 0 {
-                if buffer.poisoned {
-                    return self.tally.note_idle(Idle::Noticed);
-                }
-                idle = idle.max(Idle::AssertionsHold(name));
-            }
-            outputs.push(Some(Output {
-                name: name.into(),
-                values: (*buffer.initial).clone(),
-                starts_poisoned: buffer.poisoned,
-                unordered: false,
-            }));
-        }
-        let conditions = Conditions::first(placement);
-        let run = Run {
-            conditions,
-            outputs,
-            grid: None,
-            may_read_poison: false,
-            ended: Ok(()),
-        };
-        self.session.progress.repeating();
-        if self
-            .run_reference(conditions, Flushing::NONE, Some(&run))
-            .is_err()
-        {
-            idle = Idle::Noticed;
-        }
-        self.tally.note_idle(idle);
-    }
-
-    fn note_idle_without_launch(&mut self, placement: Placement, asserts: bool) -> Result {
-        self.session.progress.repeating();
-        if asserts {
-            self.note_idle_assertions(placement);
-            return Ok(());
-        }
-        let expected = self.compute_expected(placement, None)?;
-        for &(buffer, ref rule) in &self.plan.rules {
-            self.note_idle(buffer, rule, expected.of(buffer));
         }
         Ok(())
     }
@@ -391,152 +290,6 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             got: &blanked(pair.got, unwritten),
             ..pair
         })
-    }
-
-    fn compare_values(&mut self, pair: Pair) -> Option<Failure> {
-        let flushing = self.flushing;
-        let mut comparison = compare(pair.got, pair.expected, pair.rule, flushing);
-        let mut admitted = None;
-        if !comparison.wrong.is_empty() && flushing != Flushing::NONE {
-            admitted = self.expected_with_flushing(pair);
-        }
-        let pair = Pair {
-            expected: admitted.as_ref().unwrap_or(pair.expected),
-            ..pair
-        };
-        if admitted.is_some() {
-            comparison = compare(pair.got, pair.expected, pair.rule, flushing);
-        }
-        if !comparison.wrong.is_empty() {
-            return Some(self.explain(pair, Symptom::Value, &comparison));
-        }
-        self.note_idle(pair.buffer, pair.rule, pair.expected);
-        self.tally.note_pass(
-            self.name(pair.buffer),
-            pair.got,
-            pair.expected,
-            pair.rule,
-            &comparison,
-        );
-        None
-    }
-
-    /// What may be expected of a device that flushes subnormal inputs, if the body can tell.
-    fn expected_with_flushing(&mut self, pair: Pair) -> Option<Array> {
-        if !matches!(self.test.job.reference, Reference::Body) || pair.rule.tolerance.unordered {
-            return None;
-        }
-        self.session.progress.repeating();
-        let conditions = pair.run.conditions.with_poison(Poison::Second);
-        // Zeros may be outside what the body accepts, and then there is nothing to admit.
-        let flushed = self
-            .run_reference(conditions, self.flushing, Some(pair.run))
-            .ok()?;
-        Some(admit_flushing(
-            pair.got,
-            pair.expected,
-            result(&flushed, pair.buffer),
-            pair.rule,
-            self.flushing,
-        ))
-    }
-
-    fn judge_by_snapshot(
-        &mut self,
-        run: &Run,
-        path: &Path,
-        snapshot: &Recording,
-    ) -> Result<Judgement> {
-        let inputs = fingerprint(self.inputs);
-        for &(buffer, ref rule) in &self.plan.rules {
-            let name = self.name(buffer);
-            let got = run.values(buffer);
-            let Some(expected) = &snapshot.find(self.id, inputs, name, got) else {
-                return Err(Failure::setup(format!(
-                    "the snapshot does not hold `{name}` for these inputs, so the test has \
-                     changed since it was stored"
-                ))
-                .hint("check the kernel, then store it again with `--bless`")
-                .into());
-            };
-            if let Some(failure) = self.compare_values(Pair {
-                run,
-                buffer,
-                rule,
-                got,
-                expected,
-            }) {
-                let failure = failure
-                    .fact(Label::Against, format!("the snapshot {}", path.display()))
-                    .hint("if the new result is right, store it with `--bless`");
-                return Ok(wrong(failure, buffer));
-            }
-        }
-        Ok(Judgement::Right)
-    }
-
-    /// A run is right if this device is with the majority of itself and `others`.
-    fn judge_by_devices(&mut self, run: &Run, others: &[(String, Recording)]) -> Result<Judgement> {
-        let inputs = fingerprint(self.inputs);
-        let flushing = self.flushing;
-        for &(buffer, ref rule) in &self.plan.rules {
-            let got = run.values(buffer);
-            let mut theirs = Vec::new();
-            for (label, recording) in others {
-                if let Some(result) = recording.find(self.id, inputs, self.name(buffer), got) {
-                    theirs.push((label.clone(), result));
-                }
-            }
-            if theirs.is_empty() {
-                return Err(Error::unsupported("no other device ran the same cases"));
-            }
-            let standing = vote(got, theirs, &|a, b| {
-                compare(a, b, rule, flushing).wrong.is_empty()
-            });
-            let (Standing::Majority(expected) | Standing::Minority { expected, .. }) = &standing;
-            let failure = self.compare_values(Pair {
-                run,
-                buffer,
-                rule,
-                got,
-                expected,
-            });
-            if let (
-                Some(failure),
-                Standing::Minority {
-                    opponents,
-                    is_odd_one_out,
-                    ..
-                },
-            ) = (failure, &standing)
-            {
-                let ours = &self.session.queue().info.label;
-                let theirs = opponents.join(", ");
-                let hint = if *is_odd_one_out {
-                    format!("{ours} is the odd one out: {theirs} agree with each other")
-                } else {
-                    format!("{ours} disagrees with {theirs}, and no majority says which is right")
-                };
-                return Ok(wrong(
-                    failure.fact(Label::Against, theirs).hint(hint),
-                    buffer,
-                ));
-            }
-        }
-        Ok(Judgement::Right)
-    }
-
-    fn record(&mut self, run: &Run) {
-        let mut results = Vec::new();
-        for &(buffer, _) in &self.plan.rules {
-            results.push(RecordedResult::new(self.name(buffer), run.values(buffer)));
-        }
-        let inputs = fingerprint(self.inputs);
-        self.recorded.get_or_insert(RecordedCase {
-            id: self.id.clone(),
-            inputs,
-            results,
-        });
     }
 
     fn explain(&mut self, pair: Pair, symptom: Symptom, comparison: &Comparison) -> Failure {

@@ -1,0 +1,113 @@
+//! Judging a run by results that were kept: a snapshot, or those of the other devices.
+
+use super::{DeclarativeCase, Pair, wrong};
+use crate::compare::compare;
+use crate::diagnose::{Judgement, Run};
+use crate::execute::recording::{RecordedCase, RecordedResult, Recording, fingerprint};
+use crate::execute::vote::{Standing, vote};
+use crate::failure::{Error, Failure, Label, Result};
+use std::path::Path;
+
+impl DeclarativeCase<'_, '_> {
+    pub(super) fn judge_by_snapshot(
+        &mut self,
+        run: &Run,
+        path: &Path,
+        snapshot: &Recording,
+    ) -> Result<Judgement> {
+        let inputs = fingerprint(self.inputs);
+        for &(buffer, ref rule) in &self.plan.rules {
+            let name = self.name(buffer);
+            let got = run.values(buffer);
+            let Some(expected) = &snapshot.find(self.id, inputs, name, got) else {
+                return Err(Failure::setup(format!(
+                    "the snapshot does not hold `{name}` for these inputs, so the test has \
+                     changed since it was stored"
+                ))
+                .hint("check the kernel, then store it again with `--bless`")
+                .into());
+            };
+            if let Some(failure) = self.compare_values(Pair {
+                run,
+                buffer,
+                rule,
+                got,
+                expected,
+            }) {
+                let failure = failure
+                    .fact(Label::Against, format!("the snapshot {}", path.display()))
+                    .hint("if the new result is right, store it with `--bless`");
+                return Ok(wrong(failure, buffer));
+            }
+        }
+        Ok(Judgement::Right)
+    }
+
+    /// A run is right if this device is with the majority of itself and `others`.
+    pub(super) fn judge_by_devices(
+        &mut self,
+        run: &Run,
+        others: &[(String, Recording)],
+    ) -> Result<Judgement> {
+        let inputs = fingerprint(self.inputs);
+        let flushing = self.flushing;
+        for &(buffer, ref rule) in &self.plan.rules {
+            let got = run.values(buffer);
+            let mut theirs = Vec::new();
+            for (label, recording) in others {
+                if let Some(result) = recording.find(self.id, inputs, self.name(buffer), got) {
+                    theirs.push((label.clone(), result));
+                }
+            }
+            if theirs.is_empty() {
+                return Err(Error::unsupported("no other device ran the same cases"));
+            }
+            let standing = vote(got, theirs, &|a, b| {
+                compare(a, b, rule, flushing).wrong.is_empty()
+            });
+            let (Standing::Majority(expected) | Standing::Minority { expected, .. }) = &standing;
+            let failure = self.compare_values(Pair {
+                run,
+                buffer,
+                rule,
+                got,
+                expected,
+            });
+            if let (
+                Some(failure),
+                Standing::Minority {
+                    opponents,
+                    is_odd_one_out,
+                    ..
+                },
+            ) = (failure, &standing)
+            {
+                let ours = &self.session.queue().info.label;
+                let theirs = opponents.join(", ");
+                let hint = if *is_odd_one_out {
+                    format!("{ours} is the odd one out: {theirs} agree with each other")
+                } else {
+                    format!("{ours} disagrees with {theirs}, and no majority says which is right")
+                };
+                return Ok(wrong(
+                    failure.fact(Label::Against, theirs).hint(hint),
+                    buffer,
+                ));
+            }
+        }
+        Ok(Judgement::Right)
+    }
+
+    pub(super) fn record(&mut self, run: &Run) {
+        let mut results = Vec::new();
+        for &(buffer, _) in &self.plan.rules {
+            results.push(RecordedResult::new(self.name(buffer), run.values(buffer)));
+        }
+        let inputs = fingerprint(self.inputs);
+        self.recorded.get_or_insert(RecordedCase {
+            id: self.id.clone(),
+            inputs,
+            results,
+        });
+    }
+}
