@@ -37,6 +37,8 @@ pub enum Step {
     /// The driver compiles the kernel that is being launched. This lasts until the next step, and
     /// does not count against the case.
     Compiling,
+    /// Whether the launches that follow in this case have their work-items in descending order.
+    Reversed(bool),
     /// The case is run again, so the clock starts again and what it prints is a repeat.
     Repeating,
     /// The current case has failed in this way, and the search for the cause may be fatal.
@@ -55,6 +57,7 @@ pub enum Step {
 pub struct Progress {
     send: fn(Step),
     stage: Cell<Stage>,
+    is_reversed: Cell<bool>,
     /// The sizes that the current case was planned with.
     sizes: RefCell<Vec<u64>>,
     /// The bytes of the values, and the timeout, that were last described.
@@ -68,6 +71,7 @@ impl Progress {
         Self {
             send,
             stage: Cell::new(Stage::Rust),
+            is_reversed: Cell::new(false),
             sizes: RefCell::default(),
             values: RefCell::default(),
             launch: Cell::new(None),
@@ -76,6 +80,7 @@ impl Progress {
 
     pub fn begin_case(&self, case: &CaseId) {
         self.stage.set(Stage::Rust);
+        self.is_reversed.set(false);
         let mut sizes = self.sizes.borrow_mut();
         if *sizes != case.sizes {
             sizes.clone_from(&case.sizes);
@@ -117,6 +122,12 @@ impl Progress {
         (self.send)(Step::Compiling);
         wait();
         (self.send)(Step::Stage(Stage::Kernel));
+    }
+
+    pub fn set_reversed(&self, is_reversed: bool) {
+        if self.is_reversed.replace(is_reversed) != is_reversed {
+            (self.send)(Step::Reversed(is_reversed));
+        }
     }
 
     pub fn repeating(&self) {

@@ -21,8 +21,15 @@ fn check_run(command: &mut std::process::Command, fewest: usize) -> Vec<serde_js
             _ => "passed".to_owned(),
         };
         let got = test["kind"].as_str().or(test["status"].as_str()).unwrap();
-        let lacks_half = test["reason"] == "needs cl_khr_fp16";
-        if got != wanted && !lacks_half {
+        let is_for_intel = ["needs cl_khr_fp16", "needs __opencl_c_subgroups"]
+            .iter()
+            .any(|reason| test["reason"] == *reason);
+        let is_right = if function.ends_with("_fails") {
+            test["status"] == "failed"
+        } else {
+            got == wanted
+        };
+        if !is_right && !is_for_intel {
             let why = test["message"].as_str().or(test["reason"].as_str());
             wrong += &format!("{name} is {got}:\n{}\n", why.unwrap_or_default());
         }
@@ -136,4 +143,16 @@ fn known_failures_are_named_and_counted() {
     suite(FAULTS, "--device CPU right")
         .passes()
         .omits("known failure");
+}
+
+#[test]
+fn another_order_of_work_items_and_narrow_products_are_tried() {
+    let results = check("--device CPU order::", 10);
+    let (_, message) = verdict(&results, "order::shift_in_place_is_race");
+    assert!(
+        message.contains("depends on the order of work-items: `y` differs"),
+        "{message}"
+    );
+    let (_, message) = verdict(&results, "order::wide_operand_of_mul24_is_mismatch");
+    assert!(message.contains("low 24 bits"), "{message}");
 }

@@ -106,7 +106,14 @@ impl Kernel {
             arguments.extend(slot.or_else(|| positional.next()));
         }
         let session = &self.device.attempt.session;
-        let launched = session.launch(&self.device.queue, &self.built, &self.geometry, &arguments);
+        let variant = self.device.attempt.conditions.variant;
+        let launched = session.launch(
+            &self.device.queue,
+            &self.built,
+            &self.geometry,
+            &arguments,
+            variant,
+        );
         session.progress.enter(Stage::Rust);
         launched.map(drop)
     }

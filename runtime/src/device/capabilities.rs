@@ -14,6 +14,9 @@ pub struct Capabilities {
     pub contains_wild_kernels: bool,
     /// Whether it checks every access, so that a crash can only be its own fault.
     pub checks_every_access: bool,
+    /// Whether it runs work-items in one fixed order and multiplies in full, which hides faults
+    /// that a GPU shows.
+    pub is_forgiving: bool,
     /// Its limits, if it is too slow for the usual number of cases.
     pub slow: Option<Slow>,
     /// How many identical launches it takes to tell a race from a plain mistake.
@@ -45,6 +48,7 @@ impl Capabilities {
         detects: &[],
         contains_wild_kernels: true,
         checks_every_access: false,
+        is_forgiving: true,
         slow: None,
         race_repeats: 4,
         // Each launch uses every core anyway.
@@ -54,6 +58,7 @@ impl Capabilities {
 
     pub const GPU: Self = Self {
         contains_wild_kernels: false,
+        is_forgiving: false,
         workers: 4,
         // A context costs about 0.4 s, and slows the others.
         second_worker_after: Duration::from_secs(5),
@@ -69,6 +74,8 @@ impl Capabilities {
         ],
         contains_wild_kernels: true,
         checks_every_access: true,
+        // It looks for races itself.
+        is_forgiving: false,
         slow: Some(Slow {
             largest_case: 1 << 22,
             time: Duration::from_secs(5),

@@ -1,11 +1,11 @@
-//! The steps of the diagnosis. A case that passes costs one run, unless it shows poison or its
-//! kernels could read some.
+//! The steps of the diagnosis. A case that passes costs one run, unless it shows poison, or its
+//! kernels could read some or depend on the order of their work-items.
 
-use super::conditions::{Conditions, Placement};
+use super::conditions::{Conditions, Placement, Variant};
 use super::dependence;
 use super::poison::Poison;
 use super::run::{Run, Unwritten};
-use crate::failure::{Failure, Hint, Kind, Result};
+use crate::failure::{Error, Failure, Hint, Kind, Result, Stop};
 
 /// A case that can be run any number of times.
 pub trait Repeatable {
@@ -45,6 +45,10 @@ pub struct Diagnosis {
     pub has_guard_pages: bool,
     /// The further poisons to try if a kernel could read one.
     pub poisons: &'static [Poison],
+    /// Whether to try another order of work-items, where that could matter.
+    pub reverses_order: bool,
+    /// Whether to try narrow 24-bit products, where a kernel has any.
+    pub narrows_products: bool,
     /// How many wrong elements a failure lists.
     pub listed: usize,
 }
@@ -52,11 +56,53 @@ pub struct Diagnosis {
 impl Diagnosis {
     /// Checks one case, whose buffers lie as `placement` says.
     pub fn check(&self, case: &mut dyn Repeatable, placement: Placement) -> Result {
-        match self.verify(case, Conditions::first(placement))? {
-            None => Ok(()),
-            Some(rejected) if self.investigates => self.investigate(case, rejected),
-            Some(rejected) => Err(rejected.failure.into()),
+        let first = case.run(Conditions::first(placement))?;
+        match self.verify_run(case, first)? {
+            Ok(right) => self.check_second_build(case, &right),
+            Err(rejected) if self.investigates => self.investigate(case, rejected),
+            Err(rejected) => Err(rejected.failure.into()),
         }
+    }
+
+    /// Runs a case that is right as written once more, as a GPU might run it.
+    fn check_second_build(&self, case: &mut dyn Repeatable, right: &Run) -> Result {
+        let narrows = self.narrows_products && right.exposure.to_narrow_products;
+        let reverses = self.reverses_order && right.exposure.to_order;
+        if reverses {
+            let Some(failure) = self.failure_in(Variant::Reversed, case, right)? else {
+                return Ok(());
+            };
+            // Both edits are in that build, and only one of them is to blame.
+            if !narrows || self.failure_in(Variant::Narrowed, case, right)?.is_none() {
+                return Err(failure.caused_by_order().into());
+            }
+        }
+        if narrows && let Some(failure) = self.failure_in(Variant::Narrowed, case, right)? {
+            return Err(failure.hint(Hint::NarrowProducts).into());
+        }
+        Ok(())
+    }
+
+    fn failure_in(
+        &self,
+        variant: Variant,
+        case: &mut dyn Repeatable,
+        right: &Run,
+    ) -> Result<Option<Failure>> {
+        let run = match case.run(right.conditions.with_variant(variant)) {
+            Ok(run) => run,
+            Err(Error(Stop::Failed(failure))) => return Ok(Some(*failure)),
+            // An edited kernel may not fit a device that the written one does.
+            Err(_) => return Ok(None),
+        };
+        // If the outputs are the same, only a body that cannot run twice could judge otherwise.
+        if !right.has_other_outputs_than(&run) {
+            return Ok(None);
+        }
+        Ok(self
+            .verify_run(case, run)?
+            .err()
+            .map(|rejected| rejected.failure))
     }
 
     /// Fails with the best account of a wrong run, or passes if the fault was ours.
@@ -87,14 +133,15 @@ impl Diagnosis {
         Ok(false)
     }
 
-    /// Runs and judges a case. If poison is left in an output, a second run tells whether that is
-    /// chance.
-    fn verify(
-        &self,
-        case: &mut dyn Repeatable,
-        conditions: Conditions,
-    ) -> Result<Option<Rejected>> {
-        let first = case.run(conditions)?;
+    fn is_right(&self, case: &mut dyn Repeatable, conditions: Conditions) -> Result<bool> {
+        let run = case.run(conditions)?;
+        Ok(self.verify_run(case, run)?.is_ok())
+    }
+
+    /// Judges a run with the first poison, and gives it back if it is right. If poison is left in an
+    /// output, a second run tells whether that is chance.
+    fn verify_run(&self, case: &mut dyn Repeatable, first: Run) -> Result<Result<Run, Rejected>> {
+        let conditions = first.conditions;
         let mut second = None;
         let mut unwritten = Unwritten::default();
         if first.holds_poison() {
@@ -102,7 +149,7 @@ impl Diagnosis {
             unwritten = first.unwritten(run);
         }
         if let Judgement::Wrong { failure, output } = case.judge(&first, &unwritten)? {
-            return Ok(Some(Rejected {
+            return Ok(Err(Rejected {
                 run: first,
                 failure,
                 output,
@@ -111,18 +158,18 @@ impl Diagnosis {
         if let Some(second) = second
             && let Some(rejected) = self.judge_other(case, &first, second, &unwritten)?
         {
-            return Ok(Some(rejected));
+            return Ok(Err(rejected));
         }
-        if !first.may_read_poison {
-            return Ok(None);
+        if !first.may_read_poison || conditions.variant != Variant::AsWritten {
+            return Ok(Ok(first));
         }
         for &poison in self.poisons {
             let other = case.run(conditions.with_poison(poison))?;
             if let Some(rejected) = self.judge_other(case, &first, other, &unwritten)? {
-                return Ok(Some(rejected));
+                return Ok(Err(rejected));
             }
         }
-        Ok(None)
+        Ok(Ok(first))
     }
 
     /// Judges a run with another poison than `first`, which was right.
@@ -162,12 +209,11 @@ impl Diagnosis {
             return Ok(false);
         }
         let conditions = failed.with_poison(Poison::First);
-        let front = self.verify(case, conditions.with_placement(Placement::Front))?;
-        Ok(front.is_none()
-            && failed.placement == Placement::Tight
-            && self
-                .verify(case, conditions.with_placement(Placement::Aligned))?
-                .is_none())
+        Ok(
+            self.is_right(case, conditions.with_placement(Placement::Front))?
+                && failed.placement == Placement::Tight
+                && self.is_right(case, conditions.with_placement(Placement::Aligned))?,
+        )
     }
 }
 

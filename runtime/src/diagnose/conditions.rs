@@ -13,11 +13,33 @@ pub enum Placement {
     Front,
 }
 
+/// Which build of its program a kernel is taken from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variant {
+    AsWritten,
+    /// `mul24` and `mad24` are as narrow as a GPU's.
+    Narrowed,
+    /// As `Narrowed`, and the work-items run in descending order.
+    Reversed,
+}
+
+/// What the launches of a test so far have had the chance to get wrong.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Exposure {
+    /// Whether one work-item may have used memory that another wrote.
+    pub to_order: bool,
+    /// Whether a kernel may have called `mul24` or `mad24`.
+    pub to_narrow_products: bool,
+    /// Whether a result may depend on several elements of one buffer.
+    pub to_other_elements: bool,
+}
+
 /// How one run of a case is prepared.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Conditions {
     pub poison: Poison,
     pub placement: Placement,
+    pub variant: Variant,
 }
 
 impl Conditions {
@@ -26,11 +48,16 @@ impl Conditions {
         Self {
             poison: Poison::First,
             placement,
+            variant: Variant::AsWritten,
         }
     }
 
     pub fn with_poison(self, poison: Poison) -> Self {
         Self { poison, ..self }
+    }
+
+    pub fn with_variant(self, variant: Variant) -> Self {
+        Self { variant, ..self }
     }
 
     pub fn with_placement(self, placement: Placement) -> Self {

@@ -1,6 +1,6 @@
 //! What one run of a case gave.
 
-use super::conditions::Conditions;
+use super::conditions::{Conditions, Exposure};
 use super::poison::{Poison, depends_on_poison, differ, kept};
 use crate::compare::Place;
 use crate::data::Array;
@@ -32,6 +32,7 @@ pub struct Run {
     pub grid: Option<Grid>,
     /// Whether a kernel may have read a buffer that started as poison.
     pub may_read_poison: bool,
+    pub exposure: Exposure,
     /// What the test's own host code returned, if it has any.
     pub ended: Result,
 }
@@ -100,9 +101,16 @@ impl Run {
             (Err(Error(Stop::Failed(ours))), Err(Error(Stop::Failed(theirs)))) => ours == theirs,
             (ours, theirs) => ours.is_ok() == theirs.is_ok(),
         };
+        !ended_alike || self.outputs_differ(other, only)
+    }
+
+    pub(super) fn has_other_outputs_than(&self, other: &Self) -> bool {
+        self.outputs_differ(other, None)
+    }
+
+    fn outputs_differ(&self, other: &Self, only: Option<usize>) -> bool {
         let mut pairs = self.pairs(other, only).into_iter();
-        !ended_alike
-            || pairs.any(|(_, ours, theirs)| differ(&ours.values, &theirs.values, ours.unordered))
+        pairs.any(|(_, ours, theirs)| differ(&ours.values, &theirs.values, ours.unordered))
     }
 
     /// The position of the first output in which a run with another poison wrote anything else.

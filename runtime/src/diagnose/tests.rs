@@ -27,6 +27,7 @@ impl<K: FnMut(&mut [i32], Conditions)> Repeatable for Case<K> {
             conditions,
             outputs: vec![Some(output)],
             grid: None,
+            exposure: Exposure::default(),
             may_read_poison: true,
             ended: Ok(()),
         })
@@ -56,6 +57,8 @@ fn check(kernel: impl FnMut(&mut [i32], Conditions)) -> (Option<Failure>, usize)
         race_repeats: 4,
         has_guard_pages: true,
         poisons: &[Poison::Highest],
+        reverses_order: true,
+        narrows_products: true,
         listed: 10,
     };
     let mut case = Case { kernel, runs: 0 };

@@ -55,6 +55,7 @@ impl Repeatable for ImperativeCase<'_, '_> {
                 conditions,
                 outputs: attempt.take_reads(),
                 grid: None,
+                exposure: self.session.exposure.get(),
                 may_read_poison: attempt.may_have_read_poison(),
                 ended,
             }),

@@ -34,8 +34,13 @@ pub fn run(
             let argument = Argument::Memory(memory.clone(), view.clone());
             arguments.push(argument.unchecked_if(buffer.spec.unchecked));
         }
-        grid =
-            Some(session.launch(session.queue(), &launch.kernel, launch.geometry, &arguments)?);
+        grid = Some(session.launch(
+            session.queue(),
+            &launch.kernel,
+            launch.geometry,
+            &arguments,
+            conditions.variant,
+        )?);
     }
     let mut may_read_poison = false;
     for (memory, buffer) in memories.iter().zip(&inputs.buffers) {
@@ -47,6 +52,7 @@ pub fn run(
     Ok(Run {
         conditions,
         may_read_poison,
+        exposure: session.exposure.get(),
         outputs: read_results(memories, inputs)?,
         grid,
         ended: Ok(()),

@@ -4,6 +4,7 @@ use super::job::{Job, Purpose, Settings};
 use crate::declare::{ReferenceKind, TestFunction};
 use crate::device::{Capabilities, DeviceInfo};
 use crate::diagnose::{Diagnosis, Poison};
+use crate::failure::Kind;
 use crate::generate::Effort;
 use crate::opencl::{Context, Policy, Session};
 use crate::progress::Progress;
@@ -104,6 +105,9 @@ impl<'a> Test<'a> {
             race_repeats: self.capabilities.race_repeats,
             has_guard_pages: session.queue().has_guard_pages(),
             poisons,
+            reverses_order: self.capabilities.is_forgiving && !session.allows(Kind::Race),
+            // Under `--sanitize`, every build is narrow.
+            narrows_products: self.capabilities.is_forgiving && !self.settings.sanitize,
             listed: self.settings.listed,
         }
     }

@@ -127,6 +127,15 @@ impl Failure {
         })
     }
 
+    /// The same failure, now that it is known to need another order of work-items.
+    pub fn caused_by_order(mut self) -> Self {
+        if matches!(self.kind, Kind::Mismatch | Kind::Unwritten | Kind::Panic) {
+            self.kind = Kind::Race;
+        }
+        self.headline = Headline::InAnotherOrder(Box::new(self.headline));
+        self.hint(Hint::OtherOrder)
+    }
+
     /// The same failure, now that its cause is known to be an output that was read first.
     pub fn caused_by_poison(mut self) -> Self {
         self.kind = Kind::Unwritten;

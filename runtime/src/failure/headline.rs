@@ -23,6 +23,8 @@ pub enum Headline {
     },
     /// The body failed as the inner headline says, because a kernel read an output first.
     AfterReadingPoison(Box<Headline>),
+    /// The case failed as the inner headline says, but only with its work-items in another order.
+    InAnotherOrder(Box<Headline>),
 }
 
 impl<Text: Into<String>> From<Text> for Headline {

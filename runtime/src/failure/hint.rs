@@ -19,6 +19,10 @@ pub enum Hint {
     ReadFirst,
     /// The result differs between identical launches.
     LikelyRace,
+    /// The case fails only when its work-items run in descending order.
+    OtherOrder,
+    /// The case fails only when `mul24` and `mad24` are as narrow as a GPU's.
+    NarrowProducts,
     /// A kernel killed its worker.
     FatalKernel,
     /// The test passes on each of these other devices.

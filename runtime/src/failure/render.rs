@@ -133,6 +133,9 @@ impl Display for Headline {
                     "`{buffer}` has {len} and was {verb} {side}, at {indices}"
                 )
             }
+            Self::InAnotherOrder(inner) => {
+                write!(f, "the result depends on the order of work-items: {inner}")
+            }
             Self::AfterReadingPoison(inner) => {
                 write!(f, "an output was read before it was written: {inner}")
             }
@@ -280,7 +283,10 @@ impl Display for Hint {
                 "the result differs between identical launches: likely a race, or a read of \
                  uninitialised memory",
             ),
-            Self::FatalKernel => f.write_str(
+            Self::OtherOrder => f.write_str("the case passes in the ascending order that a CPU runs work-items in, and fails in \
+another, as it may on a GPU; if the race is harmless, say so with `allow(kind = \"race\")`"),
+Self::NarrowProducts => f.write_str("it is wrong only when `mul24` and `mad24` use just the low 24 bits of each operand, as they do on a GPU"),
+Self::FatalKernel => f.write_str(
                 "a wild access, a private array overrun or a divergent barrier does this",
             ),
             Self::PassesElsewhere(devices) => write!(

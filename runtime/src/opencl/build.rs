@@ -49,10 +49,24 @@ impl Session {
             Some(_) => Assembly::compiled(recipe.options.join(" ")),
             None => assemble(recipe, &self.passes())?,
         };
-        let origin = Rc::new(Origin {
-            recipe: recipe.clone(),
-            assembly,
-        });
+        self.build_assembled(
+            Origin {
+                recipe: recipe.clone(),
+                assembly,
+            },
+            compiled,
+            queues,
+        )
+    }
+
+    /// `compiled` is the code of a program that is not text, and whether that is SPIR-V.
+    pub(super) fn build_assembled(
+        &self,
+        origin: Origin,
+        compiled: Option<(Vec<u8>, bool)>,
+        queues: &[Rc<Queue>],
+    ) -> Result<Rc<Program>> {
+        let origin = Rc::new(origin);
         let code = match &compiled {
             Some((module, true)) => Code::Spirv(module),
             Some((binary, false)) => Code::Binary(binary),

@@ -9,7 +9,7 @@ use crate::data::Sampler;
 use crate::failure::{Error, Failure, Kind, Result};
 use crate::geometry::Grid;
 use crate::signature::{Param, Signature, Type};
-use crate::source::{Assembly, KernelText, Recipe, Usage};
+use crate::source::{Assembly, KernelText, NarrowProducts, Recipe, Usage};
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES, ClError};
 use opencl3::event::Event;
 use opencl3::kernel::{Kernel as RawKernel, set_kernel_arg};
@@ -64,6 +64,12 @@ pub struct Kernel {
     pub origin: Rc<Origin>,
     /// What it may do through each parameter.
     pub usage: Vec<Usage>,
+    /// Whether each work-item of a 1-D launch touches only its own element of each parameter.
+    pub(super) keeps_to_own_element: Vec<bool>,
+    /// Whether it may use local memory.
+    pub(super) may_share_memory: bool,
+    /// Whether its program names `mul24` or `mad24`.
+    pub(super) has_narrow_products: bool,
     /// Whether the driver has left most of its compilation to the first launch.
     pub(super) awaits_compilation: Cell<bool>,
     slots: RefCell<Vec<Slot>>,
@@ -75,6 +81,7 @@ impl Kernel {
         let slots = signature.params.iter().map(|_| Slot::default()).collect();
         let text = KernelText::find(&origin.assembly, &signature.name);
         let mut usage = Vec::new();
+        let mut keeps_to_own_element = Vec::new();
         for param in &signature.params {
             usage.push(
                 match text
@@ -85,11 +92,21 @@ impl Kernel {
                     other => other,
                 },
             );
+            keeps_to_own_element.push(
+                param.is_pointer()
+                    && text
+                        .as_ref()
+                        .is_some_and(|text| text.keeps_to_own_element(&param.name)),
+            );
         }
+        let may_share_memory = text.is_none_or(|text| text.may_share_memory());
         Self {
+            has_narrow_products: NarrowProducts::applies_to(&origin.assembly.text),
             signature,
             origin,
             usage,
+            keeps_to_own_element,
+            may_share_memory,
             awaits_compilation: Cell::new(false),
             slots: RefCell::new(slots),
             raw,

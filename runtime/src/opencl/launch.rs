@@ -7,6 +7,7 @@ use super::oclgrind;
 use super::queue::{Guarding, Queue};
 use super::refused::refused;
 use super::session::Session;
+use crate::diagnose::Variant;
 use crate::failure::{Access, Error, Failure, Kind, Label, Result};
 use crate::geometry::{Geometry, Grid};
 use crate::source::Usage;
@@ -21,10 +22,11 @@ impl Session {
     /// Runs the kernel to its end. There is one argument for each of its parameters.
     pub fn launch(
         &self,
-        queue: &Queue,
+        queue: &Rc<Queue>,
         kernel: &Kernel,
         geometry: &Geometry,
         arguments: &[Argument],
+        variant: Variant,
     ) -> Result<Grid> {
         let name_kernel = |error: Error, grid| {
             error.amend(|failure| failure.fact(Label::Kernel, kernel.describe(grid)))
@@ -35,7 +37,11 @@ impl Session {
         if grid.local.is_none() && self.context.oclgrind.is_some() {
             grid.local = Some(oclgrind::default_group(grid.global));
         }
-        match self.launch_on_grid(queue, kernel, grid, arguments) {
+        self.note_exposure(kernel, &grid, arguments);
+        let edited = self.kernel_in(variant, queue, kernel, &grid);
+        self.progress
+            .set_reversed(edited.is_some() && variant == Variant::Reversed);
+        match self.launch_on_grid(queue, edited.as_deref().unwrap_or(kernel), grid, arguments) {
             Ok(()) => Ok(grid),
             Err(error) => Err(name_kernel(error, Some(grid))),
         }

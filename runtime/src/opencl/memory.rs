@@ -83,6 +83,10 @@ impl Memory {
         }))
     }
 
+    pub(super) fn is_writable(&self) -> bool {
+        self.original.borrow().is_none()
+    }
+
     pub fn is_image(&self) -> bool {
         matches!(*self.store.borrow(), Store::Image(_))
     }

@@ -24,6 +24,7 @@ mod queue;
 mod refused;
 mod session;
 mod staging;
+mod variant;
 
 pub use argument::Argument;
 pub use context::Context;

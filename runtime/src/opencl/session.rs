@@ -1,13 +1,15 @@
-//! One test's use of a context. `build.rs` and `launch.rs` add its two main operations.
+//! One test's use of a context. `build.rs`, `launch.rs` and `variant.rs` add its main operations.
 
 use super::context::Context;
-use super::kernel::Kernel;
+use super::kernel::{Kernel, Origin};
 use super::program::Program;
 use super::queue::Queue;
+use crate::diagnose::{Exposure, Variant};
 use crate::failure::{Kind, Result};
 use crate::progress::Progress;
 use crate::source::Mutant;
-use std::cell::RefCell;
+use opencl3::types::cl_device_id;
+use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::ptr;
 use std::rc::Rc;
@@ -27,6 +29,16 @@ pub struct Policy {
     pub listed: usize,
 }
 
+/// Another build of one of a test's programs, for one device.
+pub(super) struct BuiltVariant {
+    /// The program as it was written.
+    pub origin: Rc<Origin>,
+    pub variant: Variant,
+    pub device: cl_device_id,
+    /// It is absent if it does not build.
+    pub program: Option<Rc<Program>>,
+}
+
 /// The state that lives as long as one test.
 pub struct Session {
     pub context: Rc<Context>,
@@ -36,6 +48,8 @@ pub struct Session {
     unreliable: RefCell<Vec<Kind>>,
     /// Each kernel that the test has asked for, with its program.
     pub(super) used: RefCell<Vec<(Rc<Program>, Rc<Kernel>)>>,
+    pub(super) variants: RefCell<Vec<BuiltVariant>>,
+    pub exposure: Cell<Exposure>,
     /// The addresses of those of them that it has launched.
     launched: RefCell<Vec<usize>>,
     /// What went wrong without failing the test.
@@ -51,6 +65,8 @@ impl Session {
             progress,
             unreliable: RefCell::default(),
             used: RefCell::default(),
+            variants: RefCell::default(),
+            exposure: Cell::default(),
             launched: RefCell::default(),
         }
     }

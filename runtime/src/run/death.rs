@@ -5,6 +5,7 @@ use crate::execute::Verdict;
 use crate::failure::{Error, Failure, Hint, Kind, Label};
 use crate::progress::Stage;
 use crate::sys::Exit;
+use crate::text::short;
 use crate::worker::{Answer, Death, Reply, Trace};
 use std::io;
 
@@ -34,7 +35,9 @@ pub fn of_test(death: Death, trace: &Trace, capabilities: &Capabilities, note: &
         Stage::Rust => "running the test's Rust code",
     };
     let mut failure = describe(death, trace, doing);
-    if failure.kind == Kind::Timeout {
+    if trace.is_reversed && stage == Stage::Kernel {
+        failure = failure.caused_by_order();
+    } else if failure.kind == Kind::Timeout {
         failure = failure
             .hint("if it is slow and not stuck, raise `timeout = ..` on the test, or `--timeout`");
     } else if stage != Stage::Rust && capabilities.checks_every_access {
@@ -56,7 +59,10 @@ pub fn of_test(death: Death, trace: &Trace, capabilities: &Capabilities, note: &
 fn describe(death: Death, trace: &Trace, doing: &str) -> Failure {
     let what = match death {
         Death::TimedOut(limit) => {
-            let headline = format!("timed out after {} s while {doing}", limit.as_secs_f64());
+            let headline = format!(
+                "timed out after {} s while {doing}",
+                short(limit.as_secs_f64())
+            );
             return Failure::new(Kind::Timeout, headline);
         }
         Death::Exited(Exit::Fault(_)) if trace.last_output.text().contains(STACK_OVERFLOW) => {

@@ -76,7 +76,7 @@ pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
     }
     let mut assembly = joiner.assembly;
     assembly.text += &overrides::epilogue(assembly.overrides.len());
-    add_preludes(&mut assembly, passes);
+    assembly.add_preludes(passes);
     let texts: Vec<&str> = listed.iter().map(|(_, text)| text.as_str()).collect();
     assembly.original = texts.join("\n");
     if !assembly.self_contained {
@@ -85,22 +85,6 @@ pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
         }
     }
     Ok(assembly)
-}
-
-fn add_preludes(assembly: &mut Assembly, passes: &[&dyn Pass]) {
-    if passes.is_empty() {
-        return;
-    }
-    let program = format!("{} {}", assembly.text, assembly.options);
-    let mut preludes = String::new();
-    for pass in passes {
-        preludes += &pass.prelude(&program);
-    }
-    let lines = preludes.matches('\n').count();
-    for origin in &mut assembly.origins {
-        origin.start += lines;
-    }
-    assembly.text.insert_str(0, &preludes);
 }
 
 /// The file that a source comes from, if any, and its text.

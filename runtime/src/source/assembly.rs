@@ -1,10 +1,12 @@
 //! The one text that a driver builds, and the way from its lines back to the user's files.
 
 use super::overrides::Override;
+use super::pass::Pass;
 use crate::files::file_name;
 use std::rc::Rc;
 
 /// One file or inline text, as the user has it.
+#[derive(Clone)]
 pub struct SourceFile {
     /// The path as the test gives it, or `<source 1>` for inline text.
     pub name: String,
@@ -13,6 +15,7 @@ pub struct SourceFile {
 }
 
 /// A stretch of the assembled text that comes from one file.
+#[derive(Clone)]
 pub(super) struct Origin {
     /// The line of the assembled text at which the stretch starts.
     pub start: usize,
@@ -23,7 +26,7 @@ pub(super) struct Origin {
 }
 
 /// A program as it is given to the driver. For SPIR-V or a binary, it has only options.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Assembly {
     /// The defines, the sources and what they include, after every pass.
     pub text: String,
@@ -48,6 +51,23 @@ impl Assembly {
             self_contained: true,
             ..Self::default()
         }
+    }
+
+    /// Puts the prelude of each pass before the text.
+    pub fn add_preludes(&mut self, passes: &[&dyn Pass]) {
+        if passes.is_empty() {
+            return;
+        }
+        let program = format!("{} {}", self.text, self.options);
+        let mut preludes = String::new();
+        for pass in passes {
+            preludes += &pass.prelude(&program);
+        }
+        let lines = preludes.matches('\n').count();
+        for origin in &mut self.origins {
+            origin.start += lines;
+        }
+        self.text.insert_str(0, &preludes);
     }
 
     /// `FILE:LINE` and the text of that line, for a place that a driver names.

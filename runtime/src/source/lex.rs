@@ -218,3 +218,7 @@ pub fn closing(tokens: &[Token], open: usize) -> Option<usize> {
 pub fn is_keyword(word: &str) -> bool {
     matches!(word, "return" | "else" | "case" | "do" | "goto" | "sizeof")
 }
+
+pub fn is_assignment(operator: &str) -> bool {
+    operator.ends_with('=') && !matches!(operator, "==" | "!=" | "<=" | ">=")
+}

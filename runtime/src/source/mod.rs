@@ -18,6 +18,7 @@ mod pass;
 mod reachable;
 mod read;
 mod recipe;
+mod reversed;
 #[cfg(test)]
 mod tests;
 mod type_names;
@@ -38,5 +39,6 @@ pub use pass::Pass;
 pub use reachable::undefined_function;
 pub use read::package_root;
 pub use recipe::{Recipe, assumes_finite};
+pub use reversed::ReversedIds;
 pub use usage::{KernelText, Usage};
 pub use worst_case::{CoarseMath, NarrowProducts, calls_fast_math};

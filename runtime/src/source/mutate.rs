@@ -1,6 +1,6 @@
 //! The small wrong edits that can be made at one token of a kernel.
 
-use super::lex::{Class, Token, closing, is_keyword};
+use super::lex::{Class, Token, closing, is_assignment, is_keyword};
 use super::type_names::TypeNames;
 use std::ops::Range;
 
@@ -307,8 +307,4 @@ fn plain_operation(operation: &str, target: &str, operand: &str) -> Option<Strin
         _ => return None,
     };
     Some(plain)
-}
-
-fn is_assignment(operator: &str) -> bool {
-    operator.ends_with('=') && !matches!(operator, "==" | "!=" | "<=" | ">=")
 }

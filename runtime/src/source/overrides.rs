@@ -7,6 +7,7 @@
 use super::lex::{Class, Token, lex, words};
 
 /// A directive that overrides one of the test's defines, if it is compiled.
+#[derive(Clone)]
 pub struct Override {
     /// The name of the macro.
     pub name: String,

@@ -4,7 +4,7 @@
 //! counts as possible.
 
 use super::assembly::Assembly;
-use super::lex::{Class, Token, closing, directives, lex};
+use super::lex::{Class, Token, closing, directives, is_assignment, lex};
 use super::reachable::{find_definitions, parameter_list_len};
 
 /// What a kernel may do through one parameter.
@@ -81,6 +81,60 @@ impl<'a> KernelText<'a> {
         }
     }
 
+    /// Whether each work-item of a 1-D launch touches only its own element of this parameter.
+    pub fn keeps_to_own_element(&self, param: &str) -> bool {
+        if self.injected.contains(&param) {
+            return false;
+        }
+        self.mentions(param).iter().all(|mention| {
+            let Some(close) = closing(mention.path, 0) else {
+                return false;
+            };
+            mention.before != "&" && self.is_own_id(&mention.path[1..close])
+        })
+    }
+
+    /// Whether it may declare local memory, which the work-items of a group share.
+    pub fn may_share_memory(&self) -> bool {
+        let shares =
+            |word: &str| matches!(word, "local" | "__local" | "barrier" | "work_group_barrier");
+        self.body.iter().any(|token| shares(token.text))
+            || self.injected.iter().any(|word| shares(word))
+    }
+
+    /// Whether an expression is `get_global_id(0)`, or a variable that never holds anything else.
+    fn is_own_id(&self, expression: &[Token]) -> bool {
+        const OWN_ID: [&str; 4] = ["get_global_id", "(", "0", ")"];
+        let [variable] = expression else {
+            return expression.iter().map(|token| token.text).eq(OWN_ID);
+        };
+        if self.injected.contains(&variable.text) {
+            return false;
+        }
+        let mut is_assigned = false;
+        for at in (1..self.body.len()).filter(|&at| self.word(at) == variable.text) {
+            let after = self.word(at + 1);
+            if matches!(self.word(at - 1), "++" | "--" | "&") || matches!(after, "++" | "--") {
+                return false;
+            }
+            if !is_assignment(after) {
+                continue;
+            }
+            let mut value = at + 2;
+            // A cast to one word changes nothing.
+            if self.word(value) == "(" && self.word(value + 2) == ")" {
+                value += 3;
+            }
+            let is_the_id = (value..value + 4).map(|at| self.word(at)).eq(OWN_ID)
+                && matches!(self.word(value + 4), ";" | ",");
+            if after != "=" || !is_the_id {
+                return false;
+            }
+            is_assigned = true;
+        }
+        is_assigned
+    }
+
     fn word(&self, at: usize) -> &'a str {
         self.body.get(at).map_or("", |token| token.text)
     }
@@ -137,6 +191,37 @@ mod tests {
             ..Recipe::default()
         };
         Some(KernelText::find(&assemble(&recipe, &[]).unwrap(), "k")?.usage("y"))
+    }
+
+    fn keeps_to_own_element(body: &str) -> bool {
+        let text = format!("kernel void k(global int *y) {{ {body} }}");
+        let recipe = Recipe {
+            sources: vec![Source::text(text)],
+            ..Recipe::default()
+        };
+        KernelText::find(&assemble(&recipe, &[]).unwrap(), "k")
+            .unwrap()
+            .keeps_to_own_element("y")
+    }
+
+    #[test]
+    fn only_the_global_id_itself_is_a_work_items_own_element() {
+        assert!(keeps_to_own_element("y[get_global_id(0)]++;"));
+        assert!(keeps_to_own_element(
+            "int i = (int)get_global_id(0), j = i / 2; if (i <= 9) y[i].x += j;"
+        ));
+        for body in [
+            "int i = get_global_id(0); y[i] = y[i + 1];",
+            "int i = get_global_id(0) / 2; y[i] = 1;",
+            "int i = get_global_id(0); i /= 2; y[i] = 1;",
+            "int i = get_global_id(0); y[i] = 1; --i; y[i] = 2;",
+            "int i = get_global_id(0); f(&y[i]);",
+            "int i = get_global_id(0); y += 1; y[i] = 1;",
+            "int i = get_local_id(0); y[i] = 1;",
+            "y[0] = 1;",
+        ] {
+            assert!(!keeps_to_own_element(body), "{body}");
+        }
     }
 
     #[test]

@@ -5,6 +5,7 @@
 
 mod capture;
 mod child;
+mod clock;
 mod frames;
 mod process;
 mod protocol;

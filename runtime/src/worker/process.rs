@@ -1,11 +1,12 @@
 //! The runner's side: starting a worker, following one request, and seeing it die.
 
+use super::clock::Clock;
 use super::frames::{Chunk, Splitter};
 use super::protocol::{FLAG, Reply, Request};
 use super::trace::Trace;
 use crate::files::unique;
 use crate::opencl::{LOG_VARIABLE, OCLGRIND_DEFAULTS};
-use crate::progress::{Stage, Step};
+use crate::progress::Step;
 use crate::sys::{Exit, exit_of};
 use std::io::{self, PipeReader, Read, Write};
 use std::path::PathBuf;
@@ -13,9 +14,6 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
-
-/// A build gets at least this long, whatever the test's timeout: the first on PoCL takes seconds.
-const BUILD_TIME: Duration = Duration::from_secs(120);
 
 /// How long a worker that has closed its pipe is given to exit by itself.
 const EXIT_TIME: Duration = Duration::from_secs(5);
@@ -56,51 +54,6 @@ pub trait Observer {
 }
 
 impl Observer for () {}
-
-/// The time limit of one request. Each case has the whole timeout, and builds do not count.
-struct Clock {
-    timeout: Duration,
-    /// When the current case began, moved on by the length of its builds.
-    case_started: Instant,
-    /// When the current build began, if one is under way.
-    build_started: Option<Instant>,
-    /// The length of the builds that are over.
-    building: Duration,
-}
-
-impl Clock {
-    fn follow(&mut self, step: &Step) {
-        if let Some(started) = self.build_started.take() {
-            self.building += started.elapsed();
-            self.case_started += started.elapsed();
-        }
-        match step {
-            Step::Case(_) | Step::Repeating | Step::Swept { .. } => {
-                self.case_started = Instant::now()
-            }
-            Step::Stage(Stage::Building) | Step::Compiling => {
-                self.build_started = Some(Instant::now())
-            }
-            Step::Values {
-                timeout: Some(seconds),
-                ..
-            } => {
-                self.timeout = Duration::try_from_secs_f64(*seconds).unwrap_or(Duration::MAX);
-            }
-            _ => {}
-        }
-    }
-
-    fn time_left(&self) -> Result<Duration, Death> {
-        let (started, limit) = match self.build_started {
-            Some(started) => (started, self.timeout.max(BUILD_TIME)),
-            None => (self.case_started, self.timeout),
-        };
-        limit
-            .checked_sub(started.elapsed())
-            .ok_or(Death::TimedOut(limit))
-    }
-}
 
 pub struct Worker {
     child: Child,
@@ -163,19 +116,13 @@ impl Worker {
     /// Follows the oldest request to its reply.
     pub fn follow(&mut self, timeout: Duration, observer: &mut dyn Observer) -> Answer {
         self.unanswered -= 1;
-        let started = Instant::now();
-        let mut clock = Clock {
-            timeout,
-            case_started: started,
-            build_started: None,
-            building: Duration::ZERO,
-        };
+        let mut clock = Clock::start(timeout);
         let mut trace = Trace::default();
         let reply = self.await_reply(&mut clock, &mut trace, observer);
         Answer {
             reply,
             trace,
-            busy: started.elapsed().saturating_sub(clock.building),
+            busy: clock.busy(),
         }
     }
 
@@ -189,8 +136,9 @@ impl Worker {
             let message = match self.next_chunk(clock)? {
                 Chunk::Message(message) => message,
                 Chunk::Printed(bytes) => {
-                    trace.print(&bytes);
-                    observer.printed(&bytes);
+                    if trace.print(&bytes) {
+                        observer.printed(&bytes);
+                    }
                     continue;
                 }
             };
@@ -213,7 +161,10 @@ impl Worker {
             if let Some(chunk) = self.splitter.next_chunk() {
                 return Ok(chunk);
             }
-            let left = clock.time_left().inspect_err(|_| self.kill())?;
+            let left = clock
+                .time_left()
+                .map_err(Death::TimedOut)
+                .inspect_err(|_| self.kill())?;
             match self.stream.recv_timeout(left.min(POLL_TIME)) {
                 Ok(bytes) => self.splitter.feed(&bytes),
                 // A process that the test started may hold the pipe open after the worker has died.

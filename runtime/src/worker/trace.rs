@@ -15,12 +15,15 @@ pub struct Trace {
     pub described: String,
     /// The kernel that was launched last, in words.
     pub kernel: Option<String>,
+    /// Whether that launch had its work-items in descending order.
+    pub is_reversed: bool,
     /// The best account of a failure that the worker has given, with the output of its case.
     found: Option<(Box<Failure>, Capture)>,
     /// The failure that the current case is being investigated for.
     suspected: Option<Box<Failure>>,
+    /// The output of every case, less that of their repeats.
     pub all_output: Capture,
-    /// The output of the current case, less that of its repeats.
+    /// The output of the current case.
     pub case_output: Capture,
     /// The output since the last step, which is the last words of a worker that dies.
     pub last_output: Capture,
@@ -28,12 +31,14 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub(super) fn print(&mut self, bytes: &[u8]) {
-        self.all_output.push(bytes);
+    /// Returns whether the output is news, which that of a repeated case is not.
+    pub(super) fn print(&mut self, bytes: &[u8]) -> bool {
         self.last_output.push(bytes);
         if !self.repeating {
+            self.all_output.push(bytes);
             self.case_output.push(bytes);
         }
+        !self.repeating
     }
 
     pub(super) fn follow(&mut self, step: Step) {
@@ -50,12 +55,14 @@ impl Trace {
                 self.case = Some(case);
                 self.stage = Some(Stage::Rust);
                 self.suspected = None;
+                self.is_reversed = false;
                 self.repeating = false;
                 self.case_output.clear();
             }
             Step::Stage(stage) => self.stage = Some(stage),
             Step::Values { described, .. } => self.described = described,
             Step::Launching(kernel) => self.kernel = Some(kernel),
+            Step::Reversed(is_reversed) => self.is_reversed = is_reversed,
             Step::Repeating => self.repeating = true,
             Step::Suspected(failure) => self.suspected = Some(failure),
             Step::Found(failure) => self.found = Some((failure, self.case_output.clone())),

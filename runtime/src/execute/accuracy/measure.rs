@@ -5,7 +5,7 @@ use super::spec;
 use crate::compare::Bounds;
 use crate::data::{Array, Extents, Layout, Number, Scalar, Tolerance, layout_of};
 use crate::declare::Accuracy;
-use crate::diagnose::{Placement, Poison};
+use crate::diagnose::{Placement, Poison, Variant};
 use crate::execute::outcome::{Outcome, Worst};
 use crate::execute::test::Test;
 use crate::failure::{Detail, Error, Failure, Kind, Result, refuse};
@@ -210,8 +210,13 @@ impl Launcher<'_> {
             global: Some(vec![shape.count() as i128]),
             ..Geometry::default()
         };
-        self.session
-            .launch(queue, &self.kernel, &geometry, &arguments)?;
+        self.session.launch(
+            queue,
+            &self.kernel,
+            &geometry,
+            &arguments,
+            Variant::AsWritten,
+        )?;
         self.session.progress.enter(Stage::Rust);
         let columns: Vec<&Array> = columns.iter().map(Rc::as_ref).collect();
         self.meter.measure(&columns, &result.read()?)

@@ -16,7 +16,8 @@ use crate::compare::{Comparison, Evidence, Place, Rule, explain, explain_unwritt
 use crate::data::{Array, Flushing};
 use crate::declare::{Body, Inputs, Plan, Role};
 use crate::diagnose::{
-    Conditions, Diagnosis, Judgement, Placement, Poison, Repeatable, Run, Unwritten, blanked,
+    Conditions, Diagnosis, Judgement, Placement, Poison, Repeatable, Run, Unwritten, Variant,
+    blanked,
 };
 use crate::failure::{Error, Failure, Kind, Label, Result, Stop, Symptom};
 use crate::generate::CaseId;
@@ -141,7 +142,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
                 self.session,
                 &self.reference_launches,
                 self.inputs,
-                conditions,
+                conditions.with_variant(Variant::AsWritten),
             )?;
             return Ok(run
                 .outputs
@@ -173,10 +174,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
     }
 
     fn compute_expected(&mut self, placement: Placement, run: Option<&Run>) -> Result<Expected> {
-        let conditions = Conditions {
-            poison: Poison::Second,
-            placement,
-        };
+        let conditions = Conditions::first(placement).with_poison(Poison::Second);
         Ok(Expected::new(self.run_reference(
             conditions,
             Flushing::NONE,

@@ -3,7 +3,7 @@
 use super::{DeclarativeCase, Pair};
 use crate::compare::compare;
 use crate::data::{Array, Flushing};
-use crate::diagnose::{Poison, Repeatable};
+use crate::diagnose::Poison;
 use crate::execute::expected::{admit_flushing, result};
 use crate::execute::recording::Reference;
 use crate::failure::{Failure, Symptom};

@@ -1,0 +1,111 @@
+//! The second build of a program, in which a CPU behaves more as a GPU may, and when it is needed.
+
+use super::argument::Argument;
+use super::kernel::{Kernel, Origin};
+use super::memory::Memory;
+use super::program::Program;
+use super::queue::Queue;
+use super::session::{BuiltVariant, Session};
+use crate::diagnose::Variant;
+use crate::geometry::Grid;
+use crate::source::{NarrowProducts, Pass, ReversedIds};
+use std::ptr;
+use std::rc::Rc;
+use std::slice;
+
+impl Session {
+    /// Notes what a launch has the chance to get wrong, as far as the kernel's text rules nothing out.
+    pub(super) fn note_exposure(&self, kernel: &Kernel, grid: &Grid, arguments: &[Argument]) {
+        let mut shared: Vec<&Memory> = Vec::new();
+        let mut shares_local = kernel.may_share_memory;
+        for (argument, &is_own) in arguments.iter().zip(&kernel.keeps_to_own_element) {
+            match argument.inner() {
+                Argument::Memory(memory, view)
+                    if !is_own || view.is_some() || grid.global.rank > 1 =>
+                {
+                    shared.push(memory)
+                }
+                Argument::Local(..) => shares_local = true,
+                _ => {}
+            }
+        }
+        let mut exposure = self.exposure.get();
+        exposure.to_other_elements |= shares_local || !shared.is_empty();
+        // A compiled program cannot be edited.
+        if !kernel.origin.assembly.files.is_empty() {
+            exposure.to_order |= grid.global.count() > 1
+                && (shares_local || shared.iter().any(|memory| memory.is_writable()));
+            exposure.to_narrow_products |= kernel.has_narrow_products;
+        }
+        self.exposure.set(exposure);
+    }
+
+    /// The same kernel from another build, unless the launch must use the one that was written.
+    pub(super) fn kernel_in(
+        &self,
+        variant: Variant,
+        queue: &Rc<Queue>,
+        kernel: &Kernel,
+        grid: &Grid,
+    ) -> Option<Rc<Kernel>> {
+        if variant == Variant::AsWritten || kernel.origin.assembly.files.is_empty() {
+            return None;
+        }
+        // The reversed ids assume that every group is full.
+        if let Some(local) = grid.local
+            && (0..3).any(|axis| !grid.global.sizes[axis].is_multiple_of(local.sizes[axis]))
+        {
+            return None;
+        }
+        let program = self.program_in(variant, queue, &kernel.origin)?;
+        program.kernel(&kernel.signature.name).ok()
+    }
+
+    fn program_in(
+        &self,
+        variant: Variant,
+        queue: &Rc<Queue>,
+        origin: &Rc<Origin>,
+    ) -> Option<Rc<Program>> {
+        for built in self.variants.borrow().iter() {
+            if built.variant == variant
+                && Rc::ptr_eq(&built.origin, origin)
+                && ptr::eq(built.device, queue.id)
+            {
+                return built.program.clone();
+            }
+        }
+        let reversed = ReversedIds::new(&origin.assembly, queue.info.has_collectives());
+        let mut passes: Vec<&dyn Pass> = Vec::new();
+        if !self.policy.worst_case_builtins {
+            passes.push(&NarrowProducts);
+        }
+        if variant == Variant::Reversed {
+            passes.push(&reversed);
+        }
+        let mut assembly = origin.assembly.clone();
+        assembly.add_preludes(&passes);
+        let edited = Origin {
+            recipe: origin.recipe.clone(),
+            assembly,
+        };
+        let program = match self.build_assembled(edited, None, slice::from_ref(queue)) {
+            Ok(program) => Some(program),
+            Err(error) => {
+                self.warn(format!(
+                    "{} is tried in one order of work-items only, because it does not build with our ids: {}",
+                    origin.recipe.name(),
+                    error.into_failure().headline
+                ));
+                None
+            }
+        };
+        self.variants.borrow_mut().push(BuiltVariant {
+            origin: origin.clone(),
+            variant,
+            device: queue.id,
+            program: program.clone(),
+        });
+        program
+    }
+}
