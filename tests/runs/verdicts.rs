@@ -156,3 +156,16 @@ fn another_order_of_work_items_and_narrow_products_are_tried() {
     let (_, message) = verdict(&results, "order::wide_operand_of_mul24_is_mismatch");
     assert!(message.contains("low 24 bits"), "{message}");
 }
+
+#[test]
+fn constants_crowds_and_ties_are_drawn() {
+    for seed in 2..5 {
+        check(&format!("--device CPU --seed {seed} data::"), 10);
+    }
+    let results = check("--device CPU data::constant_of_the_kernel", 1);
+    let (_, message) = verdict(&results, "data::constant_of_the_kernel_is_mismatch");
+    assert!(
+        message.contains("values at and beside the kernel's 1000000007\n"),
+        "{message}"
+    );
+}

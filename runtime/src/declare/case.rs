@@ -8,7 +8,7 @@ use crate::data::{Array, Dims, Element, Extents, Layout, Number, Whole, layout_o
 use crate::device::{DeviceInfo, check_buffer_size};
 use crate::diagnose::Poison;
 use crate::failure::{Error, Failure, Result, Stop, refuse};
-use crate::generate::{CaseId, Domain, Rng, SizeRange, Span, mix, random_array};
+use crate::generate::{CaseId, Domain, Draw, Rng, SizeRange, Span, mix, random_array};
 use crate::opencl::Argument;
 use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -113,7 +113,7 @@ impl Case<'_> {
     }
 
     fn generate(
-        &self,
+        &mut self,
         name: &str,
         layout: &'static Layout,
         shape: Extents,
@@ -124,17 +124,16 @@ impl Case<'_> {
         } else {
             domain
         };
-        random_array(
+        self.inputs.draws.push(Draw {
             layout,
-            shape,
             domain,
-            (self.id.pattern, self.id.round),
-            self.seeds.stream(name),
-        )
-        .map_err(|problem| Failure::setup(format!("`#[random]` on `{name}`: {problem}")).into())
+            len: shape.count(),
+        });
+        random_array(layout, shape, domain, self.id, self.seeds.stream(name))
+            .map_err(|problem| Failure::setup(format!("`#[random]` on `{name}`: {problem}")).into())
     }
 
-    pub fn random_scalar<T: Element>(&self, name: &str, domain: Domain) -> Result<T> {
+    pub fn random_scalar<T: Element>(&mut self, name: &str, domain: Domain) -> Result<T> {
         Ok(self
             .generate(name, layout_of::<T>(), Extents::line(1), domain)?
             .as_slice()[0])

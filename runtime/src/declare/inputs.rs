@@ -1,6 +1,7 @@
 //! The values of a test's parameters in one case.
 
 use crate::data::{Array, Layout};
+use crate::generate::Draw;
 use crate::opencl::{Argument, ImageKind};
 use std::rc::Rc;
 
@@ -79,6 +80,8 @@ impl<T> TypedBuffer<T> {
 pub struct Inputs {
     pub values: Vec<ValueParam>,
     pub buffers: Vec<BufferParam>,
+    /// What those that are `#[random]` were drawn from.
+    pub draws: Vec<Draw>,
 }
 
 impl Inputs {

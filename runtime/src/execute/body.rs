@@ -5,6 +5,7 @@ use crate::data::{Array, Extents, Flushing};
 use crate::declare::{Body, BufferParam, Inputs, Lent, Role, Scope};
 use crate::diagnose::{Poison, Run};
 use crate::failure::{Result, catch};
+use crate::generate::Rng;
 use std::cell::Cell;
 
 /// How the body is to be called.
@@ -13,6 +14,8 @@ pub struct Call<'a> {
     pub poison: Poison,
     /// The types whose subnormal inputs are set to zero.
     pub flushing: Flushing,
+    /// If it is given, the floats of the buffers that this seed picks are one ULP off.
+    pub nudge: Option<u64>,
     /// What the device wrote, for results that the body asserts on.
     pub asserted: Option<&'a Run>,
     /// The global size and the offset that `GlobalId` runs over.
@@ -26,6 +29,7 @@ impl Default for Call<'_> {
         Self {
             poison: Poison::First,
             flushing: Flushing::NONE,
+            nudge: None,
             asserted: None,
             ids: (Extents::line(0), [0; 3]),
             platform: None,
@@ -80,12 +84,34 @@ fn own_copy(buffer: &BufferParam, call: &Call) -> Option<Array> {
                 .array(buffer.spec.wide.unwrap_or(initial.layout), initial.shape),
         );
     }
-    let flushed = call.flushing.flushed(initial);
+    let altered = match call.nudge {
+        Some(seed) => Some(nudged(initial, seed)),
+        None => call.flushing.flushed(initial),
+    };
     if let Some(wide) = buffer.spec.wide {
-        return Some(flushed.as_ref().unwrap_or(initial).converted(wide));
+        return Some(altered.as_ref().unwrap_or(initial).converted(wide));
     }
     if buffer.spec.role == Role::Input {
-        return flushed;
+        return altered;
     }
-    Some(flushed.unwrap_or_else(|| initial.clone()))
+    Some(altered.unwrap_or_else(|| initial.clone()))
+}
+
+/// A copy with about half of its floats one ULP nearer to zero, or with all of them for the seed 0.
+fn nudged(array: &Array, seed: u64) -> Array {
+    let mut copy = array.clone();
+    let mut rng = Rng::new(seed);
+    for leaf in array
+        .layout
+        .leaves
+        .iter()
+        .filter(|leaf| leaf.scalar.is_float())
+    {
+        for index in 0..array.len() {
+            if array.number(index, leaf).to_f64().is_normal() && (seed == 0 || rng.chance(0.5)) {
+                copy.set_bits(index, leaf, array.bits(index, leaf) - 1);
+            }
+        }
+    }
+    copy
 }

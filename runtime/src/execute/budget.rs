@@ -1,6 +1,6 @@
 //! Which of a test's planned cases it can afford.
 
-use crate::generate::{Effort, PlannedCase};
+use crate::generate::{CaseId, Effort, Pattern, PlannedCase};
 use std::time::Instant;
 
 /// Larger cases get few launches: they leave out the data sets that only refine others.
@@ -14,6 +14,8 @@ pub struct Budget {
     spent: u64,
     /// The work of the last case that passed.
     last_work: u64,
+    /// The pattern of that case.
+    last_pattern: Option<Pattern>,
 }
 
 impl Budget {
@@ -23,6 +25,7 @@ impl Budget {
             deadline,
             spent: 0,
             last_work: 0,
+            last_pattern: None,
         }
     }
 
@@ -45,14 +48,34 @@ impl Budget {
             || (!self.is_late() && self.spent.saturating_add(guess) <= self.effort.budget())
     }
 
+    /// As [`Self::allows`], for a case that follows the planned ones. Those do not grow in order.
+    pub fn allows_further(&self, case: &CaseId) -> bool {
+        let guess = match case.pattern {
+            Pattern::Uniform => case.volume(),
+            // There are many patterns of ties, and they matter only while the data is tiny.
+            Pattern::Ordering
+                if self.last_pattern == Some(Pattern::Ordering)
+                    && self.last_work > REFINED_WORK =>
+            {
+                return false;
+            }
+            Pattern::Ordering => case.volume(),
+            _ => case.volume().max(self.last_work),
+        };
+        guess <= self.effort.largest_case()
+            && !self.is_late()
+            && self.spent.saturating_add(guess) <= self.effort.budget()
+    }
+
     pub fn is_late(&self) -> bool {
         self.deadline
             .is_some_and(|deadline| Instant::now() > deadline)
     }
 
     /// Counts a case that has passed. `work` is its longest buffer or its largest launch.
-    pub fn charge(&mut self, case: &PlannedCase, work: u64) {
-        self.last_work = work.max(case.id.volume());
+    pub fn charge(&mut self, case: &CaseId, work: u64) {
+        self.last_pattern = Some(case.pattern);
+        self.last_work = work.max(case.volume());
         self.spent = self.spent.saturating_add(self.last_work);
     }
 }

@@ -55,6 +55,8 @@ pub struct CaseRunner<'a> {
     pub most_work: u64,
     /// Everything but the verdict.
     pub outcome: Outcome,
+    /// The values of the last case that passed, without its buffers.
+    pub last_inputs: Inputs,
     /// The last program, so that its sources are read once for a test and not once for each case.
     program: Option<(Recipe, Rc<Program>)>,
     /// The cases that have been started.
@@ -77,6 +79,7 @@ impl<'a> CaseRunner<'a> {
             test,
             tally: Tally::default(),
             outcome: Outcome::default(),
+            last_inputs: Inputs::default(),
             program: None,
             seen: HashSet::new(),
             reach: Reach::default(),
@@ -147,11 +150,7 @@ impl<'a> CaseRunner<'a> {
     /// The range of each size, when the sizes before it are as near to these as they can be. It is
     /// empty if they cannot be evaluated.
     fn ranges_at(&mut self, sizes: Vec<u64>) -> Vec<SizeRange> {
-        let id = CaseId {
-            sizes,
-            pattern: Pattern::Uniform,
-            round: 0,
-        };
+        let id = CaseId::new(&sizes, Pattern::Uniform, 0);
         let mut evaluation = Evaluation::new(self, &id, Extent::RangesOnly);
         let _ = evaluation.evaluate(&id);
         evaluation.ranges
@@ -177,6 +176,8 @@ impl<'a> CaseRunner<'a> {
         match result {
             Ok(()) => {
                 self.reach.note_pass(id.sizes);
+                inputs.buffers.clear();
+                self.last_inputs = inputs;
                 CaseEnd::Passed { work }
             }
             Err(Error(Stop::Failed(failure))) => CaseEnd::Failed(Box::new(FailedCase {

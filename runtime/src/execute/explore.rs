@@ -7,12 +7,13 @@ use super::job::{Job, Purpose};
 use super::outcome::{Outcome, Verdict};
 use super::shrink::{shrink, shrink_crash};
 use super::siblings;
+use super::survey::survey;
 use super::test::{Environment, Test};
 use crate::compare::set_listed_by_assertions;
 use crate::declare::{ReferenceKind, TestFunction};
 use crate::failure::{Failure, Kind};
 use crate::files::file_name;
-use crate::generate::{CaseId, Space, large_cases, plan_cases};
+use crate::generate::{CaseId, Pattern, Space, further_cases, large_cases, plan_cases};
 use crate::npy;
 use std::path::Path;
 
@@ -101,6 +102,7 @@ impl Explorer<'_, '_> {
         if self.runner.outcome.cases > 0
             && self.runner.test.function.reference != ReferenceKind::Snapshot
         {
+            self.run_further()?;
             self.run_large()?;
         }
         Ok(())
@@ -128,8 +130,25 @@ impl Explorer<'_, '_> {
             if !self.budget.allows(&planned) {
                 self.runner.reach.is_limited |= planned.essential;
             } else if let Some(work) = self.run(&planned.id)? {
-                self.budget.charge(&planned, work);
+                self.budget.charge(&planned.id, work);
                 self.runner.most_work = test.effort.largest_case().saturating_mul(WORK_PER_VOLUME);
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the cases that the planned ones suggest, within a budget of their own.
+    fn run_further(&mut self) -> Explored {
+        let test = self.runner.test;
+        let mut budget = Budget::new(test.effort, deadline(test));
+        for id in further_cases(self.space, test.effort, &survey(self.runner)) {
+            let is_known_size =
+                id.pattern == Pattern::Uniform && self.runner.reach.has_passed_at(&id.sizes);
+            if is_known_size || !budget.allows_further(&id) {
+                continue;
+            }
+            if let Some(work) = self.run(&id)? {
+                budget.charge(&id, work);
             }
         }
         Ok(())

@@ -17,6 +17,7 @@ mod reach;
 mod recording;
 mod shrink;
 mod siblings;
+mod survey;
 mod tally;
 mod test;
 #[cfg(test)]

@@ -63,7 +63,7 @@ fn with_case_line(failed: &FailedCase, note: &str, names_data: bool) -> Failure 
         if !line.is_empty() {
             line += "; ";
         }
-        line += failed.id.pattern.name();
+        line += &failed.id.describe_data();
     }
     if line.is_empty() {
         return failed.failure.clone();
@@ -183,8 +183,7 @@ impl<'r, 'a> Shrinker<'r, 'a> {
         for sizes in medium_sizes(self.space).into_iter().rev() {
             let id = CaseId {
                 sizes,
-                pattern,
-                ..self.best.id.clone()
+                ..self.best.id.with_pattern(pattern)
             };
             if pattern == self.best.id.pattern && id.volume() <= self.best.id.volume() {
                 return Some(self.best_as_medium());
@@ -249,14 +248,23 @@ impl<'r, 'a> Shrinker<'r, 'a> {
         if !self.space.random {
             return;
         }
+        for constant in self.best.id.constants.clone() {
+            let id = CaseId {
+                constants: vec![constant],
+                ..self.best.id.clone()
+            };
+            if id != self.best.id
+                && let Some(plainer) = self.fails_alike(&id)
+            {
+                return self.adopt(plainer);
+            }
+        }
         for pattern in [Pattern::Zeros, Pattern::Ties] {
             if self.best.id.pattern == pattern {
                 return;
             }
-            if let Some(plainer) = self.fails_alike(&CaseId {
-                pattern,
-                ..self.best.id.clone()
-            }) && plainer.failure.headline == self.best.failure.headline
+            if let Some(plainer) = self.fails_alike(&self.best.id.with_pattern(pattern))
+                && plainer.failure.headline == self.best.failure.headline
             {
                 return self.adopt(plainer);
             }

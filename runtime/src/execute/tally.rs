@@ -24,6 +24,8 @@ pub struct Tally {
     deferred: Option<Failure>,
     /// The most that any case would show of a kernel that does nothing.
     pub idle: Idle,
+    /// Whether the body asserts on a result, instead of computing them all.
+    pub asserts: bool,
     /// It is absent unless the test is declarative and has a result.
     pub intent: Option<Intent>,
 }

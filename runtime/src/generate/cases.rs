@@ -1,5 +1,6 @@
 //! Which combinations of sizes and data a test tries, and in which order.
 
+use super::constant::Constant;
 use super::effort::Effort;
 use super::pattern::Pattern;
 use super::space::{Space, large_rows, medium_sizes, size_rows, volume};
@@ -26,9 +27,37 @@ pub struct CaseId {
     pub pattern: Pattern,
     /// A number that tells apart the data sets of one pattern.
     pub round: u32,
+    /// The constants that [`Pattern::Constants`] draws values beside.
+    pub constants: Vec<Constant>,
 }
 
 impl CaseId {
+    pub fn new(sizes: &[u64], pattern: Pattern, round: u32) -> Self {
+        Self {
+            sizes: sizes.to_vec(),
+            pattern,
+            round,
+            constants: Vec::new(),
+        }
+    }
+
+    /// The same case with another kind of data, which takes no constants.
+    pub fn with_pattern(&self, pattern: Pattern) -> Self {
+        Self {
+            pattern,
+            constants: Vec::new(),
+            ..self.clone()
+        }
+    }
+
+    /// The data set in words, for the report of a failure.
+    pub fn describe_data(&self) -> String {
+        let constants: Vec<String> = self.constants.iter().map(Constant::to_string).collect();
+        format!("{} {}", self.pattern.name(), constants.join(" and "))
+            .trim_end()
+            .to_owned()
+    }
+
     /// The product of the sizes: a first guess at how much work the case is.
     pub fn volume(&self) -> u64 {
         volume(&self.sizes)
@@ -46,11 +75,7 @@ pub struct PlannedCase {
 impl PlannedCase {
     fn optional(sizes: &[u64], pattern: Pattern, round: u32) -> Self {
         Self {
-            id: CaseId {
-                sizes: sizes.to_vec(),
-                pattern,
-                round,
-            },
+            id: CaseId::new(sizes, pattern, round),
             essential: false,
         }
     }
@@ -76,11 +101,7 @@ pub fn plan_cases(space: &Space, effort: Effort, seed: u64) -> Vec<PlannedCase> 
 pub fn large_cases(space: &Space, effort: Effort) -> Vec<CaseId> {
     let mut cases = Vec::new();
     for sizes in large_rows(space, effort) {
-        cases.push(CaseId {
-            sizes,
-            pattern: Pattern::Uniform,
-            round: UNIFORM_FOR_LARGE,
-        });
+        cases.push(CaseId::new(&sizes, Pattern::Uniform, UNIFORM_FOR_LARGE));
     }
     cases
 }
@@ -90,11 +111,7 @@ fn size_cases(space: &Space, effort: Effort, seed: u64) -> Vec<PlannedCase> {
     let mut cases = Vec::new();
     for (round, row) in size_rows(space, effort, seed).into_iter().enumerate() {
         cases.push(PlannedCase {
-            id: CaseId {
-                sizes: row.sizes,
-                pattern: Pattern::Uniform,
-                round: round as u32,
-            },
+            id: CaseId::new(&row.sizes, Pattern::Uniform, round as u32),
             essential: row.essential,
         });
     }

@@ -4,13 +4,16 @@
 //! it. A new kind of data gets a new [`Pattern`]; the existing ones never change.
 
 mod cases;
+mod constant;
 mod domain;
 mod effort;
 mod fill;
+mod further;
 mod operands;
 mod pattern;
 mod random;
 mod rng;
+mod shaped;
 mod sizes;
 mod space;
 #[cfg(test)]
@@ -18,8 +21,10 @@ mod tests;
 mod values;
 
 pub use cases::{CaseId, PlannedCase, large_cases, plan_cases};
+pub use constant::Constant;
 pub use domain::{Domain, Span};
 pub use effort::Effort;
+pub use further::{Draw, Survey, further_cases};
 pub use operands::operand_samples;
 pub use pattern::Pattern;
 pub use random::random_array;

@@ -1,5 +1,6 @@
 //! The inputs at which a function's accuracy is measured.
 
+use super::constant::Constant;
 use super::domain::Domain;
 use super::effort::Effort;
 use super::rng::Rng;
@@ -39,12 +40,14 @@ struct Operand {
     specials: Vec<u64>,
 }
 
-/// Every combination of the operands' special values, and then draws of every magnitude.
+/// Every combination of the operands' special values, then draws of every magnitude, and then
+/// the values at and beside `constants`.
 /// Each operand is given as its name, its type and its domain.
 pub fn operand_samples(
     operands: &[(&str, &'static Layout, Domain)],
     effort: Effort,
     finite_only: bool,
+    constants: &[Constant],
     stream: u64,
 ) -> Result<Samples, String> {
     let mut resolved = Vec::new();
@@ -55,7 +58,12 @@ pub fn operand_samples(
         [only] if only.scalar == Scalar::F32 => Some(only.encoding_runs()),
         _ => None,
     };
-    let columns = columns(&resolved, draw_count(effort), &mut Rng::new(stream));
+    let columns = columns(
+        &resolved,
+        draw_count(effort),
+        constants,
+        &mut Rng::new(stream),
+    );
     Ok(Samples { columns, every_f32 })
 }
 
@@ -73,7 +81,12 @@ fn draw_count(effort: Effort) -> usize {
 }
 
 /// A column for each operand, with at most `draws` rows of special values and `draws` random rows.
-fn columns(operands: &[Operand], draws: usize, rng: &mut Rng) -> Vec<Array> {
+fn columns(
+    operands: &[Operand],
+    draws: usize,
+    constants: &[Constant],
+    rng: &mut Rng,
+) -> Vec<Array> {
     let mut combinations = 1usize;
     for operand in operands {
         combinations = combinations.saturating_mul(operand.specials.len());
@@ -91,9 +104,24 @@ fn columns(operands: &[Operand], draws: usize, rng: &mut Rng) -> Vec<Array> {
         }
         hold = hold.saturating_mul(specials.len());
         encodings.extend(operand.draw(draws, rng));
-        columns.push(operand.column(encodings));
+        columns.push(encodings);
     }
-    columns
+    for (position, operand) in operands.iter().enumerate() {
+        for constant in constants {
+            for bits in constant.neighbours(operand.scalar, operand.values) {
+                // The other operands take the values of some random row.
+                let row = special_rows + rng.below(draws as u64) as usize;
+                for (other, column) in columns.iter_mut().enumerate() {
+                    column.push(if other == position { bits } else { column[row] });
+                }
+            }
+        }
+    }
+    operands
+        .iter()
+        .zip(columns)
+        .map(|(operand, encodings)| operand.column(encodings))
+        .collect()
 }
 
 impl Operand {

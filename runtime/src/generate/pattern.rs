@@ -25,6 +25,16 @@ pub enum Pattern {
     Ties,
     /// Each parameter takes a pattern of its own.
     Mixed,
+    /// The values differ, and all lie near the greatest of the domain.
+    NearHighest,
+    /// The values differ, and all lie near the least of the domain.
+    NearLowest,
+    /// The values differ, and all lie near 1000. A domain that is not far wider gets uniform values.
+    Cluster,
+    /// A few values are less than, equal to and greater than each other as the round says.
+    Ordering,
+    /// About half of the values lie at and beside the constants of the case.
+    Constants,
 }
 
 impl Pattern {
@@ -45,6 +55,11 @@ impl Pattern {
         matches!(self, Self::Negative | Self::Positive | Self::Ties)
     }
 
+    /// Whether its values are so close together that a tiny change in one can change a result greatly.
+    pub fn is_crowded(self) -> bool {
+        matches!(self, Self::NearHighest | Self::NearLowest | Self::Cluster)
+    }
+
     /// The pattern in words, for the report of a failure.
     pub fn name(self) -> &'static str {
         match self {
@@ -57,6 +72,11 @@ impl Pattern {
             Self::Positive => "positive data",
             Self::Ties => "a few round values",
             Self::Mixed => "mixed corners",
+            Self::NearHighest => "values that crowd at the top of each range",
+            Self::NearLowest => "values that crowd at the bottom of each range",
+            Self::Cluster => "values that crowd around 1000",
+            Self::Ordering => "one pattern of ties",
+            Self::Constants => "values at and beside the kernel's",
         }
     }
 }

@@ -1,9 +1,11 @@
 //! The array that a domain, a pattern and a seed give.
 
+use super::cases::CaseId;
 use super::domain::Domain;
 use super::fill::{EVERY_SLOT, draw_each, sprinkle, uniform};
 use super::pattern::Pattern;
 use super::rng::{Rng, mix};
+use super::shaped::{Crowd, add_constants, crowd, fill_ordering};
 use super::values::Values;
 use crate::data::{Array, Extents, Layout, Leaf, Number, Scalar, layout_of};
 
@@ -18,24 +20,24 @@ const FINE_BITS: u32 = f32::MANTISSA_DIGITS;
 const COARSE_BITS: u32 = 10;
 const COARSE_STEPS: f64 = (1 << COARSE_BITS) as f64;
 
-/// The array that `stream` gives. `round` counts the data sets of one pattern.
+/// The array that `stream` gives in a case.
 pub fn random_array(
     layout: &'static Layout,
     shape: Extents,
     domain: Domain,
-    (pattern, round): (Pattern, u32),
+    case: &CaseId,
     stream: u64,
 ) -> Result<Array, String> {
     let mut rng = Rng::new(stream);
-    let pattern = if pattern == Pattern::Mixed {
+    let pattern = if case.pattern == Pattern::Mixed {
         pick_pattern(&mut rng)
     } else {
-        pattern
+        case.pattern
     };
     let mut array = Array::zeroed(layout, shape);
     if let Some(scalar) = layout.flat_scalar() {
         let values = domain.resolve(scalar)?;
-        fill(&mut array, scalar, values, pattern, round, rng.next_u64());
+        fill(&mut array, scalar, values, pattern, case, rng.next_u64());
         return Ok(array);
     }
 
@@ -49,7 +51,7 @@ pub fn random_array(
             leaf.scalar,
             values,
             pattern,
-            round,
+            case,
             rng.next_u64(),
         );
         copy_column(&column, &mut array, leaf);
@@ -93,9 +95,10 @@ fn fill(
     scalar: Scalar,
     values: Values,
     pattern: Pattern,
-    round: u32,
+    case: &CaseId,
     seed: u64,
 ) {
+    let round = case.round;
     match pattern {
         Pattern::Zeros if values.contains(Number::Int(0)) => {}
         Pattern::Zeros | Pattern::Uniform | Pattern::Mixed => {
@@ -110,7 +113,23 @@ fn fill(
             let palette = encode_all(scalar, &values.round_values());
             sprinkle(array, scalar, &palette, EVERY_SLOT, seed);
         }
+        Pattern::NearHighest => fill_crowd(array, scalar, values, Crowd::Highest, round, seed),
+        Pattern::NearLowest => fill_crowd(array, scalar, values, Crowd::Lowest, round, seed),
+        Pattern::Cluster => fill_crowd(array, scalar, values, Crowd::Cluster, round, seed),
+        Pattern::Ordering => fill_ordering(array, scalar, values, round, seed),
+        Pattern::Constants => {
+            uniform(array, scalar, values, seed, FINE_BITS);
+            add_constants(array, scalar, values, &case.constants, round, seed);
+        }
     }
+}
+
+fn fill_crowd(array: &mut Array, scalar: Scalar, values: Values, at: Crowd, round: u32, seed: u64) {
+    let palette = encode_all(scalar, &crowd(at, scalar, values, round));
+    if palette.is_empty() {
+        return uniform(array, scalar, values, seed, FINE_BITS);
+    }
+    sprinkle(array, scalar, &palette, EVERY_SLOT, seed);
 }
 
 fn encode_all(scalar: Scalar, numbers: &[Number]) -> Vec<u64> {

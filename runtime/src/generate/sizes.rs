@@ -152,7 +152,7 @@ impl SizeRange {
     }
 
     /// The multiple of `step` at or below `size`, between the next one and the one before.
-    fn around(&self, size: u64) -> [u64; 3] {
+    pub fn around(&self, size: u64) -> [u64; 3] {
         let multiple = size / self.step * self.step;
         [
             multiple + self.step,

@@ -166,7 +166,7 @@ fn add_single_rows(rows: &mut Vec<SizeRow>, space: &Space, awkward: &[Vec<u64>])
 }
 
 /// A small size for each axis. They change places from one `turn` to the next.
-fn small_sizes(space: &Space, turn: usize) -> Vec<u64> {
+pub fn small_sizes(space: &Space, turn: usize) -> Vec<u64> {
     let mut sizes = Vec::with_capacity(space.ranges.len());
     for (axis, range) in space.ranges.iter().enumerate() {
         sizes.push(range.fit(SMALL_SIZES[(turn + axis) % SMALL_SIZES.len()]));

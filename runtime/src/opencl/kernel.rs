@@ -5,16 +5,16 @@ use super::image::create_sampler;
 use super::memory::Memory;
 use super::queue::Queue;
 use super::refused::refused;
-use crate::data::Sampler;
+use crate::data::{Number, Sampler};
 use crate::failure::{Error, Failure, Kind, Result};
 use crate::geometry::Grid;
 use crate::signature::{Param, Signature, Type};
-use crate::source::{Assembly, KernelText, NarrowProducts, Recipe, Usage};
+use crate::source::{Assembly, KernelText, NarrowProducts, Recipe, Usage, constants};
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES, ClError};
 use opencl3::event::Event;
 use opencl3::kernel::{Kernel as RawKernel, set_kernel_arg};
 use opencl3::memory::{Buffer, ClMem};
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr;
@@ -72,6 +72,7 @@ pub struct Kernel {
     pub(super) has_narrow_products: bool,
     /// Whether the driver has left most of its compilation to the first launch.
     pub(super) awaits_compilation: Cell<bool>,
+    constants: OnceCell<Vec<Number>>,
     slots: RefCell<Vec<Slot>>,
     raw: RawKernel,
 }
@@ -108,9 +109,21 @@ impl Kernel {
             keeps_to_own_element,
             may_share_memory,
             awaits_compilation: Cell::new(false),
+            constants: OnceCell::new(),
             slots: RefCell::new(slots),
             raw,
         }
+    }
+
+    /// The numbers in its text, those likeliest to matter first.
+    pub fn constants(&self) -> &[Number] {
+        self.constants.get_or_init(|| {
+            constants(
+                &self.origin.assembly,
+                &self.origin.recipe,
+                &self.signature.name,
+            )
+        })
     }
 
     /// The `kernel` line of a report.

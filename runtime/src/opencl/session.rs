@@ -99,6 +99,17 @@ impl Session {
             .contains(&ptr::from_ref(kernel).addr())
     }
 
+    /// The first few kernels that the test has asked for. One that builds a program for each size has many.
+    pub fn first_kernels(&self) -> Vec<Rc<Kernel>> {
+        const FEW: usize = 16;
+        self.used
+            .borrow()
+            .iter()
+            .take(FEW)
+            .map(|(_, kernel)| kernel.clone())
+            .collect()
+    }
+
     pub fn has_used_a_kernel(&self) -> bool {
         !self.used.borrow().is_empty()
     }

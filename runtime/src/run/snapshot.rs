@@ -101,11 +101,7 @@ fn decode_cases(file: &[u8]) -> Option<Recording> {
             });
         }
         cases.push(RecordedCase {
-            id: CaseId {
-                sizes: header.sizes,
-                pattern: header.data,
-                round: header.round,
-            },
+            id: CaseId::new(&header.sizes, header.data, header.round),
             inputs: u64::from_str_radix(&header.inputs, 16).ok()?,
             results,
         });

@@ -9,7 +9,7 @@ use crate::diagnose::{Placement, Poison, Variant};
 use crate::execute::outcome::{Outcome, Worst};
 use crate::execute::test::Test;
 use crate::failure::{Detail, Error, Failure, Kind, Result, refuse};
-use crate::generate::operand_samples;
+use crate::generate::{Constant, operand_samples};
 use crate::geometry::Geometry;
 use crate::opencl::{Argument, Kernel, Memory, MemorySpec, Permission, Session};
 use crate::progress::Stage;
@@ -67,6 +67,7 @@ pub fn measure(
         relaxed,
         listed: session.policy.listed,
     };
+    let constants = Constant::distinct(kernel.constants());
     let launcher = Launcher {
         session,
         kernel,
@@ -76,10 +77,16 @@ pub fn measure(
     };
 
     let name = &accuracy.function;
-    let samples = operand_samples(&accuracy.operands, test.effort, finite_only, test.stream)
-        .map_err(|problem| {
-            Failure::setup(format!("`#[random]` on an operand of `{name}`: {problem}"))
-        })?;
+    let samples = operand_samples(
+        &accuracy.operands,
+        test.effort,
+        finite_only,
+        &constants,
+        test.stream,
+    )
+    .map_err(|problem| {
+        Failure::setup(format!("`#[random]` on an operand of `{name}`: {problem}"))
+    })?;
     let (errors, extent) = match samples.every_f32 {
         Some(runs) if test.effort.thorough && !test.effort.reduced => {
             (launcher.sweep(&runs)?, "all ")

@@ -13,7 +13,7 @@ use super::recording::{RecordedCase, Reference};
 use super::tally::Tally;
 use super::test::Test;
 use crate::compare::{Comparison, Evidence, Place, Rule, explain, explain_unwritten};
-use crate::data::{Array, Flushing};
+use crate::data::{Array, Extents, Flushing};
 use crate::declare::{Body, Inputs, Plan, Role};
 use crate::diagnose::{
     Conditions, Diagnosis, Judgement, Placement, Poison, Repeatable, Run, Unwritten, Variant,
@@ -98,6 +98,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             .buffers
             .iter()
             .find(|buffer| buffer.spec.role == Role::Asserted);
+        self.tally.asserts = asserted.is_some();
         if self.tally.intent.is_none() {
             self.tally.intent = self.intent();
         }
@@ -130,6 +131,11 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
         self.inputs.buffers[buffer].spec.name
     }
 
+    /// The work-items that a body with a `GlobalId` is called for.
+    fn ids(&self) -> Result<(Extents, [usize; 3])> {
+        self.launches[self.launches.len() - 1].geometry.requested()
+    }
+
     /// Runs the body or the other kernel. `run` is what a body that asserts is given.
     fn run_reference(
         &mut self,
@@ -155,10 +161,8 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             poison: conditions.poison,
             flushing,
             asserted: run,
-            ids: self.launches[self.launches.len() - 1]
-                .geometry
-                .requested()?,
-            platform: None,
+            ids: self.ids()?,
+            ..Call::default()
         };
         let computed = body::call(self.body, self.inputs, call);
         // Only a body that is given the device's results can fail because of them.

@@ -1,0 +1,35 @@
+//! What a test's planned cases have shown, from which its further cases are made.
+
+use super::case::CaseRunner;
+use super::recording::Reference;
+use crate::declare::Form;
+use crate::generate::{Constant, Survey};
+
+pub fn survey(runner: &CaseRunner) -> Survey {
+    let test = runner.test;
+    let inputs = &runner.last_inputs;
+    let mut numbers = Vec::new();
+    // A threshold may be passed to the kernel instead of written in it.
+    if !test.function.random_scalars {
+        for (name, value) in inputs.scalars() {
+            if value.layout.builtin.is_some() && !runner.reach.names.contains(&name) {
+                numbers.push(value.number(0, &value.layout.leaves[0]));
+            }
+        }
+    }
+    let mut mixes_elements = true;
+    if let Some(session) = &test.session {
+        for kernel in session.first_kernels() {
+            numbers.extend_from_slice(kernel.constants());
+        }
+        mixes_elements = session.exposure.get().to_other_elements;
+    }
+    Survey {
+        draws: inputs.draws.clone(),
+        constants: Constant::distinct(&numbers),
+        mixes_elements,
+        measures_conditioning: test.function.form == Form::Kernel
+            && matches!(test.job.reference, Reference::Body)
+            && !runner.tally.asserts,
+    }
+}

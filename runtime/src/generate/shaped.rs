@@ -1,0 +1,137 @@
+//! Data with a shape: values that crowd together, that tie in a given way, or that sit at a constant.
+//!
+//! Each function fills a plain run of one scalar type.
+
+use super::constant::Constant;
+use super::fill::{EVERY_SLOT, sprinkle};
+use super::rng::{Rng, mix};
+use super::values::{Values, float_below};
+use crate::data::{Array, Number, Scalar};
+
+/// A crowd has up to this many different values.
+const LEVELS: i32 = 64;
+
+/// Where a domain that is far wider has its crowd away from both ends.
+const CLUSTER: f64 = 1000.0;
+
+/// The longest run of elements whose ties are all tried.
+pub const LONGEST_ORDERING: u32 = 4;
+
+/// Where values crowd together.
+#[derive(Clone, Copy)]
+pub enum Crowd {
+    Highest,
+    Lowest,
+    Cluster,
+}
+
+/// The values of a crowd, if the domain has room for it. Each `round` is 16 times as tight.
+///
+/// Floats lie on a grid, so that short sums of them are exact, and only a formula that squares or
+/// cancels loses anything.
+pub fn crowd(at: Crowd, scalar: Scalar, values: Values, round: u32) -> Vec<Number> {
+    let [low, high] = values.ends(scalar);
+    let tightness = 4 * round.min(4) as i32;
+    if !scalar.is_float() {
+        let start = match at {
+            Crowd::Highest => high.to_i128(),
+            Crowd::Lowest => low.to_i128(),
+            Crowd::Cluster => return Vec::new(),
+        };
+        let reach = i128::from(LEVELS >> tightness).max(2);
+        let mut crowd: Vec<Number> = (start - reach + 1..start + reach)
+            .map(Number::Int)
+            .collect();
+        crowd.retain(|&number| values.contains(number));
+        return crowd;
+    }
+    let (low, high) = (low.to_f64(), high.to_f64());
+    let (start, direction, width) = match at {
+        Crowd::Highest => (high, -1.0, high / 2.0 - low / 2.0),
+        Crowd::Lowest => (low, 1.0, high / 2.0 - low / 2.0),
+        Crowd::Cluster if low < CLUSTER / 2.0 && high > 4.0 * CLUSTER => (CLUSTER, 1.0, CLUSTER),
+        Crowd::Cluster => return Vec::new(),
+    };
+    let gap = start.abs() - float_below(scalar, start.abs());
+    let step = (power_of_two_below(width) * 2f64.powi(-12 - tightness)).max(gap);
+    let mut crowd = Vec::new();
+    for level in 0..LEVELS {
+        let value = Number::Float(
+            scalar.round(((start / step).round() + direction * f64::from(level)) * step + 0.0),
+        );
+        if values.contains(value) && value.to_f64().is_finite() {
+            crowd.push(value);
+        }
+    }
+    crowd
+}
+
+fn power_of_two_below(value: f64) -> f64 {
+    const EXPONENT: u64 = 0x7ff << 52;
+    f64::from_bits(value.to_bits() & EXPONENT)
+}
+
+/// Every way in which `len` values can be less than, equal to and greater than each other. Each is
+/// a number whose digits in base 4, after a leading 1, are the ranks of the values.
+pub fn orderings(len: u32) -> Vec<u32> {
+    let mut orderings = Vec::new();
+    for digits in 0..1u32 << (2 * len) {
+        let mut ranks = 0u32;
+        for position in 0..len {
+            ranks |= 1 << (digits >> (2 * position) & 3);
+        }
+        // The ranks must count from zero without a gap.
+        if (ranks + 1).is_power_of_two() {
+            orderings.push(1 << (2 * len) | digits);
+        }
+    }
+    orderings
+}
+
+/// Repeats one of the [`orderings`] throughout, with a few round values for its ranks.
+pub fn fill_ordering(array: &mut Array, scalar: Scalar, values: Values, ordering: u32, seed: u64) {
+    let mut levels = values.round_values();
+    Rng::new(seed).shuffle(&mut levels);
+    levels.truncate(LONGEST_ORDERING as usize);
+    levels.sort_by(|a, b| {
+        a.to_f64()
+            .total_cmp(&b.to_f64())
+            .then(a.to_i128().cmp(&b.to_i128()))
+    });
+    let len = (ordering.max(4).ilog2() / 2) as usize;
+    let mut period = vec![0; len * scalar.size()];
+    for (position, slot) in period.chunks_exact_mut(scalar.size()).enumerate() {
+        let rank = (ordering >> (2 * position) & 3) as usize;
+        scalar.store_bits(scalar.encode(levels[rank.min(levels.len() - 1)]), slot);
+    }
+    array.fill(&period);
+}
+
+/// Puts the neighbours of the constants into an array: each once at its start, beginning with the
+/// one that `round` picks, and then in about half of the other slots.
+pub fn add_constants(
+    array: &mut Array,
+    scalar: Scalar,
+    values: Values,
+    constants: &[Constant],
+    round: u32,
+    seed: u64,
+) {
+    let mut palette = Vec::new();
+    for constant in constants {
+        palette.extend(constant.neighbours(scalar, values));
+    }
+    if palette.is_empty() {
+        return;
+    }
+    sprinkle(array, scalar, &palette, EVERY_SLOT / 2, mix(seed));
+    let first = round as usize % palette.len();
+    palette.rotate_left(first);
+    for (slot, bits) in array
+        .bytes_mut()
+        .chunks_exact_mut(scalar.size())
+        .zip(palette)
+    {
+        scalar.store_bits(bits, slot);
+    }
+}
