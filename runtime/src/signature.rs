@@ -157,6 +157,8 @@ pub struct Signature {
     pub params: Vec<Param>,
     /// The kernel's `reqd_work_group_size`.
     pub required_group: Option<[usize; 3]>,
+    /// The local memory that the kernel itself declares.
+    pub local_bytes: usize,
 }
 
 impl Signature {

@@ -169,3 +169,19 @@ fn constants_crowds_and_ties_are_drawn() {
         "{message}"
     );
 }
+
+#[test]
+fn a_need_beyond_what_opencl_guarantees_is_a_warning() {
+    let warning = "is not portable: it needs 65540 bytes of constant memory";
+    suite(VERDICTS, "--device CPU constant_buffer_passes::n=16385")
+        .passes()
+        .says(warning);
+    suite(VERDICTS, "--device CPU constant_buffer_passes::n=16384")
+        .passes()
+        .omits("warning");
+}
+
+#[test]
+fn undefined_uses_of_images_are_findings_on_oclgrind() {
+    check("--device oclgrind portable::image", 6);
+}

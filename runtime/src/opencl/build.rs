@@ -188,9 +188,7 @@ impl Session {
             if !self.has_launched(kernel) || program.origin.assembly.files.is_empty() {
                 continue;
             }
-            self.progress.enter(Stage::Building);
-            let marked = assemble(&program.origin.recipe, &[&MarkBranches])?;
-            let live = self.live_branches(program, &marked)?;
+            let (marked, live) = self.live_branches(&program.queues[0], &program.origin)?;
             found.extend(mutants(
                 &marked,
                 slice::from_ref(&kernel.signature.name),
@@ -200,21 +198,27 @@ impl Session {
         Ok(found)
     }
 
-    /// The kernel names of the liveness probe, if the program has any conditional directive.
-    fn live_branches(&self, program: &Program, marked: &Assembly) -> Result<Option<Vec<String>>> {
-        let Some(probe) = liveness_probe(marked) else {
-            return Ok(None);
+    /// The program with its branches marked, and the kernel names of the liveness probe if it has any
+    /// conditional directive.
+    pub(super) fn live_branches(
+        &self,
+        queue: &Queue,
+        origin: &Origin,
+    ) -> Result<(Assembly, Option<Vec<String>>)> {
+        self.progress.enter(Stage::Building);
+        let marked = assemble(&origin.recipe, &[&MarkBranches])?;
+        let Some(probe) = liveness_probe(&marked) else {
+            return Ok((marked, None));
         };
         let text = format!("{}\n{probe}", marked.text);
-        let queue = &program.queues[0];
         match compile(
             &queue.context,
             &[queue.id],
             Code::Text(&text),
-            &self.options(marked)?,
+            &self.options(&marked)?,
         ) {
-            Ok(raw) => Ok(Some(kernel_names(&raw))),
-            Err(rejection) => Err(explain(&rejection, &program.origin.recipe, marked).into()),
+            Ok(raw) => Ok((marked, Some(kernel_names(&raw)))),
+            Err(rejection) => Err(explain(&rejection, &origin.recipe, &marked).into()),
         }
     }
 }

@@ -25,6 +25,7 @@ pub struct DeviceImage {
     /// The buffer that holds the pixels of an `image1d_buffer_t`.
     _backing: Option<Buffer<u8>>,
     queue: Rc<Queue>,
+    pub kind: ImageKind,
     /// The width, height and depth.
     region: [usize; 3],
 }
@@ -130,6 +131,7 @@ impl DeviceImage {
                 raw,
                 _backing: backing,
                 queue: queue.clone(),
+                kind,
                 region,
             }),
             Err(ClError(CL_IMAGE_FORMAT_NOT_SUPPORTED | CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)) => {

@@ -9,7 +9,7 @@ use crate::data::{Number, Sampler};
 use crate::failure::{Error, Failure, Kind, Result};
 use crate::geometry::Grid;
 use crate::signature::{Param, Signature, Type};
-use crate::source::{Assembly, KernelText, NarrowProducts, Recipe, Usage, constants};
+use crate::source::{Assembly, ImageCall, KernelText, NarrowProducts, Recipe, Usage, constants};
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES, ClError};
 use opencl3::event::Event;
 use opencl3::kernel::{Kernel as RawKernel, set_kernel_arg};
@@ -72,6 +72,7 @@ pub struct Kernel {
     pub(super) has_narrow_products: bool,
     /// Whether the driver has left most of its compilation to the first launch.
     pub(super) awaits_compilation: Cell<bool>,
+    pub(super) image_calls: OnceCell<Vec<ImageCall>>,
     constants: OnceCell<Vec<Number>>,
     slots: RefCell<Vec<Slot>>,
     raw: RawKernel,
@@ -109,6 +110,7 @@ impl Kernel {
             keeps_to_own_element,
             may_share_memory,
             awaits_compilation: Cell::new(false),
+            image_calls: OnceCell::new(),
             constants: OnceCell::new(),
             slots: RefCell::new(slots),
             raw,
@@ -124,6 +126,17 @@ impl Kernel {
                 &self.signature.name,
             )
         })
+    }
+
+    /// The local memory that each group of a launch needs.
+    pub(super) fn local_bytes(&self, arguments: &[Argument]) -> usize {
+        let mut needed = self.signature.local_bytes;
+        for argument in arguments {
+            if let Argument::Local(layout, len) = argument.inner() {
+                needed = needed.saturating_add(len.saturating_mul(layout.size));
+            }
+        }
+        needed
     }
 
     /// The `kernel` line of a report.

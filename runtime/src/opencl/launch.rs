@@ -37,6 +37,7 @@ impl Session {
         if grid.local.is_none() && self.context.oclgrind.is_some() {
             grid.local = Some(oclgrind::default_group(grid.global));
         }
+        self.warn_of_needs(kernel, arguments);
         self.note_exposure(kernel, &grid, arguments);
         let edited = self.kernel_in(variant, queue, kernel, &grid);
         self.progress
@@ -61,7 +62,7 @@ impl Session {
         {
             return Err(Error::unsupported(reason));
         }
-        check_local_memory(queue, arguments)?;
+        check_local_memory(queue, kernel.local_bytes(arguments))?;
         let memories = distinct_memories(kernel, arguments);
         for (index, argument) in arguments.iter().enumerate() {
             kernel.set(queue, index, argument)?;
@@ -73,6 +74,12 @@ impl Session {
         }
         if grid.global.count() == 0 {
             return Ok(());
+        }
+        if self.context.oclgrind.is_some()
+            && !kernel.origin.assembly.files.is_empty()
+            && memories.iter().any(|memory| memory.is_image())
+        {
+            self.check_image_use(queue, kernel, arguments)?;
         }
         self.note_launch(kernel);
         let address = ptr::from_ref(kernel).addr();
@@ -188,15 +195,9 @@ fn await_start(queue: &Queue, event: &Event) {
 }
 
 /// Some drivers crash on more local memory than they have, instead of refusing it.
-fn check_local_memory(queue: &Queue, arguments: &[Argument]) -> Result {
+fn check_local_memory(queue: &Queue, needed: usize) -> Result {
     /// No GPU has more than this, so a launch that needs more is wrong wherever it is refused.
     const MOST_ON_A_GPU: usize = 256 << 10;
-    let mut needed = 0usize;
-    for argument in arguments {
-        if let Argument::Local(layout, len) = argument.inner() {
-            needed = needed.saturating_add(len.saturating_mul(layout.size));
-        }
-    }
     let available = queue.info.local_memory;
     if needed as u64 <= available {
         return Ok(());

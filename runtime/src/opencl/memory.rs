@@ -6,6 +6,7 @@ use super::queue::Queue;
 use crate::data::{Array, Extents, Layout};
 use crate::diagnose::Placement;
 use crate::failure::{Detail, Error, Failure, Headline, Indices, Kind, Result, refuse};
+use crate::source::Channels;
 use crate::text::counted;
 use opencl3::memory::{Buffer, ClMem};
 use opencl3::types::cl_mem;
@@ -89,6 +90,23 @@ impl Memory {
 
     pub fn is_image(&self) -> bool {
         matches!(*self.store.borrow(), Store::Image(_))
+    }
+
+    /// What a kernel must take its channels for, if it is an image.
+    pub(super) fn channels(&self) -> Option<Channels> {
+        let Store::Image(image) = &*self.store.borrow() else {
+            return None;
+        };
+        let scalar = self.layout.leaves[0].scalar;
+        Some(
+            if scalar.is_float() || image.kind == ImageKind::Normalized {
+                Channels::Float
+            } else if scalar.is_signed() {
+                Channels::Signed
+            } else {
+                Channels::Unsigned
+            },
+        )
     }
 
     /// The buffer, unless this is an image.

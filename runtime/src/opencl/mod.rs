@@ -17,6 +17,7 @@ mod launch;
 mod memory;
 mod oclgrind;
 mod pool;
+mod portability;
 mod probe;
 mod program;
 mod query;

@@ -24,6 +24,7 @@ pub fn signature(name: &str, kernel: &Kernel, device: cl_device_id) -> Signature
         name: as_written(name).to_owned(),
         params,
         required_group,
+        local_bytes: kernel.get_local_mem_size(device).unwrap_or(0) as usize,
     }
 }
 

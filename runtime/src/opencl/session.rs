@@ -50,7 +50,9 @@ pub struct Session {
     pub(super) used: RefCell<Vec<(Rc<Program>, Rc<Kernel>)>>,
     pub(super) variants: RefCell<Vec<BuiltVariant>>,
     pub exposure: Cell<Exposure>,
-    /// The addresses of those of them that it has launched.
+    /// Whether it has been warned of each need that is not portable.
+    pub(super) has_warned_of: [Cell<bool>; 3],
+    /// The addresses of the kernels that it has launched.
     launched: RefCell<Vec<usize>>,
     /// What went wrong without failing the test.
     warnings: RefCell<Vec<String>>,
@@ -67,6 +69,7 @@ impl Session {
             used: RefCell::default(),
             variants: RefCell::default(),
             exposure: Cell::default(),
+            has_warned_of: Default::default(),
             launched: RefCell::default(),
         }
     }

@@ -86,6 +86,9 @@ pub struct TestEntry {
     /// The accuracy that was measured, or the sizes that the budget left unreached.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// What went wrong without failing it, such as a need that not every device meets.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// How it failed, if it has passed by meeting its `fails(..)`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known_failure: Option<MetFailure>,

@@ -35,7 +35,7 @@ pub fn of_test(death: Death, trace: &Trace, capabilities: &Capabilities, note: &
         Stage::Rust => "running the test's Rust code",
     };
     let mut failure = describe(death, trace, doing);
-    if trace.is_reversed && stage == Stage::Kernel {
+    if trace.is_reversed && stage == Stage::Kernel && failure.kind == Kind::Timeout {
         failure = failure.caused_by_order();
     } else if failure.kind == Kind::Timeout {
         failure = failure
@@ -44,6 +44,10 @@ pub fn of_test(death: Death, trace: &Trace, capabilities: &Capabilities, note: &
         return Verdict::Ignored(Error::simulator_fault(failure.headline).to_string());
     } else if stage == Stage::Kernel {
         failure = failure.hint(Hint::FatalKernel);
+        if trace.is_reversed {
+            failure = failure
+                .hint("it crashed in the second build, whose work-items run in another order");
+        }
     }
     if let Some(kernel) = &trace.kernel
         && stage != Stage::Rust

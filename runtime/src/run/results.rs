@@ -129,6 +129,7 @@ impl<'a> Results<'a> {
             kind: None,
             message: None,
             note: outcome.note.clone(),
+            warnings: outcome.warnings.clone(),
             known_failure: finished.known_failure.clone(),
             worst: None,
             heat_map: None,

@@ -156,11 +156,7 @@ mod tests {
             vec(result, 0..3),
         )
             .prop_map(|(sizes, pattern, round, inputs, results)| RecordedCase {
-                id: CaseId {
-                    sizes,
-                    pattern: Pattern::CORNERS[pattern],
-                    round,
-                },
+                id: CaseId::new(&sizes, Pattern::CORNERS[pattern], round),
                 inputs,
                 results,
             });

@@ -5,7 +5,7 @@
 //! kernels then list the live branches.
 
 use super::assembly::Assembly;
-use super::lex::{Token, directives, is_conditional, lex, words};
+use super::lex::{Class, Token, directives, is_conditional, lex, words};
 use super::pass::Pass;
 
 /// Defines a macro of its own in each branch.
@@ -54,4 +54,22 @@ pub fn liveness_probe(assembly: &Assembly) -> Option<String> {
         }
     }
     (branches > assembly.files.len()).then_some(probe)
+}
+
+/// A file's tokens without its comments, and without the branches that are not compiled.
+pub fn live_code<'a>(
+    file: usize,
+    mut tokens: Vec<Token<'a>>,
+    live: Option<&[String]>,
+) -> Vec<Token<'a>> {
+    let starts = branch_starts(&tokens);
+    let mut is_live = Vec::new();
+    for &start in &starts {
+        is_live.push(live.is_none_or(|live| live.contains(&live_kernel(file, start))));
+    }
+    tokens.retain(|token| {
+        let branch = starts.partition_point(|&start| start <= token.line) - 1;
+        token.class != Class::Comment && is_live[branch]
+    });
+    tokens
 }

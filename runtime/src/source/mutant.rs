@@ -1,7 +1,7 @@
 //! The mutants of a program, for `--mutants`: copies of it that each have one wrong edit.
 
 use super::assembly::{Assembly, SourceFile};
-use super::branches::{branch_starts, live_kernel};
+use super::branches::live_code;
 use super::lex::{Class, Token, lex};
 use super::listed::GENERATED;
 use super::mutate::Editor;
@@ -100,24 +100,6 @@ fn marked_line(tokens: &[Token], at: usize) -> usize {
         .iter()
         .find(|token| token.class != Class::Comment);
     next_code.unwrap_or(comment).line
-}
-
-/// A file's tokens without its comments, and without the branches that are not compiled.
-fn live_code<'a>(
-    file: usize,
-    mut tokens: Vec<Token<'a>>,
-    live: Option<&[String]>,
-) -> Vec<Token<'a>> {
-    let starts = branch_starts(&tokens);
-    let mut is_live = Vec::new();
-    for &start in &starts {
-        is_live.push(live.is_none_or(|live| live.contains(&live_kernel(file, start))));
-    }
-    tokens.retain(|token| {
-        let branch = starts.partition_point(|&start| start <= token.line) - 1;
-        token.class != Class::Comment && is_live[branch]
-    });
-    tokens
 }
 
 /// The mutants of one function or macro of `source`.
