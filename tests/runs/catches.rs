@@ -1,18 +1,24 @@
-//! The twenty known faults: what catches each, and that their mended twins pass everywhere.
+//! The known faults: what catches each, and that their mended twins pass everywhere.
 
 use crate::support::*;
 
 /// Each fault, its kind under Oclgrind, and its kind in a plain run on PoCL where that is certain.
 /// The others are races and undefined behaviour, which PoCL shows or not as it happens.
-const CATCHES: [(&str, &str, Option<&str>); 20] = [
+const CATCHES: [(&str, &str, Option<&str>); 26] = [
+    ("cast_without_saturation", "mismatch", Some("mismatch")),
+    ("crop_on_wrong_side", "unwritten", Some("unwritten")),
+    ("float_constant_in_double", "mismatch", Some("mismatch")),
+    ("integer_image_linear", "sanitizer", None),
+    ("misaligned_vector_cast", "sanitizer", None),
+    ("one_pass_variance", "mismatch", Some("mismatch")),
     ("argmax_seed", "mismatch", Some("mismatch")),
     ("beta_zero_nan", "unwritten", Some("unwritten")),
-    ("carry_race", "race", None),
+    ("carry_race", "race", Some("race")),
     ("fixed_point_overflow", "mismatch", Some("mismatch")),
     ("float3_stride", "out-of-bounds", Some("mismatch")),
     ("fmax_drops_nan", "mismatch", Some("mismatch")),
     ("input_clobbered", "input-modified", Some("input-modified")),
-    ("mul24_range", "mismatch", None),
+    ("mul24_range", "mismatch", Some("mismatch")),
     ("non_atomic_counter", "race", None),
     ("odd_group_size", "mismatch", Some("mismatch")),
     ("offset_ignored", "mismatch", Some("mismatch")),
@@ -28,7 +34,7 @@ const CATCHES: [(&str, &str, Option<&str>); 20] = [
 ];
 
 #[test]
-fn a_plain_run_on_pocl_catches_fifteen() {
+fn a_plain_run_on_pocl_catches_twenty_two() {
     let results = suite(BUGS, "--device pocl is=bad").results();
     for (fault, _, kind) in CATCHES {
         assert!(
@@ -42,12 +48,24 @@ fn a_plain_run_on_pocl_catches_fifteen() {
             .iter()
             .filter(|test| test["status"] == "failed")
             .count()
-            >= 15
+            >= 22
     );
+    // Oclgrind runs groups in order, and has any amount of local memory, so it shows neither of these.
+    let (kind, message) = verdict(&results, "wait_on_group_order");
+    assert!(
+        kind == "timeout" && message.contains("depends on the order"),
+        "{message}"
+    );
+    let warned = results.iter().filter(|test| {
+        test["warnings"]
+            .to_string()
+            .contains("81920 bytes of local memory")
+    });
+    assert_eq!(warned.count(), 1);
 }
 
 #[test]
-fn oclgrind_catches_all_twenty() {
+fn oclgrind_catches_twenty_six() {
     let results = suite(BUGS, "--device oclgrind --sanitize is=bad").results();
     for (fault, kind, _) in CATCHES {
         assert_eq!(verdict(&results, fault).0, kind, "{fault}");
@@ -65,6 +83,6 @@ fn oclgrind_catches_all_twenty() {
 fn the_mended_twins_pass_on_every_device() {
     suite(BUGS, "is=good")
         .passes()
-        .says(" 0 ignored")
-        .omits("running 0");
+        .says("28       0        0")
+        .omits("warning");
 }
