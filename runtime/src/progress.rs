@@ -6,6 +6,7 @@
 use crate::failure::Failure;
 use crate::generate::CaseId;
 use crate::geometry::Grid;
+use crate::source::Edition;
 use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};
 
@@ -37,8 +38,8 @@ pub enum Step {
     /// The driver compiles the kernel that is being launched. This lasts until the next step, and
     /// does not count against the case.
     Compiling,
-    /// Whether the launches that follow in this case have their work-items in descending order.
-    Reversed(bool),
+    /// The launches that follow in this case are from this build.
+    Edition(Edition),
     /// The case is run again, so the clock starts again and what it prints is a repeat.
     Repeating,
     /// The current case has failed in this way, and the search for the cause may be fatal.
@@ -57,7 +58,7 @@ pub enum Step {
 pub struct Progress {
     send: fn(Step),
     stage: Cell<Stage>,
-    is_reversed: Cell<bool>,
+    edition: Cell<Edition>,
     /// The sizes that the current case was planned with.
     sizes: RefCell<Vec<u64>>,
     /// The bytes of the values, and the timeout, that were last described.
@@ -71,7 +72,7 @@ impl Progress {
         Self {
             send,
             stage: Cell::new(Stage::Rust),
-            is_reversed: Cell::new(false),
+            edition: Cell::default(),
             sizes: RefCell::default(),
             values: RefCell::default(),
             launch: Cell::new(None),
@@ -80,7 +81,7 @@ impl Progress {
 
     pub fn begin_case(&self, case: &CaseId) {
         self.stage.set(Stage::Rust);
-        self.is_reversed.set(false);
+        self.edition.take();
         let mut sizes = self.sizes.borrow_mut();
         if *sizes != case.sizes {
             sizes.clone_from(&case.sizes);
@@ -124,9 +125,9 @@ impl Progress {
         (self.send)(Step::Stage(Stage::Kernel));
     }
 
-    pub fn set_reversed(&self, is_reversed: bool) {
-        if self.is_reversed.replace(is_reversed) != is_reversed {
-            (self.send)(Step::Reversed(is_reversed));
+    pub fn set_edition(&self, edition: Edition) {
+        if self.edition.replace(edition) != edition {
+            (self.send)(Step::Edition(edition));
         }
     }
 

@@ -9,7 +9,7 @@ const CATCHES: [(&str, &str, Option<&str>); 26] = [
     ("crop_on_wrong_side", "unwritten", Some("unwritten")),
     ("float_constant_in_double", "mismatch", Some("mismatch")),
     ("integer_image_linear", "sanitizer", None),
-    ("misaligned_vector_cast", "sanitizer", None),
+    ("misaligned_vector_cast", "sanitizer", Some("crash")),
     ("one_pass_variance", "mismatch", Some("mismatch")),
     ("argmax_seed", "mismatch", Some("mismatch")),
     ("beta_zero_nan", "unwritten", Some("unwritten")),
@@ -34,7 +34,7 @@ const CATCHES: [(&str, &str, Option<&str>); 26] = [
 ];
 
 #[test]
-fn a_plain_run_on_pocl_catches_twenty_two() {
+fn a_plain_run_on_pocl_catches_twenty_three() {
     let results = suite(BUGS, "--device pocl is=bad").results();
     for (fault, _, kind) in CATCHES {
         assert!(
@@ -48,7 +48,7 @@ fn a_plain_run_on_pocl_catches_twenty_two() {
             .iter()
             .filter(|test| test["status"] == "failed")
             .count()
-            >= 22
+            >= 23
     );
     // Oclgrind runs groups in order, and has any amount of local memory, so it shows neither of these.
     let (kind, message) = verdict(&results, "wait_on_group_order");

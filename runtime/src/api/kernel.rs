@@ -106,13 +106,13 @@ impl Kernel {
             arguments.extend(slot.or_else(|| positional.next()));
         }
         let session = &self.device.attempt.session;
-        let variant = self.device.attempt.conditions.variant;
+        let edition = self.device.attempt.conditions.edition;
         let launched = session.launch(
             &self.device.queue,
             &self.built,
             &self.geometry,
             &arguments,
-            variant,
+            edition,
         );
         session.progress.enter(Stage::Rust);
         launched.map(drop)

@@ -1,11 +1,12 @@
 //! The steps of the diagnosis. A case that passes costs one run, unless it shows poison, or its
 //! kernels could read some or depend on the order of their work-items.
 
-use super::conditions::{Conditions, Placement, Variant};
+use super::conditions::{Conditions, Placement};
 use super::dependence;
 use super::poison::Poison;
 use super::run::{Run, Unwritten};
 use crate::failure::{Error, Failure, Hint, Kind, Result, Stop};
+use crate::source::Edition;
 
 /// A case that can be run any number of times.
 pub trait Repeatable {
@@ -49,6 +50,8 @@ pub struct Diagnosis {
     pub reverses_order: bool,
     /// Whether to try narrow 24-bit products, where a kernel has any.
     pub narrows_products: bool,
+    /// Whether to try a build that needs its vectors aligned, where a kernel casts to them.
+    pub checks_alignment: bool,
     /// How many wrong elements a failure lists.
     pub listed: usize,
 }
@@ -58,38 +61,43 @@ impl Diagnosis {
     pub fn check(&self, case: &mut dyn Repeatable, placement: Placement) -> Result {
         let first = case.run(Conditions::first(placement))?;
         match self.verify_run(case, first)? {
-            Ok(right) => self.check_second_build(case, &right),
+            Ok(right) => self.check_other_builds(case, &right),
             Err(rejected) if self.investigates => self.investigate(case, rejected),
             Err(rejected) => Err(rejected.failure.into()),
         }
     }
 
-    /// Runs a case that is right as written once more, as a GPU might run it.
-    fn check_second_build(&self, case: &mut dyn Repeatable, right: &Run) -> Result {
+    /// Runs a case that is right as written again, as a GPU might run it.
+    fn check_other_builds(&self, case: &mut dyn Repeatable, right: &Run) -> Result {
         let narrows = self.narrows_products && right.exposure.to_narrow_products;
         let reverses = self.reverses_order && right.exposure.to_order;
         if reverses {
-            let Some(failure) = self.failure_in(Variant::Reversed, case, right)? else {
+            let Some(failure) = self.failure_in(Edition::Reversed, case, right)? else {
                 return Ok(());
             };
             // Both edits are in that build, and only one of them is to blame.
-            if !narrows || self.failure_in(Variant::Narrowed, case, right)?.is_none() {
+            if !narrows || self.failure_in(Edition::Narrowed, case, right)?.is_none() {
                 return Err(failure.caused_by_order().into());
             }
         }
-        if narrows && let Some(failure) = self.failure_in(Variant::Narrowed, case, right)? {
+        if narrows && let Some(failure) = self.failure_in(Edition::Narrowed, case, right)? {
             return Err(failure.hint(Hint::NarrowProducts).into());
+        }
+        if self.checks_alignment && right.exposure.to_misalignment {
+            // A misaligned access ends the process. Nothing else counts, as this build rounds otherwise.
+            let conditions = Conditions::first(Placement::Aligned);
+            let _ = case.run(conditions.with_edition(Edition::Unoptimised));
         }
         Ok(())
     }
 
     fn failure_in(
         &self,
-        variant: Variant,
+        edition: Edition,
         case: &mut dyn Repeatable,
         right: &Run,
     ) -> Result<Option<Failure>> {
-        let run = match case.run(right.conditions.with_variant(variant)) {
+        let run = match case.run(right.conditions.with_edition(edition)) {
             Ok(run) => run,
             Err(Error(Stop::Failed(failure))) => return Ok(Some(*failure)),
             // An edited kernel may not fit a device that the written one does.
@@ -160,7 +168,7 @@ impl Diagnosis {
         {
             return Ok(Err(rejected));
         }
-        if !first.may_read_poison || conditions.variant != Variant::AsWritten {
+        if !first.may_read_poison || conditions.edition != Edition::AsWritten {
             return Ok(Ok(first));
         }
         for &poison in self.poisons {

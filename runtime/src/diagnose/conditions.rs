@@ -1,6 +1,7 @@
 //! What can differ between two runs of one case without changing a correct kernel's result.
 
 use super::poison::Poison;
+use crate::source::Edition;
 
 /// Which guard page a buffer lies against, on a device that has guard pages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,16 +14,6 @@ pub enum Placement {
     Front,
 }
 
-/// Which build of its program a kernel is taken from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Variant {
-    AsWritten,
-    /// `mul24` and `mad24` are as narrow as a GPU's.
-    Narrowed,
-    /// As `Narrowed`, and the work-items run in descending order.
-    Reversed,
-}
-
 /// What the launches of a test so far have had the chance to get wrong.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Exposure {
@@ -30,6 +21,8 @@ pub struct Exposure {
     pub to_order: bool,
     /// Whether a kernel may have called `mul24` or `mad24`.
     pub to_narrow_products: bool,
+    /// Whether a kernel may have reached a vector through a pointer that is not aligned for it.
+    pub to_misalignment: bool,
     /// Whether a result may depend on several elements of one buffer.
     pub to_other_elements: bool,
 }
@@ -39,7 +32,7 @@ pub struct Exposure {
 pub struct Conditions {
     pub poison: Poison,
     pub placement: Placement,
-    pub variant: Variant,
+    pub edition: Edition,
 }
 
 impl Conditions {
@@ -48,7 +41,7 @@ impl Conditions {
         Self {
             poison: Poison::First,
             placement,
-            variant: Variant::AsWritten,
+            edition: Edition::AsWritten,
         }
     }
 
@@ -56,8 +49,8 @@ impl Conditions {
         Self { poison, ..self }
     }
 
-    pub fn with_variant(self, variant: Variant) -> Self {
-        Self { variant, ..self }
+    pub fn with_edition(self, edition: Edition) -> Self {
+        Self { edition, ..self }
     }
 
     pub fn with_placement(self, placement: Placement) -> Self {

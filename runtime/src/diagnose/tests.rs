@@ -59,6 +59,7 @@ fn check(kernel: impl FnMut(&mut [i32], Conditions)) -> (Option<Failure>, usize)
         poisons: &[Poison::Highest],
         reverses_order: true,
         narrows_products: true,
+        checks_alignment: true,
         listed: 10,
     };
     let mut case = Case { kernel, runs: 0 };

@@ -39,7 +39,7 @@ pub fn run(
             &launch.kernel,
             launch.geometry,
             &arguments,
-            conditions.variant,
+            conditions.edition,
         )?);
     }
     let mut may_read_poison = false;

@@ -16,6 +16,9 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 /// A case of at most this much work is cheap enough for every poison on any device.
 const SMALL_WORK: u64 = 1 << 10;
 
+/// A case of at most this much work is cheap enough for a build without optimisation.
+const UNOPTIMISED_WORK: u64 = 1 << 13;
+
 /// What a worker keeps from one test to the next.
 #[derive(Default)]
 pub struct Environment {
@@ -108,6 +111,9 @@ impl<'a> Test<'a> {
             reverses_order: self.capabilities.is_forgiving && !session.allows(Kind::Race),
             // Under `--sanitize`, every build is narrow.
             narrows_products: self.capabilities.is_forgiving && !self.settings.sanitize,
+            checks_alignment: self.capabilities.is_forgiving
+                && work <= UNOPTIMISED_WORK
+                && !session.allows(Kind::Sanitizer),
             listed: self.settings.listed,
         }
     }

@@ -9,7 +9,9 @@ use crate::data::{Number, Sampler};
 use crate::failure::{Error, Failure, Kind, Result};
 use crate::geometry::Grid;
 use crate::signature::{Param, Signature, Type};
-use crate::source::{Assembly, ImageCall, KernelText, NarrowProducts, Recipe, Usage, constants};
+use crate::source::{
+    Assembly, ImageCall, KernelText, NarrowProducts, Recipe, Usage, casts_to_vectors, constants,
+};
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES, ClError};
 use opencl3::event::Event;
 use opencl3::kernel::{Kernel as RawKernel, set_kernel_arg};
@@ -70,6 +72,7 @@ pub struct Kernel {
     pub(super) may_share_memory: bool,
     /// Whether its program names `mul24` or `mad24`.
     pub(super) has_narrow_products: bool,
+    pub(super) casts_to_vectors: bool,
     /// Whether the driver has left most of its compilation to the first launch.
     pub(super) awaits_compilation: Cell<bool>,
     pub(super) image_calls: OnceCell<Vec<ImageCall>>,
@@ -103,6 +106,7 @@ impl Kernel {
         }
         let may_share_memory = text.is_none_or(|text| text.may_share_memory());
         Self {
+            casts_to_vectors: casts_to_vectors(&origin.assembly.text),
             has_narrow_products: NarrowProducts::applies_to(&origin.assembly.text),
             signature,
             origin,

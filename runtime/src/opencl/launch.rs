@@ -7,9 +7,9 @@ use super::oclgrind;
 use super::queue::{Guarding, Queue};
 use super::refused::refused;
 use super::session::Session;
-use crate::diagnose::Variant;
 use crate::failure::{Access, Error, Failure, Kind, Label, Result};
 use crate::geometry::{Geometry, Grid};
+use crate::source::Edition;
 use crate::source::Usage;
 use crate::sys;
 use opencl3::event::{CL_RUNNING, Event};
@@ -26,7 +26,7 @@ impl Session {
         kernel: &Kernel,
         geometry: &Geometry,
         arguments: &[Argument],
-        variant: Variant,
+        edition: Edition,
     ) -> Result<Grid> {
         let name_kernel = |error: Error, grid| {
             error.amend(|failure| failure.fact(Label::Kernel, kernel.describe(grid)))
@@ -39,9 +39,12 @@ impl Session {
         }
         self.warn_of_needs(kernel, arguments);
         self.note_exposure(kernel, &grid, arguments);
-        let edited = self.kernel_in(variant, queue, kernel, &grid);
-        self.progress
-            .set_reversed(edited.is_some() && variant == Variant::Reversed);
+        let edited = self.kernel_in(edition, queue, kernel, &grid);
+        self.progress.set_edition(if edited.is_some() {
+            edition
+        } else {
+            Edition::AsWritten
+        });
         match self.launch_on_grid(queue, edited.as_deref().unwrap_or(kernel), grid, arguments) {
             Ok(()) => Ok(grid),
             Err(error) => Err(name_kernel(error, Some(grid))),

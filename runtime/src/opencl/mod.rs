@@ -10,6 +10,7 @@ mod canary;
 mod compile;
 mod context;
 mod discover;
+mod edition;
 mod guard;
 mod image;
 mod kernel;
@@ -25,7 +26,6 @@ mod queue;
 mod refused;
 mod session;
 mod staging;
-mod variant;
 
 pub use argument::Argument;
 pub use context::Context;

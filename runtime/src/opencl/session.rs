@@ -1,12 +1,13 @@
-//! One test's use of a context. `build.rs`, `launch.rs` and `variant.rs` add its main operations.
+//! One test's use of a context. `build.rs`, `launch.rs` and `edition.rs` add its main operations.
 
 use super::context::Context;
 use super::kernel::{Kernel, Origin};
 use super::program::Program;
 use super::queue::Queue;
-use crate::diagnose::{Exposure, Variant};
+use crate::diagnose::Exposure;
 use crate::failure::{Kind, Result};
 use crate::progress::Progress;
+use crate::source::Edition;
 use crate::source::Mutant;
 use opencl3::types::cl_device_id;
 use std::cell::{Cell, RefCell};
@@ -30,10 +31,10 @@ pub struct Policy {
 }
 
 /// Another build of one of a test's programs, for one device.
-pub(super) struct BuiltVariant {
+pub(super) struct BuiltEdition {
     /// The program as it was written.
     pub origin: Rc<Origin>,
-    pub variant: Variant,
+    pub edition: Edition,
     pub device: cl_device_id,
     /// It is absent if it does not build.
     pub program: Option<Rc<Program>>,
@@ -48,7 +49,7 @@ pub struct Session {
     unreliable: RefCell<Vec<Kind>>,
     /// Each kernel that the test has asked for, with its program.
     pub(super) used: RefCell<Vec<(Rc<Program>, Rc<Kernel>)>>,
-    pub(super) variants: RefCell<Vec<BuiltVariant>>,
+    pub(super) editions: RefCell<Vec<BuiltEdition>>,
     pub exposure: Cell<Exposure>,
     /// Whether it has been warned of each need that is not portable.
     pub(super) has_warned_of: [Cell<bool>; 3],
@@ -67,7 +68,7 @@ impl Session {
             progress,
             unreliable: RefCell::default(),
             used: RefCell::default(),
-            variants: RefCell::default(),
+            editions: RefCell::default(),
             exposure: Cell::default(),
             has_warned_of: Default::default(),
             launched: RefCell::default(),

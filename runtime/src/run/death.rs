@@ -4,6 +4,7 @@ use crate::device::Capabilities;
 use crate::execute::Verdict;
 use crate::failure::{Error, Failure, Hint, Kind, Label};
 use crate::progress::Stage;
+use crate::source::Edition;
 use crate::sys::Exit;
 use crate::text::short;
 use crate::worker::{Answer, Death, Reply, Trace};
@@ -35,7 +36,8 @@ pub fn of_test(death: Death, trace: &Trace, capabilities: &Capabilities, note: &
         Stage::Rust => "running the test's Rust code",
     };
     let mut failure = describe(death, trace, doing);
-    if trace.is_reversed && stage == Stage::Kernel && failure.kind == Kind::Timeout {
+    if trace.edition == Edition::Reversed && stage == Stage::Kernel && failure.kind == Kind::Timeout
+    {
         failure = failure.caused_by_order();
     } else if failure.kind == Kind::Timeout {
         failure = failure
@@ -43,11 +45,11 @@ pub fn of_test(death: Death, trace: &Trace, capabilities: &Capabilities, note: &
     } else if stage != Stage::Rust && capabilities.checks_every_access {
         return Verdict::Ignored(Error::simulator_fault(failure.headline).to_string());
     } else if stage == Stage::Kernel {
-        failure = failure.hint(Hint::FatalKernel);
-        if trace.is_reversed {
-            failure = failure
-                .hint("it crashed in the second build, whose work-items run in another order");
-        }
+        failure = match trace.edition {
+    Edition::Unoptimised => failure.hint("it crashes only where vectors must be aligned, as on a GPU; use `vloadN` and `vstoreN` instead of a cast to a vector pointer"),
+    Edition::Reversed => failure.hint(Hint::FatalKernel).hint("its work-items ran in another order than a CPU's usual one"),
+    _ => failure.hint(Hint::FatalKernel),
+};
     }
     if let Some(kernel) = &trace.kernel
         && stage != Stage::Rust

@@ -1,6 +1,7 @@
 //! The time limit of one request. Each run of a case has the whole timeout, and builds do not count.
 
 use crate::progress::{Stage, Step};
+use crate::source::Edition;
 use std::time::{Duration, Instant};
 
 /// A build gets at least this long, whatever the test's timeout: the first on PoCL takes seconds.
@@ -54,10 +55,10 @@ impl Clock {
                 self.reversed_timeout = None;
             }
             Step::Repeating | Step::Swept { .. } => self.run_began = self.busy(),
-            Step::Reversed(is_reversed) => {
+            Step::Edition(edition) => {
                 let so_far = self.busy().saturating_sub(self.case_began);
-                self.reversed_timeout =
-                    is_reversed.then(|| so_far * REVERSED_SLOWDOWN + REVERSED_ALLOWANCE);
+                self.reversed_timeout = (edition == Edition::Reversed)
+                    .then(|| so_far * REVERSED_SLOWDOWN + REVERSED_ALLOWANCE);
             }
             Step::Stage(Stage::Building) | Step::Compiling => {
                 self.build_started = Some(Instant::now())

@@ -4,6 +4,7 @@ use super::capture::Capture;
 use crate::failure::Failure;
 use crate::generate::CaseId;
 use crate::progress::{Stage, Step};
+use crate::source::Edition;
 
 #[derive(Default)]
 pub struct Trace {
@@ -15,8 +16,8 @@ pub struct Trace {
     pub described: String,
     /// The kernel that was launched last, in words.
     pub kernel: Option<String>,
-    /// Whether that launch had its work-items in descending order.
-    pub is_reversed: bool,
+    /// The build that it was from.
+    pub edition: Edition,
     /// The best account of a failure that the worker has given, with the output of its case.
     found: Option<(Box<Failure>, Capture)>,
     /// The failure that the current case is being investigated for.
@@ -55,14 +56,14 @@ impl Trace {
                 self.case = Some(case);
                 self.stage = Some(Stage::Rust);
                 self.suspected = None;
-                self.is_reversed = false;
+                self.edition = Edition::AsWritten;
                 self.repeating = false;
                 self.case_output.clear();
             }
             Step::Stage(stage) => self.stage = Some(stage),
             Step::Values { described, .. } => self.described = described,
             Step::Launching(kernel) => self.kernel = Some(kernel),
-            Step::Reversed(is_reversed) => self.is_reversed = is_reversed,
+            Step::Edition(edition) => self.edition = edition,
             Step::Repeating => self.repeating = true,
             Step::Suspected(failure) => self.suspected = Some(failure),
             Step::Found(failure) => self.found = Some((failure, self.case_output.clone())),

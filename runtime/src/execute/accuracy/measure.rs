@@ -5,7 +5,7 @@ use super::spec;
 use crate::compare::Bounds;
 use crate::data::{Array, Extents, Layout, Number, Scalar, Tolerance, layout_of};
 use crate::declare::Accuracy;
-use crate::diagnose::{Placement, Poison, Variant};
+use crate::diagnose::{Placement, Poison};
 use crate::execute::outcome::{Outcome, Worst};
 use crate::execute::test::Test;
 use crate::failure::{Detail, Error, Failure, Kind, Result, refuse};
@@ -13,6 +13,7 @@ use crate::generate::{Constant, operand_samples};
 use crate::geometry::Geometry;
 use crate::opencl::{Argument, Kernel, Memory, MemorySpec, Permission, Session};
 use crate::progress::Stage;
+use crate::source::Edition;
 use crate::source::{Recipe, Source, assumes_finite};
 use crate::text::{bounds, short};
 use std::ops::Range;
@@ -222,7 +223,7 @@ impl Launcher<'_> {
             &self.kernel,
             &geometry,
             &arguments,
-            Variant::AsWritten,
+            Edition::AsWritten,
         )?;
         self.session.progress.enter(Stage::Rust);
         let columns: Vec<&Array> = columns.iter().map(Rc::as_ref).collect();

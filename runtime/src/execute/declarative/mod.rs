@@ -16,14 +16,14 @@ use crate::compare::{Comparison, Evidence, Place, Rule, explain, explain_unwritt
 use crate::data::{Array, Extents, Flushing};
 use crate::declare::{Body, Inputs, Plan, Role};
 use crate::diagnose::{
-    Conditions, Diagnosis, Judgement, Placement, Poison, Repeatable, Run, Unwritten, Variant,
-    blanked,
+    Conditions, Diagnosis, Judgement, Placement, Poison, Repeatable, Run, Unwritten, blanked,
 };
 use crate::failure::{Error, Failure, Kind, Label, Result, Stop, Symptom};
 use crate::generate::CaseId;
 use crate::geometry::Grid;
 use crate::opencl::{Program, Session};
 use crate::progress::Stage;
+use crate::source::Edition;
 use std::rc::Rc;
 
 pub struct DeclarativeCase<'a, 'body> {
@@ -148,7 +148,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
                 self.session,
                 &self.reference_launches,
                 self.inputs,
-                conditions.with_variant(Variant::AsWritten),
+                conditions.with_edition(Edition::AsWritten),
             )?;
             return Ok(run
                 .outputs

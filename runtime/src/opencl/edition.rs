@@ -1,13 +1,13 @@
-//! The second build of a program, in which a CPU behaves more as a GPU may, and when it is needed.
+//! Making the further builds of a program, and knowing when they are needed.
 
 use super::argument::Argument;
 use super::kernel::{Kernel, Origin};
 use super::memory::Memory;
 use super::program::Program;
 use super::queue::Queue;
-use super::session::{BuiltVariant, Session};
-use crate::diagnose::Variant;
+use super::session::{BuiltEdition, Session};
 use crate::geometry::Grid;
+use crate::source::Edition;
 use crate::source::{NarrowProducts, Pass, ReversedIds};
 use std::ptr;
 use std::rc::Rc;
@@ -36,6 +36,7 @@ impl Session {
             exposure.to_order |= grid.global.count() > 1
                 && (shares_local || shared.iter().any(|memory| memory.is_writable()));
             exposure.to_narrow_products |= kernel.has_narrow_products;
+            exposure.to_misalignment |= kernel.casts_to_vectors;
         }
         self.exposure.set(exposure);
     }
@@ -43,12 +44,12 @@ impl Session {
     /// The same kernel from another build, unless the launch must use the one that was written.
     pub(super) fn kernel_in(
         &self,
-        variant: Variant,
+        edition: Edition,
         queue: &Rc<Queue>,
         kernel: &Kernel,
         grid: &Grid,
     ) -> Option<Rc<Kernel>> {
-        if variant == Variant::AsWritten || kernel.origin.assembly.files.is_empty() {
+        if edition == Edition::AsWritten || kernel.origin.assembly.files.is_empty() {
             return None;
         }
         // The reversed ids assume that every group is full.
@@ -57,18 +58,18 @@ impl Session {
         {
             return None;
         }
-        let program = self.program_in(variant, queue, &kernel.origin)?;
+        let program = self.program_in(edition, queue, &kernel.origin)?;
         program.kernel(&kernel.signature.name).ok()
     }
 
     fn program_in(
         &self,
-        variant: Variant,
+        edition: Edition,
         queue: &Rc<Queue>,
         origin: &Rc<Origin>,
     ) -> Option<Rc<Program>> {
-        for built in self.variants.borrow().iter() {
-            if built.variant == variant
+        for built in self.editions.borrow().iter() {
+            if built.edition == edition
                 && Rc::ptr_eq(&built.origin, origin)
                 && ptr::eq(built.device, queue.id)
             {
@@ -77,14 +78,17 @@ impl Session {
         }
         let reversed = ReversedIds::new(&origin.assembly, queue.info.has_collectives());
         let mut passes: Vec<&dyn Pass> = Vec::new();
-        if !self.policy.worst_case_builtins {
+        if !self.policy.worst_case_builtins && edition != Edition::Unoptimised {
             passes.push(&NarrowProducts);
         }
-        if variant == Variant::Reversed {
+        if edition == Edition::Reversed {
             passes.push(&reversed);
         }
         let mut assembly = origin.assembly.clone();
         assembly.add_preludes(&passes);
+        if edition == Edition::Unoptimised {
+            assembly.options += " -cl-opt-disable";
+        }
         let edited = Origin {
             recipe: origin.recipe.clone(),
             assembly,
@@ -93,16 +97,16 @@ impl Session {
             Ok(program) => Some(program),
             Err(error) => {
                 self.warn(format!(
-                    "{} is tried in one order of work-items only, because it does not build with our ids: {}",
+                    "{} is checked only as it is written, because it does not build once edited: {}",
                     origin.recipe.name(),
                     error.into_failure().headline
                 ));
                 None
             }
         };
-        self.variants.borrow_mut().push(BuiltVariant {
+        self.editions.borrow_mut().push(BuiltEdition {
             origin: origin.clone(),
-            variant,
+            edition,
             device: queue.id,
             program: program.clone(),
         });
