@@ -11,6 +11,7 @@ usage() {
 ./x lint    rustfmt, cargo check, clippy, rustdoc, and the linters of the other languages
 ./x book    build the book into target/book, and check its links
 ./x bench   compare with pytest + PyOpenCL and with bare opencl3; `./x bench --help` has more
+./x seeds   run the gallery and the mended kernels under 20 seeds on every CPU driver
 ./x soak    run 10,000 tests, of which one in fifty crashes or hangs
 EOF
 }
@@ -156,10 +157,26 @@ bench() {
     python tests/bench/bench.py "$@"
 }
 
+# Intel's runtime gets runs of its own, because it cannot share a process with every other driver.
+seeds() {
+    drivers
+    python_with intel-opencl-rt intel-cmplr-lib-rt
+    local seed library flags failed=0
+    for seed in $(seq "${1:-1}" "${2:-20}"); do
+        for library in "${OPENCL_DYLIB_PATH:-}" "$tools/python/lib/libintelocl.so"; do
+            flags=(--seed "$seed" --format terse)
+            OPENCL_DYLIB_PATH=$library cargo test -q --test gallery -- "${flags[@]}" || failed=1
+            OPENCL_DYLIB_PATH=$library cargo run -q --bin bugs -- is=good "${flags[@]}" || failed=1
+        done
+    done
+    return $failed
+}
+
 case "${1:-}" in
 demo | lint | book) mkdir -p "$tools" && "$1" ;;
 test) run_tests "${@:2}" ;;
 bench) bench "${@:2}" ;;
+seeds) seeds "${@:2}" ;;
 soak) drivers && cargo build -q --bin hazards && python3 tests/bench/soak.py "${@:2}" ;;
 *) usage && [ -z "${1:-}" ] ;;
 esac
