@@ -10,9 +10,23 @@ use syn::spanned::Spanned;
 use syn::{Error, Expr, Ident, Result, Token, Type, bracketed};
 
 /// The keys besides those of a launch. An error suggests one of them for a misspelt key.
-const OTHER_KEYS: [&str; 15] = [
-    "source", "launch", "options", "include", "types", "assume", "requires", "devices", "skip",
-    "fails", "allow", "against", "timeout", "isolate", "function",
+const OTHER_KEYS: [&str; 16] = [
+    "source",
+    "launch",
+    "options",
+    "include",
+    "types",
+    "assume",
+    "requires",
+    "devices",
+    "skip",
+    "fails",
+    "allow",
+    "against",
+    "timeout",
+    "isolate",
+    "function",
+    "regressions",
 ];
 
 /// Everything that `#[kernel_test(..)]` says. A key that may be repeated is a `Vec`.
@@ -46,6 +60,8 @@ pub struct Keys {
     pub allows: Vec<Exemption>,
     /// What gives the expected results, if the body does not.
     pub against: Option<Against>,
+    /// The words of the cases that run first.
+    pub regressions: Vec<Expr>,
     /// The seconds that each case may take.
     pub timeout: Option<Expr>,
     /// Whether each test gets a fresh process.
@@ -129,6 +145,7 @@ impl Keys {
             "fails" => self.fails.push(Exemption::parse(entry, &FAILS)?),
             "allow" => self.allows.push(Exemption::parse(entry, &ALLOW)?),
             "against" => set(&mut self.against, entry, Against::parse(entry)?)?,
+            "regressions" => self.regressions.push(entry.value()?),
             "timeout" => set(&mut self.timeout, entry, entry.value()?)?,
             "isolate" => {
                 entry.flag()?;

@@ -86,7 +86,7 @@ impl Expander<'_> {
         types
     }
 
-    /// What `source`, `local`, `options`, `timeout` and `devices` tell the runner in advance.
+    /// What `source`, `local`, `options`, `timeout`, `regressions` and `devices` tell the runner in advance.
     fn needs_of_keys(&self, needs: &TokenStream) -> TokenStream {
         let test = self.test;
         let keys = &test.keys;
@@ -111,6 +111,12 @@ impl Expander<'_> {
             && test.is_early(seconds)
         {
             code.extend(quote!(#needs.timeout(#seconds)?;));
+        }
+        let private = &self.private;
+        for words in keys.regressions.iter().flat_map(list_items) {
+            code.extend(
+                quote!(#private::OneOrMany::append_to(&(#words), &mut #needs.regressions);),
+            );
         }
         if let Some(selector) = &keys.devices {
             let selector = self.text(selector);

@@ -45,7 +45,11 @@ impl Expander<'_> {
         let ignore = option(test.ignore.as_ref());
         let should_panic = option(test.should_panic.as_ref());
         let isolate = test.keys.isolate;
-        let sizes = test.params.iter().filter(|param| has_sizes(param)).count();
+        let sizes = test
+            .params
+            .iter()
+            .filter(|param| has_sizes(param))
+            .map(Param::label);
         let random_params = self.random_params();
         let random = !random_params.is_empty();
         let random_scalars = random_params
@@ -65,7 +69,7 @@ impl Expander<'_> {
                 ignore: #ignore,
                 should_panic: #should_panic,
                 isolate: #isolate,
-                sizes: #sizes,
+                sizes: &[#(#sizes),*],
                 random: #random,
                 random_scalars: #random_scalars,
                 empty_body: #empty_body,

@@ -72,6 +72,7 @@ fn selecting_values(keys: &Keys) -> Vec<&Expr> {
         values.extend(&exemption.reason);
     }
     values.extend(&keys.devices);
+    values.extend(&keys.regressions);
     values.extend(keys.requires.iter().filter_map(Requirement::value));
     values
 }

@@ -16,7 +16,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 /// What takes an evaluated case further.
 pub trait Runner {
     /// Whether to go on. This is asked once the sizes are known, before any data is made for them.
-    fn wants(&mut self, names: &[&'static str], ranges: &[SizeRange], sizes: &[u64]) -> bool;
+    fn wants(&mut self, ranges: &[SizeRange], sizes: &[u64]) -> bool;
     /// This is called before a buffer with this many elements is made, and may refuse it.
     fn afford(&mut self, elements: usize) -> Result;
     /// Checks the case, once all its parameters have values.
@@ -33,8 +33,7 @@ pub struct Case<'a> {
     pub(crate) finite_only: bool,
     pub(crate) device: Option<&'a DeviceInfo>,
     pub(crate) runner: &'a mut dyn Runner,
-    /// The name, the range and the value of each size so far.
-    pub(crate) names: Vec<&'static str>,
+    /// The range and the value of each size so far.
     pub(crate) ranges: Vec<SizeRange>,
     pub(crate) sizes: Vec<u64>,
     /// The parameters so far.
@@ -46,11 +45,11 @@ pub struct Case<'a> {
 pub struct Seeds(u64);
 
 impl Seeds {
-    /// `test` depends on the seed and the test, but not on its device. Sizes play no part, so that a
-    /// smaller case has the first elements of a larger one.
-    pub(crate) fn new(test: u64, id: &CaseId) -> Self {
+    /// Sizes play no part, so that a smaller case has the first elements of a larger one.
+    pub(crate) fn new(id: &CaseId) -> Self {
+        let stream = id.stream.unwrap_or_default();
         Self(mix(
-            test ^ mix((id.pattern as u64) << 32 | u64::from(id.round))
+            stream ^ mix((id.pattern as u64) << 32 | u64::from(id.round))
         ))
     }
 
@@ -87,11 +86,10 @@ impl Case<'_> {
             return self.discard();
         };
         let size = range.fit(self.id.sizes[self.sizes.len()]);
-        self.names.push(name);
+
         self.ranges.push(range);
         self.sizes.push(size);
-        if self.sizes.len() == self.id.sizes.len()
-            && !self.runner.wants(&self.names, &self.ranges, &self.sizes)
+        if self.sizes.len() == self.id.sizes.len() && !self.runner.wants(&self.ranges, &self.sizes)
         {
             return Err(Error(Stop::Unwanted));
         }

@@ -37,6 +37,8 @@ pub struct Needs {
     pub fails: Vec<KnownFailure>,
     /// The kind of each `allow(..)`.
     pub allowed: Vec<Kind>,
+    /// The words of the cases that run first.
+    pub regressions: Vec<String>,
     /// The seconds that each case may take.
     pub timeout: Option<f64>,
 }

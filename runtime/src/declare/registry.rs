@@ -54,8 +54,8 @@ pub struct TestFunction {
     pub should_panic: Option<&'static str>,
     /// Whether each of its tests needs a fresh process.
     pub isolate: bool,
-    /// How many `#[sizes]` parameters it has.
-    pub sizes: usize,
+    /// The names of its `#[sizes]` parameters.
+    pub sizes: &'static [&'static str],
     /// Whether it has a `#[random]` parameter, so that data sets make a difference.
     pub random: bool,
     /// Whether one of those is a single value.

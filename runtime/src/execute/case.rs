@@ -28,7 +28,7 @@ pub enum CaseEnd {
     Discarded,
     /// The device cannot run it, for this reason.
     Unsupported(String),
-    /// It has run before.
+    /// It has run before, or cannot have the sizes that are fixed.
     Repeated,
     /// It needs more than `most_work`.
     TooLarge,
@@ -53,6 +53,8 @@ pub struct CaseRunner<'a> {
     pub reach: Reach,
     /// A case with a longer buffer or a larger launch than this is left out.
     pub most_work: u64,
+    /// The size that `--case` fixes on each axis, if any. A case that cannot have it is left out.
+    pub fixed_sizes: Vec<Option<u64>>,
     /// Everything but the verdict.
     pub outcome: Outcome,
     /// The values of the last case that passed, without its buffers.
@@ -80,6 +82,7 @@ impl<'a> CaseRunner<'a> {
             tally: Tally::default(),
             outcome: Outcome::default(),
             last_inputs: Inputs::default(),
+            fixed_sizes: Vec::new(),
             program: None,
             seen: HashSet::new(),
             reach: Reach::default(),
@@ -115,15 +118,33 @@ impl<'a> CaseRunner<'a> {
         }
     }
 
+    /// The first axis whose range does not hold its one of these sizes, with that range. A range is
+    /// missing if the sizes before it leave it empty, or if `assume` rejects them.
+    pub fn size_out_of_range(&mut self, sizes: &[u64]) -> Option<(usize, Option<SizeRange>)> {
+        if sizes.is_empty() {
+            return None;
+        }
+        let ranges = self.ranges_at(sizes);
+        if ranges.is_empty() {
+            return Some((0, None));
+        }
+        let axis = (0..sizes.len()).find(|&axis| ranges[axis].fit(sizes[axis]) != sizes[axis])?;
+        Some((axis, Some(ranges[axis])))
+    }
+
     /// A range may name an earlier size, so the ranges are taken at both extremes and joined.
     fn size_ranges(&mut self) -> Vec<SizeRange> {
-        let count = self.test.function.sizes;
+        let count = self.test.function.sizes.len();
         let mut joined: Vec<SizeRange> = Vec::new();
         if count == 0 {
             return joined;
         }
         for extreme in [0, u64::MAX] {
-            for (axis, range) in self.ranges_at(vec![extreme; count]).into_iter().enumerate() {
+            for (axis, range) in self
+                .ranges_at(&vec![extreme; count])
+                .into_iter()
+                .enumerate()
+            {
                 let Some(known) = joined.get_mut(axis) else {
                     joined.push(range);
                     continue;
@@ -149,14 +170,22 @@ impl<'a> CaseRunner<'a> {
 
     /// The range of each size, when the sizes before it are as near to these as they can be. It is
     /// empty if they cannot be evaluated.
-    fn ranges_at(&mut self, sizes: Vec<u64>) -> Vec<SizeRange> {
-        let id = CaseId::new(&sizes, Pattern::Uniform, 0);
+    fn ranges_at(&mut self, sizes: &[u64]) -> Vec<SizeRange> {
+        let id = self.with_stream(CaseId::new(sizes, Pattern::Uniform, 0));
         let mut evaluation = Evaluation::new(self, &id, Extent::RangesOnly);
         let _ = evaluation.evaluate(&id);
         evaluation.ranges
     }
 
+    fn with_stream(&self, id: CaseId) -> CaseId {
+        CaseId {
+            stream: id.stream.or(Some(self.test.stream)),
+            ..id
+        }
+    }
+
     fn run(&mut self, id: &CaseId, extent: Extent) -> CaseEnd {
+        let id = &self.with_stream(id.clone());
         self.test.progress.begin_case(id);
         let mut evaluation = Evaluation::new(self, id, extent);
         let finite_only = evaluation.finite_only;
@@ -242,11 +271,11 @@ impl<'r, 'a> Evaluation<'r, 'a> {
         let mut case = Case {
             picks: &test.job.picks,
             id,
-            seeds: Seeds::new(test.stream, id),
+            seeds: Seeds::new(id),
             finite_only: self.finite_only,
             device: test.device(),
             runner: self,
-            names: Vec::new(),
+
             ranges: Vec::new(),
             sizes: Vec::new(),
             inputs: Inputs::default(),
@@ -316,17 +345,25 @@ impl<'r, 'a> Evaluation<'r, 'a> {
 }
 
 impl Runner for Evaluation<'_, '_> {
-    fn wants(&mut self, names: &[&'static str], ranges: &[SizeRange], sizes: &[u64]) -> bool {
-        if self.runner.reach.names.is_empty() {
-            self.runner.reach.names = names.to_vec();
-        }
+    fn wants(&mut self, ranges: &[SizeRange], sizes: &[u64]) -> bool {
         self.ranges = ranges.to_vec();
-        self.id.sizes = sizes.to_vec();
-        match self.extent {
-            Extent::RangesOnly => false,
-            Extent::UnlessSeen => self.runner.seen.insert(self.id.clone()),
-            Extent::Whole => true,
+        if self.extent == Extent::RangesOnly {
+            return false;
         }
+        if self
+            .runner
+            .fixed_sizes
+            .iter()
+            .zip(sizes)
+            .any(|(fixed, size)| fixed.is_some_and(|fixed| fixed != *size))
+        {
+            return false;
+        }
+        if self.id.sizes != sizes {
+            self.id.sizes = sizes.to_vec();
+            self.runner.test.progress.begin_case(&self.id);
+        }
+        self.extent == Extent::Whole || self.runner.seen.insert(self.id.clone())
     }
 
     fn afford(&mut self, elements: usize) -> Result {
@@ -365,6 +402,7 @@ impl Runner for Evaluation<'_, '_> {
                 session,
                 &plan.recipe,
                 accuracy,
+                self.id.stream.unwrap_or_default(),
                 &mut self.runner.outcome,
             );
         }

@@ -2,6 +2,7 @@
 
 use super::budget::Budget;
 use super::case::{CaseEnd, CaseRunner, FailedCase};
+use super::chosen::{apply_choice, regressions};
 use super::idle::Idle;
 use super::job::{Job, Purpose};
 use super::outcome::{Outcome, Verdict};
@@ -39,12 +40,15 @@ pub fn execute(
     set_listed_by_assertions(environment.settings.listed);
     let test = Test::new(function, job, environment, progress);
     let mut runner = CaseRunner::new(&test);
-    let space = runner.space();
+    let mut space = runner.space();
     if let Purpose::ShrinkCrash(fatal) = &job.purpose {
+        if let Some(choice) = &environment.settings.case {
+            runner.fixed_sizes = choice.sizes_for(function.sizes).unwrap_or_default();
+        }
         shrink_crash(&mut runner, &space, fatal);
         return Verdict::Passed.into();
     }
-    let verdict = explore(&mut runner, &space);
+    let verdict = explore(&mut runner, &mut space).unwrap_or_else(Verdict::from);
     let mut outcome = runner.into_outcome(verdict);
 
     let Some(session) = &test.session else {
@@ -66,8 +70,13 @@ pub fn execute(
     outcome
 }
 
-fn explore(runner: &mut CaseRunner, space: &Space) -> Verdict {
+/// The error is a fault in the cases that the user has named.
+fn explore(runner: &mut CaseRunner, space: &mut Space) -> Result<Verdict, Failure> {
     let test = runner.test;
+    let named = match &test.settings.case {
+        Some(choice) => Vec::from_iter(apply_choice(runner, space, choice)?),
+        None => regressions(runner)?,
+    };
     let budget = Budget::new(test.effort, deadline(test));
     let mut explorer = Explorer {
         runner,
@@ -76,10 +85,10 @@ fn explore(runner: &mut CaseRunner, space: &Space) -> Verdict {
         discarded: 0,
         unsupported: None,
     };
-    match explorer.run_all() {
+    Ok(match explorer.run_all(&named) {
         Ok(()) => explorer.conclude(),
         Err(failed) => report(explorer.runner, space, *failed).into(),
-    }
+    })
 }
 
 struct Explorer<'r, 'a> {
@@ -96,7 +105,14 @@ struct Explorer<'r, 'a> {
 type Explored<T = ()> = Result<T, Box<FailedCase>>;
 
 impl Explorer<'_, '_> {
-    fn run_all(&mut self) -> Explored {
+    fn run_all(&mut self, named: &[CaseId]) -> Explored {
+        for id in named {
+            let end = self.runner.run_again(id);
+            self.count(end)?;
+        }
+        if self.runner.test.runs_one_case() {
+            return Ok(());
+        }
         self.run_planned()?;
         // A snapshot holds the planned cases and no others.
         if self.runner.outcome.cases > 0
@@ -110,7 +126,12 @@ impl Explorer<'_, '_> {
 
     /// Runs one case, and returns its work if it has passed.
     fn run(&mut self, id: &CaseId) -> Explored<Option<u64>> {
-        match self.runner.run_once(id) {
+        let end = self.runner.run_once(id);
+        self.count(end)
+    }
+
+    fn count(&mut self, end: CaseEnd) -> Explored<Option<u64>> {
+        match end {
             CaseEnd::Passed { work } => {
                 self.runner.outcome.cases += 1;
                 return Ok(Some(work));
@@ -181,19 +202,23 @@ impl Explorer<'_, '_> {
                 None => all_discarded(self.discarded).into(),
             };
         }
-        if let Some(failure) = runner
-            .tally
-            .conclude()
-            .or_else(|| passes_idle_kernel(runner))
-        {
+        // The cases that `--case` picks out need not check anything between them.
+        let vacuity = match runner.test.settings.case {
+            Some(_) => None,
+            None => runner
+                .tally
+                .vacuity()
+                .or_else(|| passes_idle_kernel(runner)),
+        };
+        if let Some(failure) = vacuity.or(runner.tally.deferred.take()) {
             return failure.into();
         }
         let mut notes = Vec::from_iter(runner.outcome.note.take());
-        notes.extend(
-            runner
-                .reach
-                .note(&self.space.ranges, advice_on_reach(runner.test)),
-        );
+        notes.extend(runner.reach.note(
+            runner.test.function.sizes,
+            &self.space.ranges,
+            advice_on_reach(runner.test),
+        ));
         notes.extend(
             self.unsupported
                 .map(|reason| format!("some cases could not run: {reason}")),
@@ -213,10 +238,13 @@ fn all_discarded(tried: usize) -> Failure {
 }
 
 fn advice_on_reach(test: &Test) -> &'static str {
-    if test.effort.thorough || test.function.reference == ReferenceKind::Snapshot {
+    if test.function.reference == ReferenceKind::Snapshot {
         return "`#[values]` runs any size";
     }
-    "`--thorough` goes further, and `#[values]` runs any size"
+    if test.effort.thorough {
+        return "`--case NAME=SIZE` runs any size";
+    }
+    "`--thorough` goes further, and `--case NAME=SIZE` runs any size"
 }
 
 /// The failure of a test that a kernel which does nothing would pass, as it would all the other
@@ -252,8 +280,12 @@ fn deadline(test: &Test) -> Option<Instant> {
 /// Shrinks a failure, and saves its buffers for the report.
 fn report(runner: &mut CaseRunner, space: &Space, failed: FailedCase) -> Failure {
     let FailedCase {
-        failure, buffers, ..
+        id,
+        failure,
+        buffers,
+        ..
     } = shrink(runner, space, failed);
+    runner.outcome.failed_case = Some(id);
     let test = runner.test;
     let Some(report) = test
         .settings

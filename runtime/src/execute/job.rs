@@ -2,7 +2,7 @@
 
 use super::recording::Reference;
 use crate::failure::Kind;
-use crate::generate::CaseId;
+use crate::generate::{CaseChoice, CaseId, CaseWord};
 use crate::source::Mutant;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
@@ -15,6 +15,8 @@ pub struct Settings {
     pub seed: u64,
     pub thorough: bool,
     pub sanitize: bool,
+    /// The only cases to run, if `--case` names any.
+    pub case: Option<CaseChoice>,
     /// How many wrong elements a failure lists.
     pub listed: usize,
     /// The folder of built programs, unless the cache is off.
@@ -62,6 +64,8 @@ pub struct Job {
     pub finite_only: bool,
     /// The findings that the test allows.
     pub allowed: Vec<Kind>,
+    /// The cases that run before all others.
+    pub regressions: Vec<CaseWord>,
     /// The time that each case may take, unless its values decide that.
     pub timeout: Duration,
     pub purpose: Purpose,

@@ -5,6 +5,7 @@ mod bind;
 mod body;
 mod budget;
 mod case;
+mod chosen;
 mod declarative;
 mod expected;
 mod explore;

@@ -2,6 +2,7 @@
 
 use super::recording::Recording;
 use crate::failure::Failure;
+use crate::generate::CaseId;
 use crate::source::Mutant;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +33,8 @@ pub struct Worst {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
     pub verdict: Verdict,
+    /// The case that it failed in, unless the test has failed as a whole.
+    pub failed_case: Option<CaseId>,
     /// How many cases ran and passed.
     pub cases: u64,
     pub worst: Option<Worst>,

@@ -4,8 +4,6 @@ use crate::generate::SizeRange;
 
 #[derive(Default)]
 pub struct Reach {
-    /// The name of each size.
-    pub names: Vec<&'static str>,
     /// The sizes of each case that has passed.
     passed: Vec<Vec<u64>>,
     /// Whether the budget has kept a case at the top of a range from running.
@@ -22,13 +20,13 @@ impl Reach {
     }
 
     /// What is left unreached, and how to reach it. `advice` names the flags that go further.
-    pub fn note(&self, ranges: &[SizeRange], advice: &str) -> Option<String> {
+    pub fn note(&self, names: &[&str], ranges: &[SizeRange], advice: &str) -> Option<String> {
         let tops: Vec<u64> = ranges.iter().map(|range| range.high).collect();
         if !self.is_limited || self.has_passed_at(&tops) {
             return None;
         }
         let mut parts = Vec::new();
-        for (axis, (name, top)) in self.names.iter().zip(&tops).enumerate() {
+        for (axis, (name, top)) in names.iter().zip(&tops).enumerate() {
             let largest = self.passed.iter().map(|sizes| sizes[axis]).max()?;
             if largest < *top {
                 parts.push(format!("{name} = {largest} of {top}"));
@@ -47,8 +45,7 @@ impl Reach {
                 .passed
                 .iter()
                 .max_by(|a, b| share(a).total_cmp(&share(b)))?;
-            let named: Vec<String> = self
-                .names
+            let named: Vec<String> = names
                 .iter()
                 .zip(together)
                 .map(|(name, size)| format!("{name} = {size}"))

@@ -67,10 +67,14 @@ impl RecordedResult {
 impl Recording {
     /// The result with this name in this case, if it has the type and size of `like`.
     pub(super) fn find(&self, id: &CaseId, inputs: u64, name: &str, like: &Array) -> Option<Array> {
+        // The rest of an id is not stored, and shows in the inputs.
+        let is_same = |other: &CaseId| {
+            (&other.sizes, other.pattern, other.round) == (&id.sizes, id.pattern, id.round)
+        };
         let case = self
             .cases
             .iter()
-            .find(|case| case.id == *id && case.inputs == inputs)?;
+            .find(|case| is_same(&case.id) && case.inputs == inputs)?;
         let result = case.results.iter().find(|result| result.name == name)?;
         if result.element != element_name(like) || result.bytes.len() != like.bytes().len() {
             return None;

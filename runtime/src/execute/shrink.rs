@@ -14,17 +14,17 @@ const SCANNED: u64 = 24;
 pub fn shrink(runner: &mut CaseRunner, space: &Space, mut failed: FailedCase) -> FailedCase {
     let test = runner.test;
     let kind = failed.failure.kind;
-    if matches!(
-        kind,
-        Kind::Build | Kind::Signature | Kind::Setup | Kind::Vacuous | Kind::Launch
-    ) {
-        // The data plays no part in these.
+    if !kind.depends_on_data() {
         failed.failure = with_case_line(&failed, "", false);
         failed.buffers.clear();
         return failed;
     }
     // A device that aborted a kernel runs no other, and kept results exist for planned cases only.
-    if kind == Kind::Crash || !test.explains_failures() || !test.job.reference.is_computed() {
+    if kind == Kind::Crash
+        || !test.explains_failures()
+        || !test.job.reference.is_computed()
+        || test.runs_one_case()
+    {
         failed.failure = with_case_line(&failed, "", space.random);
         return failed;
     }
@@ -274,7 +274,9 @@ impl<'r, 'a> Shrinker<'r, 'a> {
     /// What the `case` line says of the search.
     fn size_note(&self) -> String {
         match (&self.best.id.sizes[..], &self.best.ranges[..]) {
-            ([], _) => String::new(),
+            _ if self.runner.fixed_sizes.iter().flatten().count() == self.best.id.sizes.len() => {
+                String::new()
+            }
             (&[size], [range])
                 if size > range.low && self.runner.reach.has_passed_at(&[size - range.step]) =>
             {

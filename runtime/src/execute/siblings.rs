@@ -1,34 +1,59 @@
-//! Looking at the other tests of a function, when one of them would pass a kernel that does nothing.
+//! Looking at the other tests of a function, for the verdicts that depend on all of them.
 //!
-//! The row `a = 0` of saxpy is such a test, and it is honest because another row is not. The verdict
-//! must not depend on which tests a filter selects, so the others' references are computed here.
-//! Their kernels are not launched.
+//! The row `a = 0` of saxpy would pass a kernel that does nothing, and is honest because another row
+//! would not. A verdict must not depend on which tests a filter selects, so the others are evaluated
+//! here. Their kernels are not launched.
 
 use super::case::{CaseEnd, CaseRunner};
 use super::idle::Idle;
 use super::job::{Job, Purpose};
 use super::test::Test;
-use crate::declare::{Combination, Listing};
+use crate::declare::Listing;
 use crate::failure::catch;
-use crate::generate::plan_cases;
+use crate::generate::{CaseId, plan_cases};
 
 /// A function with more tests than this is given the benefit of the doubt.
 const MOST_TESTS: usize = 64;
 
-/// Whether another test of the function would notice an idle kernel, or might.
-pub fn any_notices(test: &Test) -> bool {
-    let mut siblings = Vec::new();
+/// The jobs that evaluate the function's other tests. It is `None` if they cannot be listed.
+fn sibling_jobs(test: &Test) -> Option<Vec<Job>> {
+    let mut jobs = Vec::new();
     for (variant, choice) in test.function.variants.iter().enumerate() {
         let mut listing = Listing::default();
-        if catch(|| (choice.list)(&mut listing)).is_err() {
-            return true;
-        }
+        catch(|| (choice.list)(&mut listing)).ok()?;
         for combination in listing.rows {
             if (variant, &combination.picks) != (test.job.variant, &test.job.picks) {
-                siblings.push((variant, combination));
+                jobs.push(Job {
+                    variant,
+                    picks: combination.picks,
+                    finite_only: combination.needs.finite_only,
+                    purpose: Purpose::ComputeOnly,
+                    ..test.job.clone()
+                });
             }
         }
     }
+    Some(jobs)
+}
+
+/// Whether a case's sizes lie in the ranges of another test of the function, or might.
+pub fn any_has_room_for(test: &Test, case: &CaseId) -> bool {
+    let Some(siblings) = sibling_jobs(test) else {
+        return true;
+    };
+    siblings.iter().any(|job| {
+        let sibling = Test::new(test.function, job, test.environment, test.progress.clone());
+        CaseRunner::new(&sibling)
+            .size_out_of_range(&case.sizes)
+            .is_none()
+    })
+}
+
+/// Whether another test of the function would notice an idle kernel, or might.
+pub fn any_notices(test: &Test) -> bool {
+    let Some(siblings) = sibling_jobs(test) else {
+        return true;
+    };
     if siblings.is_empty() {
         return false;
     }
@@ -36,20 +61,11 @@ pub fn any_notices(test: &Test) -> bool {
     if siblings.len() > MOST_TESTS || !test.job.reference.is_computed() {
         return true;
     }
-    siblings
-        .iter()
-        .any(|(variant, combination)| notices(test, *variant, combination))
+    siblings.iter().any(|job| notices(test, job))
 }
 
-fn notices(test: &Test, variant: usize, combination: &Combination) -> bool {
-    let job = Job {
-        variant,
-        picks: combination.picks.clone(),
-        finite_only: combination.needs.finite_only,
-        purpose: Purpose::ComputeOnly,
-        ..test.job.clone()
-    };
-    let sibling = Test::new(test.function, &job, test.environment, test.progress.clone());
+fn notices(test: &Test, job: &Job) -> bool {
+    let sibling = Test::new(test.function, job, test.environment, test.progress.clone());
     let mut runner = CaseRunner::new(&sibling);
     let space = runner.space();
     for planned in plan_cases(&space, sibling.effort, sibling.stream) {

@@ -12,7 +12,7 @@ pub fn survey(runner: &CaseRunner) -> Survey {
     // A threshold may be passed to the kernel instead of written in it.
     if !test.function.random_scalars {
         for (name, value) in inputs.scalars() {
-            if value.layout.builtin.is_some() && !runner.reach.names.contains(&name) {
+            if value.layout.builtin.is_some() && !test.function.sizes.contains(&name) {
                 numbers.push(value.number(0, &value.layout.leaves[0]));
             }
         }

@@ -21,7 +21,8 @@ pub struct Tally {
     results: Vec<Seen>,
     /// The passing error that came nearest to its bound, with the name of its result.
     worst: Option<(Margin, &'static str)>,
-    deferred: Option<Failure>,
+    /// The failure that stands unless the test turns out to be vacuous.
+    pub deferred: Option<Failure>,
     /// The most that any case would show of a kernel that does nothing.
     pub idle: Idle,
     /// Whether the body asserts on a result, instead of computing them all.
@@ -100,8 +101,8 @@ impl Tally {
         })
     }
 
-    /// The failure of a test whose cases have all passed, if it has one.
-    pub fn conclude(&mut self) -> Option<Failure> {
+    /// The failure of a test whose cases have all passed, if they have checked nothing.
+    pub fn vacuity(&self) -> Option<Failure> {
         for &Seen {
             name,
             written,
@@ -123,6 +124,6 @@ impl Tally {
                 return Some(Failure::new(Kind::Vacuous, headline).hint(hint));
             }
         }
-        self.deferred.take()
+        None
     }
 }

@@ -5,7 +5,7 @@ use crate::declare::{ReferenceKind, TestFunction};
 use crate::device::{Capabilities, DeviceInfo};
 use crate::diagnose::{Diagnosis, Poison};
 use crate::failure::Kind;
-use crate::generate::Effort;
+use crate::generate::{CaseChoice, Effort};
 use crate::opencl::{Context, Policy, Session};
 use crate::progress::Progress;
 use std::cell::RefCell;
@@ -27,6 +27,8 @@ pub struct Environment {
     pub context: Option<Rc<Context>>,
     /// The functions, by position, of which some test is known to notice a kernel that does nothing.
     pub(super) telling: RefCell<HashSet<usize>>,
+    /// The regressions that are known to fit some test of their function, with its position.
+    pub(super) fitting_regressions: RefCell<HashSet<(usize, String)>>,
 }
 
 pub struct Test<'a> {
@@ -87,6 +89,10 @@ impl<'a> Test<'a> {
 
     pub fn device(&self) -> Option<&DeviceInfo> {
         Some(&self.session.as_ref()?.queue().info)
+    }
+
+    pub fn runs_one_case(&self) -> bool {
+        matches!(self.settings.case, Some(CaseChoice::One(_)))
     }
 
     /// Whether a failure is to be explained, and not only noticed.

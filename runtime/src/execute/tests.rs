@@ -34,7 +34,7 @@ fn run(evaluate: fn(&mut Case) -> Result, settings: &Settings) -> Outcome {
         ignore: None,
         should_panic: None,
         isolate: false,
-        sizes: 1,
+        sizes: &["n"],
         random: false,
         random_scalars: false,
         empty_body: false,

@@ -54,6 +54,16 @@ kinds! {
     Setup = "setup",
 }
 
+impl Kind {
+    /// Whether other data could make a failure of this kind go away.
+    pub(crate) fn depends_on_data(self) -> bool {
+        !matches!(
+            self,
+            Self::Build | Self::Signature | Self::Setup | Self::Vacuous | Self::Launch
+        )
+    }
+}
+
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())

@@ -29,6 +29,8 @@ pub struct CaseId {
     pub round: u32,
     /// The constants that [`Pattern::Constants`] draws values beside.
     pub constants: Vec<Constant>,
+    /// The source of its random data. Until the case runs, `None` stands for that of its test.
+    pub stream: Option<u64>,
 }
 
 impl CaseId {
@@ -38,6 +40,7 @@ impl CaseId {
             pattern,
             round,
             constants: Vec::new(),
+            stream: None,
         }
     }
 

@@ -39,6 +39,14 @@ impl Constant {
             .collect()
     }
 
+    /// Reads what `Display` writes.
+    pub fn parse(text: &str) -> Option<Self> {
+        match text.parse() {
+            Ok(whole) => Some(Self::Whole(whole)),
+            Err(_) => Self::of(Number::Float(text.parse().ok()?)),
+        }
+    }
+
     fn number(self) -> Number {
         match self {
             Self::Whole(value) => Number::Int(value.into()),

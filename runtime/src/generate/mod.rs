@@ -19,6 +19,7 @@ mod space;
 #[cfg(test)]
 mod tests;
 mod values;
+mod word;
 
 pub use cases::{CaseId, PlannedCase, large_cases, plan_cases};
 pub use constant::Constant;
@@ -31,3 +32,4 @@ pub use random::random_array;
 pub use rng::{Rng, mix};
 pub use sizes::SizeRange;
 pub use space::{Space, medium_sizes};
+pub use word::{CaseChoice, CaseWord};

@@ -83,6 +83,9 @@ pub struct TestEntry {
     /// The whole text of its failure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// The word of the case that it failed in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub case: Option<String>,
     /// The accuracy that was measured, or the sizes that the budget left unreached.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,

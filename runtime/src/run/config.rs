@@ -3,6 +3,7 @@
 use super::suite::Test;
 use super::target::Target;
 use crate::execute::Settings;
+use crate::generate::CaseChoice;
 use clap::builder::FalseyValueParser;
 use clap::{CommandFactory, FromArgMatches, Parser};
 use libtest_mimic::{Arguments, FormatSetting};
@@ -50,6 +51,9 @@ pub struct Config {
     /// The seed of all test data: a number, or `random`
     #[arg(long, env = "KERNEL_TEST_SEED", default_value = "1", value_parser = seed, help_heading = "kernel-test")]
     pub seed: u64,
+    /// Run only the case with this word, or only those with sizes such as `n=301`
+    #[arg(long, env = "KERNEL_TEST_CASE", value_name = "WORD", value_parser = CaseChoice::parse, help_heading = "kernel-test")]
+    pub case: Option<CaseChoice>,
     /// Seconds that one case may take [default: 60]
     #[arg(long, env = "KERNEL_TEST_TIMEOUT", value_name = "SECONDS", value_parser = seconds, help_heading = "kernel-test")]
     pub timeout: Option<f64>,
@@ -257,6 +261,7 @@ impl Config {
             seed: self.seed,
             thorough: self.thorough,
             sanitize: self.sanitize,
+            case: self.case.clone(),
             listed: self.max_mismatches,
             cache: self.cache().map(Into::into),
             report: self.report.clone().map(Into::into),

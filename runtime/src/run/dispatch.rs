@@ -67,6 +67,7 @@ fn job(lease: &Lease, task: &Task, reference: Reference) -> Job {
         group_sizes,
         finite_only: combination.needs.finite_only,
         allowed: combination.needs.allowed.clone(),
+        regressions: task.instance.regressions.clone(),
         timeout: task.timeout,
         purpose: task.purpose.clone(),
         reference,

@@ -6,8 +6,9 @@ use super::pool::locked;
 use super::runner::Runner;
 use super::sites::SiteId;
 use crate::declare::functions;
-use crate::execute::{Job, Purpose, SHRINK_TIME, Verdict};
+use crate::execute::{Job, Outcome, Purpose, SHRINK_TIME, Verdict};
 use crate::failure::Failure;
+use crate::generate::CaseChoice;
 use crate::progress::Stage;
 use crate::sys::{Cause, EXIT_MISALIGNED, Exit};
 use crate::worker::{Answer, Death, Observer, Reply, Request, Trace, Worker};
@@ -79,7 +80,10 @@ impl<'a> Lease<'a> {
 
         if let Some(failure) = trace.known_failure() {
             return Finished {
-                outcome: failure.clone().into(),
+                outcome: Outcome {
+                    failed_case: trace.failing_case(),
+                    ..failure.clone().into()
+                },
                 output: trace.failing_output().text(),
                 busy,
                 known_failure: None,
@@ -91,7 +95,10 @@ impl<'a> Lease<'a> {
             output = trace.last_output.text();
         }
         Finished {
-            outcome: verdict.into(),
+            outcome: Outcome {
+                failed_case: trace.case,
+                ..verdict.into()
+            },
             output,
             busy,
             known_failure: None,
@@ -148,7 +155,8 @@ impl<'a> Lease<'a> {
             .as_ref()
             .is_some_and(|case| !case.sizes.is_empty());
         let may_shrink = matches!(job.purpose, Purpose::Check | Purpose::ListMutants)
-            && job.reference.is_computed();
+            && job.reference.is_computed()
+            && !matches!(self.runner.config.case, Some(CaseChoice::One(_)));
         if !has_sizes || !may_shrink || !is_memory_fault(death) {
             return (death::of_test(death, &trace, capabilities, ""), trace);
         }

@@ -45,6 +45,9 @@ fn run(config: Config) -> Result<bool> {
             scaffold::print(&config, file)?;
             return Ok(true);
         }
+        if config.bless && config.case.is_some() {
+            refuse!("`--bless` would store only the cases of `--case`; leave out one of them");
+        }
         if config.mutants && config.under_nextest {
             refuse!("`--mutants` needs all the tests in one process; run it under `cargo test`");
         }
@@ -52,7 +55,7 @@ fn run(config: Config) -> Result<bool> {
     let wanted = planner::wanted_functions(&config);
     let inventory = take_inventory(&config, &wanted)?;
     let runner = Runner::new(config, inventory)?;
-    let suite = planner::plan(&runner, &wanted);
+    let suite = planner::plan(&runner, &wanted)?;
     harness::run(runner, suite)
 }
 

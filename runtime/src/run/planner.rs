@@ -7,8 +7,8 @@ use super::sites::HOST;
 use super::suite::{Action, Instance, Runnable, Suite, Test};
 use crate::declare::{Form, Listing, TestFunction, functions};
 use crate::execute::Verdict;
-use crate::failure::{Failure, Kind, Label, Result, catch};
-use crate::generate::Rng;
+use crate::failure::{Failure, Kind, Label, Result, catch, refuse};
+use crate::generate::{CaseChoice, CaseWord, Rng};
 use std::sync::Arc;
 
 /// What stands for the device in a test's name when there is none.
@@ -39,7 +39,7 @@ fn names_test_of(name: &str, function: &TestFunction) -> bool {
 }
 
 /// The tests of the `wanted` functions that the flags select.
-pub fn plan(runner: &Runner, wanted: &[usize]) -> Suite {
+pub fn plan(runner: &Runner, wanted: &[usize]) -> Result<Suite> {
     let config = &runner.config;
     let mut planner = Planner {
         runner,
@@ -54,7 +54,25 @@ pub fn plan(runner: &Runner, wanted: &[usize]) -> Suite {
             planner.add_if_vanished(name);
         }
     }
-    select(planner.tests, config)
+    let mut suite = select(planner.tests, config);
+    if let Some(choice) = &config.case {
+        keep_tests_of_case(&mut suite, choice, config)?;
+    }
+    Ok(suite)
+}
+
+/// Leaves out the tests that lack the sizes which `--case` names.
+fn keep_tests_of_case(suite: &mut Suite, choice: &CaseChoice, config: &Config) -> Result {
+    let selected = suite.tests.len();
+    suite.tests.retain(|test| {
+        test.function
+            .is_none_or(|function| choice.sizes_for(function.sizes).is_some())
+    });
+    suite.filtered_out += selected - suite.tests.len();
+    if selected > 0 && suite.tests.is_empty() && !config.libtest.list {
+        refuse!("none of the selected tests has the `#[sizes]` that `--case` names");
+    }
+    Ok(())
 }
 
 struct Planner<'a> {
@@ -104,7 +122,10 @@ impl Planner<'_> {
         catch(|| (functions()[function].variants[variant].list)(&mut listing))?;
         for combination in listing.rows {
             let key = format!("{name}{}", combination.label);
+            let words = combination.needs.regressions.iter();
+            let regressions: Result<_, _> = words.map(|word| CaseWord::parse(word)).collect();
             self.add_instance(Instance {
+                regressions: regressions.map_err(Failure::setup)?,
                 function,
                 variant,
                 combination,

@@ -3,9 +3,10 @@
 use super::config::Config;
 use super::suite::Test;
 use crate::declare::ReferenceKind;
+use crate::generate::CaseWord;
 use std::sync::OnceLock;
 
-pub fn command(config: &Config, test: &Test) -> String {
+pub fn command(config: &Config, test: &Test, case: Option<&CaseWord>) -> String {
     // Finding the target's name starts a process, and many tests may fail.
     static CARGO: OnceLock<Vec<String>> = OnceLock::new();
     let mut words = CARGO.get_or_init(|| config.target.cargo_command()).clone();
@@ -17,6 +18,9 @@ pub fn command(config: &Config, test: &Test) -> String {
         "--seed",
         &config.seed.to_string(),
     ]);
+    if let Some(word) = case {
+        add(&["--case", &word.to_string()]);
+    }
     if config.sanitize {
         add(&["--sanitize"]);
     }
@@ -49,7 +53,7 @@ pub fn command(config: &Config, test: &Test) -> String {
 
 /// The text as one word for a POSIX shell.
 fn quoted(word: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.:=/,+".contains(c);
+    let is_plain = |c: char| c.is_alphanumeric() || "_-.:=/,+".contains(c);
     if !word.is_empty() && word.chars().all(is_plain) {
         return word.to_owned();
     }

@@ -3,10 +3,11 @@
 use super::finished::Finished;
 use super::rerun;
 use super::runner::Runner;
-use super::suite::Suite;
+use super::suite::{Suite, Test};
 use crate::declare::ReferenceKind;
 use crate::execute::Verdict;
-use crate::failure::{Hint, Kind};
+use crate::failure::{Failure, Hint, Kind};
+use crate::generate::CaseWord;
 use crate::report::{Status, TestEntry, printable};
 use std::collections::HashMap;
 use std::sync::OnceLock;
@@ -76,9 +77,26 @@ impl<'a> Results<'a> {
         let report = printable(&failure.render(location.as_deref(), output));
         // The command stands right under the hints, or else in a paragraph of its own.
         let gap = if failure.hints.is_empty() { "\n" } else { "" };
+        let word = self.case_word(position);
+        let mut text = format!("{report}{gap}");
+        if let Some(word) = word
+            .as_ref()
+            .filter(|word| is_worth_keeping(test, &failure, word))
+        {
+            text += &format!("\n  keep:  add `regressions = [\"{word}\"]` to `#[kernel_test(..)]`");
+        }
         Some(format!(
-            "{report}{gap}\n  rerun: {}",
-            rerun::command(&self.runner.config, test)
+            "{text}\n  rerun: {}",
+            rerun::command(&self.runner.config, test, word.as_ref())
+        ))
+    }
+
+    /// The case that a test has failed in, unless it has failed as a whole.
+    fn case_word(&self, position: usize) -> Option<CaseWord> {
+        let case = self.wait(position).outcome.failed_case.as_ref()?;
+        Some(CaseWord::new(
+            self.suite.tests[position].function?.sizes,
+            case,
         ))
     }
 
@@ -128,6 +146,7 @@ impl<'a> Results<'a> {
             reason: None,
             kind: None,
             message: None,
+            case: None,
             note: outcome.note.clone(),
             warnings: outcome.warnings.clone(),
             known_failure: finished.known_failure.clone(),
@@ -151,9 +170,21 @@ impl<'a> Results<'a> {
                 entry.kind = Some(failure.kind.name().to_owned());
                 entry.message = self.failure_text(position, true);
                 entry.heat_map = failure.map().map(|map| map.heat_map.clone());
+                entry.case = self.case_word(position).map(|word| word.to_string());
                 entry.files = outcome.files.clone();
             }
         }
         entry
     }
+}
+
+/// Whether the failure depends on a case that another seed or release might not give.
+fn is_worth_keeping(test: &Test, failure: &Failure, word: &CaseWord) -> bool {
+    let Some(runnable) = test.runnable() else {
+        return false;
+    };
+    let function = runnable.instance.function();
+    (function.random || !function.sizes.is_empty())
+        && failure.kind.depends_on_data()
+        && !runnable.instance.regressions.contains(word)
 }

@@ -3,6 +3,7 @@
 use super::sites::SiteId;
 use crate::declare::{Combination, KnownFailure, TestFunction, functions};
 use crate::execute::Verdict;
+use crate::generate::CaseWord;
 use std::sync::Arc;
 
 /// One choice of a function's types and listed values. It makes a test on each site.
@@ -12,6 +13,8 @@ pub struct Instance {
     /// The position of the choice of types among the function's variants.
     pub variant: usize,
     pub combination: Combination,
+    /// The cases that run first.
+    pub regressions: Vec<CaseWord>,
     /// The name of its tests, less the device.
     pub key: String,
     /// The sites whose results may serve as the reference of the others.

@@ -18,8 +18,8 @@ pub struct Trace {
     pub kernel: Option<String>,
     /// The build that it was from.
     pub edition: Edition,
-    /// The best account of a failure that the worker has given, with the output of its case.
-    found: Option<(Box<Failure>, Capture)>,
+    /// The best account of a failure that the worker has given, with the output and the id of its case.
+    found: Option<(Box<Failure>, Capture, Option<CaseId>)>,
     /// The failure that the current case is being investigated for.
     suspected: Option<Box<Failure>>,
     /// The output of every case, less that of their repeats.
@@ -66,7 +66,9 @@ impl Trace {
             Step::Edition(edition) => self.edition = edition,
             Step::Repeating => self.repeating = true,
             Step::Suspected(failure) => self.suspected = Some(failure),
-            Step::Found(failure) => self.found = Some((failure, self.case_output.clone())),
+            Step::Found(failure) => {
+                self.found = Some((failure, self.case_output.clone(), self.case.clone()))
+            }
             Step::Compiling | Step::Swept { .. } => {}
         }
     }
@@ -74,15 +76,23 @@ impl Trace {
     /// The failure that the worker was explaining or shrinking, if any.
     pub fn known_failure(&self) -> Option<&Failure> {
         match &self.found {
-            Some((failure, _)) => Some(failure),
+            Some((failure, ..)) => Some(failure),
             None => self.suspected.as_deref(),
+        }
+    }
+
+    /// The case that a failure is about.
+    pub fn failing_case(&self) -> Option<CaseId> {
+        match &self.found {
+            Some((.., case)) => case.clone(),
+            None => self.case.clone(),
         }
     }
 
     /// The output of the case that a failure is about.
     pub fn failing_output(&self) -> &Capture {
         match &self.found {
-            Some((_, output)) => output,
+            Some((_, output, _)) => output,
             None => &self.case_output,
         }
     }

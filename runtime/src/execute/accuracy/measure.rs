@@ -30,6 +30,7 @@ pub fn measure(
     session: &Session,
     recipe: &Recipe,
     accuracy: &Accuracy,
+    stream: u64,
     outcome: &mut Outcome,
 ) -> Result {
     let device = &session.queue().info;
@@ -83,7 +84,7 @@ pub fn measure(
         test.effort,
         finite_only,
         &constants,
-        test.stream,
+        stream,
     )
     .map_err(|problem| {
         Failure::setup(format!("`#[random]` on an operand of `{name}`: {problem}"))

@@ -35,7 +35,7 @@ impl DeclarativeCase<'_, '_> {
         }
         let is_zero = |value: &&Array| value.bytes().iter().all(|&byte| byte == 0);
         Some(Intent {
-            lists_zero: function.sizes == 0
+            lists_zero: function.sizes.is_empty()
                 && (integers.is_empty() || integers.iter().any(is_zero)),
             is_round_trip: may_write_result && (self.launches.len() > 1 || function.empty_body),
         })
