@@ -163,7 +163,7 @@ seeds() {
     python_with intel-opencl-rt intel-cmplr-lib-rt
     local seed library flags failed=0
     for seed in $(seq "${1:-1}" "${2:-20}"); do
-        for library in "${OPENCL_DYLIB_PATH:-}" "$tools/python/lib/libintelocl.so"; do
+        for library in "${OPENCL_DYLIB_PATH:-libOpenCL.so.1}" "$tools/python/lib/libintelocl.so"; do
             flags=(--seed "$seed" --format terse)
             OPENCL_DYLIB_PATH=$library cargo test -q --test gallery -- "${flags[@]}" || failed=1
             OPENCL_DYLIB_PATH=$library cargo run -q --bin bugs -- is=good "${flags[@]}" || failed=1
