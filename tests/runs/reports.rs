@@ -38,6 +38,12 @@ fn a_failure_brings_its_buffers_and_a_pass_its_margin() {
     let results = report(folder.path());
     let failed = &results["tests"][0];
     assert_eq!(failed["heat_map"]["rows"][3], "000009000000");
+    let cell = |picture: &str, row: usize, column: usize| {
+        failed["pictures"][picture][row].as_str().unwrap()[2 * column..][..2].to_owned()
+    };
+    assert_ne!(cell("expected", 3, 5), cell("actual", 3, 5));
+    assert_eq!(cell("expected", 3, 4), cell("actual", 3, 4));
+    assert!(failed["message"].as_str().unwrap().contains("x[3, 5] = "));
     let files: Vec<_> = failed["files"]
         .as_array()
         .unwrap()

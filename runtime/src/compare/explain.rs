@@ -4,15 +4,10 @@ use super::arrays::{Comparison, Place};
 use super::bounds::Rule;
 use super::clues::find_clues;
 use super::evidence::Evidence;
+use super::maps::error_map;
 use crate::data::{Array, Extents, Number};
-use crate::failure::{
-    Detail, ErrorMap, Failure, Headline, HeatMap, Kind, Symptom, WorkItem, WorstError,
-};
+use crate::failure::{Detail, Failure, Headline, Kind, Symptom, WorkItem, WorstError};
 use crate::geometry::Grid;
-
-/// The most rows and columns of a map in the HTML report, and in a terminal.
-const FINE_MAP: [usize; 2] = [96, 96];
-const COARSE_MAP: [usize; 2] = [12, 48];
 
 pub fn explain(evidence: &Evidence) -> Failure {
     let kind = match evidence.symptom {
@@ -170,55 +165,4 @@ fn work_item(evidence: &Evidence) -> Option<WorkItem> {
         id: id.as_slice().to_vec(),
         local: grid.local.map(|local| local.as_slice().to_vec()),
     })
-}
-
-fn error_map(evidence: &Evidence) -> ErrorMap {
-    ErrorMap {
-        heat_map: HeatMap {
-            result: evidence.name.to_owned(),
-            shape: evidence.got.shape.as_slice().to_vec(),
-            rows: cells(evidence, FINE_MAP),
-        },
-        coarse_rows: cells(evidence, COARSE_MAP),
-        seen_at: None,
-    }
-}
-
-/// The result shrunk to at most this many rows and columns, each cell a digit for its worst error.
-/// The slices of a 3-D result are stacked.
-fn cells(evidence: &Evidence, [most_rows, most_columns]: [usize; 2]) -> Vec<String> {
-    let columns = evidence.got.shape.reversed().sizes[0];
-    let rows = evidence.got.len() / columns;
-    let height = rows.min(most_rows);
-    let width = columns.min(most_columns);
-
-    let wrong = &evidence.comparison.wrong;
-    let errors: Vec<f64> = wrong
-        .iter()
-        .map(|&place| error_at(evidence, place))
-        .collect();
-    let worst = errors
-        .iter()
-        .copied()
-        .filter(|error| error.is_finite())
-        .fold(0.0, f64::max);
-    let mut cells = vec![vec!['0'; width]; height];
-    for (place, error) in wrong.iter().zip(errors) {
-        // An error that is not finite gets the highest level, because `min` discards NaN.
-        let level = (8.0 * error / worst).min(8.0) as u8;
-        let row = place.index / columns * height / rows;
-        let column = place.index % columns * width / columns;
-        cells[row][column] = cells[row][column].max(char::from(b'1' + level));
-    }
-    cells.into_iter().map(String::from_iter).collect()
-}
-
-/// The distance from the expected value, or NaN if the symptom is not a wrong value.
-fn error_at(evidence: &Evidence, place: Place) -> f64 {
-    match evidence.expected {
-        Some(expected) if evidence.symptom == Symptom::Value => {
-            (place.number(evidence.got).to_f64() - place.number(expected).to_f64()).abs()
-        }
-        _ => f64::NAN,
-    }
 }

@@ -6,6 +6,7 @@ mod clues;
 mod differences;
 mod evidence;
 mod explain;
+mod maps;
 mod matching;
 mod results;
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! The values of a test's parameters in one case.
 
-use crate::data::{Array, Layout};
+use crate::data::{Array, Extents, Layout};
+use crate::failure::InputValues;
 use crate::generate::Draw;
 use crate::opencl::{Argument, ImageKind};
 use std::rc::Rc;
@@ -105,6 +106,40 @@ impl Inputs {
     pub fn given_buffers(&self) -> impl Iterator<Item = (&'static str, &Rc<Array>)> {
         let given = self.buffers.iter().filter(|buffer| !buffer.poisoned);
         given.map(|buffer| (buffer.spec.name, &buffer.initial))
+    }
+
+    /// Each small buffer that is given, and of each large one with `wrong`'s shape, the element at its index.
+    pub fn show(&self, wrong: Option<(Extents, usize)>) -> Vec<InputValues> {
+        const MOST_ELEMENTS: usize = 16;
+        const MOST_SCALARS: usize = 64;
+        let mut shown = Vec::new();
+        for (name, contents) in self.given_buffers() {
+            let leaves = contents.layout.leaves.len();
+            let mut input = InputValues {
+                name: name.to_owned(),
+                at: None,
+                rows: Vec::new(),
+            };
+            if contents.len() <= MOST_ELEMENTS && contents.len() * leaves <= MOST_SCALARS {
+                let elements: Vec<String> = (0..contents.len())
+                    .map(|index| contents.show(index))
+                    .collect();
+                let width = contents.shape.reversed().sizes[0].max(1);
+                input.rows.extend(elements.chunks(width).map(<[_]>::to_vec));
+            } else if let Some((shape, index)) = wrong
+                && leaves <= MOST_SCALARS
+                && (shape == contents.shape
+                    || (shape.count() == contents.len()
+                        && shape.rank.min(contents.shape.rank) == 1))
+            {
+                input.at = Some(contents.shape.locate(index).as_slice().to_vec());
+                input.rows.push(vec![contents.show(index)]);
+            } else {
+                continue;
+            }
+            shown.push(input);
+        }
+        shown
     }
 
     /// Enough to tell whether [`Self::describe`] would say something new, at a fraction of its cost.

@@ -6,10 +6,10 @@ use super::reach::Reach;
 use super::tally::Tally;
 use super::test::Test;
 use super::{accuracy, body, imperative};
-use crate::data::Array;
+use crate::data::{Array, Extents};
 use crate::declare::{Body, Case, Form, Inputs, Plan, Runner, Seeds};
 use crate::diagnose::{Diagnosis, Placement};
-use crate::failure::{Error, Failure, Result, Stop, catch};
+use crate::failure::{Detail, Error, Failure, Result, Stop, catch};
 use crate::generate::{CaseId, Pattern, SizeRange, Space};
 use crate::opencl::{Program, Session};
 use crate::source::{Recipe, assumes_finite};
@@ -200,6 +200,7 @@ impl<'a> CaseRunner<'a> {
             ranges,
             work,
             buffers,
+            first_wrong,
             ..
         } = evaluation;
         match result {
@@ -213,7 +214,7 @@ impl<'a> CaseRunner<'a> {
                 id,
                 ranges,
                 described: inputs.describe(),
-                failure: *failure,
+                failure: with_inputs(*failure, &inputs, first_wrong),
                 buffers,
             })),
             Err(Error(Stop::Discarded)) => CaseEnd::Discarded,
@@ -247,6 +248,8 @@ struct Evaluation<'r, 'a> {
     finite_only: bool,
     /// Whether every parameter has been evaluated.
     has_started: bool,
+    /// The shape of its first wrong result, and the index of the first wrong element.
+    first_wrong: Option<(Extents, usize)>,
     /// The buffers to save, if the case has failed.
     buffers: Vec<(String, Rc<Array>)>,
 }
@@ -261,6 +264,7 @@ impl<'r, 'a> Evaluation<'r, 'a> {
             ranges: Vec::new(),
             work: 0,
             has_started: false,
+            first_wrong: None,
             buffers: Vec::new(),
         }
     }
@@ -340,6 +344,7 @@ impl<'r, 'a> Evaluation<'r, 'a> {
                 .push((format!("{name}.input"), contents.clone()));
         }
         self.buffers.append(&mut case.wrong_result);
+        self.first_wrong = case.first_wrong;
         result
     }
 }
@@ -417,4 +422,16 @@ impl Runner for Evaluation<'_, '_> {
             ),
         }
     }
+}
+
+fn with_inputs(
+    failure: Failure,
+    inputs: &Inputs,
+    first_wrong: Option<(Extents, usize)>,
+) -> Failure {
+    let shown = inputs.show(first_wrong);
+    if shown.is_empty() || !failure.kind.depends_on_data() {
+        return failure;
+    }
+    failure.detail(Detail::Inputs(shown))
 }

@@ -11,6 +11,8 @@ pub enum Detail {
     WorstError(WorstError),
     WorkItem(WorkItem),
     Map(ErrorMap),
+    /// What the failing case was given.
+    Inputs(Vec<InputValues>),
 }
 
 impl<Text: AsRef<str>> From<Text> for Detail {
@@ -63,11 +65,23 @@ pub struct WorkItem {
     pub local: Option<Vec<usize>>,
 }
 
+/// All of a small input, or one element of a large one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InputValues {
+    pub name: String,
+    /// The coordinates of the element, if only one is shown.
+    pub at: Option<Vec<usize>>,
+    /// The elements that are shown, row by row.
+    pub rows: Vec<Vec<String>>,
+}
+
 /// Where the errors of a shaped result lie.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ErrorMap {
     /// The map for the HTML report.
     pub heat_map: HeatMap,
+    /// The values in the same cells, if the result has two axes and a reference.
+    pub pictures: Option<Pictures>,
     /// The same map in few enough cells for a terminal.
     pub coarse_rows: Vec<String>,
     /// The case that the map is of, if that is not the one that the failure is about.
@@ -83,4 +97,14 @@ pub struct HeatMap {
     pub shape: Vec<usize>,
     /// One digit for each cell: 0 is right, and 1 to 9 grow with the error.
     pub rows: Vec<String>,
+}
+
+/// Two hexadecimal digits for each cell, from `00` for `least` to `ff` for `greatest`. A cell that is
+/// not finite, or was never written, is `--`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pictures {
+    pub expected: Vec<String>,
+    pub actual: Vec<String>,
+    pub least: f64,
+    pub greatest: f64,
 }

@@ -1,7 +1,7 @@
 //! Failures as text. This is the only place where their typed parts become words.
 
 use super::description::{Failure, Label};
-use super::detail::{Detail, ErrorMap, Table, WorkItem, WorstError};
+use super::detail::{Detail, ErrorMap, InputValues, Table, WorkItem, WorstError};
 use super::headline::{Access, Headline, Indices, Symptom};
 use super::hint::{Clue, Hint, ValueClass};
 use crate::text::{bounds, coordinates, counted, short};
@@ -173,6 +173,22 @@ impl Display for Detail {
             Self::WorstError(worst) => worst.fmt(f),
             Self::WorkItem(item) => item.fmt(f),
             Self::Map(map) => map.fmt(f),
+            Self::Inputs(inputs) => {
+                writeln!(f, "inputs:")?;
+                inputs.iter().try_for_each(|input| writeln!(f, "  {input}"))
+            }
+        }
+    }
+}
+
+impl Display for InputValues {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let name = &self.name;
+        let rows: Vec<String> = self.rows.iter().map(|row| row.join(", ")).collect();
+        match (&self.at, &rows[..]) {
+            (Some(at), _) => write!(f, "{name}{at:?} = {}", rows.concat()),
+            (None, [] | [_]) => write!(f, "{name} = [{}]", rows.concat()),
+            (None, _) => write!(f, "{name} = [[{}]]", rows.join("], [")),
         }
     }
 }

@@ -2,10 +2,11 @@
 "use strict";
 
 /**
+ * @typedef {{expected: string[], actual: string[], least: number, greatest: number}} Pictures
  * @typedef {{result: string, shape: number[], rows: string[]}} HeatMap
  * @typedef {{suite: string, name: string, test: string, device: string, status: string, cases: number,
  *   reason?: string, kind?: string, message?: string, note?: string, files?: string[], heat_map?: HeatMap,
- *   worst?: {result: string, error: number, allowed: number}}} Test
+ *   pictures?: Pictures, worst?: {result: string, error: number, allowed: number}}} Test
  * @typedef {{label: string, name: string, version: string}} Device
  * @typedef {{file: string, line: number, edit: string, source: string, survived: boolean}} Mutant
  */
@@ -41,23 +42,44 @@ const heading = (titles) => make("thead", {}, make("tr", {}, ...titles.map((titl
 const count = (tests, status) => tests.filter((test) => test.status === status).length;
 
 /** @param {number} value */
-const short = (value) => (value !== 0 && value < 1e-3 ? value.toExponential(1) : String(Number(value.toPrecision(3))));
+const short = (value) =>
+  value !== 0 && Math.abs(value) < 1e-3 ? value.toExponential(1) : String(Number(value.toPrecision(3)));
 
-/** @param {HeatMap} map */
-function heatMap(map) {
-  const [width, height] = [map.rows[0].length, map.rows.length];
+/**
+ * @param {string[][]} colours One for each cell, row by row.
+ * @param {string} caption
+ */
+function picture(colours, caption) {
+  const [width, height] = [colours[0].length, colours.length];
   const canvas = make("canvas", { width, height });
   canvas.style.width = `${width * Math.max(2, Math.min(24, Math.floor(320 / Math.max(width, height))))}px`;
   const pen = canvas.getContext("2d");
-  map.rows.forEach((row, y) => {
-    [...row].map(Number).forEach((level, x) => {
+  colours.forEach((row, y) => {
+    row.forEach((colour, x) => {
       if (!pen) return;
-      pen.fillStyle = level === 0 ? "#e8eef2" : `hsl(${54 - 6 * level} 95% ${68 - 3 * level}%)`;
+      pen.fillStyle = colour;
       pen.fillRect(x, y, 1, 1);
     });
   });
-  const caption = `Heat map of ${map.result}, shape ${map.shape.join(" × ")}: grey is right, red is the largest error.`;
-  return make("figure", {}, canvas, make("figcaption", {}, make("small", {}, caption)));
+  return make("figure", {}, canvas, make("figcaption", {}, caption));
+}
+
+/** @param {string[]} rows Two hexadecimal digits for each cell, or `--`. */
+const greys = (rows) =>
+  rows.map((row) => (row.match(/../g) ?? []).map((cell) => (cell === "--" ? "#d633c8" : `#${cell.repeat(3)}`)));
+
+/** @param {HeatMap} map @param {Pictures | undefined} pictures */
+function heatMap(map, pictures) {
+  /** @param {number} level */
+  const heat = (level) => (level === 0 ? "#e8eef2" : `hsl(${54 - 6 * level} 95% ${68 - 3 * level}%)`);
+  const figures = [picture(map.rows.map((row) => [...row].map(Number).map(heat)), "difference")];
+  let legend = `${map.result}, shape ${map.shape.join(" × ")}. In the difference, grey is right and red is the largest error.`;
+  if (pictures) {
+    const { expected, actual, least, greatest } = pictures;
+    figures.unshift(picture(greys(expected), "expected"), picture(greys(actual), "actual"));
+    legend += ` In the others, black is ${short(least)}, white is ${short(greatest)}, and pink is unwritten or not finite.`;
+  }
+  return make("div", {}, make("div", { className: "pictures" }, ...figures), make("p", {}, make("small", {}, legend)));
 }
 
 /** @param {Test | undefined} test */
@@ -78,7 +100,7 @@ function cell(test) {
 function detail(test) {
   const body = make("td", { colSpan: places.length + 1 }, make("small", {}, `on ${test.device}`));
   body.append(make("pre", {}, test.message ?? test.note ?? ""));
-  if (test.heat_map) body.append(heatMap(test.heat_map));
+  if (test.heat_map) body.append(heatMap(test.heat_map, test.pictures));
   for (const file of test.files ?? []) {
     const href = `./${file.split("/").map(encodeURIComponent).join("/")}`;
     body.append(make("a", { href }, file.slice(file.lastIndexOf("/") + 1)));

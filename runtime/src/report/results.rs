@@ -3,7 +3,7 @@
 
 use crate::device::DeviceInfo;
 use crate::execute::Worst;
-use crate::failure::HeatMap;
+use crate::failure::{HeatMap, Pictures};
 use serde::{Deserialize, Serialize};
 
 /// The version of the format that this release reads and writes.
@@ -101,6 +101,9 @@ pub struct TestEntry {
     /// Where the wrong elements lie, if a result with a shape failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub heat_map: Option<HeatMap>,
+    /// The expected and the actual values of that result, if it has two axes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pictures: Option<Pictures>,
     /// The `.npy` files of its failure, relative to the report's folder.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,

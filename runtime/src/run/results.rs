@@ -152,6 +152,7 @@ impl<'a> Results<'a> {
             known_failure: finished.known_failure.clone(),
             worst: None,
             heat_map: None,
+            pictures: None,
             files: Vec::new(),
         };
         match &outcome.verdict {
@@ -170,6 +171,7 @@ impl<'a> Results<'a> {
                 entry.kind = Some(failure.kind.name().to_owned());
                 entry.message = self.failure_text(position, true);
                 entry.heat_map = failure.map().map(|map| map.heat_map.clone());
+                entry.pictures = failure.map().and_then(|map| map.pictures.clone());
                 entry.case = self.case_word(position).map(|word| word.to_string());
                 entry.files = outcome.files.clone();
             }

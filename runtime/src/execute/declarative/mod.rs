@@ -44,6 +44,8 @@ pub struct DeclarativeCase<'a, 'body> {
     grid: Option<Grid>,
     /// The results, if the job is to record them.
     pub recorded: Option<RecordedCase>,
+    /// The shape of the first wrong result, and the index of its first wrong element.
+    pub first_wrong: Option<(Extents, usize)>,
     /// The expected and actual contents of the first wrong result, for the report.
     pub wrong_result: Vec<(String, Rc<Array>)>,
 }
@@ -88,6 +90,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             expected: None,
             grid: None,
             recorded: None,
+            first_wrong: None,
             wrong_result: Vec::new(),
         })
     }
@@ -297,6 +300,10 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
     fn explain(&mut self, pair: Pair, symptom: Symptom, comparison: &Comparison) -> Failure {
         let name = self.name(pair.buffer);
         if self.wrong_result.is_empty() {
+            self.first_wrong = comparison
+                .wrong
+                .first()
+                .map(|place| (pair.got.shape, place.index));
             self.wrong_result = vec![
                 (format!("{name}.expected"), Rc::new(pair.expected.clone())),
                 (format!("{name}.actual"), Rc::new(pair.got.clone())),
