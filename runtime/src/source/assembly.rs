@@ -2,7 +2,8 @@
 
 use super::overrides::Override;
 use super::pass::Pass;
-use crate::files::file_name;
+use xxhash_rust::xxh3::xxh3_64;
+
 use std::rc::Rc;
 
 /// One file or inline text, as the user has it.
@@ -113,6 +114,12 @@ pub(super) fn name_in_directives(name: &str) -> String {
     if is_plain && name.contains('/') && !name.starts_with(['/', '.']) {
         name.to_owned()
     } else {
-        file_name(name)
+        // A debugger still finds the file by its last part.
+        let last = name.rsplit(['/', '\\']).next().unwrap_or(name);
+        let last = last.replace(
+            |c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c),
+            "_",
+        );
+        format!("{:08x}/{last}", xxh3_64(name.as_bytes()) as u32)
     }
 }
