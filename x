@@ -101,6 +101,7 @@ demo() {
 run_tests() {
     drivers
     rust_tool cargo-nextest
+    if can_apt; then apt_install gcc gdb ocl-icd-opencl-dev; fi
     local devices driver skips=()
     devices=$(cargo run -q --bin project -- --list-devices 2>/dev/null)
     for driver in pocl oclgrind rusticl; do
@@ -128,6 +129,9 @@ lint() {
     ruff check -q --no-cache tests/bench
     ruff format -q --no-cache --check --line-length 120 tests/bench
     mypy --strict --cache-dir target/mypy tests/bench
+
+    if ! have cppcheck && can_apt; then apt_install cppcheck; fi
+    cppcheck -q --std=c99 --enable=warning,style,portability --error-exitcode=1 --suppress=knownConditionTrueFalse runtime/src/export/main.c
 
     if ! have npm && can_apt; then apt_install npm; fi
     if ! [ -x "$tools/js/node_modules/.bin/tsc" ]; then

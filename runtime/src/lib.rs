@@ -62,6 +62,8 @@ mod api;
 #[allow(missing_docs)]
 mod declare;
 
+mod export;
+
 mod execute;
 
 mod report;

@@ -6,6 +6,7 @@
 #![cfg(unix)]
 
 mod cargo;
+mod cases;
 mod catches;
 mod failures;
 mod flags;

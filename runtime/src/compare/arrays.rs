@@ -3,6 +3,7 @@
 use super::bounds::{Bounds, Closeness, Rule};
 use super::unordered::unmatched;
 use crate::data::{Array, Extents, Flushing, Leaf, Number, Scalar};
+use std::borrow::Cow;
 
 use std::ptr;
 
@@ -71,7 +72,7 @@ pub struct Comparer<'a> {
     pub expected: &'a Array,
     rule: &'a Rule<'a>,
     /// The bounds of each leaf.
-    bounds: Vec<Bounds>,
+    bounds: Cow<'a, [Bounds]>,
     /// `got` in the body's type, when `with` needs that.
     widened: Option<Array>,
 }
@@ -96,14 +97,23 @@ impl<'a> Comparer<'a> {
                 flushing,
             });
         }
-        let needs_widening = rule.judge.is_some() && !ptr::eq(got.layout, expected.layout);
-        let widened = needs_widening.then(|| got.converted(expected.layout));
         Self {
             got,
             expected,
             rule,
-            bounds,
-            widened,
+            bounds: bounds.into(),
+            widened: widened(got, expected, rule),
+        }
+    }
+
+    /// The same comparer for another array of the type of `got`.
+    pub fn with_got<'b>(&'b self, got: &'b Array) -> Comparer<'b> {
+        Comparer {
+            got,
+            expected: self.expected,
+            rule: self.rule,
+            bounds: Cow::Borrowed(&self.bounds),
+            widened: widened(got, self.expected, self.rule),
         }
     }
 
@@ -209,6 +219,11 @@ impl<'a> Comparer<'a> {
             expected,
         ))
     }
+}
+
+fn widened(got: &Array, expected: &Array, rule: &Rule) -> Option<Array> {
+    let needs_widening = rule.judge.is_some() && !ptr::eq(got.layout, expected.layout);
+    needs_widening.then(|| got.converted(expected.layout))
 }
 
 /// The largest finite magnitude among the leaves that have the same bounds as `like`.

@@ -65,6 +65,7 @@ pub fn ulp_size(scalar: Scalar, value: f64) -> f64 {
 }
 
 /// The comparison of one scalar of a result.
+#[derive(Clone)]
 pub struct Bounds {
     pub tolerance: Tolerance,
     /// The type on the device, which ULPs are counted in.

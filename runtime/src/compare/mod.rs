@@ -13,7 +13,7 @@ mod results;
 mod tests;
 mod unordered;
 
-pub use arrays::{Comparison, Margin, Place, compare, zeros_would_pass};
+pub use arrays::{Comparer, Comparison, Margin, Place, compare, zeros_would_pass};
 pub use bounds::{Bounds, Closeness, Rule, ulp_size};
 pub use differences::{Differences, Part, With, set_listed_by_assertions};
 pub use evidence::Evidence;

@@ -1,19 +1,23 @@
 //! Running one case: evaluating the test's parameters, and handing them to the test's form.
 
 use super::declarative::DeclarativeCase;
+use super::job::Purpose;
 use super::outcome::{Outcome, Verdict};
 use super::reach::Reach;
+use super::reproduce::reproducer;
 use super::tally::Tally;
 use super::test::Test;
 use super::{accuracy, body, imperative};
 use crate::data::{Array, Extents};
 use crate::declare::{Body, Case, Form, Inputs, Plan, Runner, Seeds};
 use crate::diagnose::{Diagnosis, Placement};
-use crate::failure::{Detail, Error, Failure, Result, Stop, catch};
+use crate::export::{self, Request};
+use crate::failure::{Detail, Error, Failure, Kind, Result, Stop, catch};
 use crate::generate::{CaseId, Pattern, SizeRange, Space};
 use crate::opencl::{Program, Session};
 use crate::source::{Recipe, assumes_finite};
 use std::collections::HashSet;
+use std::path::Path;
 use std::rc::Rc;
 use std::slice;
 
@@ -310,6 +314,25 @@ impl<'r, 'a> Evaluation<'r, 'a> {
             .diagnosis(session, work, self.runner.outcome.cases == 0)
     }
 
+    fn export(
+        &mut self,
+        session: &Session,
+        inputs: &Inputs,
+        plan: &Plan,
+        body: &mut Body,
+        request: &Request,
+    ) -> Result {
+        let test = self.runner.test;
+        let mut reproducer = reproducer(test, &plan.recipe, request)?;
+        if request.failure.kind != Kind::Build {
+            let program = self.runner.program(session, &plan.recipe)?;
+            let tally = &mut self.runner.tally;
+            DeclarativeCase::bind(test, &self.id, &program, inputs, plan, body, tally)?
+                .add_to(&mut reproducer)?;
+        }
+        export::write(Path::new(&request.folder), &reproducer)
+    }
+
     fn check_declarative(
         &mut self,
         session: &Session,
@@ -324,9 +347,17 @@ impl<'r, 'a> Evaluation<'r, 'a> {
         for (buffer, rule) in &plan.rules {
             rule.tolerance.validate(inputs.buffers[*buffer].spec.name)?;
         }
-        let placement = self.placement();
         let diagnosis = self.diagnosis(session);
         let program = self.runner.program(session, &plan.recipe)?;
+        let mut placement = self.placement();
+        // No other worker could take over from one that a misaligned buffer has killed.
+        if placement == Placement::Tight
+            && self.runner.test.settings.in_process
+            && program.may_need_alignment()
+        {
+            placement = Placement::Aligned;
+        }
+
         let CaseRunner {
             test,
             tally,
@@ -410,6 +441,9 @@ impl Runner for Evaluation<'_, '_> {
                 self.id.stream.unwrap_or_default(),
                 &mut self.runner.outcome,
             );
+        }
+        if let Purpose::Export(request) = &test.job.purpose {
+            return self.export(session, inputs, plan, body, request);
         }
         match test.function.form {
             Form::Kernel => self.check_declarative(session, inputs, plan, body),

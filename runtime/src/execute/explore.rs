@@ -40,6 +40,13 @@ pub fn execute(
     set_listed_by_assertions(environment.settings.listed);
     let test = Test::new(function, job, environment, progress);
     let mut runner = CaseRunner::new(&test);
+    if let Purpose::Export(request) = &job.purpose {
+        return match runner.run_again(&request.case) {
+            CaseEnd::Passed { .. } => Verdict::Passed.into(),
+            CaseEnd::Failed(failed) => failed.failure.into(),
+            _ => Failure::setup("its case cannot be made again").into(),
+        };
+    }
     let mut space = runner.space();
     if let Purpose::ShrinkCrash(fatal) = &job.purpose {
         if let Some(choice) = &environment.settings.case {

@@ -1,6 +1,7 @@
 //! What a worker is asked to run.
 
 use super::recording::Reference;
+use crate::export;
 use crate::failure::Kind;
 use crate::generate::{CaseChoice, CaseId, CaseWord};
 use crate::source::Mutant;
@@ -15,6 +16,8 @@ pub struct Settings {
     pub seed: u64,
     pub thorough: bool,
     pub sanitize: bool,
+    /// Whether tests run in the process that the user started, where a crash ends everything.
+    pub in_process: bool,
     /// The only cases to run, if `--case` names any.
     pub case: Option<CaseChoice>,
     /// How many wrong elements a failure lists.
@@ -43,6 +46,8 @@ pub enum Purpose {
     Record,
     /// To look for a case that kills the worker and is smaller than this one, which does.
     ShrinkCrash(CaseId),
+    /// To write a case that has failed as a C program.
+    Export(Box<export::Request>),
 }
 
 /// One run of one test.

@@ -16,6 +16,7 @@ mod launches;
 mod outcome;
 mod reach;
 mod recording;
+mod reproduce;
 mod shrink;
 mod siblings;
 mod survey;

@@ -111,7 +111,12 @@ impl<'a> Test<'a> {
         };
         Diagnosis {
             investigates: self.explains_failures(),
-            race_repeats: self.capabilities.race_repeats,
+            // Each repeat would stop at a breakpoint again.
+            race_repeats: if self.settings.in_process {
+                0
+            } else {
+                self.capabilities.race_repeats
+            },
             has_guard_pages: session.queue().has_guard_pages(),
             poisons,
             reverses_order: self.capabilities.is_forgiving && !session.allows(Kind::Race),
@@ -129,6 +134,7 @@ fn policy(job: &Job, settings: &Settings) -> Policy {
     Policy {
         cache: settings.cache.clone().map(Into::into),
         worst_case_builtins: settings.sanitize,
+        debug_info: settings.in_process,
         mutant: match &job.purpose {
             Purpose::KillMutant(mutant) => Some(mutant.clone()),
             _ => None,

@@ -42,6 +42,8 @@ pub enum Label {
     Devices,
     /// The file that registers a broken driver.
     Driver,
+    /// The folder that `--export` has written.
+    Export,
 }
 
 impl Failure {

@@ -82,6 +82,7 @@ impl Label {
             Self::Device => "device",
             Self::Devices => "devices",
             Self::Driver => "driver",
+            Self::Export => "export",
         }
     }
 }

@@ -122,13 +122,21 @@ impl Session {
         if self.context.oclgrind.is_some() && !users.contains("-cl-opt-disable") {
             options += " -cl-opt-disable";
         }
+        // Other drivers may refuse the option.
+        if self.policy.debug_info && self.queue().info.driver == "pocl" {
+            // PoCL's own cache overlooks where lines lie, unless the options differ too.
+            options += &format!(" -g -DKT_TEXT={:x}", xxh3_128(assembly.text.as_bytes()));
+        }
         Ok(format!("{options} {users}").trim_end().to_owned())
     }
 
     /// The cache's folder, if this program may be kept there.
     fn cache_for(&self, build: &Build) -> Option<&Path> {
-        // Oclgrind builds in milliseconds, and a mutant is built only once.
-        let is_worth_keeping = self.context.oclgrind.is_none() && self.policy.mutant.is_none();
+        // Oclgrind builds in milliseconds, and a mutant is built only once. A debugger needs PoCL to
+        // compile for the launch at hand.
+        let is_worth_keeping = self.context.oclgrind.is_none()
+            && self.policy.mutant.is_none()
+            && !self.policy.debug_info;
         let has_a_sound_key = build.origin.assembly.self_contained
             && matches!(build.code, Code::Text(_))
             && build.queues.len() == 1;

@@ -30,7 +30,7 @@ pub struct DeviceImage {
     region: [usize; 3],
 }
 
-fn format(pixels: &Array, kind: ImageKind) -> Result<cl_image_format> {
+pub fn image_format(pixels: &Array, kind: ImageKind) -> Result<cl_image_format> {
     let name = &pixels.layout.rust_name;
     let (scalar, image_channel_order) = match pixels.layout.builtin {
         Some((scalar, 1)) => (scalar, cl::CL_R),
@@ -104,7 +104,7 @@ impl DeviceImage {
         if !queue.info.images {
             return Err(Error::unsupported("needs images"));
         }
-        let format = format(pixels, kind)?;
+        let format = image_format(pixels, kind)?;
         let rank = pixels.shape.rank;
         let mut region = pixels.shape.reversed().sizes;
         let mut bytes = pixels.bytes();

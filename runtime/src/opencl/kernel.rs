@@ -155,12 +155,22 @@ impl Kernel {
         text
     }
 
+    /// Checks one argument, and gives the bytes to pass if it is a value.
+    pub fn value_bytes(
+        &self,
+        index: usize,
+        argument: &Argument,
+    ) -> Result<Option<Vec<u8>>, Failure> {
+        let param = &self.signature.params[index];
+        argument
+            .fit(param)
+            .map_err(|misfit| self.explain_misfit(misfit, argument, param))
+    }
+
     /// Checks one argument, and gives it to the driver unless that already holds it.
     pub(super) fn set(&self, queue: &Queue, index: usize, argument: &Argument) -> Result {
         let param = &self.signature.params[index];
-        let bytes = argument
-            .fit(param)
-            .map_err(|misfit| self.explain_misfit(misfit, argument, param))?;
+        let bytes = self.value_bytes(index, argument)?;
         let setting = match (bytes, argument.inner()) {
             (Some(bytes), _) => Setting::Bytes(bytes),
             (_, Argument::Memory(memory, view)) => {

@@ -31,7 +31,7 @@ pub use argument::Argument;
 pub use context::Context;
 pub use discover::{Discovery, discover};
 
-pub use image::ImageKind;
+pub use image::{ImageKind, image_format};
 pub use kernel::Kernel;
 pub use memory::{Memory, MemorySpec, Permission};
 pub use oclgrind::{LOG_VARIABLE, OCLGRIND_DEFAULTS};

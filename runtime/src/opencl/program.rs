@@ -3,13 +3,13 @@
 use super::compile::kernel_names;
 use super::kernel::{Kernel, Origin};
 use crate::data::Flushing;
-use crate::source::undefined_function;
+use crate::source::{casts_to_vectors, undefined_function};
 
 use super::query::{self, as_written};
 use super::queue::Queue;
 use super::refused::refused;
 use crate::failure::{Error, Failure, Kind, Result};
-use crate::signature::Signature;
+use crate::signature::{Signature, Type};
 use opencl3::kernel::Kernel as RawKernel;
 use opencl3::program::Program as RawProgram;
 use std::cell::RefCell;
@@ -98,6 +98,16 @@ impl Program {
             .detail(listing)
             .suggest(name, known)
             .hint("name the kernel with `kernel = \"..\"`; the default is the test's own name")
+    }
+
+    /// Whether a kernel may treat a buffer of scalars as one of vectors.
+    pub fn may_need_alignment(&self) -> bool {
+        let mut params = self
+            .signatures
+            .iter()
+            .flat_map(|signature| &signature.params);
+        params.any(|param| param.is_pointer() && !matches!(param.ty, Type::Builtin(_, 1)))
+            || casts_to_vectors(&self.origin.assembly.text)
     }
 
     /// The driver's binary for each device that it is built for.

@@ -22,6 +22,8 @@ pub struct Policy {
     pub cache: Option<PathBuf>,
     /// Whether the fast built-ins are made as bad as the specification allows.
     pub worst_case_builtins: bool,
+    /// Whether a debugger should be able to stop at a line of a kernel.
+    pub debug_info: bool,
     /// The edit to make to the test's kernels, under `--mutants`.
     pub mutant: Option<Mutant>,
     /// The findings that do not fail the test.

@@ -96,6 +96,17 @@ pub struct Config {
         help_heading = "kernel-test"
     )]
     pub report: Option<PathBuf>,
+    /// Write each failing case to a folder in this one, as a C program
+    #[arg(
+        long,
+        env = "KERNEL_TEST_EXPORT",
+        value_name = "DIR",
+        help_heading = "kernel-test"
+    )]
+    pub export: Option<PathBuf>,
+    /// Run the one selected test in this process, without capture or timeout, for a debugger
+    #[arg(long, env = "KERNEL_TEST_IN_PROCESS", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
+    pub in_process: bool,
     /// Store the snapshots of the selected tests
     #[arg(long, env = "KERNEL_TEST_BLESS", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
     pub bless: bool,
@@ -261,6 +272,7 @@ impl Config {
             seed: self.seed,
             thorough: self.thorough,
             sanitize: self.sanitize,
+            in_process: self.in_process,
             case: self.case.clone(),
             listed: self.max_mismatches,
             cache: self.cache().map(Into::into),

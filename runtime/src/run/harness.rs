@@ -35,14 +35,16 @@ fn run_and_report(results: &'static Results) -> Result<bool> {
             format!("shuffle seed: {seed} (repeat this order with --shuffle-seed {seed})\n"),
         );
     }
-    thread::scope(|scope| {
-        let scheduler = scope.spawn(|| schedule::run_all(results));
-        // Live output would land inside the result lines, so those wait.
-        if config.libtest.nocapture {
-            let _ = scheduler.join();
-        }
+    // Live output would land inside the result lines, so those wait.
+    if config.libtest.nocapture || config.in_process {
+        schedule::run_all(results);
         print_results(results);
-    });
+    } else {
+        thread::scope(|scope| {
+            scope.spawn(|| schedule::run_all(results));
+            print_results(results);
+        });
+    }
     let entries: Vec<TestEntry> = (0..results.suite.tests.len())
         .map(|test| results.entry(test))
         .collect();

@@ -2,6 +2,7 @@
 
 use super::death;
 use super::finished::Finished;
+use super::in_process;
 use super::pool::locked;
 use super::runner::Runner;
 use super::sites::SiteId;
@@ -49,6 +50,15 @@ impl<'a> Lease<'a> {
     }
 
     pub fn run(&mut self, mut job: Job, observer: &mut dyn Observer) -> Finished {
+        if self.runner.config.in_process && matches!(job.purpose, Purpose::Check) {
+            let started = Instant::now();
+            let outcome = in_process::run(self.runner, self.site, &job);
+            return Finished {
+                outcome,
+                busy: started.elapsed(),
+                ..Finished::default()
+            };
+        }
         let answer = match self.ask(&job, observer) {
             Ok(answer) => answer,
             Err(failure) => return failure.into(),

@@ -6,7 +6,7 @@ use super::planner;
 use super::pool::preload_drivers;
 use super::runner::Runner;
 use super::target::Target;
-use super::{harness, list_devices, scaffold};
+use super::{exports, harness, in_process, list_devices, scaffold};
 use crate::declare::{Form, functions};
 use crate::failure::{Result, refuse};
 use crate::worker;
@@ -45,6 +45,9 @@ fn run(config: Config) -> Result<bool> {
             scaffold::print(&config, file)?;
             return Ok(true);
         }
+        if let Some(folder) = &config.export {
+            exports::check_folder(folder)?;
+        }
         if config.bless && config.case.is_some() {
             refuse!("`--bless` would store only the cases of `--case`; leave out one of them");
         }
@@ -56,6 +59,9 @@ fn run(config: Config) -> Result<bool> {
     let inventory = take_inventory(&config, &wanted)?;
     let runner = Runner::new(config, inventory)?;
     let suite = planner::plan(&runner, &wanted)?;
+    if runner.config.in_process && !runner.config.libtest.list {
+        in_process::require_one_test(&suite)?;
+    }
     harness::run(runner, suite)
 }
 

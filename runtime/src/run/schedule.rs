@@ -2,6 +2,7 @@
 
 use super::dispatch::{self, Task};
 use super::expect;
+use super::exports;
 use super::finished::Finished;
 use super::lease::Lease;
 use super::pool::locked;
@@ -40,9 +41,10 @@ pub fn run_all(results: &Results) {
     let queue = Mutex::new(queue);
     let started = Instant::now();
     thread::scope(|scope| {
-        for _ in 0..threads {
+        for _ in 1..threads {
             scope.spawn(|| work(results, &queue, started));
         }
+        work(results, &queue, started);
     });
 }
 
@@ -112,6 +114,7 @@ fn run_batch(results: &Results, batch: &Batch) {
             task.instance.function(),
             &runnable.known_failures,
         );
+        exports::export(results.runner, batch.site, task, &mut finished);
         finish(results, position, finished);
     }
 }

@@ -103,7 +103,7 @@ fn read_source(Source(kind): &Source) -> Result<(Option<&Path>, String)> {
 }
 
 /// Defines are written into the text, where no value can turn into another option.
-fn define_line(name: &str, value: &str) -> Result<String> {
+pub fn define_line(name: &str, value: &str) -> Result<String> {
     let is_word = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let line = format!("#define {name} {value}\n");
     // An open comment or a last backslash in the value would swallow the line after it.

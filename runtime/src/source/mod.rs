@@ -28,7 +28,7 @@ mod type_names;
 mod usage;
 mod worst_case;
 
-pub use assemble::assemble;
+pub use assemble::{assemble, define_line};
 pub use assembly::Assembly;
 pub use branches::{MarkBranches, liveness_probe};
 pub use build_log::rewrite_log;

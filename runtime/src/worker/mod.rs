@@ -12,6 +12,6 @@ mod protocol;
 mod trace;
 
 pub use child::serve;
-pub use process::{Answer, Death, Observer, Worker};
+pub use process::{Answer, Death, Observer, Worker, worker_variables};
 pub use protocol::{FLAG, Reply, Request};
 pub use trace::Trace;

@@ -8,6 +8,7 @@ use crate::files::unique;
 use crate::opencl::{LOG_VARIABLE, OCLGRIND_DEFAULTS};
 use crate::progress::Step;
 use crate::sys::{Exit, exit_of};
+use std::ffi::OsString;
 use std::io::{self, PipeReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -27,7 +28,8 @@ const GATHER_TIME: Duration = Duration::from_micros(500);
 
 /// These variables are set for every worker, unless the user has set them.
 const DEFAULTS: [(&str, &str); 1] = [
-    // PoCL would otherwise compile a kernel again for every work-group size.
+    // PoCL would otherwise compile a kernel again for every work-group size. A debugger then shows
+    // wrong variables, so `--in-process` leaves it unset.
     ("POCL_WORK_GROUP_SPECIALIZATION", "0"),
 ];
 
@@ -55,6 +57,24 @@ pub trait Observer {
 
 impl Observer for () {}
 
+/// The variables that a process needs to run tests, with those of its device last. The first is the
+/// path of Oclgrind's log.
+pub fn worker_variables(of_device: &[(String, String)]) -> Vec<(&str, OsString)> {
+    let log = env::temp_dir().join(format!("kernel-test-{:016x}.log", unique()));
+    let mut variables = vec![(LOG_VARIABLE, log.into())];
+    for (name, value) in OCLGRIND_DEFAULTS {
+        if env::var_os(name).is_none() {
+            variables.push((name, value.into()));
+        }
+    }
+    variables.extend(
+        of_device
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.into())),
+    );
+    variables
+}
+
 pub struct Worker {
     child: Child,
     /// Everything that the worker writes, in pieces of any length.
@@ -68,18 +88,17 @@ pub struct Worker {
 
 impl Worker {
     pub fn spawn(variables: &[(String, String)]) -> io::Result<Self> {
-        let oclgrind_log = env::temp_dir().join(format!("kernel-test-{:016x}.log", unique()));
+        let variables = worker_variables(variables);
+        let oclgrind_log = PathBuf::from(&variables[0].1);
         let (reader, writer) = io::pipe()?;
         let child = Command::new(env::current_exe()?)
             .arg(FLAG)
             .envs(
                 DEFAULTS
                     .into_iter()
-                    .chain(OCLGRIND_DEFAULTS)
                     .filter(|(name, _)| env::var_os(name).is_none()),
             )
-            .envs(variables.iter().cloned())
-            .env(LOG_VARIABLE, &oclgrind_log)
+            .envs(variables)
             .stdin(Stdio::piped())
             .stdout(writer.try_clone()?)
             .stderr(writer)

@@ -1,5 +1,6 @@
 //! One case of a test with a `source`: its launches, and how a run of them is judged.
 
+mod export;
 mod idle_kernel;
 mod kept;
 mod values;

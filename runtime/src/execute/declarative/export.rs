@@ -1,0 +1,125 @@
+//! A case's buffers and launches, as an export needs them.
+
+use super::DeclarativeCase;
+use crate::data::Flushing;
+use crate::declare::Role;
+use crate::diagnose::{Conditions, Placement};
+use crate::execute::bind::{Binding, BoundLaunch};
+use crate::execute::expected::Expected;
+use crate::execute::recording::{Reference, fingerprint};
+use crate::export::{ExportedArgument, ExportedLaunch, ExportedMemory, Intervals, Reproducer};
+use crate::failure::Result;
+use crate::opencl::{Argument, image_format};
+
+impl DeclarativeCase<'_, '_> {
+    /// Launches nothing but a reference kernel, so it also serves a case that crashes or hangs.
+    pub fn add_to(&mut self, reproducer: &mut Reproducer) -> Result {
+        for launch in &self.launches {
+            reproducer.launches.push(self.exported_launch(launch)?);
+        }
+        for buffer in &self.inputs.buffers {
+            let format = buffer
+                .spec
+                .image
+                .map(|(_, kind)| image_format(&buffer.initial, kind))
+                .transpose()?;
+            reproducer.memories.push(ExportedMemory {
+                name: buffer.spec.name,
+                contents: buffer.initial.clone(),
+                is_poisoned: buffer.poisoned,
+                is_input: buffer.spec.role == Role::Input,
+                image_format: format
+                    .map(|format| [format.image_channel_order, format.image_channel_data_type]),
+                intervals: None,
+            });
+        }
+        if self
+            .inputs
+            .buffers
+            .iter()
+            .any(|buffer| buffer.spec.role == Role::Asserted)
+        {
+            reproducer
+                .limitations
+                .push("this program cannot run the test's assertions, so it compares no result");
+            return Ok(());
+        }
+        let Some(expected) = self.expected_for_export() else {
+            reproducer.limitations.push("the test's reference gives nothing for this case, so this program cannot compare results");
+            return Ok(());
+        };
+        for &(buffer, ref rule) in &self.plan.rules {
+            let like = &self.inputs.buffers[buffer].initial;
+            let progress = || self.session.progress.repeating();
+            let intervals = Intervals::new(
+                like,
+                expected.of(buffer),
+                expected.left_alone(buffer),
+                rule,
+                self.flushing,
+                &progress,
+            );
+            reproducer.memories[buffer].intervals = Some(intervals);
+        }
+        Ok(())
+    }
+
+    fn expected_for_export(&mut self) -> Option<Expected> {
+        let recording = match &self.test.job.reference {
+            Reference::Snapshot(_, recording) => recording,
+            Reference::Devices(others) => &others.first()?.1,
+            Reference::Unrecorded => return None,
+            Reference::Body | Reference::Kernel => {
+                let mut expected = self.compute_expected(Placement::Aligned, None).ok()?;
+                let conditions = Conditions::first(Placement::Aligned);
+                let (inputs, plan) = (self.inputs, self.plan);
+                let mut compute = |poison| {
+                    self.run_reference(conditions.with_poison(poison), Flushing::NONE, None)
+                };
+                expected.confirm(inputs, plan, &mut compute).ok()?;
+                return Some(expected);
+            }
+        };
+        let mut results = vec![None; self.inputs.buffers.len()];
+        for &(buffer, _) in &self.plan.rules {
+            let like = &self.inputs.buffers[buffer].initial;
+            results[buffer] =
+                Some(recording.find(self.id, fingerprint(self.inputs), self.name(buffer), like)?);
+        }
+        Some(Expected::new(results))
+    }
+
+    fn exported_launch(&self, launch: &BoundLaunch) -> Result<ExportedLaunch> {
+        let signature = &launch.kernel.signature;
+        let mut arguments = Vec::new();
+        for (index, binding) in launch.bindings.iter().enumerate() {
+            arguments.push(match binding {
+                Binding::Buffer(buffer, view) => {
+                    let size = self.inputs.buffers[*buffer].initial.layout.size;
+                    ExportedArgument::Memory(
+                        *buffer,
+                        view.as_ref().map(|view| {
+                            view.start.saturating_mul(size)..view.end.saturating_mul(size)
+                        }),
+                    )
+                }
+                Binding::Value(argument) => match (
+                    launch.kernel.value_bytes(index, argument)?,
+                    argument.inner(),
+                ) {
+                    (Some(bytes), _) => ExportedArgument::Value(bytes),
+                    (_, Argument::Local(layout, len)) => {
+                        ExportedArgument::Local((len * layout.size).max(1))
+                    }
+                    (_, Argument::Sampler(sampler)) => ExportedArgument::Sampler(*sampler),
+                    _ => ExportedArgument::Null,
+                },
+            });
+        }
+        Ok(ExportedLaunch {
+            kernel: signature.name.clone(),
+            grid: launch.geometry.grid(signature.required_group)?,
+            arguments,
+        })
+    }
+}

@@ -1,0 +1,453 @@
+/*
+ * One failing case of a kernel test, as a C99 program that needs only OpenCL.
+ *
+ *     cc main.c -lOpenCL && ./a.out [DEVICE]
+ *
+ * Run it in this folder. DEVICE is a number from the list that it prints, or a part of a name.
+ * It exits with 1 if the kernel is wrong, with 0 if it finds nothing wrong, and with 2 if it cannot run.
+ * The program is prelude.cl, which holds the test's defines, followed by kernel.cl.
+ */
+#define _CRT_SECURE_NO_WARNINGS
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#define CL_TARGET_OPENCL_VERSION 120
+#ifdef __APPLE__
+#include <OpenCL/cl.h>
+#else
+#include <CL/cl.h>
+#endif
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* One scalar inside an element. Only those that the test compares are listed. */
+typedef struct {
+    const char *path; /* Such as ".x". */
+    size_t offset, size;
+    enum { SIGNED, UNSIGNED, FLOAT, FLOAT_BITS } type;
+} Field;
+
+/* A buffer or an image. Its files hold raw elements. */
+typedef struct {
+    const char *name;
+    enum { INPUT, SCRATCH, RESULT, UNORDERED_RESULT } role;
+    size_t element_size, count;
+    /* Without this file, the buffer is filled with one element of `poisons` in each round. */
+    const char *initial, *poisons;
+    /* A scalar is right from `lowest` to `highest`. Where lowest is the greater, it must be left alone. */
+    const char *expected, *lowest, *highest;
+    const Field *fields;
+    size_t field_count;
+    /* These are zero for a buffer. */
+    cl_mem_object_type image_type;
+    cl_image_format format;
+    size_t region[3];
+} Memory;
+
+typedef struct {
+    enum { VALUE, MEMORY, VIEW, LOCAL, SAMPLER, NULL_POINTER } kind;
+    const char *bytes; /* Of a value. */
+    size_t size;       /* The bytes of a value, a view or local memory. */
+    size_t memory;     /* A position in `memories`. */
+    size_t origin;     /* The first byte of a view. */
+    cl_bool normalized;
+    cl_addressing_mode addressing;
+    cl_filter_mode filter;
+} Argument;
+
+typedef struct {
+    const char *kernel;
+    cl_uint rank;
+    size_t offset[3], global[3], local[3]; /* A local size of zero leaves it to the driver. */
+    const Argument *arguments;
+    cl_uint argument_count;
+} Launch;
+
+typedef struct {
+    const char *test, *failure, *device;
+    /* What the test checks and this program cannot, if that matters here. */
+    const char *limitation;
+    enum { SOURCE, BINARY, SPIRV } form;
+    const char *program, *options;
+    int rounds; /* How many different poisons there are. */
+    int varies; /* Whether the result differed between launches, so that it is worth many. */
+    const Memory *memories;
+    size_t memory_count;
+    const Launch *launches;
+    size_t launch_count;
+} Case;
+
+/* THE CASE */
+static const Case the_case = {0};
+/* END OF THE CASE */
+
+/* Each buffer lies between two zones of this many known bytes, which show a stray write. */
+#define ZONE ((size_t)1 << 16)
+#define ZONE_BYTE 0x41
+#define LISTED 10
+#define REPEATS 100
+#define MOST_DEVICES 64
+
+/* A Memory on the device. */
+typedef struct {
+    cl_mem whole, handle;
+    unsigned char *before;
+} Allocation;
+
+static cl_context context;
+static cl_command_queue queue;
+
+static void give_up(const char *problem, const char *subject)
+{
+    printf("%s %s\n", problem, subject);
+    exit(2);
+}
+
+static void check(cl_int status, const char *action)
+{
+    if (status == CL_SUCCESS) return;
+    printf("OpenCL error %d: ", (int)status);
+    give_up("cannot", action);
+}
+
+static void *allocate(size_t size)
+{
+    void *memory = calloc(size + 1, 1);
+    if (!memory) give_up("out of", "memory");
+    return memory;
+}
+
+/* The contents of a file, with a zero byte after them. */
+static unsigned char *read_file(const char *path, size_t *size)
+{
+    FILE *file = fopen(path, "rb");
+    if (!file) give_up("run this in the exported folder: cannot open", path);
+    fseek(file, 0, SEEK_END);
+    *size = (size_t)ftell(file);
+    rewind(file);
+    unsigned char *contents = allocate(*size);
+    if (fread(contents, 1, *size, file) != *size) give_up("cannot read", path);
+    fclose(file);
+    return contents;
+}
+
+static unsigned char *read_elements(const Memory *memory, const char *path)
+{
+    size_t size;
+    unsigned char *elements = read_file(path, &size);
+    if (size != memory->count * memory->element_size) give_up("this file has the wrong size:", path);
+    return elements;
+}
+
+/* Lists the devices, and returns the wanted one, or else the one that the test failed on, or else the first. */
+static cl_device_id choose_device(const char *wanted)
+{
+    cl_platform_id platforms[MOST_DEVICES];
+    cl_device_id devices[MOST_DEVICES];
+    cl_uint platform_count = 0;
+    int count = 0, chosen = -1;
+    check(clGetPlatformIDs(MOST_DEVICES, platforms, &platform_count), "find an OpenCL driver");
+    for (cl_uint p = 0; p < platform_count && p < MOST_DEVICES; p++) {
+        cl_uint found = 0;
+        char platform[1024] = "", name[1024] = "", number[16];
+        clGetPlatformInfo(platforms[p], CL_PLATFORM_NAME, sizeof platform, platform, NULL);
+        clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, (cl_uint)(MOST_DEVICES - count), devices + count, &found);
+        for (; found > 0 && count < MOST_DEVICES; found--, count++) {
+            clGetDeviceInfo(devices[count], CL_DEVICE_NAME, sizeof name, name, NULL);
+            printf("device %d: %s (%s)\n", count, name, platform);
+            snprintf(number, sizeof number, "%d", count);
+            int matches = strstr(name, the_case.device) != NULL;
+            if (wanted && strspn(wanted, "0123456789") == strlen(wanted)) matches = strcmp(wanted, number) == 0;
+            else if (wanted) matches = strstr(name, wanted) || strstr(platform, wanted);
+            if (matches && chosen < 0) chosen = count;
+        }
+    }
+    if (count == 0 || (wanted && chosen < 0)) give_up("there is no device", wanted ? wanted : "at all");
+    if (chosen < 0) chosen = 0;
+    printf("using device %d\n", chosen);
+    return devices[chosen];
+}
+
+static cl_program build(cl_device_id device)
+{
+    cl_int status = CL_INVALID_VALUE;
+    cl_program program = NULL;
+    size_t sizes[2];
+    const unsigned char *parts[2] = {read_file("prelude.cl", &sizes[0]), read_file(the_case.program, &sizes[1])};
+    if (the_case.form == SOURCE) program = clCreateProgramWithSource(context, 2, (const char **)parts, NULL, &status);
+    if (the_case.form == BINARY) program = clCreateProgramWithBinary(context, 1, &device, &sizes[1], &parts[1], NULL, &status);
+#if CL_TARGET_OPENCL_VERSION >= 210
+    if (the_case.form == SPIRV) program = clCreateProgramWithIL(context, parts[1], sizes[1], &status);
+#endif
+    check(status, "create the program");
+    if (clBuildProgram(program, 1, &device, the_case.options, NULL, NULL) == CL_SUCCESS) return program;
+    size_t size = 0;
+    clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = allocate(size);
+    clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    printf("the program does not build:\n%s\n", log);
+    exit(1);
+}
+
+static cl_mem sub_buffer(cl_mem whole, size_t origin, size_t size)
+{
+    cl_int status;
+    cl_buffer_region region = {ZONE + origin, size ? size : 1};
+    cl_mem part = clCreateSubBuffer(whole, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
+    check(status, "create a sub-buffer");
+    return part;
+}
+
+static cl_mem create_image(const Memory *memory, unsigned char *pixels)
+{
+    cl_int status;
+    cl_mem_flags flags = CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR;
+    cl_image_desc description;
+    memset(&description, 0, sizeof description);
+    description.image_type = memory->image_type;
+    description.image_width = memory->region[0];
+    description.image_height = memory->region[1];
+    description.image_depth = memory->region[2];
+    if (memory->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER) {
+        description.buffer = clCreateBuffer(context, flags, memory->region[0] * memory->element_size, pixels, &status);
+        check(status, "create an image's buffer");
+        flags = CL_MEM_READ_WRITE;
+        pixels = NULL;
+    }
+    cl_mem image = clCreateImage(context, flags, &memory->format, &description, pixels, &status);
+    check(status, "create an image");
+    return image;
+}
+
+static Allocation create(const Memory *memory, int round)
+{
+    size_t size = memory->count * memory->element_size;
+    Allocation allocation = {NULL, NULL, NULL};
+    unsigned char *whole = allocate(size + 2 * ZONE);
+    memset(whole, ZONE_BYTE, size + 2 * ZONE);
+    allocation.before = memory->initial ? read_elements(memory, memory->initial) : allocate(size);
+    for (size_t at = 0; !memory->initial && at < size; at += memory->element_size)
+        memcpy(allocation.before + at, memory->poisons + (size_t)round * memory->element_size, memory->element_size);
+    memcpy(whole + ZONE, allocation.before, size);
+    if (memory->image_type) {
+        allocation.handle = create_image(memory, whole + ZONE);
+    } else {
+        cl_int status;
+        allocation.whole = clCreateBuffer(context, CL_MEM_READ_WRITE, size + 2 * ZONE, NULL, &status);
+        check(status, "create a buffer");
+        allocation.handle = sub_buffer(allocation.whole, 0, size);
+        /* The zones go through the queue, or NVIDIA's driver never shows them to a kernel. */
+        check(clEnqueueWriteBuffer(queue, allocation.whole, CL_TRUE, 0, size + 2 * ZONE, whole, 0, NULL, NULL), "write a buffer");
+        check(clFinish(queue), "write a buffer");
+    }
+    free(whole);
+    return allocation;
+}
+
+static void set_argument(cl_kernel kernel, cl_uint index, const Argument *argument, const Allocation *allocations)
+{
+    cl_int status = CL_SUCCESS;
+    cl_mem handle = NULL;
+    if (argument->kind == MEMORY) handle = allocations[argument->memory].handle;
+    if (argument->kind == VIEW) handle = sub_buffer(allocations[argument->memory].whole, argument->origin, argument->size);
+    if (argument->kind == VALUE || argument->kind == LOCAL) {
+        status = clSetKernelArg(kernel, index, argument->size, argument->bytes);
+    } else if (argument->kind == SAMPLER) {
+        cl_sampler sampler = clCreateSampler(context, argument->normalized, argument->addressing, argument->filter, &status);
+        check(status, "create a sampler");
+        status = clSetKernelArg(kernel, index, sizeof sampler, &sampler);
+    } else {
+        status = clSetKernelArg(kernel, index, sizeof handle, &handle);
+    }
+    check(status, "set an argument");
+}
+
+static void run(cl_program program, const Launch *launch, const Allocation *allocations)
+{
+    cl_int status;
+    cl_kernel kernel = clCreateKernel(program, launch->kernel, &status);
+    check(status, "create the kernel");
+    for (cl_uint index = 0; index < launch->argument_count; index++)
+        set_argument(kernel, index, &launch->arguments[index], allocations);
+    if (launch->global[0] * launch->global[1] * launch->global[2] == 0) return;
+    const size_t *local = launch->local[0] ? launch->local : NULL;
+    fflush(stdout);
+    check(clEnqueueNDRangeKernel(queue, kernel, launch->rank, launch->offset, launch->global, local, 0, NULL, NULL), "launch the kernel");
+    check(clFinish(queue), "finish the kernel");
+}
+
+/* Leaves something other than zeros in local memory, as an earlier kernel may have. */
+static void stain_local_memory(void)
+{
+    static cl_kernel kernel;
+    const char *text = "__kernel void stain(volatile __local float *t) { for (int i = 0; i < 4096; i++) t[i] = 3.3f; }";
+    size_t global = 256, local = 1;
+    if (!kernel) {
+        cl_program program = clCreateProgramWithSource(context, 1, &text, NULL, NULL);
+        clBuildProgram(program, 0, NULL, "", NULL, NULL);
+        kernel = clCreateKernel(program, "stain", NULL);
+        clSetKernelArg(kernel, 0, 4096 * sizeof(cl_float), NULL);
+    }
+    clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, &local, 0, NULL, NULL);
+}
+
+static uint64_t bits_of(const Field *field, const unsigned char *element)
+{
+    union { uint8_t u8; uint16_t u16; uint32_t u32; uint64_t u64; } bits = {0};
+    memcpy(&bits, element + field->offset, field->size);
+    return field->size == 1 ? bits.u8 : field->size == 2 ? bits.u16 : field->size == 4 ? bits.u32 : bits.u64;
+}
+
+static uint64_t sign_of(const Field *field) { return (uint64_t)1 << (8 * field->size - 1); }
+
+/* A number that grows with the scalar's value. */
+static uint64_t rank_of(const Field *field, const unsigned char *element)
+{
+    uint64_t bits = bits_of(field, element), sign = sign_of(field);
+    if (field->type == UNSIGNED) return bits;
+    return field->type != SIGNED && (bits & sign) ? ~bits & (sign - 1) : bits ^ sign;
+}
+
+static int is_nan(const Field *field, const unsigned char *element)
+{
+    uint64_t infinity = field->size == 2 ? 0x7c00 : field->size == 4 ? 0x7f800000 : (uint64_t)0x7ff << 52;
+    return field->type == FLOAT && (bits_of(field, element) & (sign_of(field) - 1)) > infinity;
+}
+
+static void print_scalar(const Field *field, const unsigned char *element)
+{
+    uint64_t bits = bits_of(field, element), sign = sign_of(field);
+    if (field->type == UNSIGNED || (field->type == SIGNED && !(bits & sign))) {
+        printf("%llu", (unsigned long long)bits);
+    } else if (field->type == SIGNED) {
+        printf("-%llu", (unsigned long long)(~bits & (sign - 1)) + 1);
+    } else if (field->size == 8) {
+        double value;
+        memcpy(&value, &bits, sizeof value);
+        printf("%.17g", value);
+    } else {
+        /* A half's bits, moved into a float, are too small by a factor of 2^112 unless they are not finite. */
+        uint32_t single = (uint32_t)(field->size == 4 ? bits : (bits & sign) << 16 | (bits & (sign - 1)) << 13);
+        if (field->size == 2 && (bits & 0x7c00) == 0x7c00) single |= 0x7f800000;
+        float value;
+        memcpy(&value, &single, sizeof value);
+        printf("%.9g", field->size == 2 ? value * 0x1p112 : value);
+    }
+}
+
+static size_t sorted_size;
+static int compare_bytes(const void *a, const void *b) { return memcmp(a, b, sorted_size); }
+
+/* Sorts elements by the bytes of their fields, so that equal collections become equal arrays. */
+static void sort(const Memory *memory, unsigned char *elements)
+{
+    unsigned char *plain = allocate(memory->element_size);
+    for (size_t index = 0; index < memory->count; index++) {
+        unsigned char *element = elements + index * memory->element_size;
+        memset(plain, 0, memory->element_size);
+        for (const Field *field = memory->fields; field < memory->fields + memory->field_count; field++) {
+            if (is_nan(field, element)) memset(plain + field->offset, 0xff, field->size);
+            else if (field->type != FLOAT || bits_of(field, element) != sign_of(field))
+                memcpy(plain + field->offset, element + field->offset, field->size);
+        }
+        memcpy(element, plain, memory->element_size);
+    }
+    free(plain);
+    sorted_size = memory->element_size;
+    qsort(elements, memory->count, memory->element_size, compare_bytes);
+}
+
+/* Prints the first wrong scalars of a result, and returns how many there are. */
+static size_t compare(const Memory *memory, const unsigned char *before, unsigned char *got)
+{
+    unsigned char *expected = read_elements(memory, memory->expected);
+    unsigned char *lowest = read_elements(memory, memory->lowest), *highest = read_elements(memory, memory->highest);
+    size_t size = memory->count * memory->element_size, wrong = 0;
+    const Field *end = memory->fields + memory->field_count;
+    for (size_t at = 0; at < size; at += memory->element_size) {
+        for (const Field *field = memory->fields; field < end; field++) {
+            if (rank_of(field, lowest + at) <= rank_of(field, highest + at)) continue;
+            memcpy(expected + at + field->offset, before + at + field->offset, field->size);
+            memcpy(lowest + at + field->offset, before + at + field->offset, field->size);
+            memcpy(highest + at + field->offset, before + at + field->offset, field->size);
+        }
+    }
+    if (memory->role == UNORDERED_RESULT) {
+        sort(memory, got);
+        sort(memory, expected);
+        memcpy(lowest, expected, size);
+        memcpy(highest, expected, size);
+    }
+    for (size_t at = 0; at < size; at += memory->element_size) {
+        for (const Field *field = memory->fields; field < end; field++) {
+            uint64_t rank = rank_of(field, got + at);
+            if (rank >= rank_of(field, lowest + at) && rank <= rank_of(field, highest + at)) continue;
+            if ((is_nan(field, got + at) && is_nan(field, expected + at)) || ++wrong > LISTED) continue;
+            printf("%s[%llu]%s: expected ", memory->name, (unsigned long long)(at / memory->element_size), field->path);
+            print_scalar(field, expected + at);
+            printf(", got ");
+            print_scalar(field, got + at);
+            puts(!memory->initial && bits_of(field, got + at) == bits_of(field, before + at) ? " (the poison that it started with)" : "");
+        }
+    }
+    if (wrong) printf("wrong places in %s%s: %llu\n", memory->name, memory->role == UNORDERED_RESULT ? ", once sorted" : "", (unsigned long long)wrong);
+    free(expected);
+    free(lowest);
+    free(highest);
+    return wrong;
+}
+
+/* Reads a Memory back, says what is wrong with it, and returns whether anything is. */
+static int is_wrong(const Memory *memory, const Allocation *allocation)
+{
+    size_t size = memory->count * memory->element_size;
+    unsigned char *whole = allocate(size + 2 * ZONE);
+    int wrong = 0;
+    if (memory->image_type)
+        check(clEnqueueReadImage(queue, allocation->handle, CL_TRUE, (size_t[3]){0}, memory->region, 0, 0, whole + ZONE, 0, NULL, NULL), "read an image");
+    else
+        check(clEnqueueReadBuffer(queue, allocation->whole, CL_TRUE, 0, size + 2 * ZONE, whole, 0, NULL, NULL), "read a buffer");
+    for (size_t at = 0; !memory->image_type && !wrong && at < ZONE; at++) {
+        wrong = whole[ZONE + size + at] != ZONE_BYTE || whole[ZONE - 1 - at] != ZONE_BYTE;
+        long long beyond = (long long)(at / memory->element_size);
+        long long index = whole[ZONE + size + at] != ZONE_BYTE ? (long long)memory->count + beyond : -1 - beyond;
+        if (wrong) printf("%s has length %llu and was written at index %lld\n", memory->name, (unsigned long long)memory->count, index);
+    }
+    if (memory->role == INPUT && memcmp(whole + ZONE, allocation->before, size) != 0) {
+        printf("the input %s was changed\n", memory->name);
+        wrong = 1;
+    }
+    if (memory->role >= RESULT && compare(memory, allocation->before, whole + ZONE) > 0) wrong = 1;
+    free(whole);
+    return wrong;
+}
+
+int main(int argc, char **argv)
+{
+    printf("%s failed with: %s\n", the_case.test, the_case.failure);
+    if (the_case.limitation) printf("note: %s\n", the_case.limitation);
+    cl_int status;
+    cl_device_id device = choose_device(argc > 1 ? argv[1] : NULL);
+    context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
+    check(status, "create a context");
+    queue = clCreateCommandQueue(context, device, 0, &status);
+    check(status, "create a queue");
+    cl_program program = build(device);
+    Allocation *allocations = allocate(the_case.memory_count * sizeof *allocations);
+    int wrong = 0;
+    /* Outputs start with other contents in each round, which shows a kernel that reads them first. */
+    for (int round = 0; round < the_case.rounds * (the_case.varies ? REPEATS : 1) && !wrong; round++) {
+        if (round > 0 && the_case.varies) stain_local_memory();
+        for (size_t m = 0; m < the_case.memory_count; m++) allocations[m] = create(&the_case.memories[m], round % the_case.rounds);
+        for (size_t l = 0; l < the_case.launch_count; l++) run(program, &the_case.launches[l], allocations);
+        for (size_t m = 0; m < the_case.memory_count; m++) {
+            wrong |= is_wrong(&the_case.memories[m], &allocations[m]);
+            free(allocations[m].before);
+            clReleaseMemObject(allocations[m].handle);
+            if (allocations[m].whole) clReleaseMemObject(allocations[m].whole);
+        }
+    }
+    free(allocations);
+    puts(wrong ? "FAILED" : the_case.limitation ? "nothing that this program checks is wrong" : "passed");
+    return wrong;
+}

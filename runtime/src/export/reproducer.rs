@@ -1,0 +1,120 @@
+//! All that the C program needs to run one case and to judge it.
+
+use super::intervals::Intervals;
+use crate::data::{Array, Sampler};
+use crate::failure::{Access, Failure, Headline, Hint, Kind};
+use crate::generate::CaseId;
+use crate::geometry::Grid;
+use crate::source::Edition;
+use serde::{Deserialize, Serialize};
+use std::ffi::OsString;
+use std::ops::Range;
+use std::rc::Rc;
+
+/// What the runner asks a worker to export.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub case: CaseId,
+    pub failure: Failure,
+    /// The folder of this one test.
+    pub folder: OsString,
+}
+
+impl Request {
+    /// The build in which the failure showed.
+    pub fn edition(&self) -> Edition {
+        if self.failure.hints.contains(&Hint::OtherOrder) {
+            Edition::Reversed
+        } else if self.failure.hints.contains(&Hint::NarrowProducts) {
+            Edition::Narrowed
+        } else {
+            Edition::AsWritten
+        }
+    }
+
+    /// Why the program may not show the failure, if it may not.
+    pub fn limitation(&self) -> Option<&'static str> {
+        if let Headline::OutOfBounds {
+            access: Access::Read | Access::Unknown,
+            ..
+        } = self.failure.headline
+        {
+            return Some(
+                "this program cannot see a read outside a buffer, which takes guard pages or Oclgrind",
+            );
+        }
+        if self.edition() == Edition::Reversed {
+            return Some(
+                "the failure needs another order of work-items; prelude.cl gives that on a CPU, and cannot on a GPU",
+            );
+        }
+        match self.failure.kind {
+            Kind::Race | Kind::Divergence | Kind::Uninitialised | Kind::Sanitizer => Some(
+                "this program cannot see what Oclgrind found; run it as `oclgrind --data-races --uninitialized ./a.out`",
+            ),
+            Kind::Crash | Kind::Timeout => Some(
+                "this program cannot contain a crash or a hang, and may not meet one, since its buffers lie elsewhere",
+            ),
+            _ if self.failure.hints.contains(&Hint::LikelyRace) => Some(
+                "the result differs between launches, so this program cannot show the failure every time",
+            ),
+            _ => None,
+        }
+    }
+}
+
+/// The program that is built.
+pub enum Code {
+    /// `prelude` holds the defines and our edits, so that `kernel` is only the user's.
+    Text {
+        prelude: String,
+        kernel: String,
+    },
+    Binary(Vec<u8>),
+    Spirv(Vec<u8>),
+}
+
+pub struct Reproducer {
+    pub test: String,
+    /// The first line of the failure.
+    pub failure: String,
+    /// The name of the device that it failed on.
+    pub device: String,
+    /// Whether the result may differ between identical launches.
+    pub varies: bool,
+    /// What the test checks and the program cannot.
+    pub limitations: Vec<&'static str>,
+    pub code: Code,
+    pub options: String,
+    pub memories: Vec<ExportedMemory>,
+    pub launches: Vec<ExportedLaunch>,
+}
+
+/// A buffer or an image.
+pub struct ExportedMemory {
+    pub name: &'static str,
+    pub contents: Rc<Array>,
+    /// Whether it starts as poison, and `contents` gives only its type and shape.
+    pub is_poisoned: bool,
+    pub is_input: bool,
+    /// OpenCL's numbers for the channel order and type of an image.
+    pub image_format: Option<[u32; 2]>,
+    /// It is absent unless this is a result that can be judged.
+    pub intervals: Option<Intervals>,
+}
+
+pub struct ExportedLaunch {
+    pub kernel: String,
+    pub grid: Grid,
+    pub arguments: Vec<ExportedArgument>,
+}
+
+pub enum ExportedArgument {
+    Value(Vec<u8>),
+    /// The memory at this position, or these bytes of it.
+    Memory(usize, Option<Range<usize>>),
+    /// This many bytes of local memory.
+    Local(usize),
+    Sampler(Sampler),
+    Null,
+}

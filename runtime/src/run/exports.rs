@@ -1,0 +1,63 @@
+//! `--export`: asking a worker to write a failed test's case as a C program.
+
+use super::dispatch::{self, Task};
+use super::finished::Finished;
+use super::lease::Lease;
+use super::runner::Runner;
+use super::sites::SiteId;
+use crate::declare::Form;
+use crate::execute::{Purpose, Verdict};
+use crate::export::Request;
+use crate::failure::{Kind, Label, Result, refuse};
+use crate::files::{file_name, write_whole};
+use std::fs;
+use std::path::Path;
+
+/// Fails before any test has run if the folder cannot be written.
+pub fn check_folder(folder: &Path) -> Result {
+    let probe = folder.join(format!(".{}.probe", std::process::id()));
+    if let Err(error) = write_whole(&probe, &[]).and_then(|()| fs::remove_file(&probe)) {
+        refuse!("cannot export to {}: {error}", folder.display());
+    }
+    Ok(())
+}
+
+/// Adds the folder of the export to the test's failure, or else the reason why there is none.
+pub fn export(runner: &Runner, site: SiteId, task: &Task, finished: &mut Finished) {
+    let (Some(parent), Verdict::Failed(failure)) =
+        (&runner.config.export, &mut finished.outcome.verdict)
+    else {
+        return;
+    };
+    let is_about_a_kernel = failure.kind == Kind::Build || !failure.is_mistake_in_test();
+    let (Some(case), Form::Kernel, true) = (
+        &finished.outcome.failed_case,
+        task.instance.function().form,
+        is_about_a_kernel,
+    ) else {
+        finished.outcome.warnings.push(format!(
+            "{} is not exported: that takes a test with a `source` whose kernel fails in some case",
+            task.name
+        ));
+        return;
+    };
+    let folder = parent.join(file_name(&format!(
+        "{}::{}",
+        runner.config.target.crate_name, task.name
+    )));
+    let request = Request {
+        case: case.clone(),
+        failure: (**failure).clone(),
+        folder: folder.clone().into(),
+    };
+    let task = Task {
+        purpose: Purpose::Export(Box::new(request)),
+        timeout: task.timeout.max(runner.config.timeout(None)),
+        ..*task
+    };
+    let line = match dispatch::run(&mut Lease::new(runner, site), &task, &mut ()).failure() {
+        None => folder.display().to_string(),
+        Some(failure) => format!("none: {}", failure.headline),
+    };
+    failure.facts.push((Label::Export, line));
+}
