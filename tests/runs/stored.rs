@@ -16,6 +16,17 @@ fn a_seed_gives_the_data_that_it_always_has() {
 }
 
 #[test]
+fn a_word_gives_the_data_that_it_always_has() {
+    let stored = read("tests/stored/words-1.txt");
+    assert_eq!(stored.lines().count(), 14);
+    for (word, data) in stored.lines().map(|line| line.split_once(' ').unwrap()) {
+        suite(PROJECT, &format!("shows_data --nocapture --case {word}"))
+            .passes()
+            .says(&format!("\n{data}\n"));
+    }
+}
+
+#[test]
 fn a_report_of_version_1_is_kept_whole() {
     let folder = TempDir::new().unwrap();
     fs::write(
