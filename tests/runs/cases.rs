@@ -140,7 +140,7 @@ fn gdb_stops_in_the_body_and_at_a_line_of_the_kernel_on_pocl() {
         "run",
         "print n",
         "continue",
-        "print i[0][0][0]",
+        "print i",
         "continue",
     ] {
         gdb.args(["-ex", command]);
