@@ -51,7 +51,7 @@ fn a_renamed_dependency_works_in_a_member_of_a_2021_workspace() {
     package.write(
         "member/tests/two-words.rs",
         format!(
-            "#![deny(warnings)]\n{}{hostile}",
+            "#![deny(warnings)]\n#![forbid(unsafe_code)]\n{}{hostile}",
             read("book/tutorial/tests/blas.rs").replace("kernel_test::", "kt::")
         ),
     );

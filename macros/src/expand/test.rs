@@ -10,7 +10,9 @@ use syn::{Generics, ItemFn};
 
 pub fn test(test: &Test, function: &ItemFn) -> TokenStream {
     let expander = Expander::new(test);
-    let private = &expander.private;
+    let Expander {
+        private, public, ..
+    } = &expander;
     let plain = fallback::plain_function(function);
     let cfgs: Vec<_> = attrs_named(function, "cfg").collect();
     let functions = functions(&expander, &plain.sig.generics);
@@ -36,7 +38,11 @@ pub fn test(test: &Test, function: &ItemFn) -> TokenStream {
 
             #functions
 
-            #private::inventory::submit! { #record }
+            static __RECORD: #private::TestFunction = #record;
+            extern "C" fn __register() {
+                #private::register(&__RECORD);
+            }
+            #public::__before_main!(__register);
         };
 
         #(#cfgs)*

@@ -3,7 +3,7 @@
 use super::case::Case;
 use super::listing::Listing;
 use crate::failure::Result;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 /// How a test is written, which decides where it runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,7 +64,15 @@ pub struct TestFunction {
     pub empty_body: bool,
 }
 
-inventory::collect!(TestFunction);
+static REGISTERED: Mutex<Vec<&TestFunction>> = Mutex::new(Vec::new());
+
+/// Generated code calls this before `main`.
+pub fn register(function: &'static TestFunction) {
+    REGISTERED
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .push(function);
+}
 
 impl TestFunction {
     /// `module::function`, without the crate's name.
@@ -91,7 +99,10 @@ impl TestFunction {
 /// Every test function, in an order that the runner and its workers agree on.
 pub fn functions() -> &'static [&'static TestFunction] {
     static FUNCTIONS: LazyLock<Vec<&TestFunction>> = LazyLock::new(|| {
-        let mut functions: Vec<_> = inventory::iter::<TestFunction>.into_iter().collect();
+        let mut functions = REGISTERED
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
         functions.sort_by_cached_key(|function| (function.path(), function.module, function.line));
         functions
     });

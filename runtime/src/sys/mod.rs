@@ -6,6 +6,7 @@ mod exit;
 mod pages;
 #[cfg(any(not(unix), kernel_test_portable))]
 mod portable;
+mod startup;
 #[cfg(all(unix, not(kernel_test_portable)))]
 mod unix;
 
