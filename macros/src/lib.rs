@@ -13,6 +13,7 @@ mod error;
 mod exemption;
 mod expand;
 mod fallback;
+mod harness;
 mod keys;
 mod launch;
 mod mention;
@@ -66,5 +67,11 @@ pub fn compare_results(input: TokenStream) -> TokenStream {
 #[doc(hidden)]
 #[proc_macro]
 pub fn refuse_plain_tests(_: TokenStream) -> TokenStream {
-    runtime::refuse_plain_tests().into()
+    harness::refuse_plain_tests().into()
+}
+
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn refuse_plain_test(_: TokenStream, _: TokenStream) -> TokenStream {
+    harness::refuse_plain_test().into()
 }

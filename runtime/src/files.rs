@@ -29,6 +29,13 @@ pub fn write_whole(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     })
 }
 
+/// Makes a folder if need be, and checks that it takes a file.
+pub fn check_writable(folder: &Path) -> io::Result<()> {
+    let probe = folder.join(format!(".{:016x}.probe", unique()));
+    write_whole(&probe, &[])?;
+    fs::remove_file(&probe)
+}
+
 fn write_new(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     let mut file = File::create_new(path)?;
     for part in parts {

@@ -137,7 +137,7 @@ pub use kernel_test_macros::Results;
 
 /// What [`main!`] puts in the place of the built-in attribute.
 #[doc(hidden)]
-pub use kernel_test_macros::kernel_test as test;
+pub use kernel_test_macros::refuse_plain_test as test;
 
 /// Everything that a test file needs.
 pub mod prelude {
@@ -162,13 +162,22 @@ macro_rules! main {
         $crate::__private::refuse_plain_tests!();
 
         fn main() -> ::std::process::ExitCode {
-            $crate::__private::main($crate::__private::Target {
-                package: ::core::env!("CARGO_PKG_NAME"),
-                crate_name: ::core::module_path!(),
-                binary: ::core::option_env!("CARGO_BIN_NAME"),
-                is_integration: ::core::option_env!("CARGO_TARGET_TMPDIR").is_some(),
-                is_test: ::core::cfg!(test),
-            })
+            $crate::__private::main($crate::__target!())
+        }
+    };
+}
+
+/// What is known of the user's target when it is compiled.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __target {
+    () => {
+        $crate::__private::Target {
+            package: ::core::env!("CARGO_PKG_NAME"),
+            crate_name: ::core::env!("CARGO_CRATE_NAME"),
+            binary: ::core::option_env!("CARGO_BIN_NAME"),
+            is_integration: ::core::option_env!("CARGO_TARGET_TMPDIR").is_some(),
+            is_test: ::core::cfg!(test),
         }
     };
 }

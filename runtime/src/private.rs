@@ -7,7 +7,7 @@ pub use crate::failure::discard_case;
 pub use crate::generate::{Domain, Span};
 pub use crate::geometry::Geometry;
 pub use crate::opencl::{Argument, ImageKind};
-pub use crate::run::{Target, main};
+pub use crate::run::{Target, main, missing_main, require_main, run_under_libtest};
 pub use crate::source::{Define, OneOrMany};
 
 pub use kernel_test_macros::{compare_results, refuse_plain_tests};

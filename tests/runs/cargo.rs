@@ -18,22 +18,98 @@ fn first_example(manifest: &str) -> Package {
 }
 
 #[test]
-fn a_forgotten_harness_and_a_plain_test_do_not_vanish() {
+fn each_slip_in_the_set_up_works_or_names_its_fix() {
+    let example = read("book/tutorial/tests/blas.rs").replace("kernel_test::main!();", "");
+    let with_main = example.clone() + "kernel_test::main!();\n";
     let package =
         first_example(&manifest("forgetful", "2024", "blas").replace("harness = false", ""));
     package
-        .shell("cargo test saxpy")
-        .fails()
-        .says("harness = false");
+        .write("tests/blas.rs", &with_main)
+        .shell("cargo test")
+        .passes()
+        .says("test saxpy ... ok")
+        .omits("warning");
     let package = first_example(&manifest("plain", "2024", "blas"));
     package.write(
         "tests/blas.rs",
-        read("book/tutorial/tests/blas.rs") + "mod inner { #[test] fn vanishes() {} }",
+        with_main + "mod inner { #[test] fn vanishes() {} }",
     );
     package
         .shell("cargo test")
         .fails()
-        .says("`test` is ambiguous");
+        .says("write `#[kernel_test]` instead");
+    package
+        .write("tests/blas.rs", example)
+        .shell("cargo test")
+        .fails()
+        .says("end the target's file with `kernel_test::main!();`");
+}
+
+#[test]
+fn the_standard_harness_runs_tests_in_src_under_cargo_and_nextest() {
+    let manifest = manifest("standard", "2024", "");
+    let package = Package::with_manifest(manifest.split("[[test]]").next().unwrap());
+    package.write("src/lib.rs", read("tests/fixtures/standard.rs"));
+    let output = package
+        .shell("KERNEL_TEST_REPORT=report cargo test --lib")
+        .fails();
+    output
+        .says("3 passed; 4 failed; 1 ignored")
+        .says("ignored, it is not wanted")
+        .omits("panicked")
+        .omits("warning");
+    for wanted in [
+        "error[crash]",
+        "error[timeout]",
+        "the test ran nowhere",
+        "one_row_fails::row=50::on_",
+    ] {
+        output.says(wanted);
+    }
+    assert_eq!(
+        report(&package.root.join("report"))["tests"]
+            .as_array()
+            .unwrap()
+            .len(),
+        9
+    );
+
+    let failed = package.shell("cargo test --lib one_row").fails();
+    let rerun = failed.rerun_line();
+    assert!(rerun.contains("KERNEL_TEST_CASE=n=50,"), "{rerun}");
+    package
+        .shell(rerun)
+        .fails()
+        .says("0 passed; 1 failed")
+        .omits("row=5:");
+    package
+        .shell(&format!("KERNEL_TEST_IN_PROCESS=1 {rerun}"))
+        .fails()
+        .says("error[mismatch]");
+    package
+        .shell("KERNEL_TEST_ALLOW_NO_DEVICE=1 cargo test --lib nowhere")
+        .passes();
+    package
+        .shell("KERNEL_TEST_SEED=x cargo test --lib private")
+        .fails()
+        .says("variable is wrong");
+    package
+        .shell("KERNEL_TEST_LIST_DEVICES=1 cargo test --lib")
+        .passes()
+        .says("KiB local");
+    package
+        .shell("cargo nextest run --no-fail-fast")
+        .fails()
+        .says("3 passed, 4 failed, 1 skipped");
+    let mut two_functions =
+        package.shell("cargo test --lib -- --test-threads 1 private_items one_row || true");
+    assert_eq!(
+        Spy::new().count(
+            "clCreateContext",
+            two_functions.env("RUST_TEST_THREADS", "1")
+        ),
+        1
+    );
 }
 
 #[test]

@@ -2,8 +2,9 @@
 
 use super::expander::{Expander, own};
 use crate::ast::{Test, attrs_named};
-use crate::{fallback, runtime};
-use proc_macro2::{Span, TokenStream};
+use crate::fallback;
+use crate::harness::{self, Harness};
+use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Generics, ItemFn};
@@ -17,11 +18,8 @@ pub fn test(test: &Test, function: &ItemFn) -> TokenStream {
     let cfgs: Vec<_> = attrs_named(function, "cfg").collect();
     let functions = functions(&expander, &plain.sig.generics);
     let record = expander.record();
-    let guard = harness_guard(test);
-    quote! {
-        #plain
-
-        #(#cfgs)*
+    let require_main = harness::require_main();
+    let registration = quote! {
         #[allow(
             unused_variables,
             unused_imports,
@@ -35,18 +33,37 @@ pub fn test(test: &Test, function: &ItemFn) -> TokenStream {
         )]
         const _: () = {
             use #private::probes::*;
-
             #functions
-
             static __RECORD: #private::TestFunction = #record;
             extern "C" fn __register() {
                 #private::register(&__RECORD);
             }
             #public::__before_main!(__register);
+            #require_main
         };
-
+    };
+    let name = &test.name;
+    if Harness::of_this_crate() == Harness::Libtest {
+        // libtest's function takes the name, so the user's moves into a block.
+        let entry = libtest_entry(&expander, name);
+        return quote! {
+            #(#cfgs)*
+            const _: () = {
+                #plain
+                #registration
+            };
+            #(#cfgs)*
+            #entry
+        };
+    }
+    // This vanishes, unless libtest is the harness after all and rustc read its arguments from a file.
+    let entry = libtest_entry(&expander, &format_ident!("{}_kernel_test", name.unraw()));
+    quote! {
+        #plain
         #(#cfgs)*
-        #guard
+        #registration
+        #(#cfgs)*
+        #entry
     }
 }
 
@@ -78,9 +95,25 @@ fn functions(expander: &Expander, generics: &Generics) -> TokenStream {
     }
 }
 
-/// The guard's name holds the test's, so that a filter for the test selects the guard too.
-fn harness_guard(test: &Test) -> TokenStream {
-    let name = test.name.unraw();
-    let guard = format_ident!("{}_needs_harness_false", name, span = Span::call_site());
-    runtime::harness_guard(&guard)
+/// The function that libtest runs, which runs all of the test's values on all devices.
+fn libtest_entry(expander: &Expander, name: &Ident) -> TokenStream {
+    let Expander {
+        test,
+        private,
+        public,
+    } = expander;
+    let function = test.name.unraw().to_string();
+    let entry = name.to_string();
+    let ignore = test
+        .ignore
+        .as_ref()
+        .map(|reason| quote!(#[ignore = #reason]));
+    quote! {
+        #[::core::prelude::v1::test]
+        #ignore
+        #[allow(non_snake_case)]
+        fn #name() {
+            #private::run_under_libtest(#public::__target!(), ::core::module_path!(), #function, #entry);
+        }
+    }
 }

@@ -3,10 +3,13 @@
 use super::suite::Test;
 use super::target::Target;
 use crate::execute::Settings;
+use crate::failure::{Result, refuse};
+use crate::files::check_writable;
 use crate::generate::CaseChoice;
 use clap::builder::FalseyValueParser;
 use clap::{CommandFactory, FromArgMatches, Parser};
 use libtest_mimic::{Arguments, FormatSetting};
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -51,6 +54,14 @@ pub struct Config {
     /// The seed of all test data: a number, or `random`
     #[arg(long, env = "KERNEL_TEST_SEED", default_value = "1", value_parser = seed, help_heading = "kernel-test")]
     pub seed: u64,
+    /// Run only the test with this whole name, even under the standard harness
+    #[arg(
+        long,
+        env = "KERNEL_TEST_ONLY",
+        value_name = "NAME",
+        help_heading = "kernel-test"
+    )]
+    only: Option<String>,
     /// Run only the case with this word, or only those with sizes such as `n=301`
     #[arg(long, env = "KERNEL_TEST_CASE", value_name = "WORD", value_parser = CaseChoice::parse, help_heading = "kernel-test")]
     pub case: Option<CaseChoice>,
@@ -133,6 +144,9 @@ pub struct Config {
 
     #[arg(skip)]
     pub under_nextest: bool,
+    /// Whether the standard harness has called us, so that settings are variables and not flags.
+    #[arg(skip)]
+    pub under_libtest: bool,
     #[arg(skip)]
     pub target: Target,
 }
@@ -156,6 +170,40 @@ fn seconds(text: &str) -> Result<f64, &'static str> {
 impl Config {
     /// Exits with a usage message if the flags are wrong.
     pub fn read(target: Target) -> Self {
+        let config = Self::parse_words(target, env::args_os().collect())
+            .unwrap_or_else(|error| error.exit());
+        Self {
+            under_nextest: env::var_os("NEXTEST").is_some(),
+            ..config
+        }
+    }
+
+    /// The settings under the standard harness, which takes the flags and chooses the tests itself.
+    pub fn from_variables(target: Target) -> Result<Self> {
+        let words = ["kernel-test", "--exact", "--include-ignored"].map(OsString::from);
+        match Self::parse_words(target, words.to_vec()) {
+            Ok(config) => Ok(Self {
+                under_libtest: true,
+                shuffle_seed: None,
+                libtest: Arguments {
+                    nocapture: false,
+                    ..config.libtest.clone()
+                },
+                ..config
+            }),
+            Err(error) => {
+                let text = error.to_string();
+                let problem = text
+                    .lines()
+                    .next()
+                    .unwrap_or_default()
+                    .trim_start_matches("error: ");
+                refuse!("a `KERNEL_TEST_*` variable is wrong: {problem}")
+            }
+        }
+    }
+
+    fn parse_words(target: Target, words: Vec<OsString>) -> Result<Self, clap::Error> {
         let mut command = Self::command()
             .mut_arg("nocapture", |flag| {
                 flag.visible_alias("no-capture")
@@ -184,15 +232,13 @@ impl Config {
                     flag
                 }
             });
-        let matches = command.get_matches_mut();
-        let mut config = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        let matches = command.try_get_matches_from_mut(words)?;
+        let mut config = Self::from_arg_matches(&matches)?;
         if config.libtest.test_threads == Some(0) {
-            command
-                .error(
-                    clap::error::ErrorKind::InvalidValue,
-                    "the number of test threads must be at least 1",
-                )
-                .exit();
+            return Err(command.error(
+                clap::error::ErrorKind::InvalidValue,
+                "the number of test threads must be at least 1",
+            ));
         }
         config.more_filters.extend(config.libtest.filter.take());
         config.shuffle_seed = config
@@ -201,11 +247,20 @@ impl Config {
         config.report = config
             .report
             .map(|folder| path::absolute(&folder).unwrap_or(folder));
-        Self {
-            target,
-            under_nextest: env::var_os("NEXTEST").is_some(),
-            ..config
+        Ok(Self { target, ..config })
+    }
+
+    /// Refuses what cannot work, before any test has run.
+    pub fn validate(&self) -> Result {
+        if let Some(folder) = &self.export
+            && let Err(error) = check_writable(folder)
+        {
+            refuse!("cannot export to {}: {error}", folder.display());
         }
+        if self.bless && self.case.is_some() {
+            refuse!("`--bless` would store only the cases of `--case`; leave out one of them");
+        }
+        Ok(())
     }
 
     pub fn filters(&self) -> &[String] {
@@ -221,7 +276,8 @@ impl Config {
                 test.name.contains(pattern)
             }
         };
-        (self.filters().is_empty() || self.filters().iter().any(matches))
+        self.only.as_ref().is_none_or(|only| test.answers_to(only))
+            && (self.filters().is_empty() || self.filters().iter().any(matches))
             && !self.libtest.skip.iter().any(matches)
     }
 

@@ -8,19 +8,8 @@ use super::sites::SiteId;
 use crate::declare::Form;
 use crate::execute::{Purpose, Verdict};
 use crate::export::Request;
-use crate::failure::{Kind, Label, Result, refuse};
-use crate::files::{file_name, write_whole};
-use std::fs;
-use std::path::Path;
-
-/// Fails before any test has run if the folder cannot be written.
-pub fn check_folder(folder: &Path) -> Result {
-    let probe = folder.join(format!(".{}.probe", std::process::id()));
-    if let Err(error) = write_whole(&probe, &[]).and_then(|()| fs::remove_file(&probe)) {
-        refuse!("cannot export to {}: {error}", folder.display());
-    }
-    Ok(())
-}
+use crate::failure::{Kind, Label};
+use crate::files::file_name;
 
 /// Adds the folder of the export to the test's failure, or else the reason why there is none.
 pub fn export(runner: &Runner, site: SiteId, task: &Task, finished: &mut Finished) {

@@ -131,7 +131,7 @@ fn print_summary(results: &Results, entries: &[TestEntry]) {
     }
 }
 
-fn write_report(
+pub fn write_report(
     results: &Results,
     tests: Vec<TestEntry>,
     mutants: Option<&[MutantEntry]>,
@@ -146,7 +146,8 @@ fn write_report(
         suite: config.target.suite(),
         complete: results.suite.filtered_out == 0
             && config.selector().is_none()
-            && !config.under_nextest,
+            && !config.under_nextest
+            && !config.under_libtest,
         devices: devices.iter().map(DeviceEntry::from).collect(),
         tests,
         mutants,

@@ -6,15 +6,15 @@ use super::planner;
 use super::pool::preload_drivers;
 use super::runner::Runner;
 use super::target::Target;
-use super::{exports, harness, in_process, list_devices, scaffold};
+use super::{harness, in_process, list_devices, scaffold};
 use crate::declare::{Form, functions};
 use crate::failure::{Result, refuse};
 use crate::worker;
 use std::env;
-use std::process::ExitCode;
+use std::process::{ExitCode, Termination};
 
 /// What libtest exits with when a test fails.
-const FAILED: u8 = 101;
+pub(super) const FAILED: u8 = 101;
 
 /// Serves as a worker if the process is started as one, and otherwise runs the tests.
 pub fn main(target: Target) -> ExitCode {
@@ -22,7 +22,7 @@ pub fn main(target: Target) -> ExitCode {
         .nth(1)
         .is_some_and(|flag| flag == worker::FLAG)
     {
-        worker::serve();
+        worker::serve_as_main();
     }
     match run(Config::read(target)) {
         Ok(true) => ExitCode::SUCCESS,
@@ -35,7 +35,7 @@ pub fn main(target: Target) -> ExitCode {
 }
 
 /// Returns whether everything passed.
-fn run(config: Config) -> Result<bool> {
+pub(super) fn run(config: Config) -> Result<bool> {
     // nextest lists the tests under the same variables that it runs them with.
     if !config.libtest.list {
         if config.list_devices {
@@ -45,12 +45,7 @@ fn run(config: Config) -> Result<bool> {
             scaffold::print(&config, file)?;
             return Ok(true);
         }
-        if let Some(folder) = &config.export {
-            exports::check_folder(folder)?;
-        }
-        if config.bless && config.case.is_some() {
-            refuse!("`--bless` would store only the cases of `--case`; leave out one of them");
-        }
+        config.validate()?;
         if config.mutants && config.under_nextest {
             refuse!("`--mutants` needs all the tests in one process; run it under `cargo test`");
         }
@@ -86,3 +81,24 @@ fn take_inventory(config: &Config, wanted: &[usize]) -> Result<Inventory> {
     }
     Ok(inventory)
 }
+
+/// What stands in for the `main` of a target that has none.
+pub struct MissingMain;
+
+/// See [`require_main`].
+pub fn missing_main() -> MissingMain {
+    MissingMain
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this target has `harness = false`, and no `main`",
+    label = "nothing would run this test",
+    note = "end the target's file with `kernel_test::main!();`, or remove `harness = false` from Cargo.toml"
+)]
+pub trait FromMain {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Termination> FromMain for T {}
+
+/// Compiles only if `main` is a real one.
+pub const fn require_main<T: FromMain>(_main: &impl Fn() -> T) {}

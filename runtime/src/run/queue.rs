@@ -31,14 +31,30 @@ pub enum Next {
 struct SiteQueue {
     capabilities: &'static Capabilities,
     batches: VecDeque<Batch>,
-    /// How many batches are being run.
-    running: usize,
+}
+
+/// How many batches are being run on each site. Under libtest, every function's queue shares this.
+#[derive(Default)]
+pub struct Occupancy(BTreeMap<SiteId, usize>);
+
+impl Occupancy {
+    fn of(&self, site: SiteId) -> usize {
+        self.0.get(&site).copied().unwrap_or(0)
+    }
+
+    pub fn total(&self) -> usize {
+        self.0.values().sum()
+    }
+
+    pub fn finish(&mut self, batch: &Batch) {
+        *self.0.entry(batch.site).or_insert(1) -= 1;
+    }
 }
 
 impl SiteQueue {
-    fn has_room(&self, elapsed: Duration) -> bool {
+    fn has_room(&self, running: usize, elapsed: Duration) -> bool {
         let may_share = elapsed >= self.capabilities.second_worker_after;
-        self.running
+        running
             < if may_share {
                 self.capabilities.workers
             } else {
@@ -64,7 +80,6 @@ impl Queue {
         let empty = SiteQueue {
             capabilities,
             batches: VecDeque::new(),
-            running: 0,
         };
         let batches = &mut self.sites.entry(site).or_insert(empty).batches;
         // Tests on the host share no program, so they gain nothing from sharing a worker.
@@ -88,25 +103,20 @@ impl Queue {
 
     /// The site with the fewest workers is served first, and then the earliest test, whose result
     /// is printed first. `elapsed` is how long the run has lasted.
-    pub fn next(&mut self, elapsed: Duration) -> Next {
+    pub fn next(&mut self, occupancy: &mut Occupancy, elapsed: Duration) -> Next {
         if self.batches() == 0 {
             return Next::Stop;
         }
-        let ready = self
-            .sites
-            .values_mut()
-            .filter(|site| site.has_room(elapsed) && !site.batches.is_empty());
-        let Some(site) = ready.min_by_key(|site| (site.running, site.batches[0].tests[0])) else {
+        let ready = self.sites.iter_mut().filter(|(id, site)| {
+            site.has_room(occupancy.of(**id), elapsed) && !site.batches.is_empty()
+        });
+        let Some((&id, site)) =
+            ready.min_by_key(|(id, site)| (occupancy.of(**id), site.batches[0].tests[0]))
+        else {
             return Next::Wait;
         };
-        site.running += 1;
+        *occupancy.0.entry(id).or_default() += 1;
         site.batches.pop_front().map_or(Next::Wait, Next::Run)
-    }
-
-    pub fn finish(&mut self, batch: &Batch) {
-        if let Some(site) = self.sites.get_mut(&batch.site) {
-            site.running -= 1;
-        }
     }
 }
 
@@ -118,7 +128,7 @@ mod tests {
     const GPU: SiteId = SiteId(2);
 
     /// A queue of tests, each given as its function and its site.
-    fn queue(tests: &[(usize, SiteId)]) -> Queue {
+    fn queue(tests: &[(usize, SiteId)]) -> (Queue, Occupancy) {
         let mut queue = Queue::default();
         for (test, &(function, site)) in tests.iter().enumerate() {
             let capabilities = if site == GPU {
@@ -128,11 +138,11 @@ mod tests {
             };
             queue.push(test, function, site, capabilities);
         }
-        queue
+        (queue, Occupancy::default())
     }
 
-    fn take(queue: &mut Queue, seconds: u64) -> Batch {
-        match queue.next(Duration::from_secs(seconds)) {
+    fn take((queue, occupancy): &mut (Queue, Occupancy), seconds: u64) -> Batch {
+        match queue.next(occupancy, Duration::from_secs(seconds)) {
             Next::Run(batch) => batch,
             other => panic!("there should be a batch, not {other:?}"),
         }
@@ -144,13 +154,13 @@ mod tests {
         assert_eq!(take(&mut queue, 0).tests, [0, 2]);
         assert_eq!(take(&mut queue, 0).tests, [1, 3]);
         assert_eq!(take(&mut queue, 0).tests, [4]);
-        assert_eq!(queue.next(Duration::ZERO), Next::Stop);
+        assert_eq!(queue.0.next(&mut queue.1, Duration::ZERO), Next::Stop);
     }
 
     #[test]
     fn batches_are_bounded_and_host_tests_run_alone() {
-        assert_eq!(queue(&[(0, CPU); BATCH + 1]).batches(), 2);
-        assert_eq!(queue(&[(0, SiteId::HOST); 3]).batches(), 3);
+        assert_eq!(queue(&[(0, CPU); BATCH + 1]).0.batches(), 2);
+        assert_eq!(queue(&[(0, SiteId::HOST); 3]).0.batches(), 3);
     }
 
     #[test]
@@ -164,8 +174,11 @@ mod tests {
     fn a_gpu_gets_a_second_worker_only_in_a_long_run() {
         let mut queue = queue(&[(0, GPU), (1, GPU), (2, GPU)]);
         let first = take(&mut queue, 0);
-        assert_eq!(queue.next(Duration::from_secs(1)), Next::Wait);
-        queue.finish(&first);
+        assert_eq!(
+            queue.0.next(&mut queue.1, Duration::from_secs(1)),
+            Next::Wait
+        );
+        queue.1.finish(&first);
         assert_eq!(take(&mut queue, 1).tests, [1]);
         assert_eq!(take(&mut queue, 60).tests, [2]);
     }

@@ -1,43 +1,70 @@
 //! The command that runs one test again.
 
 use super::config::Config;
+use super::shell::Shell;
 use super::suite::Test;
-use crate::declare::ReferenceKind;
+use crate::declare::{Form, ReferenceKind};
 use crate::generate::CaseWord;
 use std::sync::OnceLock;
+
+/// A flag without its dashes, and its value if it takes one.
+type Setting = (&'static str, Option<String>);
 
 pub fn command(config: &Config, test: &Test, case: Option<&CaseWord>) -> String {
     // Finding the target's name starts a process, and many tests may fail.
     static CARGO: OnceLock<Vec<String>> = OnceLock::new();
     let mut words = CARGO.get_or_init(|| config.target.cargo_command()).clone();
-    let mut add = |more: &[&str]| words.extend(more.iter().map(|&word| word.to_owned()));
-    add(&[
-        "--",
-        "--exact",
-        &test.name,
-        "--seed",
-        &config.seed.to_string(),
-    ]);
-    if let Some(word) = case {
-        add(&["--case", &word.to_string()]);
-    }
-    if config.sanitize {
-        add(&["--sanitize"]);
-    }
-    if let Some(library) = &config.oclgrind {
-        add(&["--oclgrind", &library.to_string_lossy()]);
-    }
-    if config.thorough {
-        add(&["--thorough"]);
+    words.extend(["--", "--exact"].map(str::to_owned));
+    let mut variables = Vec::new();
+    match test.function.filter(|_| config.under_libtest) {
+        Some(function) => {
+            words.push(function.path());
+            if function.form != Form::Host
+                && function.reference != ReferenceKind::Devices
+                && test.runnable().is_some()
+            {
+                variables.push(("KERNEL_TEST_DEVICE".to_owned(), test.device.clone()));
+            }
+            variables.push(("KERNEL_TEST_ONLY".to_owned(), test.name.clone()));
+            for (flag, value) in settings(config, test, case) {
+                let name = format!("KERNEL_TEST_{}", flag.to_uppercase().replace('-', "_"));
+                variables.push((name, value.unwrap_or("1".to_owned())));
+            }
+        }
+        None => {
+            words.push(test.name.clone());
+            for (flag, value) in settings(config, test, case) {
+                words.push(format!("--{flag}"));
+                words.extend(value);
+            }
+        }
     }
     if test
         .function
         .is_some_and(|function| function.ignore.is_some())
     {
-        add(&["--include-ignored"]);
+        words.push("--include-ignored".to_owned());
+    }
+    Shell::USUAL.command_line(&variables, &words)
+}
+
+/// The settings of this run that decide the test's verdict.
+fn settings(config: &Config, test: &Test, case: Option<&CaseWord>) -> Vec<Setting> {
+    let mut settings = vec![("seed", Some(config.seed.to_string()))];
+    if let Some(word) = case {
+        settings.push(("case", Some(word.to_string())));
+    }
+    if config.sanitize {
+        settings.push(("sanitize", None));
+    }
+    if let Some(library) = &config.oclgrind {
+        settings.push(("oclgrind", Some(library.display().to_string())));
+    }
+    if config.thorough {
+        settings.push(("thorough", None));
     }
     if let Some(seconds) = config.timeout {
-        add(&["--timeout", &seconds.to_string()]);
+        settings.push(("timeout", Some(seconds.to_string())));
     }
     // The other devices are this test's reference, so they must be the same ones.
     if let Some(selector) = config.selector()
@@ -45,17 +72,7 @@ pub fn command(config: &Config, test: &Test, case: Option<&CaseWord>) -> String 
             .function
             .is_some_and(|function| function.reference == ReferenceKind::Devices)
     {
-        add(&["--device", &selector]);
+        settings.push(("device", Some(selector)));
     }
-    let quoted: Vec<String> = words.iter().map(|word| quoted(word)).collect();
-    quoted.join(" ")
-}
-
-/// The text as one word for a POSIX shell.
-fn quoted(word: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "_-.:=/,+".contains(c);
-    if !word.is_empty() && word.chars().all(is_plain) {
-        return word.to_owned();
-    }
-    format!("'{}'", word.replace('\'', r"'\''"))
+    settings
 }

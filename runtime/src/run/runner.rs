@@ -3,12 +3,14 @@
 use super::config::Config;
 use super::inventory::Inventory;
 use super::pool::Pool;
+use super::queue::Occupancy;
 use super::sites::{SiteId, Sites};
 use crate::device::DeviceInfo;
 use crate::execute::{Recording, Verdict};
 use crate::failure::{Failure, Result};
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Condvar, Mutex, OnceLock};
+use std::time::Instant;
 
 /// The results of one test on one site. They are made once, by the first test that needs them.
 pub type SharedRecording = Arc<OnceLock<Result<Recording, Failure>>>;
@@ -23,6 +25,12 @@ pub struct Runner {
     /// The verdict of a test that needs a device, if none is selected.
     pub without_device: Verdict,
     pub pool: Pool,
+    /// How many batches may run at once.
+    pub threads: usize,
+    pub started: Instant,
+    pub occupancy: Mutex<Occupancy>,
+    /// It is signalled whenever a batch ends.
+    pub vacancy: Condvar,
     /// The recordings so far, by the name of their test less its device, and by site.
     pub recordings: Mutex<HashMap<(String, SiteId), SharedRecording>>,
     /// The functions, by position, whose kernels have needed fully aligned buffers on a site.
@@ -38,12 +46,16 @@ impl Runner {
             inventory.none_selected(&config).into()
         };
         Ok(Self {
+            threads: config.threads(),
             config,
             sites: Sites::new(&devices),
             devices,
             broken_drivers: inventory.broken,
             without_device,
             pool: Pool::new(inventory.preloaded),
+            started: Instant::now(),
+            occupancy: Mutex::default(),
+            vacancy: Condvar::new(),
             recordings: Mutex::default(),
             aligned: Mutex::default(),
         })

@@ -12,12 +12,12 @@ use super::suite::Action;
 use super::terminal::Echo;
 use crate::execute::{Purpose, Verdict};
 use crate::failure::{Failure, catch};
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-/// How long a thread sleeps when no site has room for it.
-const WAIT: Duration = Duration::from_millis(10);
+/// A site may gain room as time passes, so a thread that waits for some looks again after this long.
+const WAIT: Duration = Duration::from_millis(100);
 
 /// Runs every test, and gives each its result.
 pub fn run_all(results: &Results) {
@@ -37,38 +37,57 @@ pub fn run_all(results: &Results) {
             Action::Decided(verdict) => finish(results, position, verdict.clone().into()),
         }
     }
-    let threads = runner.config.threads().min(queue.batches());
+    let threads = runner.threads.min(queue.batches());
     let queue = Mutex::new(queue);
-    let started = Instant::now();
+
     thread::scope(|scope| {
         for _ in 1..threads {
-            scope.spawn(|| work(results, &queue, started));
+            scope.spawn(|| work(results, &queue));
         }
-        work(results, &queue, started);
+        work(results, &queue);
     });
 }
 
-fn work(results: &Results, queue: &Mutex<Queue>, started: Instant) {
+fn work(results: &Results, queue: &Mutex<Queue>) {
+    let runner = results.runner;
+    let mut occupancy = locked(&runner.occupancy);
     loop {
-        let next = locked(queue).next(started.elapsed());
+        let next = match locked(queue) {
+            queue if occupancy.total() >= runner.threads && queue.batches() > 0 => Next::Wait,
+            mut queue => queue.next(&mut occupancy, runner.started.elapsed()),
+        };
         match next {
             Next::Run(batch) => {
-                // A test that is left without a result would be waited for for ever.
-                if let Err(error) = catch(|| {
-                    run_batch(results, &batch);
-                    Ok(())
-                }) {
-                    let failure = error
-                        .into_failure()
-                        .hint("this is a fault in kernel-test itself");
-                    for &position in &batch.tests {
-                        results.set(position, failure.clone().into());
-                    }
-                }
-                locked(queue).finish(&batch);
+                drop(occupancy);
+                run_batch_to_the_end(results, &batch);
+                occupancy = locked(&runner.occupancy);
+                occupancy.finish(&batch);
+                runner.vacancy.notify_all();
             }
-            Next::Wait => thread::sleep(WAIT),
+            Next::Wait => {
+                occupancy = runner
+                    .vacancy
+                    .wait_timeout(occupancy, WAIT)
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .0
+            }
             Next::Stop => return,
+        }
+    }
+}
+
+/// A test that a panic left without a result would be waited for for ever.
+fn run_batch_to_the_end(results: &Results, batch: &Batch) {
+    let ended = catch(|| {
+        run_batch(results, batch);
+        Ok(())
+    });
+    if let Err(error) = ended {
+        let failure = error
+            .into_failure()
+            .hint("this is a fault in kernel-test itself");
+        for &position in &batch.tests {
+            results.set(position, failure.clone().into());
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The processes that tests run in: the same binary, started with a flag of its own.
+//! The processes that tests run in: the same binary, started so that it serves.
 //!
 //! Requests go down a worker's stdin. Its stdout and stderr share one pipe, which carries both what
 //! tests print and the worker's messages, so the two always arrive in order.
@@ -6,12 +6,13 @@
 mod capture;
 mod child;
 mod clock;
+mod entry;
 mod frames;
 mod process;
 mod protocol;
 mod trace;
 
-pub use child::serve;
+pub use entry::{FLAG, serve_as_main, serve_or_offer};
 pub use process::{Answer, Death, Observer, Worker, worker_variables};
-pub use protocol::{FLAG, Reply, Request};
+pub use protocol::{Reply, Request};
 pub use trace::Trace;

@@ -1,8 +1,9 @@
 //! The runner's side: starting a worker, following one request, and seeing it die.
 
 use super::clock::Clock;
+use super::entry;
 use super::frames::{Chunk, Splitter};
-use super::protocol::{FLAG, Reply, Request};
+use super::protocol::{Reply, Request};
 use super::trace::Trace;
 use crate::files::unique;
 use crate::opencl::{LOG_VARIABLE, OCLGRIND_DEFAULTS};
@@ -11,7 +12,7 @@ use crate::sys::{Exit, exit_of};
 use std::ffi::OsString;
 use std::io::{self, PipeReader, Read, Write};
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
@@ -91,8 +92,7 @@ impl Worker {
         let variables = worker_variables(variables);
         let oclgrind_log = PathBuf::from(&variables[0].1);
         let (reader, writer) = io::pipe()?;
-        let child = Command::new(env::current_exe()?)
-            .arg(FLAG)
+        let child = entry::command()?
             .envs(
                 DEFAULTS
                     .into_iter()

@@ -9,9 +9,6 @@ use crate::signature::Signature;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
-/// The first argument of a process that is to be a worker.
-pub const FLAG: &str = "--kernel-test-worker";
-
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     /// Load the drivers, and list their devices.

@@ -1,0 +1,132 @@
+//! Running one function as one test of the standard harness. All of them share a runner and its workers.
+
+use super::config::Config;
+use super::inventory::Inventory;
+use super::main::{FAILED, run};
+use super::results::Results;
+use super::runner::Runner;
+use super::target::Target;
+use super::{harness, in_process, planner, schedule};
+use crate::declare::{Form, functions};
+use crate::execute::Verdict;
+use crate::failure::{Failure, Result};
+use crate::report::{self, TestEntry};
+use crate::worker;
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::sync::{Once, OnceLock};
+use std::{panic, process};
+
+/// The body of the `#[test]` called `entry` in `module`, which stands for `function` there.
+pub fn run_under_libtest(target: Target, module: &str, function: &str, entry: &str) {
+    let path = match module.split_once("::") {
+        Some((_, inner)) => format!("{inner}::{entry}"),
+        None => entry.to_owned(),
+    };
+    worker::serve_or_offer(&path);
+    let position = functions()
+        .iter()
+        .position(|known| known.module == module && known.name == function);
+    let failures = match run_function(target, position.expect("every test is registered")) {
+        Ok(failures) => failures,
+        Err(error) => vec![error.to_string()],
+    };
+    if !failures.is_empty() {
+        println!("{}", failures.join("\n\n"));
+        // The reports say it all, so libtest gets a panic without a message.
+        panic::resume_unwind(Box::new(()));
+    }
+}
+
+/// Returns the report of each of the function's tests that has failed.
+fn run_function(target: Target, function: usize) -> Result<Vec<String>> {
+    let runner = shared_runner(target, functions()[function].form)?;
+    let suite = planner::plan(runner, &[function])?;
+    if runner.config.in_process {
+        in_process::require_one_test(&suite)?;
+    }
+    let results = Results::new(runner, suite);
+    schedule::run_all(&results);
+    let entries: Vec<TestEntry> = (0..results.suite.tests.len())
+        .map(|test| results.entry(test))
+        .collect();
+    let mut failures = Vec::new();
+    for (entry, finished) in entries.iter().zip(results.all()) {
+        match &entry.message {
+            Some(message) => failures.push(format!("---- {} ----\n{message}", entry.name)),
+            None if finished.output.is_empty() => {}
+            None => println!(
+                "---- {} output ----\n{}",
+                entry.name,
+                finished.output.trim_end()
+            ),
+        }
+    }
+    print!("{}", report::summary(&entries, None, entries.len() > 1));
+    // libtest would hide what a passing test prints.
+    for warning in entries
+        .iter()
+        .flat_map(|entry| &entry.warnings)
+        .collect::<BTreeSet<_>>()
+    {
+        let _ = writeln!(io::stderr(), "warning: {warning}");
+    }
+    harness::write_report(&results, entries, None)?;
+    require_a_run(&results)?;
+    Ok(failures)
+}
+
+/// A test on the host has a runner of its own, so that it does not wait for the drivers.
+fn shared_runner(target: Target, form: Form) -> Result<&'static Runner> {
+    static RUNNERS: [OnceLock<Result<Runner>>; 2] = [const { OnceLock::new() }; 2];
+    let needs_devices = form != Form::Host;
+    let runner = RUNNERS[usize::from(needs_devices)].get_or_init(|| {
+        let config = Config::from_variables(target)?;
+        if config.list_devices || config.scaffold.is_some() || config.mutants {
+            run_whole_target(target);
+        }
+        config.validate()?;
+        let inventory = if needs_devices {
+            Inventory::take(&config)?
+        } else {
+            Inventory::default()
+        };
+        Runner::new(config, inventory)
+    });
+    runner.as_ref().map_err(Clone::clone)
+}
+
+/// Some work is about the whole target. The first test does it as `main!()` would, and ends the process.
+fn run_whole_target(target: Target) {
+    static FIRST: Once = Once::new();
+    FIRST.call_once(|| {
+        let mut config = Config::read(target);
+        config.under_libtest = true;
+        let passed = run(config).unwrap_or_else(|error| {
+            let _ = writeln!(io::stderr(), "{error}");
+            false
+        });
+        process::exit(if passed { 0 } else { FAILED.into() });
+    });
+}
+
+/// libtest cannot ignore a test once it has started, and a pass would claim that something ran.
+fn require_a_run(results: &Results) -> Result {
+    let mut reasons = String::new();
+    for (test, finished) in results.suite.tests.iter().zip(results.all()) {
+        let Verdict::Ignored(reason) = &finished.outcome.verdict else {
+            return Ok(());
+        };
+        reasons += &format!("{}: {reason}\n", test.name);
+    }
+    if reasons.is_empty() {
+        return Err(Failure::setup("`KERNEL_TEST_ONLY` names no test of this function").into());
+    }
+    if results.runner.config.allow_no_device {
+        return Ok(());
+    }
+    Err(Failure::setup("the test ran nowhere")
+        .detail(reasons)
+        .hint("to let it pass where it cannot run, set `KERNEL_TEST_ALLOW_NO_DEVICE=1`")
+        .into())
+}
