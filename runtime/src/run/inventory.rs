@@ -243,18 +243,26 @@ fn find_oclgrind(config: &Config) -> Result<Vec<DeviceInfo>, Failure> {
     let Some(library) = config.oclgrind.clone().or_else(|| find_library(&name)) else {
         return Err(missing("was not found"));
     };
-    let library = library.display().to_string();
-    // This library is a whole OpenCL implementation, so it needs no loader.
-    let mut devices = discover(
-        vec![("OPENCL_DYLIB_PATH".to_owned(), library.clone())],
-        config,
-    )?
-    .devices;
-    devices.retain(is_oclgrind);
-    if devices.is_empty() {
-        return Err(missing(&format!("could not be loaded from {library}")));
+    // In a binary that links the loader, the plain library's calls to itself go to the loader and hang.
+    // So its twin for loaders comes first: through the system's, and then through the user's.
+    let mut ways = Vec::new();
+    let twin = library.with_file_name(format!("{DLL_PREFIX}oclgrind-rt-icd{DLL_SUFFIX}"));
+    if library.is_file() && twin.is_file() {
+        let through_loader = only_library(&twin.display().to_string());
+        let system_loader = ("OPENCL_DYLIB_PATH".to_owned(), "libOpenCL.so.1".to_owned());
+        ways.push([through_loader.clone(), vec![system_loader]].concat());
+        ways.push(through_loader);
     }
-    Ok(devices)
+    let library = library.display().to_string();
+    ways.push(vec![("OPENCL_DYLIB_PATH".to_owned(), library.clone())]);
+    for variables in ways {
+        let mut devices = discover(variables, config)?.devices;
+        devices.retain(is_oclgrind);
+        if !devices.is_empty() {
+            return Ok(devices);
+        }
+    }
+    Err(missing(&format!("could not be loaded from {library}")))
 }
 
 /// Looks beside each folder on `PATH`, and then in the system's.
