@@ -185,3 +185,17 @@ fn a_need_beyond_what_opencl_guarantees_is_a_warning() {
 fn undefined_uses_of_images_are_findings_on_oclgrind() {
     check("--device oclgrind portable::image", 6);
 }
+
+#[test]
+fn a_tests_own_launches_are_checked() {
+    check("--device CPU own:: --skip simulated", 8);
+    // Under this name, the driver gets the guard zones of a GPU.
+    let mut zoned = suite(VERDICTS, "--device unknown own:: --skip simulated");
+    check_run(Spy::new().rename(&mut zoned), 8);
+}
+
+#[test]
+fn a_tests_own_launches_are_checked_on_oclgrind() {
+    // Oclgrind misses a write that leaves a sub-buffer, unless it leaves the parent too.
+    check("--device oclgrind --test-threads 1 own::", 11);
+}

@@ -5,7 +5,7 @@ use super::attempt::Attempt;
 use crate::data::{Array, Element};
 use crate::diagnose::Output;
 use crate::failure::{Result, refuse};
-use crate::opencl::{Argument, Memory};
+use crate::opencl::{Argument, Memory, Queue};
 use crate::text::counted;
 use std::fmt;
 use std::marker::PhantomData;
@@ -15,6 +15,7 @@ use std::rc::Rc;
 /// Memory on a [`Device`](super::Device): a guarded buffer, or an image.
 pub struct Buffer<T> {
     pub(super) attempt: Rc<Attempt>,
+    pub(super) queue: Rc<Queue>,
     pub(super) memory: Rc<Memory>,
     /// Whether it started as poison.
     pub(super) is_output: bool,
@@ -39,7 +40,8 @@ impl<T: Element> Buffer<T> {
 
     /// Some of the contents, for an output that a kernel fills only in part.
     pub fn read_range(&self, elements: Range<usize>) -> Result<Vec<T>> {
-        self.attempt.session.context.finish()?;
+        self.attempt.check_own_launches()?;
+        self.attempt.note_seen(&self.memory);
         let values = self.memory.read()?;
         let Some(wanted) = values.as_slice().get(elements.clone()) else {
             refuse!(
@@ -71,6 +73,7 @@ impl<T: Element> Buffer<T> {
                 self.len()
             );
         }
+        self.attempt.check_own_launches()?;
         self.memory.write(Array::from_slice(contents))
     }
 
@@ -79,10 +82,15 @@ impl<T: Element> Buffer<T> {
         View(Argument::Memory(self.memory.clone(), Some(elements)))
     }
 
-    /// The driver's handle, for your own host code. Launches that you make with it are not guarded.
+    /// The driver's handle, for your own host code.
+    ///
+    /// What that code does is checked whenever any buffer is read or written, and when the test ends.
+    /// If it makes a queue of its own, finish that first. If it makes sub-buffers of the handle, get
+    /// the buffer from [`Device::sliceable`](super::Device::sliceable).
     pub fn handle(&self) -> opencl3::types::cl_mem {
-        self.memory.may_be_read.set(true);
-        self.memory.handle()
+        self.attempt
+            .note_lent(&self.queue, &self.memory, self.is_output);
+        self.memory.lend()
     }
 }
 

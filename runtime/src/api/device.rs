@@ -16,6 +16,7 @@ use std::rc::Rc;
 pub struct Device {
     pub(super) attempt: Rc<Attempt>,
     pub(super) queue: Rc<Queue>,
+    pub(super) makes_sliceable_buffers: bool,
 }
 
 impl Device {
@@ -66,6 +67,19 @@ impl Device {
     /// The in-order queue that this device's launches use.
     pub fn queue(&self) -> &CommandQueue {
         &self.queue.raw
+    }
+
+    /// The same device, whose buffers your host code can make sub-buffers of.
+    ///
+    /// On a GPU, a buffer's [`handle`](Buffer::handle) is otherwise a sub-buffer between two guard
+    /// zones, and OpenCL cannot slice that again. A sliceable one has only the zone after its end, which
+    /// counts towards the size that the driver reports.
+    #[must_use]
+    pub fn sliceable(&self) -> Self {
+        Self {
+            makes_sliceable_buffers: true,
+            ..self.clone()
+        }
     }
 
     /// A buffer that kernels must leave unchanged.
@@ -121,12 +135,14 @@ impl Device {
             permission,
             image,
             placement: self.attempt.conditions.placement,
+            is_sliceable: self.makes_sliceable_buffers,
         };
         let memory = Memory::new(&self.queue, &Rc::new(array), spec)?;
         // The test may use the buffer on another queue.
         self.queue.await_transfers()?;
         Ok(Buffer {
             attempt: self.attempt.clone(),
+            queue: self.queue.clone(),
             memory,
             is_output: contents.is_none(),
             element: PhantomData,

@@ -18,6 +18,7 @@ impl Platform {
             devices.push(Device {
                 attempt: attempt.clone(),
                 queue: queue.clone(),
+                makes_sliceable_buffers: false,
             });
         }
         Self { devices }

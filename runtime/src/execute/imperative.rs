@@ -46,8 +46,14 @@ impl Repeatable for ImperativeCase<'_, '_> {
             platform: Some(Platform::of(&attempt)),
             ..Call::default()
         };
-        let ended =
-            body::call(self.body, self.inputs, call).and_then(|_| self.session.context.finish());
+        let returned = body::call(self.body, self.inputs, call).map(drop);
+        // This also keeps a finding from being charged to the next test.
+        let checked = attempt.finish();
+        // What a launch has done wrong explains a failed assertion, but not a check that fired before.
+        let ended = match returned {
+            Err(error) if !matches!(error.kind(), Kind::Mismatch | Kind::Panic) => Err(error),
+            returned => checked.and(returned),
+        };
         match ended {
             // What a guard has found needs no other explanation.
             Err(error) if matches!(error.kind(), Kind::OutOfBounds | Kind::Crash) => Err(error),

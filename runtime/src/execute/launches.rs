@@ -72,6 +72,7 @@ fn allocate(session: &Session, buffer: &BufferParam, conditions: Conditions) -> 
         },
         image: buffer.spec.image.map(|(_, kind)| kind),
         placement: conditions.placement,
+        is_sliceable: false,
     };
     Memory::new(session.queue(), &contents, spec)
 }

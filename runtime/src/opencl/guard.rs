@@ -11,6 +11,7 @@ use crate::sys::Fenced;
 use opencl3::error_codes::ClError;
 use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
 use opencl3::types::CL_BLOCKING;
+use std::cell::Cell;
 use std::ops::Range;
 use std::ptr;
 use std::rc::Rc;
@@ -42,11 +43,13 @@ pub struct Guarded {
     /// Where the contents lie within the pages or the parent.
     span: Range<usize>,
     canary: Canary,
+    /// Whether the test's own host code has its handle, and may have kept that.
+    is_lent: Cell<bool>,
 }
 
 impl Drop for Guarded {
     fn drop(&mut self) {
-        if self.span.len() > POOLED_BYTES {
+        if self.span.len() > POOLED_BYTES || self.is_lent.get() {
             return;
         }
         match (self.allocation.take(), &self.queue.guarding) {
@@ -70,12 +73,14 @@ impl Guarded {
         contents: &[u8],
         element_size: usize,
         placement: Placement,
+        is_sliceable: bool,
     ) -> Result<Self> {
         let mut guarded = Self {
             allocation: None,
             queue: queue.clone(),
             span: 0..contents.len(),
             canary: queue.next_canary(),
+            is_lent: Cell::new(false),
         };
         let zones_fit = (contents.len() + 2 * MAX_ZONE) as u64 <= queue.info.max_buffer;
         match &queue.guarding {
@@ -83,7 +88,7 @@ impl Guarded {
                 guarded.place_in_pages(pool, contents, element_size, placement)?
             }
             Guarding::Zones { pool, staging } if zones_fit => guarded
-                .place_between_zones(pool, &mut staging.borrow_mut(), contents)
+                .place_between_zones(pool, &mut staging.borrow_mut(), contents, is_sliceable)
                 .map_err(allocation_refused)?,
             _ => guarded.allocation = Some(Allocation::Bare(bare_buffer(queue, contents)?)),
         }
@@ -107,6 +112,7 @@ impl Guarded {
             Some(pages) => pages,
             None => Pages {
                 memory: Fenced::new(size, self.canary.before(ZONE), self.canary.after(ZONE))
+                    .map(Rc::new)
                     .map_err(|error| {
                         Failure::setup(format!("cannot allocate {size} bytes: {error}"))
                     })?,
@@ -119,7 +125,10 @@ impl Guarded {
             Placement::Aligned => (rounded - size) / alignment * alignment,
             Placement::Front => 0,
         };
-        let (before, rest) = pages.memory.bytes_mut().split_at_mut(start);
+        let (before, rest) = Rc::get_mut(&mut pages.memory)
+            .expect("pages have one owner")
+            .bytes_mut()
+            .split_at_mut(start);
         let (inside, after) = rest.split_at_mut(contents.len());
         before.copy_from_slice(self.canary.before(start));
         inside.copy_from_slice(contents);
@@ -139,20 +148,23 @@ impl Guarded {
         pool: &Pool<Zoned>,
         staging: &mut Staging,
         contents: &[u8],
+        is_sliceable: bool,
     ) -> Result<(), ClError> {
         let len = contents.len();
-        let mut zoned = match pool.take(|zoned| zoned.len == len) {
-            Some(zoned) => zoned,
-            None => zoned_buffer(&self.queue, len)?,
-        };
+        let mut zoned =
+            match pool.take(|zoned| zoned.len == len && zoned.buffer.is_none() == is_sliceable) {
+                Some(zoned) => zoned,
+                None => zoned_buffer(&self.queue, len, is_sliceable)?,
+            };
+        let start = if is_sliceable { 0 } else { zoned.zone };
         // The zones must go through the queue, or NVIDIA never shows them to a kernel.
         let parts = [
-            self.canary.before(zoned.zone),
+            self.canary.before(start),
             contents,
             self.canary.after(zoned.zone),
         ];
         staging.send(&self.queue.raw, parts, &mut zoned.parent)?;
-        self.span = zoned.zone..zoned.zone + len;
+        self.span = start..start + len;
         self.allocation = Some(Allocation::Zones(zoned));
         Ok(())
     }
@@ -167,7 +179,7 @@ impl Guarded {
     pub fn buffer(&self) -> &Buffer<u8> {
         match self.allocation() {
             Allocation::Pages { buffer, .. } | Allocation::Bare(buffer) => buffer,
-            Allocation::Zones(zoned) => &zoned.buffer,
+            Allocation::Zones(zoned) => zoned.buffer.as_ref().unwrap_or(&zoned.parent),
         }
     }
 
@@ -175,6 +187,15 @@ impl Guarded {
         match self.allocation() {
             Allocation::Pages { pages, .. } => Some(&pages.memory),
             _ => None,
+        }
+    }
+
+    /// Prepares for launches that we do not make.
+    pub fn lend(&self) {
+        if !self.is_lent.replace(true)
+            && let Allocation::Pages { pages, .. } = self.allocation()
+        {
+            pages.memory.watch_until_dropped(self.is_misaligned());
         }
     }
 
@@ -297,7 +318,7 @@ impl Guarded {
                 self.note_changes_beside(&bytes[..start], &bytes[end..], &mut written);
             }
             (Allocation::Zones(zoned), None) => {
-                let mut before = vec![0; zoned.zone];
+                let mut before = vec![0; start];
                 let mut after = vec![0; zoned.zone];
                 self.fetch(0, &mut before)?;
                 self.fetch(end, &mut after)?;
@@ -361,7 +382,7 @@ fn allocation_refused(code: ClError) -> Error {
     refused(Kind::Setup, "allocate a buffer")(code)
 }
 
-fn zoned_buffer(queue: &Queue, len: usize) -> Result<Zoned, ClError> {
+fn zoned_buffer(queue: &Queue, len: usize, is_sliceable: bool) -> Result<Zoned, ClError> {
     let zone = len
         .max(queue.info.alignment)
         .next_power_of_two()
@@ -371,10 +392,12 @@ fn zoned_buffer(queue: &Queue, len: usize) -> Result<Zoned, ClError> {
         let parent = Buffer::create(
             &queue.context,
             CL_MEM_READ_WRITE,
-            len + 2 * zone,
+            len + if is_sliceable { zone } else { 2 * zone },
             ptr::null_mut(),
         )?;
-        let buffer = parent.create_sub_buffer(CL_MEM_READ_WRITE, zone, len.max(1))?;
+        let buffer = (!is_sliceable)
+            .then(|| parent.create_sub_buffer(CL_MEM_READ_WRITE, zone, len.max(1)))
+            .transpose()?;
         Ok(Zoned {
             buffer,
             parent,

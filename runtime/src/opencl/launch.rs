@@ -10,7 +10,7 @@ use super::session::Session;
 use crate::failure::{Access, Error, Failure, Kind, Label, Result};
 use crate::geometry::{Geometry, Grid};
 use crate::source::Edition;
-use crate::source::Usage;
+use crate::source::{Assembly, Usage};
 use crate::sys;
 use opencl3::event::{CL_RUNNING, Event};
 use std::ptr;
@@ -90,10 +90,35 @@ impl Session {
             .launching(address, grid, || kernel.describe(Some(grid)));
         self.run_watched(queue, kernel, &grid, &memories)?;
 
-        self.check_findings(queue, kernel, &memories)?;
+        self.check_effects(queue, &kernel.origin.assembly, &memories)
+    }
+
+    /// Waits for what the test's own host code has enqueued, and checks that as a launch of ours is.
+    /// `memories` are those that it has the handles of, each with its queue.
+    pub fn check_own_launches(&self, memories: &[(Rc<Queue>, Rc<Memory>)]) -> Result {
+        self.context.finish()?;
+        sys::flush_c_streams();
+        for queue in &self.context.queues {
+            let on_queue = memories
+                .iter()
+                .filter(|(owner, _)| Rc::ptr_eq(owner, queue));
+            let on_queue: Vec<&Memory> = on_queue.map(|(_, memory)| &**memory).collect();
+            let checked = self.check_effects(queue, &Assembly::default(), &on_queue);
+            checked.map_err(|error| {
+                error.amend(|failure| {
+                    failure.fact(Label::Kernel, "one that the test's own host code launched")
+                })
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Every check that follows a launch, whoever made it.
+    fn check_effects(&self, queue: &Queue, assembly: &Assembly, memories: &[&Memory]) -> Result {
+        self.check_findings(queue, assembly, memories)?;
         // A stray write can land in an input, so bounds come first.
-        self.check_bounds(queue, &memories)?;
-        for memory in &memories {
+        self.check_bounds(queue, memories)?;
+        for memory in memories {
             memory.check_unchanged(self.policy.listed)?;
         }
         Ok(())
@@ -137,7 +162,7 @@ impl Session {
     }
 
     /// Fails with what Oclgrind has found since it was last asked.
-    fn check_findings(&self, queue: &Queue, kernel: &Kernel, memories: &[&Memory]) -> Result {
+    fn check_findings(&self, queue: &Queue, assembly: &Assembly, memories: &[&Memory]) -> Result {
         let Some(log) = &self.context.oclgrind else {
             return Ok(());
         };
@@ -145,13 +170,22 @@ impl Session {
         if memories.iter().any(|memory| memory.is_image()) {
             self.allow(Kind::Uninitialised);
         }
-        let mut findings = log.borrow_mut().take_findings();
-        findings.retain(|finding| !self.allows(finding.kind));
-        let assembly = &kernel.origin.assembly;
-        oclgrind::check(findings, queue, assembly, memories, self.policy.listed)
+        let mut log = log.borrow_mut();
+        // The addresses in another context's findings mean nothing in ours.
+        for (mut findings, memories) in [
+            (log.take_findings(), memories),
+            (log.take_foreign_findings(), &[]),
+        ] {
+            findings.retain(|finding| !self.allows(finding.kind));
+            oclgrind::check(findings, queue, assembly, memories, self.policy.listed)?;
+        }
+        Ok(())
     }
 
     fn check_bounds(&self, queue: &Queue, memories: &[&Memory]) -> Result {
+        if memories.is_empty() {
+            return Ok(());
+        }
         let Guarding::Zones { staging, .. } = &queue.guarding else {
             for memory in memories {
                 self.check_bounds_of(memory, None)?;

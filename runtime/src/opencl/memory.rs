@@ -32,6 +32,8 @@ pub struct MemorySpec<'a> {
     /// How its channels are read, if it is an image.
     pub image: Option<ImageKind>,
     pub placement: Placement,
+    /// Whether its handle must not be a sub-buffer, which cannot have sub-buffers of its own.
+    pub is_sliceable: bool,
 }
 
 enum Store {
@@ -67,6 +69,7 @@ impl Memory {
                 contents.bytes(),
                 contents.layout.size,
                 spec.placement,
+                spec.is_sliceable,
             )?),
         };
         let original = match spec.permission {
@@ -86,6 +89,14 @@ impl Memory {
 
     pub(super) fn is_writable(&self) -> bool {
         self.original.borrow().is_none()
+    }
+
+    /// Its name, or else its type and shape.
+    pub fn label(&self) -> String {
+        match self.name.borrow().as_str() {
+            "" => format!("Buffer<{}>({})", self.layout.rust_name, self.shape),
+            name => name.to_owned(),
+        }
     }
 
     pub fn is_image(&self) -> bool {
@@ -118,7 +129,16 @@ impl Memory {
         guarded.ok()
     }
 
-    pub fn handle(&self) -> cl_mem {
+    /// The handle, for host code that is not ours.
+    pub fn lend(&self) -> cl_mem {
+        self.may_be_read.set(true);
+        if let Some(guarded) = self.guarded() {
+            guarded.lend();
+        }
+        self.handle()
+    }
+
+    pub(super) fn handle(&self) -> cl_mem {
         match &*self.store.borrow() {
             Store::Buffer(guarded) => guarded.buffer().get(),
             Store::Image(image) => image.raw.get(),
@@ -200,7 +220,7 @@ impl Memory {
             .collect();
         indices.dedup();
         Headline::OutOfBounds {
-            buffer: self.name.borrow().clone(),
+            buffer: self.label(),
             len: self.shape.count(),
             access: strays.access,
             indices: Indices::new(&indices, listed),
@@ -231,7 +251,7 @@ impl Memory {
                 ]);
             }
         }
-        let name = self.name.borrow();
+        let name = self.label();
         let len = counted(now.len(), "element");
         let headline = format!("the input `{name}` was changed in {changed} of {len}");
         Err(Failure::new(Kind::InputModified, headline)

@@ -16,13 +16,15 @@ use std::rc::Rc;
 
 /// Host memory between guard pages, with the canary that was planted inside those.
 pub(super) struct Pages {
-    pub memory: Fenced,
+    /// It is shared with nothing, and only needs an address that stays.
+    pub memory: Rc<Fenced>,
     pub planted: Canary,
 }
 
-/// A sub-buffer of `len` bytes, with `zone` bytes of its parent on each side.
+/// A buffer that holds `len` bytes between zones of `zone` bytes.
 pub(super) struct Zoned {
-    pub buffer: Buffer<u8>,
+    /// The sub-buffer over those bytes. Without one, there is no zone before them.
+    pub buffer: Option<Buffer<u8>>,
     pub parent: Buffer<u8>,
     pub len: usize,
     pub zone: usize,

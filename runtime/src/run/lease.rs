@@ -6,7 +6,7 @@ use super::in_process;
 use super::pool::locked;
 use super::runner::Runner;
 use super::sites::SiteId;
-use crate::declare::functions;
+use crate::declare::{Form, functions};
 use crate::execute::{Job, Outcome, Purpose, SHRINK_TIME, Verdict};
 use crate::failure::Failure;
 use crate::generate::CaseChoice;
@@ -81,7 +81,7 @@ impl<'a> Lease<'a> {
             Ok(_) => return death::unanswered(answer, "running the test").into(),
             Err(death) => death,
         };
-        if !job.aligned && died_of_misalignment(death, trace) {
+        if !job.aligned && died_of_misalignment(death, trace, functions()[job.function].form) {
             // That is our doing and not the kernel's: a buffer lay flush against its guard page.
             locked(&self.runner.aligned).insert((job.function, self.site));
             job.aligned = true;
@@ -193,9 +193,10 @@ impl<'a> Lease<'a> {
     }
 }
 
-fn died_of_misalignment(death: Death, trace: &Trace) -> bool {
+/// A body that takes a device may launch kernels of its own, at any stage.
+fn died_of_misalignment(death: Death, trace: &Trace, form: Form) -> bool {
     matches!(death, Death::Exited(Exit::Code(EXIT_MISALIGNED)))
-        && trace.stage == Some(Stage::Kernel)
+        && (trace.stage == Some(Stage::Kernel) || matches!(form, Form::Device | Form::Platform))
 }
 
 fn is_memory_fault(death: Death) -> bool {

@@ -8,7 +8,6 @@ pub const EXIT_MISALIGNED: i32 = 86;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
     Code(i32),
-    #[cfg_attr(any(not(unix), kernel_test_portable), allow(dead_code))]
     Fault(Fault),
 }
 

@@ -1,5 +1,5 @@
 //! Everything that depends on the operating system. Other systems get `portable`, which lacks
-//! guard pages and signal names but nothing else.
+//! guard pages and pipes with paths.
 
 mod exit;
 #[cfg(all(unix, not(kernel_test_portable)))]
@@ -9,6 +9,8 @@ mod portable;
 mod startup;
 #[cfg(all(unix, not(kernel_test_portable)))]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
 #[cfg(any(not(unix), kernel_test_portable))]
 pub use portable::*;

@@ -7,6 +7,7 @@
 use super::exit::EXIT_MISALIGNED;
 use super::unix::prefer_huge_pages;
 use std::ffi::{c_int, c_void};
+use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::SeqCst};
 use std::{io, mem, ptr, slice};
 
@@ -28,6 +29,8 @@ pub struct Fenced {
     planted: usize,
     /// The address at which a fence was first touched, or zero if neither has been.
     first_fault: AtomicUsize,
+    /// Whether it has a slot in [`LENT`].
+    is_lent: AtomicBool,
 }
 
 impl Fenced {
@@ -51,6 +54,7 @@ impl Fenced {
             len,
             planted,
             first_fault: AtomicUsize::new(0),
+            is_lent: AtomicBool::new(false),
         };
 
         // The pages that take the planted bytes are open only while those are copied.
@@ -125,6 +129,11 @@ impl Fenced {
 
 impl Drop for Fenced {
     fn drop(&mut self) {
+        if self.is_lent.load(SeqCst) {
+            for slot in &LENT {
+                let _ = slot.compare_exchange(self, ptr::null_mut(), SeqCst, SeqCst);
+            }
+        }
         // SAFETY: this is the mapping that `new` made, and no borrow of it outlives `self`.
         unsafe { libc::munmap(self.mapping_start(), self.mapping_len()) };
     }
@@ -187,6 +196,29 @@ pub fn watching<T>(fenced: &[&Fenced], misaligned: bool, launch: impl FnOnce() -
     launch()
 }
 
+/// The memory that the test's own host code can reach, in any free slots.
+static LENT: [AtomicPtr<Fenced>; 256] = [const { AtomicPtr::new(ptr::null_mut()) }; 256];
+
+/// Whether any of that has ever been less aligned than a kernel may assume.
+static LENT_MISALIGNED: AtomicBool = AtomicBool::new(false);
+
+impl Fenced {
+    /// Records and forgives faults in the fences from now until this is dropped, since the test's own
+    /// launches can run at any time. A driver's compiler may displace the handler later, but it gives
+    /// way again at the first fault.
+    pub fn watch_until_dropped(self: &Rc<Self>, misaligned: bool) {
+        LENT_MISALIGNED.fetch_or(misaligned, SeqCst);
+        let ours = Rc::as_ptr(self).cast_mut();
+        if LENT.iter().any(|slot| {
+            slot.compare_exchange(ptr::null_mut(), ours, SeqCst, SeqCst)
+                .is_ok()
+        }) {
+            self.is_lent.store(true, SeqCst);
+            install_handler();
+        }
+    }
+}
+
 /// Installs [`on_fault`] for each of [`FAULTS`], and returns the handlers that it displaced.
 fn install_handler() -> [libc::sigaction; 2] {
     let handler: extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void) = on_fault;
@@ -210,13 +242,15 @@ impl Drop for Watch<'_> {
             libc::sigaction(FAULTS[1], &self.displaced[1], ptr::null_mut());
         }
         WATCH.store(ptr::null_mut(), SeqCst);
+        MISALIGNED.store(false, SeqCst);
     }
 }
 
 extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, _context: *mut c_void) {
     /// How Linux on x86 reports a misaligned vector access.
     const GENERAL_PROTECTION: c_int = 0x80;
-    // SAFETY: the system passes a valid `info`; `WATCH` is null or outlives the launch; and only
+    // SAFETY: the system passes a valid `info`; `WATCH` is null or outlives the launch; memory leaves
+    // `LENT` before it is freed; and only
     // atomics and plain system calls are used.
     unsafe {
         let address = (*info).si_addr() as usize;
@@ -227,8 +261,17 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, _context: *mut
                 }
             }
         }
+        for slot in &LENT {
+            if slot
+                .load(SeqCst)
+                .as_ref()
+                .is_some_and(|fenced| fenced.forgive(address))
+            {
+                return;
+            }
+        }
         let is_alignment_fault = signal == libc::SIGBUS || (*info).si_code == GENERAL_PROTECTION;
-        if is_alignment_fault && MISALIGNED.load(SeqCst) {
+        if is_alignment_fault && (MISALIGNED.load(SeqCst) || LENT_MISALIGNED.load(SeqCst)) {
             libc::_exit(EXIT_MISALIGNED);
         }
         // The fault is none of ours, so it ends the process as it would have without the handler.

@@ -1,6 +1,6 @@
 //! The fallback for systems without `mmap` and signals.
 
-use super::exit::Exit;
+use super::exit::{Cause, Exit, Fault};
 use std::ffi::c_void;
 use std::process::ExitStatus;
 
@@ -26,6 +26,8 @@ impl Fenced {
         match *self {}
     }
 
+    pub fn watch_until_dropped(self: &std::rc::Rc<Self>, _misaligned: bool) {}
+
     pub fn breach(&self) -> Option<(isize, &[u8], &[u8])> {
         match *self {}
     }
@@ -50,6 +52,8 @@ pub fn flush_c_streams() {
 }
 
 pub fn exit_at_once(code: i32) -> ! {
+    #[cfg(windows)]
+    super::windows::terminate(code);
     std::process::exit(code)
 }
 
@@ -57,12 +61,35 @@ pub fn uninterrupted<T>(write: impl FnOnce() -> T) -> T {
     write()
 }
 
-pub fn prepare_worker() {}
+pub fn prepare_worker() {
+    #[cfg(windows)]
+    super::windows::hide_crash_dialogs();
+}
 
 pub fn exit_of(status: ExitStatus) -> Exit {
-    Exit::Code(status.code().unwrap_or(-1))
+    let code = status.code().unwrap_or(-1);
+    // Windows ends a process that has crashed with the number of the exception.
+    let (name, cause) = match code as u32 {
+        0xc000_0005 => ("STATUS_ACCESS_VIOLATION", Cause::MemoryAccess),
+        0xc000_0374 => ("STATUS_HEAP_CORRUPTION", Cause::MemoryAccess),
+        0xc000_00fd => ("STATUS_STACK_OVERFLOW", Cause::Other),
+        0xc000_001d => ("STATUS_ILLEGAL_INSTRUCTION", Cause::IllegalInstruction),
+        0xc000_0094 | 0xc000_0095 => ("an integer exception", Cause::Arithmetic),
+        0xc000_0409 => ("STATUS_STACK_BUFFER_OVERRUN", Cause::Abort),
+        0xc000_013a => ("STATUS_CONTROL_C_EXIT", Cause::Stopped),
+        _ => return Exit::Code(code),
+    };
+    Exit::Fault(Fault {
+        name: Some(name),
+        number: code,
+        cause,
+    })
 }
 
 pub unsafe fn driver_library(_platform: *const c_void) -> Option<String> {
+    None
+}
+
+pub fn path_of(_pipe: &std::io::PipeWriter) -> Option<String> {
     None
 }

@@ -2,6 +2,7 @@
 
 use super::exit::{Cause, Exit, Fault};
 use std::ffi::{CStr, c_int, c_void};
+use std::os::fd::AsRawFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Once;
@@ -151,4 +152,9 @@ pub unsafe fn driver_library(platform: *const c_void) -> Option<String> {
             .ok()
             .map(str::to_owned)
     }
+}
+
+/// A path by which this process can open the pipe again.
+pub fn path_of(pipe: &std::io::PipeWriter) -> Option<String> {
+    Some(format!("/dev/fd/{}", pipe.as_raw_fd()))
 }

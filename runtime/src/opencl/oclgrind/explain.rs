@@ -71,12 +71,7 @@ fn headline(finding: &Finding, buffers: &[(u64, &Memory)], listed: usize) -> Hea
         .collect();
     let Some(access) = finding.access else {
         let index = offsets[0] / memory.layout.size as i64;
-        return format!(
-            "{}: `{}` at index {index}",
-            finding.title,
-            memory.name.borrow()
-        )
-        .into();
+        return format!("{}: `{}` at index {index}", finding.title, memory.label()).into();
     };
     // A vector access can start inside the buffer, and then it strays at the end.
     let end = (memory.shape.count() * memory.layout.size) as i64;

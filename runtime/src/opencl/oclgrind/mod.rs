@@ -3,6 +3,7 @@
 
 mod explain;
 mod finding;
+mod foreign;
 mod log;
 mod quirks;
 
