@@ -2,7 +2,7 @@
 
 use super::attempt::Attempt;
 use super::buffer::Buffer;
-use crate::data::{Array, Dims, Element, Extents, layout_of};
+use crate::data::{Array, Dims, Element, Shape, layout_of};
 use crate::device::{DeviceInfo, DeviceKind, check_buffer_size};
 use crate::failure::{Result, refuse};
 use crate::opencl::{ImageKind, Memory, MemorySpec, Permission, Queue};
@@ -120,7 +120,10 @@ impl Device {
         image: Option<ImageKind>,
     ) -> Result<Buffer<T>> {
         let layout = layout_of::<T>();
-        let shape = Extents::new("the buffer", &shape.dims())?;
+        let shape = Shape::new("the buffer", &shape.dims())?;
+        if image.is_some() && shape.rank > 3 {
+            refuse!("an image has one to three dimensions, and {shape} has more");
+        }
         check_buffer_size("the buffer", layout, shape, Some(self.info()))?;
         let mut array = match contents {
             Some(contents) if contents.len() != shape.count() => {

@@ -2,7 +2,7 @@
 
 use super::bounds::{Bounds, Closeness, Rule};
 use super::unordered::unmatched;
-use crate::data::{Array, Extents, Flushing, Leaf, Number, Scalar};
+use crate::data::{Array, Flushing, Leaf, Number, Scalar, Shape};
 use std::borrow::Cow;
 
 use std::ptr;
@@ -339,7 +339,7 @@ pub fn zeros_would_pass(got: &Array, expected: &Array, rule: &Rule) -> Option<bo
         leaves.all(|leaf| expected.number(index, leaf).to_f64() == 0.0)
     };
     let first = (0..expected.len()).find(|&index| !is_zero(index))?;
-    let zero = Array::zeroed(got.layout, Extents::line(1));
+    let zero = Array::zeroed(got.layout, Shape::line(1));
     let comparer = Comparer::new(&zero, expected, rule, Flushing::NONE);
     Some((first..expected.len()).all(|index| comparer.agree(0, index)))
 }

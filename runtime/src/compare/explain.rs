@@ -5,7 +5,7 @@ use super::bounds::Rule;
 use super::clues::find_clues;
 use super::evidence::Evidence;
 use super::maps::error_map;
-use crate::data::{Array, Extents, Number};
+use crate::data::{Array, Number, Shape};
 use crate::failure::{Detail, Failure, Headline, Kind, Symptom, WorkItem, WorstError};
 use crate::geometry::Grid;
 
@@ -153,10 +153,10 @@ fn work_item(evidence: &Evidence) -> Option<WorkItem> {
     let grid = evidence.grid?;
     let shape = evidence.got.shape;
     let index = evidence.comparison.wrong.first()?.index;
-    let id = if grid.requested.reversed() == shape {
+    let id = if grid.requested.reversed().as_slice() == shape.as_slice() {
         shape.locate(index).reversed()
-    } else if grid.requested == Extents::line(shape.count()) {
-        Extents::line(index)
+    } else if grid.requested.as_slice() == [shape.count()] {
+        Shape::line(index)
     } else {
         return None;
     };

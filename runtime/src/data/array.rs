@@ -1,7 +1,7 @@
 //! Elements of any type in aligned memory, seen as bytes, as numbers or as a typed slice.
 
 use super::element::{Element, layout_of};
-use super::extents::Extents;
+use super::extents::Shape;
 use super::layout::{Layout, Leaf};
 use super::number::Number;
 use std::slice;
@@ -19,7 +19,7 @@ pub struct Array {
     /// The type of each element.
     pub layout: &'static Layout,
     /// The size along each axis, rows first.
-    pub shape: Extents,
+    pub shape: Shape,
     /// The elements, with enough room around them to align the first.
     storage: Vec<u8>,
     /// The offset of the first element in `storage`.
@@ -29,7 +29,7 @@ pub struct Array {
 }
 
 impl Array {
-    pub fn zeroed(layout: &'static Layout, shape: Extents) -> Self {
+    pub fn zeroed(layout: &'static Layout, shape: Shape) -> Self {
         let byte_len = shape.count() * layout.size;
         let align = layout.align.max(MIN_ALIGN);
         let storage = vec![0; byte_len + align];
@@ -44,14 +44,14 @@ impl Array {
         }
     }
 
-    pub fn from_bytes(layout: &'static Layout, shape: Extents, bytes: &[u8]) -> Self {
+    pub fn from_bytes(layout: &'static Layout, shape: Shape, bytes: &[u8]) -> Self {
         let mut array = Self::zeroed(layout, shape);
         array.bytes_mut().copy_from_slice(bytes);
         array
     }
 
     pub fn from_slice<T: Element>(items: &[T]) -> Self {
-        let mut array = Self::zeroed(layout_of::<T>(), Extents::line(items.len()));
+        let mut array = Self::zeroed(layout_of::<T>(), Shape::line(items.len()));
         array.edit(|slots: &mut [T]| slots.copy_from_slice(items));
         array
     }

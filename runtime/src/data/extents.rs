@@ -1,4 +1,4 @@
-//! One to three sizes: the shape of a buffer or of a launch.
+//! A few sizes: the shape of a buffer or of a launch.
 
 use super::number::Numeric;
 use crate::failure::{Result, refuse};
@@ -77,31 +77,34 @@ impl<A: Whole, B: Whole, C: Whole> Dims for (A, B, C) {
     }
 }
 
-/// One to three sizes, whose product is known to fit in an `isize`.
+/// The shape of an array, rows first.
+pub type Shape = Extents<6>;
+
+/// One to `MOST` sizes, whose product is known to fit in an `isize`. A launch has at most three.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Extents {
+pub struct Extents<const MOST: usize = 3> {
     /// The size along each axis. Those past `rank` are 1.
-    pub sizes: [usize; 3],
+    pub sizes: [usize; MOST],
     /// The number of axes.
     pub rank: usize,
 }
 
-impl Extents {
+impl<const MOST: usize> Extents<MOST> {
     /// The extents with one axis.
     pub fn line(len: usize) -> Self {
-        Self {
-            sizes: [len, 1, 1],
-            rank: 1,
-        }
+        let mut sizes = [1; MOST];
+        sizes[0] = len;
+        Self { sizes, rank: 1 }
     }
 
     /// Checks the sizes that a user gave. `what` names them in an error.
     pub fn new(what: &str, dims: &[i128]) -> Result<Self> {
-        if dims.is_empty() || dims.len() > 3 {
-            refuse!("`{what}` has {} dimensions; give one to three", dims.len());
+        if dims.is_empty() || dims.len() > MOST {
+            let most = if MOST == 3 { "three" } else { "six" };
+            refuse!("`{what}` has {} dimensions; give one to {most}", dims.len());
         }
         let mut extents = Self {
-            sizes: [1; 3],
+            sizes: [1; MOST],
             rank: dims.len(),
         };
         let mut count = 1i128;
@@ -120,7 +123,13 @@ impl Extents {
 
     /// The number of elements or work-items.
     pub fn count(&self) -> usize {
-        self.sizes[0] * self.sizes[1] * self.sizes[2]
+        let mut count = self.sizes[0];
+        let mut axis = 1;
+        while axis < self.rank {
+            count *= self.sizes[axis];
+            axis += 1;
+        }
+        count
     }
 
     pub fn as_slice(&self) -> &[usize] {
@@ -144,7 +153,7 @@ impl Extents {
     }
 }
 
-impl fmt::Display for Extents {
+impl<const MOST: usize> fmt::Display for Extents<MOST> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.as_slice() {
             [only] => write!(f, "{only}"),

@@ -1,7 +1,7 @@
 //! Images and samplers as a test's body sees them.
 
 use super::element::Element;
-use super::extents::Extents;
+use super::extents::Shape;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
 /// The pixels of an image with `RANK` dimensions, row by row. Name it through [`Image2d`],
@@ -13,7 +13,7 @@ use std::ops::{Deref, DerefMut, Index, IndexMut};
 pub struct Image<T, const RANK: usize> {
     pixels: Vec<T>,
     /// The size along each axis, with the width last.
-    shape: Extents,
+    shape: Shape,
 }
 
 /// An `image1d_buffer_t`, declared with `len = width`.
@@ -24,7 +24,7 @@ pub type Image2d<T> = Image<T, 2>;
 pub type Image3d<T> = Image<T, 3>;
 
 impl<T: Element, const RANK: usize> Image<T, RANK> {
-    pub(crate) fn copy_of(pixels: &[T], shape: Extents) -> Self {
+    pub(crate) fn copy_of(pixels: &[T], shape: Shape) -> Self {
         Self {
             pixels: pixels.to_vec(),
             shape,

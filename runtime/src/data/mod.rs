@@ -19,7 +19,7 @@ pub use self::half::Half;
 pub use arithmetic::{Integer, Real};
 pub use array::Array;
 pub use element::{Element, from_bytes, layout_of};
-pub use extents::{Dims, Extents, Whole};
+pub use extents::{Dims, Extents, Shape, Whole};
 pub use flushing::Flushing;
 pub use image::{Addressing, Image, Image1dBuffer, Image2d, Image3d, Sampler};
 pub use layout::{Judge, Layout, Leaf, Tolerance};

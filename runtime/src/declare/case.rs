@@ -4,7 +4,7 @@ use super::inputs::{BufferParam, BufferSpec, Contents, Inputs, TypedBuffer, Valu
 use super::plan::Plan;
 use super::scope::Body;
 use crate::api::Local;
-use crate::data::{Array, Dims, Element, Extents, Layout, Number, Whole, layout_of};
+use crate::data::{Array, Dims, Element, Layout, Number, Shape, Whole, layout_of};
 use crate::device::{DeviceInfo, check_buffer_size};
 use crate::diagnose::Poison;
 use crate::failure::{Error, Failure, Result, Stop, refuse};
@@ -107,14 +107,14 @@ impl Case<'_> {
     }
 
     pub fn local<T>(&self, name: &str, len: &dyn Dims) -> Result<Local<T>> {
-        Ok(Local::new(Extents::new(name, &len.dims())?.count()))
+        Ok(Local::new(Shape::new(name, &len.dims())?.count()))
     }
 
     fn generate(
         &mut self,
         name: &str,
         layout: &'static Layout,
-        shape: Extents,
+        shape: Shape,
         domain: Domain,
     ) -> Result<Array> {
         let domain = if domain == Domain::Any && self.finite_only {
@@ -133,13 +133,13 @@ impl Case<'_> {
 
     pub fn random_scalar<T: Element>(&mut self, name: &str, domain: Domain) -> Result<T> {
         Ok(self
-            .generate(name, layout_of::<T>(), Extents::line(1), domain)?
+            .generate(name, layout_of::<T>(), Shape::line(1), domain)?
             .as_slice()[0])
     }
 
-    fn shape(&mut self, spec: &BufferSpec, layout: &Layout, dims: &dyn Dims) -> Result<Extents> {
+    fn shape(&mut self, spec: &BufferSpec, layout: &Layout, dims: &dyn Dims) -> Result<Shape> {
         let name = spec.name;
-        let shape = Extents::new(name, &dims.dims())?;
+        let shape = Shape::new(name, &dims.dims())?;
         if let Some((rank, _)) = spec.image.filter(|image| image.0 != shape.rank) {
             refuse!("`{name}` is an image of {rank} dimensions, and its shape is {shape}");
         }

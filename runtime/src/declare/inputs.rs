@@ -1,6 +1,6 @@
 //! The values of a test's parameters in one case.
 
-use crate::data::{Array, Extents, Layout};
+use crate::data::{Array, Layout, Shape};
 use crate::failure::InputValues;
 use crate::generate::Draw;
 use crate::opencl::{Argument, ImageKind};
@@ -109,7 +109,7 @@ impl Inputs {
     }
 
     /// Each small buffer that is given, and of each large one with `wrong`'s shape, the element at its index.
-    pub fn show(&self, wrong: Option<(Extents, usize)>) -> Vec<InputValues> {
+    pub fn show(&self, wrong: Option<(Shape, usize)>) -> Vec<InputValues> {
         const MOST_ELEMENTS: usize = 16;
         const MOST_SCALARS: usize = 64;
         let mut shown = Vec::new();

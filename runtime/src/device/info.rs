@@ -1,7 +1,7 @@
 //! What is known about a device without opening it.
 
 use super::capabilities::Capabilities;
-use crate::data::{Extents, Layout};
+use crate::data::{Extents, Layout, Shape};
 use crate::failure::{Result, refuse};
 use crate::limits::BUFFER_BYTES;
 use serde::{Deserialize, Serialize};
@@ -160,7 +160,7 @@ impl DeviceInfo {
 pub fn check_buffer_size(
     name: &str,
     layout: &Layout,
-    shape: Extents,
+    shape: Shape,
     device: Option<&DeviceInfo>,
 ) -> Result {
     let bytes = shape.count() as u128 * layout.size as u128;

@@ -1,7 +1,7 @@
 //! What an output holds before the kernel runs, and what two runs with different poison show.
 
 use crate::compare::{Place, Rule, compare};
-use crate::data::{Array, Extents, Flushing, Layout, Number, Scalar};
+use crate::data::{Array, Flushing, Layout, Number, Scalar, Shape};
 use crate::sys;
 
 /// One poison can equal a true value, so an element counts as unwritten only if it keeps two.
@@ -38,7 +38,7 @@ impl Poison {
     }
 
     /// An array that is all poison.
-    pub fn array(self, layout: &'static Layout, shape: Extents) -> Array {
+    pub fn array(self, layout: &'static Layout, shape: Shape) -> Array {
         let mut element = vec![0; layout.size];
         for leaf in &layout.leaves {
             leaf.scalar

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::compare::explain_unwritten;
-use crate::data::{Extents, layout_of};
+use crate::data::{Shape, layout_of};
 use crate::failure::{Failure, Hint, Kind, Result};
 
 struct Case<K> {
@@ -13,9 +13,7 @@ struct Case<K> {
 impl<K: FnMut(&mut [i32], Conditions)> Repeatable for Case<K> {
     fn run(&mut self, conditions: Conditions) -> Result<Run> {
         self.runs += 1;
-        let mut values = conditions
-            .poison
-            .array(layout_of::<i32>(), Extents::line(2));
+        let mut values = conditions.poison.array(layout_of::<i32>(), Shape::line(2));
         (self.kernel)(values.as_mut_slice(), conditions);
         let output = Output {
             name: "y".into(),

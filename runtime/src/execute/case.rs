@@ -8,7 +8,7 @@ use super::reproduce::reproducer;
 use super::tally::Tally;
 use super::test::Test;
 use super::{accuracy, body, imperative};
-use crate::data::{Array, Extents};
+use crate::data::{Array, Shape};
 use crate::declare::{Body, Case, Form, Inputs, Plan, Runner, Seeds};
 use crate::diagnose::{Diagnosis, Placement};
 use crate::export::{self, Request};
@@ -253,7 +253,7 @@ struct Evaluation<'r, 'a> {
     /// Whether every parameter has been evaluated.
     has_started: bool,
     /// The shape of its first wrong result, and the index of the first wrong element.
-    first_wrong: Option<(Extents, usize)>,
+    first_wrong: Option<(Shape, usize)>,
     /// The buffers to save, if the case has failed.
     buffers: Vec<(String, Rc<Array>)>,
 }
@@ -458,11 +458,7 @@ impl Runner for Evaluation<'_, '_> {
     }
 }
 
-fn with_inputs(
-    failure: Failure,
-    inputs: &Inputs,
-    first_wrong: Option<(Extents, usize)>,
-) -> Failure {
+fn with_inputs(failure: Failure, inputs: &Inputs, first_wrong: Option<(Shape, usize)>) -> Failure {
     let shown = inputs.show(first_wrong);
     if shown.is_empty() || !failure.kind.depends_on_data() {
         return failure;

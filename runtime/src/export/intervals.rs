@@ -3,7 +3,7 @@
 //! They are found by asking the comparator, so the C program needs to know no kind of bound.
 
 use crate::compare::{Comparer, Place, Rule};
-use crate::data::{Array, Extents, Flushing, Leaf, Scalar};
+use crate::data::{Array, Flushing, Leaf, Scalar, Shape};
 
 /// Three arrays of the type on the device.
 pub struct Intervals {
@@ -38,7 +38,7 @@ impl Intervals {
             is_unordered: rule.tolerance.unordered,
             compares_bits: rule.tolerance.bits,
         };
-        let one = Array::zeroed(like.layout, Extents::line(1));
+        let one = Array::zeroed(like.layout, Shape::line(1));
         let comparer = Comparer::new(&one, expected, rule, flushing);
         let mut trial = one.clone();
         for index in 0..expected.len() {

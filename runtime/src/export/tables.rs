@@ -1,7 +1,7 @@
 //! The files of an export, and the tables in `main.c` that describe its case.
 
 use super::reproducer::{Code, ExportedArgument, ExportedLaunch, ExportedMemory, Reproducer};
-use crate::data::{Addressing, Extents, Leaf};
+use crate::data::{Addressing, Leaf, Shape};
 use crate::diagnose::Poison;
 use std::borrow::Cow;
 
@@ -119,7 +119,7 @@ fn memory_row<'a>(
         files.push((name, bytes.into()));
     };
     if memory.is_poisoned {
-        let poisons = POISONS.map(|poison| poison.array(layout, Extents::line(1)).bytes().to_vec());
+        let poisons = POISONS.map(|poison| poison.array(layout, Shape::line(1)).bytes().to_vec());
         row += &format!(",\n     .poisons = {}", binary(&poisons.concat()));
     } else {
         add_file(&mut row, "initial", contents.bytes());

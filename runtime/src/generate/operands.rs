@@ -5,7 +5,7 @@ use super::domain::Domain;
 use super::effort::Effort;
 use super::rng::Rng;
 use super::values::Values;
-use crate::data::{Array, Extents, Layout, Number, Scalar};
+use crate::data::{Array, Layout, Number, Scalar, Shape};
 use std::f64::consts::{E, FRAC_PI_2, PI};
 use std::ops::Range;
 
@@ -144,7 +144,7 @@ impl Operand {
 
     fn column(&self, encodings: Vec<u64>) -> Array {
         let leaf = &self.layout.leaves[0];
-        let mut column = Array::zeroed(self.layout, Extents::line(encodings.len()));
+        let mut column = Array::zeroed(self.layout, Shape::line(encodings.len()));
         for (index, bits) in encodings.into_iter().enumerate() {
             column.set_bits(index, leaf, bits);
         }

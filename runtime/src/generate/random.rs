@@ -7,7 +7,7 @@ use super::pattern::Pattern;
 use super::rng::{Rng, mix};
 use super::shaped::{Crowd, add_constants, crowd, fill_ordering};
 use super::values::Values;
-use crate::data::{Array, Extents, Layout, Leaf, Number, Scalar, layout_of};
+use crate::data::{Array, Layout, Leaf, Number, Scalar, Shape, layout_of};
 
 /// `Mixed` picks one of this many choices: a corner, or uniform data for those that are left over.
 const MIXED_CHOICES: u64 = 10;
@@ -23,7 +23,7 @@ const COARSE_STEPS: f64 = (1 << COARSE_BITS) as f64;
 /// The array that `stream` gives in a case.
 pub fn random_array(
     layout: &'static Layout,
-    shape: Extents,
+    shape: Shape,
     domain: Domain,
     case: &CaseId,
     stream: u64,
@@ -44,7 +44,7 @@ pub fn random_array(
     // Leaves can differ in type, so each is drawn as a column of its own.
     for leaf in &layout.leaves {
         let values = leaf_values(layout, leaf, domain)?;
-        let column_bytes = Extents::line(shape.count() * leaf.scalar.size());
+        let column_bytes = Shape::line(shape.count() * leaf.scalar.size());
         let mut column = Array::zeroed(layout_of::<u8>(), column_bytes);
         fill(
             &mut column,

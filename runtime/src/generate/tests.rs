@@ -1,5 +1,5 @@
 use super::*;
-use crate::data::{Extents, Number, Scalar, layout_of};
+use crate::data::{Number, Scalar, Shape, layout_of};
 use proptest::prelude::*;
 use std::collections::HashSet;
 
@@ -40,22 +40,22 @@ proptest! {
     fn floats_stay_in_their_range(low in -1e6..1e6f32, width in 0.1..1e6f32, pattern in any_pattern(), stream: u64) {
         let range = low..low + width;
         let domain = Domain::Range(Span::of(&range));
-        let floats = random_array(layout_of::<f32>(), Extents::line(99), domain, &CaseId::new(&[], pattern, 0), stream).unwrap();
+        let floats = random_array(layout_of::<f32>(), Shape::line(99), domain, &CaseId::new(&[], pattern, 0), stream).unwrap();
         prop_assert!(floats.as_slice().iter().all(|value| range.contains(value)));
-        let doubles = random_array(layout_of::<f64>(), Extents::line(99), domain, &CaseId::new(&[], pattern, 0), stream).unwrap();
+        let doubles = random_array(layout_of::<f64>(), Shape::line(99), domain, &CaseId::new(&[], pattern, 0), stream).unwrap();
         prop_assert!(doubles.as_slice().iter().all(|value| (f64::from(range.start)..range.end.into()).contains(value)));
     }
 
     #[test]
     fn integers_stay_in_their_range(a: i64, b: i64, pattern in any_pattern(), stream: u64) {
         let range = a.min(b)..=a.max(b);
-        let array = random_array(layout_of::<i64>(), Extents::line(99), Domain::Range(Span::of(&range)), &CaseId::new(&[], pattern, 0), stream).unwrap();
+        let array = random_array(layout_of::<i64>(), Shape::line(99), Domain::Range(Span::of(&range)), &CaseId::new(&[], pattern, 0), stream).unwrap();
         prop_assert!(array.as_slice().iter().all(|value| range.contains(value)));
     }
 
     #[test]
     fn finite_data_is_finite_and_shrinks_by_prefix(pattern in any_pattern(), stream: u64) {
-        let draw = |len| random_array(layout_of::<f32>(), Extents::line(len), Domain::Finite, &CaseId::new(&[], pattern, 0), stream).unwrap();
+        let draw = |len| random_array(layout_of::<f32>(), Shape::line(len), Domain::Finite, &CaseId::new(&[], pattern, 0), stream).unwrap();
         prop_assert!(draw(999).as_slice::<f32>().iter().all(|value| value.is_finite()));
         prop_assert!(draw(999).bytes().starts_with(draw(7).bytes()));
     }
@@ -74,7 +74,7 @@ fn threads_do_not_change_the_data() {
     let draw = |len| {
         random_array(
             layout_of::<f32>(),
-            Extents::line(len),
+            Shape::line(len),
             Domain::Default,
             &CaseId::new(&[], Pattern::Uniform, 0),
             1,
@@ -140,7 +140,7 @@ fn a_constant_and_its_neighbours_are_drawn_only_inside_the_range() {
         ..CaseId::new(&[], Pattern::Constants, 0)
     };
     let domain = Domain::Range(Span::of(&(-700..=700)));
-    let array = random_array(layout_of::<i32>(), Extents::line(50), domain, &case, 1).unwrap();
+    let array = random_array(layout_of::<i32>(), Shape::line(50), domain, &case, 1).unwrap();
     assert_eq!(array.as_slice::<i32>()[..4], [700, 699, -700, -699]);
     assert!(
         array

@@ -106,7 +106,8 @@ impl DeviceImage {
         }
         let format = image_format(pixels, kind)?;
         let rank = pixels.shape.rank;
-        let mut region = pixels.shape.reversed().sizes;
+        let [width, height, depth, ..] = pixels.shape.reversed().sizes;
+        let mut region = [width, height, depth];
         let mut bytes = pixels.bytes();
         // OpenCL has no empty images, so one pixel stands in.
         let stand_in = vec![0; pixels.layout.size];

@@ -3,7 +3,7 @@
 use super::guard::{Guarded, Strays};
 use super::image::{DeviceImage, ImageKind};
 use super::queue::Queue;
-use crate::data::{Array, Extents, Layout};
+use crate::data::{Array, Layout, Shape};
 use crate::diagnose::Placement;
 use crate::failure::{Detail, Error, Failure, Headline, Indices, Kind, Result, refuse};
 use crate::source::Channels;
@@ -43,7 +43,7 @@ enum Store {
 
 pub struct Memory {
     pub layout: &'static Layout,
-    pub shape: Extents,
+    pub shape: Shape,
     /// It is empty until the memory is declared with a name or bound to a parameter.
     pub name: RefCell<String>,
     /// Whether a kernel, or the test's own host code, has had the chance to read it.

@@ -3,7 +3,7 @@
 use super::meter::{Errors, Meter};
 use super::spec;
 use crate::compare::Bounds;
-use crate::data::{Array, Extents, Layout, Number, Scalar, Tolerance, layout_of};
+use crate::data::{Array, Layout, Number, Scalar, Shape, Tolerance, layout_of};
 use crate::declare::Accuracy;
 use crate::diagnose::{Placement, Poison};
 use crate::execute::outcome::{Outcome, Worst};
@@ -240,7 +240,7 @@ impl Launcher<'_> {
             for first in run.clone().step_by(CHUNK as usize) {
                 self.session.progress.swept(errors.count, total);
                 let len = CHUNK.min(run.end - first) as usize;
-                let mut column = Array::zeroed(layout_of::<f32>(), Extents::line(len));
+                let mut column = Array::zeroed(layout_of::<f32>(), Shape::line(len));
                 for (lane, bits) in column.as_mut_slice::<u32>().iter_mut().zip(first..) {
                     *lane = bits as u32;
                 }

@@ -2,7 +2,7 @@
 
 use super::spec::BoundAt;
 use crate::compare::{Bounds, Closeness, ulp_size};
-use crate::data::{Array, Extents, Flushing, Number, Scalar};
+use crate::data::{Array, Flushing, Number, Scalar, Shape};
 use crate::declare::Accuracy;
 use crate::failure::{Result, catch};
 use std::cell::LazyCell;
@@ -246,7 +246,7 @@ impl Meter<'_> {
 fn cut(array: &Array, rows: &Range<usize>) -> Array {
     let size = array.layout.size;
     let bytes = &array.bytes()[rows.start * size..rows.end * size];
-    Array::from_bytes(array.layout, Extents::line(rows.len()), bytes)
+    Array::from_bytes(array.layout, Shape::line(rows.len()), bytes)
 }
 
 fn widened(floats: &Array) -> Vec<f64> {

@@ -14,7 +14,7 @@ use super::recording::{RecordedCase, Reference};
 use super::tally::Tally;
 use super::test::Test;
 use crate::compare::{Comparison, Evidence, Place, Rule, explain, explain_unwritten};
-use crate::data::{Array, Extents, Flushing};
+use crate::data::{Array, Extents, Flushing, Shape};
 use crate::declare::{Body, Inputs, Plan, Role};
 use crate::diagnose::{
     Conditions, Diagnosis, Judgement, Placement, Poison, Repeatable, Run, Unwritten, blanked,
@@ -46,7 +46,7 @@ pub struct DeclarativeCase<'a, 'body> {
     /// The results, if the job is to record them.
     pub recorded: Option<RecordedCase>,
     /// The shape of the first wrong result, and the index of its first wrong element.
-    pub first_wrong: Option<(Extents, usize)>,
+    pub first_wrong: Option<(Shape, usize)>,
     /// The expected and actual contents of the first wrong result, for the report.
     pub wrong_result: Vec<(String, Rc<Array>)>,
 }
