@@ -3,13 +3,14 @@
 use crate::bounds::{self, Bounds};
 use crate::entry::{Entry, Value, comma_separated, entries, entries_of, set};
 use crate::error::unknown;
+use crate::layout::LayoutAttr;
 use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, Expr, Ident, Meta, Result, Token, Type};
 
-const NAMES: [&str; 11] = [
+const NAMES: [&str; 12] = [
     "values",
     "values_in",
     "sizes",
@@ -21,6 +22,7 @@ const NAMES: [&str; 11] = [
     "define",
     "unchecked",
     "normalized",
+    "layout",
 ];
 
 /// The attributes that Rust itself allows on a parameter.
@@ -49,6 +51,7 @@ pub struct Attrs {
     pub unchecked: Option<Span>,
     /// `#[normalized]`: the kernel sees the image's integer channels as floats.
     pub normalized: Option<Span>,
+    pub layout: Option<LayoutAttr>,
 }
 
 /// The one attribute that gives a parameter its value.
@@ -135,6 +138,14 @@ impl Attrs {
         Ok(parsed)
     }
 
+    /// Whether they say anything that only a buffer can have.
+    pub fn describe_a_buffer(&self) -> bool {
+        self.extent.is_some()
+            || self.layout.is_some()
+            || self.result.is_some()
+            || self.scratch.is_some()
+    }
+
     fn add(&mut self, name: &str, attr: &Attribute) -> Result<()> {
         if let Some(origin) = self.parse_origin(name, attr)? {
             return self.set_origin(attr, origin);
@@ -146,6 +157,7 @@ impl Attrs {
                 self.parse_extent(name, &entries_of(attr)?)?;
                 self.scratch = Some(span);
             }
+            "layout" => self.layout = Some(LayoutAttr::parse(attr)?),
             "define" => self.define = Some(parse_define(attr)?),
             "unchecked" => self.unchecked = Some(attr.meta.require_path_only()?.span()),
             "normalized" => self.normalized = Some(attr.meta.require_path_only()?.span()),

@@ -3,7 +3,7 @@
 use crate::entry::{Entry, comma_separated, entries, set};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::{Error, Expr, Ident, Result, Token};
+use syn::{Error, Expr, ExprRange, Ident, Result, Token};
 
 pub const KEYS: [&str; 6] = [
     "kernel",
@@ -29,6 +29,8 @@ pub struct Launch {
     pub exact_global: bool,
     /// The arguments of `args(..)`. Either all of them have a name, or none has.
     pub args: Option<Vec<Arg>>,
+    /// The expression of each `..pairs` in `args(..)`.
+    pub spreads: Vec<Expr>,
     /// Every key, in the order written.
     pub keys: Vec<Ident>,
 }
@@ -63,7 +65,11 @@ impl Launch {
                 entry.flag()?;
                 self.exact_global = true;
             }
-            "args" => set(&mut self.args, entry, entry.list(args)?)?,
+            "args" => {
+                let (args, spreads) = entry.list(args)?;
+                set(&mut self.args, entry, args)?;
+                self.spreads = spreads;
+            }
             _ => return Ok(false),
         }
         self.keys.push(entry.key.clone());
@@ -97,10 +103,25 @@ fn dims(entry: &Entry) -> Result<Expr> {
     Ok(value)
 }
 
-fn args(input: ParseStream) -> Result<Vec<Arg>> {
-    let args: Vec<Arg> = comma_separated(input)?;
+/// The arguments, and the spreads among them.
+fn args(input: ParseStream) -> Result<(Vec<Arg>, Vec<Expr>)> {
+    let mut args = Vec::new();
+    let mut spreads = Vec::new();
+    for arg in comma_separated::<Arg>(input)? {
+        match (&arg.name, &arg.value) {
+            (
+                None,
+                Expr::Range(ExprRange {
+                    start: None,
+                    end: Some(pairs),
+                    ..
+                }),
+            ) => spreads.push((**pairs).clone()),
+            _ => args.push(arg),
+        }
+    }
     for (position, arg) in args.iter().enumerate() {
-        if arg.name.is_some() != args[0].name.is_some() {
+        if arg.name.is_some() != (args[0].name.is_some() || !spreads.is_empty()) {
             return Err(Error::new_spanned(
                 &arg.value,
                 "`args(..)` binds by name or by position, not both; name every argument, or none",
@@ -116,5 +137,5 @@ fn args(input: ParseStream) -> Result<Vec<Arg>> {
             ));
         }
     }
-    Ok(args)
+    Ok((args, spreads))
 }

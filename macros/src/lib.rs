@@ -16,6 +16,7 @@ mod fallback;
 mod harness;
 mod keys;
 mod launch;
+mod layout;
 mod mention;
 mod param;
 mod runtime;

@@ -34,7 +34,10 @@ impl Param {
             pattern,
             names,
             ty: (*typed.ty).clone(),
-            category: Category::of(&typed.ty, attrs.origin.is_some()),
+            category: match Category::of_tensor(&typed.ty) {
+                Some(tensor) if attrs.describe_a_buffer() => tensor,
+                _ => Category::of(&typed.ty, attrs.origin.is_some()),
+            },
             attrs,
             is_early: false,
         })

@@ -7,10 +7,12 @@ pub const INTEGERS: [&str; 10] = [
     "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "isize", "usize",
 ];
 
-/// The sorts of parameter that the macro treats differently. A slice or an image is a *buffer*.
+/// The sorts of parameter that the macro treats differently. A slice, a tensor or an image is a *buffer*.
 pub enum Category {
     /// `&[T]` or `&mut [T]`.
     Slice { element: Type, mutable: bool },
+    /// `&Tensor<T>` or `&mut Tensor<T>`, unless that is a type of the user's own.
+    Tensor { element: Type, mutable: bool },
     /// `Image1dBuffer<T>`, `Image2d<T>` or `Image3d<T>`, or a reference to one.
     Image {
         pixel: Type,
@@ -86,7 +88,7 @@ impl Category {
     /// The element type of a buffer, as the body sees it.
     pub fn element(&self) -> Option<&Type> {
         match self {
-            Self::Slice { element, .. } => Some(element),
+            Self::Slice { element, .. } | Self::Tensor { element, .. } => Some(element),
             Self::Image { pixel, .. } => Some(pixel),
             _ => None,
         }
@@ -99,9 +101,27 @@ impl Category {
     /// Whether it is a buffer that the body may write.
     pub fn is_mutable_buffer(&self) -> bool {
         match self {
-            Self::Slice { mutable, .. } => *mutable,
+            Self::Slice { mutable, .. } | Self::Tensor { mutable, .. } => *mutable,
             Self::Image { passed, .. } => *passed == Passed::Mutable,
             _ => false,
+        }
+    }
+
+    pub fn is_tensor(&self) -> bool {
+        matches!(self, Self::Tensor { .. })
+    }
+
+    /// The category of a reference to something called `Tensor<T>`.
+    pub fn of_tensor(ty: &Type) -> Option<Self> {
+        match ty {
+            Type::Group(group) => Self::of_tensor(&group.elem),
+            Type::Reference(reference) if is_named(&reference.elem, &["Tensor"]) => {
+                Some(Self::Tensor {
+                    element: type_argument(&reference.elem)?.clone(),
+                    mutable: reference.mutability.is_some(),
+                })
+            }
+            _ => None,
         }
     }
 

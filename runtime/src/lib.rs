@@ -81,8 +81,8 @@ pub use api::{
 };
 pub use compare::Results;
 pub use data::{
-    Addressing, Dims, Element, Half, Image, Image1dBuffer, Image2d, Image3d, Integer, Numeric,
-    Real, Sampler, Whole, vector,
+    Addressing, Coordinates, Dims, Element, Half, Image, Image1dBuffer, Image2d, Image3d, Integer,
+    Numeric, Real, Sampler, Tensor, Whole, vector,
 };
 pub use declare::GlobalId;
 pub use failure::{Error, Kind, Result};

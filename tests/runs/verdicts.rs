@@ -15,7 +15,10 @@ fn check_run(command: &mut std::process::Command, fewest: usize) -> Vec<serde_js
     let mut wrong = String::new();
     for test in &results {
         let name = test["name"].as_str().unwrap();
-        let function = name.split("::").nth(1).unwrap();
+        let is_function = |part: &&str| {
+            part.contains("_is_") || part.ends_with("_passes") || part.ends_with("_fails")
+        };
+        let function = name.split("::").find(is_function).unwrap();
         let wanted = match function.rsplit_once("_is_") {
             Some((_, kind)) if !function.ends_with("_passes") => kind.replace('_', "-"),
             _ => "passed".to_owned(),
@@ -198,4 +201,19 @@ fn a_tests_own_launches_are_checked() {
 fn a_tests_own_launches_are_checked_on_oclgrind() {
     // Oclgrind misses a write that leaves a sub-buffer, unless it leaves the parent too.
     check("--device oclgrind --test-threads 1 own::", 11);
+}
+
+#[test]
+fn a_tensors_layout_is_varied_and_guarded() {
+    let results = check("--device CPU tensors::", 12);
+    let (_, message) = verdict(&results, "tensors::forgotten_offset_is_mismatch");
+    for wanted in [
+        "poison between the elements of `x`",
+        "x: shape [1, 1], offset 1",
+        "all is dense but the offset of `x`\n",
+    ] {
+        assert!(message.contains(wanted), "{message}");
+    }
+    let mut zoned = suite(VERDICTS, "--device unknown tensors::");
+    check_run(Spy::new().rename(&mut zoned), 12);
 }

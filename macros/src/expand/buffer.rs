@@ -1,4 +1,4 @@
-//! The code for a parameter that is a buffer: a slice or an image.
+//! The code for a parameter that is a buffer: a slice, a tensor or an image.
 
 use super::code::ParamCode;
 use super::expander::{Expander, own, own_at};
@@ -24,6 +24,8 @@ impl Expander<'_> {
         // Other attributes see the buffer's initial contents under the parameter's name.
         let view = match param.category {
             Category::Image { rank, .. } => quote!(&#held.image::<#rank>()),
+            // A tensor is a copy, which is not worth making if nothing looks at it.
+            Category::Tensor { .. } if self.test.is_mentioned(param) => quote!(&#held.tensor()),
             _ => quote!(#held.get()),
         };
         let evaluate = quote! {
@@ -32,6 +34,7 @@ impl Expander<'_> {
         };
         let code = match param.category {
             Category::Image { rank, passed, .. } => lend_image(position, element, rank, passed),
+            Category::Tensor { mutable, .. } => lend_tensor(position, element, mutable),
             _ => lend_slice(position, param, element),
         };
         ParamCode { evaluate, ..code }
@@ -89,6 +92,7 @@ impl Expander<'_> {
         let label = param.label();
         let role = self.role(param);
         let image = option(self.image_spec(param));
+        let tensor = option(param.category.is_tensor().then(|| self.freedom(param)));
         let unchecked = param.attrs.unchecked.is_some();
         // With `stored_as`, the body's element type is wider than the device's.
         let wide = option(param.stored_as().map(|_| self.layout_of(element)));
@@ -99,8 +103,23 @@ impl Expander<'_> {
                 image: #image,
                 unchecked: #unchecked,
                 wide: #wide,
+                tensor: #tensor,
             }
         }
+    }
+
+    /// The runtime's `Freedom` for a tensor.
+    fn freedom(&self, param: &Param) -> TokenStream {
+        let private = &self.private;
+        let Some(layout) = &param.attrs.layout else {
+            return quote!(::core::default::Default::default());
+        };
+        let [offset, pitch, stride] =
+            ["offset", "pitch", "stride"].map(|freedom| layout.has(freedom));
+        let align = option(layout.align.as_ref().map(|align| self.whole(align)));
+        let order = layout.order.as_ref().map(|order| self.dims(order));
+        let order = option(order.map(|order| quote!(#private::Dims::dims(#order))));
+        quote!(#private::Freedom { offset: #offset, pitch: #pitch, stride: #stride, align: #align, order: #order })
     }
 
     /// The variant of the runtime's `Role`.
@@ -166,7 +185,30 @@ fn lend_image(position: usize, pixel: &Type, rank: usize, passed: Passed) -> Par
     let argument = match passed {
         Passed::Owned => quote!(::core::clone::Clone::clone(&#lent)),
         Passed::Shared => quote!(&#lent),
-        Passed::Mutable => quote!(&mut #lent),
+        Passed::Mutable => quote!(&mut #lent.copy),
+    };
+    ParamCode {
+        prepare,
+        argument,
+        ..ParamCode::default()
+    }
+}
+
+/// The code that takes a tensor from the runner for one call of the body.
+fn lend_tensor(position: usize, element: &Type, mutable: bool) -> ParamCode {
+    let scope = own("scope");
+    let held = handle(position);
+    let lent = own_at("lent", position);
+    let (prepare, argument) = if mutable {
+        (
+            quote!(let mut #lent = #scope.tensor_mut::<#element, _>(&#held);),
+            quote!(&mut #lent.copy),
+        )
+    } else {
+        (
+            quote!(let #lent = #scope.tensor::<#element, _>(&#held);),
+            quote!(&#lent),
+        )
     };
     ParamCode {
         prepare,

@@ -47,7 +47,9 @@ impl Expander<'_> {
             Category::Slice { element, .. } if self.is_host_slice(param) => {
                 self.host_slice(position, param, element)
             }
-            Category::Slice { element, .. } => self.buffer(position, param, element),
+            Category::Slice { element, .. } | Category::Tensor { element, .. } => {
+                self.buffer(position, param, element)
+            }
             Category::Image { pixel, .. } => self.buffer(position, param, pixel),
             Category::Value { passed } => self.value(position, param, *passed),
         }

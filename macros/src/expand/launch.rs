@@ -36,14 +36,34 @@ impl Expander<'_> {
         } else {
             quote!(::core::option::Option::Some(::std::vec![#(#positional),*]))
         };
+        let spread = self.spread(launch);
         quote! {
             #private::Launch {
                 kernel: #kernel,
                 geometry: #geometry,
                 positional: #positional,
                 named: ::std::vec![#(#named),*],
+                spread: #spread,
             }
         }
+    }
+
+    fn spread(&self, launch: &Launch) -> TokenStream {
+        let private = &self.private;
+        if launch.spreads.is_empty() {
+            return quote!(::std::vec::Vec::new());
+        }
+        let mut lists = Vec::new();
+        for pairs in &launch.spreads {
+            // The body and other launches may need a parameter too.
+            lists.push(
+                match variable(pairs).and_then(|name| self.param_named(name)) {
+                    Some(_) => quote!(#private::spread(::core::clone::Clone::clone(&#pairs))),
+                    None => quote!(#private::spread(#pairs)),
+                },
+            );
+        }
+        quote!([#(#lists),*].concat())
     }
 
     fn geometry(&self, launch: &Launch, sizes: &Launch) -> TokenStream {
@@ -100,7 +120,8 @@ impl Expander<'_> {
             return None;
         };
         let name = variable(&indexed.expr)?;
-        let is_buffer = self.param_named(name)?.category.is_buffer();
+        let category = &self.param_named(name)?.category;
+        let is_buffer = category.is_buffer() && !category.is_tensor();
         let is_range = matches!(bare(&indexed.index), Expr::Range(_));
         let is_borrowed = matches!(bare(value), Expr::Reference(_));
         if !is_buffer || !(is_range || is_borrowed) {

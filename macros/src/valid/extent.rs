@@ -35,12 +35,17 @@ fn check_given(param: &Param, extent: &Extent) -> Result<()> {
             format!("the contents already give the length; remove `len` from `#[{attr}]`"),
         );
     }
+    let (most, in_words) = if param.category.is_tensor() {
+        (6, "six")
+    } else {
+        (3, "three")
+    };
     if let Expr::Array(list) = value
-        && (key == "len" || !(1..=3).contains(&list.elems.len()))
+        && (key == "len" || !(1..=most).contains(&list.elems.len()))
     {
         return refuse(
             list.span(),
-            "write `len = n`, or `shape = [..]` with up to three extents",
+            format!("write `len = n`, or `shape = [..]` with up to {in_words} extents"),
         );
     }
     Ok(())

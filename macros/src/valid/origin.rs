@@ -75,7 +75,11 @@ fn runner_gives_value(test: &Test, param: &Param) -> bool {
 
 fn check_listed(param: &Param, span: Span) -> Result<()> {
     let category = &param.category;
-    if category.is_mutable_buffer() || category.is_image() || param.attrs.result.is_some() {
+    if category.is_mutable_buffer()
+        || category.is_image()
+        || category.is_tensor()
+        || param.attrs.result.is_some()
+    {
         return refuse(
             span,
             "listed values are only read; \

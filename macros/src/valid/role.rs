@@ -12,6 +12,7 @@ use syn::spanned::Spanned;
 pub fn check(test: &Test, param: &Param) -> Result<()> {
     check_kernel_attrs(test, param)?;
     check_normalized(param)?;
+    check_layout(param)?;
     check_define(test, param)?;
     check_result(param)?;
     check_scratch(param)?;
@@ -45,6 +46,9 @@ fn check_kernel_attrs(test: &Test, param: &Param) -> Result<()> {
     {
         return refuse_without_kernel("define", define.span);
     }
+    if let Some(layout) = &attrs.layout {
+        return refuse_without_kernel("layout", layout.span);
+    }
     if let Some(span) = attrs.unchecked {
         return refuse_without_kernel("unchecked", span);
     }
@@ -68,6 +72,18 @@ fn check_normalized(param: &Param) -> Result<()> {
         return refuse(
             span,
             "`#[normalized]` goes on an image, such as `&Image2d<Uchar4>`",
+        );
+    }
+    Ok(())
+}
+
+fn check_layout(param: &Param) -> Result<()> {
+    if let Some(layout) = &param.attrs.layout
+        && !param.category.is_tensor()
+    {
+        return refuse(
+            layout.span,
+            "`#[layout]` goes on a tensor: write `&Tensor<T>`, and `use kernel_test::Tensor;`",
         );
     }
     Ok(())

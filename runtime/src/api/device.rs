@@ -138,6 +138,7 @@ impl Device {
             permission,
             image,
             placement: self.attempt.conditions.placement,
+            strided: None,
             is_sliceable: self.makes_sliceable_buffers,
         };
         let memory = Memory::new(&self.queue, &Rc::new(array), spec)?;

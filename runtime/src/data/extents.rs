@@ -16,10 +16,10 @@ use std::fmt;
 #[diagnostic::on_unimplemented(message = "expected an integer, found `{Self}`")]
 pub trait Whole: Numeric {}
 
-/// One to three sizes: the shape of a buffer, or the work-items of a launch.
+/// The shape of a buffer, or the work-items of a launch.
 ///
-/// It is an integer of any type, or an array or a tuple of them, such as `n`, `[w, h]` or
-/// `(w, h, 4)`. A negative size is an error, and so is an array of more than three.
+/// It is an integer of any type, or an array, a slice or a tuple of them, such as `n`, `[w, h]` or
+/// `(w, h, 4)`. A negative size is an error, and so are more than three for a launch.
 ///
 /// This trait is sealed. Name it to pass sizes through a function of your own:
 ///
@@ -45,6 +45,7 @@ pub trait Sealed {}
 
 impl<N: Whole> Sealed for N {}
 impl<N: Whole, const RANK: usize> Sealed for [N; RANK] {}
+impl<N: Whole> Sealed for &[N] {}
 impl<A: Whole, B: Whole> Sealed for (A, B) {}
 impl<A: Whole, B: Whole, C: Whole> Sealed for (A, B, C) {}
 
@@ -60,6 +61,12 @@ impl<N: Whole> Dims for N {
 }
 
 impl<N: Whole, const RANK: usize> Dims for [N; RANK] {
+    fn dims(&self) -> Vec<i128> {
+        self.iter().map(|size| size.to_number().to_i128()).collect()
+    }
+}
+
+impl<N: Whole> Dims for &[N] {
     fn dims(&self) -> Vec<i128> {
         self.iter().map(|size| size.to_number().to_i128()).collect()
     }

@@ -13,6 +13,8 @@ mod image;
 mod layout;
 mod number;
 mod scalar;
+mod strides;
+mod tensor;
 pub mod vector;
 
 pub use self::half::Half;
@@ -25,3 +27,5 @@ pub use image::{Addressing, Image, Image1dBuffer, Image2d, Image3d, Sampler};
 pub use layout::{Judge, Layout, Leaf, Tolerance};
 pub use number::{Number, Numeric};
 pub use scalar::Scalar;
+pub use strides::Strides;
+pub use tensor::{Coordinates, Tensor};

@@ -59,7 +59,7 @@ probes! {
             case.given(spec, dims, &items)
         } else {
             case.value(spec.name, None, false);
-            Ok(TypedBuffer { slot: usize::MAX, contents: Contents::Plain(items) })
+            Ok(TypedBuffer { slot: usize::MAX, contents: Contents::Plain(items), strides: None })
         }
     }
 }
@@ -169,6 +169,28 @@ pub fn whole(value: impl Whole) -> i128 {
 
 pub fn text(value: &(impl AsRef<str> + ?Sized)) -> String {
     value.as_ref().to_owned()
+}
+
+/// An item of `args(..pairs)`.
+#[diagnostic::on_unimplemented(message = "expected a name and an integer, found `{Self}`")]
+pub trait NamedInteger {
+    fn pair(&self) -> (String, i128);
+}
+
+impl<Name: AsRef<str>, N: Whole> NamedInteger for (Name, N) {
+    fn pair(&self) -> (String, i128) {
+        (text(&self.0), whole(self.1))
+    }
+}
+
+impl<Pair: NamedInteger> NamedInteger for &Pair {
+    fn pair(&self) -> (String, i128) {
+        (**self).pair()
+    }
+}
+
+pub fn spread(pairs: impl IntoIterator<Item: NamedInteger>) -> Vec<(String, i128)> {
+    pairs.into_iter().map(|item| item.pair()).collect()
 }
 
 /// A function for `Source::map`, whether it takes its text borrowed or owned.

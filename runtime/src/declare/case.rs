@@ -4,11 +4,12 @@ use super::inputs::{BufferParam, BufferSpec, Contents, Inputs, TypedBuffer, Valu
 use super::plan::Plan;
 use super::scope::Body;
 use crate::api::Local;
+use crate::data::Strides;
 use crate::data::{Array, Dims, Element, Layout, Number, Shape, Whole, layout_of};
 use crate::device::{DeviceInfo, check_buffer_size};
 use crate::diagnose::Poison;
 use crate::failure::{Error, Failure, Result, Stop, refuse};
-use crate::generate::{CaseId, Domain, Draw, Rng, SizeRange, Span, mix, random_array};
+use crate::generate::{CaseId, Chooser, Domain, Draw, Rng, SizeRange, Span, mix, random_array};
 use crate::opencl::Argument;
 use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -163,17 +164,45 @@ impl Case<'_> {
         spec: BufferSpec,
         array: Array,
         poisoned: bool,
-    ) -> TypedBuffer<T> {
+    ) -> Result<TypedBuffer<T>> {
+        let strides = self.choose_strides(&spec, &array)?;
         let initial = Rc::new(array);
         self.inputs.buffers.push(BufferParam {
             spec,
             initial: initial.clone(),
             poisoned,
+            strides,
         });
-        TypedBuffer {
+        Ok(TypedBuffer {
             slot: self.inputs.buffers.len() - 1,
             contents: Contents::Elements(initial, Array::as_slice),
-        }
+            strides,
+        })
+    }
+
+    fn choose_strides(&mut self, spec: &BufferSpec, array: &Array) -> Result<Option<Strides>> {
+        let Some(freedom) = &spec.tensor else {
+            return Ok(None);
+        };
+        let name = spec.name;
+        let mut chooser = Chooser {
+            case: self.id,
+            tensor: name,
+            ordinal: self
+                .inputs
+                .buffers
+                .iter()
+                .filter(|buffer| buffer.strides.is_some())
+                .count(),
+            // No parameter has this name, so the layout says nothing about any data.
+            rng: self.seeds.rng(&format!("{name} layout")),
+            choices: &mut self.inputs.layout_choices,
+        };
+        let strides = chooser
+            .strides(array.shape, freedom)
+            .map_err(|problem| Failure::setup(format!("`#[layout]` on `{name}`: {problem}")))?;
+        check_buffer_size(name, array.layout, Shape::line(strides.len), self.device)?;
+        Ok(Some(strides))
     }
 
     pub fn random<T: Element>(
@@ -184,7 +213,7 @@ impl Case<'_> {
     ) -> Result<TypedBuffer<T>> {
         let shape = self.shape(&spec, layout_of::<T>(), dims)?;
         let array = self.generate(spec.name, layout_of::<T>(), shape, domain)?;
-        Ok(self.hold(spec, array, false))
+        self.hold(spec, array, false)
     }
 
     pub fn output<T: Element>(
@@ -193,7 +222,7 @@ impl Case<'_> {
         dims: &dyn Dims,
     ) -> Result<TypedBuffer<T>> {
         let shape = self.shape(&spec, layout_of::<T>(), dims)?;
-        Ok(self.hold(spec, Poison::First.array(layout_of::<T>(), shape), true))
+        self.hold(spec, Poison::First.array(layout_of::<T>(), shape), true)
     }
 
     /// `T` is the type on the device, and `Given` that of the body.
@@ -216,7 +245,7 @@ impl Case<'_> {
         if spec.wide.is_some() {
             array = array.converted(layout_of::<T>());
         }
-        Ok(self.hold(spec, array, false))
+        self.hold(spec, array, false)
     }
 
     pub fn run(&mut self, plan: &Plan, body: &mut Body) -> Result {

@@ -1,8 +1,8 @@
 //! The values of a test's parameters in one case.
 
-use crate::data::{Array, Layout, Shape};
+use crate::data::{Array, Layout, Shape, Strides};
 use crate::failure::InputValues;
-use crate::generate::Draw;
+use crate::generate::{Choice, Draw, Freedom};
 use crate::opencl::{Argument, ImageKind};
 use std::rc::Rc;
 
@@ -29,6 +29,8 @@ pub struct BufferSpec {
     pub unchecked: bool,
     /// The element type in the body, if it is not the one on the device.
     pub wide: Option<&'static Layout>,
+    /// The layouts that it may have, if it is a tensor.
+    pub tensor: Option<Freedom>,
 }
 
 /// A buffer parameter in one case.
@@ -38,6 +40,8 @@ pub struct BufferParam {
     pub initial: Rc<Array>,
     /// Whether the test gives it no contents, so that `initial` is the first poison.
     pub poisoned: bool,
+    /// Where its elements lie on the device, if it is a tensor. `initial` is always dense.
+    pub strides: Option<Strides>,
 }
 
 impl BufferParam {
@@ -58,6 +62,7 @@ pub struct TypedBuffer<T> {
     /// The position among the case's buffer parameters.
     pub slot: usize,
     pub(super) contents: Contents<T>,
+    pub(super) strides: Option<Strides>,
 }
 
 pub(super) enum Contents<T> {
@@ -83,6 +88,8 @@ pub struct Inputs {
     pub buffers: Vec<BufferParam>,
     /// What those that are `#[random]` were drawn from.
     pub draws: Vec<Draw>,
+    /// What was chosen for the layouts of those that are tensors.
+    pub layout_choices: Vec<Choice>,
 }
 
 impl Inputs {
@@ -140,6 +147,26 @@ impl Inputs {
             shown.push(input);
         }
         shown
+    }
+
+    /// The layout of each tensor that is not simply dense, one on each line.
+    pub fn describe_layouts(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for buffer in &self.buffers {
+            let is_chosen = self
+                .layout_choices
+                .iter()
+                .any(|choice| choice.tensor == buffer.spec.name);
+            let is_reordered = buffer
+                .spec
+                .tensor
+                .as_ref()
+                .is_some_and(|freedom| freedom.order.is_some());
+            if let Some(strides) = buffer.strides.filter(|_| is_chosen || is_reordered) {
+                lines.push(format!("{}: {strides}", buffer.spec.name));
+            }
+        }
+        lines
     }
 
     /// Enough to tell whether [`Self::describe`] would say something new, at a fraction of its cost.

@@ -28,6 +28,8 @@ pub struct Launch {
     pub positional: Option<Vec<ArgSource>>,
     /// The arguments that `args(..)` gives by name.
     pub named: Vec<(&'static str, ArgSource)>,
+    /// The names and integers of every `..pairs` there, in order.
+    pub spread: Vec<(String, i128)>,
 }
 
 #[derive(Default)]

@@ -2,10 +2,10 @@
 
 use super::inputs::{Contents, TypedBuffer};
 use crate::api::{Device, Platform};
-use crate::data::{Array, Element, Extents, Flushing, Image};
+use crate::data::{Array, Element, Extents, Flushing, Image, Tensor};
 use crate::failure::Result;
 use std::cell::Cell;
-use std::ops::{Deref, DerefMut};
+use std::ops::Deref;
 
 /// The user's function with its arguments bound. It can be called more than once for a case.
 pub type Body<'a> = dyn FnMut(&Scope) -> Result + 'a;
@@ -81,10 +81,29 @@ impl<'a> Scope<'a> {
         Image::copy_of(array.as_slice(), array.shape)
     }
 
-    pub fn image_mut<T: Element, const RANK: usize>(&self, slot: usize) -> ImageMut<'a, T, RANK> {
+    pub fn image_mut<T: Element, const RANK: usize>(
+        &self,
+        slot: usize,
+    ) -> WrittenBack<'a, Image<T, RANK>> {
         let array = self.exclusive(slot);
-        ImageMut {
-            image: Image::copy_of(array.as_slice(), array.shape),
+        WrittenBack {
+            copy: Image::copy_of(array.as_slice(), array.shape),
+            array,
+        }
+    }
+
+    /// `T` is the type in the body, and `Stored` that on the device.
+    pub fn tensor<T: Element, Stored>(&self, held: &TypedBuffer<Stored>) -> Tensor<T> {
+        held.tensor_of(self.shared(held.slot).as_slice())
+    }
+
+    pub fn tensor_mut<T: Element, Stored>(
+        &self,
+        held: &TypedBuffer<Stored>,
+    ) -> WrittenBack<'a, Tensor<T>> {
+        let array = self.exclusive(held.slot);
+        WrittenBack {
+            copy: held.tensor_of(array.as_slice()),
             array,
         }
     }
@@ -120,7 +139,18 @@ impl<'a> Scope<'a> {
     }
 }
 
+impl<Stored> TypedBuffer<Stored> {
+    fn tensor_of<T: Element>(&self, elements: &[T]) -> Tensor<T> {
+        let strides = self.strides.expect("every tensor has a layout");
+        Tensor::new(elements.into(), strides, size_of::<Stored>())
+    }
+}
+
 impl<T: Element> TypedBuffer<T> {
+    pub fn tensor(&self) -> Tensor<T> {
+        self.tensor_of(self.get())
+    }
+
     pub fn image<const RANK: usize>(&self) -> Image<T, RANK> {
         let Contents::Elements(array, _) = &self.contents else {
             unreachable!("pixels are elements")
@@ -129,27 +159,24 @@ impl<T: Element> TypedBuffer<T> {
     }
 }
 
-/// An image that the body may write. Its pixels are copied back when the call ends.
-pub struct ImageMut<'a, T: Element, const RANK: usize> {
-    image: Image<T, RANK>,
+/// An image or a tensor that the body may write. Its elements are copied back when the call ends.
+pub struct WrittenBack<'a, C: Deref<Target: Elements>> {
+    pub copy: C,
     array: &'a mut Array,
 }
 
-impl<T: Element, const RANK: usize> Deref for ImageMut<'_, T, RANK> {
-    type Target = Image<T, RANK>;
-    fn deref(&self) -> &Self::Target {
-        &self.image
+pub trait Elements {
+    fn copy_to(&self, array: &mut Array);
+}
+
+impl<T: Element> Elements for [T] {
+    fn copy_to(&self, array: &mut Array) {
+        array.as_mut_slice().copy_from_slice(self);
     }
 }
 
-impl<T: Element, const RANK: usize> DerefMut for ImageMut<'_, T, RANK> {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.image
-    }
-}
-
-impl<T: Element, const RANK: usize> Drop for ImageMut<'_, T, RANK> {
+impl<C: Deref<Target: Elements>> Drop for WrittenBack<'_, C> {
     fn drop(&mut self) {
-        self.array.as_mut_slice().copy_from_slice(&self.image);
+        self.copy.copy_to(self.array);
     }
 }

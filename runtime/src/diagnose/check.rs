@@ -104,7 +104,7 @@ impl Diagnosis {
             Err(_) => return Ok(None),
         };
         // If the outputs are the same, only a body that cannot run twice could judge otherwise.
-        if !right.has_other_outputs_than(&run) {
+        if !right.outputs_differ(&run, None) {
             return Ok(None);
         }
         Ok(self
@@ -116,8 +116,11 @@ impl Diagnosis {
     /// Fails with the best account of a wrong run, or passes if the fault was ours.
     fn investigate(&self, case: &mut dyn Repeatable, rejected: Rejected) -> Result {
         case.before_investigation(&rejected.failure);
-        if self.is_racy(case, &rejected)? {
+        if !rejected.failure.hints.contains(&Hint::ReadFirst) && self.is_racy(case, &rejected)? {
             return Err(rejected.failure.hint(Hint::LikelyRace).into());
+        }
+        if let Some(tensor) = used_gaps(case, &rejected)? {
+            return Err(rejected.failure.caused_by_gaps(tensor).into());
         }
         if rejected.failure.kind == Kind::Unwritten {
             return Err(rejected.failure.into());
@@ -168,11 +171,17 @@ impl Diagnosis {
         {
             return Ok(Err(rejected));
         }
-        if !first.may_read_poison || conditions.edition != Edition::AsWritten {
+        if (!first.may_read_poison && first.gapped.is_empty())
+            || conditions.edition != Edition::AsWritten
+        {
             return Ok(Ok(first));
         }
         for &poison in self.poisons {
-            let other = case.run(conditions.with_poison(poison))?;
+            let other = case.run(Conditions {
+                poison,
+                gaps: poison,
+                ..conditions
+            })?;
             if let Some(rejected) = self.judge_other(case, &first, other, &unwritten)? {
                 return Ok(Err(rejected));
             }
@@ -200,14 +209,18 @@ impl Diagnosis {
             }));
         }
         // An assertion may be too weak to notice, and kept results come from the same poison.
-        dependence::check(
+        let failure = dependence::check(
             &mut |conditions| case.run(conditions),
             first,
             &other,
             changed,
             self.listed,
         )?;
-        Ok(None)
+        Ok(failure.map(|failure| Rejected {
+            run: other,
+            failure,
+            output: Some(changed),
+        }))
     }
 
     /// Tries the other placements. A read before a buffer's start fails here by name, and a kernel
@@ -241,4 +254,18 @@ fn reads_poison(case: &mut dyn Repeatable, rejected: &Rejected) -> Result<bool> 
         }
     }
     Ok(false)
+}
+
+/// The name of a tensor whose gaps the wrong output changes with, if there is one.
+fn used_gaps(case: &mut dyn Repeatable, rejected: &Rejected) -> Result<Option<&'static str>> {
+    for &(position, name) in &rejected.run.gapped {
+        let other = case.run(Conditions {
+            regapped: Some(position),
+            ..rejected.run.conditions
+        })?;
+        if other.outputs_differ(&rejected.run, rejected.output) {
+            return Ok(Some(name));
+        }
+    }
+    Ok(None)
 }

@@ -31,6 +31,10 @@ pub struct Exposure {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Conditions {
     pub poison: Poison,
+    /// What lies between the elements of tensors.
+    pub gaps: Poison,
+    /// The position of a tensor that has the second poison there instead.
+    pub regapped: Option<usize>,
     pub placement: Placement,
     pub edition: Edition,
 }
@@ -40,6 +44,8 @@ impl Conditions {
     pub fn first(placement: Placement) -> Self {
         Self {
             poison: Poison::First,
+            gaps: Poison::Between,
+            regapped: None,
             placement,
             edition: Edition::AsWritten,
         }
@@ -51,6 +57,14 @@ impl Conditions {
 
     pub fn with_edition(self, edition: Edition) -> Self {
         Self { edition, ..self }
+    }
+
+    pub fn gaps_of(self, position: usize) -> Poison {
+        if self.regapped == Some(position) {
+            Poison::Second
+        } else {
+            self.gaps
+        }
     }
 
     pub fn with_placement(self, placement: Placement) -> Self {

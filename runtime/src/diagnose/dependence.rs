@@ -14,7 +14,7 @@ use crate::text::counted;
 /// An output that varies by chance passes this many runs as dependent once in several million.
 const RUNS: u32 = 24;
 
-/// Fails if the output at this position, in which the two runs differ, depends on their poisons.
+/// The failure, if the output at this position, in which the two runs differ, depends on their poisons.
 /// That is so if one poison always gives the same result, and the other never gives that.
 pub fn check(
     run: &mut dyn FnMut(Conditions) -> Result<Run>,
@@ -22,7 +22,7 @@ pub fn check(
     second: &Run,
     output: usize,
     listed: usize,
-) -> Result {
+) -> Result<Option<Failure>> {
     let sides = [first, second];
     let mut is_steady = [true; 2];
     for turn in 0..RUNS {
@@ -33,14 +33,14 @@ pub fn check(
             .change_with_poison(sides[1 - side], Some(output))
             .is_none()
         {
-            return Ok(());
+            return Ok(None);
         }
         is_steady[side] &= !again.differs_from(sides[side], Some(output));
         if is_steady == [false; 2] {
-            return Ok(());
+            return Ok(None);
         }
     }
-    Err(explain(first, second, output, listed).into())
+    Ok(Some(explain(first, second, output, listed)))
 }
 
 fn explain(first: &Run, second: &Run, output: usize, listed: usize) -> Failure {

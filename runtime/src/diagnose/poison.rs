@@ -1,6 +1,7 @@
 //! What an output holds before the kernel runs, and what two runs with different poison show.
 
 use crate::compare::{Place, Rule, compare};
+use crate::data::Strides;
 use crate::data::{Array, Flushing, Layout, Number, Scalar, Shape};
 use crate::sys;
 
@@ -11,6 +12,8 @@ pub enum Poison {
     First,
     /// For floats this is a moderate number, so that adding to it shows.
     Second,
+    /// What lies between the elements of a tensor. It is like `First`, and can be told from it.
+    Between,
     /// A hand-written test would use this. A kernel that is right only with it reads its output.
     Zeros,
     /// The greatest finite value, which survives `max` where a NaN is discarded.
@@ -30,6 +33,10 @@ impl Poison {
             (Self::First, Scalar::F32) => 0x7fe5_c3a1,
             (Self::First, Scalar::F64) => 0x7ffc_a5c3_a1b7_d9e5,
             (Self::First, _) => of_width(0xa5c3_a1b7_d9e5_93c7),
+            (Self::Between, Scalar::F16) => 0x7e5a,
+            (Self::Between, Scalar::F32) => 0x7fda_3c5e,
+            (Self::Between, Scalar::F64) => 0x7ffb_5a3c_5e48_261a,
+            (Self::Between, _) => of_width(0x6a3c_5e48_261a_6c38),
             (Self::Second, Scalar::F16) => 0xc75b,
             (Self::Second, Scalar::F32) => 0xc0ea_4d5b,
             (Self::Second, Scalar::F64) => 0xc01d_5e49_271b_6c39,
@@ -47,6 +54,13 @@ impl Poison {
         let mut array = Array::zeroed(layout, shape);
         array.fill(&element);
         array
+    }
+
+    /// The whole buffer of a tensor, with this poison between its elements.
+    pub fn around(self, elements: &Array, strides: &Strides) -> Array {
+        let mut buffer = self.array(elements.layout, Shape::line(strides.len));
+        strides.scatter(elements, &mut buffer);
+        buffer
     }
 
     fn is_at(self, array: &Array, place: Place) -> bool {

@@ -33,6 +33,8 @@ pub struct Run {
     /// Whether a kernel may have read a buffer that started as poison.
     pub may_read_poison: bool,
     pub exposure: Exposure,
+    /// The position and the name of each tensor that has gaps between its elements.
+    pub gapped: Vec<(usize, &'static str)>,
     /// What the test's own host code returned, if it has any.
     pub ended: Result,
 }
@@ -104,11 +106,7 @@ impl Run {
         !ended_alike || self.outputs_differ(other, only)
     }
 
-    pub(super) fn has_other_outputs_than(&self, other: &Self) -> bool {
-        self.outputs_differ(other, None)
-    }
-
-    fn outputs_differ(&self, other: &Self, only: Option<usize>) -> bool {
+    pub(super) fn outputs_differ(&self, other: &Self, only: Option<usize>) -> bool {
         let mut pairs = self.pairs(other, only).into_iter();
         pairs.any(|(_, ours, theirs)| differ(&ours.values, &theirs.values, ours.unordered))
     }

@@ -25,6 +25,7 @@ impl<K: FnMut(&mut [i32], Conditions)> Repeatable for Case<K> {
             conditions,
             outputs: vec![Some(output)],
             grid: None,
+            gapped: Vec::new(),
             exposure: Exposure::default(),
             may_read_poison: true,
             ended: Ok(()),

@@ -75,13 +75,20 @@ fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<B
     for (name, source) in &launch.named {
         named.push((signature.position(name)?, source));
     }
+    let mut spread = vec![None; signature.params.len()];
+    for (name, value) in &launch.spread {
+        if let Some(position) = signature.find(name) {
+            spread[position] = Some(*value);
+        }
+    }
     let mut bindings = Vec::with_capacity(signature.params.len());
     for (position, param) in signature.params.iter().enumerate() {
         let binding = match named.iter().find(|(bound, _)| *bound == position) {
             Some((_, source)) => resolve(source, inputs)?,
-            None => match by_name(&param.name, inputs) {
-                Some(binding) => binding?,
-                None => by_other_case(signature, position, inputs)?,
+            None => match (spread[position], by_name(&param.name, inputs)) {
+                (Some(value), _) => Binding::Value(Argument::Literal(Number::Int(value))),
+                (None, Some(binding)) => binding?,
+                (None, None) => by_other_case(signature, position, inputs)?,
             },
         };
         bindings.push(binding);

@@ -1,6 +1,6 @@
 //! Which of a test's planned cases it can afford.
 
-use crate::generate::{CaseId, Effort, Pattern, PlannedCase};
+use crate::generate::{CaseId, Effort, Pattern, PlannedCase, is_about_sizes};
 use std::time::Instant;
 
 /// Larger cases get few launches: they leave out the data sets that only refine others.
@@ -51,7 +51,7 @@ impl Budget {
     /// As [`Self::allows`], for a case that follows the planned ones. Those do not grow in order.
     pub fn allows_further(&self, case: &CaseId) -> bool {
         let guess = match case.pattern {
-            Pattern::Uniform => case.volume(),
+            _ if is_about_sizes(case) => case.volume(),
             // There are many patterns of ties, and they matter only while the data is tiny.
             Pattern::Ordering
                 if self.last_pattern == Some(Pattern::Ordering)

@@ -12,8 +12,8 @@ use crate::data::{Array, Shape};
 use crate::declare::{Body, Case, Form, Inputs, Plan, Runner, Seeds};
 use crate::diagnose::{Diagnosis, Placement};
 use crate::export::{self, Request};
-use crate::failure::{Detail, Error, Failure, Kind, Result, Stop, catch};
-use crate::generate::{CaseId, Pattern, SizeRange, Space};
+use crate::failure::{Detail, Error, Failure, Kind, Label, Result, Stop, catch};
+use crate::generate::{CaseId, Choice, Pattern, SizeRange, Space};
 use crate::opencl::{Program, Session};
 use crate::source::{Recipe, assumes_finite};
 use std::collections::HashSet;
@@ -46,6 +46,8 @@ pub struct FailedCase {
     /// Its values in words.
     pub described: String,
     pub failure: Failure,
+    /// What was chosen for the layouts of its tensors.
+    pub layout_choices: Vec<Choice>,
     /// The buffers that a report saves, each with the stem of its file's name.
     pub buffers: Vec<(String, Rc<Array>)>,
 }
@@ -219,6 +221,7 @@ impl<'a> CaseRunner<'a> {
                 ranges,
                 described: inputs.describe(),
                 failure: with_inputs(*failure, &inputs, first_wrong),
+                layout_choices: inputs.layout_choices,
                 buffers,
             })),
             Err(Error(Stop::Discarded)) => CaseEnd::Discarded,
@@ -458,9 +461,20 @@ impl Runner for Evaluation<'_, '_> {
     }
 }
 
-fn with_inputs(failure: Failure, inputs: &Inputs, first_wrong: Option<(Shape, usize)>) -> Failure {
+fn with_inputs(
+    mut failure: Failure,
+    inputs: &Inputs,
+    first_wrong: Option<(Shape, usize)>,
+) -> Failure {
+    if !failure.kind.depends_on_data() {
+        return failure;
+    }
+    let layouts = inputs.describe_layouts();
+    if !layouts.is_empty() {
+        failure = failure.fact(Label::Layout, layouts.join("\n"));
+    }
     let shown = inputs.show(first_wrong);
-    if shown.is_empty() || !failure.kind.depends_on_data() {
+    if shown.is_empty() {
         return failure;
     }
     failure.detail(Detail::Inputs(shown))

@@ -14,7 +14,7 @@ use crate::compare::set_listed_by_assertions;
 use crate::declare::{ReferenceKind, TestFunction};
 use crate::failure::{Failure, Kind};
 use crate::files::file_name;
-use crate::generate::{CaseId, Pattern, Space, further_cases, large_cases, plan_cases};
+use crate::generate::{CaseId, Space, further_cases, is_about_sizes, large_cases, plan_cases};
 use crate::npy;
 use std::path::Path;
 
@@ -170,8 +170,7 @@ impl Explorer<'_, '_> {
         let test = self.runner.test;
         let mut budget = Budget::new(test.effort, deadline(test));
         for id in further_cases(self.space, test.effort, &survey(self.runner)) {
-            let is_known_size =
-                id.pattern == Pattern::Uniform && self.runner.reach.has_passed_at(&id.sizes);
+            let is_known_size = is_about_sizes(&id) && self.runner.reach.has_passed_at(&id.sizes);
             if is_known_size || !budget.allows_further(&id) {
                 continue;
             }

@@ -61,6 +61,7 @@ impl Repeatable for ImperativeCase<'_, '_> {
                 conditions,
                 outputs: attempt.take_reads(),
                 grid: None,
+                gapped: Vec::new(),
                 exposure: self.session.exposure.get(),
                 may_read_poison: attempt.may_have_read_poison(),
                 ended,

@@ -29,7 +29,7 @@ pub fn run(
             let buffer = &inputs.buffers[position];
             let memory = match &mut memories[position] {
                 Some(memory) => memory,
-                vacant => vacant.insert(allocate(session, buffer, conditions)?),
+                vacant => vacant.insert(allocate(session, buffer, position, conditions)?),
             };
             let argument = Argument::Memory(memory.clone(), view.clone());
             arguments.push(argument.unchecked_if(buffer.spec.unchecked));
@@ -43,7 +43,11 @@ pub fn run(
         )?);
     }
     let mut may_read_poison = false;
-    for (memory, buffer) in memories.iter().zip(&inputs.buffers) {
+    let mut gapped = Vec::new();
+    for (position, (memory, buffer)) in memories.iter().zip(&inputs.buffers).enumerate() {
+        if buffer.strides.is_some_and(|strides| strides.has_gaps()) {
+            gapped.push((position, buffer.spec.name));
+        }
         may_read_poison |= buffer.poisoned
             && memory
                 .as_ref()
@@ -52,6 +56,7 @@ pub fn run(
     Ok(Run {
         conditions,
         may_read_poison,
+        gapped,
         exposure: session.exposure.get(),
         outputs: read_results(memories, inputs)?,
         grid,
@@ -59,7 +64,12 @@ pub fn run(
     })
 }
 
-fn allocate(session: &Session, buffer: &BufferParam, conditions: Conditions) -> Result<Rc<Memory>> {
+fn allocate(
+    session: &Session,
+    buffer: &BufferParam,
+    position: usize,
+    conditions: Conditions,
+) -> Result<Rc<Memory>> {
     let mut contents = buffer.initial.clone();
     if buffer.poisoned && conditions.poison != Poison::First {
         contents = Rc::new(conditions.poison.array(contents.layout, contents.shape));
@@ -72,6 +82,9 @@ fn allocate(session: &Session, buffer: &BufferParam, conditions: Conditions) -> 
         },
         image: buffer.spec.image.map(|(_, kind)| kind),
         placement: conditions.placement,
+        strided: buffer
+            .strides
+            .map(|strides| (strides, conditions.gaps_of(position))),
         is_sliceable: false,
     };
     Memory::new(session.queue(), &contents, spec)
@@ -95,7 +108,7 @@ fn read_results(
         };
         outputs.push(Some(Output {
             name: buffer.spec.name.into(),
-            values: memory.read_as_launched()?,
+            values: memory.read_result()?,
             starts_poisoned: buffer.poisoned,
             unordered: false,
         }));

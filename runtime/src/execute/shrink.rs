@@ -2,7 +2,7 @@
 
 use super::case::{CaseEnd, CaseRunner, FailedCase};
 use crate::failure::{Clue, Detail, ErrorMap, Failure, Hint, Kind, Label};
-use crate::generate::{CaseId, Pattern, Space, medium_sizes};
+use crate::generate::{Aspect, CaseId, Choice, Pattern, Slack, Space, medium_sizes};
 use std::time::{Duration, Instant};
 
 pub const SHRINK_TIME: Duration = Duration::from_secs(4);
@@ -29,14 +29,24 @@ pub fn shrink(runner: &mut CaseRunner, space: &Space, mut failed: FailedCase) ->
         return failed;
     }
 
+    // Chance would give other layouts with other data.
+    failed.id.layouts = failed
+        .layout_choices
+        .iter()
+        .map(|choice| choice.slack)
+        .collect();
     let mut shrinker = Shrinker::new(runner, space, failed);
     shrinker.announce();
     let medium = shrinker.medium_case();
     shrinker.shrink_sizes();
+    shrinker.shrink_layouts();
     shrinker.simplify_data();
     let note = shrinker.size_note();
     let mut best = shrinker.best;
     best.failure = with_case_line(&best, &note, space.random);
+    if let Some(hint) = layout_hint(&best.layout_choices) {
+        best.failure = best.failure.hint(hint);
+    }
     if let Some(medium) = medium {
         best.failure = medium.lend_evidence(best.failure, &best.described);
     }
@@ -50,10 +60,34 @@ pub fn shrink_crash(runner: &mut CaseRunner, space: &Space, fatal: &CaseId) {
         id: fatal.clone(),
         ranges: space.ranges.clone(),
         described: String::new(),
+        layout_choices: Vec::new(),
         failure: Failure::new(Kind::Crash, ""),
         buffers: Vec::new(),
     };
     Shrinker::new(runner, space, failed).shrink_sizes();
+}
+
+/// Names what is left of the layouts once they are shrunk.
+fn layout_hint(choices: &[Choice]) -> Option<String> {
+    let mut needed = Vec::new();
+    for Choice {
+        tensor,
+        aspect,
+        slack,
+    } in choices
+    {
+        match aspect {
+            _ if *slack == Slack::None => {}
+            Aspect::Offset => needed.push(format!("the offset of `{tensor}`")),
+            Aspect::Stride(axis) => needed.push(format!("stride {axis} of `{tensor}`")),
+        }
+    }
+    (!needed.is_empty()).then(|| {
+        format!(
+            "the failure depends on the layout: all is dense but {}",
+            needed.join(" and ")
+        )
+    })
 }
 
 /// `note` follows the values, and `names_data` says whether the data set follows that.
@@ -239,6 +273,31 @@ impl<'r, 'a> Shrinker<'r, 'a> {
                     self.adopt(failed);
                 }
                 _ => floor = size + range.step,
+            }
+        }
+    }
+
+    /// Makes each number of each layout dense, or else as nearly so as it can.
+    fn shrink_layouts(&mut self) {
+        for position in 0..self.best.layout_choices.len() {
+            for slack in [Slack::None, Slack::Least] {
+                let mut layouts: Vec<Slack> = self
+                    .best
+                    .layout_choices
+                    .iter()
+                    .map(|choice| choice.slack)
+                    .collect();
+                if layouts.get(position).is_none_or(|&known| known == slack) {
+                    break;
+                }
+                layouts[position] = slack;
+                if let Some(denser) = self.fails_alike(&CaseId {
+                    layouts,
+                    ..self.best.id.clone()
+                }) {
+                    self.adopt(denser);
+                    break;
+                }
             }
         }
     }

@@ -28,6 +28,7 @@ pub fn survey(runner: &CaseRunner) -> Survey {
         draws: inputs.draws.clone(),
         constants: Constant::distinct(&numbers),
         mixes_elements,
+        has_layouts: !inputs.layout_choices.is_empty(),
         measures_conditioning: test.function.form == Form::Kernel
             && matches!(test.job.reference, Reference::Body)
             && !runner.tally.asserts,

@@ -3,7 +3,9 @@
 //! They are found by asking the comparator, so the C program needs to know no kind of bound.
 
 use crate::compare::{Comparer, Place, Rule};
+use crate::data::Strides;
 use crate::data::{Array, Flushing, Leaf, Scalar, Shape};
+use crate::diagnose::Poison;
 
 /// Three arrays of the type on the device.
 pub struct Intervals {
@@ -65,6 +67,17 @@ impl Intervals {
             intervals.set(place.index, &like.layout.leaves[place.leaf], 1, 0);
         }
         intervals
+    }
+
+    /// The same for the whole buffer of a tensor, whose gaps must be left alone.
+    pub fn spread(self, strides: &Strides) -> Self {
+        let spread = |dense: &Array, gaps: Poison| gaps.around(dense, strides);
+        Self {
+            expected: spread(&self.expected, Poison::Zeros),
+            lowest: spread(&self.lowest, Poison::Highest),
+            highest: spread(&self.highest, Poison::Lowest),
+            ..self
+        }
     }
 
     fn set(&mut self, index: usize, leaf: &Leaf, lowest: u64, highest: u64) {

@@ -30,6 +30,8 @@ pub enum Label {
     Kernel,
     /// The values of the case.
     Case,
+    /// The layouts of its tensors.
+    Layout,
     /// The place in the test's Rust code.
     At,
     /// The build options and defines.
@@ -127,6 +129,22 @@ impl Failure {
             Detail::Map(map) => Some(map),
             _ => None,
         })
+    }
+
+    /// The same failure, now that it is known to come from what lies between a tensor's elements.
+    pub fn caused_by_gaps(mut self, tensor: &str) -> Self {
+        self.kind = Kind::Mismatch;
+        if self.hints.contains(&Hint::ReadFirst) {
+            self.headline = "a result changes with it".into();
+        }
+        self.hints
+            .retain(|hint| !matches!(hint, Hint::ReadFirst | Hint::Clue { .. }));
+        self.details
+            .retain(|detail| !matches!(detail, Detail::WorstError(_)));
+        self.headline = Headline::AfterUsingGaps(tensor.to_owned(), Box::new(self.headline));
+        self.hint(format!(
+            "check how the kernel finds an element of `{tensor}` from its offset and strides"
+        ))
     }
 
     /// The same failure, now that it is known to need another order of work-items.

@@ -21,8 +21,12 @@ pub enum Headline {
         access: Access,
         indices: Indices,
     },
+    /// A kernel changed these places of a tensor's buffer, which are none of its elements.
+    WrittenBetween { tensor: String, indices: Indices },
     /// The body failed as the inner headline says, because a kernel read an output first.
     AfterReadingPoison(Box<Headline>),
+    /// The case failed as the inner headline says, because a kernel used the gaps of this tensor.
+    AfterUsingGaps(String, Box<Headline>),
     /// The case failed as the inner headline says, but only with its work-items in another order.
     InAnotherOrder(Box<Headline>),
 }

@@ -15,7 +15,11 @@ impl Failure {
             report += &format!("\n  --> {location}");
         }
         for (label, text) in &self.facts {
-            report += &format!("\n  {:<7} {text}", label.name());
+            report += &format!(
+                "\n  {:<7} {}",
+                label.name(),
+                text.replace('\n', "\n          ")
+            );
         }
         push_paragraph(&mut report, &self.render_details());
         if !output.trim().is_empty() {
@@ -83,6 +87,7 @@ impl Label {
             Self::Devices => "devices",
             Self::Driver => "driver",
             Self::Export => "export",
+            Self::Layout => "layout",
         }
     }
 }
@@ -134,6 +139,14 @@ impl Display for Headline {
                     "`{buffer}` has {len} and was {verb} {side}, at {indices}"
                 )
             }
+            Self::AfterUsingGaps(tensor, inner) => write!(
+                f,
+                "the kernel used the poison between the elements of `{tensor}`: {inner}"
+            ),
+            Self::WrittenBetween { tensor, indices } => write!(
+                f,
+                "the buffer of `{tensor}` was written between its elements, at {indices}"
+            ),
             Self::InAnotherOrder(inner) => {
                 write!(f, "the result depends on the order of work-items: {inner}")
             }

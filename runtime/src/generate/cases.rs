@@ -18,6 +18,15 @@ const UNIFORM_BESIDE_CORNERS: u32 = 1 << 16;
 const UNIFORM_FOR_SCALARS: u32 = 2 << 16;
 const UNIFORM_FOR_LARGE: u32 = 3 << 16;
 
+/// How far one number of a tensor's layout is from that of a dense one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Slack {
+    None,
+    /// As little as can be.
+    Least,
+    Drawn,
+}
+
 /// One case of a test: a value for each `#[sizes]` parameter, and a data set.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CaseId {
@@ -29,6 +38,9 @@ pub struct CaseId {
     pub round: u32,
     /// The constants that [`Pattern::Constants`] draws values beside.
     pub constants: Vec<Constant>,
+    /// The slack of each number of its tensors' layouts, in order. The last stands for any more, and
+    /// without any they are left to chance.
+    pub layouts: Vec<Slack>,
     /// The source of its random data. Until the case runs, `None` stands for that of its test.
     pub stream: Option<u64>,
 }
@@ -40,6 +52,7 @@ impl CaseId {
             pattern,
             round,
             constants: Vec::new(),
+            layouts: Vec::new(),
             stream: None,
         }
     }

@@ -1,6 +1,6 @@
 //! The cases that follow the planned ones, once a test has shown what it draws and what its kernels say.
 
-use super::cases::CaseId;
+use super::cases::{CaseId, Slack};
 use super::constant::{Constant, NEIGHBOURS};
 use super::domain::Domain;
 use super::effort::Effort;
@@ -16,8 +16,9 @@ const CONSTANTS_AS_SIZES: usize = 12;
 /// A thorough run multiplies both by this, and one of reduced effort divides both by it.
 const EFFORT_FACTOR: usize = 4;
 
-/// Uniform data at the sizes of constants counts its rounds from here, as no planned case does.
+// Uniform data counts its rounds from these, as no planned case does.
 const UNIFORM_AT_CONSTANTS: u32 = 4 << 16;
+const UNIFORM_FOR_LAYOUTS: u32 = 5 << 16;
 
 /// What one `#[random]` parameter has drawn.
 #[derive(Clone, Copy)]
@@ -37,8 +38,15 @@ pub struct Survey {
     pub constants: Vec<Constant>,
     /// Whether a result may depend on several elements of one buffer.
     pub mixes_elements: bool,
+    /// Whether it has a tensor whose layout varies.
+    pub has_layouts: bool,
     /// Whether its reference can show how much of an error is due to the data.
     pub measures_conditioning: bool,
+}
+
+/// Whether a further case is only there for its sizes.
+pub fn is_about_sizes(case: &CaseId) -> bool {
+    case.pattern == Pattern::Uniform && case.round == UNIFORM_AT_CONSTANTS
 }
 
 impl Survey {
@@ -62,6 +70,9 @@ impl Survey {
 pub fn further_cases(space: &Space, effort: Effort, survey: &Survey) -> Vec<CaseId> {
     let medium = medium_sizes(space).swap_remove(0);
     let mut cases = Vec::new();
+    if survey.has_layouts {
+        add_layouts(&mut cases, &medium);
+    }
     if !survey.draws.is_empty() {
         add_crowds(&mut cases, &medium, survey);
         add_constant_values(&mut cases, &medium, effort, survey);
@@ -84,6 +95,19 @@ fn scaled(count: usize, effort: Effort) -> usize {
     } else {
         count
     }
+}
+
+/// Every tensor dense, none dense in any way, and a few mixtures, for a test that has few other cases.
+fn add_layouts(cases: &mut Vec<CaseId>, sizes: &[u64]) {
+    const MIXTURES: u32 = 8;
+    let case = |round| CaseId::new(sizes, Pattern::Uniform, UNIFORM_FOR_LAYOUTS | round);
+    for slack in [Slack::None, Slack::Drawn] {
+        cases.push(CaseId {
+            layouts: vec![slack],
+            ..case(0)
+        });
+    }
+    cases.extend((1..=MIXTURES).map(case));
 }
 
 fn add_crowds(cases: &mut Vec<CaseId>, sizes: &[u64], survey: &Survey) {

@@ -2,7 +2,7 @@
 //!
 //! Users keep these words, so they are a stored format, which the book's "Stored formats" describes.
 
-use super::cases::CaseId;
+use super::cases::{CaseId, Slack};
 use super::constant::Constant;
 use super::pattern::Pattern;
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,9 @@ const PATTERNS: [(Pattern, &str); 14] = [
     (Pattern::Ordering, "ordering"),
     (Pattern::Constants, "constants"),
 ];
+
+/// Each is written as the digit of its position.
+const SLACKS: [Slack; 3] = [Slack::None, Slack::Least, Slack::Drawn];
 
 /// All that decides the inputs of one case.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -130,6 +133,12 @@ impl CaseWord {
         let stream = fields.next_back()?.split('.').nth(1)?;
         id.stream = Some(u64::from_str_radix(stream, 16).ok()?);
         for field in fields {
+            if let Some(digits) = field.strip_prefix('l') {
+                for digit in digits.chars() {
+                    id.layouts.push(*SLACKS.get(digit.to_digit(10)? as usize)?);
+                }
+                continue;
+            }
             id.constants
                 .push(Constant::parse(field.strip_prefix('c')?)?);
         }
@@ -148,6 +157,14 @@ impl fmt::Display for CaseWord {
         text += &format!("{data}.{},", id.round);
         for constant in &id.constants {
             text += &format!("c{constant},");
+        }
+        if !id.layouts.is_empty() {
+            let digits: String = id
+                .layouts
+                .iter()
+                .map(|&slack| (slack as u8).to_string())
+                .collect();
+            text += &format!("l{digits},");
         }
         text += &format!("v{VERSION}.{:016x}.", id.stream.unwrap_or_default());
         write!(f, "{text}{:04x}", xxh3_64(text.as_bytes()) as u16)
@@ -170,7 +187,7 @@ mod tests {
         #[test]
         fn a_word_reads_back_and_no_part_of_it_does(sizes: [u64; 2], pattern in 0..PATTERNS.len(), round: u32, stream: u64, whole: u64, real in 1e-300..1e300f64) {
             let mut id = CaseId::new(&sizes, PATTERNS[pattern].0, round);
-            id.stream = Some(stream);
+            id.stream = Some(stream); id.layouts = SLACKS.to_vec();
             id.constants = vec![Constant::Whole(whole), Constant::Real(real.to_bits())];
             let word = CaseWord::new(&["n", "größe"], &id);
             let text = word.to_string();

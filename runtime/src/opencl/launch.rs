@@ -119,6 +119,7 @@ impl Session {
         // A stray write can land in an input, so bounds come first.
         self.check_bounds(queue, memories)?;
         for memory in memories {
+            memory.check_gaps(self.policy.listed)?;
             memory.check_unchanged(self.policy.listed)?;
         }
         Ok(())

@@ -3,8 +3,9 @@
 use super::guard::{Guarded, Strays};
 use super::image::{DeviceImage, ImageKind};
 use super::queue::Queue;
+use crate::data::Strides;
 use crate::data::{Array, Layout, Shape};
-use crate::diagnose::Placement;
+use crate::diagnose::{Placement, Poison};
 use crate::failure::{Detail, Error, Failure, Headline, Indices, Kind, Result, refuse};
 use crate::source::Channels;
 use crate::text::counted;
@@ -32,6 +33,8 @@ pub struct MemorySpec<'a> {
     /// How its channels are read, if it is an image.
     pub image: Option<ImageKind>,
     pub placement: Placement,
+    /// Where its elements lie, and what lies between them, unless it is simply dense.
+    pub strided: Option<(Strides, Poison)>,
     /// Whether its handle must not be a sub-buffer, which cannot have sub-buffers of its own.
     pub is_sliceable: bool,
 }
@@ -48,6 +51,8 @@ pub struct Memory {
     pub name: RefCell<String>,
     /// Whether a kernel, or the test's own host code, has had the chance to read it.
     pub may_be_read: Cell<bool>,
+    /// As in [`MemorySpec`]. Everything else here is about the whole buffer, with its gaps.
+    strided: Option<(Strides, Poison)>,
     store: RefCell<Store>,
     /// What read-only memory must still hold.
     original: RefCell<Option<Rc<Array>>>,
@@ -57,6 +62,10 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(queue: &Rc<Queue>, contents: &Rc<Array>, spec: MemorySpec) -> Result<Rc<Self>> {
+        let spread = spec
+            .strided
+            .map(|(strides, gaps)| Rc::new(gaps.around(contents, &strides)));
+        let contents = spread.as_ref().unwrap_or(contents);
         let store = match spec.image {
             Some(kind) => Store::Image(DeviceImage::new(
                 queue,
@@ -81,6 +90,7 @@ impl Memory {
             shape: contents.shape,
             name: RefCell::new(spec.name.to_owned()),
             may_be_read: Cell::new(false),
+            strided: spec.strided,
             store: RefCell::new(store),
             original: RefCell::new(original),
             fetched: RefCell::new(None),
@@ -179,14 +189,49 @@ impl Memory {
         Ok(array)
     }
 
-    /// As [`Self::read`], for a caller who knows that nothing has touched it since its last launch.
-    pub fn read_as_launched(&self) -> Result<Array> {
-        let Some(bytes) = self.fetched.take() else {
-            return self.read();
+    /// The elements of a declarative test's result, once its last launch has ended.
+    pub fn read_result(&self) -> Result<Array> {
+        let mut array = match self.fetched.take() {
+            Some(bytes) => Array::from_bytes(self.layout, self.shape, &bytes),
+            None => self.read()?,
         };
-        let mut array = Array::from_bytes(self.layout, self.shape, &bytes);
         array.clear_padding();
-        Ok(array)
+        Ok(match self.strided {
+            Some((strides, _)) => strides.gather(&array),
+            None => array,
+        })
+    }
+
+    /// Fails if a kernel has changed anything between the elements of a tensor.
+    pub(super) fn check_gaps(&self, listed: usize) -> Result {
+        let Some((strides, gaps)) = self.strided.filter(|(strides, _)| strides.has_gaps()) else {
+            return Ok(());
+        };
+        let fetched = self.fetched.borrow().clone();
+        let mut now = match fetched {
+            Some(bytes) => Array::from_bytes(self.layout, self.shape, &bytes),
+            None => self.read()?,
+        };
+        now.clear_padding();
+        if self
+            .original
+            .borrow()
+            .as_ref()
+            .is_some_and(|original| original.bytes() == now.bytes())
+        {
+            return Ok(());
+        }
+        let intact = gaps.around(&strides.gather(&now), &strides);
+        if intact.bytes() == now.bytes() {
+            return Ok(());
+        }
+        let changed = (0..now.len()).filter(|&index| now.element(index) != intact.element(index));
+        let changed: Vec<i64> = changed.map(|index| index as i64).collect();
+        let headline = Headline::WrittenBetween {
+            tensor: self.label(),
+            indices: Indices::new(&changed, listed),
+        };
+        Err(Failure::new(Kind::OutOfBounds, headline).into())
     }
 
     pub fn write(&self, contents: Array) -> Result {
@@ -239,13 +284,19 @@ impl Memory {
         if now.bytes() == original.bytes() {
             return Ok(());
         }
+        let dense = self
+            .strided
+            .map(|(strides, _)| (strides.gather(&now), strides.gather(original)));
+        let (now, original) = dense
+            .as_ref()
+            .map_or((&now, &**original), |(now, original)| (now, original));
         let mut changed = 0;
         let mut rows = Vec::new();
         for index in (0..now.len()).filter(|&index| now.element(index) != original.element(index)) {
             changed += 1;
             if rows.len() < listed {
                 rows.push([
-                    self.shape.locate(index).to_string(),
+                    now.shape.locate(index).to_string(),
                     original.show(index),
                     now.show(index),
                 ]);

@@ -200,6 +200,7 @@ impl Launcher<'_> {
                 permission,
                 image: None,
                 placement: Placement::Aligned,
+                strided: None,
                 is_sliceable: false,
             };
             Memory::new(queue, contents, spec)

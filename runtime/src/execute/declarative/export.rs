@@ -3,17 +3,21 @@
 use super::DeclarativeCase;
 use crate::data::Flushing;
 use crate::declare::Role;
-use crate::diagnose::{Conditions, Placement};
+use crate::diagnose::{Conditions, Placement, Poison};
 use crate::execute::bind::{Binding, BoundLaunch};
 use crate::execute::expected::Expected;
 use crate::execute::recording::{Reference, fingerprint};
 use crate::export::{ExportedArgument, ExportedLaunch, ExportedMemory, Intervals, Reproducer};
 use crate::failure::Result;
 use crate::opencl::{Argument, image_format};
+use std::rc::Rc;
 
 impl DeclarativeCase<'_, '_> {
     /// Launches nothing but a reference kernel, so it also serves a case that crashes or hangs.
     pub fn add_to(&mut self, reproducer: &mut Reproducer) -> Result {
+        for layout in self.inputs.describe_layouts() {
+            reproducer.failure += &format!("\nindices count in the whole buffer of {layout}");
+        }
         for launch in &self.launches {
             reproducer.launches.push(self.exported_launch(launch)?);
         }
@@ -25,7 +29,10 @@ impl DeclarativeCase<'_, '_> {
                 .transpose()?;
             reproducer.memories.push(ExportedMemory {
                 name: buffer.spec.name,
-                contents: buffer.initial.clone(),
+                contents: match &buffer.strides {
+                    Some(strides) => Rc::new(Poison::Between.around(&buffer.initial, strides)),
+                    None => buffer.initial.clone(),
+                },
                 is_poisoned: buffer.poisoned,
                 is_input: buffer.spec.role == Role::Input,
                 image_format: format
@@ -51,7 +58,7 @@ impl DeclarativeCase<'_, '_> {
         for &(buffer, ref rule) in &self.plan.rules {
             let like = &self.inputs.buffers[buffer].initial;
             let progress = || self.session.progress.repeating();
-            let intervals = Intervals::new(
+            let mut intervals = Intervals::new(
                 like,
                 expected.of(buffer),
                 expected.left_alone(buffer),
@@ -59,6 +66,9 @@ impl DeclarativeCase<'_, '_> {
                 self.flushing,
                 &progress,
             );
+            if let Some(strides) = &self.inputs.buffers[buffer].strides {
+                intervals = intervals.spread(strides);
+            }
             reproducer.memories[buffer].intervals = Some(intervals);
         }
         Ok(())

@@ -85,6 +85,7 @@ impl DeclarativeCase<'_, '_> {
             conditions,
             outputs,
             grid: None,
+            gapped: Vec::new(),
             exposure: Default::default(),
             may_read_poison: false,
             ended: Ok(()),

@@ -1,0 +1,275 @@
+//! A buffer with one to six axes, as a test sees it.
+
+use super::extents::Shape;
+use super::strides::Strides;
+use std::fmt;
+use std::ops::{Deref, DerefMut, Index, IndexMut};
+
+/// A buffer with one to six axes, whose layout on the device the runner picks.
+///
+/// It stands where `[T]` can. The body indexes it by coordinates, as in `a[[row, column]]`, and keys
+/// pass its layout to the kernel. `#[layout(..)]` says which layouts the kernel claims to handle.
+///
+/// ```no_run
+/// use kernel_test::{Tensor, prelude::*};
+///
+/// #[kernel_test(source = "kernels/row_sums.cl", global = m, args(offset = a.offset(), ld = a.pitch()))]
+/// fn row_sums(
+///     #[sizes(1..=150)] m: usize,
+///     #[sizes(1..=150)] n: usize,
+///     #[random(shape = [m, n])] #[layout(offset, pitch)] a: &Tensor<f32>,
+///     #[result(len = m, abs = 1e-4)] y: &mut [f32],
+/// ) {
+///     for i in 0..m {
+///         y[i] = (0..n).map(|k| a[[i, k]]).sum();
+///     }
+/// }
+/// ```
+///
+/// It dereferences to a slice of its elements in logical order, with the last axis changing fastest.
+/// That gives `len`, `fill` and the rest, and `a[i]` counts in that order.
+#[derive(Clone)]
+pub struct Tensor<T> {
+    elements: Box<[T]>,
+    strides: Strides,
+    /// The bytes of one element on the device.
+    stored_size: usize,
+}
+
+impl<T> Tensor<T> {
+    pub(crate) fn new(elements: Box<[T]>, strides: Strides, stored_size: usize) -> Self {
+        Self {
+            elements,
+            strides,
+            stored_size,
+        }
+    }
+
+    /// The size along each axis. `shape = ..` accepts it.
+    pub fn shape(&self) -> &[usize] {
+        self.strides.shape.as_slice()
+    }
+
+    /// Where its first element lies in its buffer, in elements.
+    pub fn offset(&self) -> usize {
+        self.strides.offset
+    }
+
+    /// The step in its buffer from one element to the next along an axis, in elements.
+    ///
+    /// # Panics
+    /// If it has no such axis.
+    #[track_caller]
+    pub fn stride(&self, axis: usize) -> usize {
+        assert!(
+            axis < self.shape().len(),
+            "a tensor of shape {:?} has no axis {axis}",
+            self.shape()
+        );
+        self.strides.steps[axis]
+    }
+
+    /// The stride of the axis next to the innermost, which BLAS calls the leading dimension.
+    pub fn pitch(&self) -> usize {
+        self.strides.pitch
+    }
+
+    /// [`Self::offset`] in bytes.
+    pub fn byte_offset(&self) -> usize {
+        self.offset() * self.stored_size
+    }
+
+    /// [`Self::stride`] in bytes.
+    #[track_caller]
+    pub fn byte_stride(&self, axis: usize) -> usize {
+        self.stride(axis) * self.stored_size
+    }
+
+    /// The elements, in logical order.
+    pub fn iter(&self) -> std::slice::Iter<'_, T> {
+        self.elements.iter()
+    }
+
+    /// The elements, in logical order.
+    pub fn iter_mut(&mut self) -> std::slice::IterMut<'_, T> {
+        self.elements.iter_mut()
+    }
+
+    /// The coordinates of every element, in logical order. It does not borrow the tensor.
+    pub fn indices(&self) -> impl ExactSizeIterator<Item = Coordinates> + use<T> {
+        let shape = self.strides.shape;
+        (0..shape.count()).map(move |index| Coordinates(shape.locate(index)))
+    }
+
+    #[track_caller]
+    fn position(&self, at: &[usize]) -> usize {
+        let shape = &self.strides.shape;
+        let mut position = 0;
+        let mut axis = 0;
+        while axis < at.len() && axis < shape.rank && at[axis] < shape.sizes[axis] {
+            position = position * shape.sizes[axis] + at[axis];
+            axis += 1;
+        }
+        if axis != at.len() || axis != shape.rank {
+            self.outside(at);
+        }
+        position
+    }
+
+    #[cold]
+    #[track_caller]
+    fn outside(&self, at: &[usize]) -> ! {
+        panic!("{at:?} is outside a tensor of shape {:?}", self.shape())
+    }
+}
+
+/// Bodies are built without optimisation, where a loop or a call would cost more than all the rest.
+macro_rules! index_by_array {
+    ($($rank:literal: $($axis:literal)*;)*) => {$(
+        impl<T> Index<[usize; $rank]> for Tensor<T> {
+            type Output = T;
+
+            #[inline(always)]
+            fn index(&self, at: [usize; $rank]) -> &T {
+                &self.elements[index_by_array!(@position self, at, $rank, $($axis)*)]
+            }
+        }
+
+        impl<T> IndexMut<[usize; $rank]> for Tensor<T> {
+            #[inline(always)]
+            fn index_mut(&mut self, at: [usize; $rank]) -> &mut T {
+                &mut self.elements[index_by_array!(@position self, at, $rank, $($axis)*)]
+            }
+        }
+    )*};
+    (@position $tensor:ident, $at:ident, $rank:literal, $($axis:literal)*) => {{
+        if $tensor.strides.shape.rank != $rank $(|| $at[$axis] >= $tensor.strides.shape.sizes[$axis])* {
+            $tensor.outside(&$at);
+        }
+        let position = 0;
+        $(let position = position * $tensor.strides.shape.sizes[$axis] + $at[$axis];)*
+        position
+    }};
+}
+
+index_by_array! {
+    1: 0;
+    2: 0 1;
+    3: 0 1 2;
+    4: 0 1 2 3;
+    5: 0 1 2 3 4;
+    6: 0 1 2 3 4 5;
+}
+
+macro_rules! index_by_slice {
+    ($($ty:ty),*) => {$(
+        impl<T> Index<$ty> for Tensor<T> {
+            type Output = T;
+
+            fn index(&self, at: $ty) -> &T {
+                &self.elements[self.position(&at)]
+            }
+        }
+
+        impl<T> IndexMut<$ty> for Tensor<T> {
+            fn index_mut(&mut self, at: $ty) -> &mut T {
+                let position = self.position(&at);
+                &mut self.elements[position]
+            }
+        }
+    )*};
+}
+
+index_by_slice!(Coordinates, &Coordinates, &[usize]);
+
+impl<T> Index<usize> for Tensor<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, position: usize) -> &T {
+        &self.elements[position]
+    }
+}
+
+impl<T> IndexMut<usize> for Tensor<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, position: usize) -> &mut T {
+        &mut self.elements[position]
+    }
+}
+
+impl<T> Deref for Tensor<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.elements
+    }
+}
+
+impl<T> DerefMut for Tensor<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.elements
+    }
+}
+
+impl<'a, T> IntoIterator for &'a Tensor<T> {
+    type Item = &'a T;
+    type IntoIter = std::slice::Iter<'a, T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl<'a, T> IntoIterator for &'a mut Tensor<T> {
+    type Item = &'a mut T;
+    type IntoIter = std::slice::IterMut<'a, T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter_mut()
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Tensor<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Tensor({:?}, ", self.shape())?;
+        self.elements.fmt(f)?;
+        f.write_str(")")
+    }
+}
+
+/// The place of one element of a [`Tensor`], as [`Tensor::indices`] gives it.
+///
+/// It indexes any tensor with as many axes, and dereferences to a slice with a number for each.
+///
+/// ```
+/// use kernel_test::Tensor;
+///
+/// fn add_to_each_row(y: &mut Tensor<f32>, row: &[f32]) {
+///     for at in y.indices() {
+///         y[at] += row[at[1]];
+///     }
+/// }
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Coordinates(Shape);
+
+impl Deref for Coordinates {
+    type Target = [usize];
+
+    fn deref(&self) -> &[usize] {
+        self.0.as_slice()
+    }
+}
+
+impl DerefMut for Coordinates {
+    fn deref_mut(&mut self) -> &mut [usize] {
+        &mut self.0.sizes[..self.0.rank]
+    }
+}
+
+impl fmt::Debug for Coordinates {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.as_slice().fmt(f)
+    }
+}

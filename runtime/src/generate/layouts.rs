@@ -1,0 +1,173 @@
+//! Drawing the layout of a tensor from those that its kernel claims to handle.
+
+use super::cases::{CaseId, Slack};
+use super::pattern::Pattern;
+use super::rng::Rng;
+use crate::data::{Shape, Strides};
+
+/// What `#[layout(..)]` says.
+#[derive(Clone, Debug, Default)]
+pub struct Freedom {
+    pub offset: bool,
+    pub pitch: bool,
+    pub stride: bool,
+    pub align: Option<i128>,
+    /// The axes from outermost to innermost.
+    pub order: Option<Vec<i128>>,
+}
+
+/// One number of a tensor's layout that the runner has chosen.
+#[derive(Clone, Copy, Debug)]
+pub struct Choice {
+    pub tensor: &'static str,
+    pub aspect: Aspect,
+    pub slack: Slack,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Aspect {
+    Offset,
+    /// The padding between steps along this axis.
+    Stride(usize),
+}
+
+/// Draws the layouts of one case.
+pub struct Chooser<'a> {
+    pub case: &'a CaseId,
+    pub tensor: &'static str,
+    /// How many tensors come before this one. It keeps their numbers apart.
+    pub ordinal: usize,
+    pub rng: Rng,
+    /// The choices for those tensors, which gain this one's.
+    pub choices: &'a mut Vec<Choice>,
+}
+
+impl Chooser<'_> {
+    /// The error says what is wrong with `freedom`.
+    pub fn strides(&mut self, shape: Shape, freedom: &Freedom) -> Result<Strides, String> {
+        let order = order(shape, freedom)?;
+        let align = match freedom.align.unwrap_or(1) {
+            align @ 1..=0xffff_ffff => align as usize,
+            other => {
+                return Err(format!(
+                    "`align = {other}` is not a positive number of elements"
+                ));
+            }
+        };
+        let offset = if freedom.offset {
+            self.extra(Aspect::Offset, 3) * align
+        } else {
+            0
+        };
+        let mut strides = Strides {
+            shape,
+            offset,
+            steps: [0; 6],
+            pitch: 0,
+            len: 0,
+        };
+        let mut step = 1usize;
+        let mut last = 0usize;
+        for (depth, &axis) in order.iter().rev().enumerate() {
+            if depth == 0 && freedom.stride {
+                step += self.extra(Aspect::Stride(axis), 1);
+            } else if depth > 0 && (freedom.pitch || freedom.stride) {
+                step = step
+                    .div_ceil(align)
+                    .saturating_add(self.extra(Aspect::Stride(axis), 2))
+                    .saturating_mul(align);
+            }
+            strides.steps[axis] = step;
+            last = last.saturating_add(step.saturating_mul(shape.sizes[axis].saturating_sub(1)));
+            step = step.saturating_mul(shape.sizes[axis].max(1));
+        }
+        strides.pitch = order
+            .iter()
+            .rev()
+            .nth(1)
+            .map_or(step, |&axis| strides.steps[axis]);
+        // The buffer ends with the last element, or with the aligned run that holds it.
+        let used = if shape.count() == 0 {
+            0
+        } else {
+            last.saturating_add(1)
+        };
+        strides.len = used
+            .div_ceil(align)
+            .saturating_mul(align)
+            .saturating_add(offset);
+        Ok(strides)
+    }
+
+    /// How much to add to one number. `spread` is how many values a drawn one can take.
+    fn extra(&mut self, aspect: Aspect, spread: u64) -> usize {
+        /// Up to this many tensors are certain to differ.
+        const APART: usize = 5;
+        let drawn = 1 + self.ordinal + APART * self.rng.below(spread) as usize;
+        // Kernels have paths of their own for what is dense, so those come up too.
+        let is_first_case = self.case.pattern == Pattern::Uniform && self.case.round == 0;
+        let by_chance = if self.rng.chance(0.25) && !is_first_case {
+            Slack::None
+        } else {
+            Slack::Drawn
+        };
+        let given = &self.case.layouts;
+        let slack = *given
+            .get(self.choices.len())
+            .or(given.last())
+            .unwrap_or(&by_chance);
+        self.choices.push(Choice {
+            tensor: self.tensor,
+            aspect,
+            slack,
+        });
+        match slack {
+            Slack::None => 0,
+            Slack::Least => 1,
+            Slack::Drawn => drawn,
+        }
+    }
+}
+
+fn order(shape: Shape, freedom: &Freedom) -> Result<Vec<usize>, String> {
+    let Some(order) = &freedom.order else {
+        return Ok((0..shape.rank).collect());
+    };
+    if order.len() != shape.rank || !(0..shape.rank as i128).all(|axis| order.contains(&axis)) {
+        return Err(format!(
+            "`order = {order:?}` must list each of its {} axes once, counting from 0",
+            shape.rank
+        ));
+    }
+    Ok(order.iter().map(|&axis| axis as usize).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generate::Rng;
+    use proptest::prelude::*;
+    use std::collections::HashSet;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn elements_have_aligned_places_of_their_own(sizes in [1..5i128, 1..5, 1..5], flags: [bool; 3], align in 1..5i128, reversed: bool, seed: u64) {
+            let [offset, pitch, stride] = flags;
+            let order = reversed.then(|| vec![2, 1, 0]);
+            let freedom = Freedom { offset, pitch, stride, align: Some(align), order };
+            let shape = Shape::new("shape", &sizes).unwrap();
+            let case = CaseId::new(&[], Pattern::Ties, 0);
+            let mut chooser = Chooser { case: &case, tensor: "a", ordinal: 1, rng: Rng::new(seed), choices: &mut Vec::new() };
+            let strides = chooser.strides(shape, &freedom).unwrap();
+            let places: HashSet<usize> = (0..shape.count()).map(|index| strides.place_of(index)).collect();
+            prop_assert_eq!(places.len(), shape.count());
+            prop_assert!(places.iter().all(|&place| place < strides.len));
+            prop_assert!(strides.offset.is_multiple_of(align as usize));
+            prop_assert!(!(pitch || stride) || strides.pitch.is_multiple_of(align as usize));
+            let innermost = if reversed { 0 } else { 2 };
+            prop_assert!(stride || strides.steps[innermost] == 1);
+        }
+    }
+}
