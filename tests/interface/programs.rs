@@ -22,7 +22,6 @@ fn keep_owned(text: String) -> String {
     text + "\n"
 }
 
-// ANCHOR: wrapped
 #[kernel_test(
     source = [
         Source::text(format!("#define HALF {}", scale / 2.0)),
@@ -45,7 +44,6 @@ fn wrapped(
 ) {
     y[0] = 1.5 * 2.75;
 }
-// ANCHOR_END: wrapped
 
 #[kernel_test(source = Source::spirv("kernels/interface/increment.spv"), global = 4, args(y))]
 fn increment(

@@ -11,6 +11,7 @@ mod catches;
 mod failures;
 mod flags;
 mod gallery;
+mod guides;
 mod ignored;
 mod mutants;
 mod reports;
