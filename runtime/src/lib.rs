@@ -35,16 +35,17 @@ mod text;
 
 mod failure;
 mod files;
+mod package;
 
 #[allow(missing_docs)]
 mod data;
 
 mod device;
+mod formats;
 #[allow(missing_docs)]
 mod generate;
 #[allow(missing_docs)]
 mod geometry;
-mod npy;
 mod signature;
 mod source;
 

@@ -14,8 +14,8 @@ use crate::compare::set_listed_by_assertions;
 use crate::declare::{ReferenceKind, TestFunction};
 use crate::failure::{Failure, Kind};
 use crate::files::file_name;
+use crate::formats::npy;
 use crate::generate::{CaseId, Space, further_cases, is_about_sizes, large_cases, plan_cases};
-use crate::npy;
 use std::path::Path;
 
 use crate::progress::Progress;

@@ -4,7 +4,7 @@ use crate::execute::{RecordedCase, RecordedResult, Recording};
 use crate::failure::{Failure, Result};
 use crate::files::{file_name, seal, unseal, write_whole};
 use crate::generate::{CaseId, Pattern};
-use crate::source::package_root;
+use crate::package::package_root;
 use serde::{Deserialize, Serialize};
 use std::ffi::CStr;
 use std::path::{Path, PathBuf};

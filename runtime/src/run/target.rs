@@ -1,6 +1,6 @@
 //! The cargo target that the tests are in, and how to name it to cargo.
 
-use crate::source::package_root;
+use crate::package::package_root;
 use serde_json::Value;
 use std::env;
 use std::process::{Command, Stdio};

@@ -11,10 +11,11 @@ use super::once::{Expanded, is_guarded, without_pragma_once};
 use super::options::{include_option, reads_other_files, split_include_folders};
 use super::overrides::{self, Override};
 use super::pass::Pass;
-use super::read::{package_root, plain_lines, read_text};
+use super::read::{plain_lines, read_text};
 use super::recipe::Recipe;
 use crate::failure::{Result, refuse};
 use crate::limits::SOURCE_BYTES;
+use crate::package::package_root;
 use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_64;
 

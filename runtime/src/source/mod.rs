@@ -43,7 +43,7 @@ pub use one_or_many::OneOrMany;
 pub use overrides::override_kernel;
 pub use pass::Pass;
 pub use reachable::undefined_function;
-pub use read::package_root;
+
 pub use recipe::{Recipe, assumes_finite};
 pub use reversed::ReversedIds;
 pub use usage::{KernelText, Usage};

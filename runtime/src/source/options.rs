@@ -1,6 +1,6 @@
 //! Reading and writing a program's build options.
 
-use super::read::package_root;
+use crate::package::package_root;
 use std::env;
 use std::path::{Path, PathBuf};
 

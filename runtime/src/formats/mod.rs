@@ -1,0 +1,3 @@
+//! Arrays in the formats of other programs.
+
+pub mod npy;

@@ -1,0 +1,5 @@
+//! NumPy's `.npy` format.
+
+mod write;
+
+pub use write::save;
