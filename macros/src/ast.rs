@@ -121,7 +121,16 @@ impl Test {
     pub fn is_asserted(&self, param: &Param) -> bool {
         param.attrs.result.is_some()
             && !param.category.is_mutable_buffer()
-            && self.keys.against.is_none()
+            && self.body_is_reference()
+    }
+
+    /// Whether neither `against` nor a file gives the expected results.
+    pub fn body_is_reference(&self) -> bool {
+        self.keys.against.is_none()
+            && self
+                .params
+                .iter()
+                .all(|param| param.expected_file().is_none())
     }
 
     /// Whether the keys or the attributes of any parameter mention `param`.

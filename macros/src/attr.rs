@@ -10,12 +10,13 @@ use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, Expr, Ident, Meta, Result, Token, Type};
 
-const NAMES: [&str; 12] = [
+const NAMES: [&str; 13] = [
     "values",
     "values_in",
     "sizes",
     "init",
     "random",
+    "file",
     "result",
     "scratch",
     "local",
@@ -75,6 +76,8 @@ pub enum Origin {
     Init(Expr),
     /// `#[random(..)]` generates seeded data.
     Random(Domain),
+    /// `#[file(path)]` reads the contents when the test runs.
+    File(Expr),
     /// `#[local(..)]` reserves `__local` memory, which has a size and no contents.
     Local,
 }
@@ -97,6 +100,8 @@ pub struct ResultAttr {
     pub bounds: Bounds,
     /// The type on the device, where the body computes in a wider one.
     pub stored_as: Option<Type>,
+    /// The file that holds the expected values.
+    pub file: Option<Expr>,
     /// The built-in whose bound in the OpenCL specification applies to a `function` test.
     pub spec: Option<Expr>,
 }
@@ -144,6 +149,13 @@ impl Attrs {
             || self.layout.is_some()
             || self.result.is_some()
             || self.scratch.is_some()
+            || matches!(
+                self.origin,
+                Some(OriginAttr {
+                    origin: Origin::File(_),
+                    ..
+                })
+            )
     }
 
     fn add(&mut self, name: &str, attr: &Attribute) -> Result<()> {
@@ -184,6 +196,11 @@ impl Attrs {
                 self.parse_extent(name, &arguments.rest)?;
                 Origin::Init(arguments.first)
             }
+            "file" => {
+                let arguments = ExprThenEntries::of(attr, "\"data/x.npy\"")?;
+                self.parse_extent(name, &arguments.rest)?;
+                Origin::File(arguments.first)
+            }
             "random" => Origin::Random(self.parse_random(attr)?),
             "local" => {
                 self.parse_extent(name, &entries_of(attr)?)?;
@@ -199,7 +216,7 @@ impl Attrs {
             return Err(Error::new_spanned(
                 attr,
                 "this parameter already has a value; keep one of `#[values]`, `#[values_in]`, \
-                 `#[sizes]`, `#[init]`, `#[random]` and `#[local]`",
+                 `#[sizes]`, `#[init]`, `#[random]`, `#[file]` and `#[local]`",
             ));
         }
         let span = attr.path().span();
@@ -228,6 +245,7 @@ impl Attrs {
             bounds: Bounds::default(),
             stored_as: None,
             spec: None,
+            file: None,
         };
         for entry in &entries_of(attr)? {
             if self.accept_extent("result", entry)? || result.bounds.accept(entry)? {
@@ -235,10 +253,12 @@ impl Attrs {
             }
             if let Value::Type(ty) = &entry.value {
                 set(&mut result.stored_as, entry, ty.clone())?;
+            } else if entry.key == "file" {
+                set(&mut result.file, entry, entry.value()?)?;
             } else if entry.key == "spec" {
                 set(&mut result.spec, entry, entry.value()?)?;
             } else {
-                let known = [&["len", "shape", "stored_as"][..], &bounds::NAMES].concat();
+                let known = [&["len", "shape", "stored_as", "file"][..], &bounds::NAMES].concat();
                 return Err(entry.unknown("a key of `#[result]`", &known));
             }
         }

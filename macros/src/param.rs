@@ -3,7 +3,7 @@
 use crate::attr::{Attrs, Origin};
 use crate::ty::{Category, is_named, type_argument};
 use syn::ext::IdentExt;
-use syn::{Error, FnArg, Ident, Pat, PatSlice, PatTuple, Result, Type};
+use syn::{Error, Expr, FnArg, Ident, Pat, PatSlice, PatTuple, Result, Type};
 
 pub struct Param {
     /// The user's pattern without any `mut`, which only the body needs.
@@ -76,6 +76,11 @@ impl Param {
     /// The type in `#[result(stored_as = ..)]`.
     pub fn stored_as(&self) -> Option<&Type> {
         self.attrs.result.as_ref()?.stored_as.as_ref()
+    }
+
+    /// The path in `#[result(file = ..)]`.
+    pub fn expected_file(&self) -> Option<&Expr> {
+        self.attrs.result.as_ref()?.file.as_ref()
     }
 
     /// The element type of a buffer on the device.

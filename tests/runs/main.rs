@@ -10,6 +10,7 @@ mod cases;
 mod catches;
 mod failures;
 mod flags;
+mod foreign;
 mod gallery;
 mod guides;
 mod ignored;

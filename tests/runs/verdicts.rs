@@ -9,7 +9,7 @@ fn check(flags: &str, fewest: usize) -> Vec<serde_json::Value> {
 }
 
 #[track_caller]
-fn check_run(command: &mut std::process::Command, fewest: usize) -> Vec<serde_json::Value> {
+pub fn check_run(command: &mut std::process::Command, fewest: usize) -> Vec<serde_json::Value> {
     let results = command.results();
     assert!(results.len() >= fewest, "only {} tests ran", results.len());
     let mut wrong = String::new();

@@ -47,14 +47,20 @@ impl Expander<'_> {
         let contents = match param.origin() {
             None => {
                 let spec = self.buffer_spec(param, element);
-                let dims = self.extent(param);
+                let dims = option(self.extent(param));
                 return quote!(#case.output::<#stored>(#spec, #dims)?);
             }
             Some(Origin::Random(_)) => {
                 let spec = self.buffer_spec(param, element);
-                let dims = self.extent(param);
+                let dims = option(self.extent(param));
                 let domain = self.domain(param);
                 return quote!(#case.random::<#stored>(#spec, #dims, #domain)?);
+            }
+            Some(Origin::File(path)) => {
+                let spec = self.buffer_spec(param, element);
+                let dims = option(self.extent(param));
+                let path = self.path(path);
+                return quote!(#case.file::<#stored>(#spec, #dims, #path)?);
             }
             Some(Origin::Init(list)) => self.collected(param, list, element),
             Some(_) => {
@@ -93,6 +99,7 @@ impl Expander<'_> {
         let role = self.role(param);
         let image = option(self.image_spec(param));
         let tensor = option(param.category.is_tensor().then(|| self.freedom(param)));
+        let expected_file = option(param.expected_file().map(|path| self.path(path)));
         let unchecked = param.attrs.unchecked.is_some();
         // With `stored_as`, the body's element type is wider than the device's.
         let wide = option(param.stored_as().map(|_| self.layout_of(element)));
@@ -104,6 +111,7 @@ impl Expander<'_> {
                 unchecked: #unchecked,
                 wide: #wide,
                 tensor: #tensor,
+                expected_file: #expected_file,
             }
         }
     }

@@ -97,6 +97,12 @@ impl Expander<'_> {
         quote!(#private::text(&(#value)))
     }
 
+    /// A `PathBuf` from a string or a path of any type.
+    pub fn path(&self, value: &Expr) -> TokenStream {
+        let private = &self.private;
+        quote!(#private::path(&(#value)))
+    }
+
     /// The runtime's description of the element type `ty`.
     pub fn layout_of(&self, ty: &impl ToTokens) -> TokenStream {
         let private = &self.private;

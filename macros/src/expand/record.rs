@@ -55,8 +55,8 @@ impl Expander<'_> {
         let random_scalars = random_params
             .iter()
             .any(|param| !param.category.is_buffer());
-        // With `against`, the body is meant to be empty.
-        let empty_body = test.body.is_none() && test.keys.against.is_none();
+        // With another reference, the body is meant to be empty.
+        let empty_body = test.body.is_none() && test.body_is_reference();
         quote! {
             #private::TestFunction {
                 module: ::core::module_path!(),

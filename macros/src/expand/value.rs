@@ -205,7 +205,7 @@ impl Expander<'_> {
                 let dims = self.extent(param);
                 quote!(#case.local(#label, #dims)?)
             }
-            None => unreachable!("validation refuses a value without an origin"),
+            None | Some(Origin::File(_)) => unreachable!("validation refuses these for a value"),
         }
     }
 

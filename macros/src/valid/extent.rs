@@ -52,6 +52,9 @@ fn check_given(param: &Param, extent: &Extent) -> Result<()> {
 }
 
 fn check_omitted(param: &Param) -> Result<()> {
+    if matches!(param.origin(), Some(Origin::File(_))) || param.expected_file().is_some() {
+        return Ok(());
+    }
     let wanted = if needs_shape(param) {
         "`shape = [height, width]`"
     } else if has_size(param) && !has_contents(param) {

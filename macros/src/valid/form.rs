@@ -42,6 +42,12 @@ fn check_function(test: &Test) -> Result<()> {
     let Some(result) = &test.result else {
         return Ok(());
     };
+    if let Some(file) = &result.file {
+        return refuse(
+            file.span(),
+            "the body of a `function` test is its reference; remove `file`",
+        );
+    }
     for bound in UNFIT_FOR_FUNCTIONS {
         if let Some(span) = result.bounds.span_of(bound) {
             return refuse(

@@ -21,10 +21,41 @@ pub fn check_results(test: &Test) -> Result<()> {
              mark the kernel's output `#[result]`, or declare a known failure with `fails(..)`",
         );
     }
+    if let Some(file) = test.params.iter().find_map(Param::expected_file) {
+        return check_expected_files(test, file.span());
+    }
     match &keys.against {
         Some(against) => check_against(test, against),
         None => Ok(()),
     }
+}
+
+fn check_expected_files(test: &Test, file: Span) -> Result<()> {
+    if test.keys.against.is_some() {
+        return refuse(
+            file,
+            "both `against` and this file give the expected result; remove one",
+        );
+    }
+    if let Some(body) = test.body {
+        return refuse(
+            body,
+            "a file holds the expected result, so this body would never run; \
+             empty it, or remove `file`",
+        );
+    }
+    for param in &test.params {
+        if let Some(result) = &param.attrs.result
+            && result.file.is_none()
+        {
+            return refuse(
+                result.span,
+                "the body is empty, so nothing gives this result; \
+                 add `file = \"..\"`, or make it `#[scratch]`",
+            );
+        }
+    }
+    Ok(())
 }
 
 fn check_against(test: &Test, against: &Against) -> Result<()> {

@@ -169,7 +169,7 @@ fn check_buffer(test: &Test, param: &Param) -> Result<()> {
 }
 
 fn check_global_id(test: &Test, param: &Param) -> Result<()> {
-    let body_is_reference = test.form == Form::Kernel && test.keys.against.is_none();
+    let body_is_reference = test.form == Form::Kernel && test.body_is_reference();
     if matches!(param.category, Category::GlobalId) && !body_is_reference {
         return refuse(
             param.ty.span(),

@@ -143,6 +143,12 @@ impl<const MOST: usize> Extents<MOST> {
         &self.sizes[..self.rank]
     }
 
+    /// Whether an array of this shape may be taken to have the other. A line says nothing about axes,
+    /// but `[m, n]` for `[n, m]` is a mistake.
+    pub fn can_become(&self, other: Self) -> bool {
+        *self == other || (self.count() == other.count() && self.rank.min(other.rank) == 1)
+    }
+
     /// The same sizes from the other end: a shape lists rows first, and OpenCL columns first.
     pub fn reversed(mut self) -> Self {
         self.sizes[..self.rank].reverse();

@@ -14,6 +14,7 @@ use crate::opencl::Argument;
 use std::any::type_name;
 use std::fmt::Debug;
 use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
 
 pub struct Probe<'a, T: ?Sized>(pub &'a T);
 pub struct TypeProbe<T>(pub PhantomData<T>);
@@ -168,6 +169,10 @@ pub fn whole(value: impl Whole) -> i128 {
 }
 
 pub fn text(value: &(impl AsRef<str> + ?Sized)) -> String {
+    value.as_ref().to_owned()
+}
+
+pub fn path(value: &(impl AsRef<Path> + ?Sized)) -> PathBuf {
     value.as_ref().to_owned()
 }
 

@@ -11,6 +11,7 @@ use crate::diagnose::Poison;
 use crate::failure::{Error, Failure, Result, Stop, refuse};
 use crate::generate::{CaseId, Chooser, Domain, Draw, Rng, SizeRange, Span, mix, random_array};
 use crate::opencl::Argument;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -20,6 +21,14 @@ pub trait Runner {
     fn wants(&mut self, ranges: &[SizeRange], sizes: &[u64]) -> bool;
     /// This is called before a buffer with this many elements is made, and may refuse it.
     fn afford(&mut self, elements: usize) -> Result;
+    /// The contents of a data file, as [`read_file`](crate::formats::read_file) gives them.
+    fn file(
+        &mut self,
+        path: &Path,
+        parameter: &str,
+        layouts: &[&'static Layout],
+    ) -> Result<Rc<Array>>;
+
     /// Checks the case, once all its parameters have values.
     fn run(&mut self, inputs: &Inputs, plan: &Plan, body: &mut Body) -> Result;
 }
@@ -138,9 +147,24 @@ impl Case<'_> {
             .as_slice()[0])
     }
 
-    fn shape(&mut self, spec: &BufferSpec, layout: &Layout, dims: &dyn Dims) -> Result<Shape> {
+    /// Without `dims`, a result has the shape of the file that holds its expected values.
+    fn declared_shape(
+        &mut self,
+        spec: &BufferSpec,
+        layout: &'static Layout,
+        dims: Option<&dyn Dims>,
+    ) -> Result<Shape> {
+        let shape = match (dims, &spec.expected_file) {
+            (Some(dims), _) => Shape::new(spec.name, &dims.dims())?,
+            (None, Some(path)) => self.file_contents(spec, layout, path, None)?.shape,
+            (None, None) => unreachable!("validation refuses a buffer without a size"),
+        };
+        self.check_shape(spec, layout, shape)?;
+        Ok(shape)
+    }
+
+    fn check_shape(&mut self, spec: &BufferSpec, layout: &Layout, shape: Shape) -> Result {
         let name = spec.name;
-        let shape = Shape::new(name, &dims.dims())?;
         if let Some((rank, _)) = spec.image.filter(|image| image.0 != shape.rank) {
             refuse!("`{name}` is an image of {rank} dimensions, and its shape is {shape}");
         }
@@ -155,23 +179,53 @@ impl Case<'_> {
             );
         }
         self.runner.afford(shape.count())?;
-        check_buffer_size(name, layout, shape, self.device)?;
-        Ok(shape)
+        check_buffer_size(name, layout, shape, self.device)
+    }
+
+    /// A file may hold the element type of the body, or `stored`. It takes `shape`, if that is given.
+    fn file_contents(
+        &mut self,
+        spec: &BufferSpec,
+        stored: &'static Layout,
+        path: &Path,
+        shape: Option<Shape>,
+    ) -> Result<Rc<Array>> {
+        let mut contents =
+            self.runner
+                .file(path, spec.name, &[spec.wide.unwrap_or(stored), stored])?;
+        if let Some(shape) = shape.filter(|&shape| shape != contents.shape) {
+            if !contents.shape.can_become(shape) {
+                refuse!(
+                    "`{}` has the shape {:?}, and `{}` has {:?}",
+                    path.display(),
+                    contents.shape.as_slice(),
+                    spec.name,
+                    shape.as_slice()
+                );
+            }
+            Rc::make_mut(&mut contents).shape = shape;
+        }
+        Ok(contents)
     }
 
     fn hold<T: Element>(
         &mut self,
         spec: BufferSpec,
-        array: Array,
+        initial: Rc<Array>,
         poisoned: bool,
     ) -> Result<TypedBuffer<T>> {
-        let strides = self.choose_strides(&spec, &array)?;
-        let initial = Rc::new(array);
+        let strides = self.choose_strides(&spec, &initial)?;
+        let mut expected = None;
+        if let Some(path) = &spec.expected_file {
+            let contents = self.file_contents(&spec, initial.layout, path, Some(initial.shape))?;
+            expected = Some(held_as(contents, spec.wide.unwrap_or(initial.layout)));
+        }
         self.inputs.buffers.push(BufferParam {
             spec,
             initial: initial.clone(),
             poisoned,
             strides,
+            expected,
         });
         Ok(TypedBuffer {
             slot: self.inputs.buffers.len() - 1,
@@ -208,21 +262,25 @@ impl Case<'_> {
     pub fn random<T: Element>(
         &mut self,
         spec: BufferSpec,
-        dims: &dyn Dims,
+        dims: Option<&dyn Dims>,
         domain: Domain,
     ) -> Result<TypedBuffer<T>> {
-        let shape = self.shape(&spec, layout_of::<T>(), dims)?;
+        let shape = self.declared_shape(&spec, layout_of::<T>(), dims)?;
         let array = self.generate(spec.name, layout_of::<T>(), shape, domain)?;
-        self.hold(spec, array, false)
+        self.hold(spec, Rc::new(array), false)
     }
 
     pub fn output<T: Element>(
         &mut self,
         spec: BufferSpec,
-        dims: &dyn Dims,
+        dims: Option<&dyn Dims>,
     ) -> Result<TypedBuffer<T>> {
-        let shape = self.shape(&spec, layout_of::<T>(), dims)?;
-        self.hold(spec, Poison::First.array(layout_of::<T>(), shape), true)
+        let shape = self.declared_shape(&spec, layout_of::<T>(), dims)?;
+        self.hold(
+            spec,
+            Rc::new(Poison::First.array(layout_of::<T>(), shape)),
+            true,
+        )
     }
 
     /// `T` is the type on the device, and `Given` that of the body.
@@ -232,7 +290,7 @@ impl Case<'_> {
         dims: Option<&dyn Dims>,
         items: &[Given],
     ) -> Result<TypedBuffer<T>> {
-        let shape = self.shape(&spec, layout_of::<T>(), dims.unwrap_or(&items.len()))?;
+        let shape = self.declared_shape(&spec, layout_of::<T>(), dims.or(Some(&items.len())))?;
         if shape.count() != items.len() {
             refuse!(
                 "`{}` is given {} elements, and its shape is {shape}",
@@ -245,10 +303,32 @@ impl Case<'_> {
         if spec.wide.is_some() {
             array = array.converted(layout_of::<T>());
         }
-        self.hold(spec, array, false)
+        self.hold(spec, Rc::new(array), false)
+    }
+
+    pub fn file<T: Element>(
+        &mut self,
+        spec: BufferSpec,
+        dims: Option<&dyn Dims>,
+        path: PathBuf,
+    ) -> Result<TypedBuffer<T>> {
+        let layout = layout_of::<T>();
+        let shape = dims
+            .map(|dims| Shape::new(spec.name, &dims.dims()))
+            .transpose()?;
+        let contents = self.file_contents(&spec, layout, &path, shape)?;
+        self.check_shape(&spec, layout, contents.shape)?;
+        self.hold(spec, held_as(contents, layout), false)
     }
 
     pub fn run(&mut self, plan: &Plan, body: &mut Body) -> Result {
         self.runner.run(&self.inputs, plan, body)
     }
+}
+
+fn held_as(array: Rc<Array>, layout: &'static Layout) -> Rc<Array> {
+    if std::ptr::eq(array.layout, layout) {
+        return array;
+    }
+    Rc::new(array.converted(layout))
 }

@@ -4,6 +4,7 @@ use crate::data::{Array, Layout, Shape, Strides};
 use crate::failure::InputValues;
 use crate::generate::{Choice, Draw, Freedom};
 use crate::opencl::{Argument, ImageKind};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 /// What a buffer parameter is for.
@@ -31,6 +32,8 @@ pub struct BufferSpec {
     pub wide: Option<&'static Layout>,
     /// The layouts that it may have, if it is a tensor.
     pub tensor: Option<Freedom>,
+    /// The file of `#[result(file = ..)]`.
+    pub expected_file: Option<PathBuf>,
 }
 
 /// A buffer parameter in one case.
@@ -42,6 +45,8 @@ pub struct BufferParam {
     pub poisoned: bool,
     /// Where its elements lie on the device, if it is a tensor. `initial` is always dense.
     pub strides: Option<Strides>,
+    /// What `spec.expected_file` holds, in the element type of the body.
+    pub expected: Option<Rc<Array>>,
 }
 
 impl BufferParam {
@@ -135,9 +140,7 @@ impl Inputs {
                 input.rows.extend(elements.chunks(width).map(<[_]>::to_vec));
             } else if let Some((shape, index)) = wrong
                 && leaves <= MOST_SCALARS
-                && (shape == contents.shape
-                    || (shape.count() == contents.len()
-                        && shape.rank.min(contents.shape.rank) == 1))
+                && shape.can_become(contents.shape)
             {
                 input.at = Some(contents.shape.locate(index).as_slice().to_vec());
                 input.rows.push(vec![contents.show(index)]);

@@ -8,16 +8,17 @@ use super::reproduce::reproducer;
 use super::tally::Tally;
 use super::test::Test;
 use super::{accuracy, body, imperative};
-use crate::data::{Array, Shape};
+use crate::data::{Array, Layout, Shape};
 use crate::declare::{Body, Case, Form, Inputs, Plan, Runner, Seeds};
 use crate::diagnose::{Diagnosis, Placement};
 use crate::export::{self, Request};
 use crate::failure::{Detail, Error, Failure, Kind, Label, Result, Stop, catch};
+use crate::formats::read_file;
 use crate::generate::{CaseId, Choice, Pattern, SizeRange, Space};
 use crate::opencl::{Program, Session};
 use crate::source::{Recipe, assumes_finite};
-use std::collections::HashSet;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::slice;
 
@@ -67,6 +68,8 @@ pub struct CaseRunner<'a> {
     pub last_inputs: Inputs,
     /// The last program, so that its sources are read once for a test and not once for each case.
     program: Option<(Recipe, Rc<Program>)>,
+    /// The data files that have been read, by their path and the name of their parameter.
+    files: HashMap<(PathBuf, String), Rc<Array>>,
     /// The cases that have been started.
     seen: HashSet<CaseId>,
 }
@@ -90,6 +93,7 @@ impl<'a> CaseRunner<'a> {
             last_inputs: Inputs::default(),
             fixed_sizes: Vec::new(),
             program: None,
+            files: HashMap::new(),
             seen: HashSet::new(),
             reach: Reach::default(),
             most_work: u64::MAX,
@@ -421,6 +425,21 @@ impl Runner for Evaluation<'_, '_> {
             )));
         }
         Ok(())
+    }
+
+    fn file(
+        &mut self,
+        path: &Path,
+        parameter: &str,
+        layouts: &[&'static Layout],
+    ) -> Result<Rc<Array>> {
+        let key = (path.to_owned(), parameter.to_owned());
+        if let Some(contents) = self.runner.files.get(&key) {
+            return Ok(contents.clone());
+        }
+        let contents = Rc::new(read_file(path, parameter, layouts)?);
+        self.runner.files.insert(key, contents.clone());
+        Ok(contents)
     }
 
     fn run(&mut self, inputs: &Inputs, plan: &Plan, body: &mut Body) -> Result {

@@ -3,10 +3,11 @@
 mod export;
 mod idle_kernel;
 mod kept;
+mod reference;
 mod values;
 
 use super::bind::{BoundLaunch, bind_all};
-use super::body::{self, Call};
+use super::body::Call;
 use super::expected::{Computed, Expected};
 use super::job::Purpose;
 use super::launches;
@@ -23,7 +24,7 @@ use crate::failure::{Error, Failure, Kind, Label, Result, Stop, Symptom};
 use crate::generate::CaseId;
 use crate::geometry::Grid;
 use crate::opencl::{Program, Session};
-use crate::progress::Stage;
+
 use crate::source::Edition;
 use std::rc::Rc;
 
@@ -160,7 +161,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
                 .map(|output| Some(output?.values))
                 .collect());
         }
-        self.session.progress.enter(Stage::Rust);
+
         let call = Call {
             poison: conditions.poison,
             flushing,
@@ -168,7 +169,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             ids: self.ids()?,
             ..Call::default()
         };
-        let computed = body::call(self.body, self.inputs, call);
+        let computed = self.compute_on_host(call);
         // Only a body that is given the device's results can fail because of them.
         if self
             .inputs
@@ -261,7 +262,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             if let Some(failure) = failure {
                 // The fault may be the reference's own.
                 self.confirm(expected, run)?;
-                return Ok(wrong(failure, buffer));
+                return Ok(wrong(self.with_reference_line(failure, buffer), buffer));
             }
         }
         Ok(Judgement::Right)

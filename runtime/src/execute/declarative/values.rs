@@ -5,7 +5,7 @@ use crate::compare::Comparison;
 use crate::compare::compare;
 use crate::data::{Array, Flushing};
 use crate::diagnose::Poison;
-use crate::execute::body::{self, Call};
+use crate::execute::body::Call;
 use crate::execute::expected::{admit_flushing, result};
 use crate::execute::recording::Reference;
 use crate::failure::{Failure, Symptom};
@@ -62,7 +62,7 @@ impl DeclarativeCase<'_, '_> {
                 ids: self.ids().ok()?,
                 ..Call::default()
             };
-            let computed = body::call(self.body, self.inputs, call).ok()?;
+            let computed = self.compute_on_host(call).ok()?;
             for wrong in &comparison.wrong {
                 let moved = wrong.number(result(&computed, pair.buffer)).to_f64()
                     - wrong.number(pair.expected).to_f64();

@@ -1,5 +1,12 @@
 //! NumPy's `.npy` format.
 
+mod dtype;
+mod literal;
+mod read;
 mod write;
 
-pub use write::save;
+pub use read::read;
+pub use write::{encode, field_name, save};
+
+/// What every file starts with.
+pub const MAGIC: &[u8] = b"\x93NUMPY";

@@ -1,12 +1,11 @@
-//! Arrays as NumPy's `.npy` files, version 1.0 or 2.0.
+//! Writing version 1.0 of the format, or 2.0 if the header needs it.
 
+use super::MAGIC;
 use crate::data::{Array, Layout, Scalar};
 use crate::files::write_whole;
 use std::borrow::Cow;
 use std::io;
 use std::path::Path;
-
-const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// The data starts at a multiple of this many bytes.
 const DATA_ALIGN: usize = 64;
@@ -18,6 +17,11 @@ const VERSION_1_HEADER_BYTES: usize = 65_000;
 /// fields. Padding is left out.
 pub fn save(path: &Path, array: &Array) -> io::Result<()> {
     write_whole(path, &[&header(array), &without_padding(array)])
+}
+
+/// The bytes that [`save`] writes.
+pub fn encode(array: &Array) -> Vec<u8> {
+    [&header(array), &*without_padding(array)].concat()
 }
 
 /// Everything that comes before the data.
@@ -71,7 +75,7 @@ fn element_dtype(layout: &Layout) -> String {
 }
 
 /// A leaf's path in ASCII, since these versions have no UTF-8. `.é` becomes `ue9`.
-fn field_name(path: &str) -> String {
+pub fn field_name(path: &str) -> String {
     let escaped = path.trim_start_matches('.').escape_default().to_string();
     escaped.replace("\\u{", "u").replace('}', "")
 }
