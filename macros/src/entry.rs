@@ -48,11 +48,12 @@ impl Value {
         if key == "stored_as" {
             return Ok(Self::Type(input.parse()?));
         }
-        if key == "against" && input.peek2(token::Paren) {
-            let callee: Ident = input.parse()?;
-            if callee == "launch" {
-                return Self::parse_list(input);
-            }
+        if key == "against"
+            && input.peek2(token::Paren)
+            && input.fork().parse::<Ident>()? == "launch"
+        {
+            input.parse::<Ident>()?;
+            return Self::parse_list(input);
         }
         Ok(Self::Expr(input.parse()?))
     }

@@ -111,6 +111,11 @@ pub enum Reference {
     Devices,
     /// A stored result.
     Snapshot,
+    /// A function in a Python file.
+    Python {
+        file: Box<Expr>,
+        function: Box<Expr>,
+    },
 }
 
 impl Keys {
@@ -197,7 +202,7 @@ impl Keys {
     pub fn reference_launch(&self) -> Option<&Launch> {
         match self.reference()? {
             Reference::Launch(launch) => Some(launch),
-            Reference::Devices | Reference::Snapshot => None,
+            _ => None,
         }
     }
 }
@@ -258,13 +263,22 @@ impl Requirement {
 
 impl Against {
     const USAGE: &str = "expected `against = launch(kernel = \"..\")`, \
-                         `against = devices` or `against = snapshot`";
+                         `against = python(\"ref.py\", \"function\")`, `against = devices` or `against = snapshot`";
 
     fn parse(entry: &Entry) -> Result<Self> {
         let reference = match &entry.value {
             Value::List(_) => Reference::Launch(Box::new(Launch::parse(entry)?)),
             Value::Expr(Expr::Path(word)) if word.path.is_ident("devices") => Reference::Devices,
             Value::Expr(Expr::Path(word)) if word.path.is_ident("snapshot") => Reference::Snapshot,
+            Value::Expr(Expr::Call(call))
+                if call.args.len() == 2
+                    && matches!(&*call.func, Expr::Path(word) if word.path.is_ident("python")) =>
+            {
+                Reference::Python {
+                    file: Box::new(call.args[0].clone()),
+                    function: Box::new(call.args[1].clone()),
+                }
+            }
             Value::Expr(other) => return Err(Error::new(other.span(), Self::USAGE)),
             Value::Flag | Value::Type(_) => return Err(entry.error(Self::USAGE)),
         };

@@ -53,6 +53,9 @@ mod source;
 mod compare;
 mod progress;
 
+#[allow(missing_docs)]
+mod python;
+
 mod diagnose;
 
 #[allow(missing_docs)]

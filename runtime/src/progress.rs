@@ -18,6 +18,10 @@ pub enum Stage {
     /// The driver's compiler.
     Building,
     Kernel,
+    /// A Python interpreter, until it has imported NumPy.
+    StartingPython,
+    /// The test's Python reference.
+    Python,
 }
 
 /// A message to the runner about a test that is still running.

@@ -4,7 +4,9 @@ use super::buffer;
 use super::expander::{Expander, own};
 use super::expr::list_items;
 use crate::attr::ResultAttr;
+use crate::keys::Reference;
 use crate::param::Param;
+use crate::ty::Category;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
@@ -29,6 +31,7 @@ impl Expander<'_> {
             }
         }
         code.extend(self.launches());
+        code.extend(self.python_reference());
         // An early timeout is already among the test's needs.
         if let Some(seconds) = &test.keys.timeout
             && !test.is_early(seconds)
@@ -118,6 +121,27 @@ impl Expander<'_> {
             Some(with) => quote!(#plan.compare_with::<#element>(#held.slot, #tolerance, #with);),
             None => quote!(#plan.compare(#held.slot, #tolerance);),
         }
+    }
+
+    /// `against = python(..)`, with the values that are not buffers, which the function may take too.
+    fn python_reference(&self) -> Option<TokenStream> {
+        let Self { test, private, .. } = self;
+        let Reference::Python { file, function } = test.keys.reference()? else {
+            return None;
+        };
+        let mut values = Vec::new();
+        for param in &test.params {
+            if !matches!(param.category, Category::Value { .. }) {
+                continue;
+            }
+            for name in &param.names {
+                let label = name.unraw().to_string();
+                values.push(quote!((#label, (&#private::Probe(&#name)).kt_show())));
+            }
+        }
+        let plan = own("plan");
+        let (file, function) = (self.path(file), self.text(function));
+        Some(quote!(#plan.against_python(#file, #function, ::std::vec![#(#values),*]);))
     }
 
     /// The launches under test, and that of `against = launch(..)`.

@@ -92,7 +92,7 @@ impl Expander<'_> {
             Some(Reference::Devices) => quote!(Devices),
             Some(Reference::Snapshot) => quote!(Snapshot),
             Some(Reference::Launch(_)) => quote!(Kernel),
-            None => quote!(Body),
+            Some(Reference::Python { .. }) | None => quote!(Body),
         }
     }
 

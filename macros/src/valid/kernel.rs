@@ -73,7 +73,9 @@ fn check_against(test: &Test, against: &Against) -> Result<()> {
                 "name the kernel to compare with: `against = launch(kernel = \"..\")`",
             );
         }
-    } else if let Some(ty) = test.params.iter().find_map(Param::stored_as) {
+    } else if !matches!(against.reference, Reference::Python { .. })
+        && let Some(ty) = test.params.iter().find_map(Param::stored_as)
+    {
         return refuse(
             ty.span(),
             "`stored_as` lets a body compute in a wider type, and this test has no body; \

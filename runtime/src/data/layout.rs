@@ -2,7 +2,7 @@
 
 use super::scalar::Scalar;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// The bounds of one `#[result(..)]`. With none set, the comparison is exact.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -58,6 +58,8 @@ pub struct Layout {
     pub pointer_sized: bool,
     /// The scalars, in the order of their offsets.
     pub leaves: Vec<Leaf>,
+    /// What [`Self::with_doubles`] gives, once it has been asked.
+    pub(super) with_doubles: OnceLock<Box<Layout>>,
 }
 
 impl Layout {
@@ -87,6 +89,7 @@ impl Layout {
             builtin: None,
             pointer_sized: false,
             leaves: Vec::new(),
+            with_doubles: OnceLock::new(),
         }
     }
 
@@ -117,6 +120,30 @@ impl Layout {
             leaf.tolerance.get_or_insert(tolerance);
         }
         self
+    }
+
+    /// A type with the same leaves, in which every float is an `f64`.
+    pub fn with_doubles(&self) -> &Self {
+        self.with_doubles.get_or_init(|| {
+            let size = size_of::<f64>();
+            let widened = |scalar: Scalar| {
+                if scalar.is_float() {
+                    Scalar::F64
+                } else {
+                    scalar
+                }
+            };
+            let mut wide = Self::composite(&self.rust_name, size * self.leaves.len(), size);
+            wide.builtin = self.builtin.map(|(scalar, width)| (widened(scalar), width));
+            for (position, leaf) in self.leaves.iter().enumerate() {
+                wide.leaves.push(Leaf {
+                    offset: size * position,
+                    scalar: widened(leaf.scalar),
+                    ..leaf.clone()
+                });
+            }
+            Box::new(wide)
+        })
     }
 
     /// The type's name in OpenCL C. A struct or an array keeps its Rust name.

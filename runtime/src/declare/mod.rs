@@ -15,6 +15,6 @@ pub use adapt::*;
 pub use case::{Case, Runner, Seeds};
 pub use inputs::{BufferParam, BufferSpec, Inputs, Role, TypedBuffer};
 pub use listing::{Combination, KnownFailure, Listing, Needs};
-pub use plan::{Accuracy, ArgSource, ExactValues, Launch, Plan, seconds};
+pub use plan::{Accuracy, ArgSource, ExactValues, Launch, Plan, PythonReference, seconds};
 pub use registry::{Form, ReferenceKind, TestFunction, Variant, functions, register};
 pub use scope::{Body, GlobalId, Lent, Scope};

@@ -6,7 +6,9 @@ use crate::failure::{Result, refuse};
 use crate::generate::{Domain, Span};
 use crate::geometry::Geometry;
 use crate::opencl::Argument;
+use crate::python::Function;
 use crate::source::Recipe;
+use std::path::PathBuf;
 
 /// One entry of `args(..)`.
 pub enum ArgSource {
@@ -42,11 +44,31 @@ pub struct Plan<'a> {
     pub rules: Vec<(usize, Rule<'a>)>,
     /// The case's seconds, if they depend on its values.
     pub timeout: Option<f64>,
+    /// What `against = python(..)` says.
+    pub python: Option<PythonReference>,
     /// What to measure, for a `function` test.
     pub accuracy: Option<Accuracy<'a>>,
 }
 
+pub struct PythonReference {
+    pub function: Function,
+    /// Each parameter that is not a buffer, with its value as `Debug` prints it, if it has that.
+    pub values: Vec<(&'static str, Option<String>)>,
+}
+
 impl<'a> Plan<'a> {
+    pub fn against_python(
+        &mut self,
+        file: PathBuf,
+        name: String,
+        values: Vec<(&'static str, Option<String>)>,
+    ) {
+        self.python = Some(PythonReference {
+            function: Function { file, name },
+            values,
+        });
+    }
+
     pub fn compare(&mut self, slot: usize, tolerance: Tolerance) {
         self.rules.push((
             slot,

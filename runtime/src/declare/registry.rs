@@ -23,7 +23,7 @@ pub enum Form {
 /// What a test's `against` key says.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ReferenceKind {
-    /// There is no such key.
+    /// The host computes the reference: with the body, with Python, or from files.
     Body,
     Kernel,
     Devices,

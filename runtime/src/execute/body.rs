@@ -76,7 +76,7 @@ pub fn call(body: &mut Body, inputs: &Inputs, call: Call) -> Result<Vec<Option<A
 }
 
 /// The contents that the body starts with, unless it can borrow those that the device is given.
-fn own_copy(buffer: &BufferParam, call: &Call) -> Option<Array> {
+pub fn own_copy(buffer: &BufferParam, call: &Call) -> Option<Array> {
     let initial = &*buffer.initial;
     if buffer.poisoned {
         return Some(

@@ -26,6 +26,8 @@ pub struct Settings {
     pub cache: Option<OsString>,
     /// The folder of the report, if there is to be one.
     pub report: Option<OsString>,
+    /// The Python interpreter, unless it is the usual one.
+    pub python: Option<OsString>,
     /// `package::target`, which keeps this target's files in a report apart from another's.
     pub suite: String,
 }

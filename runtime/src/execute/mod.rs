@@ -14,6 +14,7 @@ mod imperative;
 mod job;
 mod launches;
 mod outcome;
+mod python;
 mod reach;
 mod recording;
 mod reproduce;

@@ -8,6 +8,7 @@ use crate::failure::Kind;
 use crate::generate::{CaseChoice, Effort};
 use crate::opencl::{Context, Policy, Session};
 use crate::progress::Progress;
+use crate::python::Python;
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -25,6 +26,7 @@ pub struct Environment {
     pub settings: Settings,
     /// It is absent in a worker for tests on the host.
     pub context: Option<Rc<Context>>,
+    pub(super) python: RefCell<Python>,
     /// The functions, by position, of which some test is known to notice a kernel that does nothing.
     pub(super) telling: RefCell<HashSet<usize>>,
     /// The regressions that are known to fit some test of their function, with its position.

@@ -87,6 +87,15 @@ pub struct Config {
         help_heading = "kernel-test"
     )]
     pub oclgrind: Option<PathBuf>,
+    /// The interpreter for Python references [default: python3]
+    #[arg(
+        long,
+        env = "KERNEL_TEST_PYTHON",
+        value_name = "FILE",
+        help_heading = "kernel-test"
+    )]
+    pub python: Option<PathBuf>,
+
     /// Try many more sizes and data sets
     #[arg(long, env = "KERNEL_TEST_THOROUGH", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
     pub thorough: bool,
@@ -157,6 +166,14 @@ fn seed(text: &str) -> Result<u64, &'static str> {
         _ => text
             .parse()
             .map_err(|_| "expected a whole number, or `random`"),
+    }
+}
+
+/// A bare name is left for `PATH` to resolve. Any other path must work from the package root too.
+fn program_path(program: &Path) -> OsString {
+    match path::absolute(program) {
+        Ok(absolute) if program.components().count() > 1 => absolute.into(),
+        _ => program.into(),
     }
 }
 
@@ -333,6 +350,7 @@ impl Config {
             listed: self.max_mismatches,
             cache: self.cache().map(Into::into),
             report: self.report.clone().map(Into::into),
+            python: self.python.as_deref().map(program_path),
             suite: self.target.suite(),
         }
     }

@@ -34,15 +34,21 @@ pub fn of_test(death: Death, trace: &Trace, capabilities: &Capabilities, note: &
         Stage::Kernel => "running the kernel",
         Stage::Building => "building the program",
         Stage::Rust => "running the test's Rust code",
+        Stage::StartingPython => "starting Python",
+        Stage::Python => "running the Python reference",
     };
+    let is_in_driver = matches!(stage, Stage::Kernel | Stage::Building);
     let mut failure = describe(death, trace, doing);
+    if matches!(stage, Stage::StartingPython | Stage::Python) {
+        failure = failure.in_test();
+    }
     if trace.edition == Edition::Reversed && stage == Stage::Kernel && failure.kind == Kind::Timeout
     {
         failure = failure.caused_by_order();
     } else if failure.kind == Kind::Timeout {
         failure = failure
             .hint("if it is slow and not stuck, raise `timeout = ..` on the test, or `--timeout`");
-    } else if stage != Stage::Rust && capabilities.checks_every_access {
+    } else if is_in_driver && capabilities.checks_every_access {
         return Verdict::Ignored(Error::simulator_fault(failure.headline).to_string());
     } else if stage == Stage::Kernel {
         failure = match trace.edition {
@@ -52,7 +58,7 @@ pub fn of_test(death: Death, trace: &Trace, capabilities: &Capabilities, note: &
 };
     }
     if let Some(kernel) = &trace.kernel
-        && stage != Stage::Rust
+        && is_in_driver
     {
         failure = failure.fact(Label::Kernel, kernel);
     }

@@ -104,7 +104,7 @@ fn open(mut worker: Worker, devices: &[DeviceInfo], config: &Config) -> Result<W
         }
     }
     let answer = worker.ask(
-        &Request::Open(devices.to_vec(), config.settings()),
+        &Request::Open(devices.to_vec(), Box::new(config.settings())),
         patience,
     );
     match answer.reply {

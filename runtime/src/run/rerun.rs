@@ -60,6 +60,9 @@ fn settings(config: &Config, test: &Test, case: Option<&CaseWord>) -> Vec<Settin
     if let Some(library) = &config.oclgrind {
         settings.push(("oclgrind", Some(library.display().to_string())));
     }
+    if let Some(program) = &config.python {
+        settings.push(("python", Some(program.display().to_string())));
+    }
     if config.thorough {
         settings.push(("thorough", None));
     }

@@ -78,7 +78,7 @@ fn answer(environment: &mut Environment, request: Request) -> Result<Reply> {
     match request {
         Request::Discover => Ok(Reply::Discovered(discover())),
         Request::Open(devices, settings) => {
-            environment.settings = settings;
+            environment.settings = *settings;
             if !devices.is_empty() {
                 environment.context = Some(Rc::new(Context::open(&devices)?));
             }

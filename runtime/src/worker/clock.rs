@@ -60,7 +60,7 @@ impl Clock {
                 self.reversed_timeout = (edition == Edition::Reversed)
                     .then(|| so_far * REVERSED_SLOWDOWN + REVERSED_ALLOWANCE);
             }
-            Step::Stage(Stage::Building) | Step::Compiling => {
+            Step::Stage(Stage::Building | Stage::StartingPython) | Step::Compiling => {
                 self.build_started = Some(Instant::now())
             }
             Step::Values {

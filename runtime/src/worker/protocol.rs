@@ -14,7 +14,7 @@ pub enum Request {
     /// Load the drivers, and list their devices.
     Discover,
     /// Open these devices. This comes once, before any test. Tests on the host open none.
-    Open(Vec<DeviceInfo>, Settings),
+    Open(Vec<DeviceInfo>, Box<Settings>),
     Run(Box<Job>),
     /// Build a file, and describe its kernels.
     Signatures {

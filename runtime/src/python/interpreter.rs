@@ -1,0 +1,203 @@
+//! Starting the interpreter, and one exchange with it.
+
+use crate::failure::{Failure, Kind};
+use crate::package::package_root;
+use crate::progress::{Progress, Stage};
+use crate::sys::{Exit, exit_of};
+use serde::Deserialize;
+use serde_json::Value;
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::rc::Rc;
+
+const SERVER: &str = include_str!("server.py");
+/// The line after which the server's replies begin.
+const GREETING: &[u8] = b"kernel-test\n";
+const USUAL_NAME: &str = if cfg!(windows) { "python" } else { "python3" };
+
+#[derive(Deserialize)]
+pub(super) enum Reply {
+    Ready,
+    Declares(Parameters),
+    /// The results follow as files.
+    Returned,
+    Raised {
+        summary: String,
+        traceback: String,
+    },
+    /// `problem` is said of the function. `unknown` may be a slip for one of `known`.
+    Refused {
+        problem: String,
+        unknown: String,
+        known: Vec<String>,
+    },
+}
+
+/// The parameters that a function declares.
+#[derive(Deserialize)]
+pub(super) struct Parameters {
+    pub required: Vec<String>,
+    pub optional: Vec<String>,
+    /// Whether it has `**kwargs`.
+    pub takes_any: bool,
+}
+
+/// An interpreter that starts when it is first needed, and again if it has died.
+#[derive(Default)]
+pub struct Python {
+    running: Option<Interpreter>,
+    /// The parameters of each function that has been loaded.
+    pub(super) declared: HashMap<super::Function, Rc<Parameters>>,
+}
+
+struct Interpreter {
+    child: Child,
+    requests: ChildStdin,
+    replies: BufReader<ChildStdout>,
+}
+
+impl Python {
+    /// Starts `program`, or the usual interpreter, unless one is running.
+    pub fn start(
+        &mut self,
+        program: Option<&OsString>,
+        progress: &Progress,
+    ) -> Result<(), Failure> {
+        if self.running.is_none() {
+            progress.enter(Stage::StartingPython);
+            self.running = Some(Interpreter::start(
+                program.map_or(USUAL_NAME.as_ref(), OsString::as_os_str),
+            )?);
+        }
+        progress.enter(Stage::Python);
+        Ok(())
+    }
+
+    /// `subject` names the function in an error.
+    pub(super) fn ask(
+        &mut self,
+        subject: &str,
+        request: Value,
+        files: &[Vec<u8>],
+    ) -> Result<(Reply, Vec<Vec<u8>>), Failure> {
+        let mut interpreter = self
+            .running
+            .take()
+            .expect("it is started before it is asked");
+        match interpreter
+            .send(request, files)
+            .and_then(|()| interpreter.receive())
+        {
+            Ok(answer) => {
+                self.running = Some(interpreter);
+                Ok(answer)
+            }
+            Err(_) => {
+                let headline = format!("Python {} while running {subject}", interpreter.stop());
+                Err(Failure::new(Kind::Crash, headline))
+            }
+        }
+    }
+}
+
+impl Interpreter {
+    fn start(program: &OsStr) -> Result<Self, Failure> {
+        let name = program.display();
+        let choose =
+            "name an interpreter that has NumPy with `--python FILE`, or `KERNEL_TEST_PYTHON`";
+        // `-B` keeps `__pycache__` out of the user's package.
+        let mut child = Command::new(program)
+            .args(["-B", "-c", SERVER])
+            .current_dir(package_root())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .map_err(|error| {
+                Failure::setup(format!(
+                    "cannot start the Python interpreter `{name}`: {error}"
+                ))
+                .hint(choose)
+            })?;
+        let mut interpreter = Self {
+            requests: child.stdin.take().expect("it is piped"),
+            replies: BufReader::new(child.stdout.take().expect("it is piped")),
+            child,
+        };
+        let failure = match interpreter
+            .await_greeting()
+            .and_then(|()| interpreter.receive())
+        {
+            Ok((Reply::Ready, _)) => return Ok(interpreter),
+            Ok((Reply::Raised { summary, .. }, _)) => {
+                Failure::setup(format!("`{name}` cannot import NumPy: {summary}"))
+                    .hint(format!("install it with `{name} -m pip install numpy`"))
+            }
+            _ => Failure::setup(format!(
+                "`{name}` {} without answering as Python 3.9 or later does",
+                interpreter.stop()
+            )),
+        };
+        Err(failure.hint(choose))
+    }
+
+    /// A wrapper script or a site hook may print first.
+    fn await_greeting(&mut self) -> io::Result<()> {
+        loop {
+            let line = self.read_line()?;
+            if line == GREETING {
+                return Ok(());
+            }
+        }
+    }
+
+    fn read_line(&mut self) -> io::Result<Vec<u8>> {
+        let mut line = Vec::new();
+        match self.replies.read_until(b'\n', &mut line)? {
+            0 => Err(io::ErrorKind::UnexpectedEof.into()),
+            _ => Ok(line),
+        }
+    }
+
+    fn send(&mut self, request: Value, files: &[Vec<u8>]) -> io::Result<()> {
+        let lengths: Vec<usize> = files.iter().map(Vec::len).collect();
+        self.requests
+            .write_all(format!("[{request}, {lengths:?}]\n").as_bytes())?;
+        for file in files {
+            self.requests.write_all(file)?;
+        }
+        Ok(())
+    }
+
+    fn receive(&mut self) -> io::Result<(Reply, Vec<Vec<u8>>)> {
+        let (reply, lengths): (Reply, Vec<usize>) = serde_json::from_slice(&self.read_line()?)?;
+        let mut files = Vec::new();
+        for length in lengths {
+            let mut file = vec![0; length];
+            self.replies.read_exact(&mut file)?;
+            files.push(file);
+        }
+        Ok((reply, files))
+    }
+
+    /// Ends it if it has not ended, and says how it did.
+    fn stop(&mut self) -> String {
+        // Its pipes close a moment before it can be waited for.
+        for _ in 0..100 {
+            match self.child.try_wait().ok().flatten().map(exit_of) {
+                Some(Exit::Code(code)) => return format!("exited with code {code}"),
+                Some(Exit::Fault(fault)) => return format!("crashed with {fault}"),
+                None => std::thread::sleep(std::time::Duration::from_millis(20)),
+            }
+        }
+        "broke off".to_owned()
+    }
+}
+
+impl Drop for Interpreter {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

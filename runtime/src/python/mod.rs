@@ -1,0 +1,7 @@
+//! References that are Python functions. Each worker has one interpreter, which runs `server.py`.
+
+mod function;
+mod interpreter;
+
+pub use function::{Argument, Function};
+pub use interpreter::Python;
