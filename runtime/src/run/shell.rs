@@ -23,7 +23,16 @@ impl Shell {
             });
         }
         parts.extend(words.iter().map(|word| self.word(word)));
-        parts.join(" ")
+        let line = parts.join(" ");
+        if matches!(self, Self::Posix) || variables.is_empty() {
+            return line;
+        }
+        // PowerShell keeps the variables, and they would narrow every later run to this one test.
+        let mut names = Vec::new();
+        for (name, _) in variables {
+            names.push(format!("env:{name}"));
+        }
+        format!("{line}; Remove-Item {}", names.join(","))
     }
 
     fn word(self, text: &str) -> String {
@@ -75,7 +84,7 @@ mod tests {
         );
         assert_eq!(
             Shell::PowerShell.command_line(&variables, &words),
-            r#"$env:A='it''s'; cargo "n=1,ties.2" "a<b" '$(it''s)'"#
+            r#"$env:A='it''s'; cargo "n=1,ties.2" "a<b" '$(it''s)'; Remove-Item env:A"#
         );
     }
 }
