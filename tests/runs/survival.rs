@@ -44,7 +44,7 @@ fn each_hazard_costs_only_its_own_test() {
             .iter()
             .filter(|test| test["status"] == "passed")
             .count(),
-        6
+        7
     );
     assert_eq!(fs::read_dir(temporary.path()).unwrap().count(), 0);
 }
