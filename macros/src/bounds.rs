@@ -7,11 +7,13 @@ use quote::quote;
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, Result};
 
-pub const NAMES: [&str; 7] = [
+pub const NAMES: [&str; 9] = [
     "abs",
     "rel",
     "rel_to_max",
     "ulp",
+    "nmse",
+    "outliers",
     "with",
     "bits",
     "unordered",
@@ -28,6 +30,10 @@ pub struct Bounds {
     rel_to_max: Option<Expr>,
     /// The error in units in the last place.
     ulp: Option<Expr>,
+    /// The sum of squared errors, relative to that of the expected values.
+    nmse: Option<Expr>,
+    /// The share of the elements that may miss the other bounds.
+    outliers: Option<Expr>,
     /// The user's own comparison of two elements.
     pub with: Option<Expr>,
     /// Every key, in the order written. The flags `bits` and `unordered` are recorded only here.
@@ -53,6 +59,8 @@ impl Bounds {
             "rel" => set(&mut self.rel, entry, entry.value()?)?,
             "rel_to_max" => set(&mut self.rel_to_max, entry, entry.value()?)?,
             "ulp" => set(&mut self.ulp, entry, entry.value()?)?,
+            "nmse" => set(&mut self.nmse, entry, entry.value()?)?,
+            "outliers" => set(&mut self.outliers, entry, entry.value()?)?,
             "with" => set(&mut self.with, entry, entry.value()?)?,
             "bits" | "unordered" => entry.flag()?,
             _ => return Ok(false),
@@ -66,7 +74,7 @@ impl Bounds {
         let key = &entry.key;
         for earlier in &self.keys {
             let exact = if is_exact(earlier) { earlier } else { key };
-            if is_exact(exact) {
+            if is_exact(exact) && earlier != "outliers" && key != "outliers" {
                 return Err(entry.error(format!(
                     "`{earlier}` and `{key}` contradict each other: \
                      `{exact}` is an exact comparison of its own; remove one"
@@ -87,6 +95,8 @@ impl Bounds {
         let rel = optional_float(self.rel.as_ref(), private);
         let rel_to_max = optional_float(self.rel_to_max.as_ref(), private);
         let ulp = optional_float(self.ulp.as_ref(), private);
+        let nmse = optional_float(self.nmse.as_ref(), private);
+        let outliers = optional_float(self.outliers.as_ref(), private);
         let bits = self.span_of("bits").is_some();
         let unordered = self.span_of("unordered").is_some();
         quote! {
@@ -95,6 +105,8 @@ impl Bounds {
                 rel: #rel,
                 rel_to_max: #rel_to_max,
                 ulp: #ulp,
+                nmse: #nmse,
+                outliers: #outliers,
                 bits: #bits,
                 unordered: #unordered,
             }

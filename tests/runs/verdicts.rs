@@ -217,3 +217,20 @@ fn a_tensors_layout_is_varied_and_guarded() {
     let mut zoned = suite(VERDICTS, "--device unknown tensors::");
     check_run(Spy::new().rename(&mut zoned), 12);
 }
+
+#[test]
+fn bounds_on_a_whole_result_excuse_only_what_they_say() {
+    let results = check("--device CPU overall::", 20);
+    for (test, wanted) in [
+        ("one_large_error_is_mismatch", "the NMSE is "),
+        (
+            "one_outlier_too_many_is_mismatch",
+            "`outliers` excuses 29 elements",
+        ),
+        ("nan_among_outliers_is_mismatch", "excuses no NaN"),
+        ("asserted_nmse_is_mismatch", "the NMSE is 0.04"),
+    ] {
+        let (_, message) = verdict(&results, &format!("overall::{test}"));
+        assert!(message.contains(wanted), "{message}");
+    }
+}

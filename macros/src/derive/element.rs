@@ -26,13 +26,13 @@ fn check(input: &DeriveInput, fields: &[Field]) -> Result<()> {
         return refuse(input.ident.span(), "an `Element` needs at least one field");
     }
     for field in fields {
-        if let Some(bounds) = &field.bounds
-            && let Some(span) = bounds.span_of("unordered")
-        {
-            return refuse(
-                span,
-                "`unordered` applies to a whole buffer; put it on the test's `#[result]`",
-            );
+        for key in ["unordered", "nmse", "outliers"] {
+            if let Some(span) = field.bounds.as_ref().and_then(|bounds| bounds.span_of(key)) {
+                return refuse(
+                    span,
+                    format!("`{key}` applies to a whole buffer; put it on the test's `#[result]`"),
+                );
+            }
         }
     }
     Ok(())

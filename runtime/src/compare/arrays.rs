@@ -1,6 +1,7 @@
 //! Finding the elements of one array that differ from another.
 
 use super::bounds::{Bounds, Closeness, Rule};
+use super::overall::{Overall, apply_overall_bounds};
 use super::unordered::unmatched;
 use crate::data::{Array, Flushing, Leaf, Number, Scalar, Shape};
 use std::borrow::Cow;
@@ -53,6 +54,8 @@ pub struct Comparison {
     pub worst: Option<Margin>,
     /// For `unordered`: the indices of the expected elements that nothing matched.
     pub missing: Vec<usize>,
+    /// The bound on the whole array that is missed, if one is.
+    pub overall: Option<Overall>,
 }
 
 impl Comparison {
@@ -83,7 +86,9 @@ impl<'a> Comparer<'a> {
         // Leaves without bounds of their own share one largest value, which is found once.
         let mut shared_largest = None;
         for (stored, leaf) in got.layout.leaves.iter().zip(&expected.layout.leaves) {
-            let tolerance = stored.tolerance.unwrap_or(rule.tolerance);
+            let tolerance = stored
+                .tolerance
+                .unwrap_or(rule.tolerance.of_elements(rule.judge.is_some()));
             let largest = match (tolerance.rel_to_max, leaf.tolerance) {
                 (None, _) => 0.0,
                 (_, None) => *shared_largest.get_or_insert_with(|| largest(expected, leaf)),
@@ -245,6 +250,12 @@ fn largest(array: &Array, like: &Leaf) -> f64 {
 
 /// Compares two arrays of equal length.
 pub fn compare(got: &Array, expected: &Array, rule: &Rule, flushing: Flushing) -> Comparison {
+    let mut comparison = compare_elements(got, expected, rule, flushing);
+    apply_overall_bounds(&mut comparison, got, expected, &rule.tolerance, flushing);
+    comparison
+}
+
+fn compare_elements(got: &Array, expected: &Array, rule: &Rule, flushing: Flushing) -> Comparison {
     let equal_bytes_agree = ptr::eq(got.layout, expected.layout)
         && rule.judge.is_none()
         && got.layout.leaves.iter().all(|leaf| leaf.judge.is_none());
@@ -327,7 +338,7 @@ fn compare_unordered(got: &Array, expected: &Array, flushing: Flushing) -> Compa
     Comparison {
         wrong,
         missing,
-        worst: None,
+        ..Comparison::default()
     }
 }
 
@@ -339,6 +350,14 @@ pub fn zeros_would_pass(got: &Array, expected: &Array, rule: &Rule) -> Option<bo
         leaves.all(|leaf| expected.number(index, leaf).to_f64() == 0.0)
     };
     let first = (0..expected.len()).find(|&index| !is_zero(index))?;
+    if rule.tolerance.nmse.is_some() || rule.tolerance.outliers.is_some() {
+        let zeros = Array::zeroed(got.layout, got.shape);
+        return Some(
+            compare(&zeros, expected, rule, Flushing::NONE)
+                .wrong
+                .is_empty(),
+        );
+    }
     let zero = Array::zeroed(got.layout, Shape::line(1));
     let comparer = Comparer::new(&zero, expected, rule, Flushing::NONE);
     Some((first..expected.len()).all(|index| comparer.agree(0, index)))

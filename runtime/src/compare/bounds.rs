@@ -12,12 +12,14 @@ pub struct Rule<'a> {
 }
 
 impl Tolerance {
-    fn bounds(&self) -> [(&'static str, Option<f64>); 4] {
+    fn bounds(&self) -> [(&'static str, Option<f64>); 6] {
         [
             ("abs", self.abs),
             ("rel", self.rel),
             ("rel_to_max", self.rel_to_max),
             ("ulp", self.ulp),
+            ("nmse", self.nmse),
+            ("outliers", self.outliers),
         ]
     }
 
@@ -33,7 +35,33 @@ impl Tolerance {
     }
 
     pub fn is_exact(&self) -> bool {
-        self.abs.is_none() && self.rel.is_none() && self.rel_to_max.is_none() && self.ulp.is_none()
+        self.abs.is_none()
+            && self.rel.is_none()
+            && self.rel_to_max.is_none()
+            && self.ulp.is_none()
+            && self.nmse.is_none()
+    }
+
+    /// The bounds that each element is held to. With only `nmse`, any finite value passes those.
+    pub fn of_elements(self, has_judge: bool) -> Self {
+        let own = Self {
+            nmse: None,
+            outliers: None,
+            ..self
+        };
+        if self.nmse.is_some() && own.is_exact() && !has_judge {
+            return Self {
+                abs: Some(f64::INFINITY),
+                ..own
+            };
+        }
+        own
+    }
+
+    /// How many of `len` elements may miss their bounds.
+    pub fn outliers_among(&self, len: usize) -> usize {
+        // 0.29 of 100 is 29, although the product of the floats is a little less.
+        (self.outliers.unwrap_or(0.0) * len as f64 * (1.0 + 4.0 * f64::EPSILON)) as usize
     }
 
     /// Refuses a bound that is negative or NaN. `result` names what the bounds are on.
@@ -44,6 +72,11 @@ impl Tolerance {
             {
                 refuse!("`{result}` has `{name} = {bound}`; a bound is zero or more");
             }
+        }
+        if let Some(share) = self.outliers.filter(|&share| share >= 1.0) {
+            refuse!(
+                "`{result}` has `outliers = {share}`; that is a share of the elements, such as 0.01"
+            );
         }
         Ok(())
     }

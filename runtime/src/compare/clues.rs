@@ -238,7 +238,12 @@ fn just_outside(evidence: &Evidence, comparer: &Comparer) -> Option<Clue> {
     /// So may an error of this many times the tolerance.
     const MOST_EXCESS: f64 = 5.0;
 
-    let worst = evidence.comparison.worst?;
+    // No bound on one element says how far one on the whole is missed.
+    let tolerance = evidence.rule.tolerance;
+    let worst = evidence
+        .comparison
+        .worst
+        .filter(|_| tolerance.nmse.or(tolerance.outliers).is_none())?;
     let leaves = &evidence.got.layout.leaves;
     let plain_floats = leaves
         .iter()

@@ -5,6 +5,7 @@ use super::bounds::Rule;
 use super::evidence::Evidence;
 use super::explain::{explain, show_place};
 use super::matching::{Fingerprint, find_partners};
+use super::overall::Overall;
 use crate::data::{Array, Element, Flushing, Tolerance, from_bytes};
 use crate::failure::{Detail, Failure, Kind, Result, Symptom};
 use crate::limits::LISTED_MISMATCHES;
@@ -80,6 +81,7 @@ pub struct Differences {
     wrong: usize,
     compared: usize,
     worst: Option<Margin>,
+    overall: Option<Overall>,
     /// The name of the value, as long as it may be one plain list of numbers. Such a list is
     /// reported as a kernel's result is.
     plain_list: Option<String>,
@@ -184,7 +186,8 @@ impl Differences {
                 listed: LISTED.get(),
             }));
         }
-        if let Some(worst) = comparison.worst {
+        self.overall = self.overall.or(comparison.overall);
+        if let Some(worst) = comparison.worst.filter(|worst| worst.allowed.is_finite()) {
             worst.keep_worst(&mut self.worst);
         }
         for (nth, &place) in comparison.wrong.iter().enumerate() {
@@ -279,6 +282,9 @@ impl Differences {
                 short(error),
                 short(allowed)
             ));
+        }
+        if let Some(overall) = self.overall {
+            failure = failure.detail(overall.to_string());
         }
         Err(failure.into())
     }

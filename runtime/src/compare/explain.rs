@@ -24,6 +24,9 @@ pub fn explain(evidence: &Evidence) -> Failure {
     if let Some(worst) = worst_error(evidence) {
         failure = failure.detail(Detail::WorstError(worst));
     }
+    if let Some(overall) = evidence.comparison.overall {
+        failure = failure.detail(overall.to_string());
+    }
     // The rest is about where the wrong elements lie, which means nothing if order is free.
     if evidence.rule.tolerance.unordered {
         return failure;
@@ -126,7 +129,11 @@ fn place_name(evidence: &Evidence, place: Place) -> String {
 }
 
 fn worst_error(evidence: &Evidence) -> Option<WorstError> {
-    let worst = evidence.comparison.worst?;
+    // Under `nmse` alone, an element has no bound to be near.
+    let worst = evidence
+        .comparison
+        .worst
+        .filter(|worst| worst.allowed.is_finite())?;
     let mut whole_error = None;
     let place = Place {
         index: worst.index,

@@ -8,6 +8,7 @@ mod evidence;
 mod explain;
 mod maps;
 mod matching;
+mod overall;
 mod results;
 #[cfg(test)]
 mod tests;

@@ -8,6 +8,8 @@ const EXACT: Tolerance = Tolerance {
     rel: None,
     rel_to_max: None,
     ulp: None,
+    nmse: None,
+    outliers: None,
     bits: false,
     unordered: false,
 };

@@ -15,6 +15,10 @@ pub struct Tolerance {
     pub rel_to_max: Option<f64>,
     /// The error that is allowed, in units in the last place of the stored type.
     pub ulp: Option<f64>,
+    /// The sum of squared errors that is allowed, as a share of the sum of squared expected values.
+    pub nmse: Option<f64>,
+    /// The share of the elements that may miss their bounds.
+    pub outliers: Option<f64>,
     /// Whether encodings are compared instead of values.
     pub bits: bool,
     /// Whether the elements may come in any order.

@@ -80,6 +80,7 @@ impl Tally {
         }
         if let Some(margin) = comparison.worst
             && margin.error <= margin.allowed
+            && margin.allowed.is_finite()
             && self
                 .worst
                 .is_none_or(|(worst, _)| margin.is_worse_than(&worst))

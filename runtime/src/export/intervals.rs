@@ -15,6 +15,9 @@ pub struct Intervals {
     pub is_unordered: bool,
     /// Whether encodings are compared, so that one NaN differs from another.
     pub compares_bits: bool,
+    /// How many elements may lie outside their intervals.
+    pub outliers: usize,
+    pub nmse: Option<f64>,
 }
 
 impl Intervals {
@@ -39,6 +42,8 @@ impl Intervals {
             expected: nearest,
             is_unordered: rule.tolerance.unordered,
             compares_bits: rule.tolerance.bits,
+            outliers: rule.tolerance.outliers_among(expected.len()),
+            nmse: rule.tolerance.nmse,
         };
         let one = Array::zeroed(like.layout, Shape::line(1));
         let comparer = Comparer::new(&one, expected, rule, flushing);

@@ -15,6 +15,7 @@
 #else
 #include <CL/cl.h>
 #endif
+#include <math.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,6 +39,11 @@ typedef struct {
     const char *expected, *lowest, *highest;
     const Field *fields;
     size_t field_count;
+    /* How many elements may be wrong, if they are finite and were written. */
+    size_t outliers;
+    /* If `has_nmse`, the squared errors may sum to this share of the squared expected values. */
+    int has_nmse;
+    double nmse;
     /* These are zero for a buffer. */
     cl_mem_object_type image_type;
     cl_image_format format;
@@ -314,25 +320,30 @@ static int is_nan(const Field *field, const unsigned char *element)
     return field->type == FLOAT && (bits_of(field, element) & (sign_of(field) - 1)) > infinity;
 }
 
+static double value_of(const Field *field, const unsigned char *element)
+{
+    uint64_t bits = bits_of(field, element), sign = sign_of(field);
+    if (field->type == UNSIGNED) return (double)bits;
+    if (field->type == SIGNED) return (double)(bits & (sign - 1)) - (double)(bits & sign);
+    if (field->size == 8) {
+        double value;
+        memcpy(&value, &bits, sizeof value);
+        return value;
+    }
+    /* A half's bits, moved into a float, are too small by a factor of 2^112 unless they are not finite. */
+    uint32_t single = (uint32_t)(field->size == 4 ? bits : (bits & sign) << 16 | (bits & (sign - 1)) << 13);
+    if (field->size == 2 && (bits & 0x7c00) == 0x7c00) single |= 0x7f800000;
+    float value;
+    memcpy(&value, &single, sizeof value);
+    return field->size == 2 ? value * 0x1p112 : value;
+}
+
 static void print_scalar(const Field *field, const unsigned char *element)
 {
     uint64_t bits = bits_of(field, element), sign = sign_of(field);
-    if (field->type == UNSIGNED || (field->type == SIGNED && !(bits & sign))) {
-        printf("%llu", (unsigned long long)bits);
-    } else if (field->type == SIGNED) {
-        printf("-%llu", (unsigned long long)(~bits & (sign - 1)) + 1);
-    } else if (field->size == 8) {
-        double value;
-        memcpy(&value, &bits, sizeof value);
-        printf("%.17g", value);
-    } else {
-        /* A half's bits, moved into a float, are too small by a factor of 2^112 unless they are not finite. */
-        uint32_t single = (uint32_t)(field->size == 4 ? bits : (bits & sign) << 16 | (bits & (sign - 1)) << 13);
-        if (field->size == 2 && (bits & 0x7c00) == 0x7c00) single |= 0x7f800000;
-        float value;
-        memcpy(&value, &single, sizeof value);
-        printf("%.9g", field->size == 2 ? value * 0x1p112 : value);
-    }
+    if (field->type == UNSIGNED || (field->type == SIGNED && !(bits & sign))) printf("%llu", (unsigned long long)bits);
+    else if (field->type == SIGNED) printf("-%llu", (unsigned long long)(~bits & (sign - 1)) + 1);
+    else printf(field->size == 8 ? "%.17g" : "%.9g", value_of(field, element));
 }
 
 static size_t sorted_size;
@@ -357,16 +368,24 @@ static void sort(const Memory *memory, unsigned char *elements)
     qsort(elements, memory->count, memory->element_size, compare_bytes);
 }
 
-/* Prints the first wrong scalars of a result, and returns how many there are. */
-static size_t compare(const Memory *memory, const unsigned char *before, unsigned char *got)
+/* Prints the first wrong scalars of a result, and returns whether it misses its bounds. */
+static int misses_bounds(const Memory *memory, const unsigned char *before, unsigned char *got)
 {
     unsigned char *expected = read_elements(memory, memory->expected);
     unsigned char *lowest = read_elements(memory, memory->lowest), *highest = read_elements(memory, memory->highest);
-    size_t size = memory->count * memory->element_size, wrong = 0;
+    size_t size = memory->count * memory->element_size, wrong = 0, wrong_elements = 0;
+    int is_excusable = 1;
+    double errors = 0, values = 0;
     const Field *end = memory->fields + memory->field_count;
     for (size_t at = 0; at < size; at += memory->element_size) {
         for (const Field *field = memory->fields; field < end; field++) {
-            if (rank_of(field, lowest + at) <= rank_of(field, highest + at)) continue;
+            if (rank_of(field, lowest + at) <= rank_of(field, highest + at)) {
+                double value = value_of(field, expected + at), error = value_of(field, got + at) - value;
+                errors += isfinite(error) ? error * error : 0;
+                values += isfinite(error) ? value * value : 0;
+                continue;
+            }
+            is_excusable &= bits_of(field, got + at) == bits_of(field, before + at);
             memcpy(expected + at + field->offset, before + at + field->offset, field->size);
             memcpy(lowest + at + field->offset, before + at + field->offset, field->size);
             memcpy(highest + at + field->offset, before + at + field->offset, field->size);
@@ -379,22 +398,30 @@ static size_t compare(const Memory *memory, const unsigned char *before, unsigne
         memcpy(highest, expected, size);
     }
     for (size_t at = 0; at < size; at += memory->element_size) {
+        size_t wrong_before = wrong;
         for (const Field *field = memory->fields; field < end; field++) {
             uint64_t rank = rank_of(field, got + at);
             if (rank >= rank_of(field, lowest + at) && rank <= rank_of(field, highest + at)) continue;
-            if ((is_nan(field, got + at) && is_nan(field, expected + at)) || ++wrong > LISTED) continue;
+            if (is_nan(field, got + at) && is_nan(field, expected + at)) continue;
+            int is_poison = !memory->initial && bits_of(field, got + at) == bits_of(field, before + at);
+            is_excusable &= !is_poison && (isfinite(value_of(field, got + at)) || !isfinite(value_of(field, expected + at)));
+            if (++wrong > LISTED) continue;
             printf("%s[%llu]%s: expected ", memory->name, (unsigned long long)(at / memory->element_size), field->path);
             print_scalar(field, expected + at);
             printf(", got ");
             print_scalar(field, got + at);
-            puts(!memory->initial && bits_of(field, got + at) == bits_of(field, before + at) ? " (the poison that it started with)" : "");
+            puts(is_poison ? " (the poison that it started with)" : "");
         }
+        wrong_elements += wrong > wrong_before;
     }
     if (wrong) printf("wrong places in %s%s: %llu\n", memory->name, memory->role == UNORDERED_RESULT ? ", once sorted" : "", (unsigned long long)wrong);
+    if (wrong && memory->outliers) printf("elements that may be outliers: %llu\n", (unsigned long long)memory->outliers);
+    int misses_nmse = memory->has_nmse && errors > memory->nmse * values;
+    if (misses_nmse) printf("the NMSE of %s is %g, and %g is allowed\n", memory->name, errors / values, memory->nmse);
     free(expected);
     free(lowest);
     free(highest);
-    return wrong;
+    return misses_nmse || !is_excusable || wrong_elements > memory->outliers;
 }
 
 /* Reads a Memory back, says what is wrong with it, and returns whether anything is. */
@@ -417,7 +444,7 @@ static int is_wrong(const Memory *memory, const Allocation *allocation)
         printf("the input %s was changed\n", memory->name);
         wrong = 1;
     }
-    if (memory->role >= RESULT && compare(memory, allocation->before, whole + ZONE) > 0) wrong = 1;
+    if (memory->role >= RESULT && misses_bounds(memory, allocation->before, whole + ZONE)) wrong = 1;
     free(whole);
     return wrong;
 }

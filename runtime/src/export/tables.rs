@@ -128,6 +128,12 @@ fn memory_row<'a>(
         add_file(&mut row, "expected", intervals.expected.bytes());
         add_file(&mut row, "lowest", intervals.lowest.bytes());
         add_file(&mut row, "highest", intervals.highest.bytes());
+        if intervals.outliers > 0 {
+            row += &format!(",\n     .outliers = {}", intervals.outliers);
+        }
+        if let Some(nmse) = intervals.nmse.filter(|nmse| nmse.is_finite()) {
+            row += &format!(",\n     .has_nmse = 1, .nmse = {nmse:e}");
+        }
         let compared = layout.leaves.iter().filter(|leaf| leaf.compared);
         let fields: Vec<String> = compared
             .map(|leaf| field_row(leaf, intervals.compares_bits))

@@ -1,0 +1,188 @@
+//! The bounds on a whole array, `outliers` and `nmse`, which come after those on its elements.
+
+use super::arrays::{Comparison, Margin, Place};
+use crate::data::{Array, Flushing, Tolerance};
+use crate::text::{counted, short};
+use std::fmt;
+
+/// A bound on a whole array that it has missed.
+#[derive(Clone, Copy, Debug)]
+pub enum Overall {
+    /// More elements are wrong than this many.
+    Outliers { allowed: usize },
+    /// The wrong elements would be few enough, but are not finite.
+    NotFinite,
+    /// The elements that count as wrong are those that are off by more than `typical`.
+    Nmse {
+        found: f64,
+        allowed: f64,
+        typical: f64,
+    },
+}
+
+impl fmt::Display for Overall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Outliers { allowed } => write!(
+                f,
+                "`outliers` excuses {} at this size",
+                counted(allowed, "element")
+            ),
+            Self::NotFinite => f.write_str(
+                "`outliers` excuses no NaN or infinity where a finite number is expected",
+            ),
+            Self::Nmse {
+                found,
+                allowed,
+                typical,
+            } => write!(
+                f,
+                "the NMSE is {}, and `nmse` allows {}; the elements that count as wrong are off by more than their even share of that, {}",
+                short(found),
+                short(allowed),
+                short(typical)
+            ),
+        }
+    }
+}
+
+pub fn apply_overall_bounds(
+    comparison: &mut Comparison,
+    got: &Array,
+    expected: &Array,
+    tolerance: &Tolerance,
+    flushing: Flushing,
+) {
+    if tolerance.outliers.is_some() && !comparison.wrong.is_empty() {
+        excuse_outliers(
+            comparison,
+            got,
+            expected,
+            tolerance.outliers_among(got.len()),
+        );
+    }
+    if let Some(allowed) = tolerance.nmse
+        && comparison.wrong.is_empty()
+    {
+        check_nmse(comparison, got, expected, allowed, flushing);
+    }
+}
+
+fn excuse_outliers(comparison: &mut Comparison, got: &Array, expected: &Array, allowed: usize) {
+    if comparison.wrong.len() > allowed {
+        comparison.overall = Some(Overall::Outliers { allowed });
+        return;
+    }
+    let mut not_finite = Vec::new();
+    for (nth, &Place { index, .. }) in comparison.wrong.iter().enumerate() {
+        let counterpart = comparison.missing.get(nth).copied().unwrap_or(index);
+        for leaf in (0..got.layout.leaves.len()).filter(|&leaf| got.layout.leaves[leaf].compared) {
+            let place = Place { index, leaf };
+            let wanted = Place {
+                index: counterpart,
+                leaf,
+            }
+            .number(expected)
+            .to_f64();
+            // A wider reference may round to an infinity.
+            let is_finite = got.layout.leaves[leaf].scalar.round(wanted).is_finite();
+            if is_finite && !place.number(got).to_f64().is_finite() {
+                not_finite.push(place);
+            }
+        }
+    }
+    *comparison = Comparison::of_places(not_finite);
+    if !comparison.wrong.is_empty() {
+        comparison.overall = Some(Overall::NotFinite);
+    }
+}
+
+fn check_nmse(
+    comparison: &mut Comparison,
+    got: &Array,
+    expected: &Array,
+    allowed: f64,
+    flushing: Flushing,
+) {
+    // The terms are scaled by the largest, so that the squares of doubles cannot overflow.
+    let mut scale = f64::MIN_POSITIVE;
+    for_each_finite(got, expected, flushing, &mut |_, _, wanted| {
+        scale = scale.max(wanted.abs())
+    });
+    let (mut errors, mut values, mut count) = (0.0, 0.0, 0.0);
+    let mut largest = (0.0, 0);
+    for_each_finite(got, expected, flushing, &mut |place, error, wanted| {
+        errors += (error / scale) * (error / scale);
+        values += (wanted / scale) * (wanted / scale);
+        count += 1.0;
+        if error > largest.0 {
+            largest = (error, place.index);
+        }
+    });
+    let found = errors / values;
+    if errors == 0.0 {
+        return;
+    }
+    if errors <= allowed * values {
+        return Margin {
+            index: largest.1,
+            error: found,
+            allowed,
+        }
+        .keep_worst(&mut comparison.worst);
+    }
+    let typical = (allowed * values / count).sqrt() * scale;
+    let mut wrong = Vec::new();
+    for_each_finite(got, expected, flushing, &mut |place, error, wanted| {
+        // No kernel can come nearer to a wider reference than by rounding it.
+        let is_nearest =
+            place.number(got).to_f64() == got.layout.leaves[place.leaf].scalar.round(wanted);
+        if error > typical && !is_nearest {
+            wrong.push(place);
+        }
+    });
+    if !wrong.is_empty() {
+        *comparison = Comparison::of_places(wrong);
+        comparison.overall = Some(Overall::Nmse {
+            found,
+            allowed,
+            typical,
+        });
+    }
+}
+
+/// Calls `visit` with the place, the error and the expected value of each scalar in the sums. Any
+/// that is not finite has been judged as an element.
+fn for_each_finite(
+    got: &Array,
+    expected: &Array,
+    flushing: Flushing,
+    visit: &mut dyn FnMut(Place, f64, f64),
+) {
+    let leaves = &got.layout.leaves;
+    for index in 0..got.len() {
+        for (position, leaf) in leaves.iter().enumerate() {
+            let actual = got.number(index, leaf).to_f64();
+            let wanted = expected
+                .number(index, &expected.layout.leaves[position])
+                .to_f64();
+            if !leaf.compared || !actual.is_finite() || !wanted.is_finite() {
+                continue;
+            }
+            let is_flushed = actual == 0.0 && flushing.may_flush(leaf.scalar, wanted);
+            let error = if is_flushed {
+                0.0
+            } else {
+                (actual - wanted).abs()
+            };
+            visit(
+                Place {
+                    index,
+                    leaf: position,
+                },
+                error,
+                wanted,
+            );
+        }
+    }
+}
