@@ -21,7 +21,7 @@ pub trait Runner {
     fn wants(&mut self, ranges: &[SizeRange], sizes: &[u64]) -> bool;
     /// This is called before a buffer with this many elements is made, and may refuse it.
     fn afford(&mut self, elements: usize) -> Result;
-    /// The contents of a data file, as [`read_file`](crate::formats::read_file) gives them.
+    /// The contents of a data file, as `formats::read_file` gives them.
     fn file(
         &mut self,
         path: &Path,
