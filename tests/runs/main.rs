@@ -16,6 +16,7 @@ mod guides;
 mod ignored;
 mod mutants;
 mod reports;
+mod scaffold;
 mod sources;
 mod stored;
 mod support;
