@@ -133,14 +133,15 @@ pub struct Config {
     /// Report the small edits to the kernels that no test notices
     #[arg(long, env = "KERNEL_TEST_MUTANTS", value_parser = FalseyValueParser::new(), conflicts_with = "bless", help_heading = "kernel-test")]
     pub mutants: bool,
-    /// Print a test for each kernel of this file
+    /// Print a test for each kernel of these files, joined in order
     #[arg(
         long,
         env = "KERNEL_TEST_SCAFFOLD",
         value_name = "FILE.cl",
+        num_args = 1..,
         help_heading = "kernel-test"
     )]
-    pub scaffold: Option<PathBuf>,
+    pub scaffold: Vec<PathBuf>,
     /// Build options for --scaffold
     #[arg(
         long,

@@ -82,7 +82,7 @@ fn shared_runner(target: Target, form: Form) -> Result<&'static Runner> {
     let needs_devices = form != Form::Host;
     let runner = RUNNERS[usize::from(needs_devices)].get_or_init(|| {
         let config = Config::from_variables(target)?;
-        if config.list_devices || config.scaffold.is_some() || config.mutants {
+        if config.list_devices || !config.scaffold.is_empty() || config.mutants {
             run_whole_target(target);
         }
         config.validate()?;

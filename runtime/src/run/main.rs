@@ -41,8 +41,8 @@ pub(super) fn run(config: Config) -> Result<bool> {
         if config.list_devices {
             return list_devices::print(&config);
         }
-        if let Some(file) = &config.scaffold {
-            scaffold::print(&config, file)?;
+        if !config.scaffold.is_empty() {
+            scaffold::print(&config)?;
             return Ok(true);
         }
         config.validate()?;

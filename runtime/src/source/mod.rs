@@ -37,13 +37,14 @@ pub use define::Define;
 pub use edition::{Edition, casts_to_vectors};
 pub use for_oclgrind::ForOclgrind;
 pub use image_calls::{Channels, ImageCall, SamplerSource, image_calls};
+pub use lex::{Class, Token, closing, is_assignment, lex};
 pub use listed::Source;
 pub use mutant::{Mutant, mutants};
 pub use one_or_many::OneOrMany;
 pub use overrides::override_kernel;
 pub use pass::Pass;
-pub use reachable::undefined_function;
-
+pub use reachable::{find_definitions, reachable, undefined_function};
+pub use read::read_text;
 pub use recipe::{Recipe, assumes_finite};
 pub use reversed::ReversedIds;
 pub use usage::{KernelText, Usage};

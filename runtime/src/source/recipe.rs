@@ -35,6 +35,16 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    /// The recipe of files that have been read already.
+    pub fn of_texts(files: Vec<(PathBuf, String)>, options: String) -> Self {
+        let source = |(path, text)| Source(SourceKind::Text(text, Some(path)));
+        Self {
+            sources: files.into_iter().map(source).collect(),
+            options: vec![options],
+            ..Self::default()
+        }
+    }
+
     /// Whether the options let a device flush subnormal numbers to zero.
     pub fn allows_flushing(&self) -> bool {
         has_any_option(&self.options, &FLUSHING_OPTIONS)

@@ -8,10 +8,9 @@ use crate::failure::{Result, catch};
 use crate::opencl::{Context, Policy, Session, discover};
 use crate::progress::Progress;
 use crate::signature::Signature;
-use crate::source::{Recipe, Source};
+use crate::source::Recipe;
 use crate::sys;
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
@@ -88,25 +87,21 @@ fn answer(environment: &mut Environment, request: Request) -> Result<Reply> {
             let outcome = execute(functions()[job.function], &job, environment, progress());
             Ok(Reply::Outcome(Box::new(outcome)))
         }
-        Request::Signatures { file, options } => {
-            Ok(Reply::Signatures(signatures(environment, file, options)?))
+        Request::Signatures { files, options } => {
+            let recipe = Recipe::of_texts(files, options);
+            Ok(Reply::Signatures(signatures(environment, &recipe)?))
         }
     }
 }
 
-fn signatures(environment: &Environment, file: PathBuf, options: String) -> Result<Vec<Signature>> {
+fn signatures(environment: &Environment, recipe: &Recipe) -> Result<Vec<Signature>> {
     let context = environment
         .context
         .clone()
         .expect("the runner opens a device first");
     let session = Session::new(context, Policy::default(), progress());
-    let recipe = Recipe {
-        sources: vec![Source::file(file)],
-        options: vec![options],
-        ..Recipe::default()
-    };
     Ok(session
-        .build(&recipe, &session.context.queues)?
+        .build(recipe, &session.context.queues)?
         .signatures
         .clone())
 }

@@ -16,9 +16,9 @@ pub enum Request {
     /// Open these devices. This comes once, before any test. Tests on the host open none.
     Open(Vec<DeviceInfo>, Box<Settings>),
     Run(Box<Job>),
-    /// Build a file, and describe its kernels.
+    /// Build these files, each with the text beside it, and describe their kernels.
     Signatures {
-        file: PathBuf,
+        files: Vec<(PathBuf, String)>,
         options: String,
     },
 }

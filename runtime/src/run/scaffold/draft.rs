@@ -1,0 +1,130 @@
+//! All that is guessed about one kernel's test, before any of it is Rust.
+
+use super::buffers::Buffer;
+use super::claims::{Claim, Claims};
+use super::direction::{direction, results};
+use super::kernel::Kernel;
+use super::launch::Launch;
+use super::naming::sounds_optional;
+use super::shape::Size;
+use super::shapes::Shapes;
+use crate::signature::{AddressSpace, Signature, Type};
+
+pub struct Draft<'a> {
+    pub signature: &'a Signature,
+    /// It is `None` for a kernel that can write no buffer, and so has no result to declare.
+    pub test: Option<Declared>,
+}
+
+/// A test whose signature describes the kernel's.
+pub struct Declared {
+    /// Each size, and its greatest value.
+    pub sizes: Vec<(Size, usize)>,
+    /// The role of each of the kernel's parameters.
+    pub roles: Vec<Role>,
+    pub launch: Launch,
+}
+
+pub enum Role {
+    /// One of the test's sizes.
+    Size,
+    Buffer(Buffer),
+    /// A number that a tensor gives.
+    Describes(Claim),
+    /// An integer that seems to turn something on.
+    Optional,
+    /// Anything else that is passed by value.
+    Value,
+    Local,
+    Sampler,
+}
+
+impl<'a> Draft<'a> {
+    pub fn guess(kernel: &Kernel<'a, '_>) -> Self {
+        Self {
+            signature: kernel.signature,
+            test: Declared::guess(kernel),
+        }
+    }
+}
+
+impl Declared {
+    fn guess(kernel: &Kernel) -> Option<Self> {
+        let results = results(kernel);
+        let &first_result = results.first()?;
+        let claims = Claims::guess(kernel);
+        let shapes = Shapes::new(kernel, &claims, &results);
+        let sizes = sizes(kernel, &shapes);
+        let mut roles = Vec::new();
+        for at in 0..kernel.signature.params.len() {
+            roles.push(if kernel.buffers().contains(&at) {
+                let direction = direction(kernel, at, &results);
+                Role::Buffer(Buffer::guess(kernel, &claims, at, direction, shapes.of(at)))
+            } else if sizes.iter().any(|&(size, _)| size == Size::Param(at)) {
+                Role::Size
+            } else {
+                other_role(kernel, &claims, at)
+            });
+        }
+        Some(Self {
+            sizes,
+            roles,
+            launch: Launch::guess(kernel, &shapes.of(first_result)),
+        })
+    }
+
+    /// The buffer at this position among the kernel's parameters.
+    pub fn buffer(&self, position: usize) -> &Buffer {
+        match &self.roles[position] {
+            Role::Buffer(buffer) => buffer,
+            _ => unreachable!("only buffers are described"),
+        }
+    }
+}
+
+/// The sizes in all shapes: the kernel's in its own order, and then the test's.
+fn sizes(kernel: &Kernel, shapes: &Shapes) -> Vec<(Size, usize)> {
+    let mut sizes: Vec<(Size, usize)> = Vec::new();
+    for buffer in kernel.buffers() {
+        let shape = shapes.of(buffer);
+        for (axis, extent) in shape.axes.iter().enumerate() {
+            // A buffer stays small however many axes it has, and its rows outgrow a work-group.
+            let greatest = match (shape.rank().max(extent.sizes.len()), axis) {
+                (1, _) => 4096,
+                (2, _) | (4, 0) => 100,
+                (3, _) => 20,
+                _ => 5,
+            };
+            for &size in &extent.sizes {
+                match sizes.iter_mut().find(|(known, _)| *known == size) {
+                    Some((_, known)) => *known = greatest.min(*known),
+                    None => sizes.push((size, greatest)),
+                }
+            }
+        }
+    }
+    sizes.sort_by_key(|&(size, _)| match size {
+        Size::Param(position) => position,
+        Size::Own(_) => usize::MAX,
+    });
+    sizes
+}
+
+fn other_role(kernel: &Kernel, claims: &Claims, position: usize) -> Role {
+    let param = kernel.param(position);
+    if param.ty == Type::Sampler {
+        return Role::Sampler;
+    }
+    if param.address_space() == AddressSpace::Local {
+        return Role::Local;
+    }
+    if let Some(claim) = claims.of_integer(position)
+        && claim.needs_tensor()
+    {
+        return Role::Describes(claim.clone());
+    }
+    if kernel.integers().contains(&position) && sounds_optional(&param.name) {
+        return Role::Optional;
+    }
+    Role::Value
+}

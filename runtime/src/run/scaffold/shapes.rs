@@ -1,0 +1,114 @@
+//! The shape of each buffer.
+
+use super::claims::Claims;
+use super::kernel::Kernel;
+use super::naming::{Aspect, Convention, stem};
+use super::shape::{Extent, Shape, Size};
+use super::sizes::Family;
+use crate::signature::{AddressSpace, Type};
+
+/// The length of a table of numbers in constant memory, of which a device may have little.
+const TABLE_LEN: usize = 256;
+
+pub struct Shapes<'a> {
+    kernel: &'a Kernel<'a, 'a>,
+    claims: &'a Claims,
+    /// The buffers that the kernel writes.
+    results: &'a [usize],
+    family: Family,
+}
+
+impl<'a> Shapes<'a> {
+    pub fn new(kernel: &'a Kernel, claims: &'a Claims, results: &'a [usize]) -> Self {
+        Self {
+            kernel,
+            claims,
+            results,
+            family: Family::guess(kernel, claims),
+        }
+    }
+
+    pub fn of(&self, buffer: usize) -> Shape {
+        if let Some(claim) = self.claims.find(buffer, Aspect::Length)
+            && self.claims.least_rank(self.kernel, buffer) == 1
+        {
+            return Shape::new(&[Size::Param(claim.integer)]);
+        }
+        if self.kernel.param(buffer).address_space() == AddressSpace::Constant
+            && self.claims.of_buffer(buffer).next().is_none()
+        {
+            let is_struct = matches!(self.kernel.param(buffer).ty, Type::Struct(_));
+            return Shape::flat(Extent::constant(if is_struct { 1 } else { TABLE_LEN }));
+        }
+        let mut shape = match &self.family {
+            Family::Ggml(axes) => Shape::new(axes),
+            &Family::Blas { m, n, k } => self.blas_shape(buffer, m, n, k),
+            Family::Grid(axes) => self.grid_shape(buffer, axes.clone()),
+        };
+        if let Some(rank) = self.kernel.image_rank(buffer) {
+            if rank == 1 {
+                return Shape::flat(Extent::product(&shape.axes));
+            }
+            shape.axes.truncate(rank);
+        }
+        while shape.rank() < self.claims.least_rank(self.kernel, buffer) {
+            let name = if shape.rank() == 1 { "rows" } else { "batches" };
+            shape.axes.push(Size::Own(name).into());
+        }
+        shape
+    }
+
+    fn blas_shape(&self, buffer: usize, m: Size, n: Size, k: Option<Size>) -> Shape {
+        let is_vector = |at: usize| {
+            let sounds_so = ["x", "y", "z"].contains(&&*stem(self.kernel.name(at)));
+            let has_matrix = self.kernel.buffers().len() > 2 && k.is_none();
+            self.claims.least_rank(self.kernel, at) == 1
+                && (self.claims.find(at, Aspect::Stride(0)).is_some() || (sounds_so && has_matrix))
+        };
+        // The inputs of the same sort that come before this one tell its part in the formula.
+        let mut earlier = self.kernel.buffers();
+        earlier.retain(|&at| {
+            at < buffer
+                && is_vector(at) == is_vector(buffer)
+                && !self.results.contains(&at)
+                && self.kernel.param(at).address_space() != AddressSpace::Constant
+        });
+        let is_result = self.results.contains(&buffer);
+        if is_vector(buffer) {
+            // An outer product takes a column and then a row.
+            let is_outer_product = !self.results.iter().any(|&at| is_vector(at));
+            let is_column = is_result || (is_outer_product && earlier.is_empty());
+            return Shape::new(&[if is_column { m } else { n }]);
+        }
+        let (rows, columns) = match (k, earlier.len()) {
+            (Some(k), 0) if !is_result => (m, k),
+            (Some(k), 1) if !is_result => (k, n),
+            _ => (m, n),
+        };
+        if !self.claims.follows(Convention::Blas) || self.kernel.image_rank(buffer).is_some() {
+            return Shape::new(&[columns, rows]);
+        }
+        Shape {
+            is_column_major: true,
+            ..Shape::new(&[rows, columns])
+        }
+    }
+
+    fn grid_shape(&self, buffer: usize, mut axes: Vec<Size>) -> Shape {
+        let has_inner_stride = self.claims.find(buffer, Aspect::Stride(0)).is_some();
+        if has_inner_stride && self.claims.least_rank(self.kernel, buffer) == 1 {
+            axes.truncate(1);
+        }
+        for axis in 0..3 {
+            let Some(own) = self.claims.extent(buffer, axis) else {
+                continue;
+            };
+            if axis < axes.len() {
+                axes[axis] = own;
+            } else {
+                axes.push(own);
+            }
+        }
+        Shape::new(&axes)
+    }
+}

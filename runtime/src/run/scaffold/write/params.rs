@@ -1,0 +1,208 @@
+//! A test's parameters, each under a comment that lists what is guessed about it.
+
+use super::LINE_WIDTH;
+use super::names::{Names, struct_name};
+use crate::data::Scalar;
+use crate::run::scaffold::buffers::{Buffer, Freedom};
+use crate::run::scaffold::direction::Direction;
+use crate::run::scaffold::draft::{Declared, Role};
+use crate::run::scaffold::shape::Shape;
+use crate::signature::{Param, Signature, Type};
+
+/// One parameter of a test, without its name.
+struct Parameter {
+    guesses: Vec<&'static str>,
+    attributes: Vec<String>,
+    ty: String,
+}
+
+pub fn lines(signature: &Signature, test: &Declared, names: &Names) -> Vec<String> {
+    let mut lines = Vec::new();
+    match test.sizes.len() {
+        0 => {}
+        1 => lines.push("// guess: a size, and its range".to_owned()),
+        _ => lines.push("// guess: sizes, and their ranges".to_owned()),
+    }
+    for &(size, greatest) in &test.sizes {
+        let name = names.size(size);
+        lines.push(format!("#[sizes(1..={greatest})] {name}: usize,"));
+    }
+    for (position, param) in signature.params.iter().enumerate() {
+        let parameter = match &test.roles[position] {
+            Role::Size | Role::Describes(_) => continue,
+            Role::Buffer(guessed) => buffer(param, guessed, names),
+            Role::Optional => Parameter::new("not in use", "init(0)", element(param)),
+            Role::Value => value(param),
+            Role::Local => local(param, test.launch.group.iter().product()),
+            Role::Sampler => Parameter::new(
+                "filter and addressing",
+                "init(Sampler::nearest(Addressing::ClampToEdge))",
+                "Sampler".to_owned(),
+            ),
+        };
+        lines.extend(parameter.lines(names.param(position)));
+    }
+    lines
+}
+
+impl Parameter {
+    fn new(guess: &'static str, attribute: &str, ty: String) -> Self {
+        Self {
+            guesses: vec![guess],
+            attributes: vec![attribute.to_owned()],
+            ty,
+        }
+    }
+
+    fn lines(&self, name: &str) -> Vec<String> {
+        let mut lines = vec![format!("// guess: {}", self.guesses.join(", "))];
+        let declaration = format!("{name}: {},", self.ty);
+        if let [only] = &self.attributes[..] {
+            let one_line = format!("#[{only}] {declaration}");
+            if "    ".len() + one_line.len() <= LINE_WIDTH {
+                lines.push(one_line);
+                return lines;
+            }
+        }
+        for attribute in &self.attributes {
+            lines.push(format!("#[{attribute}]"));
+        }
+        lines.push(declaration);
+        lines
+    }
+}
+
+fn value(param: &Param) -> Parameter {
+    let attribute = match param.ty {
+        Type::Builtin(scalar, _) if scalar.is_float() => "random",
+        Type::Builtin(..) => "random(range = 1..=4)",
+        _ => "random(any)",
+    };
+    Parameter::new("range", attribute, element(param))
+}
+
+fn local(param: &Param, len: usize) -> Parameter {
+    let attribute = format!("local(len = {len})");
+    match param.ty {
+        Type::Void => Parameter::new(
+            "a float for each work-item",
+            &attribute,
+            "Local<f32>".into(),
+        ),
+        _ => {
+            let ty = format!("Local<{}>", element(param));
+            Parameter::new("an element for each work-item", &attribute, ty)
+        }
+    }
+}
+
+fn buffer(param: &Param, buffer: &Buffer, names: &Names) -> Parameter {
+    let mut guesses = Vec::new();
+    if !param.read_only && !param.write_only {
+        guesses.push(match buffer.direction {
+            Direction::Input => "only read",
+            Direction::Output => "only written",
+            Direction::InOut => "read and written",
+        });
+    }
+    guesses.push(match buffer.shape.rank() {
+        1 => "length",
+        _ => "shape",
+    });
+    if buffer.shape.is_column_major {
+        guesses.push("column-major");
+    }
+    let ty = match (param.ty, buffer.element) {
+        (Type::Image(_), _) => Type::Builtin(Scalar::F32, 4),
+        (declared, guessed) => guessed.unwrap_or(declared),
+    };
+    if buffer.element.is_some() || !param.is_pointer() {
+        guesses.push("element type");
+    }
+
+    let extent = extent(&buffer.shape, names);
+    let mut attributes = Vec::new();
+    if buffer.direction == Direction::Output {
+        attributes.push(format!("result({extent})"));
+    } else {
+        let domain = match ty {
+            Type::Builtin(scalar, _) if scalar.is_float() => "",
+            Type::Builtin(..) => {
+                guesses.push("range");
+                ", range = 0..100"
+            }
+            _ => ", any",
+        };
+        attributes.push(format!("random({extent}{domain})"));
+    }
+    if buffer.direction == Direction::InOut {
+        attributes.push("result".to_owned());
+    }
+    if let Some(freedom) = buffer.tensor {
+        attributes.extend(layout(freedom, &buffer.shape));
+    }
+    if buffer.element.is_some() {
+        attributes.push("unchecked".to_owned());
+    }
+    let element = element(&Param {
+        ty,
+        ..param.clone()
+    });
+    Parameter {
+        guesses,
+        attributes,
+        ty: buffer_type(param, buffer, &element),
+    }
+}
+
+fn buffer_type(param: &Param, buffer: &Buffer, element: &str) -> String {
+    let container = match param.ty {
+        Type::Image(1) => format!("Image1dBuffer<{element}>"),
+        Type::Image(rank) => format!("Image{rank}d<{element}>"),
+        _ if buffer.tensor.is_some() => format!("Tensor<{element}>"),
+        _ => format!("[{element}]"),
+    };
+    match buffer.direction {
+        Direction::Input => format!("&{container}"),
+        Direction::Output | Direction::InOut => format!("&mut {container}"),
+    }
+}
+
+/// `len = ..` or `shape = [..]`.
+fn extent(shape: &Shape, names: &Names) -> String {
+    let mut extents = vec![String::new(); shape.rank()];
+    for (axis, extent) in shape.axes.iter().enumerate() {
+        extents[shape.place_of(axis)] = names.extent(extent);
+    }
+    match &extents[..] {
+        [len] => format!("len = {len}"),
+        _ => format!("shape = [{}]", extents.join(", ")),
+    }
+}
+
+fn layout(freedom: Freedom, shape: &Shape) -> Option<String> {
+    let mut keys = Vec::new();
+    for (key, is_free) in [
+        ("offset", freedom.offset),
+        ("pitch", freedom.pitch),
+        ("stride", freedom.stride),
+    ] {
+        if is_free {
+            keys.push(key.to_owned());
+        }
+    }
+    if shape.is_column_major {
+        let outermost_first = (0..shape.rank()).rev();
+        let order: Vec<usize> = outermost_first.map(|axis| shape.place_of(axis)).collect();
+        keys.push(format!("order = {order:?}"));
+    }
+    (!keys.is_empty()).then(|| format!("layout({})", keys.join(", ")))
+}
+
+/// The Rust type of a value, or of one element of a buffer.
+fn element(param: &Param) -> String {
+    match param.ty {
+        Type::Struct(_) => struct_name(param),
+        _ => param.rust_element().unwrap_or("u8".to_owned()),
+    }
+}
