@@ -1,10 +1,12 @@
 //! The attributes of a parameter.
 
 use crate::bounds::{self, Bounds};
-use crate::entry::{Entry, Value, comma_separated, entries, entries_of, set};
+use crate::entry::{Entry, Value, entries, entries_of, set};
 use crate::error::unknown;
 use crate::layout::LayoutAttr;
-use proc_macro2::Span;
+use crate::rows::Rows;
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
@@ -43,6 +45,8 @@ pub fn is_builtin(attr: &Attribute) -> bool {
 #[derive(Default)]
 pub struct Attrs {
     pub origin: Option<OriginAttr>,
+    /// The name of each of its `#[values]`, unless they have none.
+    pub row_names: Vec<Ident>,
     pub result: Option<ResultAttr>,
     /// `#[scratch]`: kernels may write the buffer, and nothing compares it.
     pub scratch: Option<Span>,
@@ -158,6 +162,23 @@ impl Attrs {
             )
     }
 
+    /// The expressions that decide the parameter's contents, which its bounds do not.
+    pub fn data_tokens(&self) -> TokenStream {
+        let extent = self.extent.as_ref().map(|extent| &extent.value);
+        let layout = self
+            .layout
+            .as_ref()
+            .map(|LayoutAttr { align, order, .. }| quote!(#align, #order));
+        let origin = match self.origin.as_ref().map(|attr| &attr.origin) {
+            Some(Origin::Sizes { range, step }) => quote!(#range, #step),
+            Some(
+                Origin::Init(value) | Origin::File(value) | Origin::Random(Domain::Range(value)),
+            ) => quote!(#value),
+            _ => TokenStream::new(),
+        };
+        quote!(#origin, #extent, #layout)
+    }
+
     fn add(&mut self, name: &str, attr: &Attribute) -> Result<()> {
         if let Some(origin) = self.parse_origin(name, attr)? {
             return self.set_origin(attr, origin);
@@ -188,7 +209,11 @@ impl Attrs {
     /// Parses `attr` if it is one of those that give a value.
     fn parse_origin(&mut self, name: &str, attr: &Attribute) -> Result<Option<Origin>> {
         let origin = match name {
-            "values" => parse_values(attr)?,
+            "values" => {
+                let rows = Rows::parse(attr)?;
+                self.row_names = rows.names;
+                Origin::Values(rows.values)
+            }
             "values_in" => parse_values_in(attr)?,
             "sizes" => parse_sizes(attr)?,
             "init" => {
@@ -334,16 +359,6 @@ fn name_of(attr: &Attribute) -> String {
 
 fn has_arguments(attr: &Attribute) -> bool {
     matches!(&attr.meta, Meta::List(list) if !list.tokens.is_empty())
-}
-
-fn parse_values(attr: &Attribute) -> Result<Origin> {
-    if !has_arguments(attr) {
-        return Err(Error::new_spanned(
-            attr,
-            "`#[values]` needs at least one value, as in `#[values(1, 2)]`",
-        ));
-    }
-    Ok(Origin::Values(attr.parse_args_with(comma_separated)?))
 }
 
 fn parse_values_in(attr: &Attribute) -> Result<Origin> {

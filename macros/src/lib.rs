@@ -19,6 +19,7 @@ mod launch;
 mod layout;
 mod mention;
 mod param;
+mod rows;
 mod runtime;
 mod tokens;
 mod ty;

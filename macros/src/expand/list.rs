@@ -54,6 +54,16 @@ impl Expander<'_> {
         let Param { pattern, names, .. } = param;
         let listing = own("listing");
         let index = own("index");
+        let collect = quote!(let #values = #private::Listing::values(#listed););
+        if !param.attrs.row_names.is_empty() {
+            let rows = param
+                .attrs
+                .row_names
+                .iter()
+                .map(|name| name.unraw().to_string());
+            return quote!(#collect #listing.named_axis(&[#(#rows),*])?;);
+        }
+
         let labels = names.iter().map(|name| name.unraw().to_string());
         // The runtime can name a value by its source text if the value cannot be shown.
         let mut written = Vec::new();
@@ -63,7 +73,7 @@ impl Expander<'_> {
             }
         }
         quote! {
-            let #values = #private::Listing::values(#listed);
+            #collect
             #listing.axis(&[#(#labels),*], &[#(#written),*], #values.len(), &|#index| {
                 let #pattern = &#values[#index];
                 ::std::vec![#((&#private::Probe(#names)).kt_show()),*]

@@ -102,11 +102,7 @@ impl Listing {
         len: usize,
         show: &dyn Fn(usize) -> Vec<Option<String>>,
     ) -> Result {
-        if self.combinations().saturating_mul(len) > TESTS_PER_FUNCTION {
-            refuse!(
-                "the listed values make more than the limit of {TESTS_PER_FUNCTION} tests for one function; list fewer, or use `#[sizes]`"
-            );
-        }
+        self.check_room_for(len)?;
         let mut repeats: HashMap<String, usize> = HashMap::new();
         let mut taken = HashSet::new();
         let mut labels = Vec::with_capacity(len);
@@ -129,6 +125,23 @@ impl Listing {
             labels.push(unique);
         }
         self.axes.push(labels);
+        Ok(())
+    }
+
+    /// Adds a list of values that the user has named.
+    pub fn named_axis(&mut self, names: &[&str]) -> Result {
+        self.check_room_for(names.len())?;
+        self.axes
+            .push(names.iter().map(|name| format!("::{name}")).collect());
+        Ok(())
+    }
+
+    fn check_room_for(&self, len: usize) -> Result {
+        if self.combinations().saturating_mul(len) > TESTS_PER_FUNCTION {
+            refuse!(
+                "the listed values make more than the limit of {TESTS_PER_FUNCTION} tests for one function; list fewer, or use `#[sizes]`"
+            );
+        }
         Ok(())
     }
 
