@@ -84,6 +84,19 @@ pub use api::{
     View,
 };
 pub use compare::Results;
+/// A complex number, which a kernel sees as `float2` or `double2`. It needs the cargo feature `complex`.
+///
+/// Bounds apply to the modulus of the error.
+///
+/// ```
+/// use kernel_test::{Complex, assert_results_eq};
+///
+/// let turned = Complex::from_polar(1.0f32, std::f32::consts::FRAC_PI_2);
+/// assert_results_eq!([turned], [Complex::new(0.0, 1.0)], rel = 1e-6);
+/// ```
+#[cfg(feature = "complex")]
+#[doc(no_inline)]
+pub use data::Complex;
 pub use data::{
     Addressing, Coordinates, Dims, Element, Half, Image, Image1dBuffer, Image2d, Image3d, Integer,
     Numeric, Real, Sampler, Tensor, Whole, vector,

@@ -173,7 +173,16 @@ impl<'a> Comparer<'a> {
             };
             return self.got.bits(at, leaf) == wanted;
         }
-        match bounds.measure(self.got.number(at, leaf), expected) {
+        let closeness = match self.got.layout.other_part(position) {
+            None => bounds.measure(self.got.number(at, leaf), expected),
+            Some(other) => {
+                let parts = |array: &Array, index| {
+                    [position, other].map(|leaf| Place { index, leaf }.number(array).to_f64())
+                };
+                bounds.measure_complex(parts(self.got, at), parts(self.expected, index))
+            }
+        };
+        match closeness {
             Closeness::Different => false,
             // A `with` that stands alone decides on every finite value, even an equal one.
             Closeness::Same if bounds.tolerance.is_exact() && expected.to_f64().is_finite() => {
@@ -234,12 +243,16 @@ fn widened(got: &Array, expected: &Array, rule: &Rule) -> Option<Array> {
 /// The largest finite magnitude among the leaves that have the same bounds as `like`.
 fn largest(array: &Array, like: &Leaf) -> f64 {
     let mut largest: f64 = 0.0;
-    for leaf in &array.layout.leaves {
+    for (position, leaf) in array.layout.leaves.iter().enumerate() {
         if !leaf.compared || leaf.tolerance != like.tolerance {
             continue;
         }
+        let other_part = array.layout.other_part(position);
         for index in 0..array.len() {
-            let magnitude = array.number(index, leaf).to_f64().abs();
+            let mut magnitude = array.number(index, leaf).to_f64().abs();
+            if let Some(leaf) = other_part {
+                magnitude = magnitude.hypot(Place { index, leaf }.number(array).to_f64());
+            }
             if magnitude.is_finite() {
                 largest = largest.max(magnitude);
             }

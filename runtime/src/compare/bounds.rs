@@ -132,6 +132,28 @@ impl Bounds {
         }
     }
 
+    /// As [`Self::measure`] for the first of each pair, which is one part of a complex number. The
+    /// second is the other part, and the bounds apply to the moduli.
+    pub fn measure_complex(&self, got: [f64; 2], expected: [f64; 2]) -> Closeness {
+        let alone = self.measure_floats(got[0], expected[0]);
+        let Closeness::Apart { error, .. } = alone else {
+            return alone;
+        };
+        let other_error = match self.measure_floats(got[1], expected[1]) {
+            Closeness::Apart { error, .. } => error,
+            Closeness::Same if expected[1].is_finite() => 0.0,
+            _ => return alone,
+        };
+        let error = error.hypot(other_error);
+        let modulus = expected[0].hypot(expected[1]);
+        let allowed = self.allowed(modulus, ulp_size(self.stored, modulus));
+        Closeness::Apart {
+            error,
+            allowed,
+            within: error <= allowed || self.is_nearest(got[0], expected[0]),
+        }
+    }
+
     fn measure_integers(&self, got: i128, expected: i128) -> Closeness {
         let error = got.abs_diff(expected);
         if error == 0 {

@@ -136,6 +136,8 @@ macro_rules! elements {
 }
 elements!(i8 u8 i16 u16 i32 u32 i64 u64 isize usize Half f32 f64);
 with_every_vector!(elements);
+#[cfg(feature = "complex")]
+elements!(crate::Complex<f32> crate::Complex<f64>);
 
 macro_rules! by_equality {
     ($($ty:ty)*) => {$(

@@ -31,6 +31,13 @@ pub type Judge<'a> = dyn Fn(&[u8], &[u8]) -> bool + 'a;
 /// A [`Judge`] that all the leaves of one field share.
 type SharedJudge = Arc<dyn Fn(&[u8], &[u8]) -> bool + Send + Sync>;
 
+/// Which half of a complex number a scalar is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ComplexPart {
+    Real,
+    Imaginary,
+}
+
 /// One scalar inside an element.
 #[derive(Clone)]
 pub struct Leaf {
@@ -39,6 +46,8 @@ pub struct Leaf {
     /// The distance in bytes from the start of the element.
     pub offset: usize,
     pub scalar: Scalar,
+    /// The two parts of a complex number are neighbours among the leaves.
+    pub complex: Option<ComplexPart>,
     /// It is false where a struct marks other fields as `#[result]`, but not this one.
     pub compared: bool,
     /// The field's own bounds, which replace those of the result.
@@ -73,6 +82,7 @@ impl Layout {
             path: String::new(),
             offset: 0,
             scalar,
+            complex: None,
             compared: true,
             tolerance: None,
             judge: None,
@@ -157,6 +167,19 @@ impl Layout {
             Some((scalar, width)) => format!("{}{width}", scalar.opencl_name()),
             None => self.rust_name.clone(),
         }
+    }
+
+    /// The position of the other part, if the leaf at `position` is half of a complex number.
+    pub fn other_part(&self, position: usize) -> Option<usize> {
+        match self.leaves[position].complex? {
+            ComplexPart::Real => Some(position + 1),
+            ComplexPart::Imaginary => Some(position - 1),
+        }
+    }
+
+    /// Whether the element is one complex number.
+    pub fn is_complex(&self) -> bool {
+        self.builtin.is_some() && self.leaves[0].complex.is_some()
     }
 
     /// Whether any leaf has this type.

@@ -5,6 +5,8 @@
 
 mod arithmetic;
 mod array;
+#[cfg(feature = "complex")]
+mod complex;
 mod element;
 mod extents;
 mod flushing;
@@ -20,6 +22,8 @@ pub mod vector;
 pub use self::half::Half;
 pub use arithmetic::{Integer, Real};
 pub use array::Array;
+#[cfg(feature = "complex")]
+pub use complex::Complex;
 pub use element::{Element, from_bytes, layout_of};
 pub use extents::{Dims, Extents, Shape, Whole};
 pub use flushing::Flushing;

@@ -44,6 +44,8 @@ typedef struct {
     /* If `has_nmse`, the squared errors may sum to this share of the squared expected values. */
     int has_nmse;
     double nmse;
+    /* Whether its two fields are a complex number, whose error must lie in a circle. */
+    int is_complex;
     /* These are zero for a buffer. */
     cl_mem_object_type image_type;
     cl_image_format format;
@@ -368,6 +370,19 @@ static void sort(const Memory *memory, unsigned char *elements)
     qsort(elements, memory->count, memory->element_size, compare_bytes);
 }
 
+/* The intervals of a complex number's parts make a square, and only the circle inside it passes. */
+static int is_outside_circle(const Memory *memory, size_t at, const unsigned char *got, const unsigned char *expected, const unsigned char *highest)
+{
+    double squares = 0;
+    for (const Field *field = memory->fields; field < memory->fields + 2; field++) {
+        double centre = value_of(field, expected + at);
+        double share = (value_of(field, got + at) - centre) / (value_of(field, highest + at) - centre);
+        squares += isfinite(share) ? share * share : 0;
+    }
+    /* The radius is rounded to the stored type, so an error at the very edge is given the benefit. */
+    return squares > 1.01;
+}
+
 /* Prints the first wrong scalars of a result, and returns whether it misses its bounds. */
 static int misses_bounds(const Memory *memory, const unsigned char *before, unsigned char *got)
 {
@@ -399,9 +414,10 @@ static int misses_bounds(const Memory *memory, const unsigned char *before, unsi
     }
     for (size_t at = 0; at < size; at += memory->element_size) {
         size_t wrong_before = wrong;
+        int is_far = memory->is_complex && is_outside_circle(memory, at, got, expected, highest);
         for (const Field *field = memory->fields; field < end; field++) {
             uint64_t rank = rank_of(field, got + at);
-            if (rank >= rank_of(field, lowest + at) && rank <= rank_of(field, highest + at)) continue;
+            if (!is_far && rank >= rank_of(field, lowest + at) && rank <= rank_of(field, highest + at)) continue;
             if (is_nan(field, got + at) && is_nan(field, expected + at)) continue;
             int is_poison = !memory->initial && bits_of(field, got + at) == bits_of(field, before + at);
             is_excusable &= !is_poison && (isfinite(value_of(field, got + at)) || !isfinite(value_of(field, expected + at)));

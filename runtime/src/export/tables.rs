@@ -128,6 +128,9 @@ fn memory_row<'a>(
         add_file(&mut row, "expected", intervals.expected.bytes());
         add_file(&mut row, "lowest", intervals.lowest.bytes());
         add_file(&mut row, "highest", intervals.highest.bytes());
+        if layout.is_complex() && !intervals.is_unordered {
+            row += ",\n     .is_complex = 1";
+        }
         if intervals.outliers > 0 {
             row += &format!(",\n     .outliers = {}", intervals.outliers);
         }

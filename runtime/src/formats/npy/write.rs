@@ -10,6 +10,12 @@ use std::path::Path;
 /// The data starts at a multiple of this many bytes.
 const DATA_ALIGN: usize = 64;
 
+const BYTE_ORDER: char = if cfg!(target_endian = "big") {
+    '>'
+} else {
+    '<'
+};
+
 /// Version 1.0 stores the header's length in 16 bits. This limit leaves room for its padding.
 const VERSION_1_HEADER_BYTES: usize = 65_000;
 
@@ -55,6 +61,7 @@ fn dictionary(array: &Array) -> String {
     }
     if let Some((_, width)) = array.layout.builtin
         && width > 1
+        && !is_numpy_complex(array.layout)
     {
         shape += &format!("{width}, ");
     }
@@ -62,7 +69,15 @@ fn dictionary(array: &Array) -> String {
     format!("{{'descr': {descr}, 'fortran_order': False, 'shape': ({shape}), }}")
 }
 
+/// NumPy has no complex type made of halves.
+fn is_numpy_complex(layout: &Layout) -> bool {
+    layout.is_complex() && !layout.holds(Scalar::F16)
+}
+
 fn element_dtype(layout: &Layout) -> String {
+    if is_numpy_complex(layout) {
+        return format!("'{BYTE_ORDER}c{}'", layout.size);
+    }
     if let Some((scalar, _)) = layout.builtin {
         return scalar_dtype(scalar);
     }
@@ -81,11 +96,6 @@ pub fn field_name(path: &str) -> String {
 }
 
 fn scalar_dtype(scalar: Scalar) -> String {
-    let order = if cfg!(target_endian = "big") {
-        '>'
-    } else {
-        '<'
-    };
     let class = if scalar.is_float() {
         'f'
     } else if scalar.is_signed() {
@@ -93,7 +103,7 @@ fn scalar_dtype(scalar: Scalar) -> String {
     } else {
         'u'
     };
-    format!("'{order}{class}{}'", scalar.size())
+    format!("'{BYTE_ORDER}{class}{}'", scalar.size())
 }
 
 /// The bytes of every leaf of every element, with nothing between them.
