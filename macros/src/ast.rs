@@ -34,8 +34,8 @@ pub struct Test {
     pub should_panic: Option<TokenStream>,
     /// The span of the body's first statement. An empty body has none.
     pub body: Option<Span>,
-    /// Whether the function declares a return type.
-    pub returns_value: bool,
+    /// The return type, if the function declares one.
+    pub return_type: Option<Type>,
     /// The names of the parameters that have no value yet when tests are listed.
     late_names: Vec<Ident>,
     /// The arguments of every parameter's attributes, and then the keys.
@@ -100,7 +100,10 @@ impl Test {
             ignore: attr_text(function, "ignore")?,
             should_panic: attr_text(function, "should_panic")?,
             body: function.block.stmts.first().map(Spanned::span),
-            returns_value: matches!(signature.output, ReturnType::Type(..)),
+            return_type: match &signature.output {
+                ReturnType::Type(_, ty) => Some((**ty).clone()),
+                ReturnType::Default => None,
+            },
             attribute_tokens,
         })
     }
@@ -114,7 +117,9 @@ impl Test {
 
     /// Whether `param` is an operand of the function whose accuracy is measured.
     pub fn is_operand(&self, param: &Param) -> bool {
-        self.form == Form::Function && matches!(param.origin(), None | Some(Origin::Random(_)))
+        self.form == Form::Function
+            && !param.is_device_or_platform()
+            && matches!(param.origin(), None | Some(Origin::Random(_)))
     }
 
     /// Whether `param` is a result that the body only reads and asserts on, so nothing compares it.
@@ -122,6 +127,32 @@ impl Test {
         param.attrs.result.is_some()
             && !param.category.is_mutable_buffer()
             && self.body_is_reference()
+    }
+
+    /// The `&Device` parameter of a test whose launches the runner makes.
+    pub fn device_beside_source(&self) -> Option<&Param> {
+        if !matches!(self.form, Form::Kernel | Form::Function) {
+            return None;
+        }
+        self.params
+            .iter()
+            .find(|param| matches!(param.category, Category::Device))
+    }
+
+    /// The parameters whose values, sizes or layouts name that device, or name another that does.
+    pub fn decided_by_device(&self) -> Vec<&Param> {
+        let mut decided = Vec::new();
+        let Some(device) = self.device_beside_source() else {
+            return decided;
+        };
+        let mut names = device.names.clone();
+        for param in &self.params {
+            if mention(&param.attrs.data_tokens(), &names).is_some() {
+                names.extend_from_slice(&param.names);
+                decided.push(param);
+            }
+        }
+        decided
     }
 
     /// Whether neither `against` nor a file gives the expected results.

@@ -20,5 +20,6 @@ pub mod probes {
     };
     pub use crate::declare::{
         NotArg as _, NotClone as _, NotDebug as _, NotNeeded as _, NotStored as _,
+        ReturnsElement as _, ReturnsNumber as _, ReturnsReal as _,
     };
 }

@@ -234,3 +234,29 @@ fn bounds_on_a_whole_result_excuse_only_what_they_say() {
         assert!(message.contains(wanted), "{message}");
     }
 }
+
+#[test]
+fn complex_numbers_are_bounded_by_their_modulus() {
+    let results = check("--device CPU complex::", 6);
+    assert_eq!(
+        verdict(&results, "complex::product_passes::second").0,
+        "passed"
+    );
+}
+
+#[test]
+fn helpers_of_any_return_type_are_compared() {
+    let results = check("--device CPU helpers:: --skip among_devices", 19);
+    let (_, message) = verdict(&results, "helpers::lost_high_bits_is_mismatch");
+    assert!(message.contains("`truncated` differs for "), "{message}");
+    let (_, message) = verdict(&results, "helpers::narrower_body_is_mismatch");
+    assert!(
+        message.contains("returns `ulong`, and the test `u32`"),
+        "{message}"
+    );
+}
+
+#[test]
+fn helpers_and_keys_that_ask_the_device_work_on_oclgrind() {
+    check("--device CPU,oclgrind helpers::", 40);
+}

@@ -1,4 +1,4 @@
-//! The code for a `function` test, which measures an OpenCL C function's accuracy.
+//! The code for a `function` test, which checks one OpenCL C function.
 //!
 //! The runner makes a table with a column for each operand, and the body is called for each row.
 
@@ -28,7 +28,7 @@ impl Expander<'_> {
         }
     }
 
-    /// The runtime's `Accuracy` for the function `name`. `prepare` runs once for each table, and
+    /// Adds the function `name` and its bounds to the plan. `prepare` runs once for each table, and
     /// `call` gives the reference for one row.
     pub fn accuracy(&self, name: &Expr, prepare: TokenStream, call: TokenStream) -> TokenStream {
         let Self { test, private, .. } = self;
@@ -43,16 +43,28 @@ impl Expander<'_> {
         };
         let spec = result.and_then(|result| result.spec.as_ref());
         let spec = option(spec.map(|name| self.text(name)));
-        let reference = self.reference_closure(prepare, call);
+        let (plan, convert, columns, row) =
+            (own("plan"), own("convert"), own("columns"), own("row"));
+        let rule = match result.and_then(|result| result.bounds.with.as_ref()) {
+            Some(with) => {
+                let returned = &test.return_type;
+                quote!(#plan.compare_with::<#returned>(0, #tolerance, #with);)
+            }
+            None => quote!(#plan.compare(0, #tolerance);),
+        };
+        let reference = self.reference_closure(&prepare, &call);
         quote! {
-            #private::Accuracy {
+            #rule
+            let #convert = (&&&#private::returned_by(|#columns, #row| { #prepare #call })).kt_conversion();
+            #plan.accuracy = ::core::option::Option::Some(#private::Accuracy {
                 function: #function,
                 operands: ::std::vec![#(#operands),*],
                 returns: #returns,
+                computes: #private::layout_after(#convert),
                 tolerance: #tolerance,
                 spec: #spec,
-                reference: ::std::boxed::Box::new(#reference),
-            }
+                reference: #reference,
+            });
         }
     }
 
@@ -70,19 +82,27 @@ impl Expander<'_> {
         operands
     }
 
-    /// The closure that computes the reference for every row of a table.
-    fn reference_closure(&self, prepare: TokenStream, call: TokenStream) -> TokenStream {
+    /// The runtime's `RowReference`, which computes the reference for every row of a table.
+    fn reference_closure(&self, prepare: &TokenStream, call: &TokenStream) -> TokenStream {
         let private = &self.private;
+        let convert = own("convert");
         let columns = own("columns");
         let references = own("references");
         let row = own("row");
+        let sharing = match self.test.device_beside_source() {
+            Some(_) => quote!(Local),
+            None => quote!(Shared),
+        };
         quote! {
-            move |#columns: &[#private::Array], #references: &mut [f64]| {
-                #prepare
-                for #row in 0..#references.len() {
-                    #references[#row] = ::core::convert::Into::<f64>::into(#call);
+            #private::RowReference::#sharing(::std::boxed::Box::new(
+                move |#columns: &[#private::Array], #references: &mut #private::Array| {
+                    #prepare
+                    let #references = #references.as_mut_slice();
+                    for #row in 0..#references.len() {
+                        #references[#row] = #convert(#call);
+                    }
                 }
-            }
+            ))
         }
     }
 }

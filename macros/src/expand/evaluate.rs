@@ -17,6 +17,7 @@ impl Expander<'_> {
         for (position, param) in self.test.params.iter().enumerate() {
             params.push(self.param_code(position, param));
         }
+        let device = self.evaluate_device();
         let evaluate = self.evaluate_params(&params);
         let plan = self.plan();
         let after_plan = params.iter().map(|code| &code.after_plan);
@@ -29,6 +30,7 @@ impl Expander<'_> {
         // The last `let` drops the temporaries of the run before the variables that they borrow.
         quote! {
             let (#picks, #seeds) = (#case.picks, #case.seeds);
+            #device
             #evaluate
             #plan
             #(#after_plan)*
@@ -37,10 +39,27 @@ impl Expander<'_> {
         }
     }
 
+    /// A device beside a `source` is known first, wherever it stands among the parameters.
+    fn evaluate_device(&self) -> Option<TokenStream> {
+        let pattern = &self.test.device_beside_source()?.pattern;
+        let (case, device) = (own("case"), own("device"));
+        let mut labels = Vec::new();
+        for param in self.test.decided_by_device() {
+            labels.push(param.label());
+        }
+        Some(quote! {
+            let #device = &#case.device(&[#(#labels),*]);
+            let #pattern = #device;
+        })
+    }
+
     fn param_code(&self, position: usize, param: &Param) -> ParamCode {
         let scope = own("scope");
         match &param.category {
             Category::GlobalId => ParamCode::argument(own("id").to_token_stream()),
+            Category::Device if self.test.device_beside_source().is_some() => {
+                ParamCode::argument(own("device").to_token_stream())
+            }
             Category::Device => ParamCode::argument(quote!(#scope.device())),
             Category::Platform => ParamCode::argument(quote!(#scope.platform())),
             _ if self.test.is_operand(param) => self.operand(position, param),
@@ -97,7 +116,7 @@ impl Expander<'_> {
             // The plan itself holds the call, so the closure has nothing to do.
             let accuracy = self.accuracy(name, prepare, call);
             return quote! {
-                #plan.accuracy = ::core::option::Option::Some(#accuracy);
+                #accuracy
                 #case.run(&#plan, &mut |_| ::core::result::Result::Ok(()))
             };
         }

@@ -1,13 +1,16 @@
 //! Whether the keys and parameters belong to this form of test.
 
 use crate::ast::{Form, Test};
+use crate::attr::Origin;
 use crate::error::refuse;
+use crate::keys::Reference;
 use crate::launch;
+use crate::ty::{Category, is_named};
 use syn::spanned::Spanned;
 use syn::{Ident, Result};
 
-/// The bounds that make no sense for a function's single result.
-const UNFIT_FOR_FUNCTIONS: [&str; 4] = ["with", "bits", "unordered", "rel_to_max"];
+/// The bounds that make no sense when the error of one float is measured.
+const UNFIT_FOR_FLOATS: [&str; 5] = ["with", "bits", "rel_to_max", "nmse", "outliers"];
 
 pub fn check(test: &Test) -> Result<()> {
     if test.form == Form::Function {
@@ -21,7 +24,8 @@ pub fn check(test: &Test) -> Result<()> {
     } else if test.form != Form::Kernel {
         check_without_source(test)?;
     }
-    check_device_params(test)
+    check_device_params(test)?;
+    check_same_data_everywhere(test)
 }
 
 fn check_function(test: &Test) -> Result<()> {
@@ -32,7 +36,7 @@ fn check_function(test: &Test) -> Result<()> {
         );
     }
     let has_operand = test.params.iter().any(|param| test.is_operand(param));
-    if !test.returns_value || !has_operand {
+    if test.return_type.is_none() || !has_operand {
         return refuse(
             test.name.span(),
             "a `function` test takes the function's operands and returns the reference, \
@@ -48,8 +52,18 @@ fn check_function(test: &Test) -> Result<()> {
             "the body of a `function` test is its reference; remove `file`",
         );
     }
-    for bound in UNFIT_FOR_FUNCTIONS {
-        if let Some(span) = result.bounds.span_of(bound) {
+    if let Some(span) = result.bounds.span_of("unordered") {
+        return refuse(
+            span,
+            "each call of a function has one result; remove `unordered`",
+        );
+    }
+    let returns_float = test
+        .return_type
+        .as_ref()
+        .is_some_and(|ty| is_named(ty, &["f32", "f64"]));
+    for bound in UNFIT_FOR_FLOATS {
+        if let Some(span) = result.bounds.span_of(bound).filter(|_| returns_float) {
             return refuse(
                 span,
                 "a function's accuracy is bounded by `ulp`, `abs`, `rel` or `spec`",
@@ -87,12 +101,12 @@ fn check_device_params(test: &Test) -> Result<()> {
         .iter()
         .filter(|param| param.is_device_or_platform());
     if let Some(first) = devices.next()
+        && matches!(first.category, Category::Platform)
         && matches!(test.form, Form::Kernel | Form::Function)
     {
         return refuse(
             first.ty.span(),
-            "with a `source` the body is the reference, which runs on the host; \
-             remove this parameter, or the `source`",
+            "a test with a `source` runs on one device at a time; take a `&Device`, or remove the `source`",
         );
     }
     if let Some(second) = devices.next() {
@@ -100,6 +114,28 @@ fn check_device_params(test: &Test) -> Result<()> {
             second.ty.span(),
             "a test takes one `&Device` or one `&Platform`; remove this one",
         );
+    }
+    Ok(())
+}
+
+/// Results can be compared between devices only if each was given the same data.
+fn check_same_data_everywhere(test: &Test) -> Result<()> {
+    if !matches!(
+        test.keys.reference(),
+        Some(Reference::Devices | Reference::Snapshot)
+    ) {
+        return Ok(());
+    }
+    for param in test.decided_by_device() {
+        let is_define =
+            param.attrs.define.is_some() && matches!(param.origin(), Some(Origin::Init(_)));
+        if !is_define && !matches!(param.origin(), Some(Origin::Local)) {
+            return refuse(
+                param.pattern.span(),
+                "this would differ between devices, and `against` needs the same data on all; \
+                 only keys, `#[define]` and `#[local]` may ask the device",
+            );
+        }
     }
     Ok(())
 }

@@ -49,6 +49,17 @@ impl Device {
         self.info().has_extension(extension)
     }
 
+    /// The most work-items that one of its work-groups can have.
+    pub fn max_group_size(&self) -> usize {
+        self.info().max_group
+    }
+
+    /// The build option for the newest OpenCL C that it compiles, such as `-cl-std=CL3.0`.
+    pub fn cl_std(&self) -> String {
+        let (major, minor) = self.info().languages.iter().max().unwrap_or(&(1, 2));
+        format!("-cl-std=CL{major}.{minor}")
+    }
+
     /// The bytes that the start of a [`Buffer::view`] must be a multiple of.
     pub fn alignment(&self) -> usize {
         self.info().alignment

@@ -4,7 +4,7 @@
 //! `+`, `-`, `*` and `/` work lane by lane, with another vector or with a scalar. A 3-vector takes
 //! the room of four, and its fourth lane is never compared.
 
-use super::element::Element;
+use super::element::{Element, layout_of};
 use super::half::Half;
 use super::layout::Layout;
 use std::{fmt, ops};
@@ -124,4 +124,15 @@ vectors! {
     Half: Half2 2 4, Half3 3 8, Half4 4 8, Half8 8 16, Half16 16 32;
     f32: Float2 2 8, Float3 3 16, Float4 4 16, Float8 8 32, Float16 16 64;
     f64: Double2 2 16, Double3 3 32, Double4 4 32, Double8 8 64, Double16 16 128;
+}
+
+/// The layout of every scalar and vector type.
+pub(crate) fn builtin_layouts() -> Vec<&'static Layout> {
+    macro_rules! layouts {
+        ($($ty:ty)*) => { return vec![$(layout_of::<$ty>()),*] };
+    }
+    macro_rules! with_scalars {
+        ($($vector:ty)*) => { layouts!(i8 u8 i16 u16 i32 u32 i64 u64 Half f32 f64 $($vector)*) };
+    }
+    with_every_vector!(with_scalars);
 }

@@ -3,7 +3,7 @@
 use super::inputs::{BufferParam, BufferSpec, Contents, Inputs, TypedBuffer, ValueParam};
 use super::plan::Plan;
 use super::scope::Body;
-use crate::api::Local;
+use crate::api::{Device, Local};
 use crate::data::Strides;
 use crate::data::{Array, Dims, Element, Layout, Number, Shape, Whole, layout_of};
 use crate::device::{DeviceInfo, check_buffer_size};
@@ -28,6 +28,9 @@ pub trait Runner {
         parameter: &str,
         layouts: &[&'static Layout],
     ) -> Result<Rc<Array>>;
+
+    /// The device that a test with a `source` runs on.
+    fn device(&self) -> Device;
 
     /// Checks the case, once all its parameters have values.
     fn run(&mut self, inputs: &Inputs, plan: &Plan, body: &mut Body) -> Result;
@@ -104,6 +107,12 @@ impl Case<'_> {
             return Err(Error(Stop::Unwanted));
         }
         Ok(Number::Int(size.into()))
+    }
+
+    /// `decides` names the parameters whose values depend on the device.
+    pub fn device(&mut self, decides: &'static [&'static str]) -> Device {
+        self.inputs.decided_by_device = decides;
+        self.runner.device()
     }
 
     pub fn discard<T>(&self) -> Result<T> {

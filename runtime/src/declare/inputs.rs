@@ -95,6 +95,8 @@ pub struct Inputs {
     pub draws: Vec<Draw>,
     /// What was chosen for the layouts of those that are tensors.
     pub layout_choices: Vec<Choice>,
+    /// The names of those that may differ from one device to the next.
+    pub decided_by_device: &'static [&'static str],
 }
 
 impl Inputs {

@@ -5,6 +5,7 @@
 
 mod adapt;
 mod case;
+mod function;
 mod inputs;
 mod listing;
 mod plan;
@@ -13,8 +14,9 @@ mod scope;
 
 pub use adapt::*;
 pub use case::{Case, Runner, Seeds};
+pub use function::*;
 pub use inputs::{BufferParam, BufferSpec, Inputs, Role, TypedBuffer};
 pub use listing::{Combination, KnownFailure, Listing, Needs};
-pub use plan::{Accuracy, ArgSource, ExactValues, Launch, Plan, PythonReference, seconds};
+pub use plan::{ArgSource, Launch, Plan, PythonReference, seconds};
 pub use registry::{Form, ReferenceKind, TestFunction, Variant, functions, register};
 pub use scope::{Body, GlobalId, Lent, Scope};

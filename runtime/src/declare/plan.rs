@@ -1,9 +1,10 @@
 //! What the keys of `#[kernel_test(..)]` and the bounds of its results come to in one case.
 
+use super::function::Accuracy;
 use crate::compare::Rule;
-use crate::data::{Array, Element, Layout, Numeric, Tolerance, from_bytes};
+use crate::data::{Element, Numeric, Tolerance, from_bytes};
 use crate::failure::{Result, refuse};
-use crate::generate::{Domain, Span};
+use crate::generate::Span;
 use crate::geometry::Geometry;
 use crate::opencl::Argument;
 use crate::python::Function;
@@ -46,7 +47,7 @@ pub struct Plan<'a> {
     pub timeout: Option<f64>,
     /// What `against = python(..)` says.
     pub python: Option<PythonReference>,
-    /// What to measure, for a `function` test.
+    /// What to call, for a `function` test. Its bounds are the only rule.
     pub accuracy: Option<Accuracy<'a>>,
 }
 
@@ -95,22 +96,6 @@ impl<'a> Plan<'a> {
             },
         ));
     }
-}
-
-/// Fills in the reference for each row of the operands' columns.
-pub type ExactValues<'a> = dyn Fn(&[Array], &mut [f64]) + Sync + 'a;
-
-/// A test of one function's accuracy.
-pub struct Accuracy<'a> {
-    pub function: String,
-    /// The name, type and domain of each operand.
-    pub operands: Vec<(&'static str, &'static Layout, Domain)>,
-    /// The function's return type, if it is not that of its first float operand.
-    pub returns: Option<&'static Layout>,
-    pub tolerance: Tolerance,
-    /// The operation whose bound in the specification applies.
-    pub spec: Option<String>,
-    pub reference: Box<ExactValues<'a>>,
 }
 
 /// The value of a `timeout` key.

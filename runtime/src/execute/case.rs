@@ -8,9 +8,10 @@ use super::reproduce::reproducer;
 use super::tally::Tally;
 use super::test::Test;
 use super::{accuracy, body, imperative};
+use crate::api::{Attempt, Device, Platform};
 use crate::data::{Array, Layout, Shape};
 use crate::declare::{Body, Case, Form, Inputs, Plan, Runner, Seeds};
-use crate::diagnose::{Diagnosis, Placement};
+use crate::diagnose::{Conditions, Diagnosis, Placement};
 use crate::export::{self, Request};
 use crate::failure::{Detail, Error, Failure, Kind, Label, Result, Stop, catch};
 use crate::formats::read_file;
@@ -442,6 +443,17 @@ impl Runner for Evaluation<'_, '_> {
         Ok(contents)
     }
 
+    fn device(&self) -> Device {
+        let session = self
+            .runner
+            .test
+            .session
+            .clone()
+            .expect("a test with a source has a device");
+        let attempt = Attempt::new(session, Conditions::first(Placement::Aligned));
+        Platform::of(&attempt).devices()[0].clone()
+    }
+
     fn run(&mut self, inputs: &Inputs, plan: &Plan, body: &mut Body) -> Result {
         let test = self.runner.test;
         if !self.finite_only && assumes_finite(&plan.recipe.options) {
@@ -455,14 +467,14 @@ impl Runner for Evaluation<'_, '_> {
             return body::call(body, inputs, body::Call::default()).map(drop);
         };
         if let Some(accuracy) = &plan.accuracy {
-            return accuracy::measure(
+            let subject = accuracy::Subject {
                 test,
                 session,
-                &plan.recipe,
+                recipe: &plan.recipe,
                 accuracy,
-                self.id.stream.unwrap_or_default(),
-                &mut self.runner.outcome,
-            );
+                stream: self.id.stream.unwrap_or_default(),
+            };
+            return accuracy::check(subject, &plan.rules[0].1, &mut self.runner.outcome);
         }
         if let Purpose::Export(request) = &test.job.purpose {
             return self.export(session, inputs, plan, body, request);

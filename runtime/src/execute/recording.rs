@@ -105,8 +105,10 @@ fn swap_if_big_endian(mut array: Array) -> Array {
 /// changes nothing.
 pub(super) fn fingerprint(inputs: &Inputs) -> u64 {
     let mut sum = 0u64;
-    for (_, value) in inputs.scalars() {
-        sum = sum.wrapping_add(hash(value));
+    for (name, value) in inputs.scalars() {
+        if !inputs.decided_by_device.contains(&name) {
+            sum = sum.wrapping_add(hash(value));
+        }
     }
     for (_, contents) in inputs.given_buffers() {
         sum = sum.wrapping_add(hash(contents));

@@ -28,7 +28,7 @@ pub use domain::{Domain, Span};
 pub use effort::Effort;
 pub use further::{Draw, Survey, further_cases, is_about_sizes};
 pub use layouts::{Aspect, Choice, Chooser, Freedom};
-pub use operands::operand_samples;
+pub use operands::{Samples, operand_samples};
 pub use pattern::Pattern;
 pub use random::random_array;
 pub use rng::{Rng, mix};

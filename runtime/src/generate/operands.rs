@@ -13,6 +13,9 @@ use std::ops::Range;
 const USUAL_DRAWS: usize = 1 << 16;
 const REDUCED_DRAWS: usize = 1 << 12;
 
+/// The lanes of a vector share those draws, but get at least this many each.
+const FEWEST_DRAWS: usize = 1 << 8;
+
 /// A thorough run multiplies either number of draws by this.
 const THOROUGH_FACTOR: usize = 64;
 
@@ -30,9 +33,8 @@ pub struct Samples {
     pub every_f32: Option<Vec<Range<u64>>>,
 }
 
-/// One parameter of the function.
+/// One scalar of a parameter of the function.
 struct Operand {
-    layout: &'static Layout,
     scalar: Scalar,
     /// The values that it may take.
     values: Values,
@@ -51,19 +53,39 @@ pub fn operand_samples(
     stream: u64,
 ) -> Result<Samples, String> {
     let mut resolved = Vec::new();
+    let mut widest = 1;
     for &(_, layout, domain) in operands {
-        resolved.push(Operand::new(layout, domain, finite_only)?);
+        widest = widest.max(layout.leaves.len());
+        for leaf in &layout.leaves {
+            resolved.push(Operand::new(leaf.scalar, domain, finite_only)?);
+        }
     }
     let every_f32 = match &resolved[..] {
-        [only] if only.scalar == Scalar::F32 => Some(only.encoding_runs()),
+        [only] if only.scalar == Scalar::F32 && operands[0].1.builtin.is_some() => {
+            Some(only.encoding_runs())
+        }
         _ => None,
     };
-    let columns = columns(
+    let draws = (draw_count(effort) / widest).max(FEWEST_DRAWS);
+    let mut lanes = encodings(
         &resolved,
-        draw_count(effort),
+        draws,
+        widest > 1,
         constants,
         &mut Rng::new(stream),
-    );
+    )
+    .into_iter();
+    let mut columns = Vec::new();
+    let rows = lanes.as_slice()[0].len();
+    for &(_, layout, _) in operands {
+        let mut column = Array::zeroed(layout, Shape::line(rows));
+        for (leaf, lane) in layout.leaves.iter().zip(&mut lanes) {
+            for (index, bits) in lane.into_iter().enumerate() {
+                column.set_bits(index, leaf, bits);
+            }
+        }
+        columns.push(column);
+    }
     Ok(Samples { columns, every_f32 })
 }
 
@@ -81,12 +103,13 @@ fn draw_count(effort: Effort) -> usize {
 }
 
 /// A column for each operand, with at most `draws` rows of special values and `draws` random rows.
-fn columns(
+fn encodings(
     operands: &[Operand],
     draws: usize,
+    has_vectors: bool,
     constants: &[Constant],
     rng: &mut Rng,
-) -> Vec<Array> {
+) -> Vec<Vec<u64>> {
     let mut combinations = 1usize;
     for operand in operands {
         combinations = combinations.saturating_mul(operand.specials.len());
@@ -100,7 +123,13 @@ fn columns(
         let specials = &operand.specials;
         let mut encodings = Vec::with_capacity(special_rows + draws);
         for row in 0..special_rows {
-            encodings.push(specials[row / hold % specials.len()]);
+            // Counting through the combinations would never reach the later lanes of a vector.
+            let nth = if has_vectors && combinations > draws {
+                rng.below(specials.len() as u64) as usize
+            } else {
+                row / hold % specials.len()
+            };
+            encodings.push(specials[nth]);
         }
         hold = hold.saturating_mul(specials.len());
         encodings.extend(operand.draw(draws, rng));
@@ -117,17 +146,12 @@ fn columns(
             }
         }
     }
-    operands
-        .iter()
-        .zip(columns)
-        .map(|(operand, encodings)| operand.column(encodings))
-        .collect()
+    columns
 }
 
 impl Operand {
     /// An operand without a domain takes every value, unlike a buffer.
-    fn new(layout: &'static Layout, domain: Domain, finite_only: bool) -> Result<Self, String> {
-        let scalar = layout.leaves[0].scalar;
+    fn new(scalar: Scalar, domain: Domain, finite_only: bool) -> Result<Self, String> {
         let domain = match domain {
             Domain::Default | Domain::Any if finite_only => Domain::Finite,
             Domain::Default => Domain::Any,
@@ -135,20 +159,10 @@ impl Operand {
         };
         let values = domain.resolve(scalar)?;
         Ok(Self {
-            layout,
             scalar,
             values,
             specials: special_encodings(scalar, values),
         })
-    }
-
-    fn column(&self, encodings: Vec<u64>) -> Array {
-        let leaf = &self.layout.leaves[0];
-        let mut column = Array::zeroed(self.layout, Shape::line(encodings.len()));
-        for (index, bits) in encodings.into_iter().enumerate() {
-            column.set_bits(index, leaf, bits);
-        }
-        column
     }
 
     /// `count` encodings in a random order, so that each magnitude of one operand meets many of

@@ -1,94 +1,74 @@
 //! Launching a function on its samples, and concluding from the errors.
 
+use super::caller::{Caller, Subject};
 use super::meter::{Errors, Meter};
 use super::spec;
-use crate::compare::Bounds;
+use crate::compare::{Bounds, Rule};
 use crate::data::{Array, Layout, Number, Scalar, Shape, Tolerance, layout_of};
-use crate::declare::Accuracy;
-use crate::diagnose::{Placement, Poison};
+use crate::declare::{Accuracy, RowReference};
 use crate::execute::outcome::{Outcome, Worst};
-use crate::execute::test::Test;
-use crate::failure::{Detail, Error, Failure, Kind, Result, refuse};
-use crate::generate::{Constant, operand_samples};
-use crate::geometry::Geometry;
-use crate::opencl::{Argument, Kernel, Memory, MemorySpec, Permission, Session};
-use crate::progress::Stage;
-use crate::source::Edition;
-use crate::source::{Recipe, Source, assumes_finite};
+use crate::failure::{Detail, Failure, Kind, Result, refuse};
+use crate::source::assumes_finite;
 use crate::text::{bounds, short};
 use std::ops::Range;
 use std::rc::Rc;
-use std::slice;
 
 /// The most inputs in one launch of a sweep, which bounds its memory.
 const CHUNK: u64 = 1 << 22;
-const WRAPPER: &str = "kt_measure";
 
 /// Puts the worst error in `outcome`, whether or not it is within the bounds.
 pub fn measure(
-    test: &Test,
-    session: &Session,
-    recipe: &Recipe,
-    accuracy: &Accuracy,
-    stream: u64,
+    subject: Subject,
+    returns: &'static Layout,
+    rule: &Rule,
     outcome: &mut Outcome,
 ) -> Result {
-    let device = &session.queue().info;
-    let returns = return_type(accuracy)?;
-    let scalar = returns.leaves[0].scalar;
-    let needs_half = scalar == Scalar::F16
-        || accuracy
-            .operands
-            .iter()
-            .any(|(_, layout, _)| layout.holds(Scalar::F16));
-    if needs_half && !device.has_extension("cl_khr_fp16") {
-        return Err(Error::unsupported("needs cl_khr_fp16"));
-    }
-    let tolerance = tolerance(accuracy, scalar, device.embedded_profile)?;
-    let mut recipe = recipe.clone();
-    recipe
-        .sources
-        .push(Source::generated(wrapper(accuracy, returns, needs_half)));
-    let program = session.build(&recipe, slice::from_ref(session.queue()))?;
-    let kernel = session.kernel(&program, WRAPPER)?;
-    let finite_only = assumes_finite(&recipe.options);
-    let is_relaxed = scalar == Scalar::F32 && recipe.relaxes_math();
-    let relaxed = spec_name(accuracy)
-        .filter(|_| is_relaxed)
-        .and_then(spec::relaxed_bound);
-    let meter = Meter {
+    let Subject {
+        test,
+        session,
+        recipe,
         accuracy,
+        ..
+    } = subject;
+    let name = &accuracy.function;
+    let Tolerance {
+        rel_to_max,
+        nmse,
+        outliers,
+        bits,
+        ..
+    } = rule.tolerance;
+    if rule.judge.is_some() || bits || rel_to_max.or(nmse).or(outliers).is_some() {
+        refuse!(
+            "`{name}` returns one float, so its accuracy is bounded by `ulp`, `abs`, `rel` or `spec`"
+        );
+    }
+    let scalar = returns.leaves[0].scalar;
+    let caller = Caller::storing(subject, returns)?;
+    let tolerance = tolerance(accuracy, scalar, session.queue().info.embedded_profile)?;
+    let is_relaxed = scalar == Scalar::F32 && recipe.relaxes_math();
+    let meter = Meter {
+        operands: &accuracy.operands,
+        computes: accuracy.computes,
         bounds: Bounds {
             tolerance,
             stored: scalar,
             wide: true,
             largest: 0.0,
-            flushing: program.flushing,
+            flushing: caller.flushing,
         },
-        finite_only,
-        relaxed,
+        finite_only: assumes_finite(&recipe.options),
+        relaxed: spec_name(accuracy)
+            .filter(|_| is_relaxed)
+            .and_then(spec::relaxed_bound),
         listed: session.policy.listed,
     };
-    let constants = Constant::distinct(kernel.constants());
+    let samples = caller.samples()?;
     let launcher = Launcher {
-        session,
-        kernel,
-        accuracy,
-        returns,
+        subject,
+        caller,
         meter,
     };
-
-    let name = &accuracy.function;
-    let samples = operand_samples(
-        &accuracy.operands,
-        test.effort,
-        finite_only,
-        &constants,
-        stream,
-    )
-    .map_err(|problem| {
-        Failure::setup(format!("`#[random]` on an operand of `{name}`: {problem}"))
-    })?;
     let (errors, extent) = match samples.every_f32 {
         Some(runs) if test.effort.thorough && !test.effort.reduced => {
             (launcher.sweep(&runs)?, "all ")
@@ -96,28 +76,7 @@ pub fn measure(
         _ => (launcher.launch(samples.columns)?, ""),
     };
     let inputs = format!("{extent}{} inputs", errors.count);
-    conclude(&launcher.meter, errors, &inputs, outcome)
-}
-
-/// The type that the function returns, which is that of its first float operand unless it is given.
-fn return_type(accuracy: &Accuracy) -> Result<&'static Layout> {
-    let is_scalar = |layout: &Layout| matches!(layout.builtin, Some((_, 1)));
-    let is_float = |layout: &Layout| layout.leaves[0].scalar.is_float();
-    let mut operands = accuracy.operands.iter().map(|&(_, layout, _)| layout);
-    if operands.clone().all(is_scalar)
-        && let Some(returns) = accuracy
-            .returns
-            .or(operands.find(|layout| is_float(layout)))
-        && is_scalar(returns)
-        && is_float(returns)
-    {
-        return Ok(returns);
-    }
-    refuse!(
-        "`{}` must take scalars and return a float; name its return type with \
-         `#[result(stored_as = f32)]`",
-        accuracy.function
-    );
+    conclude(name, &launcher.meter, errors, &inputs, outcome)
 }
 
 /// The operation whose bound in the specification applies, unless the test has only its own.
@@ -157,80 +116,26 @@ fn tolerance(accuracy: &Accuracy, scalar: Scalar, embedded: bool) -> Result<Tole
     Ok(tolerance)
 }
 
-/// A kernel that calls the function once in each work-item.
-fn wrapper(accuracy: &Accuracy, returns: &Layout, needs_half: bool) -> String {
-    let mut params = String::new();
-    let mut values = Vec::new();
-    for (nth, (_, layout, _)) in accuracy.operands.iter().enumerate() {
-        params += &format!("__global const {} *kt_in{nth}, ", layout.opencl_name());
-        values.push(format!("kt_in{nth}[get_global_id(0)]"));
-    }
-    let mut text = String::new();
-    if needs_half {
-        text += "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
-    }
-    text += &format!(
-        "__kernel void {WRAPPER}({params}__global {} *kt_out) {{\n",
-        returns.opencl_name()
-    );
-    text += &format!(
-        "    kt_out[get_global_id(0)] = {}({});\n}}\n",
-        accuracy.function,
-        values.join(", ")
-    );
-    text
-}
-
 struct Launcher<'a> {
-    session: &'a Session,
-    kernel: Rc<Kernel>,
-    accuracy: &'a Accuracy<'a>,
-    returns: &'static Layout,
+    subject: Subject<'a>,
+    caller: Caller<'a>,
     meter: Meter<'a>,
 }
 
 impl Launcher<'_> {
     /// Measures the function on each row of the columns, of which there is one for each operand.
     fn launch(&self, columns: Vec<Array>) -> Result<Errors> {
-        let queue = self.session.queue();
-        let shape = columns[0].shape;
-        let allocate = |name, contents: &Rc<Array>, permission| {
-            let spec = MemorySpec {
-                name,
-                permission,
-                image: None,
-                placement: Placement::Aligned,
-                strided: None,
-                is_sliceable: false,
-            };
-            Memory::new(queue, contents, spec)
-        };
         let columns: Vec<Rc<Array>> = columns.into_iter().map(Rc::new).collect();
-        let mut arguments = Vec::new();
-        for (column, (name, ..)) in columns.iter().zip(&self.accuracy.operands) {
-            arguments.push(Argument::Memory(
-                allocate(name, column, Permission::ReadOnly)?,
-                None,
-            ));
-        }
-        let poison = Rc::new(Poison::First.array(self.returns, shape));
-        let result = allocate("result", &poison, Permission::Writable)?;
-        arguments.push(Argument::Memory(result.clone(), None));
-
-        let geometry = Geometry {
-            global: Some(vec![shape.count() as i128]),
-            ..Geometry::default()
-        };
-        self.session.launch(
-            queue,
-            &self.kernel,
-            &geometry,
-            &arguments,
-            Edition::AsWritten,
-        )?;
-        self.session.progress.enter(Stage::Rust);
+        let got = self.caller.launch(&columns)?;
         let columns: Vec<&Array> = columns.iter().map(Rc::as_ref).collect();
-        self.meter.measure(&columns, &result.read()?)
+        match &self.subject.accuracy.reference {
+            RowReference::Shared(reference) => self.meter.measure(reference, &columns, &got),
+            RowReference::Local(reference) => {
+                Ok(self
+                    .meter
+                    .measure_rows(reference, &columns, &got, 0..got.len()))
+            }
+        }
     }
 
     /// Measures a function of one `f32` on every encoding in these runs.
@@ -239,13 +144,13 @@ impl Launcher<'_> {
         let mut errors = Errors::default();
         for run in runs {
             for first in run.clone().step_by(CHUNK as usize) {
-                self.session.progress.swept(errors.count, total);
+                self.subject.session.progress.swept(errors.count, total);
                 let len = CHUNK.min(run.end - first) as usize;
                 let mut column = Array::zeroed(layout_of::<f32>(), Shape::line(len));
                 for (lane, bits) in column.as_mut_slice::<u32>().iter_mut().zip(first..) {
                     *lane = bits as u32;
                 }
-                errors.absorb(self.launch(vec![column])?, self.session.policy.listed);
+                errors.absorb(self.launch(vec![column])?, self.meter.listed);
             }
         }
         Ok(errors)
@@ -253,8 +158,13 @@ impl Launcher<'_> {
 }
 
 /// `inputs` says how many were tried.
-fn conclude(meter: &Meter, errors: Errors, inputs: &str, outcome: &mut Outcome) -> Result {
-    let name = &meter.accuracy.function;
+fn conclude(
+    name: &str,
+    meter: &Meter,
+    errors: Errors,
+    inputs: &str,
+    outcome: &mut Outcome,
+) -> Result {
     let Bounds {
         tolerance,
         stored: scalar,

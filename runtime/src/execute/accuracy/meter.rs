@@ -2,9 +2,10 @@
 
 use super::spec::BoundAt;
 use crate::compare::{Bounds, Closeness, ulp_size};
-use crate::data::{Array, Flushing, Number, Scalar, Shape};
-use crate::declare::Accuracy;
+use crate::data::{Array, Flushing, Layout, Number, Scalar, Shape};
+use crate::declare::{FillRows, Operand, SharedFillRows};
 use crate::failure::{Result, catch};
+use std::borrow::Borrow;
 use std::cell::LazyCell;
 use std::ops::Range;
 use std::thread;
@@ -70,7 +71,9 @@ const EXACT: Distance = Distance {
 };
 
 pub struct Meter<'a> {
-    pub accuracy: &'a Accuracy<'a>,
+    pub operands: &'a [Operand],
+    /// The type of the references.
+    pub computes: &'static Layout,
     pub bounds: Bounds,
     /// Whether the build may assume that there is no NaN or infinity.
     pub finite_only: bool,
@@ -82,15 +85,21 @@ pub struct Meter<'a> {
 
 impl Meter<'_> {
     /// Measures the results of one launch, on every core.
-    pub fn measure(&self, columns: &[&Array], got: &Array) -> Result<Errors> {
+    pub fn measure(
+        &self,
+        body: &SharedFillRows,
+        columns: &[&Array],
+        got: &Array,
+    ) -> Result<Errors> {
         let threads = thread::available_parallelism().map_or(1, usize::from);
         let share = got.len().div_ceil(threads).next_multiple_of(BLOCK).max(1);
         thread::scope(|scope| {
             let mut parts = Vec::new();
             for first in (0..got.len()).step_by(share) {
                 let rows = first..got.len().min(first + share);
-                parts
-                    .push(scope.spawn(move || catch(|| Ok(self.measure_rows(columns, got, rows)))));
+                parts.push(
+                    scope.spawn(move || catch(|| Ok(self.measure_rows(body, columns, got, rows)))),
+                );
             }
             let mut errors = Errors::default();
             for part in parts {
@@ -100,19 +109,25 @@ impl Meter<'_> {
         })
     }
 
-    fn measure_rows(&self, columns: &[&Array], got: &Array, rows: Range<usize>) -> Errors {
+    pub fn measure_rows(
+        &self,
+        body: &FillRows,
+        columns: &[&Array],
+        got: &Array,
+        rows: Range<usize>,
+    ) -> Errors {
         let mut errors = Errors::default();
         for first in rows.clone().step_by(BLOCK) {
             let block = first..rows.end.min(first + BLOCK);
             let columns: Vec<Array> = columns.iter().map(|column| cut(column, &block)).collect();
-            self.measure_block(&columns, &widened(&cut(got, &block)), &mut errors);
+            self.measure_block(body, &columns, &widened(&cut(got, &block)), &mut errors);
         }
         errors
     }
 
-    fn measure_block(&self, columns: &[Array], got: &[f64], errors: &mut Errors) {
-        let expected = self.references(columns);
-        let flushed = LazyCell::new(|| self.flushed_references(columns));
+    fn measure_block(&self, body: &FillRows, columns: &[Array], got: &[f64], errors: &mut Errors) {
+        let expected = self.references(body, columns);
+        let flushed = LazyCell::new(|| self.flushed_references(body, columns));
         errors.count += got.len() as u64;
         errors.rejects_zeros = errors.rejects_zeros
             || expected
@@ -131,7 +146,7 @@ impl Meter<'_> {
             let is_within =
                 distance.is_within || self.meets_relaxed(&columns[0], row, got, expected);
             let sample = || Sample {
-                operands: self.describe(columns, row),
+                operands: describe_row(self.operands, columns, row),
                 expected,
                 got,
                 ulps,
@@ -164,14 +179,14 @@ impl Meter<'_> {
         relaxed.distance(got, expected).is_within
     }
 
-    fn references(&self, columns: &[Array]) -> Vec<f64> {
-        let mut expected = vec![0.0; columns[0].len()];
-        (self.accuracy.reference)(columns, &mut expected);
-        expected
+    fn references(&self, body: &FillRows, columns: &[Array]) -> Vec<f64> {
+        let mut expected = Array::zeroed(self.computes, columns[0].shape);
+        body(columns, &mut expected);
+        widened(&expected)
     }
 
     /// A device may flush any subset of its operands. Each alone and all together are tried.
-    fn flushed_references(&self, columns: &[Array]) -> Vec<Vec<f64>> {
+    fn flushed_references(&self, body: &FillRows, columns: &[Array]) -> Vec<Vec<f64>> {
         let flush = |column: &Array| {
             self.bounds
                 .flushing
@@ -184,19 +199,11 @@ impl Meter<'_> {
             for (nth, flushed) in all_flushed.iter().enumerate() {
                 let mut one_flushed = columns.to_vec();
                 one_flushed[nth] = flushed.clone();
-                references.push(self.references(&one_flushed));
+                references.push(self.references(body, &one_flushed));
             }
         }
-        references.push(self.references(&all_flushed));
+        references.push(self.references(body, &all_flushed));
         references
-    }
-
-    fn describe(&self, columns: &[Array], row: usize) -> String {
-        let mut operands = Vec::new();
-        for (column, (name, ..)) in columns.iter().zip(&self.accuracy.operands) {
-            operands.push(format!("{name} = {}", column.show(row)));
-        }
-        operands.join(", ")
     }
 
     #[inline]
@@ -243,6 +250,15 @@ impl Meter<'_> {
     }
 }
 
+/// The operands of one row, in words.
+pub fn describe_row(operands: &[Operand], columns: &[impl Borrow<Array>], row: usize) -> String {
+    let mut named = Vec::new();
+    for (column, (name, ..)) in columns.iter().zip(operands) {
+        named.push(format!("{name} = {}", column.borrow().show(row)));
+    }
+    named.join(", ")
+}
+
 fn cut(array: &Array, rows: &Range<usize>) -> Array {
     let size = array.layout.size;
     let bytes = &array.bytes()[rows.start * size..rows.end * size];
@@ -251,6 +267,9 @@ fn cut(array: &Array, rows: &Range<usize>) -> Array {
 
 fn widened(floats: &Array) -> Vec<f64> {
     let leaf = &floats.layout.leaves[0];
+    if leaf.scalar == Scalar::F64 {
+        return floats.as_slice().to_vec();
+    }
     if leaf.scalar == Scalar::F32 {
         return floats
             .as_slice::<f32>()

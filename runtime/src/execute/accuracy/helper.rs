@@ -1,0 +1,125 @@
+//! Comparing the results of a function that returns an integer, a vector or a struct.
+
+use super::caller::{Caller, Subject};
+use super::meter::describe_row;
+use crate::compare::{Comparison, Rule, compare, zeros_would_pass};
+use crate::data::{Array, Flushing, Layout};
+use crate::execute::expected::admit_flushing;
+use crate::failure::{Detail, Failure, Kind, Result, refuse};
+use crate::text::bounds;
+use std::rc::Rc;
+
+pub fn check(subject: Subject, returns: &'static Layout, rule: &Rule) -> Result {
+    let accuracy = subject.accuracy;
+    let name = &accuracy.function;
+    if accuracy.spec.is_some() {
+        refuse!(
+            "`spec` bounds a function that returns one float, and `{name}` returns `{}`",
+            returns.opencl_name()
+        );
+    }
+    rule.tolerance.validate(name)?;
+    let caller = Caller::storing(subject, returns)?;
+    let flushing = caller.flushing;
+    let columns = caller.samples()?.columns;
+    let mut expected = accuracy.references(&columns);
+    let columns: Vec<Rc<Array>> = columns.into_iter().map(Rc::new).collect();
+    let got = caller.launch(&columns)?;
+
+    let mut comparison = compare(&got, &expected, rule, flushing);
+    if !comparison.wrong.is_empty() && flushing != Flushing::NONE {
+        let mut flushed = Vec::new();
+        for column in &columns {
+            flushed.push(
+                flushing
+                    .flushed(column)
+                    .unwrap_or_else(|| Array::clone(column)),
+            );
+        }
+        expected = admit_flushing(
+            &got,
+            &expected,
+            &accuracy.references(&flushed),
+            rule,
+            flushing,
+        );
+        comparison = compare(&got, &expected, rule, flushing);
+    }
+    if !comparison.wrong.is_empty() {
+        let columns: Vec<&Array> = columns.iter().map(Rc::as_ref).collect();
+        return Err(explain(subject, &columns, &got, &expected, &comparison).into());
+    }
+    if zeros_would_pass(&got, &expected, rule) == Some(true) {
+        let headline = format!("a `{name}` that returned only zeros would pass too");
+        let hint = "tighten the bounds, or widen the ranges of the operands";
+        return Err(Failure::new(Kind::Vacuous, headline).hint(hint).into());
+    }
+    Ok(())
+}
+
+/// Lists the wrong rows with the smallest operands, which are the easiest to follow by hand.
+fn explain(
+    subject: Subject,
+    columns: &[&Array],
+    got: &Array,
+    expected: &Array,
+    comparison: &Comparison,
+) -> Failure {
+    let accuracy = subject.accuracy;
+    let mut wrong: Vec<(f64, usize)> = Vec::new();
+    for place in &comparison.wrong {
+        wrong.push((magnitude(columns, place.index), place.index));
+    }
+    wrong.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut rows = Vec::new();
+    for &(_, index) in &wrong {
+        if rows.len() == subject.session.policy.listed {
+            break;
+        }
+        let row = [
+            describe_row(&accuracy.operands, columns, index),
+            expected.show(index),
+            got.show(index),
+        ];
+        if !rows.contains(&row) {
+            rows.push(row);
+        }
+    }
+    let headline = format!(
+        "`{}` differs for {} of {} inputs",
+        accuracy.function,
+        wrong.len(),
+        got.len()
+    );
+    let mut failure = Failure::new(Kind::Mismatch, headline).detail(Detail::table(
+        ["input", "expected", "got"],
+        rows,
+        wrong.len(),
+    ));
+    let named_bounds = accuracy.tolerance.named_bounds();
+    if !named_bounds.is_empty() {
+        failure = failure.detail(format!("allowed {}", bounds(&named_bounds)));
+    }
+    if let Some(overall) = comparison.overall {
+        failure = failure.detail(overall.to_string());
+    }
+    if got.layout.builtin != expected.layout.builtin {
+        failure = failure.detail(format!(
+            "the function returns `{}`, and the test `{}`",
+            got.layout.opencl_name(),
+            expected.layout.rust_name
+        ));
+    }
+    failure
+}
+
+/// The sum of the magnitudes of a row's operands. A NaN makes it sort last.
+fn magnitude(columns: &[&Array], row: usize) -> f64 {
+    let mut sum = 0.0;
+    for column in columns {
+        for leaf in &column.layout.leaves {
+            sum += column.number(row, leaf).to_f64().abs();
+        }
+    }
+    sum.abs()
+}
