@@ -10,7 +10,7 @@ use syn::spanned::Spanned;
 use syn::{Error, Expr, Ident, Result, Token, Type, bracketed};
 
 /// The keys besides those of a launch. An error suggests one of them for a misspelt key.
-const OTHER_KEYS: [&str; 16] = [
+const OTHER_KEYS: [&str; 17] = [
     "source",
     "launch",
     "options",
@@ -27,6 +27,7 @@ const OTHER_KEYS: [&str; 16] = [
     "isolate",
     "function",
     "regressions",
+    "sample",
 ];
 
 /// Everything that `#[kernel_test(..)]` says. A key that may be repeated is a `Vec`.
@@ -62,6 +63,8 @@ pub struct Keys {
     pub against: Option<Against>,
     /// The words of the cases that run first.
     pub regressions: Vec<Expr>,
+    /// How many of the combinations of values are listed.
+    pub sample: Option<Expr>,
     /// The seconds that each case may take.
     pub timeout: Option<Expr>,
     /// Whether each test gets a fresh process.
@@ -151,6 +154,7 @@ impl Keys {
             "allow" => self.allows.push(Exemption::parse(entry, &ALLOW)?),
             "against" => set(&mut self.against, entry, Against::parse(entry)?)?,
             "regressions" => self.regressions.push(entry.value()?),
+            "sample" => set(&mut self.sample, entry, entry.value()?)?,
             "timeout" => set(&mut self.timeout, entry, entry.value()?)?,
             "isolate" => {
                 entry.flag()?;

@@ -260,3 +260,24 @@ fn helpers_of_any_return_type_are_compared() {
 fn helpers_and_keys_that_ask_the_device_work_on_oclgrind() {
     check("--device CPU,oclgrind helpers::", 40);
 }
+
+#[test]
+fn a_sample_covers_each_pair_under_any_flags() {
+    let names = |flags: &str| -> Vec<String> {
+        let results = check(&format!("sampled:: {flags}"), 1);
+        results
+            .iter()
+            .map(|test| test["name"].as_str().unwrap().to_owned())
+            .collect()
+    };
+    let all = names("");
+    assert_eq!(all.len(), 20 + 8 + 1);
+    assert_eq!(all, names("--seed 9 --thorough"));
+    for (a, b) in (0..16).map(|pair| (pair / 4, pair % 4)) {
+        let pair = format!("::a={a}::b={b}::");
+        let is_listed = all
+            .iter()
+            .any(|name| name.contains("few_") && name.contains(&pair));
+        assert_eq!(is_listed, a + b != 3, "{pair}");
+    }
+}

@@ -38,7 +38,12 @@ impl Expander<'_> {
         let body = with_bindings(&bindings, self.needs());
         let listing = own("listing");
         let row = own("row");
+        let sample = self.test.keys.sample.as_ref().map(|count| {
+            let count = self.whole(count);
+            quote!(#listing.sample(#count)?;)
+        });
         quote! {
+            #sample
             #(#axes)*
             while let ::core::option::Option::Some(mut #row) = #listing.next_row() {
                 #body

@@ -14,6 +14,17 @@ pub fn check(test: &Test) -> Result<()> {
     for param in &test.params {
         check_listed_values(test, param)?;
     }
+    let names: Vec<Ident> = test
+        .params
+        .iter()
+        .flat_map(|param| param.names.clone())
+        .collect();
+    if let Some(name) = mention(&test.keys.sample, &names) {
+        return refuse(
+            name.span(),
+            "`sample` is one number for the whole function, and cannot name a parameter",
+        );
+    }
     for value in selecting_values(&test.keys) {
         if let Some(name) = test.late_mention(value) {
             return refuse(

@@ -2,9 +2,15 @@
 
 use crate::data::{Dims, Element, Extents, Numeric, Scalar, layout_of};
 use crate::failure::{Kind, Result, refuse};
+use crate::generate::mix;
 use crate::limits::TESTS_PER_FUNCTION;
 use crate::source::{OneOrMany, assumes_finite};
 use std::collections::{HashMap, HashSet};
+
+// Beyond the limit of tests, combinations are drawn until `assume` has kept this many, or until this
+// many have been tried.
+const ROWS_TO_CHOOSE_FROM: usize = 4096;
+const MOST_DRAWS: usize = 1 << 20;
 
 /// One `fails(..)`, with each of its keys that is given.
 #[derive(Clone, Debug, Default)]
@@ -83,6 +89,8 @@ pub struct Listing {
     axes: Vec<Vec<String>>,
     /// The number of the next combination.
     position: usize,
+    /// How many combinations the function's `sample` keeps, if it has one.
+    pub(super) sample: Option<usize>,
     /// The combinations that `assume` has kept.
     pub rows: Vec<Combination>,
 }
@@ -91,6 +99,15 @@ impl Listing {
     /// Stops one past the limit, so that an endless iterator ends in an error.
     pub fn values<T>(values: impl Iterator<Item = T>) -> Vec<T> {
         values.take(TESTS_PER_FUNCTION + 1).collect()
+    }
+
+    /// Generated code calls this before it adds any list.
+    pub fn sample(&mut self, count: i128) -> Result {
+        if !(1..=TESTS_PER_FUNCTION as i128).contains(&count) {
+            refuse!("`sample = {count}` is not a number of tests from 1 to {TESTS_PER_FUNCTION}");
+        }
+        self.sample = Some(count as usize);
+        Ok(())
     }
 
     /// Adds a list of values. `show` gives the text of a value for each of `names`, if it has one;
@@ -137,40 +154,76 @@ impl Listing {
     }
 
     fn check_room_for(&self, len: usize) -> Result {
-        if self.combinations().saturating_mul(len) > TESTS_PER_FUNCTION {
+        let tests = if self.sample.is_some() {
+            len
+        } else {
+            self.combinations().saturating_mul(len)
+        };
+        if tests > TESTS_PER_FUNCTION {
             refuse!(
-                "the listed values make more than the limit of {TESTS_PER_FUNCTION} tests for one function; list fewer, or use `#[sizes]`"
+                "the listed values make more than the limit of {TESTS_PER_FUNCTION} tests for one function; list fewer, or use `sample` or `#[sizes]`"
             );
         }
         Ok(())
     }
 
     fn combinations(&self) -> usize {
-        self.axes.iter().map(Vec::len).product()
+        self.axes
+            .iter()
+            .map(Vec::len)
+            .fold(1, usize::saturating_mul)
     }
 
     /// The next combination. Those that are not kept make no test.
     pub fn next_row(&mut self) -> Option<Combination> {
-        if self.position == self.combinations() {
-            return None;
-        }
-        // The last list changes fastest.
+        let picks = match self.combinations() {
+            count if count > TESTS_PER_FUNCTION => self.draw()?,
+            count if count == self.position => return None,
+            _ => self.count_on(),
+        };
+        self.position += 1;
+        Some(Combination {
+            label: String::new(),
+            picks,
+            needs: Needs::default(),
+        })
+    }
+
+    /// The last list changes fastest.
+    fn count_on(&self) -> Vec<usize> {
         let mut picks = vec![0; self.axes.len()];
         let mut rest = self.position;
         for (pick, axis) in picks.iter_mut().zip(&self.axes).rev() {
             *pick = rest % axis.len();
             rest /= axis.len();
         }
-        self.position += 1;
-        let mut label = String::new();
-        for (&pick, axis) in picks.iter().zip(&self.axes) {
-            label += &axis[pick];
+        picks
+    }
+
+    /// There are too many combinations to go through, so a sample is chosen among some drawn ones.
+    fn draw(&self) -> Option<Vec<usize>> {
+        let enough = ROWS_TO_CHOOSE_FROM.max(2 * self.sample?);
+        if self.rows.len() >= enough || self.position == MOST_DRAWS {
+            return None;
         }
-        Some(Combination {
-            label,
-            picks,
-            needs: Needs::default(),
-        })
+        let mut state = self.position as u64;
+        let mut picks = Vec::with_capacity(self.axes.len());
+        for axis in &self.axes {
+            state = mix(state);
+            picks.push((state % axis.len() as u64) as usize);
+        }
+        Some(picks)
+    }
+
+    /// Orders the rows and gives them their labels, once the generated code is done.
+    pub(super) fn finish(&mut self) {
+        self.rows.sort_by(|a, b| a.picks.cmp(&b.picks));
+        self.rows.dedup_by(|a, b| a.picks == b.picks);
+        for row in &mut self.rows {
+            for (&pick, axis) in row.picks.iter().zip(&self.axes) {
+                row.label += &axis[pick];
+            }
+        }
     }
 }
 

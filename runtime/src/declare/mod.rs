@@ -10,6 +10,7 @@ mod inputs;
 mod listing;
 mod plan;
 mod registry;
+mod sample;
 mod scope;
 
 pub use adapt::*;

@@ -1,8 +1,9 @@
 //! The registry of the functions that are marked `#[kernel_test]`.
 
 use super::case::Case;
-use super::listing::Listing;
-use crate::failure::Result;
+use super::listing::{Combination, Listing};
+use super::sample::choose;
+use crate::failure::{Result, catch};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 /// How a test is written, which decides where it runs.
@@ -83,6 +84,23 @@ impl TestFunction {
         }
     }
 
+    /// The combinations of values of each variant, or the reason why it has none.
+    pub fn list(&self) -> Vec<Result<Vec<Combination>>> {
+        let mut lists = Vec::new();
+        let mut sample = None;
+        for variant in self.variants {
+            let mut listing = Listing::default();
+            let listed = catch(|| (variant.list)(&mut listing));
+            listing.finish();
+            sample = listing.sample;
+            lists.push(listed.map(|()| listing.rows));
+        }
+        if let Some(count) = sample {
+            keep_sample(&mut lists, count);
+        }
+        lists
+    }
+
     pub fn location(&self) -> String {
         format!("{}:{}", self.file, self.line)
     }
@@ -93,6 +111,24 @@ impl TestFunction {
             self.reference,
             ReferenceKind::Devices | ReferenceKind::Snapshot
         )
+    }
+}
+
+/// The choice of types counts as one more list of values.
+fn keep_sample(lists: &mut [Result<Vec<Combination>>], count: usize) {
+    let mut rows = Vec::new();
+    for (variant, list) in lists.iter().enumerate() {
+        for combination in list.iter().flatten() {
+            rows.push([&[variant], &combination.picks[..]].concat());
+        }
+    }
+    let chosen = choose(&rows, count);
+    let mut position = 0;
+    for list in lists.iter_mut().flatten() {
+        list.retain(|_| {
+            position += 1;
+            chosen.binary_search(&(position - 1)).is_ok()
+        });
     }
 }
 

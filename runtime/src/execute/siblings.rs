@@ -8,8 +8,7 @@ use super::case::{CaseEnd, CaseRunner};
 use super::idle::Idle;
 use super::job::{Job, Purpose};
 use super::test::Test;
-use crate::declare::Listing;
-use crate::failure::catch;
+
 use crate::generate::{CaseId, plan_cases};
 
 /// A function with more tests than this is given the benefit of the doubt.
@@ -18,10 +17,8 @@ const MOST_TESTS: usize = 64;
 /// The jobs that evaluate the function's other tests. It is `None` if they cannot be listed.
 fn sibling_jobs(test: &Test) -> Option<Vec<Job>> {
     let mut jobs = Vec::new();
-    for (variant, choice) in test.function.variants.iter().enumerate() {
-        let mut listing = Listing::default();
-        catch(|| (choice.list)(&mut listing)).ok()?;
-        for combination in listing.rows {
+    for (variant, list) in test.function.list().into_iter().enumerate() {
+        for combination in list.ok()? {
             if (variant, &combination.picks) != (test.job.variant, &test.job.picks) {
                 jobs.push(Job {
                     variant,

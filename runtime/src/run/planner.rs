@@ -5,9 +5,9 @@ use super::config::Config;
 use super::runner::Runner;
 use super::sites::HOST;
 use super::suite::{Action, Instance, Runnable, Suite, Test};
-use crate::declare::{Form, Listing, TestFunction, functions};
+use crate::declare::{Combination, Form, TestFunction, functions};
 use crate::execute::Verdict;
-use crate::failure::{Failure, Kind, Label, Result, catch, refuse};
+use crate::failure::{Failure, Kind, Label, Result, refuse};
 use crate::generate::{CaseChoice, CaseWord, Rng};
 use std::sync::Arc;
 
@@ -100,9 +100,11 @@ impl Planner<'_> {
     fn add_function(&mut self, position: usize) {
         let function = functions()[position];
         let before = self.tests.len();
-        for (variant, choice) in function.variants.iter().enumerate() {
-            let name = function.path() + choice.label;
-            if let Err(error) = self.add_variant(position, variant, &name) {
+        for (variant, list) in function.list().into_iter().enumerate() {
+            let name = function.path() + function.variants[variant].label;
+            if let Err(error) =
+                list.and_then(|rows| self.add_variant(position, variant, &name, rows))
+            {
                 self.add_failure(name, Some(function), error.into_failure());
             }
         }
@@ -117,10 +119,14 @@ impl Planner<'_> {
         }
     }
 
-    fn add_variant(&mut self, function: usize, variant: usize, name: &str) -> Result {
-        let mut listing = Listing::default();
-        catch(|| (functions()[function].variants[variant].list)(&mut listing))?;
-        for combination in listing.rows {
+    fn add_variant(
+        &mut self,
+        function: usize,
+        variant: usize,
+        name: &str,
+        rows: Vec<Combination>,
+    ) -> Result {
+        for combination in rows {
             let key = format!("{name}{}", combination.label);
             let words = combination.needs.regressions.iter();
             let regressions: Result<_, _> = words.map(|word| CaseWord::parse(word)).collect();
