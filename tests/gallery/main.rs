@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod language;
+mod libraries;
 mod platform;
 
 kernel_test::main!();

@@ -78,7 +78,8 @@ fails() {
 }
 
 check_gallery() {
-    run gallery 0 cargo test -q --target $target --test gallery
+    # Wine has no Python, which the blur's reference needs.
+    run gallery 0 cargo test -q --target $target --test gallery -- --skip libraries::blur
     says '^test result: ok\. [1-9]'
     says '^test .*::on_pocl-.* ok'
 }
