@@ -9,7 +9,7 @@ use tempfile::TempDir;
 const RIGHT: &str =
     "kernel void k(global int *y, int n) {\n    int i = get_global_id(0);\n    y[i] += 1;\n}\n";
 
-fn word_of(output: &Output) -> String {
+pub fn word_of(output: &Output) -> String {
     let (_, rest) = output
         .rerun_line()
         .split_once("--case ")
@@ -166,7 +166,7 @@ fn gdb_stops_in_the_body_and_at_a_line_of_the_kernel_on_pocl() {
 }
 
 /// Compiles an export as strictly as a vendor might, and gives the command that runs it.
-fn compiled(folder: &Path) -> Command {
+pub fn compiled(folder: &Path) -> Command {
     clean("cc")
         .args("-std=c99 -Wall -Wextra -pedantic -Werror main.c -lOpenCL".split(' '))
         .current_dir(folder)
@@ -176,7 +176,7 @@ fn compiled(folder: &Path) -> Command {
     program
 }
 
-fn only_folder(parent: &Path, name: &str) -> PathBuf {
+pub fn only_folder(parent: &Path, name: &str) -> PathBuf {
     let mut folders: Vec<PathBuf> = fs::read_dir(parent)
         .unwrap()
         .map(|entry| entry.unwrap().path())

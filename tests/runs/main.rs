@@ -14,6 +14,7 @@ mod foreign;
 mod gallery;
 mod guides;
 mod ignored;
+mod layouts;
 mod libraries;
 mod mutants;
 mod reports;

@@ -18,11 +18,15 @@ fn a_seed_gives_the_data_that_it_always_has() {
 #[test]
 fn a_word_gives_the_data_that_it_always_has() {
     let stored = read("tests/stored/words-1.txt");
-    assert_eq!(stored.lines().count(), 14);
+    assert_eq!(stored.lines().count(), 15);
     for (word, data) in stored.lines().map(|line| line.split_once(' ').unwrap()) {
-        suite(PROJECT, &format!("shows_data --nocapture --case {word}"))
-            .passes()
-            .says(&format!("\n{data}\n"));
+        // The names of its sizes say which of the tests a word is for.
+        suite(
+            PROJECT,
+            &format!("shows_ --device CPU --nocapture --case {word}"),
+        )
+        .passes()
+        .says(&format!("\n{data}\n"));
     }
 }
 
