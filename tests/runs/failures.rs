@@ -290,6 +290,35 @@ fn failures_are_shrunk() {
 }
 
 #[test]
+fn one_wrong_element_is_a_tail_only_in_a_long_result() {
+    let message = |test| verdict(&ON_CPU, test).1;
+    assert!(message("last_cell::side=8").contains("the last 1 element"));
+    assert!(!message("last_cell::side=3").contains("the tail"));
+}
+
+#[test]
+fn a_result_of_one_cell_gets_no_map() {
+    let has_map = |test| verdict(&ON_CPU, test).1.contains("#\n");
+    assert!(has_map("last_cell::side=3"));
+    assert!(!has_map("last_cell::side=1"));
+}
+
+#[test]
+fn data_is_named_for_its_sign_only_if_it_could_have_either() {
+    for (word, name) in [
+        ("negative.0,v1.9f3a12c4e0b7d5a1.8886", "; negative data\n"),
+        ("positive.0,v1.9f3a12c4e0b7d5a1.d493", "; positive data\n"),
+    ] {
+        let run = |least| {
+            let flags = format!("names_its_signs::least={least} --case {word}");
+            suite(PROJECT, &flags).fails()
+        };
+        run(-9).says(name);
+        run(0).says("; uniform data\n");
+    }
+}
+
+#[test]
 fn each_hint_fires_on_its_fault_and_on_no_other() {
     let hints = [
         ("partial_group", "the last partial work-group"),

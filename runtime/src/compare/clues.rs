@@ -68,6 +68,8 @@ fn too_few_work_items(evidence: &Evidence, wrong: &[usize]) -> Option<Clue> {
 }
 
 fn tail(evidence: &Evidence, wrong: &[usize]) -> Option<Clue> {
+    /// In a shorter result, a lone wrong element is too often the last by chance.
+    const ENOUGH_FOR_ONE: usize = 32;
     let len = evidence.got.len();
     let span = len - wrong[0];
     // A quarter of the tail may be right by luck.
@@ -84,6 +86,9 @@ fn tail(evidence: &Evidence, wrong: &[usize]) -> Option<Clue> {
             used: span,
             size: local.count(),
         });
+    }
+    if span == 1 && len < ENOUGH_FOR_ONE {
+        return None;
     }
     (4 * span <= len).then_some(Clue::Tail(span))
 }

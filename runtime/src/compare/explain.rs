@@ -34,7 +34,8 @@ pub fn explain(evidence: &Evidence) -> Failure {
     if let Some(item) = work_item(evidence) {
         failure = failure.detail(Detail::WorkItem(item));
     }
-    if evidence.got.shape.rank > 1 {
+    // A map of one cell would say no more than the headline.
+    if evidence.got.shape.rank > 1 && evidence.got.len() > 1 {
         failure = failure.detail(Detail::Map(error_map(evidence)));
     }
     for clue in find_clues(evidence) {

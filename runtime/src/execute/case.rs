@@ -47,6 +47,8 @@ pub struct FailedCase {
     pub ranges: Vec<SizeRange>,
     /// Its values in words.
     pub described: String,
+    /// Its data set in words.
+    pub data: String,
     pub failure: Failure,
     /// What was chosen for the layouts of its tensors.
     pub layout_choices: Vec<Choice>,
@@ -222,6 +224,7 @@ impl<'a> CaseRunner<'a> {
                 CaseEnd::Passed { work }
             }
             Err(Error(Stop::Failed(failure))) => CaseEnd::Failed(Box::new(FailedCase {
+                data: id.describe_data(&inputs.draws),
                 id,
                 ranges,
                 described: inputs.describe(),

@@ -60,6 +60,7 @@ pub fn shrink_crash(runner: &mut CaseRunner, space: &Space, fatal: &CaseId) {
         id: fatal.clone(),
         ranges: space.ranges.clone(),
         described: String::new(),
+        data: String::new(),
         layout_choices: Vec::new(),
         failure: Failure::new(Kind::Crash, ""),
         buffers: Vec::new(),
@@ -97,7 +98,7 @@ fn with_case_line(failed: &FailedCase, note: &str, names_data: bool) -> Failure 
         if !line.is_empty() {
             line += "; ";
         }
-        line += &failed.id.describe_data();
+        line += &failed.data;
     }
     if line.is_empty() {
         return failed.failure.clone();

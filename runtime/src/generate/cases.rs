@@ -2,6 +2,7 @@
 
 use super::constant::Constant;
 use super::effort::Effort;
+use super::further::Draw;
 use super::pattern::Pattern;
 use super::space::{Space, large_rows, medium_sizes, size_rows, volume};
 use serde::{Deserialize, Serialize};
@@ -67,7 +68,12 @@ impl CaseId {
     }
 
     /// The data set in words, for the report of a failure.
-    pub fn describe_data(&self) -> String {
+    pub fn describe_data(&self, draws: &[Draw]) -> String {
+        // A domain without both signs ignores the sign that a pattern asks for.
+        let is_about_sign = matches!(self.pattern, Pattern::Negative | Pattern::Positive);
+        if is_about_sign && !draws.iter().any(Draw::has_both_signs) {
+            return Pattern::Uniform.name().to_owned();
+        }
         let constants: Vec<String> = self.constants.iter().map(Constant::to_string).collect();
         format!("{} {}", self.pattern.name(), constants.join(" and "))
             .trim_end()

@@ -29,6 +29,18 @@ pub struct Draw {
     pub len: usize,
 }
 
+impl Draw {
+    /// Whether any scalar of its elements can be both negative and positive.
+    pub(super) fn has_both_signs(&self) -> bool {
+        self.layout.leaves.iter().any(|leaf| {
+            self.domain.resolve(leaf.scalar).is_ok_and(|values| {
+                let [least, greatest] = values.ends(leaf.scalar);
+                least.to_f64() < 0.0 && greatest.to_f64() > 0.0
+            })
+        })
+    }
+}
+
 /// What the planned cases have shown of a test.
 #[derive(Default)]
 pub struct Survey {
