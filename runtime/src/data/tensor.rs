@@ -257,8 +257,17 @@ pub struct Coordinates(Shape);
 impl Deref for Coordinates {
     type Target = [usize];
 
+    // `at[0]` stands in the inner loops of bodies, where taking a range would cost several calls.
+    #[inline(always)]
     fn deref(&self) -> &[usize] {
-        self.0.as_slice()
+        match (self.0.rank, &self.0.sizes) {
+            (1, [used @ .., _, _, _, _, _]) => used,
+            (2, [used @ .., _, _, _, _]) => used,
+            (3, [used @ .., _, _, _]) => used,
+            (4, [used @ .., _, _]) => used,
+            (5, [used @ .., _]) => used,
+            (_, all) => all,
+        }
     }
 }
 
@@ -271,5 +280,18 @@ impl DerefMut for Coordinates {
 impl fmt::Debug for Coordinates {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.as_slice().fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn coordinates_have_a_number_for_each_axis() {
+        for rank in 1..=6 {
+            let shape = Shape::new("shape", &[2, 3, 4, 5, 6, 7][..rank]).unwrap();
+            assert_eq!(*Coordinates(shape), *shape.as_slice());
+        }
     }
 }
