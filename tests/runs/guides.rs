@@ -4,31 +4,6 @@ use crate::support::*;
 use expect_test::expect_file;
 use serde_json::Value;
 use std::fs;
-use std::path::Path;
-
-fn example(name: &str) -> Package {
-    let folder = format!("book/examples/{name}");
-    let package = Package::with_manifest(&read(&format!("{folder}/Cargo.toml")));
-    let mut pending = vec![Path::new(ROOT).join(&folder)];
-    let root = pending[0].clone();
-    while let Some(path) = pending.pop() {
-        let file = path.strip_prefix(&root).unwrap().to_str().unwrap();
-        if path.is_dir() {
-            let entries = fs::read_dir(&path).unwrap();
-            pending.extend(entries.map(|entry| entry.unwrap().path()));
-        } else if file != "Cargo.toml" {
-            package.write(file, fs::read(&path).unwrap());
-        }
-    }
-    package
-}
-
-#[track_caller]
-fn edit(package: &Package, file: &str, from: &str, to: &str) {
-    let text = fs::read_to_string(package.root.join(file)).unwrap();
-    assert!(text.contains(from), "{from:?} is not in {file}");
-    package.write(file, text.replace(from, to));
-}
 
 /// The entries of `results.json` after a command line that fails.
 #[track_caller]

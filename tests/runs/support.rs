@@ -255,6 +255,31 @@ impl Package {
     }
 }
 
+/// A copy of one of the projects in `book/examples`.
+pub fn example(name: &str) -> Package {
+    let folder = format!("book/examples/{name}");
+    let package = Package::with_manifest(&read(&format!("{folder}/Cargo.toml")));
+    let mut pending = vec![Path::new(ROOT).join(&folder)];
+    let root = pending[0].clone();
+    while let Some(path) = pending.pop() {
+        let file = path.strip_prefix(&root).unwrap().to_str().unwrap();
+        if path.is_dir() {
+            let entries = fs::read_dir(&path).unwrap();
+            pending.extend(entries.map(|entry| entry.unwrap().path()));
+        } else if file != "Cargo.toml" {
+            package.write(file, fs::read(&path).unwrap());
+        }
+    }
+    package
+}
+
+#[track_caller]
+pub fn edit(package: &Package, file: &str, from: &str, to: &str) {
+    let text = fs::read_to_string(package.root.join(file)).unwrap();
+    assert!(text.contains(from), "{from:?} is not in {file}");
+    package.write(file, text.replace(from, to));
+}
+
 /// The executable of one of the root package's suites, which is built if it has not been.
 pub fn test_binary(name: &str) -> String {
     let built = clean("cargo")
