@@ -1,0 +1,16 @@
+// ANCHOR: own
+use kernel_test::prelude::*;
+
+#[kernel_test(source = "kernels/small_sin.cl", function = "small_sin")]
+#[result(ulp = 64)]
+fn small_sin(#[random(range = -0.5..=0.5)] x: f32) -> f64 {
+    (x as f64).sin()
+}
+// ANCHOR_END: own
+
+// ANCHOR: builtin
+#[kernel_test(function = "sin")]
+fn sin(x: f32) -> f64 {
+    (x as f64).sin()
+}
+// ANCHOR_END: builtin
