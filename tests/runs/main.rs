@@ -5,6 +5,7 @@
 
 #![cfg(unix)]
 
+mod book;
 mod cargo;
 mod cases;
 mod catches;

@@ -1,0 +1,225 @@
+//! `book/examples/guides`, run as the guides say. The outputs that they show are these.
+
+use crate::support::*;
+use expect_test::expect_file;
+use std::fs;
+
+/// Packages of one name would overwrite each other's binaries.
+fn guides(name: &str) -> Package {
+    let package = example("guides");
+    edit(&package, "Cargo.toml", "my-kernels", name);
+    package
+}
+
+#[track_caller]
+fn shows(name: &str, text: &str) {
+    expect_file![format!("{ROOT}/book/src/output/{name}.txt")]
+        .assert_eq(&format!("{}\n", text.trim_end()));
+}
+
+/// A command line that the guide on this page gives.
+#[track_caller]
+fn typed<'a>(page: &str, line: &'a str) -> &'a str {
+    let text = read(&format!("book/src/guides/{page}.md"));
+    assert!(text.contains(line), "{line:?} is not in {page}.md");
+    line
+}
+
+/// The first report, from its headline to its `rerun` line.
+fn failure(output: &Output) -> String {
+    let text = output.masked();
+    let report = &text[text.find("error[").unwrap()..];
+    let rerun = report.find("  rerun: ").unwrap();
+    report[..rerun + report[rerun..].find('\n').unwrap()].to_owned()
+}
+
+/// The first report, without the lines that repeat its case.
+fn finding(output: &Output) -> String {
+    let is_repeat = |line: &str| line.starts_with("  keep:") || line.starts_with("  rerun:");
+    lines_of(&failure(output), |line| !is_repeat(line))
+}
+
+fn lines_of(text: &str, is_wanted: impl Fn(&str) -> bool) -> String {
+    let lines: Vec<_> = text.lines().filter(|line| is_wanted(line)).collect();
+    lines.join("\n")
+}
+
+#[test]
+fn every_example_passes_until_its_kernel_is_broken() {
+    let package = guides("every-guide");
+    package.shell("python3 python/save_data.py").passes();
+    let bless = typed("references", "cargo test --test kernels -- --bless spike");
+    package.shell(bless).passes().omits("warning");
+
+    let all = package
+        .shell("cargo test --test kernels -- --skip devices_agree")
+        .passes();
+    let listed = all.says(" 0 ignored").masked();
+    let is_sweep = |line: &str| line.starts_with("test sweeps::");
+    let names = lines_of(&listed, is_sweep);
+    let names: Vec<_> = names
+        .lines()
+        .filter_map(|line| line.split(' ').nth(1))
+        .collect();
+    shows("sweep", &names.join("\n"));
+    let is_measure = |line: &str| line.starts_with("accuracy::small_sin::");
+    shows("accuracy", &lines_of(&listed, is_measure));
+
+    edit(
+        &package,
+        "kernels/row_sums.cl",
+        "row * a_pitch",
+        "row * cols",
+    );
+    let pitch = package.shell("cargo test --test kernels row_sums").fails();
+    shows("pitch", &finding(&pitch));
+
+    review_a_snapshot(&package, bless);
+    test_in_src(&package);
+}
+
+fn review_a_snapshot(package: &Package, bless: &str) {
+    let show = "python3 python/show_snapshot.py snapshots/kernels/references.spike-*.snap";
+    shows(
+        "snapshot",
+        &package.shell(typed("references", show)).passes().stdout,
+    );
+    for line in [
+        "git init",
+        typed(
+            "references",
+            "echo '*.snap diff=snapshot' >> .gitattributes",
+        ),
+        typed(
+            "references",
+            "git config diff.snapshot.textconv 'python3 python/show_snapshot.py'",
+        ),
+        "git add snapshots",
+    ] {
+        package.shell(line).passes();
+    }
+
+    edit(package, "kernels/smooth.cl", "0.25f", "0.125f");
+    edit(package, "kernels/smooth.cl", "0.5f", "0.75f");
+    let changed = package.shell("cargo test --test kernels spike").fails();
+    shows("snapshot-changed", &finding(&changed));
+    package.shell(bless).passes();
+    let diff = package
+        .shell("git diff --no-color --no-ext-diff snapshots")
+        .passes();
+    shows(
+        "snapshot-diff",
+        &lines_of(&diff.stdout, |line| line.contains("y = ")),
+    );
+}
+
+fn test_in_src(package: &Package) {
+    let passed = package
+        .shell("cargo test --lib -- --test-threads 1")
+        .passes();
+    shows(
+        "in-src",
+        &lines_of(&passed.masked(), |line| line.starts_with("test tests::")),
+    );
+    edit(package, "kernels/clip.cl", "(short)-limit", "(short)0");
+    let failed = package.shell("cargo test --lib").fails();
+    let is_rerun = |line: &str| line.starts_with("  rerun: ");
+    shows("in-src-rerun", lines_of(&failure(&failed), is_rerun).trim());
+    package
+        .shell(failed.rerun_line())
+        .fails()
+        .says("limit=100")
+        .omits("limit=30000");
+}
+
+#[test]
+fn the_examples_that_need_oclgrind_and_rusticl_beside_pocl() {
+    let package = guides("three-drivers");
+    let run = |test: &str, devices: &str| {
+        package
+            .shell(&format!(
+                "cargo test --test kernels -- {test} --device {devices}"
+            ))
+            .passes()
+    };
+    run("devices_agree", "pocl,oclgrind,rusticl").says("3 passed");
+    let known = run("count_odd", "pocl,rusticl").masked();
+    shows(
+        "known-failure",
+        &lines_of(&known, |line| line.contains("known failure (")),
+    );
+}
+
+#[test]
+fn a_failure_is_debugged_and_kept_on_pocl() {
+    const KERNEL: &str = "kernels/window.cl";
+    let package = guides("debugging");
+    let run = |line: &str| package.shell(typed("debugging", line));
+    let failed = run("cargo test --test window").fails();
+    shows("window", &failure(&failed));
+    run("cargo test --test window -- --case n=301")
+        .fails()
+        .says("n = 301");
+
+    let store = "    y[i] = sum;";
+    let print = r#"printf("item %u adds %u to %u\n", i, first, last);"#;
+    let printing = format!("{}\n{store}", typed("debugging", print));
+    edit(&package, KERNEL, store, &printing);
+    let printed = package.shell(failed.rerun_line()).fails();
+    shows(
+        "window-printf",
+        &lines_of(&printed.stdout, |line| line.contains(" adds ")),
+    );
+    edit(&package, KERNEL, &printing, store);
+
+    let built = run("cargo test --test window --no-run").passes();
+    let (_, binary) = built.text.trim_end().rsplit_once('(').unwrap();
+    let mut gdb = clean("gdb");
+    for command in [
+        "set breakpoint pending on",
+        "break window.cl:8",
+        "run",
+        "print first",
+        "break window::window_sum",
+    ] {
+        gdb.args(["-ex", typed("debugging", command)]);
+    }
+    let stopped = gdb
+        .args(["-batch", "--args", binary.trim_end_matches(')')])
+        .args(typed("debugging", "--in-process --device pocl --case n=3").split(' '))
+        .env_remove("CARGO_MANIFEST_DIR")
+        .env("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable")
+        .current_dir(&package.root)
+        .passes();
+    stopped
+        .says("for (uint k = first;")
+        .says("$1 = {{{4294967295, ")
+        .says("file tests/window.rs, line");
+
+    run("cargo test --test window -- --export bug").fails();
+    let exported = run("cd bug/window.*\ncc main.c -lOpenCL && ./a.out").fails();
+    let (_, verdict) = exported.stdout.split_once("using device ").unwrap();
+    shows("window-export", verdict.split_once('\n').unwrap().1);
+
+    let (_, keep) = failed.text.split_once("keep:  add `").unwrap();
+    let (keep, _) = keep.split_once('`').unwrap();
+    let keys = "source = \"kernels/window.cl\", global = n, local = 4";
+    let kept = format!("\n    {},\n    {keep},\n", keys.replace(", ", ",\n    "));
+    edit(&package, "tests/window.rs", keys, &kept);
+    let test = fs::read_to_string(package.root.join("tests/window.rs")).unwrap();
+    shows(
+        "window-kept",
+        &test[test.find("#[").unwrap()..test.find("fn ").unwrap()],
+    );
+    package
+        .shell("cargo test --test window -- --seed 7")
+        .fails()
+        .says("x = [1, 1, 1]");
+    edit(
+        &package,
+        KERNEL,
+        "max(i - 1, 0u)",
+        typed("debugging", "max(i, 1u) - 1"),
+    );
+    run("cargo test --test window").passes();
+}
