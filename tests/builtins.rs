@@ -2,12 +2,10 @@
 
 use kernel_test::prelude::*;
 
-// ANCHOR: builtin
 #[kernel_test(function = "exp")]
 fn exp(x: f32) -> f64 {
     f64::from(x).exp()
 }
-// ANCHOR_END: builtin
 
 macro_rules! builtins {
     ($($name:ident($($operand:ident),+) = $reference:expr;)*) => {$(

@@ -15,7 +15,6 @@ fn saxpy(
     }
 }
 
-// ANCHOR: reduce
 #[kernel_test(
     source = "kernels/reduce.cl",
     launch(global = 4 * 64, local = 64, args(input = x, output = sums)),
@@ -30,7 +29,6 @@ fn reduce(
 ) {
     total[0] = x.iter().map(|&term| f64::from(term)).sum();
 }
-// ANCHOR_END: reduce
 
 /// In the pipeline, a wrong sign would cancel itself.
 #[kernel_test(source = "kernels/reduce.cl", kernel = "reduce", global = 8, local = 8)]
@@ -72,7 +70,6 @@ fn histogram(
     }
 }
 
-// ANCHOR: gemm
 #[kernel_test(source = "kernels/gemm.cl", types(T = [f32, f64]), global = [n, m], local = [tile, tile])]
 fn gemm<#[define(REAL)] T: Real>(
     #[values(4, 8)]
@@ -88,7 +85,6 @@ fn gemm<#[define(REAL)] T: Real>(
 ) {
     c[id.y * n + id.x] = (0..k).map(|i| a[id.y * k + i] * b[i * n + id.x]).sum();
 }
-// ANCHOR_END: gemm
 
 #[kernel_test(source = "kernels/transpose.cl", global = [cols, rows], local = [8, 8])]
 fn transpose(
@@ -101,7 +97,6 @@ fn transpose(
     out[id.x * rows + id.y] = r#in[id.y * cols + id.x];
 }
 
-// ANCHOR: convolve
 #[kernel_test(source = "kernels/convolve.cl", global = [w, h], args(sampler = Sampler::nearest(Addressing::ClampToEdge)))]
 fn convolve(
     #[sizes(1..=32)] w: usize,
@@ -122,7 +117,6 @@ fn convolve(
         .map(tap)
         .fold(Float4::default(), |sum, term| sum + term);
 }
-// ANCHOR_END: convolve
 
 #[kernel_test(source = "kernels/softmax.cl", global = rows, local = 16)]
 fn softmax(
@@ -151,7 +145,6 @@ fn bitonic_sort(
     keys.sort();
 }
 
-// ANCHOR: nbody
 #[derive(Clone, Copy, Element)]
 #[repr(C)]
 struct Body {
@@ -189,9 +182,7 @@ fn nbody(
         ..body
     };
 }
-// ANCHOR_END: nbody
 
-// ANCHOR: bfs
 #[kernel_test]
 fn bfs(
     device: &Device,
@@ -222,7 +213,6 @@ fn bfs(
     assert_results_eq!(depth.read()?, depths(start, edges));
     Ok(())
 }
-// ANCHOR_END: bfs
 
 /// Every vertex has two edges, and the search starts at vertex 0.
 fn depths(mut depth: Vec<i32>, edges: &[i32]) -> Vec<i32> {

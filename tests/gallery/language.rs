@@ -184,7 +184,6 @@ fn sizes_of_types(#[values_in(OPTIMISATION)] opt: &str, #[result(len = 8)] sizes
     sizes.copy_from_slice(&[&[1], &vectors[..], &[8, 16, 9]].concat());
 }
 
-// ANCHOR: views
 #[kernel_test(source = "kernels/language/types.cl", options = opt, global = n, args(x = &all[256..], y = &out[128..128 + n]))]
 fn views(
     #[values_in(OPTIMISATION)] opt: &str,
@@ -196,7 +195,6 @@ fn views(
     let four = &all[256 + 4 * id.x..];
     out[128 + id.x] = four[0] + four[1] - four[2] * four[3];
 }
-// ANCHOR_END: views
 
 #[kernel_test(source = "kernels/language/types.cl", options = opt, global = 2000)]
 fn divide(

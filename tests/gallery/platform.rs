@@ -2,7 +2,6 @@
 
 use kernel_test::prelude::*;
 
-// ANCHOR: platform
 #[kernel_test]
 fn builds_for_every_device(platform: &Platform) -> Result {
     let program = platform.program("kernels/saxpy.cl").build()?;
@@ -24,7 +23,6 @@ fn builds_for_every_device(platform: &Platform) -> Result {
     }
     Ok(())
 }
-// ANCHOR_END: platform
 
 #[kernel_test]
 fn scans(device: &Device) -> Result {

@@ -82,7 +82,6 @@ fn stats(#[result(len = 1)] out: &mut [Stats]) {
     out[0] = STATS;
 }
 
-// ANCHOR: against
 #[kernel_test(source = ARGUMENTS, kernel = "copy", global = n, against = launch(kernel = "copy_backwards", global = 1, args(from = x)))]
 fn against_a_kernel(
     #[sizes(1..=99)] n: usize,
@@ -99,15 +98,12 @@ fn against_a_snapshot(
     #[result(len = n, abs = 1e-6)] y: &mut [f32],
 ) {
 }
-// ANCHOR_END: against
 
-// ANCHOR: function
 #[kernel_test(source = "kernels/fast_exp.cl", function = "fast_exp")]
 #[result(ulp = 64)]
 fn fast_exp(#[random(range = -80.0..80.0)] x: f32) -> f64 {
     f64::from(x).exp()
 }
-// ANCHOR_END: function
 
 #[kernel_test(function = "pown")]
 #[result(spec = "pow", stored_as = f32)]

@@ -59,7 +59,6 @@ fn selectors(device: &Device) {
 #[kernel_test(source = Source::text("this is not C"), fails(kind = "build", message = "<source 1>:1", reason = "it is not C"))]
 fn a_known_build_failure() {}
 
-// ANCHOR: known
 #[kernel_test(
     source = "kernels/bugs/non-atomic-counter/bad.cl",
     kernel = "count_above",
@@ -76,7 +75,6 @@ fn a_known_race(
 ) {
     count[0] = 64;
 }
-// ANCHOR_END: known
 
 #[kernel_test(
     source = "kernels/bugs/non-atomic-counter/bad.cl",
