@@ -18,14 +18,20 @@
 //!         y[i] += a * x[i];
 //!     }
 //! }
-//!
-//! # /* A doctest has a `main` of its own.
-//! kernel_test::main!();
-//! # */
 //! ```
 //!
-//! The file's target needs `harness = false` in `Cargo.toml`. [`macro@kernel_test`] has the whole
-//! syntax, and [`Device`] the form for tests with host code of their own.
+//! A test stands wherever a `#[test]` can, in `src/` or in `tests/`, and needs no further set-up.
+//! For command-line flags, and a named test for each value and device, give its target [`main!`].
+//!
+//! [`macro@kernel_test`] has the whole syntax, [`Tensor`] serves kernels that take offsets and
+//! strides, and [`Device`] serves tests with host code of their own.
+//!
+//! # Cargo features
+//!
+//! Both are off by default.
+//!
+//! - `png` lets `#[file]` and `#[result(file = ..)]` read PNG.
+//! - `complex` lets buffers hold `Complex<f32>` and `Complex<f64>`.
 
 // The modules stand in layers, from the bottom up: each uses only those before it.
 // `missing_docs` is allowed where items are public only for generated code.
@@ -156,7 +162,7 @@ pub use kernel_test_macros::Results;
 #[doc(hidden)]
 pub use kernel_test_macros::refuse_plain_test as test;
 
-/// Everything that a test file needs.
+/// What most test files need. The rest, such as [`Tensor`], is imported by name.
 pub mod prelude {
     pub use crate::vector::*;
     pub use crate::{
@@ -169,7 +175,16 @@ pub mod prelude {
     pub use crate::{assert_results_eq, assume, kernel_test};
 }
 
-/// Defines the `main` of a test target. Put it once, at the root of the target's file.
+/// Defines the `main` of a test target that has `harness = false` in `Cargo.toml`.
+///
+/// This is optional. It gives the target command-line flags, and a named test for each value and
+/// device. Put it once, at the root of the target's file.
+///
+/// ```toml
+/// [[test]]
+/// name = "kernels"
+/// harness = false
+/// ```
 ///
 /// Such a target has no libtest to run a plain `#[test]`, so this makes one a compile error rather
 /// than let it vanish. Write `#[kernel_test]` instead: without a `source` it is an ordinary test.
@@ -218,6 +233,16 @@ macro_rules! assert_results_eq {
 
 /// Discards the current case unless the condition holds. A test whose cases are all discarded fails
 /// as `vacuous`.
+///
+/// ```no_run
+/// use kernel_test::prelude::*;
+///
+/// #[kernel_test]
+/// fn divides(#[random(any)] a: u32, #[random(any)] b: u32) {
+///     assume!(b != 0);
+///     assert_eq!(a / b * b + a % b, a);
+/// }
+/// ```
 #[macro_export]
 macro_rules! assume {
     ($condition:expr $(,)?) => {

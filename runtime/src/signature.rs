@@ -7,6 +7,14 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// Where a kernel parameter's memory lies.
+///
+/// ```no_run
+/// use kernel_test::{AddressSpace, Kernel};
+///
+/// fn takes_local_memory(kernel: &Kernel) -> bool {
+///     kernel.params().iter().any(|param| param.address_space() == AddressSpace::Local)
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum AddressSpace {
@@ -71,6 +79,16 @@ impl Type {
 }
 
 /// One parameter of a kernel. A program without argument information gives empty names.
+///
+/// ```no_run
+/// use kernel_test::Kernel;
+///
+/// fn print_signature(kernel: &Kernel) {
+///     for param in kernel.params() {
+///         println!("{} {}", param.type_name(), param.name());
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Param {
     pub(crate) name: String,

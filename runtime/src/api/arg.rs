@@ -7,6 +7,14 @@ use std::rc::Rc;
 
 /// What a kernel can be given: an [`Element`], a `&`[`Buffer`](super::Buffer), a [`View`](super::View), [`Local`],
 /// [`Null`], a [`Sampler`], or one of those in [`Unchecked`].
+///
+/// ```no_run
+/// use kernel_test::{Arg, Kernel, Result};
+///
+/// fn run_with_bias(kernel: &Kernel, bias: impl Arg) -> Result {
+///     kernel.arg("bias", bias).run(())
+/// }
+/// ```
 #[diagnostic::on_unimplemented(message = "`{Self}` cannot be passed to a kernel")]
 pub trait Arg {
     #[doc(hidden)]
@@ -20,6 +28,21 @@ impl<T: Element> Arg for T {
 }
 
 /// A `__local` array of `T`.
+///
+/// A test declares one with `#[local]`, and host code passes `Local::<u32>::new(64)`.
+///
+/// ```no_run
+/// use kernel_test::prelude::*;
+///
+/// #[kernel_test(source = "kernels/sum.cl", global = 64, local = 64)]
+/// fn sum(
+///     #[random(len = 64, range = 0..100)] x: &[u32],
+///     #[local(len = 64)] partial: Local<u32>,
+///     #[result(len = 1)] total: &mut [u32],
+/// ) {
+///     total[0] = x.iter().sum();
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Local<T> {
     len: usize,
@@ -53,6 +76,15 @@ impl<T: Element> Arg for Local<T> {
 }
 
 /// A null pointer, for a `__global` or `__constant` parameter.
+///
+/// ```no_run
+/// use kernel_test::prelude::*;
+///
+/// #[kernel_test(source = "kernels/add_bias.cl", global = 64, args(bias = Null))]
+/// fn add_bias(#[random(len = 64)] x: &[f32], #[result(len = 64)] y: &mut [f32]) {
+///     y.copy_from_slice(x);
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Null;
 
@@ -69,6 +101,15 @@ impl Arg for Sampler {
 }
 
 /// Passes an argument's bytes without checking its type, as `#[unchecked]` does.
+///
+/// ```no_run
+/// use kernel_test::{Buffer, Kernel, Result, Unchecked};
+///
+/// // The kernel takes `__global uint *`, and looks at the bits of each float.
+/// fn run_on_bits(kernel: &Kernel, x: &Buffer<f32>) -> Result {
+///     kernel.global(x.len()).run((Unchecked(x),))
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Unchecked<A>(pub A);
 
@@ -79,6 +120,14 @@ impl<A: Arg> Arg for Unchecked<A> {
 }
 
 /// The arguments of [`Kernel::run`](super::Kernel::run): a tuple of up to 24 [`Arg`]s, or one buffer.
+///
+/// ```no_run
+/// use kernel_test::{Args, Kernel, Result};
+///
+/// fn run_one_group(kernel: &Kernel, args: impl Args) -> Result {
+///     kernel.global(64).local(64).run(args)
+/// }
+/// ```
 #[diagnostic::on_unimplemented(
     message = "expected a tuple of kernel arguments, such as `(&x, &y, n)`, found `{Self}`"
 )]

@@ -13,6 +13,18 @@ use std::ops::Range;
 use std::rc::Rc;
 
 /// Memory on a [`Device`](super::Device): a guarded buffer, or an image.
+///
+/// ```no_run
+/// use kernel_test::prelude::*;
+///
+/// #[kernel_test]
+/// fn keeps_what_is_written(device: &Device) -> Result {
+///     let buffer: Buffer<i32> = device.in_out(&[0; 3])?;
+///     buffer.write(&[1, 2, 3])?;
+///     assert_eq!(buffer.read_range(1..3)?, [2, 3]);
+///     Ok(())
+/// }
+/// ```
 pub struct Buffer<T> {
     pub(super) attempt: Rc<Attempt>,
     pub(super) queue: Rc<Queue>,
@@ -131,6 +143,14 @@ impl<T> Args for &Buffer<T> {
 }
 
 /// A part of a [`Buffer`], passed to a kernel as a sub-buffer.
+///
+/// ```no_run
+/// use kernel_test::{Buffer, Device, View};
+///
+/// fn without_header(device: &Device, bytes: &Buffer<u8>) -> View {
+///     bytes.view(device.alignment()..bytes.len())
+/// }
+/// ```
 #[derive(Clone)]
 pub struct View(Argument);
 

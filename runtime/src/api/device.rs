@@ -12,6 +12,20 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 
 /// One OpenCL device with a live context. A test that takes `&Device` runs once on each.
+///
+/// ```no_run
+/// use kernel_test::prelude::*;
+///
+/// #[kernel_test]
+/// fn doubles(device: &Device) -> Result {
+///     let kernel = device.program("kernels/twice.cl").build()?.kernel("twice")?;
+///     let x = device.input(&[1.0f32, 2.0])?;
+///     let y = device.output::<f32>(2)?;
+///     kernel.global(2).run((&x, &y))?;
+///     assert_results_eq!(y.read()?, [2.0, 4.0]);
+///     Ok(())
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Device {
     pub(super) attempt: Rc<Attempt>,

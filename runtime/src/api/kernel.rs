@@ -15,6 +15,18 @@ use std::rc::Rc;
 ///
 /// Each setter returns a changed copy, so one kernel can be the start of many launches. They are
 /// the keys of `#[kernel_test]` of the same name.
+///
+/// ```no_run
+/// use kernel_test::{Buffer, Kernel, Result};
+///
+/// fn sort_passes(pass: &Kernel, keys: &Buffer<u32>) -> Result {
+///     let pass = pass.global(keys.len()).local(64).arg("keys", keys);
+///     for shift in [0u32, 8, 16, 24] {
+///         pass.arg("shift", shift).run(())?;
+///     }
+///     Ok(())
+/// }
+/// ```
 #[derive(Clone)]
 #[must_use = "a setter returns a changed copy; call `run` on that"]
 pub struct Kernel {

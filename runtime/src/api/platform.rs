@@ -6,6 +6,21 @@ use crate::device::DeviceInfo;
 use std::rc::Rc;
 
 /// One context over the selected devices of a platform. A test that takes `&Platform` runs once on each.
+///
+/// ```no_run
+/// use kernel_test::prelude::*;
+///
+/// #[kernel_test]
+/// fn counts_on_each_device(platform: &Platform) -> Result {
+///     let kernel = platform.program("kernels/count.cl").build()?.kernel("count")?;
+///     for device in platform.devices() {
+///         let y = device.output::<u32>(3)?;
+///         kernel.on(device).global(3).run(&y)?;
+///         assert_eq!(y.read()?, [0, 1, 2]);
+///     }
+///     Ok(())
+/// }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Platform {
     devices: Vec<Device>,

@@ -12,6 +12,18 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 /// A program that is not built yet. Its methods are the keys of `#[kernel_test]` of the same name.
+///
+/// ```no_run
+/// use kernel_test::{Device, ProgramBuilder};
+///
+/// fn tiled(device: &Device, tile: u32) -> ProgramBuilder {
+///     device
+///         .program("kernels/gemm.cl")
+///         .define("TILE", tile)
+///         .include("kernels/headers")
+///         .options("-cl-mad-enable")
+/// }
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "call `build`"]
 pub struct ProgramBuilder {
@@ -76,6 +88,17 @@ impl ProgramBuilder {
 }
 
 /// A built program.
+///
+/// ```no_run
+/// use kernel_test::prelude::*;
+///
+/// #[kernel_test]
+/// fn has_its_kernel(device: &Device) -> Result {
+///     let program = device.program("kernels/saxpy.cl").build()?;
+///     assert_eq!(program.kernel_names(), ["saxpy"]);
+///     Ok(())
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Program {
     built: Rc<opencl::Program>,

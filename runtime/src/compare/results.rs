@@ -15,6 +15,13 @@ pub struct ByLayout;
 /// A value that [`assert_results_eq!`](crate::assert_results_eq) can compare: a number, a vector,
 /// a `bool`, a `char`, a string, a struct with [`#[derive(Results)]`](macro@crate::Results) or
 /// `#[derive(Element)]`, or slices, arrays, `Vec`s, `Box`es and `Option`s of those.
+///
+/// ```
+/// use kernel_test::prelude::*;
+///
+/// let got = vec![Some(1.001f32), None];
+/// assert_results_eq!(got, [Some(1.0), None], abs = 0.01);
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be compared as a result",
     note = "add `#[derive(Results)]` to the struct, and `#[result]` to the fields that matter"

@@ -53,6 +53,16 @@ macro_rules! through_f64 {
 }
 
 /// `f32`, `f64` and [`Half`]. Sealed.
+///
+/// ```
+/// use kernel_test::Real;
+///
+/// fn norm<T: Real>(x: &[T]) -> T {
+///     x.iter().map(|&x| x * x).sum::<T>().sqrt()
+/// }
+///
+/// assert_eq!(norm(&[3.0f32, 4.0]), 5.0);
+/// ```
 pub trait Real: Arithmetic + Neg<Output = Self> + Into<f64> {
     /// Zero.
     const ZERO: Self;
@@ -107,6 +117,16 @@ macro_rules! wrapping {
 }
 
 /// The integers of 8 to 64 bits. Sealed.
+///
+/// ```
+/// use kernel_test::Integer;
+///
+/// fn checksum<T: Integer>(x: &[T]) -> T {
+///     x.iter().fold(T::ZERO, |sum, &x| sum.wrapping_add(x))
+/// }
+///
+/// assert_eq!(checksum(&[200u8, 100]), 44);
+/// ```
 pub trait Integer:
     Arithmetic
     + Ord

@@ -12,6 +12,14 @@ use std::sync::Arc;
 /// The integers, `f32`, `f64`, [`Half`], the vectors and arrays of elements have it; a
 /// `#[repr(C)]` struct of elements gets it with [`#[derive(Element)]`](macro@crate::Element).
 ///
+/// ```no_run
+/// use kernel_test::prelude::*;
+///
+/// fn zeros<T: Element + Default>(device: &Device, len: usize) -> Result<Buffer<T>> {
+///     device.in_out(&vec![T::default(); len])
+/// }
+/// ```
+///
 /// # Safety
 /// Implement it only by deriving: every bit pattern must be a valid value, and the hidden
 /// description must match the type.

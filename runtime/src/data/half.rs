@@ -6,6 +6,13 @@ use std::{cmp, fmt, iter, ops};
 const SIGN_BIT: u16 = 0x8000;
 
 /// OpenCL's `half`. Arithmetic is done in `f32` and rounded back.
+///
+/// ```
+/// use kernel_test::Half;
+///
+/// let sum = Half::from_f32(2048.0) + Half::from_f32(1.0);
+/// assert_eq!(sum.to_f32(), 2048.0);
+/// ```
 #[derive(Clone, Copy, Default)]
 #[repr(transparent)]
 pub struct Half(u16);

@@ -9,6 +9,14 @@ use std::ops::{Deref, DerefMut, Index, IndexMut};
 ///
 /// `T` is a scalar for one channel, or a vector of two or four. It dereferences to a slice, and
 /// `image[[row, col]]` takes coordinates in the order of its `shape`.
+///
+/// ```no_run
+/// use kernel_test::Image;
+///
+/// fn brightest<const RANK: usize>(image: &Image<f32, RANK>) -> f32 {
+///     image.iter().copied().fold(0.0, f32::max)
+/// }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Image<T, const RANK: usize> {
     pixels: Vec<T>,
@@ -17,10 +25,40 @@ pub struct Image<T, const RANK: usize> {
 }
 
 /// An `image1d_buffer_t`, declared with `len = width`.
+///
+/// ```no_run
+/// use kernel_test::prelude::*;
+///
+/// #[kernel_test(source = "kernels/fetch.cl", global = 64)]
+/// fn fetch(#[random(len = 64)] table: &Image1dBuffer<f32>, #[result(len = 64)] y: &mut [f32]) {
+///     y.copy_from_slice(table);
+/// }
+/// ```
 pub type Image1dBuffer<T> = Image<T, 1>;
 /// An `image2d_t`, declared with `shape = [height, width]`.
+///
+/// ```no_run
+/// use kernel_test::prelude::*;
+///
+/// #[kernel_test(source = "kernels/mirror.cl", global = [16, 9])]
+/// fn mirror(
+///     id: GlobalId,
+///     #[random(shape = [9, 16])] src: &Image2d<Float4>,
+///     #[result(shape = [9, 16])] dst: &mut Image2d<Float4>,
+/// ) {
+///     dst[[id.y, id.x]] = src[[id.y, src.width() - 1 - id.x]];
+/// }
+/// ```
 pub type Image2d<T> = Image<T, 2>;
 /// An `image3d_t`, declared with `shape = [depth, height, width]`.
+///
+/// ```no_run
+/// use kernel_test::Image3d;
+///
+/// fn sum_along_depth(volume: &Image3d<f32>, row: usize, column: usize) -> f32 {
+///     (0..volume.depth()).map(|slice| volume[[slice, row, column]]).sum()
+/// }
+/// ```
 pub type Image3d<T> = Image<T, 3>;
 
 impl<T: Element, const RANK: usize> Image<T, RANK> {
@@ -105,6 +143,12 @@ impl<T, const RANK: usize> IndexMut<[usize; RANK]> for Image<T, RANK> {
 }
 
 /// What a [`Sampler`] reads outside the image.
+///
+/// ```
+/// use kernel_test::{Addressing, Sampler};
+///
+/// let tiling = Sampler::nearest(Addressing::Repeat).normalized();
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Addressing {
@@ -121,6 +165,14 @@ pub enum Addressing {
 }
 
 /// A `sampler_t` argument: `args(sampler = Sampler::nearest(Addressing::ClampToEdge))`.
+///
+/// ```no_run
+/// use kernel_test::{Addressing, Kernel, Sampler};
+///
+/// fn interpolating(resize: &Kernel) -> Kernel {
+///     resize.arg("sampler", Sampler::linear(Addressing::ClampToEdge))
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sampler {
     pub(crate) addressing: Addressing,

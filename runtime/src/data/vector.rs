@@ -3,6 +3,13 @@
 //! A vector converts to and from an array and dereferences to one, so `v[0]` is its first lane.
 //! `+`, `-`, `*` and `/` work lane by lane, with another vector or with a scalar. A 3-vector takes
 //! the room of four, and its fourth lane is never compared.
+//!
+//! ```
+//! use kernel_test::vector::Float4;
+//!
+//! let v = Float4([1.0, 2.0, 3.0, 4.0]) * 2.0;
+//! assert_eq!(v[3], 8.0);
+//! ```
 
 use super::element::{Element, layout_of};
 use super::half::Half;

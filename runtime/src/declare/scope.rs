@@ -11,6 +11,20 @@ use std::ops::Deref;
 pub type Body<'a> = dyn FnMut(&Scope) -> Result + 'a;
 
 /// As a parameter, it makes the body run once per work-item, with what `get_global_id` gives.
+///
+/// ```no_run
+/// use kernel_test::prelude::*;
+///
+/// #[kernel_test(source = "kernels/twice.cl", global = n)]
+/// fn twice(
+///     id: GlobalId,
+///     #[sizes(1..=4096)] n: usize,
+///     #[random(len = n)] x: &[f32],
+///     #[result(len = n)] y: &mut [f32],
+/// ) {
+///     y[id.x] = 2.0 * x[id.x];
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct GlobalId {

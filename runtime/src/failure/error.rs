@@ -8,10 +8,27 @@ use std::fmt;
 use std::panic::Location;
 
 /// The error of the prelude's [`Result`]. Any other error converts into it with `?`.
+///
+/// ```
+/// use kernel_test::{Error, Kind};
+///
+/// let error = Error::from("the table is empty");
+/// assert_eq!(error.kind(), Kind::Panic);
+/// ```
 #[derive(Clone)]
 pub struct Error(pub(crate) Stop);
 
 /// What a test or its helpers may return.
+///
+/// ```
+/// use kernel_test::Result;
+///
+/// fn tile_size(text: &str) -> Result<usize> {
+///     Ok(text.parse()?)
+/// }
+///
+/// assert!(tile_size("sixteen").is_err());
+/// ```
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 impl Error {

@@ -6,6 +6,16 @@ use std::fmt;
 macro_rules! kinds {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
         /// The word that opens a failure, as in `error[mismatch]`.
+        ///
+        /// ```no_run
+        /// use kernel_test::{Kind, prelude::*};
+        ///
+        /// #[kernel_test]
+        /// fn refuses_an_odd_tile(device: &Device) {
+        ///     let built = device.program("kernels/gemm.cl").define("TILE", 3).build();
+        ///     assert_eq!(built.unwrap_err().kind(), Kind::Build);
+        /// }
+        /// ```
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum Kind { $($(#[$doc])* $variant,)* }
@@ -24,7 +34,7 @@ kinds! {
     Mismatch = "mismatch",
     /// An output was never written, or was read first.
     Unwritten = "unwritten",
-    /// The kernel reached outside a buffer.
+    /// The kernel reached outside a buffer, or wrote between the elements of a tensor.
     OutOfBounds = "out-of-bounds",
     /// The kernel changed an input.
     InputModified = "input-modified",
@@ -34,13 +44,13 @@ kinds! {
     Build = "build",
     /// The driver refused the launch.
     Launch = "launch",
-    /// Oclgrind saw a data race.
+    /// Oclgrind saw a data race, or a result depends on the order of the work-items.
     Race = "race",
     /// Oclgrind saw work-items of one group take different barriers.
     Divergence = "divergence",
     /// Oclgrind saw an uninitialised value being used.
     Uninitialised = "uninitialised",
-    /// Any other finding of Oclgrind.
+    /// Any other finding of Oclgrind, or a use of an image that OpenCL leaves undefined.
     Sanitizer = "sanitizer",
     /// The test would pass whatever the kernel did.
     Vacuous = "vacuous",

@@ -18,6 +18,27 @@ pub fn mix(state: u64) -> u64 {
 }
 
 /// The seeded generator that `#[init(..)]` knows as `rng`.
+///
+/// ```no_run
+/// use kernel_test::prelude::*;
+///
+/// fn permutation(rng: &mut Rng, n: usize) -> Vec<u32> {
+///     let mut order: Vec<u32> = (0..n as u32).collect();
+///     rng.shuffle(&mut order);
+///     order
+/// }
+///
+/// #[kernel_test(source = "kernels/invert.cl", global = n)]
+/// fn invert(
+///     #[sizes(1..=4096)] n: usize,
+///     #[init(permutation(&mut rng, n))] order: &[u32],
+///     #[result(len = n)] inverse: &mut [u32],
+/// ) {
+///     for i in 0..n {
+///         inverse[order[i] as usize] = i as u32;
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Rng(u64);
 

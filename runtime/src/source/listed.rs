@@ -8,6 +8,18 @@ use std::path::{Path, PathBuf};
 pub const GENERATED: &str = "<generated wrapper>";
 
 /// One entry of a program's `source`. A plain string is a file.
+///
+/// ```no_run
+/// use kernel_test::prelude::*;
+///
+/// #[kernel_test(
+///     source = [Source::text("typedef float real;"), Source::file("kernels/clear.cl")],
+///     global = 64,
+/// )]
+/// fn clear(#[result(len = 64)] y: &mut [f32]) {
+///     y.fill(0.0);
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Source(pub(crate) SourceKind);
 
