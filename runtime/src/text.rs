@@ -18,6 +18,21 @@ pub fn short(value: f64) -> String {
     }
 }
 
+/// Seconds in the unit that suits them, with three significant digits: `41.0 us`.
+pub fn duration(seconds: f64) -> String {
+    let (unit, value) = match seconds {
+        0.9995.. => ("s", seconds),
+        0.9995e-3.. => ("ms", seconds * 1e3),
+        _ => ("us", seconds * 1e6),
+    };
+    let decimals = match value {
+        99.95.. => 0,
+        9.995.. => 1,
+        _ => 2,
+    };
+    format!("{value:.decimals$} {unit}")
+}
+
 /// Bounds as a test would spell them: `abs = 1e-6, rel = 0.01`.
 pub fn bounds(bounds: &[(String, f64)]) -> String {
     let mut spelled = Vec::new();

@@ -24,6 +24,7 @@ mod sources;
 mod stored;
 mod support;
 mod survival;
+mod timing;
 mod tutorial;
 mod verdicts;
 

@@ -281,3 +281,8 @@ fn a_sample_covers_each_pair_under_any_flags() {
         assert_eq!(is_listed, a + b != 3, "{pair}");
     }
 }
+
+#[test]
+fn a_flushed_launch_is_waited_for_on_rusticl() {
+    check("--device rusticl own::flushed", 1);
+}

@@ -7,6 +7,7 @@ use super::reach::Reach;
 use super::reproduce::reproducer;
 use super::tally::Tally;
 use super::test::Test;
+use super::timing::{self, Timing};
 use super::{accuracy, body, imperative};
 use crate::api::{Attempt, Device, Platform};
 use crate::data::{Array, Layout, Shape};
@@ -25,8 +26,10 @@ use std::slice;
 
 /// How one case ended.
 pub enum CaseEnd {
-    /// `work` is the length of its longest buffer, or the size of its largest launch.
     Passed {
+        /// The case, with its sizes as they were fitted to their ranges.
+        id: CaseId,
+        /// The length of its longest buffer, or the size of its largest launch.
         work: u64,
     },
     Failed(Box<FailedCase>),
@@ -218,10 +221,10 @@ impl<'a> CaseRunner<'a> {
         } = evaluation;
         match result {
             Ok(()) => {
-                self.reach.note_pass(id.sizes);
+                self.reach.note_pass(id.sizes.clone());
                 inputs.buffers.clear();
                 self.last_inputs = inputs;
-                CaseEnd::Passed { work }
+                CaseEnd::Passed { id, work }
             }
             Err(Error(Stop::Failed(failure))) => CaseEnd::Failed(Box::new(FailedCase {
                 data: id.describe_data(&inputs.draws),
@@ -342,6 +345,31 @@ impl<'r, 'a> Evaluation<'r, 'a> {
                 .add_to(&mut reproducer)?;
         }
         export::write(Path::new(&request.folder), &reproducer)
+    }
+
+    fn time(
+        &mut self,
+        session: &Rc<Session>,
+        inputs: &Inputs,
+        plan: &Plan,
+        body: &mut Body,
+    ) -> Result {
+        let function = self.runner.test.function;
+        let (kernel, against) = match function.form {
+            Form::Kernel => {
+                let program = self.runner.program(session, &plan.recipe)?;
+                timing::of_plan(session, &program, inputs, plan)?
+            }
+            _ => (timing::of_body(session, inputs, body)?, None),
+        };
+        self.runner.outcome.timing = Some(Timing {
+            function: function.path(),
+            device: session.queue().info.name.clone(),
+            case: timing::describe_case(function.sizes, &self.id, inputs),
+            kernel,
+            against,
+        });
+        Ok(())
     }
 
     fn check_declarative(
@@ -481,6 +509,9 @@ impl Runner for Evaluation<'_, '_> {
         }
         if let Purpose::Export(request) = &test.job.purpose {
             return self.export(session, inputs, plan, body, request);
+        }
+        if let Purpose::Time(_) = test.job.purpose {
+            return self.time(session, inputs, plan, body);
         }
         match test.function.form {
             Form::Kernel => self.check_declarative(session, inputs, plan, body),

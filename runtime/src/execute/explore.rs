@@ -15,7 +15,9 @@ use crate::declare::{ReferenceKind, TestFunction};
 use crate::failure::{Failure, Kind};
 use crate::files::file_name;
 use crate::formats::npy;
-use crate::generate::{CaseId, Space, further_cases, is_about_sizes, large_cases, plan_cases};
+use crate::generate::{
+    CaseId, Pattern, Slack, Space, further_cases, is_about_sizes, large_cases, plan_cases,
+};
 use std::path::Path;
 
 use crate::progress::Progress;
@@ -38,6 +40,9 @@ pub fn execute(
     progress: Rc<Progress>,
 ) -> Outcome {
     set_listed_by_assertions(environment.settings.listed);
+    if let Err(error) = environment.prepare_for(job) {
+        return error.into_failure().into();
+    }
     let test = Test::new(function, job, environment, progress);
     let mut runner = CaseRunner::new(&test);
     if let Purpose::Export(request) = &job.purpose {
@@ -46,6 +51,15 @@ pub fn execute(
             CaseEnd::Failed(failed) => failed.failure.into(),
             _ => Failure::setup("its case cannot be made again").into(),
         };
+    }
+    if let Purpose::Time(case) = &job.purpose {
+        let verdict = match runner.run_again(case) {
+            CaseEnd::Passed { .. } => Verdict::Passed,
+            CaseEnd::Failed(failed) => failed.failure.into(),
+            CaseEnd::Unsupported(reason) => Verdict::Ignored(reason),
+            _ => Verdict::Ignored("its case cannot be made again".to_owned()),
+        };
+        return runner.into_outcome(verdict);
     }
     let mut space = runner.space();
     if let Purpose::ShrinkCrash(fatal) = &job.purpose {
@@ -91,6 +105,8 @@ fn explore(runner: &mut CaseRunner, space: &mut Space) -> Result<Verdict, Failur
         budget,
         discarded: 0,
         unsupported: None,
+        largest: None,
+        is_in_large_cases: false,
     };
     Ok(match explorer.run_all(&named) {
         Ok(()) => explorer.conclude(),
@@ -106,7 +122,14 @@ struct Explorer<'r, 'a> {
     discarded: usize,
     /// Why the device could not run the last case that it could not.
     unsupported: Option<String>,
+    /// The passing case that is best to time, with its merit.
+    largest: Option<(Merit, CaseId)>,
+    is_in_large_cases: bool,
 }
+
+/// What makes a case good to time, in order: it is one of the large cases, which the variants of a
+/// function share; its volume; and its data is plain.
+type Merit = (bool, u64, bool);
 
 /// An exploration ends at the first case that fails.
 type Explored<T = ()> = Result<T, Box<FailedCase>>;
@@ -139,8 +162,9 @@ impl Explorer<'_, '_> {
 
     fn count(&mut self, end: CaseEnd) -> Explored<Option<u64>> {
         match end {
-            CaseEnd::Passed { work } => {
+            CaseEnd::Passed { id, work } => {
                 self.runner.outcome.cases += 1;
+                self.note_for_timing(id);
                 return Ok(Some(work));
             }
             CaseEnd::Failed(failed) => return Err(failed),
@@ -150,6 +174,26 @@ impl Explorer<'_, '_> {
             CaseEnd::Repeated => {}
         }
         Ok(None)
+    }
+
+    fn note_for_timing(&mut self, mut id: CaseId) {
+        let merit = (
+            self.is_in_large_cases,
+            id.volume(),
+            id.pattern == Pattern::Uniform,
+        );
+        if self
+            .largest
+            .as_ref()
+            .is_some_and(|(best, _)| *best >= merit)
+        {
+            return;
+        }
+        // Each variant draws other layouts, and only a dense one is fair to all.
+        if !self.runner.test.runs_one_case() && !self.runner.last_inputs.layout_choices.is_empty() {
+            id.layouts = vec![Slack::None];
+        }
+        self.largest = Some((merit, id));
     }
 
     fn run_planned(&mut self) -> Explored {
@@ -185,6 +229,7 @@ impl Explorer<'_, '_> {
     fn run_large(&mut self) -> Explored {
         let test = self.runner.test;
         self.runner.most_work = test.effort.budget() * WORK_PER_VOLUME;
+        self.is_in_large_cases = true;
         for id in large_cases(self.space, test.effort) {
             self.runner.reach.is_limited = true;
             let started = Instant::now();
@@ -202,6 +247,7 @@ impl Explorer<'_, '_> {
     /// The verdict of a test in which no case has failed.
     fn conclude(self) -> Verdict {
         let runner = self.runner;
+        runner.outcome.largest_case = self.largest.map(|(_, id)| id);
         if runner.outcome.cases == 0 {
             return match self.unsupported {
                 Some(reason) => Verdict::Ignored(reason),

@@ -4,8 +4,74 @@ use super::bind::{Binding, BoundLaunch};
 use crate::declare::{BufferParam, Inputs, Role};
 use crate::diagnose::{Conditions, Output, Poison, Run};
 use crate::failure::Result;
+use crate::geometry::Grid;
 use crate::opencl::{Argument, Memory, MemorySpec, Permission, Session};
 use std::rc::Rc;
+
+/// The memory of each buffer parameter of a case, made when a launch first takes it.
+pub struct Memories<'a> {
+    session: &'a Session,
+    inputs: &'a Inputs,
+    conditions: Conditions,
+    made: Vec<Option<Rc<Memory>>>,
+}
+
+impl<'a> Memories<'a> {
+    pub fn new(session: &'a Session, inputs: &'a Inputs, conditions: Conditions) -> Self {
+        Self {
+            session,
+            inputs,
+            conditions,
+            made: vec![None; inputs.buffers.len()],
+        }
+    }
+
+    /// Returns the grid of the last launch.
+    pub fn launch_all(&mut self, launches: &[BoundLaunch]) -> Result<Option<Grid>> {
+        let session = self.session;
+        let mut grid = None;
+        for launch in launches {
+            let mut arguments = Vec::with_capacity(launch.bindings.len());
+            for binding in &launch.bindings {
+                arguments.push(self.argument(binding)?);
+            }
+            grid = Some(session.launch(
+                session.queue(),
+                &launch.kernel,
+                launch.geometry,
+                &arguments,
+                self.conditions.edition,
+            )?);
+        }
+        Ok(grid)
+    }
+
+    fn argument(&mut self, binding: &Binding) -> Result<Argument> {
+        let (position, view) = match binding {
+            Binding::Buffer(position, view) => (*position, view),
+            Binding::Value(argument) => return Ok(argument.clone()),
+        };
+        let buffer = &self.inputs.buffers[position];
+        let memory = match &mut self.made[position] {
+            Some(memory) => memory,
+            vacant => vacant.insert(allocate(self.session, buffer, position, self.conditions)?),
+        };
+        Ok(Argument::Memory(memory.clone(), view.clone()).unchecked_if(buffer.spec.unchecked))
+    }
+
+    /// Gives each in-out buffer its initial contents again. No kernel that has passed reads the others.
+    pub fn restore(&self) -> Result {
+        for (memory, buffer) in self.made.iter().zip(&self.inputs.buffers) {
+            if let Some(memory) = memory
+                && buffer.spec.role != Role::Input
+                && !buffer.poisoned
+            {
+                memory.restore(&buffer.initial)?;
+            }
+        }
+        Ok(())
+    }
+}
 
 /// The run has an output at the position of each result among the buffer parameters.
 pub fn run(
@@ -14,34 +80,9 @@ pub fn run(
     inputs: &Inputs,
     conditions: Conditions,
 ) -> Result<Run> {
-    let mut memories: Vec<Option<Rc<Memory>>> = vec![None; inputs.buffers.len()];
-    let mut grid = None;
-    for launch in launches {
-        let mut arguments = Vec::with_capacity(launch.bindings.len());
-        for binding in &launch.bindings {
-            let (position, view) = match binding {
-                Binding::Buffer(position, view) => (*position, view),
-                Binding::Value(argument) => {
-                    arguments.push(argument.clone());
-                    continue;
-                }
-            };
-            let buffer = &inputs.buffers[position];
-            let memory = match &mut memories[position] {
-                Some(memory) => memory,
-                vacant => vacant.insert(allocate(session, buffer, position, conditions)?),
-            };
-            let argument = Argument::Memory(memory.clone(), view.clone());
-            arguments.push(argument.unchecked_if(buffer.spec.unchecked));
-        }
-        grid = Some(session.launch(
-            session.queue(),
-            &launch.kernel,
-            launch.geometry,
-            &arguments,
-            conditions.edition,
-        )?);
-    }
+    let mut memories = Memories::new(session, inputs, conditions);
+    let grid = memories.launch_all(launches)?;
+    let memories = memories.made;
     let mut may_read_poison = false;
     let mut gapped = Vec::new();
     for (position, (memory, buffer)) in memories.iter().zip(&inputs.buffers).enumerate() {

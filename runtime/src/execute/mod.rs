@@ -25,6 +25,7 @@ mod tally;
 mod test;
 #[cfg(test)]
 mod tests;
+mod timing;
 mod vote;
 
 pub use explore::execute;
@@ -33,3 +34,4 @@ pub use outcome::{Outcome, Verdict, Worst};
 pub use recording::{RecordedCase, RecordedResult, Recording, Reference};
 pub use shrink::SHRINK_TIME;
 pub use test::Environment;
+pub use timing::{Times, Timing};

@@ -1,6 +1,7 @@
 //! What a worker answers.
 
 use super::recording::Recording;
+use super::timing::Timing;
 use crate::failure::Failure;
 use crate::generate::CaseId;
 use crate::source::Mutant;
@@ -35,6 +36,9 @@ pub struct Outcome {
     pub verdict: Verdict,
     /// The case that it failed in, unless the test has failed as a whole.
     pub failed_case: Option<CaseId>,
+    /// The case to time, of those that passed.
+    pub largest_case: Option<CaseId>,
+    pub timing: Option<Timing>,
     /// How many cases ran and passed.
     pub cases: u64,
     pub worst: Option<Worst>,

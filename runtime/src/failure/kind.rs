@@ -62,6 +62,8 @@ kinds! {
     Panic = "panic",
     /// The test could not be prepared.
     Setup = "setup",
+    /// The test takes longer than in the run that `--baseline` names.
+    Slower = "slower",
 }
 
 impl Kind {
@@ -69,7 +71,12 @@ impl Kind {
     pub(crate) fn depends_on_data(self) -> bool {
         !matches!(
             self,
-            Self::Build | Self::Signature | Self::Setup | Self::Vacuous | Self::Launch
+            Self::Build
+                | Self::Signature
+                | Self::Setup
+                | Self::Vacuous
+                | Self::Launch
+                | Self::Slower
         )
     }
 }

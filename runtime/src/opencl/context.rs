@@ -30,6 +30,8 @@ pub struct Context {
     /// The programs that were built last, newest first, each with a hash of what it is built from.
     programs: RefCell<VecDeque<(u128, Rc<Program>)>>,
     tainted: Cell<bool>,
+    /// Whether launches are timed instead of checked.
+    pub(super) is_for_timing: bool,
 }
 
 impl Context {
@@ -53,12 +55,34 @@ impl Context {
             oclgrind,
             programs: RefCell::default(),
             tainted: Cell::new(false),
+            is_for_timing: false,
+        })
+    }
+
+    /// The same devices, with plain buffers and queues that time their launches.
+    pub fn for_timing(&self) -> Result<Self> {
+        let mut queues = Vec::new();
+        for queue in &self.queues {
+            queues.push(Rc::new(queue.for_timing()?));
+        }
+        Ok(Self {
+            queues,
+            warnings: Vec::new(),
+            oclgrind: None,
+            programs: RefCell::default(),
+            tainted: Cell::new(false),
+            is_for_timing: true,
         })
     }
 
     /// Waits for everything that was enqueued, by us or by the test's own host code.
     pub fn finish(&self) -> Result {
         for queue in &self.queues {
+            // In rusticl 22.3, `clFinish` waits only for commands that have not been flushed yet.
+            if queue.info.driver == "rusticl" {
+                // SAFETY: a marker touches no memory.
+                let _ = unsafe { queue.raw.enqueue_marker_with_wait_list(&[]) };
+            }
             queue
                 .raw
                 .finish()

@@ -88,7 +88,10 @@ impl Session {
         let address = ptr::from_ref(kernel).addr();
         self.progress
             .launching(address, grid, || kernel.describe(Some(grid)));
-        self.run_watched(queue, kernel, &grid, &memories)?;
+        let event = self.run_watched(queue, kernel, &grid, &memories)?;
+        if self.context.is_for_timing {
+            return self.stopwatch.borrow_mut().add(&event, &memories);
+        }
 
         self.check_effects(queue, &kernel.origin.assembly, &memories)
     }
@@ -132,7 +135,7 @@ impl Session {
         kernel: &Kernel,
         grid: &Grid,
         memories: &[&Memory],
-    ) -> Result {
+    ) -> Result<Event> {
         let mut buffers = Vec::with_capacity(memories.len());
         for memory in memories {
             buffers.extend(memory.guarded());
@@ -151,15 +154,14 @@ impl Session {
             if kernel.awaits_compilation.take() {
                 self.progress.while_compiling(|| await_start(queue, &event));
             }
-            Result::<_>::Ok(event.wait())
+            Result::<_>::Ok(event.wait().map(|()| event))
         });
         sys::flush_c_streams();
-        if let Err(code) = waited? {
+        waited?.map_err(|code| {
             self.context.taint();
             let headline = format!("the device aborted the kernel: {code}");
-            return Err(Failure::new(Kind::Crash, headline).into());
-        }
-        Ok(())
+            Failure::new(Kind::Crash, headline).into()
+        })
     }
 
     /// Fails with what Oclgrind has found since it was last asked.

@@ -14,6 +14,7 @@ use opencl3::types::cl_mem;
 use std::cell::{Cell, Ref, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// The least alignment of a sub-buffer that OpenCL lets a device ask for, in bytes.
 const USUAL_ALIGNMENT: usize = 128;
@@ -45,6 +46,8 @@ enum Store {
 }
 
 pub struct Memory {
+    /// No other memory of this process has the same, even once this is freed.
+    pub(super) identity: u64,
     pub layout: &'static Layout,
     pub shape: Shape,
     /// It is empty until the memory is declared with a name or bound to a parameter.
@@ -62,6 +65,7 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(queue: &Rc<Queue>, contents: &Rc<Array>, spec: MemorySpec) -> Result<Rc<Self>> {
+        static MADE: AtomicU64 = AtomicU64::new(0);
         let spread = spec
             .strided
             .map(|(strides, gaps)| Rc::new(gaps.around(contents, &strides)));
@@ -86,6 +90,7 @@ impl Memory {
             Permission::Writable => None,
         };
         Ok(Rc::new(Self {
+            identity: MADE.fetch_add(1, Ordering::Relaxed),
             layout: contents.layout,
             shape: contents.shape,
             name: RefCell::new(spec.name.to_owned()),
@@ -234,11 +239,23 @@ impl Memory {
         Err(Failure::new(Kind::OutOfBounds, headline).into())
     }
 
-    pub fn write(&self, contents: Array) -> Result {
+    fn store(&self, contents: &Array) -> Result {
         match &mut *self.store.borrow_mut() {
-            Store::Buffer(guarded) => guarded.write(contents.bytes())?,
-            Store::Image(image) => image.write(contents.bytes())?,
+            Store::Buffer(guarded) => guarded.write(contents.bytes()),
+            Store::Image(image) => image.write(contents.bytes()),
         }
+    }
+
+    /// Writes again the elements that it was made with.
+    pub fn restore(&self, elements: &Array) -> Result {
+        match self.strided {
+            Some((strides, gaps)) => self.store(&gaps.around(elements, &strides)),
+            None => self.store(elements),
+        }
+    }
+
+    pub fn write(&self, contents: Array) -> Result {
+        self.store(&contents)?;
         if let Some(original) = &mut *self.original.borrow_mut() {
             *original = Rc::new(contents);
         }

@@ -26,6 +26,7 @@ mod queue;
 mod refused;
 mod session;
 mod staging;
+mod stopwatch;
 
 pub use argument::Argument;
 pub use context::Context;
@@ -39,3 +40,4 @@ pub use program::Program;
 
 pub use queue::Queue;
 pub use session::{Policy, Session};
+pub use stopwatch::Stopwatch;

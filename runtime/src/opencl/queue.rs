@@ -7,7 +7,7 @@ use super::staging::Staging;
 use crate::device::{DeviceInfo, DeviceKind};
 use crate::failure::{Kind, Result};
 use crate::sys::{self, Fenced};
-use opencl3::command_queue::CommandQueue;
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context as RawContext;
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
 use opencl3::types::{CL_BLOCKING, cl_device_id};
@@ -40,9 +40,9 @@ pub(super) enum Guarding {
         pool: Pool<Zoned>,
         staging: RefCell<Staging>,
     },
-    /// The device checks every access itself, but only against a whole buffer, so buffers are
-    /// exact and bare.
-    Device,
+    /// Buffers are exact and bare. Either they are being timed, or the device checks every access
+    /// itself, which it does only against a whole buffer.
+    None,
 }
 
 pub struct Queue {
@@ -66,7 +66,7 @@ impl Queue {
         let raw = unsafe { CommandQueue::create(context, id, 0) }
             .map_err(refused(Kind::Setup, "create a queue"))?;
         let guarding = if info.capabilities().checks_every_access {
-            Guarding::Device
+            Guarding::None
         } else if works_in_place(context, &raw, info) {
             Guarding::Pages(Pool::new())
         } else {
@@ -84,6 +84,22 @@ impl Queue {
             canary: Cell::default(),
             raw,
             context: context.clone(),
+        })
+    }
+
+    /// Another queue of the same device, which times its launches and guards nothing.
+    pub(super) fn for_timing(&self) -> Result<Self> {
+        // SAFETY: the device belongs to the context.
+        let raw =
+            unsafe { CommandQueue::create(&self.context, self.id, CL_QUEUE_PROFILING_ENABLE) }
+                .map_err(refused(Kind::Setup, "create a queue that profiles"))?;
+        Ok(Self {
+            info: self.info.clone(),
+            id: self.id,
+            guarding: Guarding::None,
+            canary: Cell::default(),
+            raw,
+            context: self.context.clone(),
         })
     }
 

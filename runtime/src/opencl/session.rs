@@ -4,6 +4,7 @@ use super::context::Context;
 use super::kernel::{Kernel, Origin};
 use super::program::Program;
 use super::queue::Queue;
+use super::stopwatch::Stopwatch;
 use crate::diagnose::Exposure;
 use crate::failure::{Kind, Result};
 use crate::progress::Progress;
@@ -53,6 +54,8 @@ pub struct Session {
     pub(super) used: RefCell<Vec<(Rc<Program>, Rc<Kernel>)>>,
     pub(super) editions: RefCell<Vec<BuiltEdition>>,
     pub exposure: Cell<Exposure>,
+    /// The launches since it was last taken, if the context is for timing.
+    pub stopwatch: RefCell<Stopwatch>,
     /// Whether it has been warned of each need that is not portable.
     pub(super) has_warned_of: [Cell<bool>; 3],
     /// The addresses of the kernels that it has launched.
@@ -72,6 +75,7 @@ impl Session {
             used: RefCell::default(),
             editions: RefCell::default(),
             exposure: Cell::default(),
+            stopwatch: RefCell::default(),
             has_warned_of: Default::default(),
             launched: RefCell::default(),
         }

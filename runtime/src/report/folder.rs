@@ -124,32 +124,41 @@ fn remove_buffer(folder: &Path, file: &Path) {
     }
 }
 
+/// The tests of the report in `folder`, which must have one.
+pub fn read_tests(folder: &Path) -> io::Result<Vec<TestEntry>> {
+    let json = fs::read(folder.join(RESULTS_FILE)).map_err(|error| {
+        io::Error::other(format!("its {RESULTS_FILE} cannot be opened: {error}"))
+    })?;
+    Ok(parse_report(&json)?.tests)
+}
+
 /// The report so far. A file that cannot be understood is an error, so it is never overwritten.
 fn read_report(path: &Path) -> io::Result<Report> {
-    let json = match fs::read(path) {
-        Ok(json) => json,
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            return Ok(Report {
-                version: VERSION,
-                ..Report::default()
-            });
-        }
-        Err(error) => return Err(error),
-    };
-    let parse_error = match serde_json::from_slice::<Report>(&json) {
+    match fs::read(path) {
+        Ok(json) => parse_report(&json).map_err(|problem| {
+            io::Error::other(format!("{problem}; move it away, or choose another folder"))
+        }),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Report {
+            version: VERSION,
+            ..Report::default()
+        }),
+        Err(error) => Err(error),
+    }
+}
+
+fn parse_report(json: &[u8]) -> io::Result<Report> {
+    let parse_error = match serde_json::from_slice::<Report>(json) {
         Ok(report) if report.version == VERSION => return Ok(report),
         Ok(_) => String::new(),
         Err(error) => error.to_string(),
     };
-    let problem = match stated_version(&json) {
+    let problem = match stated_version(json) {
         Some(version) if version != VERSION => {
             format!("has format version {version}, and this release reads version {VERSION}")
         }
         _ => format!("is not a report ({parse_error})"),
     };
-    Err(io::Error::other(format!(
-        "its {RESULTS_FILE} {problem}; move it away, or choose another folder"
-    )))
+    Err(io::Error::other(format!("its {RESULTS_FILE} {problem}")))
 }
 
 /// The format version of a report whose other fields may be unknown to this release.

@@ -6,8 +6,10 @@ mod junit;
 mod printable;
 mod results;
 mod summary;
+mod times;
 
-pub use folder::{Contribution, write};
+pub use folder::{Contribution, read_tests, write};
 pub use printable::printable;
 pub use results::{DeviceEntry, MetFailure, MutantEntry, Status, TestEntry};
 pub use summary::summary;
+pub use times::time_tables;

@@ -4,9 +4,11 @@
 /**
  * @typedef {{expected: string[], actual: string[], least: number, greatest: number}} Pictures
  * @typedef {{result: string, shape: number[], rows: string[]}} HeatMap
+ * @typedef {{median: number, spread: number, bytes: number}} Times
+ * @typedef {{function: string, case: string, kernel: Times, against: Times | null}} Timing
  * @typedef {{suite: string, name: string, test: string, device: string, status: string, cases: number,
  *   reason?: string, kind?: string, message?: string, note?: string, files?: string[], heat_map?: HeatMap,
- *   pictures?: Pictures, worst?: {result: string, error: number, allowed: number}}} Test
+ *   pictures?: Pictures, timing?: Timing, worst?: {result: string, error: number, allowed: number}}} Test
  * @typedef {{label: string, name: string, version: string}} Device
  * @typedef {{file: string, line: number, edit: string, source: string, survived: boolean}} Mutant
  */
@@ -163,6 +165,54 @@ function drawSummary() {
   byId("mutants").append(make("h2", {}, title), make("table", {}, make("tbody", {}, ...survivors.map(survivor))));
 }
 
+/** @param {number} seconds */
+const duration = (seconds) =>
+  seconds >= 1 ? `${short(seconds)} s` : seconds >= 1e-3 ? `${short(seconds * 1e3)} ms` : `${short(seconds * 1e6)} µs`;
+
+/** @param {{label: string, times: Times, style: string}[]} bars */
+function chart(bars) {
+  bars.sort((a, b) => a.times.median - b.times.median);
+  const longest = bars.reduce((most, { times }) => Math.max(most, times.median + times.spread / 2), 0);
+  /** @param {number} seconds */
+  const share = (seconds) => `${(100 * seconds) / longest}%`;
+  const grid = make("div", { className: "chart" });
+  for (const { label, times, style } of bars) {
+    const [bar, whisker] = [make("div", { className: `bar ${style}` }), make("div", { className: "whisker" })];
+    bar.style.width = share(times.median);
+    whisker.style.left = share(Math.max(0, times.median - times.spread / 2));
+    whisker.style.width = share(times.spread);
+    const rate = make("small", {}, `${short(times.bytes / times.median / 1e9)} GB/s`);
+    const track = make("div", { className: "track" }, bar, whisker);
+    grid.append(make("code", {}, label), track, make("span", {}, duration(times.median), " ", rate));
+  }
+  return grid;
+}
+
+/** A chart for each function and device, with the fastest variant first. */
+function drawTimes() {
+  /** @type {Map<string, {test: Test, timing: Timing}[]>} */
+  const groups = new Map();
+  for (const test of results.tests) {
+    if (!test.timing) continue;
+    const key = `${test.suite} ${test.timing.function} ${test.device}`;
+    groups.set(key, [...(groups.get(key) ?? []), { test, timing: test.timing }]);
+  }
+  if (groups.size === 0) return;
+  const legend = "A bar is the median time on the device, and its line is as long as the middle half of the runs is wide.";
+  byId("times").append(make("h2", {}, "Times"), make("small", {}, legend));
+  for (const variants of groups.values()) {
+    const { test: first, timing: shared } = variants[0];
+    const sharesCase = variants.every(({ timing }) => timing.case === shared.case);
+    const bars = variants.flatMap(({ test, timing }) => {
+      const label = (test.test.slice(timing.function.length + 2) || test.test) + (sharesCase ? "" : ` (${timing.case})`);
+      const own = { label, times: timing.kernel, style: test.status };
+      return timing.against ? [own, { label: `against, for ${label}`, times: timing.against, style: "against" }] : [own];
+    });
+    const title = make("h3", {}, `${shared.function} on ${first.device} `, make("small", {}, sharesCase ? shared.case : ""));
+    byId("times").append(title, chart(bars));
+  }
+}
+
 /** @param {string} id @param {string} event @param {() => number} nextPage */
 function turnOn(id, event, nextPage) {
   byId(id).addEventListener(event, () => {
@@ -176,4 +226,5 @@ turnOn("status", "change", () => 0);
 turnOn("previous", "click", () => page - 1);
 turnOn("next", "click", () => page + 1);
 drawSummary();
+drawTimes();
 drawMatrix();

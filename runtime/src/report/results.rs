@@ -2,7 +2,7 @@
 //! fixture pins: add fields only with defaults, and change none.
 
 use crate::device::DeviceInfo;
-use crate::execute::Worst;
+use crate::execute::{Timing, Worst};
 use crate::failure::{HeatMap, Pictures};
 use serde::{Deserialize, Serialize};
 
@@ -95,6 +95,9 @@ pub struct TestEntry {
     /// How it failed, if it has passed by meeting its `fails(..)`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known_failure: Option<MetFailure>,
+    /// Its times, if it passed its checks under `--time`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timing: Option<Timing>,
     /// The error that came nearest to its bound, if the test passed inexactly.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub worst: Option<Worst>,

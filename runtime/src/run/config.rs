@@ -127,6 +127,20 @@ pub struct Config {
     /// Run the one selected test in this process, without capture or timeout, for a debugger
     #[arg(long, env = "KERNEL_TEST_IN_PROCESS", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
     pub in_process: bool,
+    /// Time each test that passes, and rank the variants of each function
+    #[arg(long, env = "KERNEL_TEST_TIME", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
+    pub time: bool,
+    /// Time, and fail the tests that are slower than in the report in this folder
+    #[arg(
+        long,
+        env = "KERNEL_TEST_BASELINE",
+        value_name = "DIR",
+        help_heading = "kernel-test"
+    )]
+    pub baseline: Option<PathBuf>,
+    /// How much slower than the baseline a test may be
+    #[arg(long, env = "KERNEL_TEST_MAX_SLOWDOWN", value_name = "PERCENT", default_value = "10%", value_parser = percentage, help_heading = "kernel-test")]
+    pub max_slowdown: f64,
     /// Store the snapshots of the selected tests
     #[arg(long, env = "KERNEL_TEST_BLESS", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
     pub bless: bool,
@@ -183,6 +197,14 @@ fn seconds(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|&seconds: &f64| seconds > 0.0)
         .ok_or("expected a positive number of seconds")
+}
+
+/// The share that `10` or `10%` stands for.
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    match text.strip_suffix('%').unwrap_or(text).parse() {
+        Ok(percent @ 0.0..) => Ok(percent / 100.0),
+        _ => Err("expected a percentage, such as `10%`"),
+    }
 }
 
 impl Config {
@@ -258,6 +280,7 @@ impl Config {
                 "the number of test threads must be at least 1",
             ));
         }
+        config.time |= config.baseline.is_some();
         config.more_filters.extend(config.libtest.filter.take());
         config.shuffle_seed = config
             .shuffle_seed

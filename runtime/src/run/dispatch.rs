@@ -30,6 +30,11 @@ pub fn run(lease: &mut Lease, task: &Task, observer: &mut dyn Observer) -> Finis
     }
 }
 
+/// Runs a task that is compared with no reference.
+pub fn run_alone(lease: &mut Lease, task: &Task) -> Finished {
+    lease.run(job(lease, task, Reference::Unrecorded), &mut ())
+}
+
 /// Tells the lease that these tasks of one function are run next, in order. That saves a wait
 /// between them, unless they need other runs or other workers on the way.
 pub fn announce(lease: &mut Lease, tasks: &[Task]) {

@@ -115,6 +115,7 @@ fn print_summary(results: &Results, entries: &[TestEntry]) {
             }
         }
     }
+    say(config, report::time_tables(entries));
     if !config.is_json() {
         let seed = (config.seed != 1).then_some(config.seed);
         say(

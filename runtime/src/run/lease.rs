@@ -49,6 +49,15 @@ impl<'a> Lease<'a> {
         self.following = following;
     }
 
+    /// Gives the next job a new process. If none starts, that job will say why.
+    pub fn replace_worker(&mut self) {
+        self.worker = self
+            .runner
+            .pool
+            .start(&self.runner.sites[self.site].devices, &self.runner.config)
+            .ok();
+    }
+
     pub fn run(&mut self, mut job: Job, observer: &mut dyn Observer) -> Finished {
         if self.runner.config.in_process && matches!(job.purpose, Purpose::Check) {
             let started = Instant::now();

@@ -6,6 +6,7 @@ use super::main::{FAILED, run};
 use super::results::Results;
 use super::runner::Runner;
 use super::target::Target;
+use super::terminal::say;
 use super::{harness, in_process, planner, schedule};
 use crate::declare::{Form, functions};
 use crate::execute::Verdict;
@@ -64,6 +65,7 @@ fn run_function(target: Target, function: usize) -> Result<Vec<String>> {
     }
     print!("{}", report::summary(&entries, None, entries.len() > 1));
     // libtest would hide what a passing test prints.
+    say(&runner.config, report::time_tables(&entries));
     for warning in entries
         .iter()
         .flat_map(|entry| &entry.warnings)

@@ -2,6 +2,7 @@
 //! reports. It never calls a driver or a test's body.
 
 mod admit;
+mod baseline;
 mod config;
 mod death;
 mod dispatch;
@@ -30,6 +31,7 @@ mod snapshot;
 mod suite;
 mod target;
 mod terminal;
+mod timing;
 
 pub use libtest::run_under_libtest;
 pub use main::{main, missing_main, require_main};

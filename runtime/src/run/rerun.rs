@@ -4,13 +4,15 @@ use super::config::Config;
 use super::shell::Shell;
 use super::suite::Test;
 use crate::declare::{Form, ReferenceKind};
+use crate::failure::Kind;
 use crate::generate::CaseWord;
+use crate::text::short;
 use std::sync::OnceLock;
 
 /// A flag without its dashes, and its value if it takes one.
 type Setting = (&'static str, Option<String>);
 
-pub fn command(config: &Config, test: &Test, case: Option<&CaseWord>) -> String {
+pub fn command(config: &Config, test: &Test, kind: Kind, case: Option<&CaseWord>) -> String {
     // Finding the target's name starts a process, and many tests may fail.
     static CARGO: OnceLock<Vec<String>> = OnceLock::new();
     let mut words = CARGO.get_or_init(|| config.target.cargo_command()).clone();
@@ -26,14 +28,14 @@ pub fn command(config: &Config, test: &Test, case: Option<&CaseWord>) -> String 
                 variables.push(("KERNEL_TEST_DEVICE".to_owned(), test.device.clone()));
             }
             variables.push(("KERNEL_TEST_ONLY".to_owned(), test.name.clone()));
-            for (flag, value) in settings(config, test, case) {
+            for (flag, value) in settings(config, test, kind, case) {
                 let name = format!("KERNEL_TEST_{}", flag.to_uppercase().replace('-', "_"));
                 variables.push((name, value.unwrap_or("1".to_owned())));
             }
         }
         None => {
             words.push(test.name.clone());
-            for (flag, value) in settings(config, test, case) {
+            for (flag, value) in settings(config, test, kind, case) {
                 words.push(format!("--{flag}"));
                 words.extend(value);
             }
@@ -49,7 +51,7 @@ pub fn command(config: &Config, test: &Test, case: Option<&CaseWord>) -> String 
 }
 
 /// The settings of this run that decide the test's verdict.
-fn settings(config: &Config, test: &Test, case: Option<&CaseWord>) -> Vec<Setting> {
+fn settings(config: &Config, test: &Test, kind: Kind, case: Option<&CaseWord>) -> Vec<Setting> {
     let mut settings = vec![("seed", Some(config.seed.to_string()))];
     if let Some(word) = case {
         settings.push(("case", Some(word.to_string())));
@@ -68,6 +70,12 @@ fn settings(config: &Config, test: &Test, case: Option<&CaseWord>) -> Vec<Settin
     }
     if let Some(seconds) = config.timeout {
         settings.push(("timeout", Some(seconds.to_string())));
+    }
+    if let Some(folder) = config.baseline.as_ref().filter(|_| kind == Kind::Slower) {
+        settings.push(("baseline", Some(folder.display().to_string())));
+        settings.push(("max-slowdown", Some(short(config.max_slowdown * 100.0))));
+    } else if config.time {
+        settings.push(("time", None));
     }
     // The other devices are this test's reference, so they must be the same ones.
     if let Some(selector) = config.selector()

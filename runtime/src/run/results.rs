@@ -87,7 +87,7 @@ impl<'a> Results<'a> {
         }
         Some(format!(
             "{text}\n  rerun: {}",
-            rerun::command(&self.runner.config, test, word.as_ref())
+            rerun::command(&self.runner.config, test, failure.kind, word.as_ref())
         ))
     }
 
@@ -150,6 +150,7 @@ impl<'a> Results<'a> {
             note: outcome.note.clone(),
             warnings: outcome.warnings.clone(),
             known_failure: finished.known_failure.clone(),
+            timing: outcome.timing.clone(),
             worst: None,
             heat_map: None,
             pictures: None,

@@ -1,5 +1,6 @@
 //! The state that lives as long as the runner's process.
 
+use super::baseline::Baseline;
 use super::config::Config;
 use super::inventory::Inventory;
 use super::pool::Pool;
@@ -24,6 +25,8 @@ pub struct Runner {
     pub broken_drivers: Vec<(String, Failure)>,
     /// The verdict of a test that needs a device, if none is selected.
     pub without_device: Verdict,
+    /// It is read before any test can add to the same folder.
+    pub baseline: Option<Baseline>,
     pub pool: Pool,
     /// How many batches may run at once.
     pub threads: usize,
@@ -47,6 +50,10 @@ impl Runner {
         };
         Ok(Self {
             threads: config.threads(),
+            baseline: config
+                .baseline
+                .as_deref()
+                .map(|folder| Baseline::read(folder, &config.target.suite())),
             config,
             sites: Sites::new(&devices),
             devices,

@@ -8,8 +8,9 @@ use super::lease::Lease;
 use super::pool::locked;
 use super::queue::{Batch, Next, Queue};
 use super::results::Results;
-use super::suite::Action;
+use super::suite::{Action, Runnable};
 use super::terminal::Echo;
+use super::timing::{self, Turn};
 use crate::execute::{Purpose, Verdict};
 use crate::failure::{Failure, catch};
 use std::sync::{Mutex, PoisonError};
@@ -101,9 +102,7 @@ fn run_batch(results: &Results, batch: &Batch) {
         let runnable = test.runnable().expect("only runnable tests are queued");
         let instance = &*runnable.instance;
         // A test that is meant to fail would kill every mutant.
-        let should_pass =
-            runnable.known_failures.is_empty() && instance.function().should_panic.is_none();
-        let purpose = if config.mutants && should_pass {
+        let purpose = if config.mutants && runnable.should_pass() {
             Purpose::ListMutants
         } else {
             Purpose::Check
@@ -118,7 +117,7 @@ fn run_batch(results: &Results, batch: &Batch) {
         runnables.push((position, runnable));
     }
     let mut lease = Lease::new(results.runner, batch.site);
-    if !config.fail_fast {
+    if !config.fail_fast && !config.time {
         dispatch::announce(&mut lease, &tasks);
     }
     for (task, (position, runnable)) in tasks.iter().zip(runnables) {
@@ -127,15 +126,28 @@ fn run_batch(results: &Results, batch: &Batch) {
             results.set(position, Verdict::Ignored(reason).into());
             continue;
         }
-        let mut finished = dispatch::run(&mut lease, task, &mut Echo::new(config, task.name));
-        expect::settle(
-            &mut finished,
-            task.instance.function(),
-            &runnable.known_failures,
-        );
-        exports::export(results.runner, batch.site, task, &mut finished);
-        finish(results, position, finished);
+        finish(results, position, run_test(&mut lease, task, runnable));
     }
+}
+
+fn run_test(lease: &mut Lease, task: &Task, runnable: &Runnable) -> Finished {
+    let runner = lease.runner;
+    let turn = match Turn::to_check(&runner.config) {
+        Ok(turn) => turn,
+        Err(failure) => return failure.into(),
+    };
+    let mut finished = dispatch::run(lease, task, &mut Echo::new(&runner.config, task.name));
+    expect::settle(
+        &mut finished,
+        task.instance.function(),
+        &runnable.known_failures,
+    );
+    exports::export(runner, lease.site, task, &mut finished);
+    drop(turn);
+    if runner.config.time && runnable.should_pass() {
+        timing::time(lease, task, &mut finished);
+    }
+    finished
 }
 
 /// nextest skips what is listed as ignored, and would show a skip that comes any later as a pass.

@@ -35,6 +35,13 @@ pub struct Runnable {
     pub known_failures: Vec<KnownFailure>,
 }
 
+impl Runnable {
+    /// Whether it is not meant to fail.
+    pub fn should_pass(&self) -> bool {
+        self.known_failures.is_empty() && self.instance.function().should_panic.is_none()
+    }
+}
+
 /// How a test gets its verdict.
 pub enum Action {
     Run(Runnable),

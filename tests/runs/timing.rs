@@ -1,0 +1,96 @@
+//! `--time` and `--baseline`. The times here differ a hundredfold, so no verdict depends on the
+//! machine's speed; `./x bench noise` measures the finer ones.
+
+use crate::support::*;
+use serde_json::{Value, json};
+use std::fs;
+use tempfile::TempDir;
+
+#[test]
+fn tests_that_pass_are_timed_and_ranked() {
+    let folder = TempDir::new().unwrap();
+    let output = suite(VERDICTS, "--device CPU timed:: --time --report")
+        .arg(folder.path())
+        .fails();
+    output
+        .says("5 passed; 1 failed")
+        .says(" (n = 100, uniform data)\n")
+        .says("x as fast as `against`");
+    let position = |variant: &str| output.stdout.find(&format!("\n  {variant} ")).unwrap();
+    assert!(position("fast") < position("slow"), "{}", output.text);
+
+    let results = report(folder.path());
+    let timing = |name: &str| -> &Value {
+        let mut tests = results["tests"].as_array().unwrap().iter();
+        &tests
+            .find(|test| test["test"] == format!("timed::{name}"))
+            .unwrap()["timing"]
+    };
+    assert_eq!(timing("ranked_passes::slow")["kernel"]["bytes"], 800);
+    assert_eq!(timing("own_launches_passes")["kernel"]["bytes"], 64);
+    assert!(
+        timing("restored_passes")["kernel"]["runs"]
+            .as_u64()
+            .unwrap()
+            > 1
+    );
+    assert!(timing("wrong_is_mismatch").is_null());
+
+    suite(VERDICTS, "--device CPU timed::ranked --time --case n=7")
+        .passes()
+        .says(" (n = 7, uniform data)\n");
+    suite(VERDICTS, "--device CPU timed::restored")
+        .passes()
+        .omits("median");
+}
+
+#[test]
+fn oclgrind_is_not_timed() {
+    suite(VERDICTS, "--device oclgrind timed::restored --time")
+        .passes()
+        .says("is a simulator, and is not timed")
+        .omits("median");
+}
+
+#[test]
+fn only_a_fitting_baseline_is_compared() {
+    let folder = TempDir::new().unwrap();
+    let run = |steps: &str, flags: &str| {
+        let mut command = suite(VERDICTS, &format!("--device CPU timed::changes {flags}"));
+        command.arg(folder.path()).env("STEPS", steps).finish()
+    };
+    let is_not_compared = |flags: &str, why: &str| {
+        let output = run("100000", flags);
+        assert!(output.says(why).passed, "{}", output.text);
+    };
+    is_not_compared("--baseline", "its results.json cannot be opened");
+    assert!(run("1000", "--time --report").passed);
+
+    assert!(
+        run("1", "--max-slowdown 500% --baseline")
+            .omits("warning")
+            .passed
+    );
+    let slower = run("100000", "--baseline");
+    slower
+        .says("error[slower]: it takes ")
+        .says("slower than the baseline")
+        .omits("regressions");
+    assert!(
+        !slower.passed
+            && slower.rerun_line().contains(" --case n=64,")
+            && slower.rerun_line().contains(" --baseline ")
+    );
+    assert!(run("100000", "--max-slowdown 1e9 --baseline").passed);
+
+    is_not_compared("--case n=63 --baseline", "timed another case: n = 64");
+    let file = folder.path().join("results.json");
+    let mut results = report(folder.path());
+    results["tests"][0]["timing"]["device"] = json!("Old Card");
+    fs::write(&file, results.to_string()).unwrap();
+    is_not_compared("--baseline", "timed it on another device, Old Card");
+    fs::write(&file, read("tests/stored/results-1.json")).unwrap();
+    is_not_compared("--baseline", "has no time for it");
+    fs::write(&file, "{\"version\": 1, \"devi").unwrap();
+    is_not_compared("--baseline", "is not a report");
+}
