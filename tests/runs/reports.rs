@@ -109,3 +109,30 @@ fn a_folder_that_cannot_take_the_report_is_an_error_after_the_tests() {
         .says("cannot write the report");
     assert_eq!(report(folder.path())["version"], 99);
 }
+
+#[test]
+fn adding_tests_one_by_one_gives_the_same_files_as_parsing_them_all() {
+    let folder = TempDir::new().unwrap();
+    let add = |binary: &str, flags: &str| {
+        suite(binary, &format!("--device CPU {flags} --report"))
+            .arg(folder.path())
+            .finish();
+    };
+    let xml = || fs::read_to_string(folder.path().join("junit.xml")).unwrap();
+    add(PROJECT, "shows_data");
+    add(FAULTS, "hostile");
+    add(HAZARDS, "is_isolated::nth=2");
+    add(FAULTS, "hostile prints");
+    add(HAZARDS, "is_isolated::nth=1");
+    let (spliced, results) = (xml(), report(folder.path()));
+    assert!(
+        spliced.contains(r#"<testsuites tests="6" failures="3" "#),
+        "{spliced}"
+    );
+
+    // An edited file is parsed whole, and keeps every entry.
+    fs::write(folder.path().join("results.json"), format!("{results:#}")).unwrap();
+    add(PROJECT, "no_such_test");
+    assert_eq!(report(folder.path())["tests"], results["tests"]);
+    assert_eq!(xml(), spliced);
+}

@@ -1,16 +1,20 @@
 //! The report's folder, which many processes may add to at once.
 
+use super::html;
+use super::rendered::{Rendered, Suites};
 use super::results::{DeviceEntry, MutantEntry, Report, TestEntry, VERSION};
-use super::{html, junit};
 use crate::failure::{Failure, Result};
 use crate::files::write_whole;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Seek, Write};
+use std::mem;
 use std::path::{Component, Path};
+use std::time::SystemTime;
 
 const RESULTS_FILE: &str = "results.json";
+const JUNIT_FILE: &str = "junit.xml";
 
 /// The subfolder that holds the buffers of failed tests.
 const BUFFERS_FOLDER: &str = "buffers";
@@ -37,56 +41,91 @@ pub fn write(folder: &Path, contribution: Contribution) -> Result {
     Ok(())
 }
 
-fn update(folder: &Path, new: Contribution) -> io::Result<()> {
+/// What the lock file holds, so that the next process need not parse the whole report.
+#[derive(Serialize, Deserialize)]
+struct Memo {
+    /// The length and the time of the two files, which show whether anything has changed them since.
+    stamps: [(u64, SystemTime); 2],
+    suites: Suites,
+}
+
+fn update(folder: &Path, mut new: Contribution) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     // Other processes wait here until this one returns.
-    let lock = File::create(folder.join(".lock"))?;
+    let mut lock = File::options()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(folder.join(".lock"))?;
     lock.lock()?;
 
-    let mut report = read_report(&folder.join(RESULTS_FILE))?;
-    let replaced = take_replaced_tests(&mut report, &new);
-    let stale = stale_files(replaced, &new.tests);
-    add(&mut report, new);
-    write_report(folder, &report)?;
+    let untouched = read_if_untouched(folder, &lock);
+    let reopened = untouched
+        .as_ref()
+        .and_then(|(json, xml, suites)| Rendered::reopen(json, xml, suites.clone()));
+    let mut report = match reopened {
+        Some(report) => report,
+        None => Rendered::of(read_report(&folder.join(RESULTS_FILE))?),
+    };
+    let stale = replace_tests(&mut report, &mut new);
+    add_devices_and_mutants(&mut report.head, new);
+
+    lock.set_len(0)?;
+    let json = report.json();
+    write_whole(&folder.join(RESULTS_FILE), &[json.as_bytes()])?;
+    write_whole(&folder.join(JUNIT_FILE), &[report.xml().as_bytes()])?;
+    write_whole(
+        &folder.join("index.html"),
+        &[html::render(&json).as_bytes()],
+    )?;
+    let memo = Memo {
+        stamps: stamps(folder)?,
+        suites: report.suites,
+    };
+    lock.rewind()?;
+    lock.write_all(&serde_json::to_vec(&memo)?)?;
     for file in stale {
         remove_buffer(folder, Path::new(&file));
     }
     Ok(())
 }
 
-/// Takes out the entries of the tests that ran again, and of those that no longer exist.
-fn take_replaced_tests(report: &mut Report, new: &Contribution) -> Vec<TestEntry> {
-    let names: HashSet<&str> = new.tests.iter().map(|test| test.name.as_str()).collect();
-    let devices: HashSet<&str> = new.tests.iter().map(|test| test.device.as_str()).collect();
-    let is_replaced = |old: &mut TestEntry| {
-        let ran_again = names.contains(old.name.as_str());
-        let would_have_run = new.complete && devices.contains(old.device.as_str());
-        old.suite == new.suite && (ran_again || would_have_run)
+fn stamps(folder: &Path) -> io::Result<[(u64, SystemTime); 2]> {
+    let stamp = |file| {
+        let metadata = fs::metadata(folder.join(file))?;
+        io::Result::Ok((metadata.len(), metadata.modified()?))
     };
-    report.tests.extract_if(.., is_replaced).collect()
+    Ok([stamp(RESULTS_FILE)?, stamp(JUNIT_FILE)?])
 }
 
-/// The files that the replaced entries name and the new ones do not.
-fn stale_files(replaced: Vec<TestEntry>, new: &[TestEntry]) -> HashSet<String> {
-    let mut stale = HashSet::new();
-    for test in replaced {
-        stale.extend(test.files);
+/// The JSON, the XML and their totals, if the files are as this release left them.
+fn read_if_untouched(folder: &Path, lock: &File) -> Option<(String, String, Suites)> {
+    let memo: Memo = serde_json::from_str(&io::read_to_string(lock).ok()?).ok()?;
+    if memo.stamps != stamps(folder).ok()? {
+        return None;
     }
-    for test in new {
-        for file in &test.files {
-            stale.remove(file);
-        }
-    }
-    stale
+    let read = |file| fs::read_to_string(folder.join(file)).ok();
+    Some((read(RESULTS_FILE)?, read(JUNIT_FILE)?, memo.suites))
 }
 
-/// Tests and devices are kept sorted, so their order does not depend on which process came first.
-fn add(report: &mut Report, new: Contribution) {
-    report.tests.extend(new.tests);
-    report
-        .tests
-        .sort_by(|a, b| (&a.suite, &a.name).cmp(&(&b.suite, &b.name)));
+/// Puts in the tests that ran, and takes out those that no longer exist. Returns the files that no
+/// entry names any more.
+fn replace_tests(report: &mut Rendered, new: &mut Contribution) -> HashSet<String> {
+    let tests = mem::take(&mut new.tests);
+    let mut replaced = Vec::new();
+    if new.complete {
+        let devices: HashSet<&str> = tests.iter().map(|test| test.device.as_str()).collect();
+        replaced = report.remove_from(&new.suite, |old| devices.contains(old.device.as_str()));
+    }
+    let wanted: HashSet<String> = tests.iter().flat_map(|test| test.files.clone()).collect();
+    replaced.extend(report.add(tests));
+    let files = replaced.into_iter().flat_map(|test| test.files);
+    files.filter(|file| !wanted.contains(file)).collect()
+}
 
+/// Devices are kept sorted, so their order does not depend on which process came first.
+fn add_devices_and_mutants(report: &mut Report, new: Contribution) {
     for device in &new.devices {
         report.devices.retain(|old| old.label != device.label);
     }
@@ -97,15 +136,6 @@ fn add(report: &mut Report, new: Contribution) {
         report.mutants.retain(|old| old.suite != new.suite);
         report.mutants.extend_from_slice(mutants);
     }
-}
-
-fn write_report(folder: &Path, report: &Report) -> io::Result<()> {
-    let json = serde_json::to_string(report)?;
-    write_whole(&folder.join(RESULTS_FILE), &[json.as_bytes(), b"\n"])?;
-    let xml = junit::render(report);
-    write_whole(&folder.join("junit.xml"), &[xml.as_bytes()])?;
-    let page = html::render(&json);
-    write_whole(&folder.join("index.html"), &[page.as_bytes()])
 }
 
 /// Removes a saved buffer, and its folder once that is empty. Errors are ignored, because a

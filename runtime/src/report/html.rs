@@ -9,5 +9,8 @@ pub fn render(results_json: &str) -> String {
         .replace('>', "\\u003e")
         .replace('&', "\\u0026");
     let page = include_str!("page.html").replace("/* page.js */", include_str!("page.js"));
-    page.replacen("\"results.json\"", &data, 1)
+    let (before, after) = page
+        .split_once("\"results.json\"")
+        .expect("the page has a place for them");
+    [before, &data, after].concat()
 }

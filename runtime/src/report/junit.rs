@@ -1,52 +1,75 @@
 //! `junit.xml`: the results in the form that CI servers read.
 
 use super::printable::printable;
-use super::results::{Report, Status, TestEntry};
+use super::results::{Status, TestEntry};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
-/// The whole file. The report's tests must be sorted by suite.
-pub fn render(report: &Report) -> String {
+const TESTCASE: &str = "    <testcase ";
+
+/// What some tests add up to.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Totals {
+    tests: i32,
+    failures: i32,
+    skipped: i32,
+    seconds: f64,
+}
+
+impl Totals {
+    /// Counts a test in with `times = 1`, and out again with -1.
+    pub fn count(&mut self, test: &TestEntry, times: i32) {
+        self.tests += times;
+        self.failures += times * i32::from(test.status == Status::Failed);
+        self.skipped += times * i32::from(test.status == Status::Ignored);
+        self.seconds += f64::from(times) * test.seconds;
+    }
+
+    fn attributes(&self) -> String {
+        let Self {
+            tests, failures, ..
+        } = self;
+        let seconds = self.seconds.max(0.0);
+        format!(r#"tests="{tests}" failures="{failures}" errors="0" time="{seconds:.3}""#)
+    }
+}
+
+/// The whole file, from the totals of each suite and the lines of [`testcase`] in the same order.
+pub fn render<'a>(
+    suites: &BTreeMap<String, Totals>,
+    mut testcases: impl Iterator<Item = &'a str>,
+) -> String {
+    let mut all = Totals::default();
+    for suite in suites.values() {
+        all.tests += suite.tests;
+        all.failures += suite.failures;
+        all.seconds += suite.seconds;
+    }
     let mut xml = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-    xml += &format!("<testsuites {}>\n", totals(&report.tests));
-    for tests in report.tests.chunk_by(|a, b| a.suite == b.suite) {
-        xml += &testsuite(tests);
+    xml += &format!("<testsuites {}>\n", all.attributes());
+    for (name, suite) in suites.iter().filter(|(_, suite)| suite.tests > 0) {
+        // Jenkins' schema allows the count of skipped tests here, and not on `<testsuites>`.
+        xml += &format!(
+            "  <testsuite name=\"{}\" skipped=\"{}\" {}>\n",
+            escape(name),
+            suite.skipped,
+            suite.attributes()
+        );
+        for testcase in testcases.by_ref().take(suite.tests as usize) {
+            xml += testcase;
+            xml.push('\n');
+        }
+        xml += "  </testsuite>\n";
     }
-    xml += "</testsuites>\n";
-    xml
+    xml + "</testsuites>\n"
 }
 
-fn testsuite(tests: &[TestEntry]) -> String {
-    let name = escape(&tests[0].suite);
-    // Jenkins' schema allows this count here, and not on `<testsuites>`.
-    let skipped = tests
-        .iter()
-        .filter(|test| test.status == Status::Ignored)
-        .count();
-    let mut xml = format!(
-        "  <testsuite name=\"{name}\" skipped=\"{skipped}\" {}>\n",
-        totals(tests)
-    );
-    for test in tests {
-        xml += &testcase(test);
-    }
-    xml += "  </testsuite>\n";
-    xml
+pub fn is_testcase(line: &str) -> bool {
+    line.starts_with(TESTCASE)
 }
 
-/// The attributes that sum up some tests.
-fn totals(tests: &[TestEntry]) -> String {
-    let mut failures = 0;
-    let mut seconds = 0.0;
-    for test in tests {
-        failures += usize::from(test.status == Status::Failed);
-        seconds += test.seconds;
-    }
-    format!(
-        r#"tests="{}" failures="{failures}" errors="0"  time="{seconds:.3}""#,
-        tests.len()
-    )
-}
-
-fn testcase(test: &TestEntry) -> String {
+/// One line, without its end.
+pub fn testcase(test: &TestEntry) -> String {
     let mut children = match test.status {
         Status::Passed => String::new(),
         Status::Failed => failure(test),
@@ -56,7 +79,7 @@ fn testcase(test: &TestEntry) -> String {
         children += &format!("<system-out>{}</system-out>", escape(note));
     }
     format!(
-        "    <testcase name=\"{}\" classname=\"{}\" time=\"{:.3}\">{children}</testcase>\n",
+        "{TESTCASE}name=\"{}\" classname=\"{}\" time=\"{:.3}\">{children}</testcase>",
         escape(&test.name),
         escape(&test.suite),
         test.seconds
@@ -65,8 +88,9 @@ fn testcase(test: &TestEntry) -> String {
 
 fn failure(test: &TestEntry) -> String {
     let kind = escape(test.kind.as_deref().unwrap_or_default());
-    let message = escape(test.message.as_deref().unwrap_or_default());
-    let headline = message.lines().next().unwrap_or_default();
+    let message = test.message.as_deref().unwrap_or_default();
+    let headline = escape(message.lines().next().unwrap_or_default());
+    let message = escape(message);
     format!(r#"<failure type="{kind}" message="{headline}">{message}</failure>"#)
 }
 
@@ -75,11 +99,12 @@ fn skipped(test: &TestEntry) -> String {
     format!(r#"<skipped message="{reason}"/>"#)
 }
 
-/// Text that is safe both in an element and in an attribute.
+/// Text on one line that is safe both in an element and in an attribute.
 fn escape(text: &str) -> String {
     printable(text)
         .replace('&', "&amp;")
         .replace('<', "&lt;")
         .replace('>', "&gt;")
         .replace('"', "&quot;")
+        .replace('\n', "&#10;")
 }

@@ -4,6 +4,7 @@ mod folder;
 mod html;
 mod junit;
 mod printable;
+mod rendered;
 mod results;
 mod summary;
 mod times;

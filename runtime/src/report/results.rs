@@ -16,10 +16,11 @@ pub struct Report {
     pub version: u32,
     /// The devices, sorted by label.
     pub devices: Vec<DeviceEntry>,
-    /// The latest result of each test, sorted by suite and then by name.
-    pub tests: Vec<TestEntry>,
+
     /// The mutants of each suite's latest run with `--mutants`.
     pub mutants: Vec<MutantEntry>,
+    /// The latest result of each test, sorted by suite and then by name. It is written last.
+    pub tests: Vec<TestEntry>,
 }
 
 /// A device, as its driver describes it.
@@ -110,6 +111,13 @@ pub struct TestEntry {
     /// The `.npy` files of its failure, relative to the report's folder.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
+}
+
+impl TestEntry {
+    /// What tells it from every other, and sorts it.
+    pub(super) fn key(&self) -> (&str, &str) {
+        (&self.suite, &self.name)
+    }
 }
 
 /// A failure that a test declares, and has had.
