@@ -27,6 +27,26 @@ many! {
     many_10 10 many_11 11 many_12 12 many_13 13 many_14 14 many_15 15 many_16 16 many_17 17 many_18 18 many_19 19
 }
 
+macro_rules! barriers {
+    ($($name:ident $k:literal)*) => {$(
+        #[kernel_test(source = concat!("sum", $k, ".cl"), kernel = "k", global = n, local = 64)]
+        fn $name(
+            #[values(1, 7, 63, 64, 65, 100, 1000, 1023, 4097, 10_000)] n: usize,
+            #[random(len = n)] a: &[f32],
+            #[result(len = n.div_ceil(64), abs = 1e-3)] y: &mut [f32],
+        ) {
+            for (sum, group) in y.iter_mut().zip(a.chunks(64)) {
+                *sum = group.iter().sum::<f32>() * ($k as f32 + 0.5);
+            }
+        }
+    )*};
+}
+
+barriers! {
+    barriers_0 0 barriers_1 1 barriers_2 2 barriers_3 3 barriers_4 4
+    barriers_5 5 barriers_6 6 barriers_7 7 barriers_8 8 barriers_9 9
+}
+
 #[kernel_test(source = "k1.cl", kernel = "k", global = n, local = 64)]
 fn large(
     #[values_in(0..setting("TESTS", 1))] copy: usize,
