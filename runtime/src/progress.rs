@@ -114,12 +114,11 @@ impl Progress {
     }
 
     /// `kernel` is an address that no other kernel of the test has.
-    pub fn launching(&self, kernel: usize, grid: Grid, describe: impl FnOnce() -> String) {
+    pub fn describe_launch(&self, kernel: usize, grid: Grid, describe: impl FnOnce() -> String) {
         let launch = Some((kernel, grid));
         if self.launch.replace(launch) != launch {
             (self.send)(Step::Launching(describe()));
         }
-        self.enter(Stage::Kernel);
     }
 
     /// Runs `wait`, which returns once the kernel that is being launched has been compiled.

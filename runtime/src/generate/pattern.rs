@@ -38,6 +38,27 @@ pub enum Pattern {
 }
 
 impl Pattern {
+    /// Every pattern, at its own position.
+    pub const ALL: [Self; 14] = {
+        use Pattern::*;
+        [
+            Uniform,
+            Zeros,
+            Specials,
+            Highest,
+            Lowest,
+            Negative,
+            Positive,
+            Ties,
+            Mixed,
+            NearHighest,
+            NearLowest,
+            Cluster,
+            Ordering,
+            Constants,
+        ]
+    };
+
     /// The corners of the data: the patterns that uniform draws would almost never give.
     pub const CORNERS: [Self; 7] = [
         Self::Zeros,

@@ -9,6 +9,7 @@ use super::refused::refused;
 use super::session::Session;
 use crate::failure::{Access, Error, Failure, Kind, Label, Result};
 use crate::geometry::{Geometry, Grid};
+use crate::progress::Stage;
 use crate::source::Edition;
 use crate::source::{Assembly, Usage};
 use crate::sys;
@@ -45,6 +46,11 @@ impl Session {
         } else {
             Edition::AsWritten
         });
+        // Every edition of a kernel reads the same in a report.
+        self.progress
+            .describe_launch(ptr::from_ref(kernel).addr(), grid, || {
+                kernel.describe(Some(grid))
+            });
         match self.launch_on_grid(queue, edited.as_deref().unwrap_or(kernel), grid, arguments) {
             Ok(()) => Ok(grid),
             Err(error) => Err(name_kernel(error, Some(grid))),
@@ -85,9 +91,7 @@ impl Session {
             self.check_image_use(queue, kernel, arguments)?;
         }
         self.note_launch(kernel);
-        let address = ptr::from_ref(kernel).addr();
-        self.progress
-            .launching(address, grid, || kernel.describe(Some(grid)));
+        self.progress.enter(Stage::Kernel);
         let event = self.run_watched(queue, kernel, &grid, &memories)?;
         if self.context.is_for_timing {
             return self.stopwatch.borrow_mut().add(&event, &memories);

@@ -2,6 +2,7 @@
 
 use super::frames::write_frames;
 use super::protocol::{Reply, Request};
+use super::wire;
 use crate::declare::functions;
 use crate::execute::{Environment, execute};
 use crate::failure::{Result, catch};
@@ -61,8 +62,7 @@ fn receive(input: &mut impl Read) -> Option<Request> {
 
 fn send(reply: &Reply) {
     let _ = io::stdout().flush();
-    let message =
-        postcard::to_extend(reply, Vec::with_capacity(128)).expect("replies are plain data");
+    let message = wire::encode(reply);
     // Stderr is unbuffered, so each frame is one write.
     if write_frames(&message, &mut io::stderr()).is_err() {
         sys::exit_at_once(0);

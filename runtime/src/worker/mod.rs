@@ -11,6 +11,7 @@ mod frames;
 mod process;
 mod protocol;
 mod trace;
+mod wire;
 
 pub use entry::{FLAG, serve_as_main, serve_or_offer};
 pub use process::{Answer, Death, Observer, Worker, worker_variables};

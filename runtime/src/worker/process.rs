@@ -5,6 +5,7 @@ use super::entry;
 use super::frames::{Chunk, Splitter};
 use super::protocol::{Reply, Request};
 use super::trace::Trace;
+use super::wire;
 use crate::files::unique;
 use crate::opencl::{LOG_VARIABLE, OCLGRIND_DEFAULTS};
 use crate::progress::Step;
@@ -13,6 +14,8 @@ use std::ffi::OsString;
 use std::io::{self, PipeReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
@@ -24,8 +27,10 @@ const EXIT_TIME: Duration = Duration::from_secs(5);
 const POLL_TIME: Duration = Duration::from_millis(200);
 
 /// Waking for each of a worker's small messages would cost more than the small cases that they are
-/// about, so the reader pauses for this long after one.
-const GATHER_TIME: Duration = Duration::from_micros(500);
+/// about, so the reader pauses after one: for this long for each request that the worker still has,
+/// up to a few. The pause thus shrinks as the worker comes near to being idle.
+const GATHER_TIME: Duration = Duration::from_micros(400);
+const MOST_GATHERED: usize = 8;
 
 /// These variables are set for every worker, unless the user has set them.
 const DEFAULTS: [(&str, &str); 1] = [
@@ -83,8 +88,8 @@ pub struct Worker {
     splitter: Splitter,
     /// The file that Oclgrind writes its findings to, if the worker loads that.
     oclgrind_log: PathBuf,
-    /// How many requests were sent and are still to be followed.
-    unanswered: usize,
+    /// How many requests were sent and are still to be followed. The reader looks at it too.
+    unanswered: Arc<AtomicUsize>,
 }
 
 impl Worker {
@@ -103,12 +108,13 @@ impl Worker {
             .stdout(writer.try_clone()?)
             .stderr(writer)
             .spawn()?;
+        let unanswered = Arc::default();
         Ok(Self {
             child,
-            stream: read_in_background(reader),
+            stream: read_in_background(reader, Arc::clone(&unanswered)),
             splitter: Splitter::default(),
             oclgrind_log,
-            unanswered: 0,
+            unanswered,
         })
     }
 
@@ -120,11 +126,11 @@ impl Worker {
             let _ =
                 input.write_all(&[&(message.len() as u64).to_le_bytes(), &message[..]].concat());
         }
-        self.unanswered += 1;
+        self.unanswered.fetch_add(1, Relaxed);
     }
 
     pub fn is_busy(&self) -> bool {
-        self.unanswered > 0
+        self.unanswered.load(Relaxed) > 0
     }
 
     pub fn ask(&mut self, request: &Request, timeout: Duration) -> Answer {
@@ -134,7 +140,7 @@ impl Worker {
 
     /// Follows the oldest request to its reply.
     pub fn follow(&mut self, timeout: Duration, observer: &mut dyn Observer) -> Answer {
-        self.unanswered -= 1;
+        self.unanswered.fetch_sub(1, Relaxed);
         let mut clock = Clock::start(timeout);
         let mut trace = Trace::default();
         let reply = self.await_reply(&mut clock, &mut trace, observer);
@@ -161,11 +167,11 @@ impl Worker {
                     continue;
                 }
             };
-            let step = match postcard::from_bytes(&message) {
-                Ok(Reply::Step(step)) => step,
-                Ok(reply) => return Ok(reply),
+            let step = match wire::decode(&message) {
+                Some(Reply::Step(step)) => step,
+                Some(reply) => return Ok(reply),
                 // The worker's memory is too damaged for it to go on.
-                Err(_) => return Err(self.end(Duration::ZERO)),
+                None => return Err(self.end(Duration::ZERO)),
             };
             if let Step::Swept { done, total } = step {
                 observer.swept(done, total);
@@ -221,8 +227,8 @@ impl Drop for Worker {
     }
 }
 
-fn read_in_background(mut reader: PipeReader) -> Receiver<Vec<u8>> {
-    const SMALL_READ: usize = 2048;
+fn read_in_background(mut reader: PipeReader, unanswered: Arc<AtomicUsize>) -> Receiver<Vec<u8>> {
+    const SMALL_READ: usize = 8 << 10;
     // The bound holds back a worker that prints faster than we read.
     let (sender, stream) = mpsc::sync_channel(16);
     thread::spawn(move || {
@@ -232,7 +238,9 @@ fn read_in_background(mut reader: PipeReader) -> Receiver<Vec<u8>> {
                 return;
             }
             if len < SMALL_READ {
-                thread::sleep(GATHER_TIME);
+                thread::sleep(
+                    GATHER_TIME * unanswered.load(Relaxed).clamp(1, MOST_GATHERED) as u32,
+                );
             }
         }
     });
