@@ -212,8 +212,8 @@ impl TypeParam {
             }
             GenericParam::Const(param) => Err(Error::new_spanned(
                 param,
-                "a test takes no const parameter; \
-                 use `#[values(..)] #[define(NAME)]` on an ordinary one",
+                "a test takes no const parameter; use `#[values(..)] #[define(NAME)]` on an \
+                 ordinary one",
             )),
             GenericParam::Lifetime(param) => Err(Error::new_spanned(
                 param,

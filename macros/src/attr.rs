@@ -375,8 +375,8 @@ fn parse_sizes(attr: &Attribute) -> Result<Origin> {
     let arguments = ExprThenEntries::of(attr, "1..=4096").map_err(|error| {
         Error::new(
             error.span(),
-            "`#[sizes]` takes a range, as in `#[sizes(1..=4096)]`; \
-             list single sizes with `#[values(..)]`",
+            "`#[sizes]` takes a range, as in `#[sizes(1..=4096)]`; list single sizes with \
+             `#[values(..)]`",
         )
     })?;
     let mut step = None;

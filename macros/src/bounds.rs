@@ -76,8 +76,8 @@ impl Bounds {
             let exact = if is_exact(earlier) { earlier } else { key };
             if is_exact(exact) && earlier != "outliers" && key != "outliers" {
                 return Err(entry.error(format!(
-                    "`{earlier}` and `{key}` contradict each other: \
-                     `{exact}` is an exact comparison of its own; remove one"
+                    "`{earlier}` and `{key}` contradict each other: `{exact}` is an exact \
+                     comparison of its own; remove one"
                 )));
             }
         }

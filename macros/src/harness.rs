@@ -33,7 +33,8 @@ impl Harness {
     }
 }
 
-/// Code that fails to compile, with advice, if the target has no `main`. Only the first test gets it.
+/// Code that fails to compile, with advice, if the target has no `main`. Only the first test gets
+/// it.
 pub fn require_main() -> TokenStream {
     static IS_FIRST: AtomicBool = AtomicBool::new(true);
     if Harness::of_this_crate() != Harness::Own || !IS_FIRST.swap(false, Ordering::Relaxed) {

@@ -162,8 +162,8 @@ impl Keys {
             }
             key if key == "spec" || bounds::NAMES.contains(&key) => {
                 return Err(entry.error(format!(
-                    "`{key}` belongs in `#[result(..)]`, \
-                     on a parameter or on a `function` test itself"
+                    "`{key}` belongs in `#[result(..)]`, on a parameter or on a `function` test \
+                     itself"
                 )));
             }
             _ => {
@@ -266,8 +266,9 @@ impl Requirement {
 }
 
 impl Against {
-    const USAGE: &str = "expected `against = launch(kernel = \"..\")`, \
-                         `against = python(\"ref.py\", \"function\")`, `against = devices` or `against = snapshot`";
+    const USAGE: &str = "expected `against = launch(kernel = \"..\")`, `against = \
+                         python(\"ref.py\", \"function\")`, `against = devices` or `against = \
+                         snapshot`";
 
     fn parse(entry: &Entry) -> Result<Self> {
         let reference = match &entry.value {

@@ -7,7 +7,8 @@ pub const INTEGERS: [&str; 10] = [
     "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "isize", "usize",
 ];
 
-/// The sorts of parameter that the macro treats differently. A slice, a tensor or an image is a *buffer*.
+/// The sorts of parameter that the macro treats differently. A slice, a tensor or an image is a
+/// *buffer*.
 pub enum Category {
     /// `&[T]` or `&mut [T]`.
     Slice { element: Type, mutable: bool },

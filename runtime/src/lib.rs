@@ -90,7 +90,8 @@ pub use api::{
     View,
 };
 pub use compare::Results;
-/// A complex number, which a kernel sees as `float2` or `double2`. It needs the cargo feature `complex`.
+/// A complex number, which a kernel sees as `float2` or `double2`. It needs the cargo feature
+/// `complex`.
 ///
 /// Bounds apply to the modulus of the error.
 ///
@@ -214,7 +215,8 @@ macro_rules! __target {
     };
 }
 
-/// Asserts that two [`Results`](trait@Results) agree, exactly or within the bounds that follow them.
+/// Asserts that two [`Results`](trait@Results) agree, exactly or within the bounds that follow
+/// them.
 ///
 /// The bounds are those of `#[result]`. A failure is a `mismatch` that lists the wrong elements.
 ///

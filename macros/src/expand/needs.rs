@@ -86,7 +86,8 @@ impl Expander<'_> {
         types
     }
 
-    /// What `source`, `local`, `options`, `timeout`, `regressions` and `devices` tell the runner in advance.
+    /// What `source`, `local`, `options`, `timeout`, `regressions` and `devices` tell the runner in
+    /// advance.
     fn needs_of_keys(&self, needs: &TokenStream) -> TokenStream {
         let test = self.test;
         let keys = &test.keys;

@@ -123,7 +123,8 @@ impl Expander<'_> {
         }
     }
 
-    /// `against = python(..)`, with the values that are not buffers, which the function may take too.
+    /// `against = python(..)`, with the values that are not buffers, which the function may take
+    /// too.
     fn python_reference(&self) -> Option<TokenStream> {
         let Self { test, private, .. } = self;
         let Reference::Python { file, function } = test.keys.reference()? else {

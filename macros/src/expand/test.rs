@@ -56,7 +56,8 @@ pub fn test(test: &Test, function: &ItemFn) -> TokenStream {
             #entry
         };
     }
-    // This vanishes, unless libtest is the harness after all and rustc read its arguments from a file.
+    // This vanishes, unless libtest is the harness after all and rustc read its arguments from a
+    // file.
     let entry = libtest_entry(&expander, &format_ident!("{}_kernel_test", name.unraw()));
     quote! {
         #plain

@@ -18,8 +18,8 @@ pub fn check(test: &Test) -> Result<()> {
     } else if let Some(result) = &test.result {
         return refuse(
             result.span,
-            "`#[result]` goes on the parameter that the kernel writes; \
-             only a `function = \"..\"` test has it on the function",
+            "`#[result]` goes on the parameter that the kernel writes; only a `function = \"..\"` \
+             test has it on the function",
         );
     } else if test.form != Form::Kernel {
         check_without_source(test)?;
@@ -39,8 +39,8 @@ fn check_function(test: &Test) -> Result<()> {
     if test.return_type.is_none() || !has_operand {
         return refuse(
             test.name.span(),
-            "a `function` test takes the function's operands and returns the reference, \
-             as in `fn exp(x: f32) -> f64`",
+            "a `function` test takes the function's operands and returns the reference, as in `fn \
+             exp(x: f32) -> f64`",
         );
     }
     let Some(result) = &test.result else {
@@ -87,8 +87,8 @@ fn check_without_source(test: &Test) -> Result<()> {
         return refuse(
             key.span(),
             format!(
-                "`{key}` needs a device to apply to; \
-                 add a `source`, or a parameter `device: &Device`"
+                "`{key}` needs a device to apply to; add a `source`, or a parameter `device: \
+                 &Device`"
             ),
         );
     }
@@ -106,7 +106,8 @@ fn check_device_params(test: &Test) -> Result<()> {
     {
         return refuse(
             first.ty.span(),
-            "a test with a `source` runs on one device at a time; take a `&Device`, or remove the `source`",
+            "a test with a `source` runs on one device at a time; take a `&Device`, or remove the \
+             `source`",
         );
     }
     if let Some(second) = devices.next() {

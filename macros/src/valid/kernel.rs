@@ -17,8 +17,8 @@ pub fn check_results(test: &Test) -> Result<()> {
     if !has_result && keys.fails.is_empty() {
         return refuse(
             keys.source.span(),
-            "this test checks nothing; \
-             mark the kernel's output `#[result]`, or declare a known failure with `fails(..)`",
+            "this test checks nothing; mark the kernel's output `#[result]`, or declare a known \
+             failure with `fails(..)`",
         );
     }
     if let Some(file) = test.params.iter().find_map(Param::expected_file) {
@@ -40,8 +40,8 @@ fn check_expected_files(test: &Test, file: Span) -> Result<()> {
     if let Some(body) = test.body {
         return refuse(
             body,
-            "a file holds the expected result, so this body would never run; \
-             empty it, or remove `file`",
+            "a file holds the expected result, so this body would never run; empty it, or remove \
+             `file`",
         );
     }
     for param in &test.params {
@@ -50,8 +50,8 @@ fn check_expected_files(test: &Test, file: Span) -> Result<()> {
         {
             return refuse(
                 result.span,
-                "the body is empty, so nothing gives this result; \
-                 add `file = \"..\"`, or make it `#[scratch]`",
+                "the body is empty, so nothing gives this result; add `file = \"..\"`, or make it \
+                 `#[scratch]`",
             );
         }
     }
@@ -62,8 +62,8 @@ fn check_against(test: &Test, against: &Against) -> Result<()> {
     if let Some(body) = test.body {
         return refuse(
             body,
-            "`against` is the reference, so this body would never run; \
-             empty it, or remove `against`",
+            "`against` is the reference, so this body would never run; empty it, or remove \
+             `against`",
         );
     }
     if let Reference::Launch(launch) = &against.reference {
@@ -78,8 +78,8 @@ fn check_against(test: &Test, against: &Against) -> Result<()> {
     {
         return refuse(
             ty.span(),
-            "`stored_as` lets a body compute in a wider type, and this test has no body; \
-             declare the buffer with the stored type",
+            "`stored_as` lets a body compute in a wider type, and this test has no body; declare \
+             the buffer with the stored type",
         );
     }
     Ok(())

@@ -30,8 +30,8 @@ pub fn check(test: &Test) -> Result<()> {
             return refuse(
                 name.span(),
                 format!(
-                    "`{name}` has no value yet when tests are selected; \
-                     only `#[values]` parameters can be named here"
+                    "`{name}` has no value yet when tests are selected; only `#[values]` \
+                     parameters can be named here"
                 ),
             );
         }

@@ -47,8 +47,8 @@ fn check_without_origin(test: &Test, param: &Param) -> Result<()> {
     if param.category.is_buffer() {
         return refuse(
             param.pattern.span(),
-            "this buffer has no contents; \
-             add `#[random(len = ..)]`, `#[init(..)]` or `#[result(len = ..)]`",
+            "this buffer has no contents; add `#[random(len = ..)]`, `#[init(..)]` or \
+             `#[result(len = ..)]`",
         );
     }
     if is_named(&param.ty, &["Local"]) {
@@ -65,8 +65,8 @@ fn check_without_origin(test: &Test, param: &Param) -> Result<()> {
     }
     refuse(
         param.pattern.span(),
-        "this parameter has no value; \
-         add `#[values(..)]`, `#[sizes(..)]`, `#[init(..)]` or `#[random]`",
+        "this parameter has no value; add `#[values(..)]`, `#[sizes(..)]`, `#[init(..)]` or \
+         `#[random]`",
     )
 }
 
@@ -87,8 +87,8 @@ fn check_listed(param: &Param, span: Span) -> Result<()> {
     {
         return refuse(
             span,
-            "listed values are only read; \
-             list them in a parameter of their own, and copy that here with `#[init(..)]`",
+            "listed values are only read; list them in a parameter of their own, and copy that \
+             here with `#[init(..)]`",
         );
     }
     Ok(())

@@ -59,8 +59,8 @@ fn refuse_without_kernel(attr: &str, span: Span) -> Result<()> {
     refuse(
         span,
         format!(
-            "`#[{attr}]` needs a kernel to apply to; \
-             add `source = \"path/to/kernel.cl\"` to `#[kernel_test]`"
+            "`#[{attr}]` needs a kernel to apply to; add `source = \"path/to/kernel.cl\"` to \
+             `#[kernel_test]`"
         ),
     )
 }
@@ -149,8 +149,8 @@ fn check_buffer(test: &Test, param: &Param) -> Result<()> {
     if test.form == Form::Kernel && param.category.is_mutable_buffer() && !is_output {
         return refuse(
             param.ty.span(),
-            "nothing would check this buffer; add `#[result]` to compare it \
-             or `#[scratch]` not to, or make it `&[T]` if it is an input",
+            "nothing would check this buffer; add `#[result]` to compare it or `#[scratch]` not \
+             to, or make it `&[T]` if it is an input",
         );
     }
     if let Some(result) = &attrs.result

@@ -12,8 +12,8 @@ pub fn check(test: &Test) -> Result<()> {
             return refuse(
                 name.span(),
                 format!(
-                    "the function has no type parameter `{name}`; \
-                     declare it, as in `fn {}<{name}: Real>`",
+                    "the function has no type parameter `{name}`; declare it, as in `fn \
+                     {}<{name}: Real>`",
                     test.name
                 ),
             );
@@ -24,8 +24,8 @@ pub fn check(test: &Test) -> Result<()> {
             return refuse(
                 name.span(),
                 format!(
-                    "`{name}` needs one list of types; \
-                     write `types({name} = [f32, f64])` in `#[kernel_test]`"
+                    "`{name}` needs one list of types; write `types({name} = [f32, f64])` in \
+                     `#[kernel_test]`"
                 ),
             );
         }

@@ -5,8 +5,8 @@ use crate::opencl::Argument;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
-/// What a kernel can be given: an [`Element`], a `&`[`Buffer`](super::Buffer), a [`View`](super::View), [`Local`],
-/// [`Null`], a [`Sampler`], or one of those in [`Unchecked`].
+/// What a kernel can be given: an [`Element`], a `&`[`Buffer`](super::Buffer), a
+/// [`View`](super::View), [`Local`], [`Null`], a [`Sampler`], or one of those in [`Unchecked`].
 ///
 /// ```no_run
 /// use kernel_test::{Arg, Kernel, Result};
@@ -119,7 +119,8 @@ impl<A: Arg> Arg for Unchecked<A> {
     }
 }
 
-/// The arguments of [`Kernel::run`](super::Kernel::run): a tuple of up to 24 [`Arg`]s, or one buffer.
+/// The arguments of [`Kernel::run`](super::Kernel::run): a tuple of up to 24 [`Arg`]s, or one
+/// buffer.
 ///
 /// ```no_run
 /// use kernel_test::{Args, Kernel, Result};

@@ -55,7 +55,8 @@ impl Attempt {
         self.reads.borrow_mut().push(is_kept.then_some(output));
     }
 
-    /// Keeps memory that the body's own host code can reach, so that it is checked even once dropped.
+    /// Keeps memory that the body's own host code can reach, so that it is checked even once
+    /// dropped.
     pub(super) fn note_lent(&self, queue: &Rc<Queue>, memory: &Rc<Memory>, is_output: bool) {
         let mut lent = self.lent.borrow_mut();
         if lent.iter().any(|(_, known)| Rc::ptr_eq(known, memory)) {
@@ -67,7 +68,8 @@ impl Attempt {
         }
     }
 
-    /// Checks what the body's own host code has done so far, and lets go of the memory that it has dropped.
+    /// Checks what the body's own host code has done so far, and lets go of the memory that it has
+    /// dropped.
     pub(super) fn check_own_launches(&self) -> Result {
         let mut lent = self.lent.borrow_mut();
         self.session.check_own_launches(&lent)?;

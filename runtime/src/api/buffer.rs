@@ -89,16 +89,17 @@ impl<T: Element> Buffer<T> {
         self.memory.write(Array::from_slice(contents))
     }
 
-    /// A sub-buffer. It must start at a multiple of [`Device::alignment`](super::Device::alignment).
+    /// A sub-buffer. It must start at a multiple of
+    /// [`Device::alignment`](super::Device::alignment).
     pub fn view(&self, elements: Range<usize>) -> View {
         View(Argument::Memory(self.memory.clone(), Some(elements)))
     }
 
     /// The driver's handle, for your own host code.
     ///
-    /// What that code does is checked whenever any buffer is read or written, and when the test ends.
-    /// If it makes a queue of its own, finish that first. If it makes sub-buffers of the handle, get
-    /// the buffer from [`Device::sliceable`](super::Device::sliceable).
+    /// What that code does is checked whenever any buffer is read or written, and when the test
+    /// ends. If it makes a queue of its own, finish that first. If it makes sub-buffers of the
+    /// handle, get the buffer from [`Device::sliceable`](super::Device::sliceable).
     pub fn handle(&self) -> opencl3::types::cl_mem {
         self.attempt
             .note_lent(&self.queue, &self.memory, self.is_output);

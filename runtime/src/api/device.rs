@@ -97,8 +97,8 @@ impl Device {
     /// The same device, whose buffers your host code can make sub-buffers of.
     ///
     /// On a GPU, a buffer's [`handle`](Buffer::handle) is otherwise a sub-buffer between two guard
-    /// zones, and OpenCL cannot slice that again. A sliceable one has only the zone after its end, which
-    /// counts towards the size that the driver reports.
+    /// zones, and OpenCL cannot slice that again. A sliceable one has only the zone after its end,
+    /// which counts towards the size that the driver reports.
     #[must_use]
     pub fn sliceable(&self) -> Self {
         Self {

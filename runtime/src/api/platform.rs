@@ -5,7 +5,8 @@ use super::device::Device;
 use crate::device::DeviceInfo;
 use std::rc::Rc;
 
-/// One context over the selected devices of a platform. A test that takes `&Platform` runs once on each.
+/// One context over the selected devices of a platform. A test that takes `&Platform` runs once on
+/// each.
 ///
 /// ```no_run
 /// use kernel_test::prelude::*;

@@ -124,7 +124,8 @@ impl Program {
             .collect()
     }
 
-    /// Its sources, one after another, without defines or included files. Empty for SPIR-V and binaries.
+    /// Its sources, one after another, without defines or included files. Empty for SPIR-V and
+    /// binaries.
     pub fn source(&self) -> &str {
         &self.built.origin.assembly.original
     }

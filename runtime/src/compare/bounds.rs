@@ -75,7 +75,8 @@ impl Tolerance {
         }
         if let Some(share) = self.outliers.filter(|&share| share >= 1.0) {
             refuse!(
-                "`{result}` has `outliers = {share}`; that is a share of the elements, such as 0.01"
+                "`{result}` has `outliers = {share}`; that is a share of the elements, such as \
+                 0.01"
             );
         }
         Ok(())

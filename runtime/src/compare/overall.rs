@@ -37,7 +37,8 @@ impl fmt::Display for Overall {
                 typical,
             } => write!(
                 f,
-                "the NMSE is {}, and `nmse` allows {}; the elements that count as wrong are off by more than their even share of that, {}",
+                "the NMSE is {}, and `nmse` allows {}; the elements that count as wrong are off \
+                 by more than their even share of that, {}",
                 short(found),
                 short(allowed),
                 short(typical)

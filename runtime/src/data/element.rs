@@ -25,7 +25,8 @@ use std::sync::Arc;
 /// description must match the type.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be stored on a device",
-    note = "use an integer, a float, `Half`, a vector such as `Float4`, or a `#[derive(Element)] #[repr(C)]` struct"
+    note = "use an integer, a float, `Half`, a vector such as `Float4`, or a `#[derive(Element)] \
+            #[repr(C)]` struct"
 )]
 pub unsafe trait Element: Copy + Send + Sync + 'static {
     #[doc(hidden)]

@@ -143,8 +143,8 @@ impl<const MOST: usize> Extents<MOST> {
         &self.sizes[..self.rank]
     }
 
-    /// Whether an array of this shape may be taken to have the other. A line says nothing about axes,
-    /// but `[m, n]` for `[n, m]` is a mistake.
+    /// Whether an array of this shape may be taken to have the other. A line says nothing about
+    /// axes, but `[m, n]` for `[n, m]` is a mistake.
     pub fn can_become(&self, other: Self) -> bool {
         *self == other || (self.count() == other.count() && self.rank.min(other.rank) == 1)
     }

@@ -7,8 +7,9 @@ use std::ops::{Deref, DerefMut, Index, IndexMut};
 
 /// A buffer with one to six axes, whose layout on the device the runner picks.
 ///
-/// It stands where `[T]` can. The body indexes it by coordinates, as in `a[[row, column]]`, and keys
-/// pass its layout to the kernel. `#[layout(..)]` says which layouts the kernel claims to handle.
+/// It stands where `[T]` can. The body indexes it by coordinates, as in `a[[row, column]]`, and
+/// keys pass its layout to the kernel. `#[layout(..)]` says which layouts the kernel claims to
+/// handle.
 ///
 /// ```no_run
 /// use kernel_test::{Tensor, prelude::*};
@@ -26,8 +27,8 @@ use std::ops::{Deref, DerefMut, Index, IndexMut};
 /// }
 /// ```
 ///
-/// It dereferences to a slice of its elements in logical order, with the last axis changing fastest.
-/// That gives `len`, `fill` and the rest, and `a[i]` counts in that order.
+/// It dereferences to a slice of its elements in logical order, with the last axis changing
+/// fastest. That gives `len`, `fill` and the rest, and `a[i]` counts in that order.
 #[derive(Clone)]
 pub struct Tensor<T> {
     elements: Box<[T]>,

@@ -98,7 +98,8 @@ impl<T: Clone> ItemOf<T> for &T {
     }
 }
 
-/// Unlike `Iterator::map`, it skips as quickly as its source, so picking each of many values is not quadratic.
+/// Unlike `Iterator::map`, it skips as quickly as its source, so picking each of many values is not
+/// quadratic.
 struct Mapped<I, F>(I, F);
 
 impl<T, I: Iterator, F: Fn(I::Item) -> T> Iterator for Mapped<I, F> {

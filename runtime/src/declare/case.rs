@@ -191,7 +191,8 @@ impl Case<'_> {
         check_buffer_size(name, layout, shape, self.device)
     }
 
-    /// A file may hold the element type of the body, or `stored`. It takes `shape`, if that is given.
+    /// A file may hold the element type of the body, or `stored`. It takes `shape`, if that is
+    /// given.
     fn file_contents(
         &mut self,
         spec: &BufferSpec,

@@ -122,7 +122,8 @@ impl Inputs {
         given.map(|buffer| (buffer.spec.name, &buffer.initial))
     }
 
-    /// Each small buffer that is given, and of each large one with `wrong`'s shape, the element at its index.
+    /// Each small buffer that is given, and of each large one with `wrong`'s shape, the element at
+    /// its index.
     pub fn show(&self, wrong: Option<(Shape, usize)>) -> Vec<InputValues> {
         const MOST_ELEMENTS: usize = 16;
         const MOST_SCALARS: usize = 64;
@@ -174,7 +175,8 @@ impl Inputs {
         lines
     }
 
-    /// Enough to tell whether [`Self::describe`] would say something new, at a fraction of its cost.
+    /// Enough to tell whether [`Self::describe`] would say something new, at a fraction of its
+    /// cost.
     pub fn value_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
         for (_, value) in self.scalars() {

@@ -7,8 +7,8 @@ use crate::limits::TESTS_PER_FUNCTION;
 use crate::source::{OneOrMany, assumes_finite};
 use std::collections::{HashMap, HashSet};
 
-// Beyond the limit of tests, combinations are drawn until `assume` has kept this many, or until this
-// many have been tried.
+// Beyond the limit of tests, combinations are drawn until `assume` has kept this many, or until
+// this many have been tried.
 const ROWS_TO_CHOOSE_FROM: usize = 4096;
 const MOST_DRAWS: usize = 1 << 20;
 
@@ -161,7 +161,8 @@ impl Listing {
         };
         if tests > TESTS_PER_FUNCTION {
             refuse!(
-                "the listed values make more than the limit of {TESTS_PER_FUNCTION} tests for one function; list fewer, or use `sample` or `#[sizes]`"
+                "the listed values make more than the limit of {TESTS_PER_FUNCTION} tests for one \
+                 function; list fewer, or use `sample` or `#[sizes]`"
             );
         }
         Ok(())

@@ -11,7 +11,8 @@ const WINDOW: usize = 128;
 /// Rows that hold each pair are looked for among this many. Those for each value come from all.
 const ROWS_SEARCHED_FOR_PAIRS: usize = 1024;
 
-/// Two values, each as its number among the values of all axes. A value alone is paired with itself.
+/// Two values, each as its number among the values of all axes. A value alone is paired with
+/// itself.
 type Pair = (usize, usize);
 
 /// The ascending positions of `count` rows. Each row has a position on every axis.

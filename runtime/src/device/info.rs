@@ -123,8 +123,8 @@ impl DeviceInfo {
         parse_version(self.opencl_version()).unwrap_or((1, 0))
     }
 
-    /// Why this local size cannot run here, if it cannot. `may_be_required` says whether it could be
-    /// the kernel's `reqd_work_group_size`.
+    /// Why this local size cannot run here, if it cannot. `may_be_required` says whether it could
+    /// be the kernel's `reqd_work_group_size`.
     pub fn refuses_group(&self, local: Extents, may_be_required: bool) -> Option<String> {
         let above = |limit| {
             Some(format!(

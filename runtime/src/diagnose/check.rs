@@ -84,7 +84,8 @@ impl Diagnosis {
             return Err(failure.hint(Hint::NarrowProducts).into());
         }
         if self.checks_alignment && right.exposure.to_misalignment {
-            // A misaligned access ends the process. Nothing else counts, as this build rounds otherwise.
+            // A misaligned access ends the process. Nothing else counts, as this build rounds
+            // otherwise.
             let conditions = Conditions::first(Placement::Aligned);
             let _ = case.run(conditions.with_edition(Edition::Unoptimised));
         }
@@ -149,8 +150,8 @@ impl Diagnosis {
         Ok(self.verify_run(case, run)?.is_ok())
     }
 
-    /// Judges a run with the first poison, and gives it back if it is right. If poison is left in an
-    /// output, a second run tells whether that is chance.
+    /// Judges a run with the first poison, and gives it back if it is right. If poison is left in
+    /// an output, a second run tells whether that is chance.
     fn verify_run(&self, case: &mut dyn Repeatable, first: Run) -> Result<Result<Run, Rejected>> {
         let conditions = first.conditions;
         let mut second = None;

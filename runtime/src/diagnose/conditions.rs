@@ -6,7 +6,8 @@ use crate::source::Edition;
 /// Which guard page a buffer lies against, on a device that has guard pages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Placement {
-    /// Its last element touches the page after it, so its start may be aligned for one element only.
+    /// Its last element touches the page after it, so its start may be aligned for one element
+    /// only.
     Tight,
     /// It ends as near to that page as the alignment that OpenCL promises allows.
     Aligned,

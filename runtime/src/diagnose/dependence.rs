@@ -14,8 +14,8 @@ use crate::text::counted;
 /// An output that varies by chance passes this many runs as dependent once in several million.
 const RUNS: u32 = 24;
 
-/// The failure, if the output at this position, in which the two runs differ, depends on their poisons.
-/// That is so if one poison always gives the same result, and the other never gives that.
+/// The failure, if the output at this position, in which the two runs differ, depends on their
+/// poisons. That is so if one poison always gives the same result, and the other never gives that.
 pub fn check(
     run: &mut dyn FnMut(Conditions) -> Result<Run>,
     first: &Run,

@@ -1,4 +1,5 @@
-//! The diagnosis on cases whose "kernel" is a closure over one output, which should become `[1, 2]`.
+//! The diagnosis on cases whose "kernel" is a closure over one output, which should become
+//! `[1, 2]`.
 
 use super::*;
 use crate::compare::explain_unwritten;

@@ -72,7 +72,8 @@ impl Idle {
             Self::Unchanged(name) => (
                 format!("{idle}, because the reference never changes `{name}`"),
                 format!(
-                    "widen the `range` of the data, or list other values, so that `{name}` must change"
+                    "widen the `range` of the data, or list other values, so that `{name}` must \
+                     change"
                 ),
             ),
             Self::AssertionsHold(name) => (
@@ -98,7 +99,8 @@ impl Idle {
 /// The signs that a test means its kernels to change nothing.
 #[derive(Clone, Copy, Default)]
 pub struct Intent {
-    /// It has no `#[sizes]`, and either lists an integer of zero or has none to compute a length from.
+    /// It has no `#[sizes]`, and either lists an integer of zero or has none to compute a length
+    /// from.
     pub lists_zero: bool,
     /// Its kernels write a result, and either undo each other or have no reference but the input.
     pub is_round_trip: bool,

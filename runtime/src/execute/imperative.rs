@@ -49,7 +49,8 @@ impl Repeatable for ImperativeCase<'_, '_> {
         let returned = body::call(self.body, self.inputs, call).map(drop);
         // This also keeps a finding from being charged to the next test.
         let checked = attempt.finish();
-        // What a launch has done wrong explains a failed assertion, but not a check that fired before.
+        // What a launch has done wrong explains a failed assertion, but not a check that fired
+        // before.
         let ended = match returned {
             Err(error) if !matches!(error.kind(), Kind::Mismatch | Kind::Panic) => Err(error),
             returned => checked.and(returned),

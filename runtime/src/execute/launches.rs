@@ -59,7 +59,8 @@ impl<'a> Memories<'a> {
         Ok(Argument::Memory(memory.clone(), view.clone()).unchecked_if(buffer.spec.unchecked))
     }
 
-    /// Gives each in-out buffer its initial contents again. No kernel that has passed reads the others.
+    /// Gives each in-out buffer its initial contents again. No kernel that has passed reads the
+    /// others.
     pub fn restore(&self) -> Result {
         for (memory, buffer) in self.made.iter().zip(&self.inputs.buffers) {
             if let Some(memory) = memory

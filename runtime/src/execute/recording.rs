@@ -10,7 +10,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 /// Where the expected results come from.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub enum Reference {
-    /// The test's body or its stand-in on the host computes them, or the body asserts on the device's.
+    /// The test's body or its stand-in on the host computes them, or the body asserts on the
+    /// device's.
     #[default]
     Body,
     /// The launch of `against = launch(..)` computes them.

@@ -23,7 +23,10 @@ pub fn reproducer(test: &Test, recipe: &Recipe, request: &Request) -> Result<Rep
                 &[],
             )?;
             if !assembly.self_contained {
-                limitations.push("the driver reads some of the program's headers itself, so this folder cannot be moved without them");
+                limitations.push(
+                    "the driver reads some of the program's headers itself, so this folder cannot \
+                     be moved without them",
+                );
             }
             let has_collectives = test.device().is_some_and(|device| device.has_collectives());
             let reversed = ReversedIds::new(&assembly, has_collectives);

@@ -1,8 +1,8 @@
 //! Looking at the other tests of a function, for the verdicts that depend on all of them.
 //!
-//! The row `a = 0` of saxpy would pass a kernel that does nothing, and is honest because another row
-//! would not. A verdict must not depend on which tests a filter selects, so the others are evaluated
-//! here. Their kernels are not launched.
+//! The row `a = 0` of saxpy would pass a kernel that does nothing, and is honest because another
+//! row would not. A verdict must not depend on which tests a filter selects, so the others are
+//! evaluated here. Their kernels are not launched.
 
 use super::case::{CaseEnd, CaseRunner};
 use super::idle::Idle;

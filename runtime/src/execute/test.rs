@@ -29,7 +29,8 @@ pub struct Environment {
     /// The same devices for `--time`, once a test has been timed.
     pub(super) timing_context: OnceCell<Rc<Context>>,
     pub(super) python: RefCell<Python>,
-    /// The functions, by position, of which some test is known to notice a kernel that does nothing.
+    /// The functions, by position, of which some test is known to notice a kernel that does
+    /// nothing.
     pub(super) telling: RefCell<HashSet<usize>>,
     /// The regressions that are known to fit some test of their function, with its position.
     pub(super) fitting_regressions: RefCell<HashSet<(usize, String)>>,

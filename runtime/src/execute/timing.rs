@@ -21,7 +21,8 @@ const MEASURING: Duration = Duration::from_millis(300);
 const FEWEST_RUNS: usize = 7;
 const MOST_RUNS: usize = 5000;
 
-/// The runner is told this often that the test is not stuck. Each message wakes it, and costs a core.
+/// The runner is told this often that the test is not stuck. Each message wakes it, and costs a
+/// core.
 const BETWEEN_MESSAGES: Duration = Duration::from_millis(100);
 
 /// The times of many runs of the same launches, in seconds. `results.json` stores this.

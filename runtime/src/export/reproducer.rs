@@ -40,23 +40,28 @@ impl Request {
         } = self.failure.headline
         {
             return Some(
-                "this program cannot see a read outside a buffer, which takes guard pages or Oclgrind",
+                "this program cannot see a read outside a buffer, which takes guard pages or \
+                 Oclgrind",
             );
         }
         if self.edition() == Edition::Reversed {
             return Some(
-                "the failure needs another order of work-items; prelude.cl gives that on a CPU, and cannot on a GPU",
+                "the failure needs another order of work-items; prelude.cl gives that on a CPU, \
+                 and cannot on a GPU",
             );
         }
         match self.failure.kind {
             Kind::Race | Kind::Divergence | Kind::Uninitialised | Kind::Sanitizer => Some(
-                "this program cannot see what Oclgrind found; run it as `oclgrind --data-races --uninitialized ./a.out`",
+                "this program cannot see what Oclgrind found; run it as `oclgrind --data-races \
+                 --uninitialized ./a.out`",
             ),
             Kind::Crash | Kind::Timeout => Some(
-                "this program cannot contain a crash or a hang, and may not meet one, since its buffers lie elsewhere",
+                "this program cannot contain a crash or a hang, and may not meet one, since its \
+                 buffers lie elsewhere",
             ),
             _ if self.failure.hints.contains(&Hint::LikelyRace) => Some(
-                "the result differs between launches, so this program cannot show the failure every time",
+                "the result differs between launches, so this program cannot show the failure \
+                 every time",
             ),
             _ => None,
         }

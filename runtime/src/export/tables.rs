@@ -151,7 +151,8 @@ fn memory_row<'a>(
         // OpenCL has no empty images.
         let region = [0, 1, 2].map(|axis| contents.shape.reversed().sizes[axis].max(1));
         row += &format!(
-            ",\n     .image_type = CL_MEM_OBJECT_{ty}, .format = {{{order:#x}, {channel:#x}}}, .region = {}",
+            ",\n     .image_type = CL_MEM_OBJECT_{ty}, .format = {{{order:#x}, {channel:#x}}}, \
+             .region = {}",
             sizes(region)
         );
     }
@@ -218,7 +219,8 @@ fn argument_row(argument: &ExportedArgument) -> String {
             };
             let filter = if sampler.linear { "LINEAR" } else { "NEAREST" };
             format!(
-                ".kind = SAMPLER, .normalized = {}, .addressing = CL_ADDRESS_{addressing}, .filter = CL_FILTER_{filter}",
+                ".kind = SAMPLER, .normalized = {}, .addressing = CL_ADDRESS_{addressing}, \
+                 .filter = CL_FILTER_{filter}",
                 u8::from(sampler.normalized)
             )
         }

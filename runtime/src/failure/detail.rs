@@ -99,8 +99,8 @@ pub struct HeatMap {
     pub rows: Vec<String>,
 }
 
-/// Two hexadecimal digits for each cell, from `00` for `least` to `ff` for `greatest`. A cell that is
-/// not finite, or was never written, is `--`.
+/// Two hexadecimal digits for each cell, from `00` for `least` to `ff` for `greatest`. A cell that
+/// is not finite, or was never written, is `--`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pictures {
     pub expected: Vec<String>,

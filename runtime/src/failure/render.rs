@@ -112,8 +112,8 @@ impl Display for Headline {
                     ),
                     Symptom::ReadFirst => write!(
                         f,
-                        "`{result}` is wrong in {share}, because an output was read before it \
-                         was written"
+                        "`{result}` is wrong in {share}, because an output was read before it was \
+                         written"
                     ),
                 }
             }
@@ -313,10 +313,16 @@ impl Display for Hint {
                 "the result differs between identical launches: likely a race, or a read of \
                  uninitialised memory",
             ),
-            Self::OtherOrder => f.write_str("the case passes in the ascending order that a CPU runs work-items in, and fails in \
-another, as it may on a GPU; if the race is harmless, say so with `allow(kind = \"race\")`"),
-Self::NarrowProducts => f.write_str("it is wrong only when `mul24` and `mad24` use just the low 24 bits of each operand, as they do on a GPU"),
-Self::FatalKernel => f.write_str(
+            Self::OtherOrder => f.write_str(
+                "the case passes in the ascending order that a CPU runs work-items in, and fails \
+                 in another, as it may on a GPU; if the race is harmless, say so with `allow(kind \
+                 = \"race\")`",
+            ),
+            Self::NarrowProducts => f.write_str(
+                "it is wrong only when `mul24` and `mad24` use just the low 24 bits of each \
+                 operand, as they do on a GPU",
+            ),
+            Self::FatalKernel => f.write_str(
                 "a wild access, a private array overrun or a divergent barrier does this",
             ),
             Self::PassesElsewhere(devices) => write!(
@@ -370,8 +376,8 @@ impl Display for Clue {
             }
             Self::Transposed { rows, columns } => write!(
                 f,
-                "the result is transposed: it holds the expected {rows} x {columns} matrix \
-                 column by column"
+                "the result is transposed: it holds the expected {rows} x {columns} matrix column \
+                 by column"
             ),
             Self::Scaled(factor) => write!(
                 f,
@@ -383,8 +389,8 @@ impl Display for Clue {
             Self::InputIs(None, class) => write!(f, "it is wrong only where an input is {class}"),
             Self::JustOutside(passing) => write!(
                 f,
-                "the error is just outside the tolerance; if it is rounding, `{}` would pass \
-                 this case",
+                "the error is just outside the tolerance; if it is rounding, `{}` would pass this \
+                 case",
                 bounds(passing)
             ),
         }

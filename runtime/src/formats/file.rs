@@ -32,10 +32,16 @@ pub fn read_file(path: &Path, parameter: &str, layouts: &[&'static Layout]) -> R
         wanted.rust_name
     );
     let hint = match wanted.leaves.len() {
-        _ if !foreign.has_lanes_in_shape => "give the parameter one lane for each channel".to_owned(),
-        1 if foreign.is_wider_than(wanted) => "convert the file with `astype`; for a result, declare `f64` elements and add `stored_as`".to_owned(),
+        _ if !foreign.has_lanes_in_shape => {
+            "give the parameter one lane for each channel".to_owned()
+        }
+        1 if foreign.is_wider_than(wanted) => "convert the file with `astype`; for a result, \
+                                               declare `f64` elements and add `stored_as`"
+            .to_owned(),
         1 => "convert the file with `astype`, or change the parameter's type".to_owned(),
-        lanes => format!("each element needs {lanes} numbers of its own types, as the last axis or as fields"),
+        lanes => format!(
+            "each element needs {lanes} numbers of its own types, as the last axis or as fields"
+        ),
     };
     Err(Failure::setup(headline).hint(hint).into())
 }

@@ -10,8 +10,8 @@ use std::io::{BufReader, ErrorKind};
 /// Deflate cannot compress by more than this factor.
 const BEST_COMPRESSION: u64 = 1032;
 
-/// Palettes and depths below 8 bits are expanded. `lanes` is how many channels are wanted, and `len`
-/// the length of the file. The error is a sentence about "it".
+/// Palettes and depths below 8 bits are expanded. `lanes` is how many channels are wanted, and
+/// `len` the length of the file. The error is a sentence about "it".
 pub fn read(file: BufReader<File>, len: u64, lanes: usize) -> Result<Foreign, String> {
     let mut decoder = Decoder::new_with_limits(file, Limits::default());
     decoder.set_transformations(Transformations::EXPAND);

@@ -39,8 +39,8 @@ pub struct CaseId {
     pub round: u32,
     /// The constants that [`Pattern::Constants`] draws values beside.
     pub constants: Vec<Constant>,
-    /// The slack of each number of its tensors' layouts, in order. The last stands for any more, and
-    /// without any they are left to chance.
+    /// The slack of each number of its tensors' layouts, in order. The last stands for any more,
+    /// and without any they are left to chance.
     pub layouts: Vec<Slack>,
     /// The source of its random data. Until the case runs, `None` stands for that of its test.
     pub stream: Option<u64>,

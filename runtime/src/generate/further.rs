@@ -1,4 +1,5 @@
-//! The cases that follow the planned ones, once a test has shown what it draws and what its kernels say.
+//! The cases that follow the planned ones, once a test has shown what it draws and what its kernels
+//! say.
 
 use super::cases::{CaseId, Slack};
 use super::constant::{Constant, NEIGHBOURS};
@@ -109,7 +110,8 @@ fn scaled(count: usize, effort: Effort) -> usize {
     }
 }
 
-/// Every tensor dense, none dense in any way, and a few mixtures, for a test that has few other cases.
+/// Every tensor dense, none dense in any way, and a few mixtures, for a test that has few other
+/// cases.
 fn add_layouts(cases: &mut Vec<CaseId>, sizes: &[u64]) {
     const MIXTURES: u32 = 8;
     let case = |round| CaseId::new(sizes, Pattern::Uniform, UNIFORM_FOR_LAYOUTS | round);

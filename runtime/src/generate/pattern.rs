@@ -29,7 +29,8 @@ pub enum Pattern {
     NearHighest,
     /// The values differ, and all lie near the least of the domain.
     NearLowest,
-    /// The values differ, and all lie near 1000. A domain that is not far wider gets uniform values.
+    /// The values differ, and all lie near 1000. A domain that is not far wider gets uniform
+    /// values.
     Cluster,
     /// A few values are less than, equal to and greater than each other as the round says.
     Ordering,
@@ -76,7 +77,8 @@ impl Pattern {
         matches!(self, Self::Negative | Self::Positive | Self::Ties)
     }
 
-    /// Whether its values are so close together that a tiny change in one can change a result greatly.
+    /// Whether its values are so close together that a tiny change in one can change a result
+    /// greatly.
     pub fn is_crowded(self) -> bool {
         matches!(self, Self::NearHighest | Self::NearLowest | Self::Cluster)
     }

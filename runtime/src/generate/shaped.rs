@@ -1,4 +1,5 @@
-//! Data with a shape: values that crowd together, that tie in a given way, or that sit at a constant.
+//! Data with a shape: values that crowd together, that tie in a given way, or that sit at a
+//! constant.
 //!
 //! Each function fills a plain run of one scalar type.
 

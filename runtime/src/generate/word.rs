@@ -1,6 +1,7 @@
 //! A case as one word, such as `n=37,ties.2,v1.9f3a12c4e0b7d5a1.62c0`.
 //!
-//! Users keep these words, so they are a stored format, which the book's "Stored formats" describes.
+//! Users keep these words, so they are a stored format, which the book's "Stored formats"
+//! describes.
 
 use super::cases::{CaseId, Slack};
 use super::constant::Constant;
@@ -106,7 +107,8 @@ impl CaseWord {
             .and_then(|rest| rest.split('.').next()?.parse().ok());
         if let Some(version) = version.filter(|&version: &u32| version > VERSION) {
             return Err(format!(
-                "the case `{text}` has format version {version}, and this release reads version {VERSION}"
+                "the case `{text}` has format version {version}, and this release reads version \
+                 {VERSION}"
             ));
         }
         // Writing the word again checks its checksum, and every other character.

@@ -132,8 +132,8 @@ impl Session {
 
     /// The cache's folder, if this program may be kept there.
     fn cache_for(&self, build: &Build) -> Option<&Path> {
-        // Oclgrind builds in milliseconds, and a mutant is built only once. A debugger needs PoCL to
-        // compile for the launch at hand.
+        // Oclgrind builds in milliseconds, and a mutant is built only once. A debugger needs PoCL
+        // to compile for the launch at hand.
         let is_worth_keeping = self.context.oclgrind.is_none()
             && self.policy.mutant.is_none()
             && !self.policy.debug_info;
@@ -206,8 +206,8 @@ impl Session {
         Ok(found)
     }
 
-    /// The program with its branches marked, and the kernel names of the liveness probe if it has any
-    /// conditional directive.
+    /// The program with its branches marked, and the kernel names of the liveness probe if it has
+    /// any conditional directive.
     pub(super) fn live_branches(
         &self,
         queue: &Queue,

@@ -28,7 +28,8 @@ const DRIVER_VARIABLES: [&str; 13] = [
     "C_INCLUDE_PATH",
 ];
 
-/// This is part of every key. Raise the number when `CachedProgram` changes, so that older entries are misses.
+/// This is part of every key. Raise the number when `CachedProgram` changes, so that older entries
+/// are misses.
 const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 4");
 
 #[derive(Serialize, Deserialize)]

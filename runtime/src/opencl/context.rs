@@ -142,7 +142,11 @@ fn blind_spots(queues: &[Rc<Queue>]) -> Vec<String> {
         let is_in_doubt =
             matches!(queue.guarding, Guarding::Zones { .. }) && queue.info.driver != "nvidia";
         if is_in_doubt && stray_writes_reach_zones(queue) == Some(false) {
-            warnings.push(format!("{} hides writes outside a buffer, so they go unnoticed there; a CPU device or `--sanitize` shows them", queue.info.label));
+            warnings.push(format!(
+                "{} hides writes outside a buffer, so they go unnoticed there; a CPU device or \
+                 `--sanitize` shows them",
+                queue.info.label
+            ));
         }
     }
     warnings

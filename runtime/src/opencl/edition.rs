@@ -14,7 +14,8 @@ use std::rc::Rc;
 use std::slice;
 
 impl Session {
-    /// Notes what a launch has the chance to get wrong, as far as the kernel's text rules nothing out.
+    /// Notes what a launch has the chance to get wrong, as far as the kernel's text rules nothing
+    /// out.
     pub(super) fn note_exposure(&self, kernel: &Kernel, grid: &Grid, arguments: &[Argument]) {
         let mut shared: Vec<&Memory> = Vec::new();
         let mut shares_local = kernel.may_share_memory;
@@ -97,7 +98,8 @@ impl Session {
             Ok(program) => Some(program),
             Err(error) => {
                 self.warn(format!(
-                    "{} is checked only as it is written, because it does not build once edited: {}",
+                    "{} is checked only as it is written, because it does not build once edited: \
+                     {}",
                     origin.recipe.name(),
                     error.into_failure().headline
                 ));

@@ -126,7 +126,8 @@ impl DeviceImage {
             host = ptr::null_mut();
         }
         let description = describe(rank, region, backing.as_ref());
-        // SAFETY: the driver only copies from `host`, and the backing buffer is kept with the image.
+        // SAFETY: the driver only copies from `host`, and the backing buffer is kept with the
+        // image.
         match unsafe { cl::Image::create(&queue.context, flags, &format, &description, host) } {
             Ok(raw) => Ok(Self {
                 raw,

@@ -249,7 +249,10 @@ impl Kernel {
                 if param.is_pointer()
                     && matches!(argument, Argument::Memory(memory, _) if !memory.is_image())
                 {
-                    failure = failure.hint("to pass its bytes as they are, mark it `#[unchecked]`, or wrap it in `Unchecked(..)`");
+                    failure = failure.hint(
+                        "to pass its bytes as they are, mark it `#[unchecked]`, or wrap it in \
+                         `Unchecked(..)`",
+                    );
                 }
                 failure
             }

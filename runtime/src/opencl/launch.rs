@@ -100,8 +100,8 @@ impl Session {
         self.check_effects(queue, &kernel.origin.assembly, &memories)
     }
 
-    /// Waits for what the test's own host code has enqueued, and checks that as a launch of ours is.
-    /// `memories` are those that it has the handles of, each with its queue.
+    /// Waits for what the test's own host code has enqueued, and checks that as a launch of ours
+    /// is. `memories` are those that it has the handles of, each with its queue.
     pub fn check_own_launches(&self, memories: &[(Rc<Queue>, Rc<Memory>)]) -> Result {
         self.context.finish()?;
         sys::flush_c_streams();

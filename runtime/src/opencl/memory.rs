@@ -173,7 +173,8 @@ impl Memory {
         let start = elements.start * self.layout.size;
         if !start.is_multiple_of(alignment) {
             let problem = format!(
-                "the view {elements:?} of `{name}` starts at byte {start}, and this device needs a multiple of {alignment}"
+                "the view {elements:?} of `{name}` starts at byte {start}, and this device needs \
+                 a multiple of {alignment}"
             );
             // A test that suits most devices is not wrong because this one asks for more.
             if alignment > USUAL_ALIGNMENT && start.is_multiple_of(USUAL_ALIGNMENT) {
@@ -325,8 +326,8 @@ impl Memory {
         Err(Failure::new(Kind::InputModified, headline)
             .detail(Detail::table(["index", "before", "after"], rows, changed))
             .hint(
-                "if the kernel may write to it, make it `#[scratch]` or `#[result]` on a \
-                 `&mut [T]`, or `device.in_out(..)`",
+                "if the kernel may write to it, make it `#[scratch]` or `#[result]` on a `&mut \
+                 [T]`, or `device.in_out(..)`",
             )
             .into())
     }

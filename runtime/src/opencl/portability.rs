@@ -50,7 +50,10 @@ impl Session {
         for (position, (needed, guaranteed, what)) in needs.into_iter().enumerate() {
             if needed > guaranteed && !self.has_warned_of[position].replace(true) {
                 let kernel = kernel.describe(None);
-                self.warn(format!("{kernel} is not portable: it needs {needed} {what}, and OpenCL guarantees only {guaranteed}"));
+                self.warn(format!(
+                    "{kernel} is not portable: it needs {needed} {what}, and OpenCL guarantees \
+                     only {guaranteed}"
+                ));
             }
         }
     }
@@ -108,7 +111,8 @@ impl Session {
                     "is called on `{name}`, an image of `{}`",
                     image.layout.rust_name
                 );
-                let hint = "the suffix must be `f` for floats and `#[normalized]` images, `i` for signed integers, and `ui` for unsigned ones";
+                let hint = "the suffix must be `f` for floats and `#[normalized]` images, `i` for \
+                            signed integers, and `ui` for unsigned ones";
                 return Err(undefined(call, &problem).hint(hint).into());
             }
         }

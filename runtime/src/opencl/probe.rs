@@ -104,8 +104,8 @@ fn builtin_types(device: &DeviceInfo) -> Vec<(Scalar, usize)> {
 
 /// The address at which the device sees `buffer`.
 pub fn device_address(queue: &Queue, buffer: cl_mem) -> Option<u64> {
-    let text = "__kernel void kt_probe(__global ulong *out, __global char *buffer) \
-                { out[0] = (ulong)buffer; }";
+    let text = "__kernel void kt_probe(__global ulong *out, __global char *buffer) { out[0] = \
+                (ulong)buffer; }";
     Some(run_probe(queue, text, "", Some(buffer), 1)?[0])
 }
 
@@ -149,8 +149,8 @@ fn run_probe(
 /// Whether a write past the end of a sub-buffer reaches its parent, where a guard zone sees it. A
 /// driver may confine a kernel to the sub-buffer instead. It is `None` if the probe cannot be run.
 pub fn stray_writes_reach_zones(queue: &Queue) -> Option<bool> {
-    let text = "__kernel void kt_probe(__global ulong *out, __global char *inner) \
-                { out[0] = inner[8] = 1; }";
+    let text = "__kernel void kt_probe(__global ulong *out, __global char *inner) { out[0] = \
+                inner[8] = 1; }";
     let mut bytes = [0u8; 16];
     // SAFETY: the stray write stays within the parent, and both transfers block.
     unsafe {

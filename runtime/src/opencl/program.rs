@@ -73,7 +73,8 @@ impl Program {
             return Error::simulator_fault(format!("it cannot load `{kernel}`"));
         };
         let headline = format!(
-            "Oclgrind itself failed to load `{kernel}`, whose program declares `{function}` and never defines it"
+            "Oclgrind itself failed to load `{kernel}`, whose program declares `{function}` and \
+             never defines it"
         );
         Failure::new(Kind::Crash, headline).into()
     }

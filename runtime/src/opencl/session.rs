@@ -109,7 +109,8 @@ impl Session {
             .contains(&ptr::from_ref(kernel).addr())
     }
 
-    /// The first few kernels that the test has asked for. One that builds a program for each size has many.
+    /// The first few kernels that the test has asked for. One that builds a program for each size
+    /// has many.
     pub fn first_kernels(&self) -> Vec<Rc<Kernel>> {
         const FEW: usize = 16;
         self.used

@@ -51,7 +51,8 @@ impl Staging {
         }
     }
 
-    /// Writes `parts`, one after another, to the start of `buffer`. The write may still be in the queue.
+    /// Writes `parts`, one after another, to the start of `buffer`. The write may still be in the
+    /// queue.
     pub fn send(
         &mut self,
         queue: &CommandQueue,
@@ -103,7 +104,8 @@ impl Staging {
         for wanted in wanted {
             places.push(match *wanted {
                 Some((buffer, len)) if end + len <= BYTES => {
-                    // SAFETY: the range lies in the mapping, and the queue runs earlier transfers first.
+                    // SAFETY: the range lies in the mapping, and the queue runs earlier transfers
+                    // first.
                     unsafe {
                         let into = slice::from_raw_parts_mut(self.memory.add(end), len);
                         queue.enqueue_read_buffer(buffer, CL_NON_BLOCKING, 0, into, &[])?;

@@ -34,8 +34,8 @@ impl fmt::Display for Function {
 }
 
 impl Function {
-    /// Returns an array for each of `results`. `argument` gives the value of one of `offered`, and is
-    /// asked only for those that the function takes.
+    /// Returns an array for each of `results`. `argument` gives the value of one of `offered`, and
+    /// is asked only for those that the function takes.
     pub fn call<'a>(
         &self,
         python: &mut Python,

@@ -44,7 +44,8 @@ pub fn write(folder: &Path, contribution: Contribution) -> Result {
 /// What the lock file holds, so that the next process need not parse the whole report.
 #[derive(Serialize, Deserialize)]
 struct Memo {
-    /// The length and the time of the two files, which show whether anything has changed them since.
+    /// The length and the time of the two files, which show whether anything has changed them
+    /// since.
     stamps: [(u64, SystemTime); 2],
     suites: Suites,
 }

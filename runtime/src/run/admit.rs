@@ -29,7 +29,8 @@ pub fn admit(needs: &Needs, site: &Site, config: &Config) -> Result<Admission> {
         if let Some(reason) = lack(needs, version, device) {
             return Ok(Admission::Ignored(reason));
         }
-        // Only a build shows whether a kernel requires its local size, and nextest cannot wait for that.
+        // Only a build shows whether a kernel requires its local size, and nextest cannot wait for
+        // that.
         for &local in &needs.groups {
             if let Some(reason) = device.refuses_group(local, !config.under_nextest) {
                 return Ok(Admission::Ignored(reason));

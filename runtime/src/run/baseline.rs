@@ -38,7 +38,8 @@ impl Baseline {
             Ok(timed) => timed,
             Err(problem) => {
                 return Err(format!(
-                    "no time is compared, because the baseline in {folder} cannot be read: {problem}"
+                    "no time is compared, because the baseline in {folder} cannot be read: \
+                     {problem}"
                 ));
             }
         };
@@ -68,7 +69,8 @@ impl Baseline {
     }
 }
 
-/// Other work on the machine only ever adds time, so the fast runs are compared. `allowed` is a share.
+/// Other work on the machine only ever adds time, so the fast runs are compared. `allowed` is a
+/// share.
 pub fn is_slower(now: &Times, before: &Times, allowed: f64) -> bool {
     now.fast - before.fast > (before.fast * allowed).max(noise(now, before))
 }

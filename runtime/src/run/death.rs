@@ -52,10 +52,15 @@ pub fn of_test(death: Death, trace: &Trace, capabilities: &Capabilities, note: &
         return Verdict::Ignored(Error::simulator_fault(failure.headline).to_string());
     } else if stage == Stage::Kernel {
         failure = match trace.edition {
-    Edition::Unoptimised => failure.hint("it crashes only where vectors must be aligned, as on a GPU; use `vloadN` and `vstoreN` instead of a cast to a vector pointer"),
-    Edition::Reversed => failure.hint(Hint::FatalKernel).hint("its work-items ran in another order than a CPU's usual one"),
-    _ => failure.hint(Hint::FatalKernel),
-};
+            Edition::Unoptimised => failure.hint(
+                "it crashes only where vectors must be aligned, as on a GPU; use `vloadN` and \
+                 `vstoreN` instead of a cast to a vector pointer",
+            ),
+            Edition::Reversed => failure
+                .hint(Hint::FatalKernel)
+                .hint("its work-items ran in another order than a CPU's usual one"),
+            _ => failure.hint(Hint::FatalKernel),
+        };
     }
     if let Some(kernel) = &trace.kernel
         && is_in_driver

@@ -49,7 +49,8 @@ impl Inventory {
         Ok(inventory)
     }
 
-    /// After listing them all at once has failed, finds which driver is to blame and keeps the rest.
+    /// After listing them all at once has failed, finds which driver is to blame and keeps the
+    /// rest.
     fn of_each_driver(failure: Failure, config: &Config) -> Self {
         let mut inventory = Self::default();
         let files = driver_files();
@@ -110,7 +111,8 @@ impl Inventory {
         }
         let mut selected = Vec::new();
         for device in &self.devices {
-            // `--sanitize` adds Oclgrind to whatever else is selected, unless it is excluded by name.
+            // `--sanitize` adds Oclgrind to whatever else is selected, unless it is excluded by
+            // name.
             let sanitizes = config.sanitize && is_oclgrind(device) && !selector.excludes(device);
             // A mutant may hang, so a device that cannot contain that is used only if it is named.
             let is_safe = !config.mutants
@@ -146,8 +148,8 @@ impl Inventory {
             _ if self.devices.is_empty() => Failure::setup("no OpenCL device was found")
                 .detail(self.notes.join("\n"))
                 .hint(
-                    "install a driver: your GPU's, or PoCL for the CPU \
-                     (`apt install pocl-opencl-icd`, or `pocl` from conda-forge)",
+                    "install a driver: your GPU's, or PoCL for the CPU (`apt install \
+                     pocl-opencl-icd`, or `pocl` from conda-forge)",
                 ),
             Some(selector) if !config.mutants => {
                 Failure::setup(format!("no device is left by the selector `{selector}`"))
@@ -243,8 +245,8 @@ fn find_oclgrind(config: &Config) -> Result<Vec<DeviceInfo>, Failure> {
     let Some(library) = config.oclgrind.clone().or_else(|| find_library(&name)) else {
         return Err(missing("was not found"));
     };
-    // In a binary that links the loader, the plain library's calls to itself go to the loader and hang.
-    // So its twin for loaders comes first: through the system's, and then through the user's.
+    // In a binary that links the loader, the plain library's calls to itself go to the loader and
+    // hang. So its twin for loaders comes first: through the system's, and then through the user's.
     let mut ways = Vec::new();
     let twin = library.with_file_name(format!("{DLL_PREFIX}oclgrind-rt-icd{DLL_SUFFIX}"));
     if library.is_file() && twin.is_file() {

@@ -1,4 +1,5 @@
-//! Running one function as one test of the standard harness. All of them share a runner and its workers.
+//! Running one function as one test of the standard harness. All of them share a runner and its
+//! workers.
 
 use super::config::Config;
 use super::inventory::Inventory;
@@ -98,7 +99,8 @@ fn shared_runner(target: Target, form: Form) -> Result<&'static Runner> {
     runner.as_ref().map_err(Clone::clone)
 }
 
-/// Some work is about the whole target. The first test does it as `main!()` would, and ends the process.
+/// Some work is about the whole target. The first test does it as `main!()` would, and ends the
+/// process.
 fn run_whole_target(target: Target) {
     static FIRST: Once = Once::new();
     FIRST.call_once(|| {

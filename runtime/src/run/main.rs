@@ -93,7 +93,8 @@ pub fn missing_main() -> MissingMain {
 #[diagnostic::on_unimplemented(
     message = "this target has `harness = false`, and no `main`",
     label = "nothing would run this test",
-    note = "end the target's file with `kernel_test::main!();`, or remove `harness = false` from Cargo.toml"
+    note = "end the target's file with `kernel_test::main!();`, or remove `harness = false` from \
+            Cargo.toml"
 )]
 pub trait FromMain {}
 

@@ -153,7 +153,8 @@ fn try_mutant(results: &Results, mutant: &Mutant, mut tests: Vec<usize>) -> Fate
                     kind: failure.kind,
                 };
             }
-            // A worker that did not start, or a simulator's own crash, says nothing about the tests.
+            // A worker that did not start, or a simulator's own crash, says nothing about the
+            // tests.
             _ if matches!(fate, Fate::Survived) => {}
             Verdict::Failed(failure) => fate = Fate::Untried(failure.headline.to_string()),
             Verdict::Ignored(reason) => fate = Fate::Untried(reason),

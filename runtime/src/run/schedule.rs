@@ -17,7 +17,8 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-/// A site may gain room as time passes, so a thread that waits for some looks again after this long.
+/// A site may gain room as time passes, so a thread that waits for some looks again after this
+/// long.
 const WAIT: Duration = Duration::from_millis(100);
 
 /// Runs every test, and gives each its result.
@@ -157,8 +158,8 @@ fn finish(results: &Results, position: usize, mut finished: Finished) {
     {
         finished = Failure::setup(format!("the test cannot run here: {reason}"))
             .hint(
-                "nextest can only skip a test when it is listed; add \
-                 `skip(on = \"..\", reason = \"..\")`, and leave skipped tests out of `--run-ignored`",
+                "nextest can only skip a test when it is listed; add `skip(on = \"..\", reason = \
+                 \"..\")`, and leave skipped tests out of `--run-ignored`",
             )
             .into();
     }

@@ -57,8 +57,8 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// Notes each `#define NAME value` and `NAME = value`. The first value of a name stands, since the
-    /// test's defines come before the defaults that they replace.
+    /// Notes each `#define NAME value` and `NAME = value`. The first value of a name stands, since
+    /// the test's defines come before the defaults that they replace.
     fn learn_names(&mut self, tokens: &[Token<'a>]) {
         for at in 1..tokens.len() {
             let name = match (tokens[at - 1].text, tokens[at].text) {
@@ -120,7 +120,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The value of the numbers and operators from `at` on, taken from left to right, and their end.
+    /// The value of the numbers and operators from `at` on, taken from left to right, and their
+    /// end.
     fn expression(&self, tokens: &[Token], at: usize) -> Option<(Number, usize)> {
         let mut value = self.operand(tokens.get(at)?)?;
         let mut end = at + 1;
@@ -292,7 +293,8 @@ mod tests {
     #[test]
     fn comparisons_come_first_and_other_kernels_not_at_all() {
         let constants = found(
-            "#define N (3 * 1000)\nvoid other() { f(77); } int g() { return 5; } void k() { if (g() + 9 * x < N) {} }",
+            "#define N (3 * 1000)\nvoid other() { f(77); } int g() { return 5; } void k() { if \
+             (g() + 9 * x < N) {} }",
         );
         assert_eq!(constants[0], 3000.0);
         assert!(constants.contains(&5.0) && !constants.contains(&77.0));

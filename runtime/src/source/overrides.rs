@@ -1,8 +1,8 @@
 //! Finding out whether a program's source overrides one of the test's defines.
 //!
 //! Most `#define`s of such a name are defaults inside an `#ifndef`, and only the driver's
-//! preprocessor knows which are compiled. So each is preceded by a marker, and the program ends with
-//! an empty kernel for each marker that is defined.
+//! preprocessor knows which are compiled. So each is preceded by a marker, and the program ends
+//! with an empty kernel for each marker that is defined.
 
 use super::lex::{Class, Token, lex, words};
 

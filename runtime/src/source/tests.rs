@@ -14,7 +14,8 @@ fn assembled(texts: &[&str]) -> Assembly {
 
 /// Text that is often almost OpenCL C.
 fn soup() -> impl Strategy<Value = String> {
-    let words = "k|if|barrier|atomic_add|get_global_id|define|return|é|0|1e-3|[(){}\\[\\],;*<=#\"'\\\\\n/ -]";
+    let words = "k|if|barrier|atomic_add|get_global_id|define|return|é|0|1e-3|[(){}\\[\\],;*<=#\"'\
+                 \\\\\n/ -]";
     prop::collection::vec(prop::string::string_regex(words).unwrap(), 0..60)
         .prop_map(|words| words.concat())
 }
@@ -72,8 +73,9 @@ proptest! {
 
 #[test]
 fn each_kind_of_edit_is_made() {
-    let text = "#define AT(i) (i + 1)\nkernel void k(global real *y) { real *p = y; int i = get_local_id(1);\n\
-        if (i >= n) return; barrier(F); atomic_add(&y[0], -i); y[AT(i)] = min(i, n); }";
+    let text = "#define AT(i) (i + 1)\nkernel void k(global real *y) { real *p = y; int i = \
+                get_local_id(1);\nif (i >= n) return; barrier(F); atomic_add(&y[0], -i); y[AT(i)] \
+                = min(i, n); }";
     let edits: Vec<_> = mutants(&assembled(&[text]), &["k".to_owned()], None)
         .into_iter()
         .map(|mutant| mutant.edit)

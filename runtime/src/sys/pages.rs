@@ -203,9 +203,9 @@ static LENT: [AtomicPtr<Fenced>; 256] = [const { AtomicPtr::new(ptr::null_mut())
 static LENT_MISALIGNED: AtomicBool = AtomicBool::new(false);
 
 impl Fenced {
-    /// Records and forgives faults in the fences from now until this is dropped, since the test's own
-    /// launches can run at any time. A driver's compiler may displace the handler later, but it gives
-    /// way again at the first fault.
+    /// Records and forgives faults in the fences from now until this is dropped, since the test's
+    /// own launches can run at any time. A driver's compiler may displace the handler later, but it
+    /// gives way again at the first fault.
     pub fn watch_until_dropped(self: &Rc<Self>, misaligned: bool) {
         LENT_MISALIGNED.fetch_or(misaligned, SeqCst);
         let ours = Rc::as_ptr(self).cast_mut();
@@ -249,9 +249,8 @@ impl Drop for Watch<'_> {
 extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, _context: *mut c_void) {
     /// How Linux on x86 reports a misaligned vector access.
     const GENERAL_PROTECTION: c_int = 0x80;
-    // SAFETY: the system passes a valid `info`; `WATCH` is null or outlives the launch; memory leaves
-    // `LENT` before it is freed; and only
-    // atomics and plain system calls are used.
+    // SAFETY: the system passes a valid `info`; `WATCH` is null or outlives the launch; memory
+    // leaves `LENT` before it is freed; and only atomics and plain system calls are used.
     unsafe {
         let address = (*info).si_addr() as usize;
         if let Some(watch) = WATCH.load(SeqCst).as_ref() {

@@ -11,7 +11,8 @@ macro_rules! define_for_section {
         #[macro_export]
         macro_rules! __before_main {
             ($function:path) => {
-                // SAFETY: this section holds pointers to functions of this type, for the loader to call.
+                // SAFETY: this section holds pointers to functions of this type, for the loader to
+                // call.
                 #[used]
                 #[unsafe(link_section = $section)]
                 static BEFORE_MAIN: extern "C" fn() = $function;

@@ -1,4 +1,5 @@
-//! The time limit of one request. Each run of a case has the whole timeout, and builds do not count.
+//! The time limit of one request. Each run of a case has the whole timeout, and builds do not
+//! count.
 
 use crate::progress::{Stage, Step};
 use crate::source::Edition;

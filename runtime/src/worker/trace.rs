@@ -18,7 +18,8 @@ pub struct Trace {
     pub kernel: Option<String>,
     /// The build that it was from.
     pub edition: Edition,
-    /// The best account of a failure that the worker has given, with the output and the id of its case.
+    /// The best account of a failure that the worker has given, with the output and the id of its
+    /// case.
     found: Option<(Box<Failure>, Capture, Option<CaseId>)>,
     /// The failure that the current case is being investigated for.
     suspected: Option<Box<Failure>>,

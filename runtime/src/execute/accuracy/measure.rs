@@ -40,7 +40,8 @@ pub fn measure(
     } = rule.tolerance;
     if rule.judge.is_some() || bits || rel_to_max.or(nmse).or(outliers).is_some() {
         refuse!(
-            "`{name}` returns one float, so its accuracy is bounded by `ulp`, `abs`, `rel` or `spec`"
+            "`{name}` returns one float, so its accuracy is bounded by `ulp`, `abs`, `rel` or \
+             `spec`"
         );
     }
     let scalar = returns.leaves[0].scalar;
@@ -101,8 +102,8 @@ fn tolerance(accuracy: &Accuracy, scalar: Scalar, embedded: bool) -> Result<Tole
         ))
         .suggest(name, spec::names())
         .hint(
-            "give one on the function: `#[result(ulp = 3)]`, or `#[result(spec = \"exp\")]` \
-                 for that of a built-in",
+            "give one on the function: `#[result(ulp = 3)]`, or `#[result(spec = \"exp\")]` for \
+             that of a built-in",
         )
         .into());
     };

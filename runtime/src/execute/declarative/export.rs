@@ -52,7 +52,10 @@ impl DeclarativeCase<'_, '_> {
             return Ok(());
         }
         let Some(expected) = self.expected_for_export() else {
-            reproducer.limitations.push("the test's reference gives nothing for this case, so this program cannot compare results");
+            reproducer.limitations.push(
+                "the test's reference gives nothing for this case, so this program cannot compare \
+                 results",
+            );
             return Ok(());
         };
         for &(buffer, ref rule) in &self.plan.rules {

@@ -43,9 +43,10 @@ impl DeclarativeCase<'_, '_> {
         None
     }
 
-    /// Whether the errors are no more than rounding must cause in this data, which the test's bounds
-    /// were not chosen for. That is so if the reference itself moves about as far when its inputs
-    /// are one ULP off. A formula that cancels, such as a variance in one pass, is far worse.
+    /// Whether the errors are no more than rounding must cause in this data, which the test's
+    /// bounds were not chosen for. That is so if the reference itself moves about as far when its
+    /// inputs are one ULP off. A formula that cancels, such as a variance in one pass, is far
+    /// worse.
     fn is_due_to_data(&mut self, pair: Pair, comparison: &Comparison) -> Option<bool> {
         /// A sound kernel rounds many times, and may divide less exactly than the host.
         const ROUNDINGS: f64 = 16.0;

@@ -1,7 +1,7 @@
 //! The findings of contexts that a test makes for itself.
 //!
-//! Each new context opens the log anew and empties it. So once ours is open, the log becomes a pipe,
-//! which loses nothing that way.
+//! Each new context opens the log anew and empties it. So once ours is open, the log becomes a
+//! pipe, which loses nothing that way.
 
 use super::finding::{Finding, parse};
 use crate::sys;

@@ -174,7 +174,8 @@ impl Body<'_> {
         if cast.is_to_bytes() {
             return None;
         }
-        // A vector that is spelled out is a way to load several elements. One with a name is a pixel.
+        // A vector that is spelled out is a way to load several elements. One with a name is a
+        // pixel.
         if let Type::Builtin(scalar, _) = Type::named(cast.pointee) {
             return Some(Type::Builtin(scalar, 1));
         }
@@ -271,16 +272,16 @@ mod tests {
 
     #[test]
     fn a_body_whose_braces_do_not_match_still_gives_clues() {
-        let text = "kernel void a() {\n#if A\n{\n#else\n{\n#endif\n get_global_id(1); } }\n\
-                    kernel void b() { get_global_id(2); }";
+        let text = "kernel void a() {\n#if A\n{\n#else\n{\n#endif\n get_global_id(1); } }\nkernel \
+                    void b() { get_global_id(2); }";
         assert_eq!(ProgramText::new(text, "").body("a").dimensions(), 2);
     }
 
     #[test]
     fn casts_are_followed_through_options_macros_and_typedefs() {
-        let text = "#define PIXEL T\n#define LOOP LOOP\ntypedef PIXEL pixel;\nkernel void k() {\
-                    (global pixel *)(a + 1); (global const unsigned short *)((global char *)b);\
-                    (global float4 *)src_row; (global LOOP *)c; }";
+        let text = "#define PIXEL T\n#define LOOP LOOP\ntypedef PIXEL pixel;\nkernel void k() \
+                    {(global pixel *)(a + 1); (global const unsigned short *)((global char \
+                    *)b);(global float4 *)src_row; (global LOOP *)c; }";
         let program = ProgramText::new(text, "-D T=uchar4");
         let body = program.body("k");
         for (buffer, ty) in [("a", "uchar4"), ("b", "ushort"), ("src", "float")] {

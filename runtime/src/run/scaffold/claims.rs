@@ -196,7 +196,8 @@ fn named_buffer(kernel: &Kernel, reading: &Reading) -> Option<usize> {
         .or_else(|| numbered_buffer(kernel, reading))
 }
 
-/// Whatever their names, ggml's sources come in the order of their numbers, and its destination last.
+/// Whatever their names, ggml's sources come in the order of their numbers, and its destination
+/// last.
 fn numbered_buffer(kernel: &Kernel, reading: &Reading) -> Option<usize> {
     if reading.convention != Convention::Ggml {
         return None;

@@ -5,8 +5,9 @@ use crate::run::scaffold::shape::{Extent, Size};
 use crate::signature::{Param, Signature};
 
 const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum \
-    extern false final fn for gen if impl in let loop macro match mod move mut override priv pub \
-    ref return static struct trait true try type typeof unsafe unsized use virtual where while yield";
+                        extern false final fn for gen if impl in let loop macro match mod move \
+                        mut override priv pub ref return static struct trait true try type typeof \
+                        unsafe unsized use virtual where while yield";
 
 /// Names that cannot be raw identifiers, or that mean something else in a test file.
 const RESERVED: [&str; 6] = ["self", "super", "crate", "main", "rng", "ggml_axes"];
