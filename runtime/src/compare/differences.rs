@@ -1,11 +1,12 @@
 //! The differences that one `assert_results_eq!` has found so far.
 
-use super::arrays::{Margin, compare};
+use super::arrays::compare;
 use super::bounds::Rule;
+use super::comparison::Margin;
+use super::comparison::Overall;
 use super::evidence::Evidence;
 use super::explain::{explain, show_place};
 use super::matching::{Fingerprint, find_partners};
-use super::overall::Overall;
 use crate::data::{Array, Element, Flushing, Tolerance, from_bytes};
 use crate::failure::{Detail, Failure, Kind, Result, Symptom};
 use crate::limits::LISTED_MISMATCHES;

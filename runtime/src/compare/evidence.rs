@@ -1,7 +1,7 @@
 //! Everything that is known about one wrong result.
 
-use super::arrays::Comparison;
 use super::bounds::Rule;
+use super::comparison::Comparison;
 use crate::data::Array;
 use crate::failure::Symptom;
 use crate::geometry::Grid;

@@ -1,8 +1,8 @@
 //! A wrong array as a failure: how many elements, which, by how much, and where.
 
-use super::arrays::{Comparison, Place};
 use super::bounds::Rule;
 use super::clues::find_clues;
+use super::comparison::{Comparison, Place};
 use super::evidence::Evidence;
 use super::maps::error_map;
 use crate::data::{Array, Number, Shape};

@@ -1,6 +1,6 @@
 //! A result with several axes as pictures: where it is wrong, what it should be, and what it is.
 
-use super::arrays::Place;
+use super::comparison::Place;
 use super::evidence::Evidence;
 use crate::data::Array;
 use crate::failure::{ErrorMap, HeatMap, Pictures, Symptom};

@@ -3,6 +3,7 @@
 mod arrays;
 mod bounds;
 mod clues;
+mod comparison;
 mod differences;
 mod evidence;
 mod explain;
@@ -14,8 +15,9 @@ mod results;
 mod tests;
 mod unordered;
 
-pub use arrays::{Comparer, Comparison, Margin, Place, compare, zeros_would_pass};
+pub use arrays::{Comparer, compare, zeros_would_pass};
 pub use bounds::{Bounds, Closeness, Rule, ulp_size};
+pub use comparison::{Comparison, Margin, Place};
 pub use differences::{Differences, Part, With, set_listed_by_assertions};
 pub use evidence::Evidence;
 pub use explain::{explain, explain_unwritten};

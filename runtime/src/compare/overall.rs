@@ -1,51 +1,7 @@
 //! The bounds on a whole array, `outliers` and `nmse`, which come after those on its elements.
 
-use super::arrays::{Comparison, Margin, Place};
+use super::comparison::{Comparison, Margin, Overall, Place};
 use crate::data::{Array, Flushing, Tolerance};
-use crate::text::{counted, short};
-use std::fmt;
-
-/// A bound on a whole array that it has missed.
-#[derive(Clone, Copy, Debug)]
-pub enum Overall {
-    /// More elements are wrong than this many.
-    Outliers { allowed: usize },
-    /// The wrong elements would be few enough, but are not finite.
-    NotFinite,
-    /// The elements that count as wrong are those that are off by more than `typical`.
-    Nmse {
-        found: f64,
-        allowed: f64,
-        typical: f64,
-    },
-}
-
-impl fmt::Display for Overall {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Outliers { allowed } => write!(
-                f,
-                "`outliers` excuses {} at this size",
-                counted(allowed, "element")
-            ),
-            Self::NotFinite => f.write_str(
-                "`outliers` excuses no NaN or infinity where a finite number is expected",
-            ),
-            Self::Nmse {
-                found,
-                allowed,
-                typical,
-            } => write!(
-                f,
-                "the NMSE is {}, and `nmse` allows {}; the elements that count as wrong are off \
-                 by more than their even share of that, {}",
-                short(found),
-                short(allowed),
-                short(typical)
-            ),
-        }
-    }
-}
 
 pub fn apply_overall_bounds(
     comparison: &mut Comparison,

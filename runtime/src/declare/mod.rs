@@ -10,6 +10,7 @@ mod inputs;
 mod listing;
 mod plan;
 mod registry;
+mod returns;
 mod sample;
 mod scope;
 
@@ -20,4 +21,5 @@ pub use inputs::{BufferParam, BufferSpec, Inputs, Role, TypedBuffer};
 pub use listing::{Combination, KnownFailure, Listing, Needs};
 pub use plan::{ArgSource, Launch, Plan, PythonReference, seconds};
 pub use registry::{Form, ReferenceKind, TestFunction, Variant, functions, register};
+pub use returns::*;
 pub use scope::{Body, GlobalId, Lent, Scope};

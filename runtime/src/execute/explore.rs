@@ -4,14 +4,14 @@ use super::budget::Budget;
 use super::case::{CaseEnd, CaseRunner, FailedCase};
 use super::chosen::{apply_choice, regressions};
 use super::idle::Idle;
-use super::job::{Job, Purpose};
-use super::outcome::{Outcome, Verdict};
-use super::shrink::{shrink, shrink_crash};
+use super::job::Purpose;
+use super::outcome::Verdict;
+use super::shrink::shrink;
 use super::siblings;
 use super::survey::survey;
-use super::test::{Environment, Test};
-use crate::compare::set_listed_by_assertions;
-use crate::declare::{ReferenceKind, TestFunction};
+use super::test::Test;
+
+use crate::declare::ReferenceKind;
 use crate::failure::{Failure, Kind};
 use crate::files::file_name;
 use crate::formats::npy;
@@ -20,9 +20,8 @@ use crate::generate::{
 };
 use std::path::Path;
 
-use crate::progress::Progress;
 use crate::text::counted;
-use std::rc::Rc;
+
 use std::time::Instant;
 
 /// A case may do this much work for each unit of the product of its sizes.
@@ -32,67 +31,8 @@ const WORK_PER_VOLUME: u64 = 4;
 /// One that could then time out is not run.
 const GROWTH: u32 = 64;
 
-/// Runs one job.
-pub fn execute(
-    function: &TestFunction,
-    job: &Job,
-    environment: &Environment,
-    progress: Rc<Progress>,
-) -> Outcome {
-    set_listed_by_assertions(environment.settings.listed);
-    if let Err(error) = environment.prepare_for(job) {
-        return error.into_failure().into();
-    }
-    let test = Test::new(function, job, environment, progress);
-    let mut runner = CaseRunner::new(&test);
-    if let Purpose::Export(request) = &job.purpose {
-        return match runner.run_again(&request.case) {
-            CaseEnd::Passed { .. } => Verdict::Passed.into(),
-            CaseEnd::Failed(failed) => failed.failure.into(),
-            _ => Failure::setup("its case cannot be made again").into(),
-        };
-    }
-    if let Purpose::Time(case) = &job.purpose {
-        let verdict = match runner.run_again(case) {
-            CaseEnd::Passed { .. } => Verdict::Passed,
-            CaseEnd::Failed(failed) => failed.failure.into(),
-            CaseEnd::Unsupported(reason) => Verdict::Ignored(reason),
-            _ => Verdict::Ignored("its case cannot be made again".to_owned()),
-        };
-        return runner.into_outcome(verdict);
-    }
-    let mut space = runner.space();
-    if let Purpose::ShrinkCrash(fatal) = &job.purpose {
-        if let Some(choice) = &environment.settings.case {
-            runner.fixed_sizes = choice.sizes_for(function.sizes).unwrap_or_default();
-        }
-        shrink_crash(&mut runner, &space, fatal);
-        return Verdict::Passed.into();
-    }
-    let verdict = explore(&mut runner, &mut space).unwrap_or_else(Verdict::from);
-    let mut outcome = runner.into_outcome(verdict);
-
-    let Some(session) = &test.session else {
-        return outcome;
-    };
-    if let Verdict::Passed = outcome.verdict
-        && let Err(error) = session.context.check_log()
-    {
-        outcome.verdict = error.into_failure().into();
-    }
-    if let (Purpose::ListMutants, Verdict::Passed) = (&job.purpose, &outcome.verdict) {
-        match session.mutants() {
-            Ok(mutants) => outcome.mutants = mutants,
-            Err(error) => outcome.verdict = error.into_failure().into(),
-        }
-    }
-    outcome.warnings.extend(session.take_warnings());
-    outcome.tainted = session.context.is_tainted();
-    outcome
-}
-
 /// The error is a fault in the cases that the user has named.
-fn explore(runner: &mut CaseRunner, space: &mut Space) -> Result<Verdict, Failure> {
+pub fn explore(runner: &mut CaseRunner, space: &mut Space) -> Result<Verdict, Failure> {
     let test = runner.test;
     let named = match &test.settings.case {
         Some(choice) => Vec::from_iter(apply_choice(runner, space, choice)?),

@@ -7,6 +7,7 @@ mod budget;
 mod case;
 mod chosen;
 mod declarative;
+mod entry;
 mod expected;
 mod explore;
 mod idle;
@@ -28,7 +29,7 @@ mod tests;
 mod timing;
 mod vote;
 
-pub use explore::execute;
+pub use entry::execute;
 pub use job::{Job, Purpose, Settings};
 pub use outcome::{Outcome, Verdict, Worst};
 pub use recording::{RecordedCase, RecordedResult, Recording, Reference};

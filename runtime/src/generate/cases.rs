@@ -1,8 +1,8 @@
 //! Which combinations of sizes and data a test tries, and in which order.
 
 use super::constant::Constant;
+use super::draw::Draw;
 use super::effort::Effort;
-use super::further::Draw;
 use super::pattern::Pattern;
 use super::space::{Space, large_rows, medium_sizes, size_rows, volume};
 use serde::{Deserialize, Serialize};

@@ -3,13 +3,13 @@
 
 use super::cases::{CaseId, Slack};
 use super::constant::{Constant, NEIGHBOURS};
-use super::domain::Domain;
+use super::draw::Draw;
 use super::effort::Effort;
 use super::pattern::Pattern;
 use super::shaped::{Crowd, LONGEST_ORDERING, crowd, orderings};
 use super::space::{Space, medium_sizes, small_sizes};
 use super::values::Values;
-use crate::data::{Layout, Scalar};
+use crate::data::Scalar;
 
 // How many of a kernel's constants are tried as values, and how many as sizes of each axis.
 const CONSTANTS_AS_VALUES: usize = 64;
@@ -20,27 +20,6 @@ const EFFORT_FACTOR: usize = 4;
 // Uniform data counts its rounds from these, as no planned case does.
 const UNIFORM_AT_CONSTANTS: u32 = 4 << 16;
 const UNIFORM_FOR_LAYOUTS: u32 = 5 << 16;
-
-/// What one `#[random]` parameter has drawn.
-#[derive(Clone, Copy)]
-pub struct Draw {
-    pub layout: &'static Layout,
-    pub domain: Domain,
-    /// The number of elements.
-    pub len: usize,
-}
-
-impl Draw {
-    /// Whether any scalar of its elements can be both negative and positive.
-    pub(super) fn has_both_signs(&self) -> bool {
-        self.layout.leaves.iter().any(|leaf| {
-            self.domain.resolve(leaf.scalar).is_ok_and(|values| {
-                let [least, greatest] = values.ends(leaf.scalar);
-                least.to_f64() < 0.0 && greatest.to_f64() > 0.0
-            })
-        })
-    }
-}
 
 /// What the planned cases have shown of a test.
 #[derive(Default)]

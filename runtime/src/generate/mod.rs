@@ -6,6 +6,7 @@
 mod cases;
 mod constant;
 mod domain;
+mod draw;
 mod effort;
 mod fill;
 mod further;
@@ -25,8 +26,9 @@ mod word;
 pub use cases::{CaseId, PlannedCase, Slack, large_cases, plan_cases};
 pub use constant::Constant;
 pub use domain::{Domain, Span};
+pub use draw::Draw;
 pub use effort::Effort;
-pub use further::{Draw, Survey, further_cases, is_about_sizes};
+pub use further::{Survey, further_cases, is_about_sizes};
 pub use layouts::{Aspect, Choice, Chooser, Freedom};
 pub use operands::{Samples, operand_samples};
 pub use pattern::Pattern;

@@ -12,7 +12,6 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 /// What `against = python(..)` names.
-#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Function {
     pub file: PathBuf,
     pub name: String,
@@ -88,7 +87,8 @@ impl Function {
     }
 
     fn parameters(&self, python: &mut Python) -> Result<Rc<Parameters>, Failure> {
-        if let Some(declared) = python.declared.get(self) {
+        let key = (self.file.clone(), self.name.clone());
+        if let Some(declared) = python.declared.get(&key) {
             return Ok(declared.clone());
         }
         if let Err(error) = std::fs::read(package_root().join(&self.file)) {
@@ -98,7 +98,7 @@ impl Function {
             unreachable!("a request without a call asks for the parameters");
         };
         let declared = Rc::new(declared);
-        python.declared.insert(self.clone(), declared.clone());
+        python.declared.insert(key, declared.clone());
         Ok(declared)
     }
 

@@ -9,6 +9,7 @@ use serde_json::Value;
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::rc::Rc;
 
@@ -48,8 +49,8 @@ pub(super) struct Parameters {
 #[derive(Default)]
 pub struct Python {
     running: Option<Interpreter>,
-    /// The parameters of each function that has been loaded.
-    pub(super) declared: HashMap<super::Function, Rc<Parameters>>,
+    /// The parameters of each function that has been loaded, by its file and its name.
+    pub(super) declared: HashMap<(PathBuf, String), Rc<Parameters>>,
 }
 
 struct Interpreter {

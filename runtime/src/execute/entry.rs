@@ -1,0 +1,72 @@
+//! Running one job, as its purpose says.
+
+use super::case::{CaseEnd, CaseRunner};
+use super::explore::explore;
+use super::job::{Job, Purpose};
+use super::outcome::{Outcome, Verdict};
+use super::shrink::shrink_crash;
+use super::test::{Environment, Test};
+use crate::compare::set_listed_by_assertions;
+use crate::declare::TestFunction;
+use crate::failure::Failure;
+use crate::progress::Progress;
+use std::rc::Rc;
+
+/// Runs one job.
+pub fn execute(
+    function: &TestFunction,
+    job: &Job,
+    environment: &Environment,
+    progress: Rc<Progress>,
+) -> Outcome {
+    set_listed_by_assertions(environment.settings.listed);
+    if let Err(error) = environment.prepare_for(job) {
+        return error.into_failure().into();
+    }
+    let test = Test::new(function, job, environment, progress);
+    let mut runner = CaseRunner::new(&test);
+    if let Purpose::Export(request) = &job.purpose {
+        return match runner.run_again(&request.case) {
+            CaseEnd::Passed { .. } => Verdict::Passed.into(),
+            CaseEnd::Failed(failed) => failed.failure.into(),
+            _ => Failure::setup("its case cannot be made again").into(),
+        };
+    }
+    if let Purpose::Time(case) = &job.purpose {
+        let verdict = match runner.run_again(case) {
+            CaseEnd::Passed { .. } => Verdict::Passed,
+            CaseEnd::Failed(failed) => failed.failure.into(),
+            CaseEnd::Unsupported(reason) => Verdict::Ignored(reason),
+            _ => Verdict::Ignored("its case cannot be made again".to_owned()),
+        };
+        return runner.into_outcome(verdict);
+    }
+    let mut space = runner.space();
+    if let Purpose::ShrinkCrash(fatal) = &job.purpose {
+        if let Some(choice) = &environment.settings.case {
+            runner.fixed_sizes = choice.sizes_for(function.sizes).unwrap_or_default();
+        }
+        shrink_crash(&mut runner, &space, fatal);
+        return Verdict::Passed.into();
+    }
+    let verdict = explore(&mut runner, &mut space).unwrap_or_else(Verdict::from);
+    let mut outcome = runner.into_outcome(verdict);
+
+    let Some(session) = &test.session else {
+        return outcome;
+    };
+    if let Verdict::Passed = outcome.verdict
+        && let Err(error) = session.context.check_log()
+    {
+        outcome.verdict = error.into_failure().into();
+    }
+    if let (Purpose::ListMutants, Verdict::Passed) = (&job.purpose, &outcome.verdict) {
+        match session.mutants() {
+            Ok(mutants) => outcome.mutants = mutants,
+            Err(error) => outcome.verdict = error.into_failure().into(),
+        }
+    }
+    outcome.warnings.extend(session.take_warnings());
+    outcome.tainted = session.context.is_tainted();
+    outcome
+}
