@@ -8,6 +8,7 @@
  * @typedef {{function: string, case: string, kernel: Times, against: Times | null}} Timing
  * @typedef {{suite: string, name: string, test: string, device: string, status: string, cases: number,
  *   reason?: string, kind?: string, message?: string, note?: string, files?: string[], heat_map?: HeatMap,
+ *   known_failure?: {kind: string, reason?: string | null},
  *   pictures?: Pictures, timing?: Timing, worst?: {result: string, error: number, allowed: number}}} Test
  * @typedef {{label: string, name: string, version: string}} Device
  * @typedef {{file: string, line: number, edit: string, source: string, survived: boolean}} Mutant
@@ -22,6 +23,7 @@ const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id
 /** @type {{devices: Device[], tests: Test[], mutants: Mutant[]}} */
 const results = JSON.parse(byId("results").textContent ?? "");
 const places = [...new Set(results.tests.map((test) => test.device))].sort();
+const hasSeveralSuites = results.tests.some((test) => test.suite !== results.tests[0].suite);
 let page = 0;
 
 /**
@@ -39,6 +41,9 @@ function make(tag, properties, ...children) {
 
 /** @param {string[]} titles */
 const heading = (titles) => make("thead", {}, make("tr", {}, ...titles.map((title) => make("th", {}, title))));
+
+/** @param {string} name It may then wrap after each `::`. */
+const breakable = (name) => name.split(/(?<=::)/).flatMap((part) => [part, make("wbr", {})]);
 
 /** @param {Test[]} tests @param {string} status */
 const count = (tests, status) => tests.filter((test) => test.status === status).length;
@@ -79,35 +84,43 @@ function heatMap(map, pictures) {
   if (pictures) {
     const { expected, actual, least, greatest } = pictures;
     figures.unshift(picture(greys(expected), "expected"), picture(greys(actual), "actual"));
-    legend += ` In the others, black is ${short(least)}, white is ${short(greatest)}, and pink is unwritten or not finite.`;
+    legend += ` In the others, black is ${short(least)} or less, white is ${short(greatest)} or more,`;
+    legend += " and pink is unwritten or not finite.";
   }
-  return make("div", {}, make("div", { className: "pictures" }, ...figures), make("p", {}, make("small", {}, legend)));
+  const row = make("div", { className: "pictures" }, ...figures);
+  return make("div", { className: "heat-map" }, row, make("p", {}, make("small", {}, legend)));
 }
 
 /** @param {Test | undefined} test */
 function cell(test) {
   if (!test) return make("td", {});
   const shown = make("td", { title: `${test.name}: ${test.cases} cases` });
+  shown.dataset.device = test.device;
   shown.append(make("span", { className: test.status }, test.kind ?? test.status));
   if (test.worst) {
     const { error, allowed } = test.worst;
-    shown.append(make("meter", { max: 1, high: 0.8, value: allowed > 0 ? error / allowed : 0 }));
-    shown.append(make("small", {}, `worst error ${short(error)} of ${short(allowed)}`));
+    shown.append(make("meter", { title: "worst error, of what is allowed", max: 1, high: 0.8, value: allowed > 0 ? error / allowed : 0 }));
+    shown.append(make("small", {}, `worst ${short(error)} of ${short(allowed)}`));
   }
-  if (test.reason) shown.append(" ", make("small", {}, test.reason));
+  if (test.reason) shown.append(make("small", {}, test.reason));
+  if (test.known_failure) {
+    const { kind, reason } = test.known_failure;
+    shown.append(make("small", {}, `known failure (${kind})${reason ? `: ${reason}` : ""}`));
+  }
   return shown;
 }
 
-/** @param {Test} test */
-function detail(test) {
-  const body = make("td", { colSpan: places.length + 1 }, make("small", {}, `on ${test.device}`));
-  body.append(make("pre", {}, test.message ?? test.note ?? ""));
+/** @param {Test} test @param {boolean} open */
+function detail(test, open) {
+  const text = test.message ?? test.note ?? "";
+  const summary = make("summary", {}, make("small", {}, `on ${test.device}`, make("span", {}, `: ${text.split("\n")[0]}`)));
+  const body = make("details", { open }, summary, make("pre", {}, text));
   if (test.heat_map) body.append(heatMap(test.heat_map, test.pictures));
   for (const file of test.files ?? []) {
     const href = `./${file.split("/").map(encodeURIComponent).join("/")}`;
     body.append(make("a", { href }, file.slice(file.lastIndexOf("/") + 1)));
   }
-  return make("tr", { className: "detail" }, body);
+  return make("tr", { className: "detail" }, make("td", { colSpan: places.length + 1 }, body));
 }
 
 /** The tests that pass the filter, grouped into rows, those with a failure first. */
@@ -123,6 +136,8 @@ function rows() {
   }
   const status = byId("status").value;
   const kept = [...groups.values()].filter((tests) => !status || count(tests, status) > 0);
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  kept.sort(([a], [b]) => compare(a.suite, b.suite) || compare(a.test, b.test));
   return kept.sort((a, b) => Math.sign(count(b, "failed")) - Math.sign(count(a, "failed")));
 }
 
@@ -132,9 +147,12 @@ function drawMatrix() {
   const shown = all.slice(first, first + ROWS_PER_PAGE);
   const body = make("tbody", {});
   for (const tests of shown) {
-    const name = make("th", {}, tests[0].test, " ", make("span", { className: "suite" }, tests[0].suite));
+    const name = make("th", {}, ...breakable(tests[0].test));
+    if (hasSeveralSuites) name.append(make("div", { className: "suite" }, ...breakable(tests[0].suite)));
     body.append(make("tr", {}, name, ...places.map((place) => cell(tests.find((test) => test.device === place)))));
-    body.append(...tests.filter((test) => test.message ?? test.note).map(detail));
+    // The devices mostly fail alike, so only the first failure starts open.
+    const firstFailed = tests.find((test) => test.status === "failed");
+    body.append(...tests.filter((test) => test.message ?? test.note).map((test) => detail(test, test === firstFailed)));
   }
   byId("matrix").replaceChildren(heading(["test", ...places]), body);
   byId("position").textContent = all.length ? `rows ${first + 1} to ${first + shown.length} of ${all.length}` : "no rows";
@@ -152,9 +170,9 @@ function drawSummary() {
       const found = count(tests, status);
       return make("td", { className: found ? status : "" }, String(found));
     });
-    return make("tr", {}, make("th", {}, place), ...counts, make("td", {}, make("small", {}, device?.name ?? "")));
+    return make("tr", {}, make("th", {}, place, " ", make("small", {}, device?.name ?? "")), ...counts);
   };
-  byId("devices").append(heading(["device", ...STATUSES, ""]), make("tbody", {}, ...places.map(row)));
+  byId("devices").append(heading(["device", ...STATUSES]), make("tbody", {}, ...places.map(row)));
 
   if (results.mutants.length === 0) return;
   const survivors = results.mutants.filter((mutant) => mutant.survived);
@@ -183,7 +201,7 @@ function chart(bars) {
     whisker.style.width = share(times.spread);
     const rate = make("small", {}, `${short(times.bytes / times.median / 1e9)} GB/s`);
     const track = make("div", { className: "track" }, bar, whisker);
-    grid.append(make("code", {}, label), track, make("span", {}, duration(times.median), " ", rate));
+    grid.append(make("code", {}, ...breakable(label)), track, make("span", {}, duration(times.median), " ", rate));
   }
   return grid;
 }
@@ -198,7 +216,7 @@ function drawTimes() {
     groups.set(key, [...(groups.get(key) ?? []), { test, timing: test.timing }]);
   }
   if (groups.size === 0) return;
-  const legend = "A bar is the median time on the device, and its line is as long as the middle half of the runs is wide.";
+  const legend = "A bar is the median time on the device. Its line shows the spread: the width of the middle half of the times.";
   byId("times").append(make("h2", {}, "Times"), make("small", {}, legend));
   for (const variants of groups.values()) {
     const { test: first, timing: shared } = variants[0];
