@@ -8,15 +8,16 @@ macos=aarch64-apple-darwin
 
 usage() {
     cat <<'EOF'
-./x demo    run a few real kernels on every device, and show one caught bug
-./x test    run the whole suite; further arguments go to `cargo test`
-./x lint    rustfmt, cargo check for three systems, clippy, rustdoc, and the linters of the other languages
-./x book    build the book into target/book, and check its links
-./x bench   compare with pytest + PyOpenCL and with bare opencl3; `./x bench --help` has more
-./x seeds   run the gallery and the mended kernels under 20 seeds on every CPU driver
-./x compat  run the last release's suites against this checkout, and open its stored files
-./x soak    run 10,000 tests, of which one in fifty crashes or hangs
-./x wine    build for Windows, and run the gallery, crashes and hangs under Wine
+./x demo      run a few real kernels on every device, and show one caught bug
+./x test      run the whole suite; further arguments go to `cargo test`
+./x lint      rustfmt, cargo check for three systems, clippy, rustdoc, and the linters of the other languages
+./x book      build the book into target/book, and check its links
+./x pictures  draw the book's pictures again from real runs; it needs Chromium
+./x bench     compare with pytest + PyOpenCL and with bare opencl3; `./x bench --help` has more
+./x seeds     run the gallery and the mended kernels under 20 seeds on every CPU driver
+./x compat    run the last release's suites against this checkout, and open its stored files
+./x soak      run 10,000 tests, of which one in fifty crashes or hangs
+./x wine      build for Windows, and run the gallery, crashes and hangs under Wine
 EOF
 }
 
@@ -195,6 +196,16 @@ book() {
     lychee --no-progress --offline --include-fragments --exclude-path 404.html 'target/book/**/*.html' README.md
 }
 
+pictures() {
+    drivers
+    if ! have chromium && can_apt; then apt_install chromium fonts-dejavu-core; fi
+    if ! have chromium; then
+        say "the pictures need chromium on PATH"
+        exit 1
+    fi
+    python3 book/pictures.py
+}
+
 bench() {
     drivers
     python_with pytest numpy pyopencl
@@ -225,7 +236,7 @@ under_wine() {
 }
 
 case "${1:-}" in
-demo | lint | book) mkdir -p "$tools" && "$1" ;;
+demo | lint | book | pictures) mkdir -p "$tools" && "$1" ;;
 test) run_tests "${@:2}" ;;
 bench) bench "${@:2}" ;;
 seeds) seeds "${@:2}" ;;
