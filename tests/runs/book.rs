@@ -26,7 +26,7 @@ fn typed<'a>(page: &str, line: &'a str) -> &'a str {
 }
 
 /// The first report, from its headline to its `rerun` line.
-fn failure(output: &Output) -> String {
+pub fn failure(output: &Output) -> String {
     let text = output.masked();
     let report = &text[text.find("error[").unwrap()..];
     let rerun = report.find("  rerun: ").unwrap();
@@ -74,8 +74,46 @@ fn every_example_passes_until_its_kernel_is_broken() {
     let pitch = package.shell("cargo test --test kernels row_sums").fails();
     shows("pitch", &finding(&pitch));
 
+    all.says("test tuning::fill::small::")
+        .says("test tuning::fill::large::");
+    assert_eq!(listed.matches("test tuning::sampled::").count(), 20);
+
+    edit(&package, "kernels/glow.cl", "int col", "uint col");
+    let glow = package.shell("cargo test --test kernels glow").fails();
+    glow.says("error[mismatch]");
+
+    time_the_variants(&package);
     review_a_snapshot(&package, bless);
     test_in_src(&package);
+}
+
+/// Nothing here depends on how long anything takes.
+fn time_the_variants(package: &Package) {
+    let store = "cargo test --test kernels -- transpose --time --report before";
+    let timed = package.shell(typed("timing", store)).passes().masked();
+    let shown = read("book/src/pictures/times.txt");
+    let wording = |table: &str| {
+        let is_word = |word: &&str| {
+            !word.starts_with(|first: char| first.is_ascii_digit())
+                && !["s", "ms", "us"].contains(word)
+        };
+        let words = table.split_whitespace().filter(is_word);
+        let mut words: Vec<_> = words.map(str::to_owned).collect();
+        words.sort();
+        words
+    };
+    let table = &timed[timed.find("timing::transpose on ").unwrap()..];
+    assert_eq!(
+        wording(table.split("\n\n").next().unwrap()),
+        wording(&shown),
+        "the table is stale; run `./x pictures`"
+    );
+
+    let compare = "cargo test --test kernels -- transpose --baseline before";
+    package
+        .shell(&format!("{} --max-slowdown 1e9", typed("timing", compare)))
+        .passes()
+        .omits("warning");
 }
 
 fn review_a_snapshot(package: &Package, bless: &str) {

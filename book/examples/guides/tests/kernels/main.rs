@@ -1,6 +1,7 @@
 //! The examples of the guides, with a module for each page.
 
 mod accuracy;
+mod complex;
 mod files;
 mod images;
 mod inputs;
@@ -9,9 +10,12 @@ mod offsets;
 mod pipelines;
 mod python;
 mod references;
+mod report;
 mod rough;
 mod structs;
 mod sweeps;
+mod timing;
+mod tuning;
 mod types;
 
 kernel_test::main!();
