@@ -1,5 +1,6 @@
 //! The book's tutorial, followed from an empty folder. The outputs that it shows are these.
 
+use crate::book::failure;
 use crate::support::*;
 use expect_test::expect_file;
 use std::fs;
@@ -24,6 +25,20 @@ fn tutorial(name: &str) -> Package {
 #[track_caller]
 fn shows(name: &str, output: &Output) {
     expect_file![format!("{ROOT}/book/src/output/{name}.txt")].assert_eq(&output.masked());
+}
+
+/// Checks that the introduction's picture has the text of this failure.
+#[track_caller]
+fn is_pictured(failed: &Output) {
+    let svg = read("book/src/pictures/failure.svg");
+    let picture = roxmltree::Document::parse(&svg).unwrap();
+    let texts = picture.descendants().filter(|node| node.is_text());
+    let text: String = texts.filter_map(|node| node.text()).collect();
+    assert!(
+        text.contains(&failure(failed)),
+        "the picture is stale; run `./x pictures`:\n{}",
+        failed.text
+    );
 }
 
 #[test]
@@ -51,7 +66,11 @@ fn the_first_chapters() {
 
     let failed = package.shell("cargo test --test scale").fails();
     shows("tail", &failed);
-    shows("tail", &package.shell(failed.rerun_line()).fails());
+    is_pictured(&failed);
+    package
+        .shell(failed.rerun_line())
+        .fails()
+        .says("`y` was never written in 1 of 5 elements");
     let built = || {
         package
             .shell("cargo test --test scale --no-run --message-format json | grep -c '\"fresh\":false'")
@@ -77,6 +96,10 @@ fn the_chapters_with_oclgrind_and_rusticl_beside_pocl() {
             .shell("cargo test --test blas -- --device pocl,oclgrind,rusticl")
             .passes(),
     );
+    package
+        .shell("cargo test --test rebase")
+        .fails()
+        .says("depends on the order of work-items");
     shows(
         "race",
         &package
@@ -92,15 +115,25 @@ fn the_chapters_with_oclgrind_and_rusticl_beside_pocl() {
 }
 
 #[test]
-fn the_readme_shows_the_first_example() {
-    let squeezed = |text: String| text.split_whitespace().collect::<String>();
-    for file in [
-        "book/tutorial/tests/blas.rs",
-        "book/tutorial/kernels/saxpy.cl",
-    ] {
-        assert!(
-            squeezed(read("README.md")).contains(&squeezed(read(file))),
-            "{file}"
-        );
-    }
+fn the_readme_shows_what_its_example_prints() {
+    let readme = read("README.md");
+    let block = |language: &str| {
+        let (_, rest) = readme.split_once(&format!("```{language}\n")).unwrap();
+        rest.split_once("```").unwrap().0
+    };
+    let package = Package::with_manifest(&format!(
+        "[package]\nname = \"readme\"\nedition = \"2024\"\n{}",
+        block("toml")
+    ));
+    package
+        .write("kernels/scale.cl", block("c"))
+        .write("src/lib.rs", block("rust"));
+
+    let failed = package.shell("cargo test").fails();
+    assert_eq!(failure(failed.omits("warning")), block("text").trim_end());
+    package.shell(failed.rerun_line()).fails().says("n = 5");
+
+    let mended = read("book/tutorial/kernels/scale_fixed.cl");
+    package.write("kernels/scale.cl", mended);
+    package.shell("cargo test").passes().says("1 passed");
 }
