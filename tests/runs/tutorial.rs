@@ -100,12 +100,11 @@ fn the_chapters_with_oclgrind_and_rusticl_beside_pocl() {
         .shell("cargo test --test rebase")
         .fails()
         .says("depends on the order of work-items");
-    shows(
-        "race",
-        &package
-            .shell("cargo test --test rebase -- --sanitize")
-            .fails(),
-    );
+    // PoCL's failure is not shown, since it varies with what local memory happened to hold.
+    let race = package
+        .shell("cargo test --test rebase -- --sanitize")
+        .fails();
+    expect_file![format!("{ROOT}/book/src/output/race.txt")].assert_eq(&(failure(&race) + "\n"));
     let mended = read("book/tutorial/kernels/rebase.cl")
         .replace("y[i] =", "barrier(CLK_LOCAL_MEM_FENCE); y[i] =");
     package
