@@ -20,9 +20,7 @@ pub fn execute(
     progress: Rc<Progress>,
 ) -> Outcome {
     set_listed_by_assertions(environment.settings.listed);
-    if let Err(error) = environment.prepare_for(job) {
-        return error.into_failure().into();
-    }
+
     let test = Test::new(function, job, environment, progress);
     let mut runner = CaseRunner::new(&test);
     if let Purpose::Export(request) = &job.purpose {

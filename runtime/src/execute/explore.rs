@@ -76,10 +76,12 @@ type Explored<T = ()> = Result<T, Box<FailedCase>>;
 
 impl Explorer<'_, '_> {
     fn run_all(&mut self, named: &[CaseId]) -> Explored {
+        self.runner.test.set_case_is_named(true);
         for id in named {
             let end = self.runner.run_again(id);
             self.count(end)?;
         }
+        self.runner.test.set_case_is_named(false);
         if self.runner.test.runs_one_case() {
             return Ok(());
         }

@@ -4,12 +4,12 @@ use super::job::{Job, Purpose, Settings};
 use crate::declare::{ReferenceKind, TestFunction};
 use crate::device::{Capabilities, DeviceInfo};
 use crate::diagnose::{Diagnosis, Poison};
-use crate::failure::{Kind, Result};
+use crate::failure::Kind;
 use crate::generate::{CaseChoice, Effort};
 use crate::opencl::{Context, Policy, Session};
 use crate::progress::Progress;
 use crate::python::Python;
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -26,34 +26,13 @@ pub struct Environment {
     pub settings: Settings,
     /// It is absent in a worker for tests on the host.
     pub context: Option<Rc<Context>>,
-    /// The same devices for `--time`, once a test has been timed.
-    pub(super) timing_context: OnceCell<Rc<Context>>,
+
     pub(super) python: RefCell<Python>,
     /// The functions, by position, of which some test is known to notice a kernel that does
     /// nothing.
     pub(super) telling: RefCell<HashSet<usize>>,
     /// The regressions that are known to fit some test of their function, with its position.
     pub(super) fitting_regressions: RefCell<HashSet<(usize, String)>>,
-}
-
-impl Environment {
-    /// Opens what a job needs beyond the usual context.
-    pub(super) fn prepare_for(&self, job: &Job) -> Result {
-        if let (Purpose::Time(_), Some(context), None) =
-            (&job.purpose, &self.context, self.timing_context.get())
-        {
-            let context = Rc::new(context.for_timing()?);
-            self.timing_context.get_or_init(|| context);
-        }
-        Ok(())
-    }
-
-    fn context_for(&self, job: &Job) -> Option<&Rc<Context>> {
-        match job.purpose {
-            Purpose::Time(_) => self.timing_context.get(),
-            _ => self.context.as_ref(),
-        }
-    }
 }
 
 pub struct Test<'a> {
@@ -80,7 +59,7 @@ impl<'a> Test<'a> {
         let settings = &environment.settings;
         let mut session = None;
         let mut capabilities = &Capabilities::HOST;
-        if let Some(context) = environment.context_for(job) {
+        if let Some(context) = &environment.context {
             let policy = policy(job, settings);
             session = Some(Rc::new(Session::new(
                 context.clone(),
@@ -112,6 +91,15 @@ impl<'a> Test<'a> {
 
     pub fn device(&self) -> Option<&DeviceInfo> {
         Some(&self.session.as_ref()?.queue().info)
+    }
+
+    /// A case that the user names must fail without the cases that came before it when it was found.
+    pub fn set_case_is_named(&self, is_named: bool) {
+        if let Some(session) = &self.session {
+            session
+                .stains_local_memory
+                .set(is_named && self.capabilities.is_forgiving && !self.settings.in_process);
+        }
     }
 
     pub fn runs_one_case(&self) -> bool {

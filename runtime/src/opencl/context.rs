@@ -37,13 +37,22 @@ pub struct Context {
 impl Context {
     /// Opens devices of one platform.
     pub fn open(devices: &[DeviceInfo]) -> Result<Self> {
+        Self::open_for(devices, false)
+    }
+
+    /// The same with plain buffers, and with queues that time their launches.
+    pub fn open_for_timing(devices: &[DeviceInfo]) -> Result<Self> {
+        Self::open_for(devices, true)
+    }
+
+    fn open_for(devices: &[DeviceInfo], is_for_timing: bool) -> Result<Self> {
         let ids = find_devices(devices)?;
         let raw = RawContext::from_devices(&ids, &[], None, ptr::null_mut())
             .map_err(refused(Kind::Setup, "create a context"))?;
         let raw = Rc::new(raw);
         let mut queues = Vec::new();
         for (info, id) in devices.iter().zip(ids) {
-            queues.push(Rc::new(Queue::open(&raw, id, info)?));
+            queues.push(Rc::new(Queue::open(&raw, id, info, is_for_timing)?));
         }
         let oclgrind = match devices[0].kind {
             DeviceKind::Simulator => Some(RefCell::new(Log::open()?)),
@@ -55,23 +64,7 @@ impl Context {
             oclgrind,
             programs: RefCell::default(),
             tainted: Cell::new(false),
-            is_for_timing: false,
-        })
-    }
-
-    /// The same devices, with plain buffers and queues that time their launches.
-    pub fn for_timing(&self) -> Result<Self> {
-        let mut queues = Vec::new();
-        for queue in &self.queues {
-            queues.push(Rc::new(queue.for_timing()?));
-        }
-        Ok(Self {
-            queues,
-            warnings: Vec::new(),
-            oclgrind: None,
-            programs: RefCell::default(),
-            tainted: Cell::new(false),
-            is_for_timing: true,
+            is_for_timing,
         })
     }
 

@@ -71,7 +71,8 @@ impl Session {
         {
             return Err(Error::unsupported(reason));
         }
-        check_local_memory(queue, kernel.local_bytes(arguments))?;
+        let local_bytes = kernel.local_bytes(arguments);
+        check_local_memory(queue, local_bytes)?;
         let memories = distinct_memories(kernel, arguments);
         for (index, argument) in arguments.iter().enumerate() {
             kernel.set(queue, index, argument)?;
@@ -89,6 +90,9 @@ impl Session {
             && memories.iter().any(|memory| memory.is_image())
         {
             self.check_image_use(queue, kernel, arguments)?;
+        }
+        if local_bytes > 0 && self.stains_local_memory.get() {
+            queue.stain_local_memory(local_bytes, &self.progress);
         }
         self.note_launch(kernel);
         self.progress.enter(Stage::Kernel);

@@ -26,6 +26,7 @@ mod queue;
 mod refused;
 mod session;
 mod staging;
+mod stain;
 mod stopwatch;
 
 pub use argument::Argument;

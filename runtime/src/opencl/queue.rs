@@ -4,14 +4,16 @@ use super::canary::Canary;
 use super::pool::Pool;
 use super::refused::refused;
 use super::staging::Staging;
+use super::stain::Stainer;
 use crate::device::{DeviceInfo, DeviceKind};
 use crate::failure::{Kind, Result};
+use crate::progress::{Progress, Stage};
 use crate::sys::{self, Fenced};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context as RawContext;
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
 use opencl3::types::{CL_BLOCKING, cl_device_id};
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 /// Host memory between guard pages, with the canary that was planted inside those.
@@ -51,6 +53,7 @@ pub struct Queue {
     pub(super) guarding: Guarding,
     /// The canary of the buffer that was made last.
     canary: Cell<Canary>,
+    stainer: OnceCell<Option<Stainer>>,
     pub raw: CommandQueue,
     pub context: Rc<RawContext>,
 }
@@ -61,11 +64,17 @@ impl Queue {
         context: &Rc<RawContext>,
         id: cl_device_id,
         info: &DeviceInfo,
+        is_for_timing: bool,
     ) -> Result<Self> {
+        let properties = if is_for_timing {
+            CL_QUEUE_PROFILING_ENABLE
+        } else {
+            0
+        };
         // SAFETY: the device belongs to the context.
-        let raw = unsafe { CommandQueue::create(context, id, 0) }
+        let raw = unsafe { CommandQueue::create(context, id, properties) }
             .map_err(refused(Kind::Setup, "create a queue"))?;
-        let guarding = if info.capabilities().checks_every_access {
+        let guarding = if is_for_timing || info.capabilities().checks_every_access {
             Guarding::None
         } else if works_in_place(context, &raw, info) {
             Guarding::Pages(Pool::new())
@@ -82,25 +91,21 @@ impl Queue {
             id,
             guarding,
             canary: Cell::default(),
+            stainer: OnceCell::new(),
             raw,
             context: context.clone(),
         })
     }
 
-    /// Another queue of the same device, which times its launches and guards nothing.
-    pub(super) fn for_timing(&self) -> Result<Self> {
-        // SAFETY: the device belongs to the context.
-        let raw =
-            unsafe { CommandQueue::create(&self.context, self.id, CL_QUEUE_PROFILING_ENABLE) }
-                .map_err(refused(Kind::Setup, "create a queue that profiles"))?;
-        Ok(Self {
-            info: self.info.clone(),
-            id: self.id,
-            guarding: Guarding::None,
-            canary: Cell::default(),
-            raw,
-            context: self.context.clone(),
-        })
+    /// Fills the local memory of a launch that needs this many bytes with poison.
+    pub(super) fn stain_local_memory(&self, bytes: usize, progress: &Progress) {
+        let stainer = self.stainer.get_or_init(|| {
+            progress.enter(Stage::Building);
+            Stainer::new(self)
+        });
+        if let Some(stainer) = stainer {
+            stainer.stain(self, bytes);
+        }
     }
 
     pub fn has_guard_pages(&self) -> bool {

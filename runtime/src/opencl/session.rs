@@ -54,6 +54,8 @@ pub struct Session {
     pub(super) used: RefCell<Vec<(Rc<Program>, Rc<Kernel>)>>,
     pub(super) editions: RefCell<Vec<BuiltEdition>>,
     pub exposure: Cell<Exposure>,
+    /// Whether local memory is filled with poison before each launch that has any.
+    pub stains_local_memory: Cell<bool>,
     /// The launches since it was last taken, if the context is for timing.
     pub stopwatch: RefCell<Stopwatch>,
     /// Whether it has been warned of each need that is not portable.
@@ -75,6 +77,7 @@ impl Session {
             used: RefCell::default(),
             editions: RefCell::default(),
             exposure: Cell::default(),
+            stains_local_memory: Cell::new(false),
             stopwatch: RefCell::default(),
             has_warned_of: Default::default(),
             launched: RefCell::default(),

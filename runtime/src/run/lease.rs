@@ -3,7 +3,7 @@
 use super::death;
 use super::finished::Finished;
 use super::in_process;
-use super::pool::locked;
+use super::pool::{Duty, locked};
 use super::runner::Runner;
 use super::sites::SiteId;
 use crate::declare::{Form, functions};
@@ -20,6 +20,7 @@ use std::time::Instant;
 pub struct Lease<'a> {
     pub runner: &'a Runner,
     pub site: SiteId,
+    duty: Duty,
     worker: Option<Worker>,
     /// The jobs to send along with the next one.
     following: Vec<Job>,
@@ -28,7 +29,7 @@ pub struct Lease<'a> {
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
         if let Some(worker) = self.worker.take() {
-            self.runner.pool.give_back(self.site, worker);
+            self.runner.pool.give_back(self.site, self.duty, worker);
         }
     }
 }
@@ -38,9 +39,16 @@ impl<'a> Lease<'a> {
         Self {
             runner,
             site,
+            duty: Duty::Checking,
             worker: None,
             following: Vec::new(),
         }
+    }
+
+    pub fn for_timing(runner: &'a Runner, site: SiteId) -> Self {
+        let mut lease = Self::new(runner, site);
+        lease.duty = Duty::Timing;
+        lease
     }
 
     /// Promises that exactly these jobs follow the next one, so that the worker need not wait
@@ -49,13 +57,9 @@ impl<'a> Lease<'a> {
         self.following = following;
     }
 
-    /// Gives the next job a new process. If none starts, that job will say why.
-    pub fn replace_worker(&mut self) {
-        self.worker = self
-            .runner
-            .pool
-            .start(&self.runner.sites[self.site].devices, &self.runner.config)
-            .ok();
+    /// Ends the worker, so that the next job gets another process.
+    pub fn retire_worker(&mut self) {
+        self.worker = None;
     }
 
     pub fn run(&mut self, mut job: Job, observer: &mut dyn Observer) -> Finished {
@@ -150,14 +154,18 @@ impl<'a> Lease<'a> {
             config,
             ..
         } = self.runner;
-        if !fresh && let Some(mut worker) = self.worker.take().or_else(|| pool.take_idle(self.site))
+        if !fresh
+            && let Some(mut worker) = self
+                .worker
+                .take()
+                .or_else(|| pool.take_idle(self.site, self.duty))
         {
             // One that died with jobs waiting still has to tell us which of them killed it.
             if worker.is_busy() || worker.is_alive() {
                 return Ok(worker);
             }
         }
-        pool.start(&sites[self.site].devices, config)
+        pool.start(&sites[self.site].devices, self.duty, config)
     }
 
     /// Looks for a smaller case that also kills a worker, at the price of one worker for each.

@@ -4,6 +4,7 @@ use super::config::Config;
 use super::death;
 use super::sites::SiteId;
 use crate::device::{DeviceInfo, Variables};
+use crate::execute::Settings;
 use crate::failure::Failure;
 use crate::worker::{Reply, Request, Worker};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -32,10 +33,18 @@ pub fn preload_drivers() -> Option<Worker> {
     Some(worker)
 }
 
+/// What a worker is started for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Duty {
+    Checking,
+    /// It has plain buffers, and the drivers behave as they do in the user's application.
+    Timing,
+}
+
 pub struct Pool {
     /// Workers that have loaded the usual drivers, and not yet opened a device.
     preloaded: Mutex<Vec<Worker>>,
-    idle: Mutex<Vec<(SiteId, Worker)>>,
+    idle: Mutex<Vec<((SiteId, Duty), Worker)>>,
 }
 
 impl Pool {
@@ -46,24 +55,29 @@ impl Pool {
         }
     }
 
-    pub fn take_idle(&self, site: SiteId) -> Option<Worker> {
+    pub fn take_idle(&self, site: SiteId, duty: Duty) -> Option<Worker> {
         let mut idle = locked(&self.idle);
-        let position = idle.iter().rposition(|(known, _)| *known == site)?;
+        let position = idle.iter().rposition(|(known, _)| *known == (site, duty))?;
         Some(idle.remove(position).1)
     }
 
-    pub fn give_back(&self, site: SiteId, worker: Worker) {
-        locked(&self.idle).push((site, worker));
+    pub fn give_back(&self, site: SiteId, duty: Duty, worker: Worker) {
+        locked(&self.idle).push(((site, duty), worker));
     }
 
     /// A worker that has run no test, with `devices` open.
-    pub fn start(&self, devices: &[DeviceInfo], config: &Config) -> Result<Worker, Failure> {
+    pub fn start(
+        &self,
+        devices: &[DeviceInfo],
+        duty: Duty,
+        config: &Config,
+    ) -> Result<Worker, Failure> {
         let spawn = |variables: &[(String, String)]| {
-            open(
-                Worker::spawn(variables).map_err(death::cannot_start)?,
-                devices,
-                config,
-            )
+            let worker = match duty {
+                Duty::Checking => Worker::spawn(variables),
+                Duty::Timing => Worker::spawn_without_defaults(variables),
+            };
+            open(worker.map_err(death::cannot_start)?, devices, duty, config)
         };
         let Some(device) = devices.first() else {
             return spawn(&[]);
@@ -71,9 +85,9 @@ impl Pool {
         if !device.variables.is_empty() {
             return spawn(&device.variables);
         }
-        let preloaded = locked(&self.preloaded).pop();
+        let preloaded = locked(&self.preloaded).pop_if(|_| duty == Duty::Checking);
         if let Some(worker) = preloaded {
-            return open(worker, devices, config);
+            return open(worker, devices, duty, config);
         }
         // Loading one driver is quicker than loading all, where the loader can be told to.
         if let Some(library) = &device.library
@@ -95,7 +109,12 @@ impl Pool {
     }
 }
 
-fn open(mut worker: Worker, devices: &[DeviceInfo], config: &Config) -> Result<Worker, Failure> {
+fn open(
+    mut worker: Worker,
+    devices: &[DeviceInfo],
+    duty: Duty,
+    config: &Config,
+) -> Result<Worker, Failure> {
     let patience = config.timeout(None).max(OPEN_TIME);
     if worker.is_busy() {
         let answer = worker.follow(patience, &mut ());
@@ -103,8 +122,12 @@ fn open(mut worker: Worker, devices: &[DeviceInfo], config: &Config) -> Result<W
             return Err(death::unanswered(answer, "loading the drivers"));
         }
     }
+    let settings = Settings {
+        is_for_timing: duty == Duty::Timing,
+        ..config.settings()
+    };
     let answer = worker.ask(
-        &Request::Open(devices.to_vec(), Box::new(config.settings())),
+        &Request::Open(devices.to_vec(), Box::new(settings)),
         patience,
     );
     match answer.reply {

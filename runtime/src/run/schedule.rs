@@ -146,7 +146,7 @@ fn run_test(lease: &mut Lease, task: &Task, runnable: &Runnable) -> Finished {
     exports::export(runner, lease.site, task, &mut finished);
     drop(turn);
     if runner.config.time && runnable.should_pass() {
-        timing::time(lease, task, &mut finished);
+        timing::time(runner, lease.site, task, &mut finished);
     }
     finished
 }

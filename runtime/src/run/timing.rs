@@ -5,6 +5,8 @@ use super::config::Config;
 use super::dispatch::{self, Task};
 use super::finished::Finished;
 use super::lease::Lease;
+use super::runner::Runner;
+use super::sites::SiteId;
 use crate::declare::Form;
 use crate::execute::{Purpose, Timing, Verdict};
 use crate::failure::{Failure, Result};
@@ -50,7 +52,7 @@ impl Turn {
 }
 
 /// Adds the times of a test that has passed, and fails it if it is slower than the baseline.
-pub fn time(lease: &mut Lease, task: &Task, finished: &mut Finished) {
+pub fn time(runner: &Runner, site: SiteId, task: &Task, finished: &mut Finished) {
     let form = task.instance.function().form;
     let outcome = &mut finished.outcome;
     let (Verdict::Passed, Some(case)) = (&outcome.verdict, outcome.largest_case.clone()) else {
@@ -59,11 +61,10 @@ pub fn time(lease: &mut Lease, task: &Task, finished: &mut Finished) {
     if matches!(form, Form::Host | Form::Function) {
         return;
     }
-    let site = &lease.runner.sites[lease.site];
-    if site.capabilities().slow.is_some() {
+    if runner.sites[site].capabilities().slow.is_some() {
         return outcome.warnings.push(format!(
             "{} is a simulator, and is not timed",
-            site.label(form)
+            runner.sites[site].label(form)
         ));
     }
     let task = Task {
@@ -74,6 +75,8 @@ pub fn time(lease: &mut Lease, task: &Task, finished: &mut Finished) {
         Ok(turn) => turn,
         Err(failure) => return outcome.verdict = failure.into(),
     };
+    // It is dropped before the turn ends, so the next test to be timed finds its worker idle.
+    let lease = &mut Lease::for_timing(runner, site);
     let mut timing = match measure(lease, &task) {
         Ok(timing) => timing,
         Err(Verdict::Ignored(reason)) => {
@@ -83,7 +86,7 @@ pub fn time(lease: &mut Lease, task: &Task, finished: &mut Finished) {
         }
         Err(verdict) => return outcome.verdict = verdict,
     };
-    if let Some(baseline) = &lease.runner.baseline {
+    if let Some(baseline) = &runner.baseline {
         match compare(lease, &task, baseline, &mut timing) {
             Ok(Verdict::Passed) => {}
             Ok(verdict) => {
@@ -121,7 +124,7 @@ fn compare(
         }
         thread::sleep(Duration::from_millis(pause));
         // Where a process's memory and threads happen to lie can slow it for all its life.
-        lease.replace_worker();
+        lease.retire_worker();
         match measure(lease, task) {
             Ok(again) if again.kernel.fast < timing.kernel.fast => *timing = again,
             Ok(_) => {}

@@ -79,7 +79,12 @@ fn answer(environment: &mut Environment, request: Request) -> Result<Reply> {
         Request::Open(devices, settings) => {
             environment.settings = *settings;
             if !devices.is_empty() {
-                environment.context = Some(Rc::new(Context::open(&devices)?));
+                let open = if environment.settings.is_for_timing {
+                    Context::open_for_timing
+                } else {
+                    Context::open
+                };
+                environment.context = Some(Rc::new(open(&devices)?));
             }
             Ok(Reply::Opened)
         }

@@ -32,7 +32,7 @@ const POLL_TIME: Duration = Duration::from_millis(200);
 const GATHER_TIME: Duration = Duration::from_micros(400);
 const MOST_GATHERED: usize = 8;
 
-/// These variables are set for every worker, unless the user has set them.
+/// These variables are set for every worker that checks, unless the user has set them.
 const DEFAULTS: [(&str, &str); 1] = [
     // PoCL would otherwise compile a kernel again for every work-group size. A debugger then shows
     // wrong variables, so `--in-process` leaves it unset.
@@ -94,15 +94,21 @@ pub struct Worker {
 
 impl Worker {
     pub fn spawn(variables: &[(String, String)]) -> io::Result<Self> {
+        let mut with_defaults = Vec::new();
+        for (name, value) in DEFAULTS {
+            if env::var_os(name).is_none() {
+                with_defaults.push((name.to_owned(), value.to_owned()));
+            }
+        }
+        with_defaults.extend_from_slice(variables);
+        Self::spawn_without_defaults(&with_defaults)
+    }
+
+    pub fn spawn_without_defaults(variables: &[(String, String)]) -> io::Result<Self> {
         let variables = worker_variables(variables);
         let oclgrind_log = PathBuf::from(&variables[0].1);
         let (reader, writer) = io::pipe()?;
         let child = entry::command()?
-            .envs(
-                DEFAULTS
-                    .into_iter()
-                    .filter(|(name, _)| env::var_os(name).is_none()),
-            )
             .envs(variables)
             .stdin(Stdio::piped())
             .stdout(writer.try_clone()?)

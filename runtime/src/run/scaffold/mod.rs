@@ -21,7 +21,7 @@ mod write;
 use super::config::Config;
 use super::death;
 use super::inventory::Inventory;
-use super::pool::Pool;
+use super::pool::{Duty, Pool};
 use super::terminal::say;
 use crate::failure::{Kind, Result, refuse};
 use crate::signature::Signature;
@@ -79,7 +79,7 @@ fn ask_for_signatures(config: &Config, request: &Request) -> Result<Vec<Signatur
     if devices.is_empty() {
         return Err(inventory.none_selected(config).into());
     }
-    let mut worker = Pool::new(Vec::new()).start(&devices[..1], config)?;
+    let mut worker = Pool::new(Vec::new()).start(&devices[..1], Duty::Checking, config)?;
     let answer = worker.ask(request, config.timeout(None));
     if let Ok(Reply::Signatures(signatures)) = answer.reply {
         return Ok(signatures);
