@@ -106,7 +106,9 @@ impl Explorer<'_, '_> {
         match end {
             CaseEnd::Passed { id, work } => {
                 self.runner.outcome.cases += 1;
-                self.note_for_timing(id);
+                if self.runner.test.settings.time {
+                    self.note_for_timing(id);
+                }
                 return Ok(Some(work));
             }
             CaseEnd::Failed(failed) => return Err(failed),

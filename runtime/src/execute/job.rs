@@ -18,6 +18,8 @@ pub struct Settings {
     pub sanitize: bool,
     /// Whether tests run in the process that the user started, where a crash ends everything.
     pub in_process: bool,
+    /// Whether the tests that pass are to be timed.
+    pub time: bool,
     /// Whether the worker times launches, and checks none.
     pub is_for_timing: bool,
     /// The only cases to run, if `--case` names any.

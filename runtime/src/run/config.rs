@@ -370,6 +370,7 @@ impl Config {
             thorough: self.thorough,
             sanitize: self.sanitize,
             in_process: self.in_process,
+            time: self.time,
             is_for_timing: false,
             case: self.case.clone(),
             listed: self.max_mismatches,

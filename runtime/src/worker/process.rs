@@ -29,7 +29,7 @@ const POLL_TIME: Duration = Duration::from_millis(200);
 /// Waking for each of a worker's small messages would cost more than the small cases that they are
 /// about, so the reader pauses after one: for this long for each request that the worker still has,
 /// up to a few. The pause thus shrinks as the worker comes near to being idle.
-const GATHER_TIME: Duration = Duration::from_micros(400);
+const GATHER_TIME: Duration = Duration::from_micros(700);
 const MOST_GATHERED: usize = 8;
 
 /// These variables are set for every worker that checks, unless the user has set them.
