@@ -45,6 +45,13 @@ fn tests_that_pass_are_timed_and_ranked() {
 }
 
 #[test]
+fn a_body_that_cannot_be_repeated_still_passes() {
+    suite(VERDICTS, "--device CPU body_that_runs_once --time")
+        .passes()
+        .says("is not timed: its body panics");
+}
+
+#[test]
 fn oclgrind_is_not_timed() {
     suite(VERDICTS, "--device oclgrind timed::restored --time")
         .passes()

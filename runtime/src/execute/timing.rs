@@ -6,7 +6,7 @@ use super::launches::Memories;
 use crate::api::{Attempt, Platform};
 use crate::declare::{Body, Inputs, Plan};
 use crate::diagnose::{Conditions, Placement};
-use crate::failure::{Error, Result};
+use crate::failure::{Error, Kind, Result};
 use crate::generate::CaseId;
 use crate::opencl::{Program, Session, Stopwatch};
 use serde::{Deserialize, Serialize};
@@ -103,7 +103,13 @@ pub fn of_body(session: &Rc<Session>, inputs: &Inputs, body: &mut Body) -> Resul
             platform: Some(Platform::of(&attempt)),
             ..Call::default()
         };
-        body::call(body, inputs, call).map(drop)
+        match body::call(body, inputs, call) {
+            // It has passed, so it is only that it cannot be called again.
+            Err(error) if error.kind() == Kind::Panic => {
+                Err(Error::unsupported("its body panics when it is repeated"))
+            }
+            called => called.map(drop),
+        }
     })
 }
 

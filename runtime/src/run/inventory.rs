@@ -6,7 +6,7 @@ use super::pool::only_library;
 use crate::device::{DeviceInfo, DeviceKind, Selector, Variables, assign_labels, term_names};
 use crate::failure::{Failure, Label, Result};
 use crate::files::write_whole;
-use crate::worker::{Reply, Request, Worker};
+use crate::worker::{Duty, Reply, Request, Worker};
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -187,7 +187,7 @@ pub fn heading(device: &DeviceInfo) -> String {
 
 /// What one worker finds under these variables.
 fn discover(variables: Variables, config: &Config) -> Result<Inventory, Failure> {
-    let mut worker = Worker::spawn(&variables).map_err(death::cannot_start)?;
+    let mut worker = Worker::spawn(&variables, Duty::Checking).map_err(death::cannot_start)?;
     let patience = config
         .timeout(None)
         .clamp(Duration::from_secs(5), Duration::from_secs(20));

@@ -3,7 +3,7 @@
 use super::death;
 use super::finished::Finished;
 use super::in_process;
-use super::pool::{Duty, locked};
+use super::pool::locked;
 use super::runner::Runner;
 use super::sites::SiteId;
 use crate::declare::{Form, functions};
@@ -12,7 +12,7 @@ use crate::failure::Failure;
 use crate::generate::CaseChoice;
 use crate::progress::Stage;
 use crate::sys::{Cause, EXIT_MISALIGNED, Exit};
-use crate::worker::{Answer, Death, Observer, Reply, Request, Trace, Worker};
+use crate::worker::{Answer, Death, Duty, Observer, Reply, Request, Trace, Worker};
 use std::time::Instant;
 
 /// The worker is started when it is first needed, replaced when it dies, and goes back to the pool

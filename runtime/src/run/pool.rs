@@ -6,7 +6,7 @@ use super::sites::SiteId;
 use crate::device::{DeviceInfo, Variables};
 use crate::execute::Settings;
 use crate::failure::Failure;
-use crate::worker::{Reply, Request, Worker};
+use crate::worker::{Duty, Reply, Request, Worker};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -28,17 +28,9 @@ pub fn only_library(library: &str) -> Variables {
 
 /// Starts a worker that loads the drivers, and does not wait for it.
 pub fn preload_drivers() -> Option<Worker> {
-    let mut worker = Worker::spawn(&[]).ok()?;
+    let mut worker = Worker::spawn(&[], Duty::Checking).ok()?;
     worker.send(&Request::Discover);
     Some(worker)
-}
-
-/// What a worker is started for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Duty {
-    Checking,
-    /// It has plain buffers, and the drivers behave as they do in the user's application.
-    Timing,
 }
 
 pub struct Pool {
@@ -73,10 +65,7 @@ impl Pool {
         config: &Config,
     ) -> Result<Worker, Failure> {
         let spawn = |variables: &[(String, String)]| {
-            let worker = match duty {
-                Duty::Checking => Worker::spawn(variables),
-                Duty::Timing => Worker::spawn_without_defaults(variables),
-            };
+            let worker = Worker::spawn(variables, duty);
             open(worker.map_err(death::cannot_start)?, devices, duty, config)
         };
         let Some(device) = devices.first() else {

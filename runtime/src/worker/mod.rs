@@ -14,6 +14,6 @@ mod trace;
 mod wire;
 
 pub use entry::{FLAG, serve_as_main, serve_or_offer};
-pub use process::{Answer, Death, Observer, Worker, worker_variables};
+pub use process::{Answer, Death, Duty, Observer, Worker, worker_variables};
 pub use protocol::{Reply, Request};
 pub use trace::Trace;

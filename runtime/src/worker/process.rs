@@ -32,12 +32,26 @@ const POLL_TIME: Duration = Duration::from_millis(200);
 const GATHER_TIME: Duration = Duration::from_micros(700);
 const MOST_GATHERED: usize = 8;
 
-/// These variables are set for every worker that checks, unless the user has set them.
-const DEFAULTS: [(&str, &str); 1] = [
-    // PoCL would otherwise compile a kernel again for every work-group size. A debugger then shows
-    // wrong variables, so `--in-process` leaves it unset.
-    ("POCL_WORK_GROUP_SPECIALIZATION", "0"),
-];
+/// What a worker is started for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Duty {
+    Checking,
+    /// It has plain buffers, and its kernels are compiled as in the user's application.
+    Timing,
+}
+
+impl Duty {
+    /// The variable that such a worker gets, unless the user has set it.
+    fn default_variable(self) -> (&'static str, &'static str) {
+        match self {
+            // PoCL would otherwise compile a kernel again for every work-group size. A debugger then
+            // shows wrong variables, so `--in-process` leaves it unset.
+            Self::Checking => ("POCL_WORK_GROUP_SPECIALIZATION", "0"),
+            // Linux may otherwise keep PoCL's threads on one core for as long as a process lives.
+            Self::Timing => ("POCL_AFFINITY", "1"),
+        }
+    }
+}
 
 /// Why a request got no reply.
 #[derive(Clone, Copy)]
@@ -93,22 +107,13 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn spawn(variables: &[(String, String)]) -> io::Result<Self> {
-        let mut with_defaults = Vec::new();
-        for (name, value) in DEFAULTS {
-            if env::var_os(name).is_none() {
-                with_defaults.push((name.to_owned(), value.to_owned()));
-            }
-        }
-        with_defaults.extend_from_slice(variables);
-        Self::spawn_without_defaults(&with_defaults)
-    }
-
-    pub fn spawn_without_defaults(variables: &[(String, String)]) -> io::Result<Self> {
+    pub fn spawn(variables: &[(String, String)], duty: Duty) -> io::Result<Self> {
+        let default = Some(duty.default_variable()).filter(|(name, _)| env::var_os(name).is_none());
         let variables = worker_variables(variables);
         let oclgrind_log = PathBuf::from(&variables[0].1);
         let (reader, writer) = io::pipe()?;
         let child = entry::command()?
+            .envs(default)
             .envs(variables)
             .stdin(Stdio::piped())
             .stdout(writer.try_clone()?)
