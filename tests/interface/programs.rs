@@ -71,3 +71,24 @@ fn a_binary_builds_again(device: &Device) -> Result {
     assert_results_eq!(y.read()?, [3.0]);
     Ok(())
 }
+
+#[kernel_test]
+fn a_file_that_changes_is_built_again(device: &Device) -> Result {
+    let folder = format!("{}/changes-{}", env!("CARGO_TARGET_TMPDIR"), device.label());
+    std::fs::create_dir_all(&folder)?;
+    for (in_header, in_kernel) in [(1, 10), (1, 10), (2, 10), (2, 20)] {
+        let kernel = format!(
+            "#include \"part.h\"\nkernel void k(global int *y) {{ *y = PART + {in_kernel}; }}"
+        );
+        std::fs::write(format!("{folder}/k.cl"), kernel)?;
+        std::fs::write(
+            format!("{folder}/part.h"),
+            format!("#define PART {in_header}"),
+        )?;
+        let y = device.output::<i32>(1)?;
+        let program = device.program(format!("{folder}/k.cl")).build()?;
+        program.kernel("k")?.global(1).run(&y)?;
+        assert_eq!(y.read()?, [in_header + in_kernel]);
+    }
+    Ok(())
+}

@@ -44,19 +44,39 @@ struct Build<'a> {
 impl Session {
     /// The program for these devices. Its files are read every time.
     pub fn build(&self, recipe: &Recipe, queues: &[Rc<Queue>]) -> Result<Rc<Program>> {
+        if let Some(program) = self.same_as_last(recipe, queues) {
+            return Ok(program);
+        }
         let compiled = recipe.compiled()?;
         let assembly = match &compiled {
             Some(_) => Assembly::compiled(recipe.options.join(" ")),
             None => assemble(recipe, &self.passes())?,
         };
-        self.build_assembled(
-            Origin {
-                recipe: recipe.clone(),
-                assembly,
-            },
-            compiled,
-            queues,
-        )
+        let is_repeatable =
+            compiled.is_none() && assembly.self_contained && self.policy.mutant.is_none();
+        let origin = Origin {
+            recipe: recipe.clone(),
+            assembly,
+        };
+        let program = self.build_assembled(origin, compiled, queues)?;
+        self.context
+            .last_built
+            .replace(is_repeatable.then(|| program.clone()));
+        Ok(program)
+    }
+
+    /// The tests of one function mostly follow each other, and ask for the same program.
+    fn same_as_last(&self, recipe: &Recipe, queues: &[Rc<Queue>]) -> Option<Rc<Program>> {
+        let last = self.context.last_built.borrow().clone()?;
+        let is_same = self.policy.mutant.is_none()
+            && last.origin.recipe == *recipe
+            && last
+                .queues
+                .iter()
+                .map(Rc::as_ptr)
+                .eq(queues.iter().map(Rc::as_ptr))
+            && last.origin.assembly.is_current();
+        is_same.then_some(last)
     }
 
     /// `compiled` is the code of a program that is not text, and whether that is SPIR-V.

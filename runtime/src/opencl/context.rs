@@ -29,6 +29,8 @@ pub struct Context {
     pub(super) oclgrind: Option<RefCell<Log>>,
     /// The programs that were built last, newest first, each with a hash of what it is built from.
     programs: RefCell<VecDeque<(u128, Rc<Program>)>>,
+    /// The program that the last test to build one got, unless that was a mutant.
+    pub(super) last_built: RefCell<Option<Rc<Program>>>,
     tainted: Cell<bool>,
     /// Whether launches are timed instead of checked.
     pub(super) is_for_timing: bool,
@@ -63,6 +65,7 @@ impl Context {
             queues,
             oclgrind,
             programs: RefCell::default(),
+            last_built: RefCell::default(),
             tainted: Cell::new(false),
             is_for_timing,
         })

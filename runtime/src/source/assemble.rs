@@ -80,6 +80,11 @@ pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
     assembly.add_preludes(passes);
     let texts: Vec<&str> = listed.iter().map(|(_, text)| text.as_str()).collect();
     assembly.original = texts.join("\n");
+    for (Source(kind), (_, text)) in recipe.sources.iter().zip(listed) {
+        if let SourceKind::File(path) = kind {
+            assembly.read.push((path.clone(), text));
+        }
+    }
     if !assembly.self_contained {
         for folder in &folders {
             assembly.options += &include_option(folder);
@@ -301,11 +306,9 @@ impl Joiner<'_> {
             self.push(&text[copied..directive[0].start]);
             copied = end;
             if let Inclusion::Expand(header) = inclusion {
-                self.append(
-                    header.display().to_string(),
-                    Some(&header),
-                    &read_text(&header)?,
-                )?;
+                let text = read_text(&header)?;
+                self.append(header.display().to_string(), Some(&header), &text)?;
+                self.assembly.read.push((header, text));
             }
             self.resume(file, last.next_line());
         }

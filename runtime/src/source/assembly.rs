@@ -2,6 +2,8 @@
 
 use super::overrides::Override;
 use super::pass::Pass;
+use super::read::read_text;
+use std::path::PathBuf;
 use xxhash_rust::xxh3::xxh3_64;
 
 use std::rc::Rc;
@@ -37,6 +39,8 @@ pub struct Assembly {
     pub options: String,
     /// Every file that went into `text`, once.
     pub files: Vec<SourceFile>,
+    /// Each file that was read for it, with what it held.
+    pub(super) read: Vec<(PathBuf, String)>,
     /// Whether nothing but `text` and `options` decides what is built.
     pub self_contained: bool,
     /// The directives that may override one of the test's defines.
@@ -52,6 +56,14 @@ impl Assembly {
             self_contained: true,
             ..Self::default()
         }
+    }
+
+    /// Whether every file that was read for it still holds the same. That is far quicker to find
+    /// out than to assemble it again.
+    pub fn is_current(&self) -> bool {
+        self.read
+            .iter()
+            .all(|(path, text)| read_text(path).is_ok_and(|now| now == *text))
     }
 
     /// Puts the prelude of each pass before the text.
