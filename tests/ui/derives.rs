@@ -25,4 +25,11 @@ struct UnknownBound {
     a: f32,
 }
 
+#[derive(Clone, Copy, Element)]
+#[repr(C)]
+struct WholeBoundOnAField {
+    #[result(nmse = 1e-6)]
+    x: f32,
+}
+
 fn main() {}

@@ -10,7 +10,7 @@ fn global_without_source() {}
 fn no_result(#[random(len = 1)] x: &[f32]) {}
 
 #[kernel_test(source = "k.cl", global = 1)]
-fn device_with_source(device: &Device, #[result(len = 1)] y: &mut [f32]) {}
+fn platform_with_source(platform: &Platform, #[result(len = 1)] y: &mut [f32]) {}
 
 #[kernel_test(source = "k.cl", global = 1, against = devices)]
 fn body_with_against(#[result(len = 1)] y: &mut [f32]) { y[0] = 1.0; }
@@ -23,5 +23,15 @@ async fn is_async() {}
 
 #[kernel_test]
 fn no_types<T: Real>() {}
+
+#[kernel_test(source = "k.cl", global = 1, against = snapshot)]
+fn data_that_asks_the_device(device: &Device, #[result(len = device.max_group_size())] y: &mut [f32]) {}
+
+#[kernel_test(source = "k.cl", global = 1)]
+fn body_with_a_file(#[result(file = "y.npy")] y: &mut [f32]) { y[0] = 1.0; }
+
+#[kernel_test(function = "exp")]
+#[result(nmse = 1e-6)]
+fn nmse_of_one_float(x: f32) -> f64 { x.into() }
 
 fn main() {}

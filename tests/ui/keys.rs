@@ -39,4 +39,13 @@ fn selected_too_late(#[sizes(1..9)] n: usize, #[result(len = 1)] y: &mut [f32]) 
 #[kernel_test(source = "k.cl", global = 1, types(T = [f32]))]
 fn undeclared_type(#[result(len = 1)] y: &mut [f32]) {}
 
+#[kernel_test(sample = n)]
+fn sample_names_a_parameter(#[values(1, 2)] n: usize) {}
+
+#[kernel_test(source = "k.cl", global = 1, fails(kind = "slower"))]
+fn slower_is_no_known_failure() {}
+
+#[kernel_test(source = "k.cl", global = 1, against = python("ref.py"))]
+fn python_without_a_function(#[result(len = 1)] y: &mut [f32]) {}
+
 fn main() {}

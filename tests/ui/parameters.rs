@@ -39,4 +39,13 @@ fn image_without_shape(#[result(len = 4)] y: &mut Image2d<f32>) {}
 #[kernel_test(source = "k.cl", global = 1)]
 fn several_sizes(#[sizes(1, 2)] n: usize, #[result(len = 1)] y: &mut [f32]) {}
 
+#[kernel_test]
+fn some_rows_are_named(#[values(one = 1, 2)] n: usize) {}
+
+#[kernel_test]
+fn two_rows_share_a_name(#[values(one = 1, one = 2)] n: usize) {}
+
+#[kernel_test]
+fn file_in_a_scalar(#[file("x.npy")] x: f32) {}
+
 fn main() {}
