@@ -52,6 +52,21 @@ fn a_body_that_cannot_be_repeated_still_passes() {
 }
 
 #[test]
+fn times_that_rusticl_makes_up_are_not_shown() {
+    let output = suite(VERDICTS, "--device rusticl timed::changes --time").passes();
+    // Later releases of Mesa do measure.
+    let is_refused = output
+        .text
+        .contains("the driver does not measure its launches");
+    assert_ne!(
+        is_refused,
+        output.omits(" 0.00 us").text.contains("median"),
+        "{}",
+        output.text
+    );
+}
+
+#[test]
 fn oclgrind_is_not_timed() {
     suite(VERDICTS, "--device oclgrind timed::restored --time")
         .passes()

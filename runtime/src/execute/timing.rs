@@ -21,6 +21,9 @@ const MEASURING: Duration = Duration::from_millis(300);
 const FEWEST_RUNS: usize = 7;
 const MOST_RUNS: usize = 5000;
 
+/// No launch takes fewer seconds. rusticl 22.3 reports a nanosecond for every one.
+const SHORTEST_LAUNCH: f64 = 5e-9;
+
 /// The runner is told this often that the test is not stuck. Each message wakes it, and costs a
 /// core.
 const BETWEEN_MESSAGES: Duration = Duration::from_millis(100);
@@ -140,7 +143,13 @@ fn repeat(session: &Session, run: &mut dyn FnMut() -> Result) -> Result<Times> {
     {
         seconds.push(timed_run()?.seconds);
     }
-    Ok(Times::of(seconds, first.bytes))
+    let times = Times::of(seconds, first.bytes);
+    if times.median < SHORTEST_LAUNCH * first.launches as f64 {
+        return Err(Error::unsupported(
+            "the driver does not measure its launches",
+        ));
+    }
+    Ok(times)
 }
 
 impl Times {
