@@ -274,3 +274,17 @@ fn a_named_case_does_not_pass_on_what_local_memory_still_holds() {
         assert_eq!(verdict(&results, "stale::rebase::mended").0, "passed");
     }
 }
+
+#[test]
+fn an_export_bounds_a_complex_number_by_its_modulus() {
+    let parent = TempDir::new().unwrap();
+    suite(VERDICTS, "--device CPU outside_the_circle --export")
+        .arg(parent.path())
+        .fails();
+    let folder = only_folder(parent.path(), "outside_the_circle");
+    let mut program = compiled(&folder);
+    program.fails().says("y[0].re: expected 1");
+    let kernel = fs::read_to_string(folder.join("kernel.cl")).unwrap();
+    fs::write(folder.join("kernel.cl"), kernel.replace("+ by", "+ 0.007f")).unwrap();
+    program.passes();
+}
