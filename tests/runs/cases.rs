@@ -281,7 +281,7 @@ fn an_export_bounds_a_complex_number_by_its_modulus() {
     suite(VERDICTS, "--device CPU outside_the_circle --export")
         .arg(parent.path())
         .fails();
-    let folder = only_folder(parent.path(), "outside_the_circle");
+    let folder = only_folder(parent.path(), "complex");
     let mut program = compiled(&folder);
     program.fails().says("y[0].re: expected 1");
     let kernel = fs::read_to_string(folder.join("kernel.cl")).unwrap();
