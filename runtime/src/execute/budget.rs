@@ -14,7 +14,9 @@ pub struct Budget {
     spent: u64,
     /// The work of the last case that passed.
     last_work: u64,
-    /// The pattern of that case.
+    /// The work of the smallest that has.
+    least_work: u64,
+    /// The pattern of the last case.
     last_pattern: Option<Pattern>,
 }
 
@@ -25,7 +27,17 @@ impl Budget {
             deadline,
             spent: 0,
             last_work: 0,
+            least_work: u64::MAX,
             last_pattern: None,
+        }
+    }
+
+    /// A fresh budget for the further cases, none of which is smaller than the smallest so far.
+    pub fn for_further_cases(&self, deadline: Option<Instant>) -> Self {
+        let last_work = if self.spent == 0 { 0 } else { self.least_work };
+        Self {
+            last_work,
+            ..Self::new(self.effort, deadline)
         }
     }
 
@@ -76,6 +88,26 @@ impl Budget {
     pub fn charge(&mut self, case: &CaseId, work: u64) {
         self.last_pattern = Some(case.pattern);
         self.last_work = work.max(case.volume());
+        self.least_work = self.least_work.min(self.last_work);
         self.spent = self.spent.saturating_add(self.last_work);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn further_cases_are_left_out_only_if_every_case_is_over_the_budget() {
+        let effort = Effort {
+            thorough: false,
+            reduced: false,
+        };
+        let case = CaseId::new(&[], Pattern::NearHighest, 0);
+        let mut budget = Budget::new(effort, None);
+        budget.charge(&case, effort.budget() + 1);
+        assert!(!budget.for_further_cases(None).allows_further(&case));
+        budget.charge(&case, 100);
+        assert!(budget.for_further_cases(None).allows_further(&case));
     }
 }

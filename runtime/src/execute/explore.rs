@@ -156,7 +156,7 @@ impl Explorer<'_, '_> {
     /// Runs the cases that the planned ones suggest, within a budget of their own.
     fn run_further(&mut self) -> Explored {
         let test = self.runner.test;
-        let mut budget = Budget::new(test.effort, deadline(test));
+        let mut budget = self.budget.for_further_cases(deadline(test));
         for id in further_cases(self.space, test.effort, &survey(self.runner)) {
             let is_known_size = is_about_sizes(&id) && self.runner.reach.has_passed_at(&id.sizes);
             if is_known_size || !budget.allows_further(&id) {
