@@ -3,6 +3,7 @@
 //! The choice depends on nothing but the combinations, so a test keeps its name under every flag.
 
 use crate::generate::Rng;
+use crate::sort::Sort;
 use std::collections::HashMap;
 
 /// Each choice starts from the best of this many rows.
@@ -22,7 +23,7 @@ pub fn choose(rows: &[Vec<usize>], count: usize) -> Vec<usize> {
     }
     let mut chooser = Chooser::new(rows);
     let mut chosen: Vec<usize> = (0..count).map(|_| chooser.take_best()).collect();
-    chosen.sort_unstable();
+    chosen.order();
     chosen
 }
 
@@ -71,7 +72,7 @@ impl<'a> Chooser<'a> {
             }
         }
         self.wanted = pairs.into_iter().filter(|((a, b), _)| a != b).collect();
-        self.wanted.sort_unstable();
+        self.wanted.order();
 
         let mut holders = vec![None; self.covered.len()];
         for &row in &self.order {

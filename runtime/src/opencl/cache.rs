@@ -4,6 +4,7 @@ use crate::device::DeviceInfo;
 use crate::files::{seal, unseal, write_whole};
 use crate::limits::CACHE_BYTES;
 use crate::signature::Signature;
+use crate::sort::Sort;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::sync::LazyLock;
@@ -79,7 +80,7 @@ fn driver_settings() -> &'static str {
                 settings.push((name, value));
             }
         }
-        settings.sort();
+        settings.order();
         format!("{settings:?}")
     });
     &SETTINGS
@@ -122,7 +123,7 @@ fn trim(folder: &Path, limit: u64) -> io::Result<()> {
             entries.push((facts.modified()?, facts.len(), file.path()));
         }
     }
-    entries.sort();
+    entries.order();
     let mut total = 0;
     for (_, len, path) in entries.into_iter().rev() {
         total += len;

@@ -7,6 +7,7 @@ use super::refused::refused;
 use super::staging::Staging;
 use crate::diagnose::Placement;
 use crate::failure::{Access, Error, Failure, Kind, Result};
+use crate::sort::Sort;
 use crate::sys::Fenced;
 use opencl3::error_codes::ClError;
 use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
@@ -327,7 +328,7 @@ impl Guarded {
             (Allocation::Bare(_), _) => {}
         }
         if !written.is_empty() {
-            written.sort_unstable();
+            written.order();
             return Ok(Some(Strays {
                 access: Access::Write,
                 offsets: written,

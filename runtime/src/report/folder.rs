@@ -5,6 +5,7 @@ use super::rendered::{Rendered, Suites};
 use super::results::{DeviceEntry, MutantEntry, Report, TestEntry, VERSION};
 use crate::failure::{Failure, Result};
 use crate::files::write_whole;
+use crate::sort::Sort;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -131,7 +132,7 @@ fn add_devices_and_mutants(report: &mut Report, new: Contribution) {
         report.devices.retain(|old| old.label != device.label);
     }
     report.devices.extend(new.devices);
-    report.devices.sort_by(|a, b| a.label.cmp(&b.label));
+    report.devices.order_by(|a, b| a.label.cmp(&b.label));
 
     if let Some(mutants) = new.mutants {
         report.mutants.retain(|old| old.suite != new.suite);

@@ -5,6 +5,7 @@
 
 use super::junit::{self, Totals};
 use super::results::{Report, TestEntry};
+use crate::sort::Sort;
 use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -74,7 +75,7 @@ impl<'a> Rendered<'a> {
 
     /// Returns the earlier entries that had the same names.
     pub fn add(&mut self, mut tests: Vec<TestEntry>) -> Vec<TestEntry> {
-        tests.sort_by(|a, b| a.key().cmp(&b.key()));
+        tests.order_by(|a, b| a.key().cmp(&b.key()));
         let mut replaced = Vec::new();
         for test in tests {
             let position = self

@@ -9,6 +9,7 @@ use crate::execute::Verdict;
 use crate::failure::{Failure, Hint, Kind};
 use crate::generate::CaseWord;
 use crate::report::{Status, TestEntry, printable};
+use crate::sort::Sort;
 use std::collections::HashMap;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -125,7 +126,7 @@ impl<'a> Results<'a> {
                 _ => return None,
             }
         }
-        passing.sort();
+        passing.order();
         (!passing.is_empty()).then_some(passing)
     }
 

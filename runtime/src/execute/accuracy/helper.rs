@@ -6,6 +6,7 @@ use crate::compare::{Comparison, Rule, compare, zeros_would_pass};
 use crate::data::{Array, Flushing, Layout};
 use crate::execute::expected::admit_flushing;
 use crate::failure::{Detail, Failure, Kind, Result, refuse};
+use crate::sort::Sort;
 use crate::text::bounds;
 use std::rc::Rc;
 
@@ -70,7 +71,7 @@ fn explain(
     for place in &comparison.wrong {
         wrong.push((magnitude(columns, place.index), place.index));
     }
-    wrong.sort_by(|a, b| a.0.total_cmp(&b.0));
+    wrong.order_by(|a, b| a.0.total_cmp(&b.0));
     let mut rows = Vec::new();
     for &(_, index) in &wrong {
         if rows.len() == subject.session.policy.listed {

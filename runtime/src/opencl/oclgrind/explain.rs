@@ -6,6 +6,7 @@ use crate::opencl::guard::Strays;
 use crate::opencl::memory::Memory;
 use crate::opencl::probe::device_address;
 use crate::opencl::queue::Queue;
+use crate::sort::Sort;
 use crate::source::Assembly;
 
 /// How many distinct findings one report shows.
@@ -30,7 +31,7 @@ pub fn check(
     memories: &[&Memory],
     listed: usize,
 ) -> Result {
-    findings.sort_by_key(|finding| ORDER.iter().position(|&kind| kind == finding.kind));
+    findings.order_by_key(|finding| ORDER.iter().position(|&kind| kind == finding.kind));
     let Some(first) = findings.first() else {
         return Ok(());
     };
@@ -80,7 +81,7 @@ fn headline(finding: &Finding, buffers: &[(u64, &Memory)], listed: usize) -> Hea
             *offset = end;
         }
     }
-    offsets.sort_unstable();
+    offsets.order();
     memory.out_of_bounds(&Strays { access, offsets }, listed)
 }
 

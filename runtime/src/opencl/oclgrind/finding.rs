@@ -1,6 +1,7 @@
 //! Oclgrind's log as typed findings.
 
 use crate::failure::{Access, Kind};
+use crate::sort::Sort;
 
 /// Oclgrind's addresses hold a buffer's number above this many bits of offset.
 const OFFSET_BITS: u32 = if usize::BITS == 64 { 48 } else { 24 };
@@ -58,7 +59,7 @@ impl Finding {
         if let Some(place) = place(line) {
             if !self.places.contains(&place) {
                 self.places.push(place);
-                self.places.sort();
+                self.places.order();
             }
             return;
         }

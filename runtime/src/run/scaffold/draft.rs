@@ -9,6 +9,7 @@ use super::naming::sounds_optional;
 use super::shape::Size;
 use super::shapes::Shapes;
 use crate::signature::{AddressSpace, Signature, Type};
+use crate::sort::Sort;
 
 pub struct Draft<'a> {
     pub signature: &'a Signature,
@@ -103,7 +104,7 @@ fn sizes(kernel: &Kernel, shapes: &Shapes) -> Vec<(Size, usize)> {
             }
         }
     }
-    sizes.sort_by_key(|&(size, _)| match size {
+    sizes.order_by_key(|&(size, _)| match size {
         Size::Param(position) => position,
         Size::Own(_) => usize::MAX,
     });

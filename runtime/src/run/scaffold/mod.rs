@@ -25,6 +25,7 @@ use super::pool::Pool;
 use super::terminal::say;
 use crate::failure::{Kind, Result, refuse};
 use crate::signature::Signature;
+use crate::sort::Sort;
 use crate::source::{Recipe, assemble};
 use crate::worker::{Duty, Reply, Request};
 use body::ProgramText;
@@ -69,7 +70,7 @@ fn ask_for_signatures(config: &Config, request: &Request) -> Result<Vec<Signatur
     let inventory = Inventory::take(config)?;
     let mut devices = inventory.select(config)?;
     // The most capable device builds the most files.
-    devices.sort_by_key(|device| {
+    devices.order_by_key(|device| {
         (
             !device.fp64,
             !device.has_extension("cl_khr_fp16"),
