@@ -39,26 +39,23 @@ pub enum Pattern {
 }
 
 impl Pattern {
-    /// Every pattern, at its own position.
-    pub const ALL: [Self; 14] = {
-        use Pattern::*;
-        [
-            Uniform,
-            Zeros,
-            Specials,
-            Highest,
-            Lowest,
-            Negative,
-            Positive,
-            Ties,
-            Mixed,
-            NearHighest,
-            NearLowest,
-            Cluster,
-            Ordering,
-            Constants,
-        ]
-    };
+    /// Every pattern at its own position, with its name in the word of a case.
+    pub const NAMED: [(Self, &'static str); 14] = [
+        (Self::Uniform, "uniform"),
+        (Self::Zeros, "zeros"),
+        (Self::Specials, "specials"),
+        (Self::Highest, "highest"),
+        (Self::Lowest, "lowest"),
+        (Self::Negative, "negative"),
+        (Self::Positive, "positive"),
+        (Self::Ties, "ties"),
+        (Self::Mixed, "mixed"),
+        (Self::NearHighest, "near-highest"),
+        (Self::NearLowest, "near-lowest"),
+        (Self::Cluster, "cluster"),
+        (Self::Ordering, "ordering"),
+        (Self::Constants, "constants"),
+    ];
 
     /// The corners of the data: the patterns that uniform draws would almost never give.
     pub const CORNERS: [Self; 7] = [

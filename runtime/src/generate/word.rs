@@ -12,23 +12,6 @@ use xxhash_rust::xxh3::xxh3_64;
 
 const VERSION: u32 = 1;
 
-const PATTERNS: [(Pattern, &str); 14] = [
-    (Pattern::Uniform, "uniform"),
-    (Pattern::Zeros, "zeros"),
-    (Pattern::Specials, "specials"),
-    (Pattern::Highest, "highest"),
-    (Pattern::Lowest, "lowest"),
-    (Pattern::Negative, "negative"),
-    (Pattern::Positive, "positive"),
-    (Pattern::Ties, "ties"),
-    (Pattern::Mixed, "mixed"),
-    (Pattern::NearHighest, "near-highest"),
-    (Pattern::NearLowest, "near-lowest"),
-    (Pattern::Cluster, "cluster"),
-    (Pattern::Ordering, "ordering"),
-    (Pattern::Constants, "constants"),
-];
-
 /// Each is written as the digit of its position.
 const SLACKS: [Slack; 3] = [Slack::None, Slack::Least, Slack::Drawn];
 
@@ -130,7 +113,7 @@ impl CaseWord {
             fields.next();
         }
         let (data, round) = fields.next()?.split_once('.')?;
-        let &(pattern, _) = PATTERNS.iter().find(|(_, name)| *name == data)?;
+        let &(pattern, _) = Pattern::NAMED.iter().find(|(_, name)| *name == data)?;
         let mut id = CaseId::new(&sizes, pattern, round.parse().ok()?);
         let stream = fields.next_back()?.split('.').nth(1)?;
         id.stream = Some(u64::from_str_radix(stream, 16).ok()?);
@@ -155,7 +138,7 @@ impl fmt::Display for CaseWord {
         for (name, size) in self.names.iter().zip(&id.sizes) {
             text += &format!("{name}={size},");
         }
-        let (_, data) = PATTERNS[id.pattern as usize];
+        let (_, data) = Pattern::NAMED[id.pattern as usize];
         text += &format!("{data}.{},", id.round);
         for constant in &id.constants {
             text += &format!("c{constant},");
@@ -187,8 +170,8 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn a_word_reads_back_and_no_part_of_it_does(sizes: [u64; 2], pattern in 0..PATTERNS.len(), round: u32, stream: u64, whole: u64, real in 1e-300..1e300f64) {
-            let mut id = CaseId::new(&sizes, PATTERNS[pattern].0, round);
+        fn a_word_reads_back_and_no_part_of_it_does(sizes: [u64; 2], pattern in 0..Pattern::NAMED.len(), round: u32, stream: u64, whole: u64, real in 1e-300..1e300f64) {
+            let mut id = CaseId::new(&sizes, Pattern::NAMED[pattern].0, round);
             id.stream = Some(stream); id.layouts = SLACKS.to_vec();
             id.constants = vec![Constant::Whole(whole), Constant::Real(real.to_bits())];
             let word = CaseWord::new(&["n", "größe"], &id);

@@ -60,7 +60,7 @@ fn decode_case(pattern: u8, bytes: &[u8]) -> Option<CaseId> {
     let (stream, mut bytes) = bytes.split_first_chunk()?;
     let mut case = CaseId::new(
         &[],
-        *Pattern::ALL.get(usize::from(pattern))?,
+        Pattern::NAMED.get(usize::from(pattern))?.0,
         u32::from_le_bytes(*round),
     );
     case.stream = Some(u64::from_le_bytes(*stream));
@@ -81,7 +81,7 @@ mod tests {
         let mut steps = vec![Step::Repeating, Step::Compiling];
         steps.extend([Stage::Kernel, Stage::Rust, Stage::Building].map(Step::Stage));
         steps.extend([Edition::Reversed, Edition::AsWritten].map(Step::Edition));
-        for pattern in Pattern::ALL {
+        for (pattern, _) in Pattern::NAMED {
             for layouts in [vec![], vec![Slack::Least]] {
                 let case = CaseId::new(&[3, u64::MAX], pattern, 1 << 20);
                 steps.push(Step::Case(CaseId {
