@@ -1,7 +1,7 @@
 //! The attributes of a parameter.
 
 use crate::bounds::{self, Bounds};
-use crate::entry::{Entry, Value, entries, entries_of, set};
+use crate::entry::{Entry, Value, entries, entries_of, has_arguments, set};
 use crate::error::unknown;
 use crate::layout::LayoutAttr;
 use crate::rows::Rows;
@@ -355,10 +355,6 @@ impl Parse for ExprThenEntries {
 fn name_of(attr: &Attribute) -> String {
     let name = attr.path().get_ident();
     name.map(Ident::to_string).unwrap_or_default()
-}
-
-fn has_arguments(attr: &Attribute) -> bool {
-    matches!(&attr.meta, Meta::List(list) if !list.tokens.is_empty())
 }
 
 fn parse_values_in(attr: &Attribute) -> Result<Origin> {

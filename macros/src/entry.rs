@@ -128,3 +128,7 @@ pub fn set<T>(slot: &mut Option<T>, entry: &Entry, value: T) -> Result<()> {
     *slot = Some(value);
     Ok(())
 }
+
+pub fn has_arguments(attr: &Attribute) -> bool {
+    matches!(&attr.meta, Meta::List(list) if !list.tokens.is_empty())
+}

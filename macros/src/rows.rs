@@ -1,7 +1,7 @@
 //! The list in `#[values(..)]`, whose rows may have names.
 
-use crate::entry::comma_separated;
-use syn::{Attribute, Error, Expr, Ident, Meta, Result};
+use crate::entry::{comma_separated, has_arguments};
+use syn::{Attribute, Error, Expr, Ident, Result};
 
 #[derive(Default)]
 pub struct Rows {
@@ -12,7 +12,7 @@ pub struct Rows {
 
 impl Rows {
     pub fn parse(attr: &Attribute) -> Result<Self> {
-        if !matches!(&attr.meta, Meta::List(list) if !list.tokens.is_empty()) {
+        if !has_arguments(attr) {
             return Err(Error::new_spanned(
                 attr,
                 "`#[values]` needs at least one value, as in `#[values(1, 2)]`",
