@@ -195,13 +195,19 @@ impl Memory {
         Ok(array)
     }
 
+    /// The whole buffer, from the bytes that came along with its guard zones if any did.
+    fn fetched_or_read(&self, fetched: Option<&[u8]>) -> Result<Array> {
+        let Some(bytes) = fetched else {
+            return self.read();
+        };
+        let mut array = Array::from_bytes(self.layout, self.shape, bytes);
+        array.clear_padding();
+        Ok(array)
+    }
+
     /// The elements of a declarative test's result, once its last launch has ended.
     pub fn read_result(&self) -> Result<Array> {
-        let mut array = match self.fetched.take() {
-            Some(bytes) => Array::from_bytes(self.layout, self.shape, &bytes),
-            None => self.read()?,
-        };
-        array.clear_padding();
+        let array = self.fetched_or_read(self.fetched.take().as_deref())?;
         Ok(match self.strided {
             Some((strides, _)) => strides.gather(&array),
             None => array,
@@ -213,12 +219,7 @@ impl Memory {
         let Some((strides, gaps)) = self.strided.filter(|(strides, _)| strides.has_gaps()) else {
             return Ok(());
         };
-        let fetched = self.fetched.borrow().clone();
-        let mut now = match fetched {
-            Some(bytes) => Array::from_bytes(self.layout, self.shape, &bytes),
-            None => self.read()?,
-        };
-        now.clear_padding();
+        let now = self.fetched_or_read(self.fetched.borrow().as_deref())?;
         if self
             .original
             .borrow()
