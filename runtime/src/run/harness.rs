@@ -9,7 +9,6 @@ use crate::execute::Verdict;
 use crate::failure::{Result, catch};
 use crate::report::{self, Contribution, DeviceEntry, MutantEntry, TestEntry};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
-use std::collections::BTreeSet;
 use std::thread;
 
 /// Lists or runs the suite, and returns whether everything passed.
@@ -45,9 +44,7 @@ fn run_and_report(results: &'static Results) -> Result<bool> {
             print_results(results);
         });
     }
-    let entries: Vec<TestEntry> = (0..results.suite.tests.len())
-        .map(|test| results.entry(test))
-        .collect();
+    let entries = results.entries();
     print_summary(results, &entries);
 
     let mutants = config.mutants.then(|| mutants::run(results));
@@ -123,11 +120,7 @@ fn print_summary(results: &Results, entries: &[TestEntry]) {
             report::summary(entries, seed, !config.under_nextest),
         );
     }
-    let warnings: BTreeSet<&String> = results
-        .all()
-        .flat_map(|finished| &finished.outcome.warnings)
-        .collect();
-    for warning in warnings {
+    for warning in results.warnings() {
         eprintln!("warning: {warning}");
     }
 }

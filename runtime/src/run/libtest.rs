@@ -12,9 +12,8 @@ use super::{harness, in_process, planner, schedule};
 use crate::declare::{Form, functions};
 use crate::execute::Verdict;
 use crate::failure::{Failure, Result};
-use crate::report::{self, TestEntry};
+use crate::report;
 use crate::worker;
-use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::{Once, OnceLock};
 use std::{panic, process};
@@ -49,9 +48,7 @@ fn run_function(target: Target, function: usize) -> Result<Vec<String>> {
     }
     let results = Results::new(runner, suite);
     schedule::run_all(&results);
-    let entries: Vec<TestEntry> = (0..results.suite.tests.len())
-        .map(|test| results.entry(test))
-        .collect();
+    let entries = results.entries();
     let mut failures = Vec::new();
     for (entry, finished) in entries.iter().zip(results.all()) {
         match &entry.message {
@@ -67,11 +64,7 @@ fn run_function(target: Target, function: usize) -> Result<Vec<String>> {
     print!("{}", report::summary(&entries, None, entries.len() > 1));
     // libtest would hide what a passing test prints.
     say(&runner.config, report::time_tables(&entries));
-    for warning in entries
-        .iter()
-        .flat_map(|entry| &entry.warnings)
-        .collect::<BTreeSet<_>>()
-    {
+    for warning in results.warnings() {
         let _ = writeln!(io::stderr(), "warning: {warning}");
     }
     harness::write_report(&results, entries, None)?;

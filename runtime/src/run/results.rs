@@ -10,7 +10,7 @@ use crate::failure::{Failure, Hint, Kind};
 use crate::generate::CaseWord;
 use crate::report::{Status, TestEntry, printable};
 use crate::sort::Sort;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -130,7 +130,21 @@ impl<'a> Results<'a> {
         (!passing.is_empty()).then_some(passing)
     }
 
-    pub fn entry(&self, position: usize) -> TestEntry {
+    /// The report's entry for every test, in order.
+    pub fn entries(&self) -> Vec<TestEntry> {
+        (0..self.suite.tests.len())
+            .map(|position| self.entry(position))
+            .collect()
+    }
+
+    /// What the tests have warned of, each once.
+    pub fn warnings(&self) -> BTreeSet<&String> {
+        self.all()
+            .flat_map(|finished| &finished.outcome.warnings)
+            .collect()
+    }
+
+    fn entry(&self, position: usize) -> TestEntry {
         let config = &self.runner.config;
         let test = &self.suite.tests[position];
         let finished = self.wait(position);
