@@ -72,6 +72,14 @@ pub fn prepare_worker() {
     // A write past a limit on file sizes should fail as one to a full disk does, and not kill.
     // SAFETY: ignoring a signal has no preconditions.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    // glibc would otherwise give the heap back after each case, and fault it in again for the next.
+    // These are the values at which its own adjustment of the two stops.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: `mallopt` has no preconditions.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
+    }
     // A CPU driver's threads would otherwise preempt the one that wakes them while it holds their
     // lock, several times in each launch.
     #[cfg(target_os = "linux")]
