@@ -1,5 +1,5 @@
 use super::*;
-use crate::data::{Number, Scalar, Shape, layout_of};
+use crate::data::{Half, Number, Scalar, Shape, layout_of};
 use proptest::prelude::*;
 use std::collections::HashSet;
 
@@ -148,4 +148,34 @@ fn a_constant_and_its_neighbours_are_drawn_only_inside_the_range() {
             .iter()
             .all(|value| value.abs() <= 700)
     );
+}
+
+/// A seed's data is a stored format, so the loops that make it may change and this hash may not.
+#[test]
+fn every_pattern_gives_the_data_that_it_always_has() {
+    let range = Domain::Range;
+    let domains = [
+        (layout_of::<f32>(), Domain::Default),
+        (layout_of::<f32>(), Domain::Any),
+        (layout_of::<f32>(), range(Span::of(&(0.0..1e-44)))),
+        (layout_of::<f32>(), range(Span::of(&(0.1..=9000.3)))),
+        (layout_of::<f64>(), Domain::Finite),
+        (layout_of::<Half>(), range(Span::of(&(-3.0..-2.99)))),
+        (layout_of::<u8>(), range(Span::of(&(3..20)))),
+        (layout_of::<i64>(), Domain::Any),
+    ];
+    let mut bytes = Vec::new();
+    for (layout, domain) in domains {
+        for (pattern, _) in Pattern::NAMED {
+            for (round, len) in (0..).zip([1, 8, 15, 501]) {
+                let case = CaseId {
+                    constants: vec![Constant::Whole(5), Constant::Real(0.5f64.to_bits())],
+                    ..CaseId::new(&[], pattern, round)
+                };
+                let array = random_array(layout, Shape::line(len), domain, &case, 7).unwrap();
+                bytes.extend_from_slice(array.bytes());
+            }
+        }
+    }
+    assert_eq!(xxhash_rust::xxh3::xxh3_64(&bytes), 0x26bb_57d6_4c83_98fc);
 }
