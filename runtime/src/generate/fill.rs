@@ -35,20 +35,24 @@ fn uniform_f32(slots: &mut [f32], low: f64, high: f64, end: f64, seed: u64, bits
     let step = (end - low) / f64::from(1 << bits);
     in_parallel(slots, |first, slots| {
         let dropped_bits = u64::BITS - bits;
-        let len = slots.len();
         let mut state = seed.wrapping_add(STRIDE.wrapping_mul(first as u64 / 2));
-        let mut random = 0;
-        let mut i = 0;
-        while i < len {
-            // One draw serves two slots.
-            if i & 1 == 0 {
-                state = state.wrapping_add(STRIDE);
-                random = mix(state);
-            }
-            let value = low + (random >> dropped_bits) as i32 as f64 * step;
-            slots[i] = if value < high { value } else { high } as f32;
-            random <<= 32;
-            i += 1;
+        macro_rules! value {
+            ($random:expr) => {{
+                let value = low + ($random >> dropped_bits) as i32 as f64 * step;
+                (if value < high { value } else { high }) as f32
+            }};
+        }
+        // One draw serves two slots.
+        let mut rest = slots;
+        while let [even, odd, later @ ..] = rest {
+            state = state.wrapping_add(STRIDE);
+            let random = mix(state);
+            *even = value!(random);
+            *odd = value!(random << 32);
+            rest = later;
+        }
+        if let [last] = rest {
+            *last = value!(mix(state.wrapping_add(STRIDE)));
         }
     });
 }
@@ -91,22 +95,30 @@ pub fn sprinkle(slots: &mut Array, scalar: Scalar, palette: &[u64], share: u64, 
     // This fixed-point factor turns a byte below `share` into a position in the palette.
     const FRACTION_BITS: u32 = 16;
     let scale = ((palette.len() as u64) << FRACTION_BITS) / share;
+    macro_rules! replace {
+        ($($slot:ident by $random:expr),*) => {$(
+            let byte = $random as u8 as u64;
+            if byte < share {
+                *$slot = palette[((byte * scale) >> FRACTION_BITS) as usize] as _;
+            }
+        )*};
+    }
     by_size!(slots, scalar, {
-        let len = slots.len();
-        let mut state = seed;
-        let mut random = 0;
-        let mut i = 0;
-        while i < len {
-            // One draw serves eight slots, with a byte for each.
-            if i & 7 == 0 {
-                state = state.wrapping_add(STRIDE);
-                random = mix(state);
-            }
-            if random & 0xff < share {
-                slots[i] = palette[(((random & 0xff) * scale) >> FRACTION_BITS) as usize] as _;
-            }
-            random >>= 8;
-            i += 1;
+        let mut state = seed.wrapping_add(STRIDE);
+        // One draw serves eight slots, with a byte for each.
+        let mut rest = slots;
+        while let [a, b, c, d, e, f, g, h, later @ ..] = rest {
+            let bits = mix(state);
+            replace!(a by bits, b by bits >> 8, c by bits >> 16, d by bits >> 24);
+            replace!(e by bits >> 32, f by bits >> 40, g by bits >> 48, h by bits >> 56);
+            state = state.wrapping_add(STRIDE);
+            rest = later;
+        }
+        let mut bits = mix(state);
+        while let [slot, later @ ..] = rest {
+            replace!(slot by bits);
+            bits >>= 8;
+            rest = later;
         }
     })
 }
