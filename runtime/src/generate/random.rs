@@ -125,7 +125,7 @@ fn fill(
 }
 
 fn fill_crowd(array: &mut Array, scalar: Scalar, values: Values, at: Crowd, round: u32, seed: u64) {
-    let palette = encode_all(scalar, &crowd(at, scalar, values, round));
+    let palette = crowd(at, scalar, values, round);
     if palette.is_empty() {
         return uniform(array, scalar, values, seed, FINE_BITS);
     }

@@ -27,11 +27,11 @@ pub enum Crowd {
     Cluster,
 }
 
-/// The values of a crowd, if the domain has room for it. Each `round` is 16 times as tight.
+/// The encodings of a crowd, if the domain has room for it. Each `round` is 16 times as tight.
 ///
 /// Floats lie on a grid, so that short sums of them are exact, and only a formula that squares or
 /// cancels loses anything.
-pub fn crowd(at: Crowd, scalar: Scalar, values: Values, round: u32) -> Vec<Number> {
+pub fn crowd(at: Crowd, scalar: Scalar, values: Values, round: u32) -> Vec<u64> {
     let [low, high] = values.ends(scalar);
     let tightness = 4 * round.min(4) as i32;
     if !scalar.is_float() {
@@ -41,11 +41,11 @@ pub fn crowd(at: Crowd, scalar: Scalar, values: Values, round: u32) -> Vec<Numbe
             Crowd::Cluster => return Vec::new(),
         };
         let reach = i128::from(LEVELS >> tightness).max(2);
-        let mut crowd: Vec<Number> = (start - reach + 1..start + reach)
-            .map(Number::Int)
+        let first = (start - reach + 1).max(low.to_i128());
+        let last = (start + reach - 1).min(high.to_i128());
+        return (first..=last)
+            .map(|value| scalar.encode(Number::Int(value)))
             .collect();
-        crowd.retain(|&number| values.contains(number));
-        return crowd;
     }
     let (low, high) = (low.to_f64(), high.to_f64());
     let (start, direction, width) = match at {
@@ -56,15 +56,24 @@ pub fn crowd(at: Crowd, scalar: Scalar, values: Values, round: u32) -> Vec<Numbe
     };
     let gap = start.abs() - float_below(scalar, start.abs());
     let step = (power_of_two_below(width) * 2f64.powi(-12 - tightness)).max(gap);
-    let mut crowd = Vec::new();
+    let first = (start / step).round();
+    let encode = |level: i32| {
+        scalar.encode(Number::Float(
+            (first + direction * level as f64) * step + 0.0,
+        ))
+    };
+    let is_inside = |bits: u64| {
+        let value = scalar.decode(bits);
+        values.contains(value) && value.to_f64().is_finite()
+    };
+    let mut crowd = Vec::with_capacity(LEVELS as usize);
     for level in 0..LEVELS {
-        let value = Number::Float(
-            scalar.round(((start / step).round() + direction * f64::from(level)) * step + 0.0),
-        );
-        if values.contains(value) && value.to_f64().is_finite() {
-            crowd.push(value);
-        }
+        crowd.push(encode(level));
     }
+    // The levels are in order, so only those at either end can lie outside.
+    while crowd.pop_if(|last| !is_inside(*last)).is_some() {}
+    let outside = crowd.iter().take_while(|&&bits| !is_inside(bits)).count();
+    crowd.drain(..outside);
     crowd
 }
 
