@@ -6,7 +6,6 @@ use super::overall::apply_overall_bounds;
 use super::unordered::unmatched;
 use crate::data::{Array, Flushing, Leaf, Scalar, Shape};
 use std::borrow::Cow;
-
 use std::ptr;
 
 /// Compares elements of two arrays under one rule.
@@ -251,7 +250,10 @@ fn compare_floats(comparer: &Comparer, comparison: &mut Comparison) {
     let floor = tolerance.rel_to_max.unwrap_or(0.0) * largest;
     // An ULP is never less than 2^-24 of the value.
     let per_ulp = tolerance.ulp.unwrap_or(0.0) / (1 << 24) as f64;
+    let has_only_abs_and_rel = per_ulp == 0.0 && floor == 0.0;
     let mut worst_share = 0.0;
+    // Of the elements that are plainly right, only the one nearest to its bound is of interest.
+    let mut nearest = None;
     let len = got.len();
     let mut i = 0;
     while i < len {
@@ -268,17 +270,31 @@ fn compare_floats(comparer: &Comparer, comparison: &mut Comparison) {
             } else {
                 reference
             };
-            let unremarkable = error <= worst_share * (abs + rel * magnitude)
+            let allowed = abs + rel * magnitude;
+            let unremarkable = error <= worst_share * allowed
                 || error <= worst_share * floor
                 || error <= worst_share * per_ulp * magnitude;
             if !(unremarkable && error < f64::INFINITY) {
-                compare_element(comparer, i, comparison);
-                if let Some(worst) = comparison.worst {
-                    worst_share = (worst.error / worst.allowed).min(1.0);
+                // A zero may be a flushed subnormal, which counts as no error at all.
+                if has_only_abs_and_rel
+                    && error <= allowed
+                    && allowed < f64::INFINITY
+                    && got[i] != 0.0
+                {
+                    worst_share = error / allowed;
+                    nearest = Some(i);
+                } else {
+                    compare_element(comparer, i, comparison);
+                    if let Some(worst) = comparison.worst {
+                        worst_share = (worst.error / worst.allowed).min(1.0).max(worst_share);
+                    }
                 }
             }
         }
         i += 1;
+    }
+    if let Some(index) = nearest {
+        compare_element(comparer, index, comparison);
     }
 }
 

@@ -14,8 +14,8 @@ const EXACT: Tolerance = Tolerance {
     unordered: false,
 };
 
-fn wrong<G: Element, E: Element>(got: &[G], expected: &[E], tolerance: Tolerance) -> Vec<usize> {
-    let comparison = compare(
+fn compared<G: Element, E: Element>(got: &[G], expected: &[E], tolerance: Tolerance) -> Comparison {
+    compare(
         &Array::from_slice(got),
         &Array::from_slice(expected),
         &Rule {
@@ -23,8 +23,11 @@ fn wrong<G: Element, E: Element>(got: &[G], expected: &[E], tolerance: Tolerance
             judge: None,
         },
         Flushing::NONE,
-    );
-    comparison
+    )
+}
+
+fn wrong<G: Element, E: Element>(got: &[G], expected: &[E], tolerance: Tolerance) -> Vec<usize> {
+    compared(got, expected, tolerance)
         .wrong
         .into_iter()
         .map(|place| place.index)
@@ -89,7 +92,10 @@ proptest! {
         let nudged = |&(value, steps, by): &(f32, i32, f32)| if steps == 3 { value + by } else { f32::from_bits(value.to_bits().wrapping_add_signed(steps)) };
         let got: Vec<f32> = pairs.iter().map(nudged).collect();
         let wrapped = |values: &[f32]| values.iter().map(|&value| [value]).collect::<Vec<_>>();
-        prop_assert_eq!(wrong(&got, &expected, bounds), wrong(&wrapped(&got), &wrapped(&expected), bounds));
+        let (quick, general) = (compared(&got, &expected, bounds), compared(&wrapped(&got), &wrapped(&expected), bounds));
+        prop_assert_eq!(quick.wrong, general.wrong);
+        let share = |worst: Margin| worst.error / worst.allowed;
+        prop_assert_eq!(quick.worst.map(share), general.worst.map(share));
     }
 
     #[test]
