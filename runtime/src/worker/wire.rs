@@ -1,9 +1,11 @@
 //! A reply as bytes.
 //!
 //! Every case sends a few steps, and without optimisation serde spends longer on those than a small
-//! launch takes. So they have short forms of their own, and only other replies go through postcard.
+//! launch takes. So they and a plain pass have short forms of their own, and only other replies go
+//! through postcard.
 
 use super::protocol::Reply;
+use crate::execute::{Outcome, Verdict, Worst};
 use crate::generate::{CaseId, Pattern};
 use crate::progress::{Stage, Step};
 use crate::source::Edition;
@@ -14,6 +16,9 @@ const RUST: u8 = 0xf1;
 const REPEATING: u8 = 0xf2;
 const REVERSED: u8 = 0xf3;
 const CASE: u8 = 0xf4;
+const VALUES: u8 = 0xf5;
+const LAUNCHING: u8 = 0xf6;
+const PASSED: u8 = 0xf7;
 
 pub fn encode(reply: &Reply) -> Vec<u8> {
     match reply {
@@ -38,8 +43,52 @@ pub fn encode(reply: &Reply) -> Vec<u8> {
             }
             bytes
         }
+        Reply::Step(Step::Values {
+            described,
+            timeout: None,
+        }) => with_text(VALUES, described),
+        Reply::Step(Step::Launching(kernel)) => with_text(LAUNCHING, kernel),
+        Reply::Outcome(outcome) if is_plain_pass(outcome) => encode_pass(outcome),
         _ => postcard::to_extend(reply, Vec::with_capacity(128)).expect("replies are plain data"),
     }
+}
+
+fn with_text(form: u8, text: &str) -> Vec<u8> {
+    let mut bytes = vec![form];
+    bytes.extend_from_slice(text.as_bytes());
+    bytes
+}
+
+/// Whether it has nothing to tell but its number of cases and its worst error.
+fn is_plain_pass(outcome: &Outcome) -> bool {
+    matches!(
+        outcome,
+        Outcome {
+            verdict: Verdict::Passed,
+            cases: _,
+            worst: _,
+            failed_case: None,
+            largest_case: None,
+            timing: None,
+            note: None,
+            tainted: false,
+            warnings,
+            files,
+            mutants,
+            recording,
+        } if warnings.is_empty() && files.is_empty() && mutants.is_empty() && recording.cases.is_empty()
+    )
+}
+
+fn encode_pass(outcome: &Outcome) -> Vec<u8> {
+    let mut bytes = vec![PASSED];
+    bytes.extend_from_slice(&outcome.cases.to_le_bytes());
+    if let Some(worst) = &outcome.worst {
+        bytes.extend_from_slice(&worst.error.to_le_bytes());
+        bytes.extend_from_slice(&worst.allowed.to_le_bytes());
+        bytes.extend_from_slice(worst.result.as_bytes());
+    }
+    bytes
 }
 
 /// It is `None` if the bytes are damaged.
@@ -50,9 +99,36 @@ pub fn decode(bytes: &[u8]) -> Option<Reply> {
         [REPEATING] => Step::Repeating,
         [REVERSED] => Step::Edition(Edition::Reversed),
         [CASE, pattern, rest @ ..] => Step::Case(decode_case(*pattern, rest)?),
+        [VALUES, text @ ..] => Step::Values {
+            described: decode_text(text)?,
+            timeout: None,
+        },
+        [LAUNCHING, text @ ..] => Step::Launching(decode_text(text)?),
+        [PASSED, rest @ ..] => return Some(Reply::Outcome(Box::new(decode_pass(rest)?))),
         _ => return postcard::from_bytes(bytes).ok(),
     };
     Some(Reply::Step(step))
+}
+
+fn decode_text(bytes: &[u8]) -> Option<String> {
+    Some(str::from_utf8(bytes).ok()?.to_owned())
+}
+
+fn decode_pass(bytes: &[u8]) -> Option<Outcome> {
+    let (cases, bytes) = bytes.split_first_chunk()?;
+    let mut outcome = Outcome {
+        cases: u64::from_le_bytes(*cases),
+        ..Outcome::default()
+    };
+    if let Some((error, bytes)) = bytes.split_first_chunk() {
+        let (allowed, result) = bytes.split_first_chunk()?;
+        outcome.worst = Some(Worst {
+            result: decode_text(result)?,
+            error: f64::from_le_bytes(*error),
+            allowed: f64::from_le_bytes(*allowed),
+        });
+    }
+    Some(outcome)
 }
 
 fn decode_case(pattern: u8, bytes: &[u8]) -> Option<CaseId> {
@@ -81,6 +157,13 @@ mod tests {
         let mut steps = vec![Step::Repeating, Step::Compiling];
         steps.extend([Stage::Kernel, Stage::Rust, Stage::Building].map(Step::Stage));
         steps.extend([Edition::Reversed, Edition::AsWritten].map(Step::Edition));
+        steps.push(Step::Launching("größe (k.cl)".to_owned()));
+        for timeout in [None, Some(0.5)] {
+            steps.push(Step::Values {
+                described: "n = 3".to_owned(),
+                timeout,
+            });
+        }
         for (pattern, _) in Pattern::NAMED {
             for layouts in [vec![], vec![Slack::Least]] {
                 let case = CaseId::new(&[3, u64::MAX], pattern, 1 << 20);
@@ -94,6 +177,42 @@ mod tests {
         for step in steps {
             let sent = format!("{step:?}");
             let Some(Reply::Step(received)) = decode(&encode(&Reply::Step(step))) else {
+                panic!("{sent} is lost");
+            };
+            assert_eq!(format!("{received:?}"), sent);
+        }
+    }
+
+    #[test]
+    fn every_pass_comes_back_as_it_was_sent() {
+        let worst = Worst {
+            result: "y".to_owned(),
+            error: 0.25,
+            allowed: f64::INFINITY,
+        };
+        let outcomes = [
+            Outcome {
+                cases: 9,
+                ..Outcome::default()
+            },
+            Outcome {
+                worst: Some(worst),
+                ..Outcome::default()
+            },
+            Outcome {
+                warnings: vec!["not portable".to_owned()],
+                ..Outcome::default()
+            },
+            Outcome {
+                tainted: true,
+                ..Outcome::default()
+            },
+        ];
+        for outcome in outcomes {
+            let sent = format!("{outcome:?}");
+            let Some(Reply::Outcome(received)) =
+                decode(&encode(&Reply::Outcome(Box::new(outcome))))
+            else {
                 panic!("{sent} is lost");
             };
             assert_eq!(format!("{received:?}"), sent);
