@@ -30,11 +30,12 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 fn read_within_limit(path: &Path) -> io::Result<Option<Vec<u8>>> {
     let limit = SOURCE_BYTES as u64;
     let file = fs::File::open(path)?;
-    if file.metadata()?.len() > limit {
+    let len = file.metadata()?.len();
+    if len > limit {
         return Ok(None);
     }
     // A pipe or a device states no length, so the read has a limit too.
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(len as usize + 1);
     if file.take(limit + 1).read_to_end(&mut bytes)? > SOURCE_BYTES {
         return Ok(None);
     }
