@@ -23,6 +23,9 @@ pub trait Sort<T> {
 
 impl<T> Sort<T> for [T] {
     fn order_by(&mut self, compare: impl Fn(&T, &T) -> Ordering) {
+        if self.is_sorted_by(|a, b| compare(a, b).is_le()) {
+            return;
+        }
         for (a, b) in swaps_that_sort(self.len(), &|a, b| compare(&self[a], &self[b])) {
             self.swap(a, b);
         }

@@ -32,11 +32,19 @@ impl Constant {
 
     /// The constants among these numbers, each once and in their order.
     pub fn distinct(numbers: &[Number]) -> Vec<Self> {
-        let mut seen = HashSet::new();
-        let constants = numbers.iter().filter_map(|&number| Self::of(number));
+        // Most kernels have a handful, for which a search costs far less than an unoptimised set.
+        const FEW: usize = 32;
+        let mut constants = Vec::new();
+        let mut later = HashSet::new();
+        for &number in numbers {
+            if let Some(constant) = Self::of(number)
+                && !constants[..constants.len().min(FEW)].contains(&constant)
+                && (constants.len() < FEW || later.insert(constant))
+            {
+                constants.push(constant);
+            }
+        }
         constants
-            .filter(|&constant| seen.insert(constant))
-            .collect()
     }
 
     /// Reads what `Display` writes.
@@ -76,11 +84,13 @@ impl Constant {
                 }
             }
         }
-        numbers.retain(|&number| values.contains(number));
-        numbers
-            .into_iter()
-            .map(|number| scalar.encode(number))
-            .collect()
+        let mut encodings = Vec::new();
+        for number in numbers {
+            if values.contains(number) {
+                encodings.push(scalar.encode(number));
+            }
+        }
+        encodings
     }
 }
 

@@ -42,9 +42,11 @@ pub fn is_about_sizes(case: &CaseId) -> bool {
     case.pattern == Pattern::Uniform && case.round == UNIFORM_AT_CONSTANTS
 }
 
+/// A type of scalar that is drawn, with its values and how many of them its parameter has.
+type Drawn = (Scalar, Values, usize);
+
 impl Survey {
-    /// Each type of scalar that is drawn, with its values and how many of them its parameter has.
-    fn domains(&self) -> Vec<(Scalar, Values, usize)> {
+    fn domains(&self) -> Vec<Drawn> {
         let mut domains = Vec::new();
         for draw in &self.draws {
             for leaf in &draw.layout.leaves {
@@ -62,13 +64,14 @@ impl Survey {
 /// Data with a shape, and then the values and the sizes of the kernels' constants.
 pub fn further_cases(space: &Space, effort: Effort, survey: &Survey) -> Vec<CaseId> {
     let medium = medium_sizes(space).swap_remove(0);
+    let domains = survey.domains();
     let mut cases = Vec::new();
     if survey.has_layouts {
         add_layouts(&mut cases, &medium);
     }
     if !survey.draws.is_empty() {
-        add_crowds(&mut cases, &medium, survey);
-        add_constant_values(&mut cases, &medium, effort, survey);
+        add_crowds(&mut cases, &medium, survey, &domains);
+        add_constant_values(&mut cases, &medium, effort, &survey.constants, &domains);
     }
     add_constant_sizes(&mut cases, space, effort, &survey.constants);
     if survey.mixes_elements && survey.draws.iter().any(|draw| draw.len > 1) {
@@ -104,10 +107,10 @@ fn add_layouts(cases: &mut Vec<CaseId>, sizes: &[u64]) {
     cases.extend((1..=MIXTURES).map(case));
 }
 
-fn add_crowds(cases: &mut Vec<CaseId>, sizes: &[u64], survey: &Survey) {
+fn add_crowds(cases: &mut Vec<CaseId>, sizes: &[u64], survey: &Survey, domains: &[Drawn]) {
     let mut patterns = vec![Pattern::NearHighest, Pattern::NearLowest];
     let has_room = |&(scalar, values, _): &_| !crowd(Crowd::Cluster, scalar, values, 0).is_empty();
-    if survey.domains().iter().any(has_room) {
+    if domains.iter().any(has_room) {
         patterns.push(Pattern::Cluster);
     }
     // In a tight crowd, even a correct kernel may be far off.
@@ -124,12 +127,17 @@ fn add_crowds(cases: &mut Vec<CaseId>, sizes: &[u64], survey: &Survey) {
 }
 
 /// One case for each constant that some parameter can hold, together with the next such constant.
-fn add_constant_values(cases: &mut Vec<CaseId>, sizes: &[u64], effort: Effort, survey: &Survey) {
-    let domains = survey.domains();
+fn add_constant_values(
+    cases: &mut Vec<CaseId>,
+    sizes: &[u64],
+    effort: Effort,
+    constants: &[Constant],
+    domains: &[Drawn],
+) {
     let mut usable = Vec::new();
-    for &constant in &survey.constants {
+    for &constant in constants {
         let mut rounds = 0;
-        for &(scalar, values, len) in &domains {
+        for &(scalar, values, len) in domains {
             let neighbours = constant.neighbours(scalar, values).len();
             // A parameter that is too short for all the neighbours meets them in turn.
             rounds = rounds.max(if len < NEIGHBOURS {

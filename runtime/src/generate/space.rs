@@ -55,6 +55,9 @@ pub fn volume(sizes: &[u64]) -> u64 {
 /// Sizes that are cheap, yet large and irregular enough to show where a kernel goes wrong. The
 /// corners of the data are tried at these, and hints are drawn from them.
 pub fn medium_sizes(space: &Space) -> Vec<Vec<u64>> {
+    if space.ranges.is_empty() {
+        return vec![Vec::new()];
+    }
     let group = space.groups.first().copied().unwrap_or(ASSUMED_GROUP);
     let group = group.clamp(SMALLEST_GROUP, LARGEST_GROUP);
     let targets: [&[u64]; 2] = match space.ranges.len() {
@@ -76,6 +79,9 @@ pub fn medium_sizes(space: &Space) -> Vec<Vec<u64>> {
 
 /// The combinations of sizes to try, each once, with the essential ones first.
 pub fn size_rows(space: &Space, effort: Effort, seed: u64) -> Vec<SizeRow> {
+    if space.ranges.is_empty() {
+        return end_rows(space, effort);
+    }
     let awkward = awkward_sizes(space, effort, seed);
     let mut rows = end_rows(space, effort);
     add_single_rows(&mut rows, space, &awkward);
@@ -91,8 +97,11 @@ pub fn size_rows(space: &Space, effort: Effort, seed: u64) -> Vec<SizeRow> {
 
 /// Rows that climb to the whole budget with all axes about equal, as far as their ranges allow.
 pub fn large_rows(space: &Space, effort: Effort) -> Vec<Vec<u64>> {
+    if space.ranges.len() < 2 {
+        return Vec::new();
+    }
     let highs: Vec<u64> = space.ranges.iter().map(|range| range.high).collect();
-    if highs.len() < 2 || volume(&highs) <= effort.largest_case().min(2 * effort.budget()) {
+    if volume(&highs) <= effort.largest_case().min(2 * effort.budget()) {
         return Vec::new();
     }
     let mut rows = Vec::new();

@@ -76,7 +76,7 @@ impl Values {
             // A range that starts at zero is not meant to hold -0.0, although the two are equal.
             Self::Floats { low, high, .. } => {
                 let value = number.to_f64();
-                (low..=high).contains(&value) && (low < 0.0 || value.is_sign_positive())
+                low <= value && value <= high && (low < 0.0 || value.is_sign_positive())
             }
             Self::Encodings { finite } => !finite || number.to_f64().is_finite(),
         }
