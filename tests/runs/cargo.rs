@@ -46,6 +46,23 @@ fn each_slip_in_the_set_up_works_or_names_its_fix() {
 }
 
 #[test]
+fn nvidia_keeps_its_channels_where_host_code_could_use_them() {
+    let shows = r#"use kernel_test::prelude::*;
+        #[kernel_test] fn shows() { println!("channels: {:?}", std::env::var("CUDA_DEVICE_MAX_CONNECTIONS").ok()); }
+        kernel_test::main!();"#;
+    let package = Package::with_manifest(&manifest("channels", "2024", "channels"));
+    let mut run = package.shell("cargo test -- shows --nocapture");
+    run.env_remove("CUDA_DEVICE_MAX_CONNECTIONS");
+    package.write("tests/channels.rs", shows);
+    run.passes().says("channels: Some(\"1\")");
+    package.write(
+        "tests/channels.rs",
+        format!("{shows} #[kernel_test] fn drives(_device: &Device) {{}}"),
+    );
+    run.passes().says("channels: None");
+}
+
+#[test]
 fn the_standard_harness_runs_tests_in_src_under_cargo_and_nextest() {
     let manifest = manifest("standard", "2024", "");
     let package = Package::with_manifest(manifest.split("[[test]]").next().unwrap());

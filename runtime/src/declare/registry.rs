@@ -21,6 +21,13 @@ pub enum Form {
     Host,
 }
 
+impl Form {
+    /// Whether the body drives a device itself.
+    pub(crate) fn has_host_code(self) -> bool {
+        matches!(self, Self::Device | Self::Platform)
+    }
+}
+
 /// What a test's `against` key says.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ReferenceKind {

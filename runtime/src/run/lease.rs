@@ -213,7 +213,7 @@ impl<'a> Lease<'a> {
 /// A body that takes a device may launch kernels of its own, at any stage.
 fn died_of_misalignment(death: Death, trace: &Trace, form: Form) -> bool {
     matches!(death, Death::Exited(Exit::Code(EXIT_MISALIGNED)))
-        && (trace.stage == Some(Stage::Kernel) || matches!(form, Form::Device | Form::Platform))
+        && (trace.stage == Some(Stage::Kernel) || form.has_host_code())
 }
 
 fn is_memory_fault(death: Death) -> bool {

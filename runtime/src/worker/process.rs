@@ -6,6 +6,7 @@ use super::frames::{Chunk, Splitter};
 use super::protocol::{Reply, Request};
 use super::trace::Trace;
 use super::wire;
+use crate::declare::functions;
 use crate::files::unique;
 use crate::opencl::{LOG_VARIABLE, OCLGRIND_DEFAULTS};
 use crate::progress::Step;
@@ -41,15 +42,26 @@ pub enum Duty {
 }
 
 impl Duty {
-    /// The variable that such a worker gets, unless the user has set it.
-    fn default_variable(self) -> (&'static str, &'static str) {
-        match self {
+    /// The variables that such a worker gets, unless the user has set them.
+    fn default_variables(self) -> Vec<(&'static str, &'static str)> {
+        let mut variables = vec![match self {
             // PoCL would otherwise compile a kernel again for every work-group size. A debugger then
             // shows wrong variables, so `--in-process` leaves it unset.
             Self::Checking => ("POCL_WORK_GROUP_SPECIALIZATION", "0"),
             // Linux may otherwise keep PoCL's threads on one core for as long as a process lives.
             Self::Timing => ("POCL_AFFINITY", "1"),
+        }];
+        // NVIDIA sets up eight channels to the device, which is a quarter of a short run, and one
+        // queue needs only one. Host code may have more queues, whose races one channel would hide.
+        if self == Self::Checking
+            && !functions()
+                .iter()
+                .any(|function| function.form.has_host_code())
+        {
+            variables.push(("CUDA_DEVICE_MAX_CONNECTIONS", "1"));
         }
+        variables.retain(|(name, _)| env::var_os(name).is_none());
+        variables
     }
 }
 
@@ -108,12 +120,11 @@ pub struct Worker {
 
 impl Worker {
     pub fn spawn(variables: &[(String, String)], duty: Duty) -> io::Result<Self> {
-        let default = Some(duty.default_variable()).filter(|(name, _)| env::var_os(name).is_none());
         let variables = worker_variables(variables);
         let oclgrind_log = PathBuf::from(&variables[0].1);
         let (reader, writer) = io::pipe()?;
         let child = entry::command()?
-            .envs(default)
+            .envs(duty.default_variables())
             .envs(variables)
             .stdin(Stdio::piped())
             .stdout(writer.try_clone()?)
