@@ -371,6 +371,18 @@ impl Spy {
         self.attach(command).env("SPY_QUIRKS", "1")
     }
 
+    /// Keeps every process from getting a context, for as long as the file is open.
+    pub fn occupy_device(&self) -> fs::File {
+        let log = fs::File::create(self.log()).unwrap();
+        log.lock().unwrap();
+        log
+    }
+
+    /// Gives only one process at a time a context.
+    pub fn make_exclusive<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        self.attach(command).env("SPY_EXCLUSIVE", "1")
+    }
+
     /// How often `function` is called while `command` passes.
     #[track_caller]
     pub fn count(&self, function: &str, command: &mut Command) -> usize {

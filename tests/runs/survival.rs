@@ -165,3 +165,17 @@ fn a_fault_of_oclgrind_is_no_finding() {
         .fails()
         .says("error[crash]: Oclgrind itself failed");
 }
+
+#[test]
+fn a_device_that_refuses_a_second_worker_runs_every_test_on_the_first() {
+    let (package, spy) = (Package::new(), Spy::new());
+    let kernel = "kernel void k(global int *y) { *y = 1; }";
+    package.write("main.cl", kernel).write("other.cl", kernel);
+    let mut both = package.suite("writes_one --test-threads 2");
+    assert_eq!(spy.count("refused", spy.make_exclusive(&mut both)), 1);
+
+    let _other_program = spy.occupy_device();
+    both.fails()
+        .says("create a context")
+        .says("0 passed; 2 failed");
+}

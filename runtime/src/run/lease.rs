@@ -57,6 +57,12 @@ impl<'a> Lease<'a> {
         self.following = following;
     }
 
+    /// Gets the worker now, and not with the first job.
+    pub fn start_worker(&mut self) -> Result<(), Failure> {
+        self.worker = Some(self.take_worker(false)?);
+        Ok(())
+    }
+
     /// Ends the worker, so that the next job gets another process.
     pub fn retire_worker(&mut self) {
         self.worker = None;

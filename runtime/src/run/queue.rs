@@ -33,21 +33,42 @@ struct SiteQueue {
     batches: VecDeque<Batch>,
 }
 
-/// How many batches are being run on each site. Under libtest, every function's queue shares this.
+/// What is being run on each site. Under libtest, every function's queue shares this.
 #[derive(Default)]
-pub struct Occupancy(BTreeMap<SiteId, usize>);
+pub struct Occupancy {
+    /// The number of batches.
+    running: BTreeMap<SiteId, usize>,
+    /// The most workers of each site that has refused one more.
+    limits: BTreeMap<SiteId, usize>,
+}
 
 impl Occupancy {
     fn of(&self, site: SiteId) -> usize {
-        self.0.get(&site).copied().unwrap_or(0)
+        self.running.get(&site).copied().unwrap_or(0)
     }
 
     pub fn total(&self) -> usize {
-        self.0.values().sum()
+        self.running.values().sum()
     }
 
     pub fn finish(&mut self, batch: &Batch) {
-        *self.0.entry(batch.site).or_insert(1) -= 1;
+        *self.running.entry(batch.site).or_insert(1) -= 1;
+    }
+
+    /// Notes that no worker could be started for a batch. Returns whether its site has other
+    /// workers, and is from now on left to those.
+    pub fn leave_to_others(&mut self, batch: &Batch) -> bool {
+        let others = self.of(batch.site) - 1;
+        if others > 0 {
+            self.limits.insert(batch.site, others);
+        }
+        others > 0
+    }
+
+    fn is_at_limit(&self, site: SiteId) -> bool {
+        self.limits
+            .get(&site)
+            .is_some_and(|&limit| self.of(site) >= limit)
     }
 }
 
@@ -97,6 +118,12 @@ impl Queue {
         });
     }
 
+    /// Takes back a batch that [`Self::next`] gave and that has not begun.
+    pub fn put_back(&mut self, batch: Batch) {
+        let site = self.sites.get_mut(&batch.site).expect("it came from here");
+        site.batches.push_front(batch);
+    }
+
     pub fn batches(&self) -> usize {
         self.sites.values().map(|site| site.batches.len()).sum()
     }
@@ -108,14 +135,16 @@ impl Queue {
             return Next::Stop;
         }
         let ready = self.sites.iter_mut().filter(|(id, site)| {
-            site.has_room(occupancy.of(**id), elapsed) && !site.batches.is_empty()
+            site.has_room(occupancy.of(**id), elapsed)
+                && !occupancy.is_at_limit(**id)
+                && !site.batches.is_empty()
         });
         let Some((&id, site)) =
             ready.min_by_key(|(id, site)| (occupancy.of(**id), site.batches[0].tests[0]))
         else {
             return Next::Wait;
         };
-        *occupancy.0.entry(id).or_default() += 1;
+        *occupancy.running.entry(id).or_default() += 1;
         site.batches.pop_front().map_or(Next::Wait, Next::Run)
     }
 }

@@ -8,9 +8,11 @@ use super::lease::Lease;
 use super::pool::locked;
 use super::queue::{Batch, Next, Queue};
 use super::results::Results;
+use super::sites::SiteId;
 use super::suite::{Action, Runnable};
 use super::terminal::Echo;
 use super::timing::{self, Turn};
+use crate::declare::functions;
 use crate::execute::{Purpose, Verdict};
 use crate::failure::{Failure, catch};
 use std::sync::{Mutex, PoisonError};
@@ -61,9 +63,18 @@ fn work(results: &Results, queue: &Mutex<Queue>) {
         match next {
             Next::Run(batch) => {
                 drop(occupancy);
-                run_batch_to_the_end(results, &batch);
+                let mut lease = Lease::new(runner, batch.site);
+                // A GPU in exclusive mode, or one that is short of memory, refuses a further context.
+                let is_left = is_refused(&mut lease, &batch)
+                    && locked(&runner.occupancy).leave_to_others(&batch);
+                if !is_left {
+                    run_batch_to_the_end(results, lease, &batch);
+                }
                 occupancy = locked(&runner.occupancy);
                 occupancy.finish(&batch);
+                if is_left {
+                    locked(queue).put_back(batch);
+                }
                 runner.vacancy.notify_all();
             }
             Next::Wait => {
@@ -78,10 +89,19 @@ fn work(results: &Results, queue: &Mutex<Queue>) {
     }
 }
 
+/// Whether a device refuses the worker that the batch would share.
+fn is_refused(lease: &mut Lease, batch: &Batch) -> bool {
+    let config = &lease.runner.config;
+    // Under `--time`, no worker may start while another test is being timed.
+    let is_left_to_each_test =
+        config.time || config.in_process || functions()[batch.function].isolate;
+    batch.site != SiteId::HOST && !is_left_to_each_test && lease.start_worker().is_err()
+}
+
 /// A test that a panic left without a result would be waited for for ever.
-fn run_batch_to_the_end(results: &Results, batch: &Batch) {
+fn run_batch_to_the_end(results: &Results, lease: Lease, batch: &Batch) {
     let ended = catch(|| {
-        run_batch(results, batch);
+        run_batch(results, lease, batch);
         Ok(())
     });
     if let Err(error) = ended {
@@ -94,7 +114,7 @@ fn run_batch_to_the_end(results: &Results, batch: &Batch) {
     }
 }
 
-fn run_batch(results: &Results, batch: &Batch) {
+fn run_batch(results: &Results, mut lease: Lease, batch: &Batch) {
     let config = &results.runner.config;
     let mut runnables = Vec::new();
     let mut tasks = Vec::new();
@@ -117,7 +137,7 @@ fn run_batch(results: &Results, batch: &Batch) {
         });
         runnables.push((position, runnable));
     }
-    let mut lease = Lease::new(results.runner, batch.site);
+
     if !config.fail_fast && !config.time {
         dispatch::announce(&mut lease, &tasks);
     }
