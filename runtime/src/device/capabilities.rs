@@ -23,8 +23,10 @@ pub struct Capabilities {
     pub race_repeats: usize,
     /// How many workers may use it at once.
     pub workers: usize,
-    /// How long a run must have lasted before a second worker is worth its start.
-    pub second_worker_after: Duration,
+    /// How many tests make each of them worth its start.
+    pub tests_per_worker: usize,
+    /// How long a run must have lasted before they all are, however few its tests.
+    pub all_workers_after: Duration,
 }
 
 /// The limits of a device that is far slower than hardware.
@@ -53,15 +55,17 @@ impl Capabilities {
         race_repeats: 4,
         // Each launch uses every core anyway.
         workers: 8,
-        second_worker_after: Duration::ZERO,
+        tests_per_worker: 1,
+        all_workers_after: Duration::ZERO,
     };
 
     pub const GPU: Self = Self {
         contains_wild_kernels: false,
         is_forgiving: false,
         workers: 4,
-        // A context costs about 0.4 s, and slows the others.
-        second_worker_after: Duration::from_secs(5),
+        // A context costs up to 0.4 s, and the device takes 0.1 ms to turn from one to another.
+        tests_per_worker: 64,
+        all_workers_after: Duration::from_secs(5),
         ..Self::CPU
     };
 
@@ -83,7 +87,8 @@ impl Capabilities {
         // It has already looked for races.
         race_repeats: 2,
         workers: usize::MAX,
-        second_worker_after: Duration::ZERO,
+        tests_per_worker: 1,
+        all_workers_after: Duration::ZERO,
     };
 
     /// Whether a test can fail in this way on the device.

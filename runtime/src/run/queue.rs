@@ -31,6 +31,8 @@ pub enum Next {
 struct SiteQueue {
     capabilities: &'static Capabilities,
     batches: VecDeque<Batch>,
+    /// How many tests it has been given in all.
+    tests: usize,
 }
 
 /// What is being run on each site. Under libtest, every function's queue shares this.
@@ -74,13 +76,15 @@ impl Occupancy {
 
 impl SiteQueue {
     fn has_room(&self, running: usize, elapsed: Duration) -> bool {
-        let may_share = elapsed >= self.capabilities.second_worker_after;
-        running
-            < if may_share {
-                self.capabilities.workers
-            } else {
-                1
-            }
+        let Capabilities {
+            workers,
+            tests_per_worker,
+            all_workers_after,
+            ..
+        } = *self.capabilities;
+        let is_worth_one_more =
+            running == 0 || running < self.tests / tests_per_worker || elapsed >= all_workers_after;
+        is_worth_one_more && running < workers
     }
 }
 
@@ -101,8 +105,10 @@ impl Queue {
         let empty = SiteQueue {
             capabilities,
             batches: VecDeque::new(),
+            tests: 0,
         };
-        let batches = &mut self.sites.entry(site).or_insert(empty).batches;
+        let SiteQueue { batches, tests, .. } = self.sites.entry(site).or_insert(empty);
+        *tests += 1;
         // Tests on the host share no program, so they gain nothing from sharing a worker.
         if site != SiteId::HOST
             && let Some(last) = batches.back_mut()
@@ -200,7 +206,18 @@ mod tests {
     }
 
     #[test]
-    fn a_gpu_gets_a_second_worker_only_in_a_long_run() {
+    fn a_gpu_gets_more_workers_at_once_for_many_tests() {
+        let tests: Vec<_> = (0..130).map(|function| (function, GPU)).collect();
+        let mut queue = queue(&tests);
+        assert_eq!(
+            [take(&mut queue, 0).tests, take(&mut queue, 0).tests],
+            [[0], [1]]
+        );
+        assert_eq!(queue.0.next(&mut queue.1, Duration::ZERO), Next::Wait);
+    }
+
+    #[test]
+    fn a_gpu_with_few_tests_gets_a_second_worker_only_in_a_long_run() {
         let mut queue = queue(&[(0, GPU), (1, GPU), (2, GPU)]);
         let first = take(&mut queue, 0);
         assert_eq!(
