@@ -99,11 +99,9 @@ impl Queue {
 
     /// Fills the local memory of a launch that needs this many bytes with poison.
     pub(super) fn stain_local_memory(&self, bytes: usize, progress: &Progress) {
-        let stainer = self.stainer.get_or_init(|| {
-            progress.enter(Stage::Building);
-            Stainer::new(self)
-        });
-        if let Some(stainer) = stainer {
+        // Like a build, this is not the test's work, and must not use up its time limit.
+        progress.enter(Stage::Building);
+        if let Some(stainer) = self.stainer.get_or_init(|| Stainer::new(self)) {
             stainer.stain(self, bytes);
         }
     }
