@@ -2,6 +2,7 @@
 
 use crate::support::*;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::process::Stdio;
 use tempfile::TempDir;
 
@@ -111,28 +112,56 @@ fn a_folder_that_cannot_take_the_report_is_an_error_after_the_tests() {
 }
 
 #[test]
-fn adding_tests_one_by_one_gives_the_same_files_as_parsing_them_all() {
+fn adding_tests_one_by_one_gives_the_same_files_as_writing_them_all() {
     let folder = TempDir::new().unwrap();
     let add = |binary: &str, flags: &str| {
         suite(binary, &format!("--device CPU {flags} --report"))
             .arg(folder.path())
+            .env("SOAK_TESTS", "9")
             .finish();
     };
-    let xml = || fs::read_to_string(folder.path().join("junit.xml")).unwrap();
+    let paths = ["results.json", "junit.xml", "index.html"].map(|file| folder.path().join(file));
+    let inodes = || {
+        paths
+            .each_ref()
+            .map(|path| fs::metadata(path).unwrap().ino())
+    };
+    let texts = || {
+        paths
+            .each_ref()
+            .map(|path| fs::read_to_string(path).unwrap())
+    };
     add(PROJECT, "shows_data");
     add(FAULTS, "hostile");
-    add(HAZARDS, "is_isolated::nth=2");
+    add(HAZARDS, "soak::nth=4");
     add(FAULTS, "hostile prints");
-    add(HAZARDS, "is_isolated::nth=1");
-    let (spliced, results) = (xml(), report(folder.path()));
+
+    // A link keeps a file's inode from being used again, were the file replaced.
+    for path in &paths {
+        fs::hard_link(path, path.with_extension("link")).unwrap();
+    }
+    let before = inodes();
+    for test in [
+        "nth=8",
+        "nth=1",
+        "nth=6",
+        "nth=4 --ignored",
+        "nth=8 --ignored",
+        "nth=4",
+    ] {
+        add(HAZARDS, &format!("soak::{test}"));
+    }
+    add(FAULTS, "hostile_names --skip echo");
+    assert_eq!(inodes(), before, "each of those is put in place");
+    let added = texts();
     assert!(
-        spliced.contains(r#"<testsuites tests="6" failures="3" "#),
-        "{spliced}"
+        added[1].contains(r#"<testsuites tests="8" failures="3" "#),
+        "{}",
+        added[1]
     );
 
     // An edited file is parsed whole, and keeps every entry.
-    fs::write(folder.path().join("results.json"), format!("{results:#}")).unwrap();
+    fs::write(&paths[0], format!("{:#}", report(folder.path()))).unwrap();
     add(PROJECT, "no_such_test");
-    assert_eq!(report(folder.path())["tests"], results["tests"]);
-    assert_eq!(xml(), spliced);
+    assert_eq!(texts(), added);
 }

@@ -1,21 +1,15 @@
 //! The report's folder, which many processes may add to at once.
 
-use super::html;
-use super::rendered::{Rendered, Suites};
+use super::index::{Index, JSON_FILE};
 use super::results::{DeviceEntry, MutantEntry, Report, TestEntry, VERSION};
 use crate::failure::{Failure, Result};
-use crate::files::write_whole;
 use crate::sort::Sort;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, Seek, Write};
+use std::io;
 use std::mem;
 use std::path::{Component, Path};
-use std::time::SystemTime;
-
-const RESULTS_FILE: &str = "results.json";
-const JUNIT_FILE: &str = "junit.xml";
 
 /// The subfolder that holds the buffers of failed tests.
 const BUFFERS_FOLDER: &str = "buffers";
@@ -42,19 +36,10 @@ pub fn write(folder: &Path, contribution: Contribution) -> Result {
     Ok(())
 }
 
-/// What the lock file holds, so that the next process need not parse the whole report.
-#[derive(Serialize, Deserialize)]
-struct Memo {
-    /// The length and the time of the two files, which show whether anything has changed them
-    /// since.
-    stamps: [(u64, SystemTime); 2],
-    suites: Suites,
-}
-
 fn update(folder: &Path, mut new: Contribution) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    // Other processes wait here until this one returns.
-    let mut lock = File::options()
+    // Other processes wait here until this one returns. The file also holds the index.
+    let lock = File::options()
         .read(true)
         .write(true)
         .create(true)
@@ -62,68 +47,49 @@ fn update(folder: &Path, mut new: Contribution) -> io::Result<()> {
         .open(folder.join(".lock"))?;
     lock.lock()?;
 
-    let untouched = read_if_untouched(folder, &lock);
-    let reopened = untouched
-        .as_ref()
-        .and_then(|(json, xml, suites)| Rendered::reopen(json, xml, suites.clone()));
-    let mut report = match reopened {
-        Some(report) => report,
-        None => Rendered::of(read_report(&folder.join(RESULTS_FILE))?),
+    let wanted: HashSet<String> = new
+        .tests
+        .iter()
+        .flat_map(|test| test.files.clone())
+        .collect();
+    let only_adds = !new.complete && new.mutants.is_none();
+    let mut replaced = Vec::new();
+    let index = match Index::load(folder, &lock) {
+        Some(mut index) if only_adds && index.can_put(folder, &new.tests, &new.devices) => {
+            for test in &new.tests {
+                replaced.extend(index.put(folder, test)?);
+            }
+            index
+        }
+        _ => {
+            let mut report = read_report(&folder.join(JSON_FILE))?;
+            replaced = replace_tests(&mut report, &mut new);
+            add_devices_and_mutants(&mut report, new);
+            Index::write_report(folder, report)?
+        }
     };
-    let stale = replace_tests(&mut report, &mut new);
-    add_devices_and_mutants(&mut report.head, new);
-
-    lock.set_len(0)?;
-    let json = report.json();
-    write_whole(&folder.join(RESULTS_FILE), &[json.as_bytes()])?;
-    write_whole(&folder.join(JUNIT_FILE), &[report.xml().as_bytes()])?;
-    write_whole(
-        &folder.join("index.html"),
-        &[html::render(&json).as_bytes()],
-    )?;
-    let memo = Memo {
-        stamps: stamps(folder)?,
-        suites: report.suites,
-    };
-    lock.rewind()?;
-    lock.write_all(&serde_json::to_vec(&memo)?)?;
-    for file in stale {
-        remove_buffer(folder, Path::new(&file));
+    index.save(folder, &lock)?;
+    for file in replaced.into_iter().flat_map(|test| test.files) {
+        if !wanted.contains(&file) {
+            remove_buffer(folder, Path::new(&file));
+        }
     }
     Ok(())
 }
 
-fn stamps(folder: &Path) -> io::Result<[(u64, SystemTime); 2]> {
-    let stamp = |file| {
-        let metadata = fs::metadata(folder.join(file))?;
-        io::Result::Ok((metadata.len(), metadata.modified()?))
-    };
-    Ok([stamp(RESULTS_FILE)?, stamp(JUNIT_FILE)?])
-}
-
-/// The JSON, the XML and their totals, if the files are as this release left them.
-fn read_if_untouched(folder: &Path, lock: &File) -> Option<(String, String, Suites)> {
-    let memo: Memo = serde_json::from_str(&io::read_to_string(lock).ok()?).ok()?;
-    if memo.stamps != stamps(folder).ok()? {
-        return None;
-    }
-    let read = |file| fs::read_to_string(folder.join(file)).ok();
-    Some((read(RESULTS_FILE)?, read(JUNIT_FILE)?, memo.suites))
-}
-
-/// Puts in the tests that ran, and takes out those that no longer exist. Returns the files that no
-/// entry names any more.
-fn replace_tests(report: &mut Rendered, new: &mut Contribution) -> HashSet<String> {
-    let tests = mem::take(&mut new.tests);
-    let mut replaced = Vec::new();
-    if new.complete {
-        let devices: HashSet<&str> = tests.iter().map(|test| test.device.as_str()).collect();
-        replaced = report.remove_from(&new.suite, |old| devices.contains(old.device.as_str()));
-    }
-    let wanted: HashSet<String> = tests.iter().flat_map(|test| test.files.clone()).collect();
-    replaced.extend(report.add(tests));
-    let files = replaced.into_iter().flat_map(|test| test.files);
-    files.filter(|file| !wanted.contains(file)).collect()
+/// Puts in the tests that ran. Returns their earlier entries, and those of tests that no longer
+/// exist.
+fn replace_tests(report: &mut Report, new: &mut Contribution) -> Vec<TestEntry> {
+    let names: HashSet<&str> = new.tests.iter().map(|test| test.name.as_str()).collect();
+    let devices: HashSet<&str> = new.tests.iter().map(|test| test.device.as_str()).collect();
+    let replaced;
+    (replaced, report.tests) = mem::take(&mut report.tests).into_iter().partition(|old| {
+        old.suite == new.suite
+            && (names.contains(old.name.as_str())
+                || (new.complete && devices.contains(old.device.as_str())))
+    });
+    report.tests.append(&mut new.tests);
+    replaced
 }
 
 /// Devices are kept sorted, so their order does not depend on which process came first.
@@ -158,9 +124,8 @@ fn remove_buffer(folder: &Path, file: &Path) {
 
 /// The tests of the report in `folder`, which must have one.
 pub fn read_tests(folder: &Path) -> io::Result<Vec<TestEntry>> {
-    let json = fs::read(folder.join(RESULTS_FILE)).map_err(|error| {
-        io::Error::other(format!("its {RESULTS_FILE} cannot be opened: {error}"))
-    })?;
+    let json = fs::read(folder.join(JSON_FILE))
+        .map_err(|error| io::Error::other(format!("its {JSON_FILE} cannot be opened: {error}")))?;
     Ok(parse_report(&json)?.tests)
 }
 
@@ -190,7 +155,7 @@ fn parse_report(json: &[u8]) -> io::Result<Report> {
         }
         _ => format!("is not a report ({parse_error})"),
     };
-    Err(io::Error::other(format!("its {RESULTS_FILE} {problem}")))
+    Err(io::Error::other(format!("its {JSON_FILE} {problem}")))
 }
 
 /// The format version of a report whose other fields may be unknown to this release.

@@ -5,15 +5,17 @@ use super::results::{Status, TestEntry};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-const TESTCASE: &str = "    <testcase ";
+/// The totals of each suite, by its name.
+pub type Suites = BTreeMap<String, Totals>;
 
 /// What some tests add up to.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Totals {
-    tests: i32,
+    pub tests: i32,
     failures: i32,
     skipped: i32,
-    seconds: f64,
+    /// A whole number, so that counting a test out leaves no trace of it.
+    microseconds: i128,
 }
 
 impl Totals {
@@ -22,53 +24,68 @@ impl Totals {
         self.tests += times;
         self.failures += times * i32::from(test.status == Status::Failed);
         self.skipped += times * i32::from(test.status == Status::Ignored);
-        self.seconds += f64::from(times) * test.seconds;
+        self.microseconds += i128::from(times) * i128::from((test.seconds * 1e6).round() as i64);
     }
 
     fn attributes(&self) -> String {
         let Self {
             tests, failures, ..
         } = self;
-        let seconds = self.seconds.max(0.0);
+        let seconds = self.microseconds as f64 / 1e6;
         format!(r#"tests="{tests}" failures="{failures}" errors="0" time="{seconds:.3}""#)
     }
 }
 
-/// The whole file, from the totals of each suite and the lines of [`testcase`] in the same order.
-pub fn render<'a>(
-    suites: &BTreeMap<String, Totals>,
-    mut testcases: impl Iterator<Item = &'a str>,
-) -> String {
+/// The parts of the whole file: its start, then for each suite its start, a [`testcase`] for each of
+/// its tests and its end, and last the file's end. `tests` are sorted by suite.
+pub fn parts(suites: &Suites, tests: &[TestEntry]) -> Vec<String> {
+    let mut parts = vec![start(suites)];
+    for tests in tests.chunk_by(|a, b| a.suite == b.suite) {
+        let suite = &tests[0].suite;
+        parts.push(suite_start(suite, &suites[suite]));
+        parts.extend(tests.iter().map(testcase));
+        parts.push("  </testsuite>\n".to_owned());
+    }
+    parts.push("</testsuites>\n".to_owned());
+    parts
+}
+
+/// The positions among the [`parts`] of a suite's start, and of the test in it that has `position`
+/// among all tests.
+pub fn positions(suites: &Suites, suite: &str, position: usize) -> (usize, usize) {
+    let mut earlier_suites = 0;
+    let mut earlier_tests = 0;
+    for (_, totals) in suites.iter().take_while(|(name, _)| *name != suite) {
+        earlier_suites += 1;
+        earlier_tests += totals.tests as usize;
+    }
+    let other_parts = 1 + 2 * earlier_suites;
+    (other_parts + earlier_tests, other_parts + 1 + position)
+}
+
+pub fn start(suites: &Suites) -> String {
     let mut all = Totals::default();
     for suite in suites.values() {
         all.tests += suite.tests;
         all.failures += suite.failures;
-        all.seconds += suite.seconds;
+        all.microseconds += suite.microseconds;
     }
-    let mut xml = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-    xml += &format!("<testsuites {}>\n", all.attributes());
-    for (name, suite) in suites.iter().filter(|(_, suite)| suite.tests > 0) {
-        // Jenkins' schema allows the count of skipped tests here, and not on `<testsuites>`.
-        xml += &format!(
-            "  <testsuite name=\"{}\" skipped=\"{}\" {}>\n",
-            escape(name),
-            suite.skipped,
-            suite.attributes()
-        );
-        for testcase in testcases.by_ref().take(suite.tests as usize) {
-            xml += testcase;
-            xml.push('\n');
-        }
-        xml += "  </testsuite>\n";
-    }
-    xml + "</testsuites>\n"
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {}>\n",
+        all.attributes()
+    )
 }
 
-pub fn is_testcase(line: &str) -> bool {
-    line.starts_with(TESTCASE)
+pub fn suite_start(name: &str, totals: &Totals) -> String {
+    // Jenkins' schema allows the count of skipped tests here, and not on `<testsuites>`.
+    format!(
+        "  <testsuite name=\"{}\" skipped=\"{}\" {}>\n",
+        escape(name),
+        totals.skipped,
+        totals.attributes()
+    )
 }
 
-/// One line, without its end.
 pub fn testcase(test: &TestEntry) -> String {
     let mut children = match test.status {
         Status::Passed => String::new(),
@@ -79,7 +96,7 @@ pub fn testcase(test: &TestEntry) -> String {
         children += &format!("<system-out>{}</system-out>", escape(note));
     }
     format!(
-        "{TESTCASE}name=\"{}\" classname=\"{}\" time=\"{:.3}\">{children}</testcase>",
+        "    <testcase name=\"{}\" classname=\"{}\" time=\"{:.3}\">{children}</testcase>\n",
         escape(&test.name),
         escape(&test.suite),
         test.seconds

@@ -2,9 +2,11 @@
 
 mod folder;
 mod html;
+mod index;
+mod json;
 mod junit;
+mod parts;
 mod printable;
-mod rendered;
 mod results;
 mod summary;
 mod times;

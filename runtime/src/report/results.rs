@@ -24,7 +24,7 @@ pub struct Report {
 }
 
 /// A device, as its driver describes it.
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 pub struct DeviceEntry {
     /// The short name that stands for it in the names of tests.
     pub label: String,

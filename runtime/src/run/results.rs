@@ -155,7 +155,7 @@ impl<'a> Results<'a> {
             test: test.key.clone(),
             device: test.device.clone(),
             status: Status::Passed,
-            seconds: finished.busy.as_secs_f64(),
+            seconds: finished.busy.as_micros() as f64 / 1e6,
             seed: config.seed.to_string(),
             cases: outcome.cases,
             reason: None,
