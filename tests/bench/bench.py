@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
@@ -96,6 +97,8 @@ class Bench:
 
         def once(side: Command) -> float:
             prepare()
+            # A GPU may still be closing the contexts of the side before, which this one must not pay for.
+            time.sleep(0.3)
             return seconds(side, self.folder, self.env)
 
         return [[once(side) for side in sides] for _ in range(self.runs + 1)][1:]

@@ -116,6 +116,8 @@ pub struct Worker {
     oclgrind_log: PathBuf,
     /// How many requests were sent and are still to be followed. The reader looks at it too.
     unanswered: Arc<AtomicUsize>,
+    /// Whether dropping it waits until the process is gone.
+    is_awaited: bool,
 }
 
 impl Worker {
@@ -137,6 +139,7 @@ impl Worker {
             splitter: Splitter::default(),
             oclgrind_log,
             unanswered,
+            is_awaited: true,
         })
     }
 
@@ -239,12 +242,20 @@ impl Worker {
     pub fn kill(&mut self) {
         let _ = self.child.kill();
     }
+
+    /// Kills the worker, and leaves it to the system to clear it away once we have exited too.
+    pub fn abandon(mut self) {
+        // Windows can remove neither the log nor the binary while the process lasts.
+        self.is_awaited = cfg!(windows);
+    }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
         self.kill();
-        let _ = self.child.wait();
+        if self.is_awaited {
+            let _ = self.child.wait();
+        }
         let _ = fs::remove_file(&self.oclgrind_log);
     }
 }
