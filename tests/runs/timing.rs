@@ -75,6 +75,28 @@ fn oclgrind_is_not_timed() {
 }
 
 #[test]
+fn a_copy_of_the_results_serves_as_a_baseline() {
+    let folder = TempDir::new().unwrap();
+    let timed = |flag: &str| {
+        suite(
+            VERDICTS,
+            &format!("--device CPU timed::changes --time {flag}"),
+        )
+    };
+    timed("--report")
+        .arg(folder.path())
+        .env("STEPS", "1000")
+        .passes();
+    let copy = folder.path().join("before.json");
+    std::fs::rename(folder.path().join("results.json"), &copy).unwrap();
+    timed("--baseline")
+        .arg(&copy)
+        .env("STEPS", "100000")
+        .fails()
+        .says("error[slower]");
+}
+
+#[test]
 fn only_a_fitting_baseline_is_compared() {
     let folder = TempDir::new().unwrap();
     let run = |steps: &str, flags: &str| {

@@ -122,9 +122,14 @@ fn remove_buffer(folder: &Path, file: &Path) {
     }
 }
 
-/// The tests of the report in `folder`, which must have one.
-pub fn read_tests(folder: &Path) -> io::Result<Vec<TestEntry>> {
-    let json = fs::read(folder.join(JSON_FILE))
+/// The tests of a report. `path` is its folder, or the JSON file from there under any name.
+pub fn read_tests(path: &Path) -> io::Result<Vec<TestEntry>> {
+    let file = if path.is_file() {
+        path.to_owned()
+    } else {
+        path.join(JSON_FILE)
+    };
+    let json = fs::read(file)
         .map_err(|error| io::Error::other(format!("its {JSON_FILE} cannot be opened: {error}")))?;
     Ok(parse_report(&json)?.tests)
 }
