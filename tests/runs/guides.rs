@@ -28,16 +28,17 @@ fn shows(results: &[Value], test: &str, kind: &str, file: &str) {
 #[test]
 fn clblast_multiplies_and_wrong_leading_dimensions_are_caught() {
     let package = example("clblast");
+    // Each further worker would compile CLBlast's kernels again.
     let results = failing(
         &package,
-        &mut package.shell("cargo test -- --include-ignored"),
+        &mut package.shell("cargo test -- --include-ignored --test-threads=1"),
     );
     let right: Vec<_> = results
         .iter()
         .filter(|test| test["name"].as_str().unwrap().starts_with("multiplies::"))
         .map(|test| &test["status"])
         .collect();
-    assert_eq!(right, ["passed"; 3]);
+    assert_eq!(right, ["passed"; 3], "{results:#?}");
     shows(&results, "forgets_the_padding", "mismatch", "padding");
     shows(&results, "steps_backwards", "out-of-bounds", "backwards");
     let (kind, message) = verdict(&results, "steps_too_far");
