@@ -13,19 +13,20 @@ const LEAST_NOISE: f64 = 2e-6;
 const MOST_NOISE: f64 = 0.5;
 
 pub struct Baseline {
-    folder: PathBuf,
+    /// The report's folder, or its JSON file.
+    path: PathBuf,
     /// The entries of this suite that have times, or what is wrong with the report.
     timed: Result<Vec<TestEntry>, String>,
 }
 
 impl Baseline {
-    pub fn read(folder: &Path, suite: &str) -> Self {
-        let timed = report::read_tests(folder).map(|mut tests| {
+    pub fn read(path: &Path, suite: &str) -> Self {
+        let timed = report::read_tests(path).map(|mut tests| {
             tests.retain(|test| test.suite == suite && test.timing.is_some());
             tests
         });
         Self {
-            folder: folder.to_owned(),
+            path: path.to_owned(),
             timed: timed.map_err(|error| error.to_string()),
         }
     }
@@ -33,18 +34,18 @@ impl Baseline {
     /// The earlier times of a test, if they are of the same device and case as `now`. `key` is its
     /// name less the device. The error is a warning for the user.
     pub fn times_of(&self, name: &str, key: &str, now: &Timing) -> Result<&Times, String> {
-        let folder = self.folder.display();
+        let path = self.path.display();
         let timed = match &self.timed {
             Ok(timed) => timed,
             Err(problem) => {
                 return Err(format!(
-                    "no time is compared, because the baseline in {folder} cannot be read: \
+                    "no time is compared, because the baseline in {path} cannot be read: \
                      {problem}"
                 ));
             }
         };
         let not_compared = |reason: String| {
-            format!("{name} is not compared with the baseline in {folder}, which {reason}")
+            format!("{name} is not compared with the baseline in {path}, which {reason}")
         };
         let same_name = timed.iter().find(|test| test.name == name);
         let entry = same_name.or_else(|| timed.iter().find(|test| test.test == key));
@@ -106,7 +107,7 @@ pub fn slower(timing: &Timing, before: &Times, allowed: f64, baseline: &Baseline
         .fact(Label::Case, &timing.case)
         .fact(
             Label::Against,
-            format!("the baseline in {}", baseline.folder.display()),
+            format!("the baseline in {}", baseline.path.display()),
         )
         .detail(detail)
         .hint("if that is intended, store a new baseline with `--time --report DIR`")
