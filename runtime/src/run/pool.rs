@@ -93,7 +93,8 @@ impl Pool {
         let idle = std::mem::take(&mut *locked(&self.idle));
         let uses: Vec<(SiteId, Duty)> = idle.iter().map(|(used_for, _)| *used_for).collect();
         for ((site, _), worker) in idle {
-            if needs_waiting_for(site, sites[site].capabilities(), &uses) {
+            // Windows can remove neither a worker's log nor its binary while the process lasts.
+            if cfg!(windows) || needs_waiting_for(site, sites[site].capabilities(), &uses) {
                 workers.push(worker);
             } else {
                 worker.abandon();

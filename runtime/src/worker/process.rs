@@ -245,8 +245,7 @@ impl Worker {
 
     /// Kills the worker, and leaves it to the system to clear it away once we have exited too.
     pub fn abandon(mut self) {
-        // Windows can remove neither the log nor the binary while the process lasts.
-        self.is_awaited = cfg!(windows);
+        self.is_awaited = false;
     }
 }
 
