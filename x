@@ -144,7 +144,7 @@ run_tests() {
         skips+=(--skip "$driver")
     done
     [[ " $* " = *" -- "* ]] || set -- "$@" --
-    cargo test "$@" ${skips[@]+"${skips[@]}"}
+    cargo test --no-fail-fast "$@" ${skips[@]+"${skips[@]}"}
 }
 
 # The gallery stands for a user's crate, in which the macros expand.
