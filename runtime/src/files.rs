@@ -1,10 +1,9 @@
 //! Writing files whole or not at all, and naming them safely.
 
-use crate::sys;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// A file name keeps this much of a name, which stays well inside any system's limit.
@@ -15,33 +14,61 @@ pub fn unique() -> u64 {
     RandomState::new().hash_one(std::process::id())
 }
 
-/// Replaces `path` with the concatenated `parts`. Readers see the old file or the new one.
+/// Replaces `path` with the concatenated `parts`. Readers see the old file or the new one, whenever
+/// the process is killed.
 pub fn write_whole(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
-    let partial = folder.join(format!(".{:016x}.partial", unique()));
-    sys::uninterrupted(|| {
-        let written = write_new(&partial, parts).and_then(|()| fs::rename(&partial, path));
-        if written.is_err() {
-            let _ = fs::remove_file(&partial);
+    remove_abandoned(folder);
+    let (partial, mut file) = create_partial(folder)?;
+    let written = parts
+        .iter()
+        .try_for_each(|part| file.write_all(part))
+        .and_then(|()| fs::rename(&partial, path));
+    if written.is_err() {
+        let _ = fs::remove_file(&partial);
+    }
+    written
+}
+
+/// A new file under a temporary name. Its lock tells other processes that its writer is alive.
+fn create_partial(folder: &Path) -> io::Result<(PathBuf, File)> {
+    loop {
+        let path = folder.join(partial_name(unique()));
+        let file = File::create_new(&path)?;
+        // Where the file system has no locks, no other process can take one either.
+        let _ = file.lock();
+        // Until it was locked, the file looked abandoned.
+        if path.try_exists()? {
+            return Ok((path, file));
         }
-        written
-    })
+    }
+}
+
+fn partial_name(number: u64) -> String {
+    format!(".{number:016x}.partial")
+}
+
+/// Removes the temporary files of writers that were killed.
+fn remove_abandoned(folder: &Path) {
+    let name_len = partial_name(0).len();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        if name.len() == name_len
+            && matches!(name.as_encoded_bytes(), [b'.', rest @ ..] if rest.ends_with(b".partial"))
+            && let Ok(file) = File::open(entry.path())
+            && file.try_lock().is_ok()
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 /// Makes a folder if need be, and checks that it takes a file.
 pub fn check_writable(folder: &Path) -> io::Result<()> {
-    let probe = folder.join(format!(".{:016x}.probe", unique()));
-    write_whole(&probe, &[])?;
-    fs::remove_file(&probe)
-}
-
-fn write_new(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
-    let mut file = File::create_new(path)?;
-    for part in parts {
-        file.write_all(part)?;
-    }
-    Ok(())
+    fs::create_dir_all(folder)?;
+    let (probe, _file) = create_partial(folder)?;
+    fs::remove_file(probe)
 }
 
 /// A file name that reads like `name`, is legal everywhere, and differs whenever `name` does.

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
+
 use std::process::Stdio;
 use tempfile::TempDir;
 
@@ -112,56 +112,67 @@ fn a_folder_that_cannot_take_the_report_is_an_error_after_the_tests() {
 }
 
 #[test]
-fn adding_tests_one_by_one_gives_the_same_files_as_writing_them_all() {
+fn a_report_is_replaced_whole_and_clears_away_what_a_kill_left() {
     let folder = TempDir::new().unwrap();
-    let add = |binary: &str, flags: &str| {
-        suite(binary, &format!("--device CPU {flags} --report"))
+    let add = |test: &str| {
+        suite(HAZARDS, &format!("is_isolated::{test} --report"))
             .arg(folder.path())
-            .env("SOAK_TESTS", "9")
-            .finish();
+            .passes()
     };
-    let paths = ["results.json", "junit.xml", "index.html"].map(|file| folder.path().join(file));
-    let inodes = || {
-        paths
-            .each_ref()
-            .map(|path| fs::metadata(path).unwrap().ino())
-    };
-    let texts = || {
-        paths
-            .each_ref()
-            .map(|path| fs::read_to_string(path).unwrap())
-    };
-    add(PROJECT, "shows_data");
-    add(FAULTS, "hostile");
-    add(HAZARDS, "soak::nth=4");
-    add(FAULTS, "hostile prints");
-
-    // A link keeps a file's inode from being used again, were the file replaced.
-    for path in &paths {
-        fs::hard_link(path, path.with_extension("link")).unwrap();
-    }
-    let before = inodes();
-    for test in [
-        "nth=8",
-        "nth=1",
-        "nth=6",
-        "nth=4 --ignored",
-        "nth=8 --ignored",
-        "nth=4",
-    ] {
-        add(HAZARDS, &format!("soak::{test}"));
-    }
-    add(FAULTS, "hostile_names --skip echo");
-    assert_eq!(inodes(), before, "each of those is put in place");
-    let added = texts();
-    assert!(
-        added[1].contains(r#"<testsuites tests="8" failures="3" "#),
-        "{}",
-        added[1]
+    add("nth=1");
+    let (results, link) = (
+        folder.path().join("results.json"),
+        folder.path().join("baseline.json"),
     );
+    fs::hard_link(&results, &link).unwrap();
+    let before = fs::read(&link).unwrap();
+    let [abandoned, in_use] =
+        [0, 1].map(|number| folder.path().join(format!(".{number:016x}.partial")));
+    fs::write(&abandoned, "{").unwrap();
+    let writer = fs::File::create(&in_use).unwrap();
+    writer.lock().unwrap();
 
-    // An edited file is parsed whole, and keeps every entry.
-    fs::write(&paths[0], format!("{:#}", report(folder.path()))).unwrap();
-    add(PROJECT, "no_such_test");
-    assert_eq!(texts(), added);
+    add("nth=2");
+    assert_eq!(fs::read(&link).unwrap(), before);
+    assert_eq!(report(folder.path())["tests"].as_array().unwrap().len(), 2);
+    assert!(!abandoned.exists() && in_use.exists());
+}
+
+#[test]
+fn stored_times_outlive_a_plain_run() {
+    let folder = TempDir::new().unwrap();
+    let times_after = |flags: &str| {
+        suite(
+            FAULTS,
+            &format!("--device CPU --exact right {flags} --report"),
+        )
+        .arg(folder.path())
+        .passes();
+        report(folder.path())["tests"][0]["timing"].clone()
+    };
+    let stored = times_after("--time");
+    assert!(stored.is_object());
+    assert_eq!(times_after(""), stored);
+    assert_ne!(times_after("--time"), stored);
+}
+
+#[test]
+fn a_file_system_without_locks_takes_a_report() {
+    let folder = TempDir::new().unwrap();
+    let no_locks = library("no_locks", folder.path());
+    let started = [1, 2, 3].map(|nth| {
+        let mut run = suite(HAZARDS, &format!("is_isolated::nth={nth} --report"));
+        run.arg(folder.path())
+            .env("LD_PRELOAD", &no_locks)
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap()
+    });
+    assert!(
+        started
+            .into_iter()
+            .all(|mut run| run.wait().unwrap().success())
+    );
+    assert_eq!(report(folder.path())["tests"].as_array().unwrap().len(), 3);
+    assert!(!folder.path().join(".locked").exists());
 }

@@ -1,16 +1,19 @@
 //! The report's folder, which many processes may add to at once.
 
-use super::index::{Index, JSON_FILE};
+use super::lock::Lock;
 use super::results::{DeviceEntry, MutantEntry, Report, TestEntry, VERSION};
+use super::{html, junit};
 use crate::failure::{Failure, Result};
+use crate::files::write_whole;
 use crate::sort::Sort;
 use serde::Deserialize;
-use std::collections::HashSet;
-use std::fs::{self, File};
+use std::collections::{HashMap, HashSet};
+use std::fs;
 use std::io;
 use std::mem;
 use std::path::{Component, Path};
 
+const JSON_FILE: &str = "results.json";
 /// The subfolder that holds the buffers of failed tests.
 const BUFFERS_FOLDER: &str = "buffers";
 
@@ -38,37 +41,25 @@ pub fn write(folder: &Path, contribution: Contribution) -> Result {
 
 fn update(folder: &Path, mut new: Contribution) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    // Other processes wait here until this one returns. The file also holds the index.
-    let lock = File::options()
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(folder.join(".lock"))?;
-    lock.lock()?;
-
+    let _lock = Lock::take(folder)?;
+    let mut report = read_report(&folder.join(JSON_FILE))?;
     let wanted: HashSet<String> = new
         .tests
         .iter()
         .flat_map(|test| test.files.clone())
         .collect();
-    let only_adds = !new.complete && new.mutants.is_none();
-    let mut replaced = Vec::new();
-    let index = match Index::load(folder, &lock) {
-        Some(mut index) if only_adds && index.can_put(folder, &new.tests, &new.devices) => {
-            for test in &new.tests {
-                replaced.extend(index.put(folder, test)?);
-            }
-            index
-        }
-        _ => {
-            let mut report = read_report(&folder.join(JSON_FILE))?;
-            replaced = replace_tests(&mut report, &mut new);
-            add_devices_and_mutants(&mut report, new);
-            Index::write_report(folder, report)?
-        }
-    };
-    index.save(folder, &lock)?;
+    let replaced = replace_tests(&mut report, &mut new);
+    add_devices_and_mutants(&mut report, new);
+
+    // The other two files are made from the first, so the next run mends them after a kill.
+    let json = serde_json::to_string(&report).expect("a report is plain data") + "\n";
+    write_whole(&folder.join(JSON_FILE), &[json.as_bytes()])?;
+    write_whole(
+        &folder.join("junit.xml"),
+        &[junit::document(&report.tests).as_bytes()],
+    )?;
+    write_whole(&folder.join("index.html"), &[html::page(&json).as_bytes()])?;
+
     for file in replaced.into_iter().flat_map(|test| test.files) {
         if !wanted.contains(&file) {
             remove_buffer(folder, Path::new(&file));
@@ -82,13 +73,22 @@ fn update(folder: &Path, mut new: Contribution) -> io::Result<()> {
 fn replace_tests(report: &mut Report, new: &mut Contribution) -> Vec<TestEntry> {
     let names: HashSet<&str> = new.tests.iter().map(|test| test.name.as_str()).collect();
     let devices: HashSet<&str> = new.tests.iter().map(|test| test.device.as_str()).collect();
-    let replaced;
+    let replaced: Vec<_>;
     (replaced, report.tests) = mem::take(&mut report.tests).into_iter().partition(|old| {
         old.suite == new.suite
             && (names.contains(old.name.as_str())
                 || (new.complete && devices.contains(old.device.as_str())))
     });
+    // Only a run that times a test replaces its times, which may be someone's baseline.
+    let mut times: HashMap<_, _> = replaced
+        .iter()
+        .filter_map(|old| Some((&old.name, old.timing.clone()?)))
+        .collect();
+    for test in new.tests.iter_mut().filter(|test| test.timing.is_none()) {
+        test.timing = times.remove(&test.name);
+    }
     report.tests.append(&mut new.tests);
+    report.tests.sort_by(|a, b| a.key().cmp(&b.key()));
     replaced
 }
 

@@ -2,10 +2,10 @@
 
 mod folder;
 mod html;
-mod index;
-mod json;
+
 mod junit;
-mod parts;
+
+mod lock;
 mod printable;
 mod results;
 mod summary;

@@ -223,7 +223,7 @@ function drawTimes() {
     const sharesCase = variants.every(({ timing }) => timing.case === shared.case);
     const bars = variants.flatMap(({ test, timing }) => {
       const label = (test.test.slice(timing.function.length + 2) || test.test) + (sharesCase ? "" : ` (${timing.case})`);
-      const own = { label, times: timing.kernel, style: test.status };
+      const own = { label, times: timing.kernel, style: test.kind === "slower" ? "failed" : "passed" };
       return timing.against ? [own, { label: `against, for ${label}`, times: timing.against, style: "against" }] : [own];
     });
     const title = make("h3", {}, `${shared.function} on ${first.device} `, make("small", {}, sharesCase ? shared.case : ""));

@@ -19,7 +19,7 @@ pub struct Report {
 
     /// The mutants of each suite's latest run with `--mutants`.
     pub mutants: Vec<MutantEntry>,
-    /// The latest result of each test, sorted by suite and then by name. It is written last.
+    /// The latest result of each test, sorted by suite and then by name.
     pub tests: Vec<TestEntry>,
 }
 
@@ -55,6 +55,13 @@ pub enum Status {
     Passed,
     Failed,
     Ignored,
+}
+
+impl Status {
+    /// How many of `tests` have ended in this way.
+    pub(super) fn count_in<'a>(self, tests: impl IntoIterator<Item = &'a TestEntry>) -> usize {
+        tests.into_iter().filter(|test| test.status == self).count()
+    }
 }
 
 /// The result of one test on one device.
@@ -96,7 +103,7 @@ pub struct TestEntry {
     /// How it failed, if it has passed by meeting its `fails(..)`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known_failure: Option<MetFailure>,
-    /// Its times, if it passed its checks under `--time`.
+    /// Its times, from the latest run in which it passed its checks under `--time`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timing: Option<Timing>,
     /// The error that came nearest to its bound, if the test passed inexactly.

@@ -47,9 +47,9 @@ fn device_table(tests: &[TestEntry]) -> String {
 
     let mut text = format!("{HEADING:<width$}  passed  failed  ignored\n");
     for (device, tests) in by_device {
-        let passed = count(&tests, Status::Passed);
-        let failed = count(&tests, Status::Failed);
-        let ignored = count(&tests, Status::Ignored);
+        let passed = Status::Passed.count_in(tests.iter().copied());
+        let failed = Status::Failed.count_in(tests.iter().copied());
+        let ignored = Status::Ignored.count_in(tests.iter().copied());
         text += &format!("{device:<width$}  {passed:>6}  {failed:>6}  {ignored:>7}\n");
         let known = tests
             .iter()
@@ -64,10 +64,6 @@ fn device_table(tests: &[TestEntry]) -> String {
         text += &ignore_reasons(&tests);
     }
     text
-}
-
-fn count(tests: &[&TestEntry], status: Status) -> usize {
-    tests.iter().filter(|test| test.status == status).count()
 }
 
 /// A line for each reason, with the number of tests that give it.

@@ -57,10 +57,6 @@ pub fn exit_at_once(code: i32) -> ! {
     std::process::exit(code)
 }
 
-pub fn uninterrupted<T>(write: impl FnOnce() -> T) -> T {
-    write()
-}
-
 pub fn prepare_worker() {
     #[cfg(windows)]
     super::windows::hide_crash_dialogs();

@@ -1,12 +1,10 @@
 //! Processes, signals and libraries on Unix.
 
 use super::exit::{Cause, Exit, Fault};
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, c_void};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::sync::Once;
-use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::SeqCst};
 
 /// Most drivers leave a kernel's `printf` in C's buffer when stdout is a pipe.
 pub fn flush_c_streams() {
@@ -16,49 +14,8 @@ pub fn flush_c_streams() {
 
 /// Exits without running the driver's exit handlers, which wait for a hung kernel on Intel.
 pub fn exit_at_once(code: i32) -> ! {
-    while WRITERS.load(SeqCst) > 0 {
-        std::thread::yield_now();
-    }
     // SAFETY: `_exit` has no preconditions.
     unsafe { libc::_exit(code) }
-}
-
-static WRITERS: AtomicUsize = AtomicUsize::new(0);
-static DEFERRED_SIGNAL: AtomicI32 = AtomicI32::new(0);
-
-extern "C" fn die_unless_writing(signal: c_int) {
-    DEFERRED_SIGNAL.store(signal, SeqCst);
-    if WRITERS.load(SeqCst) == 0 {
-        // SAFETY: both calls are async-signal-safe, and restore the default of ending the process.
-        unsafe {
-            libc::signal(signal, libc::SIG_DFL);
-            libc::raise(signal);
-        }
-    }
-}
-
-/// Holds back Ctrl-C and SIGTERM until `write` has returned.
-pub fn uninterrupted<T>(write: impl FnOnce() -> T) -> T {
-    static INSTALL: Once = Once::new();
-    INSTALL.call_once(|| {
-        for signal in [libc::SIGINT, libc::SIGTERM] {
-            let handler = die_unless_writing as extern "C" fn(c_int);
-            // SAFETY: the handler touches only atomics and async-signal-safe calls.
-            unsafe {
-                if libc::signal(signal, handler as libc::sighandler_t) == libc::SIG_IGN {
-                    libc::signal(signal, libc::SIG_IGN);
-                }
-            }
-        }
-    });
-    WRITERS.fetch_add(1, SeqCst);
-    let result = write();
-    WRITERS.fetch_sub(1, SeqCst);
-    match DEFERRED_SIGNAL.load(SeqCst) {
-        0 => {}
-        signal => die_unless_writing(signal),
-    }
-    result
 }
 
 pub fn prepare_worker() {
