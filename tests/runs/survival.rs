@@ -50,7 +50,7 @@ fn each_hazard_costs_only_its_own_test() {
 }
 
 #[test]
-fn tests_that_wait_behind_a_harmful_one_run_once() {
+fn tests_that_follow_a_harmful_one_run_once() {
     for (at, kind) in [(1, "out-of-bounds"), (-1i64 << 40, "crash")] {
         let folder = TempDir::new().unwrap();
         let starts = folder.path().join("starts");

@@ -27,8 +27,6 @@ pub struct Capabilities {
     pub tests_per_worker: usize,
     /// How long a run must have lasted before they all are, however few its tests.
     pub all_workers_after: Duration,
-    /// Whether a worker that is killed lingers while the driver closes its context.
-    pub closes_slowly: bool,
 }
 
 /// The limits of a device that is far slower than hardware.
@@ -59,7 +57,6 @@ impl Capabilities {
         workers: 8,
         tests_per_worker: 1,
         all_workers_after: Duration::ZERO,
-        closes_slowly: false,
     };
 
     pub const GPU: Self = Self {
@@ -69,7 +66,7 @@ impl Capabilities {
         // A context costs up to 0.4 s, and the device takes 0.1 ms to turn from one to another.
         tests_per_worker: 64,
         all_workers_after: Duration::from_secs(5),
-        closes_slowly: true,
+
         ..Self::CPU
     };
 
@@ -93,7 +90,6 @@ impl Capabilities {
         workers: usize::MAX,
         tests_per_worker: 1,
         all_workers_after: Duration::ZERO,
-        closes_slowly: false,
     };
 
     /// Whether a test can fail in this way on the device.

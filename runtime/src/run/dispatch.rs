@@ -35,22 +35,6 @@ pub fn run_alone(lease: &mut Lease, task: &Task) -> Finished {
     lease.run(job(lease, task, Reference::Unrecorded), &mut ())
 }
 
-/// Tells the lease that these tasks of one function are run next, in order. That saves a wait
-/// between them, unless they need other runs or other workers on the way.
-pub fn announce(lease: &mut Lease, tasks: &[Task]) {
-    let function = tasks[0].instance.function();
-    if function.uses_recordings() || function.isolate {
-        return;
-    }
-    let mut following = Vec::new();
-    for task in &tasks[1..] {
-        if let Ok(reference) = reference(lease, task) {
-            following.push(job(lease, task, reference));
-        }
-    }
-    lease.promise(following);
-}
-
 fn job(lease: &Lease, task: &Task, reference: Reference) -> Job {
     let Instance {
         function,

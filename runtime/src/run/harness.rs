@@ -22,7 +22,7 @@ pub fn run(runner: Runner, suite: Suite) -> Result<bool> {
     } else {
         run_and_report(results)
     };
-    runner.pool.shut_down(&runner.sites);
+    runner.pool.shut_down();
     passed
 }
 

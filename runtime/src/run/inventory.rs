@@ -192,7 +192,7 @@ fn discover(variables: Variables, config: &Config) -> Result<Inventory, Failure>
     let patience = config
         .timeout(None)
         .clamp(Duration::from_secs(5), Duration::from_secs(20));
-    let answer = worker.ask(&Request::Discover, patience);
+    let answer = worker.ask(&Request::Discover, patience, &mut ());
     let Ok(Reply::Discovered(mut found)) = answer.reply else {
         return Err(death::unanswered(answer, "listing the OpenCL devices"));
     };

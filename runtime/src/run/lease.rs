@@ -22,8 +22,6 @@ pub struct Lease<'a> {
     pub site: SiteId,
     duty: Duty,
     worker: Option<Worker>,
-    /// The jobs to send along with the next one.
-    following: Vec<Job>,
 }
 
 impl Drop for Lease<'_> {
@@ -41,7 +39,6 @@ impl<'a> Lease<'a> {
             site,
             duty: Duty::Checking,
             worker: None,
-            following: Vec::new(),
         }
     }
 
@@ -49,12 +46,6 @@ impl<'a> Lease<'a> {
         let mut lease = Self::new(runner, site);
         lease.duty = Duty::Timing;
         lease
-    }
-
-    /// Promises that exactly these jobs follow the next one, so that the worker need not wait
-    /// between them. If it dies, the rest are sent to its successor one by one.
-    pub fn promise(&mut self, following: Vec<Job>) {
-        self.following = following;
     }
 
     /// Gets the worker now, and not with the first job.
@@ -137,16 +128,9 @@ impl<'a> Lease<'a> {
     /// Fails only if no worker can be started. The worker is kept only if it is still sound.
     fn ask(&mut self, job: &Job, observer: &mut dyn Observer) -> Result<Answer, Failure> {
         let isolate = functions()[job.function].isolate;
-        let following = std::mem::take(&mut self.following);
+
         let mut worker = self.take_worker(isolate)?;
-        // A busy worker has been sent this job with an earlier one.
-        if !worker.is_busy() {
-            worker.send(&Request::Run(Box::new(job.clone())));
-            for job in following {
-                worker.send(&Request::Run(Box::new(job)));
-            }
-        }
-        let answer = worker.follow(job.timeout, observer);
+        let answer = worker.ask(&Request::Run(Box::new(job.clone())), job.timeout, observer);
         if !isolate && matches!(&answer.reply, Ok(Reply::Outcome(outcome)) if !outcome.tainted) {
             self.worker = Some(worker);
         }
@@ -165,11 +149,9 @@ impl<'a> Lease<'a> {
                 .worker
                 .take()
                 .or_else(|| pool.take_idle(self.site, self.duty))
+            && worker.is_alive()
         {
-            // One that died with jobs waiting still has to tell us which of them killed it.
-            if worker.is_busy() || worker.is_alive() {
-                return Ok(worker);
-            }
+            return Ok(worker);
         }
         pool.start(&sites[self.site].devices, self.duty, config)
     }

@@ -3,7 +3,6 @@
 use super::config::Config;
 use super::inventory::Inventory;
 use super::planner;
-use super::pool::preload_drivers;
 use super::runner::Runner;
 use super::target::Target;
 use super::{harness, in_process, list_devices, scaffold};
@@ -70,16 +69,7 @@ fn take_inventory(config: &Config, wanted: &[usize]) -> Result<Inventory> {
     if !needs_devices {
         return Ok(Inventory::default());
     }
-    // Loading the drivers is much of a short run, so a second worker does it beside the first.
-    let flags = &config.libtest;
-    let wants_two = wanted.len() > 1 && config.threads() > 1 && !flags.list && !flags.exact;
-    let second = if wants_two { preload_drivers() } else { None };
-    let mut inventory = Inventory::take(config)?;
-    // If the first worker did not survive the drivers, the second will not either.
-    if !inventory.preloaded.is_empty() {
-        inventory.preloaded.splice(..0, second);
-    }
-    Ok(inventory)
+    Inventory::take(config)
 }
 
 /// What stands in for the `main` of a target that has none.

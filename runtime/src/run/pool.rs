@@ -2,8 +2,8 @@
 
 use super::config::Config;
 use super::death;
-use super::sites::{SiteId, Sites};
-use crate::device::{Capabilities, DeviceInfo, Variables};
+use super::sites::SiteId;
+use crate::device::{DeviceInfo, Variables};
 use crate::execute::Settings;
 use crate::failure::Failure;
 use crate::worker::{Duty, Reply, Request, Worker};
@@ -24,13 +24,6 @@ pub fn only_library(library: &str) -> Variables {
     names
         .map(|name| (name.to_owned(), library.to_owned()))
         .to_vec()
-}
-
-/// Starts a worker that loads the drivers, and does not wait for it.
-pub fn preload_drivers() -> Option<Worker> {
-    let mut worker = Worker::spawn(&[], Duty::Checking).ok()?;
-    worker.send(&Request::Discover);
-    Some(worker)
 }
 
 pub struct Pool {
@@ -88,35 +81,12 @@ impl Pool {
     }
 
     /// Ends every worker that is not in use, as the last step of the process.
-    pub fn shut_down(&self, sites: &Sites) {
+    pub fn shut_down(&self) {
         let mut workers: Vec<Worker> = locked(&self.preloaded).drain(..).collect();
-        let idle = std::mem::take(&mut *locked(&self.idle));
-        let uses: Vec<(SiteId, Duty)> = idle.iter().map(|(used_for, _)| *used_for).collect();
-        for ((site, _), worker) in idle {
-            // Windows can remove neither a worker's log nor its binary while the process lasts.
-            if cfg!(windows) || needs_waiting_for(site, sites[site].capabilities(), &uses) {
-                workers.push(worker);
-            } else {
-                worker.abandon();
-            }
-        }
+        workers.extend(locked(&self.idle).drain(..).map(|(_, worker)| worker));
         // All are killed before any is waited for, so that they exit side by side.
-        for worker in &mut workers {
-            worker.kill();
-        }
+        workers.iter_mut().for_each(Worker::kill);
     }
-}
-
-/// Whether the run must last until the killed workers of `site` are gone. `uses` has the site and
-/// the duty of every worker.
-///
-/// A GPU takes a sixth of a short run to close their contexts. That wait matters only if it would
-/// refuse the next program a context meanwhile, which one that has held several will not, or if
-/// that program is likely to time kernels too.
-fn needs_waiting_for(site: SiteId, capabilities: &Capabilities, uses: &[(SiteId, Duty)]) -> bool {
-    let contexts = uses.iter().filter(|(other, _)| *other == site).count();
-    let was_timed = uses.contains(&(site, Duty::Timing));
-    !capabilities.closes_slowly || contexts == 1 || was_timed
 }
 
 fn open(
@@ -126,12 +96,7 @@ fn open(
     config: &Config,
 ) -> Result<Worker, Failure> {
     let patience = config.timeout(None).max(OPEN_TIME);
-    if worker.is_busy() {
-        let answer = worker.follow(patience, &mut ());
-        if answer.reply.is_err() {
-            return Err(death::unanswered(answer, "loading the drivers"));
-        }
-    }
+
     let settings = Settings {
         is_for_timing: duty == Duty::Timing,
         ..config.settings()
@@ -139,34 +104,10 @@ fn open(
     let answer = worker.ask(
         &Request::Open(devices.to_vec(), Box::new(settings)),
         patience,
+        &mut (),
     );
     match answer.reply {
         Ok(Reply::Opened) => Ok(worker),
         _ => Err(death::unanswered(answer, "opening the device")),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const SITE: SiteId = SiteId(1);
-    const CHECKING: (SiteId, Duty) = (SITE, Duty::Checking);
-
-    #[test]
-    fn a_gpu_that_has_held_several_contexts_is_not_waited_for() {
-        assert!(!needs_waiting_for(SITE, &Capabilities::GPU, &[CHECKING; 2]));
-    }
-
-    #[test]
-    fn a_cpu_is_waited_for_and_so_is_a_gpu_that_was_timed_or_may_be_exclusive() {
-        assert!(needs_waiting_for(SITE, &Capabilities::CPU, &[CHECKING; 2]));
-        for other in [(SITE, Duty::Timing), (SiteId(2), Duty::Checking)] {
-            assert!(needs_waiting_for(
-                SITE,
-                &Capabilities::GPU,
-                &[CHECKING, other]
-            ));
-        }
     }
 }

@@ -138,9 +138,6 @@ fn run_batch(results: &Results, mut lease: Lease, batch: &Batch) {
         runnables.push((position, runnable));
     }
 
-    if !config.fail_fast && !config.time {
-        dispatch::announce(&mut lease, &tasks);
-    }
     for (task, (position, runnable)) in tasks.iter().zip(runnables) {
         if config.fail_fast && results.has_a_failure() {
             let reason = "an earlier test failed".to_owned();

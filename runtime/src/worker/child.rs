@@ -26,7 +26,7 @@ pub fn serve() -> ! {
         };
         sys::flush_c_streams();
         send(&reply);
-        // The tests that are waiting here go to a sound worker, and must not run twice.
+
         match reply {
             Reply::Outcome(outcome) if outcome.tainted => break,
             Reply::Refused(_) => break,

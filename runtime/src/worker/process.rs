@@ -15,8 +15,6 @@ use std::ffi::OsString;
 use std::io::{self, PipeReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
@@ -26,12 +24,6 @@ const EXIT_TIME: Duration = Duration::from_secs(5);
 
 /// How often a silent worker is checked for being alive.
 const POLL_TIME: Duration = Duration::from_millis(200);
-
-/// Waking for each of a worker's small messages would cost more than the small cases that they are
-/// about, so the reader pauses after one: for this long for each request that the worker still has,
-/// up to a few. The pause thus shrinks as the worker comes near to being idle.
-const GATHER_TIME: Duration = Duration::from_micros(700);
-const MOST_GATHERED: usize = 8;
 
 /// What a worker is started for.
 #[derive(Clone, Copy, PartialEq)]
@@ -114,10 +106,6 @@ pub struct Worker {
     splitter: Splitter,
     /// The file that Oclgrind writes its findings to, if the worker loads that.
     oclgrind_log: PathBuf,
-    /// How many requests were sent and are still to be followed. The reader looks at it too.
-    unanswered: Arc<AtomicUsize>,
-    /// Whether dropping it waits until the process is gone.
-    is_awaited: bool,
 }
 
 impl Worker {
@@ -132,40 +120,28 @@ impl Worker {
             .stdout(writer.try_clone()?)
             .stderr(writer)
             .spawn()?;
-        let unanswered = Arc::default();
+
         Ok(Self {
             child,
-            stream: read_in_background(reader, Arc::clone(&unanswered)),
+            stream: read_in_background(reader),
             splitter: Splitter::default(),
             oclgrind_log,
-            unanswered,
-            is_awaited: true,
         })
     }
 
-    /// The worker takes requests in order, without waiting for us between them.
-    pub fn send(&mut self, request: &Request) {
+    /// Sends a request, and follows it to its reply.
+    pub fn ask(
+        &mut self,
+        request: &Request,
+        timeout: Duration,
+        observer: &mut dyn Observer,
+    ) -> Answer {
         let message = postcard::to_stdvec(request).expect("requests are plain data");
         if let Some(input) = &mut self.child.stdin {
             // If the worker is dead, the end of its stream says so.
             let _ =
                 input.write_all(&[&(message.len() as u64).to_le_bytes(), &message[..]].concat());
         }
-        self.unanswered.fetch_add(1, Relaxed);
-    }
-
-    pub fn is_busy(&self) -> bool {
-        self.unanswered.load(Relaxed) > 0
-    }
-
-    pub fn ask(&mut self, request: &Request, timeout: Duration) -> Answer {
-        self.send(request);
-        self.follow(timeout, &mut ())
-    }
-
-    /// Follows the oldest request to its reply.
-    pub fn follow(&mut self, timeout: Duration, observer: &mut dyn Observer) -> Answer {
-        self.unanswered.fetch_sub(1, Relaxed);
         let mut clock = Clock::start(timeout);
         let mut trace = Trace::default();
         let reply = self.await_reply(&mut clock, &mut trace, observer);
@@ -242,25 +218,17 @@ impl Worker {
     pub fn kill(&mut self) {
         let _ = self.child.kill();
     }
-
-    /// Kills the worker, and leaves it to the system to clear it away once we have exited too.
-    pub fn abandon(mut self) {
-        self.is_awaited = false;
-    }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
         self.kill();
-        if self.is_awaited {
-            let _ = self.child.wait();
-        }
+        let _ = self.child.wait();
         let _ = fs::remove_file(&self.oclgrind_log);
     }
 }
 
-fn read_in_background(mut reader: PipeReader, unanswered: Arc<AtomicUsize>) -> Receiver<Vec<u8>> {
-    const SMALL_READ: usize = 8 << 10;
+fn read_in_background(mut reader: PipeReader) -> Receiver<Vec<u8>> {
     // The bound holds back a worker that prints faster than we read.
     let (sender, stream) = mpsc::sync_channel(16);
     thread::spawn(move || {
@@ -268,11 +236,6 @@ fn read_in_background(mut reader: PipeReader, unanswered: Arc<AtomicUsize>) -> R
         while let Ok(len @ 1..) = reader.read(&mut buffer) {
             if sender.send(buffer[..len].to_vec()).is_err() {
                 return;
-            }
-            if len < SMALL_READ {
-                thread::sleep(
-                    GATHER_TIME * unanswered.load(Relaxed).clamp(1, MOST_GATHERED) as u32,
-                );
             }
         }
     });

@@ -81,7 +81,7 @@ fn ask_for_signatures(config: &Config, request: &Request) -> Result<Vec<Signatur
         return Err(inventory.none_selected(config).into());
     }
     let mut worker = Pool::new(Vec::new()).start(&devices[..1], Duty::Checking, config)?;
-    let answer = worker.ask(request, config.timeout(None));
+    let answer = worker.ask(request, config.timeout(None), &mut ());
     if let Ok(Reply::Signatures(signatures)) = answer.reply {
         return Ok(signatures);
     }
