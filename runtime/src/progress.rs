@@ -39,9 +39,10 @@ pub enum Step {
     },
     /// This kernel, in words, is that of the launches that follow.
     Launching(String),
-    /// The driver compiles the kernel that is being launched. This lasts until the next step, and
-    /// does not count against the case.
+    /// The driver's compiler is at work outside the stage `Building`: on a kernel that is being
+    /// launched, or for the test's own host code. That does not count against the case.
     Compiling,
+    Compiled,
     /// The launches that follow in this case are from this build.
     Edition(Edition),
     /// The case is run again, so the clock starts again and what it prints is a repeat.
@@ -125,7 +126,12 @@ impl Progress {
     pub fn while_compiling(&self, wait: impl FnOnce()) {
         (self.send)(Step::Compiling);
         wait();
-        (self.send)(Step::Stage(Stage::Kernel));
+        (self.send)(Step::Compiled);
+    }
+
+    /// The function that sends a step, for code that may run on any thread.
+    pub fn sender(&self) -> fn(Step) {
+        self.send
     }
 
     pub fn set_edition(&self, edition: Edition) {

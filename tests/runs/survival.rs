@@ -172,10 +172,44 @@ fn a_device_that_refuses_a_second_worker_runs_every_test_on_the_first() {
     let kernel = "kernel void k(global int *y) { *y = 1; }";
     package.write("main.cl", kernel).write("other.cl", kernel);
     let mut both = package.suite("writes_one --test-threads 2");
-    assert_eq!(spy.count("refused", spy.make_exclusive(&mut both)), 1);
+    // A worker is tried with its own driver alone, and then with all of them.
+    assert!(matches!(
+        spy.count("refused", spy.make_exclusive(&mut both)),
+        1 | 2
+    ));
 
     let _other_program = spy.occupy_device();
     both.fails()
         .says("create a context")
         .says("0 passed; 2 failed");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn load_fails_no_correct_test_and_a_hang_still_ends() {
+    // All share one core, where the test gets at most a seventh of the time.
+    let script = format!(
+        "core=$(taskset -pc $$ | sed 's/.*: //; s/[-,].*//'); taskset -pc $core $$
+         for hog in 1 2 3 4 5 6; do sh -c 'while :; do :; done' & hogs=\"$hogs $!\"; done
+         '{HAZARDS}' works_under_load --ignored; kill $hogs"
+    );
+    let output = clean("sh").args(["-c", &script]).finish();
+    output
+        .says("1 passed; 1 failed")
+        .says("error[timeout]")
+        .omits("---- works_under_load::ticks=25");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn builds_by_a_tests_own_host_code_do_not_count_towards_its_timeout() {
+    let results = suite(HAZARDS, "builds_by_itself --device CPU --ignored").results();
+    assert_eq!(
+        verdict(&results, "builds_by_itself::hangs=false").0,
+        "passed"
+    );
+    assert_eq!(
+        verdict(&results, "builds_by_itself::hangs=true").0,
+        "timeout"
+    );
 }

@@ -1,7 +1,8 @@
 //! Which of a test's planned cases it can afford.
 
 use crate::generate::{CaseId, Effort, Pattern, PlannedCase, is_about_sizes};
-use std::time::Instant;
+use crate::sys::WorkTimer;
+use std::time::Duration;
 
 /// Larger cases get few launches: they leave out the data sets that only refine others.
 const REFINED_WORK: u64 = 512;
@@ -9,8 +10,8 @@ const REFINED_WORK: u64 = 512;
 /// Work is counted in elements or work-items, so that the same cases run on every machine.
 pub struct Budget {
     effort: Effort,
-    /// After this, only essential cases run.
-    deadline: Option<Instant>,
+    /// The time since the budget was opened, and the limit after which only essential cases run.
+    deadline: Option<(WorkTimer, Duration)>,
     spent: u64,
     /// The work of the last case that passed.
     last_work: u64,
@@ -21,10 +22,10 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub fn new(effort: Effort, deadline: Option<Instant>) -> Self {
+    pub fn new(effort: Effort, time_limit: Option<Duration>) -> Self {
         Self {
             effort,
-            deadline,
+            deadline: time_limit.map(|limit| (WorkTimer::start(), limit)),
             spent: 0,
             last_work: 0,
             least_work: u64::MAX,
@@ -33,11 +34,11 @@ impl Budget {
     }
 
     /// A fresh budget for the further cases, none of which is smaller than the smallest so far.
-    pub fn for_further_cases(&self, deadline: Option<Instant>) -> Self {
+    pub fn for_further_cases(&self) -> Self {
         let last_work = if self.spent == 0 { 0 } else { self.least_work };
         Self {
             last_work,
-            ..Self::new(self.effort, deadline)
+            ..Self::new(self.effort, self.deadline.map(|(_, limit)| limit))
         }
     }
 
@@ -81,7 +82,7 @@ impl Budget {
 
     pub fn is_late(&self) -> bool {
         self.deadline
-            .is_some_and(|deadline| Instant::now() > deadline)
+            .is_some_and(|(timer, limit)| timer.has_reached(limit))
     }
 
     /// Counts a case that has passed. `work` is its longest buffer or its largest launch.
@@ -106,8 +107,8 @@ mod tests {
         let case = CaseId::new(&[], Pattern::NearHighest, 0);
         let mut budget = Budget::new(effort, None);
         budget.charge(&case, effort.budget() + 1);
-        assert!(!budget.for_further_cases(None).allows_further(&case));
+        assert!(!budget.for_further_cases().allows_further(&case));
         budget.charge(&case, 100);
-        assert!(budget.for_further_cases(None).allows_further(&case));
+        assert!(budget.for_further_cases().allows_further(&case));
     }
 }

@@ -10,6 +10,7 @@ use super::shrink::shrink;
 use super::siblings;
 use super::survey::survey;
 use super::test::Test;
+use crate::sys::WorkTimer;
 
 use crate::declare::ReferenceKind;
 use crate::failure::{Failure, Kind};
@@ -22,7 +23,7 @@ use std::path::Path;
 
 use crate::text::counted;
 
-use std::time::Instant;
+use std::time::Duration;
 
 /// A case may do this much work for each unit of the product of its sizes.
 const WORK_PER_VOLUME: u64 = 4;
@@ -38,7 +39,7 @@ pub fn explore(runner: &mut CaseRunner, space: &mut Space) -> Result<Verdict, Fa
         Some(choice) => Vec::from_iter(apply_choice(runner, space, choice)?),
         None => regressions(runner)?,
     };
-    let budget = Budget::new(test.effort, deadline(test));
+    let budget = Budget::new(test.effort, time_limit(test));
     let mut explorer = Explorer {
         runner,
         space,
@@ -156,7 +157,7 @@ impl Explorer<'_, '_> {
     /// Runs the cases that the planned ones suggest, within a budget of their own.
     fn run_further(&mut self) -> Explored {
         let test = self.runner.test;
-        let mut budget = self.budget.for_further_cases(deadline(test));
+        let mut budget = self.budget.for_further_cases();
         for id in further_cases(self.space, test.effort, &survey(self.runner)) {
             let is_known_size = is_about_sizes(&id) && self.runner.reach.has_passed_at(&id.sizes);
             if is_known_size || !budget.allows_further(&id) {
@@ -176,12 +177,12 @@ impl Explorer<'_, '_> {
         self.is_in_large_cases = true;
         for id in large_cases(self.space, test.effort) {
             self.runner.reach.is_limited = true;
-            let started = Instant::now();
+            let timer = WorkTimer::start();
             if self.budget.is_late() {
                 break;
             }
             self.run(&id)?;
-            if started.elapsed().saturating_mul(GROWTH) > test.job.timeout {
+            if timer.has_reached(test.job.timeout / GROWTH) {
                 break;
             }
         }
@@ -266,11 +267,11 @@ fn passes_idle_kernel(runner: &CaseRunner) -> Option<Failure> {
 
 /// When a slow device stops running cases that are not essential. Results that are kept must not
 /// depend on the machine's speed, so those tests have no deadline.
-fn deadline(test: &Test) -> Option<Instant> {
+fn time_limit(test: &Test) -> Option<Duration> {
     if test.effort.thorough || !test.job.reference.is_computed() {
         return None;
     }
-    Some(Instant::now() + test.capabilities.slow?.time)
+    Some(test.capabilities.slow?.time)
 }
 
 /// Shrinks a failure, and saves its buffers for the report.

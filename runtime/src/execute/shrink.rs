@@ -3,7 +3,8 @@
 use super::case::{CaseEnd, CaseRunner, FailedCase};
 use crate::failure::{Clue, Detail, ErrorMap, Failure, Hint, Kind, Label};
 use crate::generate::{Aspect, CaseId, Choice, Pattern, Slack, Space, medium_sizes};
-use std::time::{Duration, Instant};
+use crate::sys::WorkTimer;
+use std::time::Duration;
 
 pub const SHRINK_TIME: Duration = Duration::from_secs(4);
 
@@ -152,7 +153,7 @@ struct Shrinker<'r, 'a> {
     space: &'r Space,
     /// The smallest failing case so far.
     best: FailedCase,
-    deadline: Instant,
+    timer: WorkTimer,
 }
 
 impl<'r, 'a> Shrinker<'r, 'a> {
@@ -161,13 +162,13 @@ impl<'r, 'a> Shrinker<'r, 'a> {
             runner,
             space,
             best,
-            deadline: Instant::now() + SHRINK_TIME,
+            timer: WorkTimer::start(),
         }
     }
 
     /// The failure of this case, if there is time to try it and it is of the same kind.
     fn fails_alike(&mut self, id: &CaseId) -> Option<FailedCase> {
-        if Instant::now() > self.deadline {
+        if self.timer.has_reached(SHRINK_TIME) {
             return None;
         }
         match self.runner.run_again(id) {
@@ -258,7 +259,7 @@ impl<'r, 'a> Shrinker<'r, 'a> {
         let range = self.best.ranges[axis];
         let mut floor = range.low;
         let mut tried = 0;
-        while floor < self.best.id.sizes[axis] && Instant::now() < self.deadline {
+        while floor < self.best.id.sizes[axis] && !self.timer.has_reached(SHRINK_TIME) {
             let current = self.best.id.sizes[axis];
             let halfway = floor + (current - floor) / range.step / 2 * range.step;
             let size = if tried < SCANNED { floor } else { halfway };

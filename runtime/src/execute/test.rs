@@ -6,6 +6,7 @@ use crate::device::{Capabilities, DeviceInfo};
 use crate::diagnose::{Diagnosis, Poison};
 use crate::failure::Kind;
 use crate::generate::{CaseChoice, Effort};
+use crate::opencl::announce_own_builds;
 use crate::opencl::{Context, Policy, Session};
 use crate::progress::Progress;
 use crate::python::Python;
@@ -60,6 +61,9 @@ impl<'a> Test<'a> {
         let mut session = None;
         let mut capabilities = &Capabilities::HOST;
         if let Some(context) = &environment.context {
+            if function.form.has_host_code() {
+                announce_own_builds(&context.queues[0], progress.sender());
+            }
             let policy = policy(job, settings);
             session = Some(Rc::new(Session::new(
                 context.clone(),

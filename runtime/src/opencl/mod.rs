@@ -17,6 +17,7 @@ mod kernel;
 mod launch;
 mod memory;
 mod oclgrind;
+mod own_builds;
 mod pool;
 mod portability;
 mod probe;
@@ -37,6 +38,7 @@ pub use image::{ImageKind, image_format};
 pub use kernel::Kernel;
 pub use memory::{Memory, MemorySpec, Permission};
 pub use oclgrind::{LOG_VARIABLE, OCLGRIND_DEFAULTS};
+pub use own_builds::announce_own_builds;
 pub use program::Program;
 
 pub use queue::Queue;

@@ -6,6 +6,7 @@ mod exit;
 mod pages;
 #[cfg(any(not(unix), kernel_test_portable))]
 mod portable;
+mod procfs;
 mod startup;
 #[cfg(all(unix, not(kernel_test_portable)))]
 mod unix;
@@ -18,3 +19,5 @@ pub use portable::*;
 pub use {pages::*, unix::*};
 
 pub use exit::{Cause, EXIT_MISALIGNED, Exit};
+
+pub use procfs::{CpuUsage, WorkTimer};

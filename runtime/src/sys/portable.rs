@@ -89,3 +89,7 @@ pub unsafe fn driver_library(_platform: *const c_void) -> Option<String> {
 pub fn path_of(_pipe: &std::io::PipeWriter) -> Option<String> {
     None
 }
+
+pub unsafe fn make_writable(_address: *mut c_void) -> bool {
+    false
+}

@@ -1,56 +1,68 @@
-//! The time limit of one request. Each run of a case has the whole timeout, and builds do not
-//! count.
+//! The time limit of one request. Each run of a case has the whole timeout. Builds do not count,
+//! and neither does the time for which other programs keep the worker from a core.
 
 use crate::progress::{Stage, Step};
 use crate::source::Edition;
+use crate::sys::CpuUsage;
+use std::thread;
 use std::time::{Duration, Instant};
 
 /// A build gets at least this long, whatever the test's timeout: the first on PoCL takes seconds.
 const BUILD_TIME: Duration = Duration::from_secs(120);
-
 /// In another order of work-items, a case that takes this many times as long as it has so far, plus
 /// the allowance, is waiting for a work-item that will never run.
 const REVERSED_SLOWDOWN: u32 = 50;
 const REVERSED_ALLOWANCE: Duration = Duration::from_secs(8);
+/// How often the clock looks at the worker's share of the processors.
+pub const SAMPLE_PERIOD: Duration = Duration::from_millis(50);
 
 pub struct Clock {
+    time: UnloadedTime,
     timeout: Duration,
     /// The shorter limit that holds while the work-items are reversed.
     reversed_timeout: Option<Duration>,
-    started: Instant,
     /// How busy the request had been when the current case began, and when its current run did.
     case_began: Duration,
     run_began: Duration,
+    /// Whether the current stage is a build.
+    is_building: bool,
+    /// How many calls of a driver's compiler are under way, in any stage.
+    compilations: usize,
     /// When the current build began, if one is under way.
-    build_started: Option<Instant>,
+    build_began: Option<Duration>,
     /// The length of the builds that are over.
     building: Duration,
 }
 
 impl Clock {
-    pub fn start(timeout: Duration) -> Self {
+    /// `worker` is the id of the process that serves the request.
+    pub fn start(timeout: Duration, worker: u32) -> Self {
         Self {
+            time: UnloadedTime::start(worker),
             timeout,
             reversed_timeout: None,
-            started: Instant::now(),
             case_began: Duration::ZERO,
             run_began: Duration::ZERO,
-            build_started: None,
+            is_building: false,
+            compilations: 0,
+            build_began: None,
             building: Duration::ZERO,
         }
     }
 
     /// How long the request has taken, not counting the builds that are over.
     pub fn busy(&self) -> Duration {
-        self.started.elapsed().saturating_sub(self.building)
+        self.time.now().saturating_sub(self.building)
     }
 
     pub fn follow(&mut self, step: &Step) {
-        if let Some(started) = self.build_started.take() {
-            self.building += started.elapsed();
+        let now = self.time.now();
+        if let Some(began) = self.build_began.take() {
+            self.building += now.saturating_sub(began);
         }
         match *step {
             Step::Case(_) => {
+                self.is_building = false;
                 self.case_began = self.busy();
                 self.run_began = self.case_began;
                 self.reversed_timeout = None;
@@ -61,9 +73,11 @@ impl Clock {
                 self.reversed_timeout = (edition == Edition::Reversed)
                     .then(|| so_far * REVERSED_SLOWDOWN + REVERSED_ALLOWANCE);
             }
-            Step::Stage(Stage::Building | Stage::StartingPython) | Step::Compiling => {
-                self.build_started = Some(Instant::now())
+            Step::Stage(stage) => {
+                self.is_building = matches!(stage, Stage::Building | Stage::StartingPython)
             }
+            Step::Compiling => self.compilations += 1,
+            Step::Compiled => self.compilations = self.compilations.saturating_sub(1),
             Step::Values {
                 timeout: Some(seconds),
                 ..
@@ -72,18 +86,77 @@ impl Clock {
             }
             _ => {}
         }
+        self.build_began = (self.is_building || self.compilations > 0).then_some(now);
     }
 
-    /// The error is the limit that has been passed.
-    pub fn time_left(&self) -> Result<Duration, Duration> {
-        let (spent, limit) = match self.build_started {
-            Some(started) => (started.elapsed(), self.timeout.max(BUILD_TIME)),
+    /// The limit that the request has passed, if it has passed one.
+    pub fn passed_limit(&mut self) -> Option<Duration> {
+        if !self.time.sample() {
+            return None;
+        }
+        let (spent, limit) = match self.build_began {
+            Some(began) => (
+                self.time.now().saturating_sub(began),
+                self.timeout.max(BUILD_TIME),
+            ),
             None => (
                 self.busy().saturating_sub(self.run_began),
                 self.timeout
                     .min(self.reversed_timeout.unwrap_or(Duration::MAX)),
             ),
         };
-        limit.checked_sub(spent).ok_or(limit)
+        (spent > limit).then_some(limit)
+    }
+}
+
+/// How long a process's work would have taken on an idle machine.
+///
+/// A process that sleeps or waits for a device is charged by the clock, so that a deadlock ends.
+/// One that wants to run is charged only for the processor time that it gets.
+struct UnloadedTime {
+    process: u32,
+    /// The time that has been charged up to the last sample.
+    charged: Duration,
+    sampled: Instant,
+    cpu_time: Option<Duration>,
+}
+
+impl UnloadedTime {
+    /// A gap between samples that is longer than this means that the runner itself was stopped.
+    const LONGEST_GAP: Duration = Duration::from_secs(1);
+
+    fn start(process: u32) -> Self {
+        Self {
+            process,
+            charged: Duration::ZERO,
+            sampled: Instant::now(),
+            cpu_time: None,
+        }
+    }
+
+    fn now(&self) -> Duration {
+        self.charged + self.sampled.elapsed().min(SAMPLE_PERIOD)
+    }
+
+    /// Takes a sample if one is due, and returns whether one was.
+    fn sample(&mut self) -> bool {
+        let mut elapsed = self.sampled.elapsed().min(Self::LONGEST_GAP);
+        if elapsed < SAMPLE_PERIOD {
+            return false;
+        }
+        self.sampled = Instant::now();
+        let usage = CpuUsage::of(self.process);
+        if let Some(CpuUsage {
+            time,
+            runnable: runnable @ 1..,
+        }) = usage
+        {
+            let cores = thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+            let gained = time.saturating_sub(self.cpu_time.unwrap_or(time));
+            elapsed = elapsed.min(gained / runnable.min(cores));
+        }
+        self.cpu_time = usage.map(|usage| usage.time);
+        self.charged += elapsed;
+        true
     }
 }

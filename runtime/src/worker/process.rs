@@ -1,6 +1,6 @@
 //! The runner's side: starting a worker, following one request, and seeing it die.
 
-use super::clock::Clock;
+use super::clock::{Clock, SAMPLE_PERIOD};
 use super::entry;
 use super::frames::{Chunk, Splitter};
 use super::protocol::{Reply, Request};
@@ -21,9 +21,6 @@ use std::{env, fs, thread};
 
 /// How long a worker that has closed its pipe is given to exit by itself.
 const EXIT_TIME: Duration = Duration::from_secs(5);
-
-/// How often a silent worker is checked for being alive.
-const POLL_TIME: Duration = Duration::from_millis(200);
 
 /// What a worker is started for.
 #[derive(Clone, Copy, PartialEq)]
@@ -142,7 +139,7 @@ impl Worker {
             let _ =
                 input.write_all(&[&(message.len() as u64).to_le_bytes(), &message[..]].concat());
         }
-        let mut clock = Clock::start(timeout);
+        let mut clock = Clock::start(timeout, self.child.id());
         let mut trace = Trace::default();
         let reply = self.await_reply(&mut clock, &mut trace, observer);
         Answer {
@@ -182,16 +179,16 @@ impl Worker {
         }
     }
 
-    fn next_chunk(&mut self, clock: &Clock) -> Result<Chunk, Death> {
+    fn next_chunk(&mut self, clock: &mut Clock) -> Result<Chunk, Death> {
         loop {
             if let Some(chunk) = self.splitter.next_chunk() {
                 return Ok(chunk);
             }
-            let left = clock
-                .time_left()
-                .map_err(Death::TimedOut)
-                .inspect_err(|_| self.kill())?;
-            match self.stream.recv_timeout(left.min(POLL_TIME)) {
+            if let Some(limit) = clock.passed_limit() {
+                self.kill();
+                return Err(Death::TimedOut(limit));
+            }
+            match self.stream.recv_timeout(SAMPLE_PERIOD) {
                 Ok(bytes) => self.splitter.feed(&bytes),
                 // A process that the test started may hold the pipe open after the worker has died.
                 Err(RecvTimeoutError::Timeout) if self.is_alive() => {}

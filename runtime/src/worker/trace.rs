@@ -70,7 +70,7 @@ impl Trace {
             Step::Found(failure) => {
                 self.found = Some((failure, self.case_output.clone(), self.case.clone()))
             }
-            Step::Compiling | Step::Swept { .. } => {}
+            Step::Compiling | Step::Compiled | Step::Swept { .. } => {}
         }
     }
 

@@ -71,7 +71,7 @@ fn product([m, n, k]: [usize; 3], a: &[f32], lda: usize, b: &[f32]) -> Vec<f32> 
     c
 }
 
-#[kernel_test(timeout = 300)]
+#[kernel_test]
 fn multiplies(
     device: &Device,
     #[values((1, 1, 1), (7, 5, 3), (33, 17, 9))] (m, n, k): (usize, usize, usize),
@@ -87,7 +87,7 @@ fn multiplies(
 // ANCHOR_END: test
 
 // ANCHOR: padding
-#[kernel_test(timeout = 300)]
+#[kernel_test]
 #[ignore = "it fails on purpose"]
 fn forgets_the_padding(
     device: &Device,
@@ -104,7 +104,7 @@ fn forgets_the_padding(
 // ANCHOR_END: padding
 
 // ANCHOR: backwards
-#[kernel_test(timeout = 300)]
+#[kernel_test]
 #[ignore = "it fails on purpose"]
 fn steps_backwards(device: &Device) -> Result {
     let (a, b) = (device.input(&[1.0, 2.0])?, device.input(&[3.0, 4.0])?);
@@ -117,7 +117,7 @@ fn steps_backwards(device: &Device) -> Result {
 }
 // ANCHOR_END: backwards
 
-#[kernel_test(timeout = 300)]
+#[kernel_test]
 #[ignore = "it fails on purpose"]
 fn steps_too_far(device: &Device) -> Result {
     let (a, b) = (device.input(&[1.0, 2.0])?, device.input(&[3.0, 4.0])?);

@@ -1,0 +1,118 @@
+//! What Linux's `/proc` tells of processes and threads. On other systems it tells nothing, and
+//! every list here is empty.
+
+use std::fs;
+use std::time::{Duration, Instant};
+
+/// Linux reports processor time in hundredths of a second, whatever its timer's frequency.
+const TICK: Duration = Duration::from_millis(10);
+
+/// The ids of a process's threads.
+pub fn threads(process: u32) -> Vec<u32> {
+    let entries = fs::read_dir(format!("/proc/{process}/task"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .collect()
+}
+
+/// The ids of the processes below this one, each before its own children.
+pub fn descendants(process: u32) -> Vec<u32> {
+    let mut found = Vec::new();
+    for thread in threads(process) {
+        let children = fs::read_to_string(format!("/proc/{process}/task/{thread}/children"));
+        for child in children
+            .unwrap_or_default()
+            .split_whitespace()
+            .flat_map(str::parse)
+        {
+            found.push(child);
+            found.extend(descendants(child));
+        }
+    }
+    found
+}
+
+/// What a process and its descendants ask of the processors.
+#[derive(Clone, Copy, Default)]
+pub struct CpuUsage {
+    /// The processor time that they have had so far.
+    pub time: Duration,
+    /// How many of their threads are running, or are waiting for a core.
+    pub runnable: u32,
+}
+
+impl CpuUsage {
+    pub fn of(process: u32) -> Option<Self> {
+        let mut usage = Self::default();
+        status(&process.to_string())?;
+        for process in [process].into_iter().chain(descendants(process)) {
+            // These four fields are its own time and that of the children that it has waited for.
+            for ticks in status(&process.to_string())
+                .unwrap_or_default()
+                .split(' ')
+                .skip(11)
+                .take(4)
+            {
+                usage.time += TICK * ticks.parse().unwrap_or(0);
+            }
+            for thread in threads(process) {
+                let state = status(&format!("{process}/task/{thread}"));
+                usage.runnable += u32::from(state.is_some_and(|fields| fields.starts_with('R')));
+            }
+        }
+        Some(usage)
+    }
+}
+
+/// The fields of a `stat` file from the state on. The name before them may hold any character.
+fn status(task: &str) -> Option<String> {
+    let line = fs::read(format!("/proc/{task}/stat")).ok()?;
+    Some(
+        String::from_utf8_lossy(&line)
+            .rsplit_once(") ")?
+            .1
+            .to_owned(),
+    )
+}
+
+/// Measures a stretch of this process's work, so that load on the machine does not lengthen it.
+#[derive(Clone, Copy)]
+pub struct WorkTimer {
+    started: Instant,
+    cpu_before: Option<Duration>,
+}
+
+impl WorkTimer {
+    /// Work that waits, as for a GPU, takes no processor time. It counts at this fraction of its length.
+    const WAITING_DIVISOR: u32 = 32;
+
+    pub fn start() -> Self {
+        Self {
+            started: Instant::now(),
+            cpu_before: own_cpu_time(),
+        }
+    }
+
+    /// Whether the work has taken `limit` both by the clock and in processor time.
+    pub fn has_reached(&self, limit: Duration) -> bool {
+        let elapsed = self.started.elapsed();
+        if elapsed < limit {
+            return false;
+        }
+        match self.cpu_before.zip(own_cpu_time()) {
+            Some((before, now)) => {
+                now.saturating_sub(before)
+                    .max(elapsed / Self::WAITING_DIVISOR)
+                    >= limit
+            }
+            None => true,
+        }
+    }
+}
+
+fn own_cpu_time() -> Option<Duration> {
+    CpuUsage::of(std::process::id()).map(|usage| usage.time)
+}
