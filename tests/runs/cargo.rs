@@ -259,3 +259,48 @@ fn the_packages_and_a_git_url_run_the_first_example() {
     .passes()
     .says("2 passed");
 }
+
+/// A package without test targets of its own, whose `src/lib.rs` is `library`.
+pub fn library_package(name: &str, library: &str) -> Package {
+    let manifest = manifest(name, "2024", "");
+    let package = Package::with_manifest(manifest.split("[[test]]").next().unwrap());
+    package.write("src/lib.rs", library);
+    package
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_standard_harness_waits_for_its_workers_and_they_write_their_coverage() {
+    let package = library_package(
+        "covered",
+        "#[cfg(test)] #[kernel_test::kernel_test] fn first() { std::fs::write(\"pid\", std::process::id().to_string()).unwrap(); }
+         #[cfg(test)] #[kernel_test::kernel_test] fn second() {}",
+    );
+    let built = package
+        .shell("cargo rustc --lib --profile test --message-format=json -- -Cinstrument-coverage")
+        .passes();
+    let binary = built
+        .stdout
+        .rsplit_once("\"executable\":\"")
+        .unwrap()
+        .1
+        .split('"')
+        .next()
+        .unwrap();
+    // The shell becomes Python, which adopts orphans and waits for none, as a container's first process may.
+    let script = format!(
+        "import ctypes, os, subprocess; ctypes.CDLL(None).prctl(36, 1)\n\
+         subprocess.run(['{binary}', 'first'], check=True, env=os.environ | {{'LLVM_PROFILE_FILE': '%p.profraw'}})\n\
+         pid = open('pid').read(); assert not os.path.exists('/proc/' + pid) and os.path.getsize(pid + '.profraw')"
+    );
+    package
+        .write("check.py", script)
+        .shell("python3 check.py")
+        .passes();
+
+    let both = package
+        .shell(&format!("KERNEL_TEST_IN_PROCESS=1 '{binary}'"))
+        .fails();
+    both.says("1 passed; 1 failed")
+        .says("runs exactly one test");
+}

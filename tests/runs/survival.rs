@@ -213,3 +213,35 @@ fn builds_by_a_tests_own_host_code_do_not_count_towards_its_timeout() {
         "timeout"
     );
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn nothing_that_a_test_leaves_behind_outlasts_it() {
+    let package = Package::new();
+    for factor in [2, 3] {
+        package.write(
+            &format!("refs/{factor}/ref.py"),
+            read("tests/fixtures/python/leaves.py"),
+        );
+        package.write(
+            &format!("refs/{factor}/helper.py"),
+            format!("FACTOR = {factor}"),
+        );
+    }
+    let pids = package.write("pids", "").root.join("pids");
+    let mut command = suite(VERDICTS, "--device CPU --test-threads 1 leftovers::");
+    command
+        .env("CARGO_MANIFEST_DIR", &package.root)
+        .env("PIDS", &pids);
+    let results = crate::verdicts::check_run(&mut command, 14);
+    let (_, message) = verdict(&results, "leftovers::python_fault_beside_a_child_is_crash");
+    assert!(message.contains("Python crashed with SIGSEGV"), "{message}");
+    let pids = fs::read_to_string(pids).unwrap();
+    assert_eq!(pids.lines().count(), 5);
+    for pid in pids.split_whitespace() {
+        assert!(
+            !fs::exists(format!("/proc/{pid}")).unwrap(),
+            "{pid} is left"
+        );
+    }
+}

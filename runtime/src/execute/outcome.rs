@@ -52,7 +52,8 @@ pub struct Outcome {
     pub mutants: Vec<Mutant>,
     /// The results of each case, if they were asked for.
     pub recording: Recording,
-    /// Whether the worker may be damaged, so that it must not run another test.
+    /// Whether the worker may be damaged, or holds something that the test has left behind, so that
+    /// it must not run another test.
     pub tainted: bool,
 }
 

@@ -28,7 +28,7 @@ pub struct Environment {
     /// It is absent in a worker for tests on the host.
     pub context: Option<Rc<Context>>,
 
-    pub(super) python: RefCell<Python>,
+    pub python: RefCell<Python>,
     /// The functions, by position, of which some test is known to notice a kernel that does
     /// nothing.
     pub(super) telling: RefCell<HashSet<usize>>,
@@ -48,6 +48,12 @@ pub struct Test<'a> {
     pub effort: Effort,
     /// The source of all its random choices, which depends on the seed and the test's name.
     pub stream: u64,
+}
+
+impl Drop for Test<'_> {
+    fn drop(&mut self) {
+        self.environment.python.borrow_mut().end_test();
+    }
 }
 
 impl<'a> Test<'a> {

@@ -3,6 +3,7 @@
 use crate::failure::{Failure, Kind};
 use crate::package::package_root;
 use crate::progress::{Progress, Stage};
+use crate::sys::exit_by_signal;
 use crate::sys::{Exit, exit_of};
 use serde::Deserialize;
 use serde_json::Value;
@@ -24,6 +25,8 @@ pub(super) enum Reply {
     Declares(Parameters),
     /// The results follow as files.
     Returned,
+    /// The process that served the test has ended with this code, or with minus this signal.
+    Ended(i32),
     Raised {
         summary: String,
         traceback: String,
@@ -49,7 +52,9 @@ pub(super) struct Parameters {
 #[derive(Default)]
 pub struct Python {
     running: Option<Interpreter>,
-    /// The parameters of each function that has been loaded, by its file and its name.
+    /// Whether the current test has used the interpreter.
+    is_used: bool,
+    /// The parameters of each function that the test has loaded, by its file and its name.
     pub(super) declared: HashMap<(PathBuf, String), Rc<Parameters>>,
 }
 
@@ -72,8 +77,32 @@ impl Python {
                 program.map_or(USUAL_NAME.as_ref(), OsString::as_os_str),
             )?);
         }
+        self.is_used = true;
         progress.enter(Stage::Python);
         Ok(())
+    }
+
+    /// The id of the interpreter's process, if it is running.
+    pub fn id(&self) -> Option<u32> {
+        self.running
+            .as_ref()
+            .map(|interpreter| interpreter.child.id())
+    }
+
+    /// Ends the process in which a test's references have run, and their modules and settings with it.
+    pub fn end_test(&mut self) {
+        self.declared.clear();
+        if std::mem::take(&mut self.is_used)
+            && let Some(interpreter) = &mut self.running
+        {
+            let reply = interpreter
+                .send(Value::Null, &[])
+                .and_then(|()| interpreter.receive());
+            // An interpreter that cannot fork has exited instead.
+            if !matches!(reply, Ok((Reply::Ended(0), _))) {
+                self.running = None;
+            }
+        }
     }
 
     /// `subject` names the function in an error.
@@ -87,19 +116,22 @@ impl Python {
             .running
             .take()
             .expect("it is started before it is asked");
-        match interpreter
+        let ending = match interpreter
             .send(request, files)
             .and_then(|()| interpreter.receive())
         {
+            Ok((Reply::Ended(signal @ ..0), _)) => describe(exit_by_signal(-signal)),
+            Ok((Reply::Ended(code), _)) => describe(Exit::Code(code)),
             Ok(answer) => {
                 self.running = Some(interpreter);
-                Ok(answer)
+                return Ok(answer);
             }
-            Err(_) => {
-                let headline = format!("Python {} while running {subject}", interpreter.stop());
-                Err(Failure::new(Kind::Crash, headline))
-            }
-        }
+            Err(_) => interpreter.stop(),
+        };
+        Err(Failure::new(
+            Kind::Crash,
+            format!("Python {ending} while running {subject}"),
+        ))
     }
 }
 
@@ -187,12 +219,18 @@ impl Interpreter {
         // Its pipes close a moment before it can be waited for.
         for _ in 0..100 {
             match self.child.try_wait().ok().flatten().map(exit_of) {
-                Some(Exit::Code(code)) => return format!("exited with code {code}"),
-                Some(Exit::Fault(fault)) => return format!("crashed with {fault}"),
+                Some(exit) => return describe(exit),
                 None => std::thread::sleep(std::time::Duration::from_millis(20)),
             }
         }
         "broke off".to_owned()
+    }
+}
+
+fn describe(exit: Exit) -> String {
+    match exit {
+        Exit::Code(code) => format!("exited with code {code}"),
+        Exit::Fault(fault) => format!("crashed with {fault}"),
     }
 }
 

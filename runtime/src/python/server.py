@@ -1,6 +1,7 @@
 """Calls Python references for kernel-test.
 
 Each request and each reply is one line of JSON, followed by the `.npy` files whose lengths it lists.
+A request of `null` ends a test.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ import sys
 sys.path = [folder for folder in sys.path if folder]
 
 import ast
+import contextlib
 import importlib.machinery
 import importlib.util
 import inspect
@@ -30,6 +32,7 @@ REPLIES = os.fdopen(os.dup(1), "wb")
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 os.dup2(2, 1)
 
+PACKAGE_ROOT = os.getcwd()
 Message = tuple[dict[str, Any], list[bytes]]
 MODULES: dict[str, ModuleType] = {}
 
@@ -55,12 +58,14 @@ def receive(requests: queue.SimpleQueue[Message]) -> None:
     """Runs in a thread, so that the end of the worker ends us even while a reference hangs."""
     for line in REQUESTS:
         request, lengths = json.loads(line)
+        if request is None:
+            os._exit(0)
         requests.put((request, [REQUESTS.read(length) for length in lengths]))
-    os._exit(0)
+    os._exit(1)
 
 
 def load(file: str, name: str) -> Callable[..., Any]:
-    path = os.path.abspath(file)
+    path = os.path.normpath(os.path.join(PACKAGE_ROOT, file))
     if path not in MODULES:
         # As when it is run as a script, it can import the modules beside it.
         sys.path.insert(0, os.path.dirname(path))
@@ -162,7 +167,7 @@ def raised(error: BaseException) -> dict[str, Any]:
         frames = frames.tb_next
     lines = traceback.format_exception(type(error), error, frames)
     summary = f"{type(error).__name__}: {error}".splitlines()[0].removesuffix(": ")
-    text = "".join(lines).replace(os.getcwd() + os.sep, "")
+    text = "".join(lines).replace(PACKAGE_ROOT + os.sep, "")
     return {"Raised": {"summary": printable(summary), "traceback": printable(text)}}
 
 
@@ -170,18 +175,24 @@ def printable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def serve() -> None:
-    if sys.platform == "linux":
-        import ctypes
-
-        # A loop in C can starve the thread that watches the worker, so Linux is asked to kill us too.
-        set_parent_death_signal, kill = 1, 9
-        ctypes.CDLL(None).prctl(set_parent_death_signal, kill)
+def serve_one_test() -> None:
     requests: queue.SimpleQueue[Message] = queue.SimpleQueue()
     threading.Thread(target=receive, args=[requests], daemon=True).start()
-    send({"Ready": None}, [])
     while True:
         send(*answer(*requests.get()))
+
+
+def serve() -> None:
+    send({"Ready": None}, [])
+    # Only on Linux is it safe to fork with NumPy loaded. Elsewhere each test starts an interpreter.
+    if sys.platform == "linux":
+        while test := os.fork():
+            code = os.waitstatus_to_exitcode(os.waitpid(test, 0)[1])
+            with contextlib.suppress(BrokenPipeError):
+                send({"Ended": code}, [])
+            if code:
+                os._exit(0)
+    serve_one_test()
 
 
 REPLIES.write(b"\nkernel-test\n")

@@ -42,6 +42,7 @@ pub fn require_one_test(suite: &Suite) -> Result {
 pub fn run(runner: &Runner, site: SiteId, job: &Job) -> Outcome {
     let devices = &runner.sites[site].devices;
     let outcome = catch(|| {
+        sys::enlarge_driver_stacks();
         let mut environment = Environment::default();
         environment.settings = runner.config.settings();
         if let Some(device) = devices.first() {

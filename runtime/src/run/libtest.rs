@@ -11,12 +11,18 @@ use super::terminal::say;
 use super::{harness, in_process, planner, schedule};
 use crate::declare::{Form, functions};
 use crate::execute::Verdict;
+use crate::failure::refuse;
 use crate::failure::{Failure, Result};
 use crate::report;
+use crate::sys;
 use crate::worker;
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Once, OnceLock};
 use std::{panic, process};
+
+/// The runner of the tests on the host, and that of the tests on devices.
+static RUNNERS: [OnceLock<Result<Runner>>; 2] = [const { OnceLock::new() }; 2];
 
 /// The body of the `#[test]` called `entry` in `module`, which stands for `function` there.
 pub fn run_under_libtest(target: Target, module: &str, function: &str, entry: &str) {
@@ -45,6 +51,11 @@ fn run_function(target: Target, function: usize) -> Result<Vec<String>> {
     let suite = planner::plan(runner, &[function])?;
     if runner.config.in_process {
         in_process::require_one_test(&suite)?;
+        // libtest would run several functions at once, in a process that has room for one.
+        static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+        if IS_TAKEN.swap(true, Ordering::Relaxed) {
+            refuse!("`KERNEL_TEST_IN_PROCESS` runs exactly one test; name it with `--exact`");
+        }
     }
     let results = Results::new(runner, suite);
     schedule::run_all(&results);
@@ -74,7 +85,6 @@ fn run_function(target: Target, function: usize) -> Result<Vec<String>> {
 
 /// A test on the host has a runner of its own, so that it does not wait for the drivers.
 fn shared_runner(target: Target, form: Form) -> Result<&'static Runner> {
-    static RUNNERS: [OnceLock<Result<Runner>>; 2] = [const { OnceLock::new() }; 2];
     let needs_devices = form != Form::Host;
     let runner = RUNNERS[usize::from(needs_devices)].get_or_init(|| {
         let config = Config::from_variables(target)?;
@@ -82,6 +92,7 @@ fn shared_runner(target: Target, form: Form) -> Result<&'static Runner> {
             run_whole_target(target);
         }
         config.validate()?;
+        sys::at_exit(shut_down);
         let inventory = if needs_devices {
             Inventory::take(&config)?
         } else {
@@ -90,6 +101,13 @@ fn shared_runner(target: Target, form: Form) -> Result<&'static Runner> {
         Runner::new(config, inventory)
     });
     runner.as_ref().map_err(Clone::clone)
+}
+
+/// Ends the idle workers. libtest gives no other sign that its last test is over.
+extern "C" fn shut_down() {
+    for runner in RUNNERS.iter().filter_map(OnceLock::get).flatten() {
+        runner.pool.shut_down();
+    }
 }
 
 /// Some work is about the whole target. The first test does it as `main!()` would, and ends the

@@ -84,8 +84,8 @@ impl Pool {
     pub fn shut_down(&self) {
         let mut workers: Vec<Worker> = locked(&self.preloaded).drain(..).collect();
         workers.extend(locked(&self.idle).drain(..).map(|(_, worker)| worker));
-        // All are killed before any is waited for, so that they exit side by side.
-        workers.iter_mut().for_each(Worker::kill);
+        // All are dismissed before any is waited for, so that they exit side by side.
+        workers.iter_mut().for_each(Worker::dismiss);
     }
 }
 

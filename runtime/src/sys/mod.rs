@@ -20,4 +20,4 @@ pub use {pages::*, unix::*};
 
 pub use exit::{Cause, EXIT_MISALIGNED, Exit};
 
-pub use procfs::{CpuUsage, WorkTimer};
+pub use procfs::{CpuUsage, WorkTimer, children, thread_count_stamp, threads};

@@ -2,7 +2,7 @@
 
 use super::exit::{Cause, Exit, Fault};
 use std::ffi::c_void;
-use std::process::ExitStatus;
+use std::process::{Child, Command, ExitStatus};
 
 pub const HAS_GUARD_PAGES: bool = false;
 
@@ -57,9 +57,37 @@ pub fn exit_at_once(code: i32) -> ! {
     std::process::exit(code)
 }
 
+pub fn spawn_leader(command: &mut Command) -> std::io::Result<Child> {
+    command.spawn()
+}
+
+pub fn kill_tree(leader: &mut Child) {
+    let _ = leader.kill();
+    let _ = leader.wait();
+}
+
+pub fn end_own_descendants() {}
+
+pub fn kill_own_tree() -> ! {
+    exit_at_once(0)
+}
+
+/// Nothing is left to do here, since a worker exits when its stdin closes and leaves no zombie.
+pub fn at_exit(_finish: extern "C" fn()) {}
+
+pub fn enlarge_driver_stacks() {}
+
 pub fn prepare_worker() {
     #[cfg(windows)]
     super::windows::hide_crash_dialogs();
+}
+
+pub fn exit_by_signal(number: i32) -> Exit {
+    Exit::Fault(Fault {
+        name: None,
+        number,
+        cause: Cause::Other,
+    })
 }
 
 pub fn exit_of(status: ExitStatus) -> Exit {

@@ -18,21 +18,36 @@ pub fn threads(process: u32) -> Vec<u32> {
         .collect()
 }
 
+/// A number that changes whenever that of this process's threads does. It takes one system call.
+pub fn thread_count_stamp() -> u64 {
+    #[cfg(target_os = "linux")]
+    if let Ok(folder) = fs::metadata("/proc/self/task") {
+        return std::os::unix::fs::MetadataExt::nlink(&folder);
+    }
+    0
+}
+
+/// The ids of a process's children.
+pub fn children(process: u32) -> Vec<u32> {
+    let mut children = Vec::new();
+    for thread in threads(process) {
+        let list = fs::read_to_string(format!("/proc/{process}/task/{thread}/children"));
+        children.extend(
+            list.unwrap_or_default()
+                .split_whitespace()
+                .flat_map(str::parse::<u32>),
+        );
+    }
+    children
+}
+
 /// The ids of the processes below this one, each before its own children.
 pub fn descendants(process: u32) -> Vec<u32> {
-    let mut found = Vec::new();
-    for thread in threads(process) {
-        let children = fs::read_to_string(format!("/proc/{process}/task/{thread}/children"));
-        for child in children
-            .unwrap_or_default()
-            .split_whitespace()
-            .flat_map(str::parse)
-        {
-            found.push(child);
-            found.extend(descendants(child));
-        }
-    }
-    found
+    let with_descendants = |child| [vec![child], descendants(child)].concat();
+    children(process)
+        .into_iter()
+        .flat_map(with_descendants)
+        .collect()
 }
 
 /// What a process and its descendants ask of the processors.

@@ -3,8 +3,8 @@
 use super::exit::{Cause, Exit, Fault};
 use std::ffi::{CStr, c_void};
 use std::os::fd::AsRawFd;
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitStatus};
 
 /// Most drivers leave a kernel's `printf` in C's buffer when stdout is a pipe.
 pub fn flush_c_streams() {
@@ -18,7 +18,106 @@ pub fn exit_at_once(code: i32) -> ! {
     unsafe { libc::_exit(code) }
 }
 
+/// Makes the orphans below this process its own children, so that it can find them and wait for
+/// them. The first process of a container would leave them as zombies.
+fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: this request takes no pointer.
+    unsafe {
+        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1)
+    };
+}
+
+/// Starts a process as the leader of a group, which whatever it starts will join.
+pub fn spawn_leader(command: &mut Command) -> std::io::Result<Child> {
+    adopt_orphans();
+    command.process_group(0).spawn()
+}
+
+/// Kills a leader and everything that it has started, and waits for all of them.
+pub fn kill_tree(leader: &mut Child) {
+    let group = -(leader.id() as libc::pid_t);
+    // A descendant may have left the group.
+    let descendants = match leader.try_wait() {
+        Ok(None) => kill_descendants(leader.id()),
+        _ => Vec::new(),
+    };
+    // SAFETY: the call takes no pointer, and an id is not used again while its group has a member.
+    unsafe { libc::kill(group, libc::SIGKILL) };
+    let _ = leader.wait();
+    descendants.into_iter().chain([group]).for_each(reap);
+}
+
+/// Kills every process below this one, and waits for them.
+pub fn end_own_descendants() {
+    kill_descendants(std::process::id())
+        .into_iter()
+        .for_each(reap);
+}
+
+/// Ends this process, which leads its group, and everything that it has started.
+pub fn kill_own_tree() -> ! {
+    end_own_descendants();
+    // SAFETY: the call takes no pointer.
+    unsafe { libc::kill(-libc::getpid(), libc::SIGKILL) };
+    exit_at_once(0)
+}
+
+fn kill_descendants(process: u32) -> Vec<libc::pid_t> {
+    let descendants: Vec<_> = super::procfs::descendants(process)
+        .into_iter()
+        .map(|id| id as libc::pid_t)
+        .collect();
+    for &id in &descendants {
+        // SAFETY: the call takes no pointer.
+        unsafe { libc::kill(id, libc::SIGKILL) };
+    }
+    descendants
+}
+
+/// Waits for a child, or for all the children in a group if `id` is negative.
+fn reap(id: libc::pid_t) {
+    // SAFETY: a null pointer asks for no status.
+    while unsafe { libc::waitpid(id, std::ptr::null_mut(), 0) } > 0 {}
+}
+
+/// Has `finish` called when the process exits, whoever's `main` it runs.
+pub fn at_exit(finish: extern "C" fn()) {
+    // SAFETY: a function lives as long as the process.
+    unsafe { libc::atexit(finish) };
+}
+
+/// Gives the threads that a driver starts from now on room for the private memory of a whole
+/// work-group, which PoCL keeps on one thread's stack. Only the pages that are used cost memory.
+pub fn enlarge_driver_stacks() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        /// This holds 64 KiB for each of 4096 work-items, with room to spare.
+        const STACK_BYTES: usize = 320 << 20;
+        unsafe extern "C" {
+            fn pthread_setattr_default_np(
+                attributes: *const libc::pthread_attr_t,
+            ) -> std::ffi::c_int;
+        }
+        // SAFETY: the attributes are initialised before they are used, and the calls copy them.
+        unsafe {
+            let mut limit: libc::rlimit = std::mem::zeroed();
+            libc::getrlimit(libc::RLIMIT_AS, &mut limit);
+            // Under `ulimit -v`, such stacks could leave no room for the test's buffers.
+            if limit.rlim_cur == libc::RLIM_INFINITY {
+                let mut attributes = std::mem::zeroed();
+                libc::pthread_attr_init(&mut attributes);
+                libc::pthread_attr_setstacksize(&mut attributes, STACK_BYTES);
+                pthread_setattr_default_np(&attributes);
+            }
+        }
+    }
+}
+
 pub fn prepare_worker() {
+    adopt_orphans();
+    enlarge_driver_stacks();
+
     // Crashes are routine in a worker, and a core file of one would litter the user's package.
     let none = libc::rlimit {
         rlim_cur: 0,
@@ -49,9 +148,12 @@ pub fn prepare_worker() {
 }
 
 pub fn exit_of(status: ExitStatus) -> Exit {
-    let Some(number) = status.signal() else {
-        return Exit::Code(status.code().unwrap_or(-1));
-    };
+    status
+        .signal()
+        .map_or(Exit::Code(status.code().unwrap_or(-1)), exit_by_signal)
+}
+
+pub fn exit_by_signal(number: i32) -> Exit {
     let (name, cause) = match number {
         libc::SIGSEGV => (Some("SIGSEGV"), Cause::MemoryAccess),
         libc::SIGBUS => (Some("SIGBUS"), Cause::MemoryAccess),

@@ -1,39 +1,54 @@
 //! The worker's side: serving requests until the runner goes away.
 
 use super::frames::write_frames;
+use super::leftovers::{self, ProcessState};
+use super::protocol::EXIT_TIME;
 use super::protocol::{Reply, Request};
 use super::wire;
 use crate::declare::functions;
 use crate::execute::{Environment, execute};
 use crate::failure::{Result, catch};
 use crate::opencl::{Context, Policy, Session, discover};
+use crate::package::package_root;
 use crate::progress::Progress;
 use crate::signature::Signature;
 use crate::source::Recipe;
 use crate::sys;
 use std::io::{self, Read, Write};
+use std::process;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
+/// Whether a request is being served, so that the main thread may never come back from it.
+static IS_BUSY: AtomicBool = AtomicBool::new(false);
+
 pub fn serve() -> ! {
     sys::prepare_worker();
+    // The root may be relative to the working folder, which a test can change.
+    package_root();
     let mut environment = Environment::default();
     for request in requests() {
+        IS_BUSY.store(true, SeqCst);
         let reply = match catch(|| answer(&mut environment, request)) {
             Ok(reply) => reply,
             Err(error) => Reply::Refused(Box::new(error.into_failure())),
         };
         sys::flush_c_streams();
+        IS_BUSY.store(false, SeqCst);
         send(&reply);
-
-        match reply {
-            Reply::Outcome(outcome) if outcome.tainted => break,
-            Reply::Refused(_) => break,
-            _ => {}
-        }
     }
-    sys::exit_at_once(0)
+    sys::end_own_descendants();
+    if environment
+        .context
+        .as_ref()
+        .is_some_and(|context| context.is_tainted())
+    {
+        sys::exit_at_once(0);
+    }
+    // An ordinary exit lets an instrumented binary write its coverage profile.
+    process::exit(0)
 }
 
 /// However the runner ends, our stdin closes. A thread reads it, so that this ends the worker even
@@ -47,7 +62,11 @@ fn requests() -> Receiver<Request> {
                 break;
             }
         }
-        sys::exit_at_once(0)
+        drop(sender);
+        if !IS_BUSY.load(SeqCst) {
+            thread::sleep(EXIT_TIME);
+        }
+        sys::kill_own_tree()
     });
     requests
 }
@@ -65,12 +84,15 @@ fn send(reply: &Reply) {
     let message = wire::encode(reply);
     // Stderr is unbuffered, so each frame is one write.
     if write_frames(&message, &mut io::stderr()).is_err() {
-        sys::exit_at_once(0);
+        sys::kill_own_tree();
     }
 }
 
 fn progress() -> Rc<Progress> {
-    Rc::new(Progress::new(|step| send(&Reply::Step(step))))
+    Rc::new(Progress::new(|step| {
+        leftovers::follow(&step);
+        send(&Reply::Step(step));
+    }))
 }
 
 fn answer(environment: &mut Environment, request: Request) -> Result<Reply> {
@@ -89,7 +111,9 @@ fn answer(environment: &mut Environment, request: Request) -> Result<Reply> {
             Ok(Reply::Opened)
         }
         Request::Run(job) => {
-            let outcome = execute(functions()[job.function], &job, environment, progress());
+            let before = ProcessState::before_test();
+            let mut outcome = execute(functions()[job.function], &job, environment, progress());
+            outcome.tainted |= !before.is_intact(environment.python.borrow().id());
             Ok(Reply::Outcome(Box::new(outcome)))
         }
         Request::Signatures { files, options } => {

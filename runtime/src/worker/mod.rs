@@ -8,6 +8,7 @@ mod child;
 mod clock;
 mod entry;
 mod frames;
+mod leftovers;
 mod process;
 mod protocol;
 mod trace;

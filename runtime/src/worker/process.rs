@@ -3,6 +3,7 @@
 use super::clock::{Clock, SAMPLE_PERIOD};
 use super::entry;
 use super::frames::{Chunk, Splitter};
+use super::protocol::EXIT_TIME;
 use super::protocol::{Reply, Request};
 use super::trace::Trace;
 use super::wire;
@@ -10,6 +11,7 @@ use crate::declare::functions;
 use crate::files::unique;
 use crate::opencl::{LOG_VARIABLE, OCLGRIND_DEFAULTS};
 use crate::progress::Step;
+use crate::sys;
 use crate::sys::{Exit, exit_of};
 use std::ffi::OsString;
 use std::io::{self, PipeReader, Read, Write};
@@ -18,9 +20,6 @@ use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
-
-/// How long a worker that has closed its pipe is given to exit by itself.
-const EXIT_TIME: Duration = Duration::from_secs(5);
 
 /// What a worker is started for.
 #[derive(Clone, Copy, PartialEq)]
@@ -103,6 +102,7 @@ pub struct Worker {
     splitter: Splitter,
     /// The file that Oclgrind writes its findings to, if the worker loads that.
     oclgrind_log: PathBuf,
+    has_ended: bool,
 }
 
 impl Worker {
@@ -110,19 +110,21 @@ impl Worker {
         let variables = worker_variables(variables);
         let oclgrind_log = PathBuf::from(&variables[0].1);
         let (reader, writer) = io::pipe()?;
-        let child = entry::command()?
-            .envs(duty.default_variables())
-            .envs(variables)
-            .stdin(Stdio::piped())
-            .stdout(writer.try_clone()?)
-            .stderr(writer)
-            .spawn()?;
+        let child = sys::spawn_leader(
+            entry::command()?
+                .envs(duty.default_variables())
+                .envs(variables)
+                .stdin(Stdio::piped())
+                .stdout(writer.try_clone()?)
+                .stderr(writer),
+        )?;
 
         Ok(Self {
             child,
             stream: read_in_background(reader),
             splitter: Splitter::default(),
             oclgrind_log,
+            has_ended: false,
         })
     }
 
@@ -185,7 +187,7 @@ impl Worker {
                 return Ok(chunk);
             }
             if let Some(limit) = clock.passed_limit() {
-                self.kill();
+                self.end(Duration::ZERO);
                 return Err(Death::TimedOut(limit));
             }
             match self.stream.recv_timeout(SAMPLE_PERIOD) {
@@ -197,13 +199,15 @@ impl Worker {
         }
     }
 
-    /// Waits this long for the worker to exit, and then kills it.
+    /// Waits this long for the worker to exit, and then kills it with all that it has started.
     fn end(&mut self, patience: Duration) -> Death {
         let since = Instant::now();
         while since.elapsed() < patience && self.is_alive() {
-            thread::sleep(Duration::from_millis(1));
+            thread::sleep(Duration::from_micros(500));
         }
-        self.kill();
+        if !std::mem::replace(&mut self.has_ended, true) {
+            sys::kill_tree(&mut self.child);
+        }
         Death::Exited(exit_of(self.child.wait().unwrap_or_default()))
     }
 
@@ -211,16 +215,16 @@ impl Worker {
         matches!(self.child.try_wait(), Ok(None))
     }
 
-    /// Dropping the worker does this too, and then waits for it.
-    pub fn kill(&mut self) {
-        let _ = self.child.kill();
+    /// Tells the worker to exit. Dropping it does this too, and then waits.
+    pub fn dismiss(&mut self) {
+        self.child.stdin = None;
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.kill();
-        let _ = self.child.wait();
+        self.dismiss();
+        self.end(EXIT_TIME);
         let _ = fs::remove_file(&self.oclgrind_log);
     }
 }

@@ -8,6 +8,10 @@ use crate::progress::Step;
 use crate::signature::Signature;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
+use std::time::Duration;
+
+/// How long a worker is given to exit by itself, once its stdin or its output has closed.
+pub const EXIT_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
