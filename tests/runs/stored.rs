@@ -96,6 +96,19 @@ fn snapshots_are_stored_only_by_bless_and_then_compared() {
         .suite("stored --bless")
         .fails()
         .says("error[unwritten]");
+    kernel("x[i]; barrier(CLK_GLOBAL_MEM_FENCE); y[0] = i")
+        .suite("stored --bless")
+        .fails()
+        .says("error[race]")
+        .says("stores nothing");
+    kernel("x[i] / 1000")
+        .suite("stored --bless")
+        .fails()
+        .says("error[vacuous]");
+    kernel("x[i] + 2")
+        .suite("stored --bless")
+        .env("KNOWN_TO_FAIL", "cpu")
+        .passes();
     assert_eq!(fs::read(&file).unwrap(), whole);
     fs::write(&file, &whole[..whole.len() - 9]).unwrap();
     kernel("x[i] + 1")

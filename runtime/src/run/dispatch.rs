@@ -10,7 +10,6 @@ use crate::declare::ReferenceKind;
 use crate::execute::{Job, Purpose, Recording, Reference, Verdict};
 use crate::failure::{Failure, Kind, Label};
 use crate::worker::Observer;
-use std::path::Path;
 use std::time::Duration;
 
 /// One run of a test, on the site of the lease that it is given to.
@@ -76,12 +75,14 @@ fn reference(lease: &mut Lease, task: &Task) -> Result<Reference, Failure> {
 fn stored_results(lease: &mut Lease, task: &Task) -> Result<Reference, Failure> {
     let config = &lease.runner.config;
     let path = snapshot::path(config.target.crate_name, &task.instance.key);
-    let recording = if config.bless {
+    let recording = match task.instance.peers.first() {
         // The first device that can run the test speaks for all, and the others are checked.
-        let site = task.instance.peers.first().copied().unwrap_or(lease.site);
-        shared_recording(lease, task, site, Some(&path))?
-    } else {
-        snapshot::load(&path)?
+        Some(&site) if config.bless => shared_recording(lease, task, site)?,
+        None if config.bless => snapshot::load(&path).map_err(|failure| {
+            failure
+                .hint("every selected device is under `fails(..)`, so none can give the snapshot")
+        })?,
+        _ => snapshot::load(&path)?,
     };
     Ok(Reference::Snapshot(path, recording))
 }
@@ -92,7 +93,7 @@ fn results_elsewhere(lease: &mut Lease, task: &Task) -> Result<Reference, Failur
     let mut why_none = "only one device can run this test";
     for &site in task.instance.peers.iter().filter(|&&site| site != ours) {
         let label = lease.runner.sites[site].devices[0].label.clone();
-        match shared_recording(lease, task, site, None) {
+        match shared_recording(lease, task, site) {
             Ok(recording) => recordings.push((label, recording)),
             Err(_) => why_none = "the test fails on every other device",
         }
@@ -101,7 +102,7 @@ fn results_elsewhere(lease: &mut Lease, task: &Task) -> Result<Reference, Failur
         return Ok(Reference::Devices(recordings));
     }
     // Where this device fails by itself, that says more.
-    shared_recording(lease, task, ours, None)?;
+    shared_recording(lease, task, ours)?;
     Err(Failure::new(
         Kind::Vacuous,
         format!("there is nothing to compare with: {why_none}"),
@@ -113,12 +114,11 @@ fn results_elsewhere(lease: &mut Lease, task: &Task) -> Result<Reference, Failur
     }))
 }
 
-/// The results on `site`, which are made once, and then stored as `snapshot` if that is given.
-fn shared_recording(
+/// The results on `site`, which are made once.
+pub fn shared_recording(
     lease: &mut Lease,
     task: &Task,
     site: SiteId,
-    snapshot: Option<&Path>,
 ) -> Result<Recording, Failure> {
     let runner = lease.runner;
     let shared = locked(&runner.recordings)
@@ -126,15 +126,11 @@ fn shared_recording(
         .or_default()
         .clone();
     let recording = shared.get_or_init(|| {
-        let recording = if site == lease.site {
-            record(lease, task)?
+        if site == lease.site {
+            record(lease, task)
         } else {
-            record(&mut Lease::new(runner, site), task)?
-        };
-        if let Some(path) = snapshot {
-            snapshot::store(path, &recording)?;
+            record(&mut Lease::new(runner, site), task)
         }
-        Ok(recording)
     });
     recording.clone()
 }

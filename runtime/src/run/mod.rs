@@ -3,6 +3,7 @@
 
 mod admit;
 mod baseline;
+mod bless;
 mod config;
 mod death;
 mod dispatch;

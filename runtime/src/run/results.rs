@@ -1,5 +1,6 @@
 //! The results of a suite as they come in, and each one as text and as an entry of the report.
 
+use super::bless::Blessings;
 use super::finished::Finished;
 use super::rerun;
 use super::runner::Runner;
@@ -17,6 +18,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub struct Results<'a> {
     pub runner: &'a Runner,
     pub suite: Suite,
+    pub blessings: Blessings,
     /// One for each test of the suite.
     finished: Vec<OnceLock<Finished>>,
     has_a_failure: AtomicBool,
@@ -28,6 +30,7 @@ impl<'a> Results<'a> {
     pub fn new(runner: &'a Runner, suite: Suite) -> Self {
         let finished = suite.tests.iter().map(|_| OnceLock::new()).collect();
         Self {
+            blessings: Blessings::new(runner, &suite),
             runner,
             suite,
             finished,

@@ -144,7 +144,11 @@ fn run_batch(results: &Results, mut lease: Lease, batch: &Batch) {
             results.set(position, Verdict::Ignored(reason).into());
             continue;
         }
-        finish(results, position, run_test(&mut lease, task, runnable));
+        let mut finished = run_test(&mut lease, task, runnable);
+        results
+            .blessings
+            .follow(results.runner, lease.site, task, &mut finished);
+        finish(results, position, finished);
     }
 }
 
