@@ -279,14 +279,7 @@ fn the_standard_harness_waits_for_its_workers_and_they_write_their_coverage() {
     let built = package
         .shell("cargo rustc --lib --profile test --message-format=json -- -Cinstrument-coverage")
         .passes();
-    let binary = built
-        .stdout
-        .rsplit_once("\"executable\":\"")
-        .unwrap()
-        .1
-        .split('"')
-        .next()
-        .unwrap();
+    let binary = built.executable();
     // The shell becomes Python, which adopts orphans and waits for none, as a container's first process may.
     let script = format!(
         "import ctypes, os, subprocess; ctypes.CDLL(None).prctl(36, 1)\n\
@@ -303,4 +296,23 @@ fn the_standard_harness_waits_for_its_workers_and_they_write_their_coverage() {
         .fails();
     both.says("1 passed; 1 failed")
         .says("runs exactly one test");
+}
+
+#[test]
+fn an_interrupted_run_under_the_standard_harness_keeps_its_failures() {
+    let package = library_package(
+        "interrupted",
+        "#![cfg(test)] use kernel_test::kernel_test;
+         #[kernel_test] fn aborts() { std::process::abort(); }
+         #[kernel_test] fn waits() { std::fs::write(env(), [0]).unwrap(); loop { std::thread::park(); } }
+         fn env() -> String { std::env::var(\"REACHED\").unwrap() }",
+    );
+    let built = package
+        .shell("cargo test --lib --no-run --message-format=json")
+        .passes();
+    crate::survival::interrupt(
+        clean(built.executable()).arg("--test-threads=1"),
+        "-TERM",
+        &package.root,
+    );
 }

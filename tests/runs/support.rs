@@ -167,6 +167,12 @@ impl Output {
             .collect()
     }
 
+    /// The last executable that cargo has named in its JSON messages.
+    pub fn executable(&self) -> &str {
+        let (_, rest) = self.stdout.rsplit_once("\"executable\":\"").unwrap();
+        rest.split('"').next().unwrap()
+    }
+
     pub fn rerun_line(&self) -> &str {
         self.text
             .lines()

@@ -245,3 +245,51 @@ fn nothing_that_a_test_leaves_behind_outlasts_it() {
         );
     }
 }
+
+/// Starts a run in which `waits` is reached after a failure, sends it a signal then, and checks that
+/// the failure is printed and reported.
+#[track_caller]
+pub fn interrupt(run: &mut Command, signal: &str, folder: &std::path::Path) {
+    let reached = folder.join("reached");
+    let _ = fs::remove_file(&reached);
+    run.env("REACHED", &reached)
+        .env("KERNEL_TEST_REPORT", folder.join(signal));
+    let runner = run
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    assert!(eventually(|| reached.exists()));
+    Command::new("kill")
+        .args([signal, &runner.id().to_string()])
+        .passes();
+    let output = runner.wait_with_output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.signal().is_some(), "{output:?}");
+    assert!(
+        text.contains("error[crash]") && text.contains("rerun: ") && !text.contains("test result"),
+        "{text}"
+    );
+    let results = report(&folder.join(signal));
+    let verdicts =
+        ["aborts", "waits"].map(|test| verdict(results["tests"].as_array().unwrap(), test).0);
+    assert_eq!(verdicts, ["crash", "ignored"]);
+}
+
+#[test]
+fn an_interrupted_run_prints_and_reports_what_it_has_found() {
+    let folder = TempDir::new().unwrap();
+    for signal in ["-INT", "-TERM"] {
+        let mut run = clean("env");
+        run.args([
+            "--default-signal=INT",
+            HAZARDS,
+            "--exact",
+            "aborts",
+            "waits",
+            "--include-ignored",
+            "--test-threads=1",
+        ]);
+        interrupt(&mut run, signal, folder.path());
+    }
+}

@@ -6,9 +6,12 @@ use super::suite::Suite;
 use super::terminal::say;
 use super::{mutants, schedule};
 use crate::execute::Verdict;
+use crate::failure::Error;
 use crate::failure::{Result, catch};
 use crate::report::{self, Contribution, DeviceEntry, MutantEntry, TestEntry};
+use crate::sys::{self, DeferredSignals};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use std::io::{self, Write};
 use std::thread;
 
 /// Lists or runs the suite, and returns whether everything passed.
@@ -20,9 +23,14 @@ pub fn run(runner: Runner, suite: Suite) -> Result<bool> {
         print_results(results);
         Ok(true)
     } else {
+        // A debugger that runs a test in this process needs Ctrl-C for itself.
+        let _signals = (!runner.config.in_process).then(DeferredSignals::new);
         run_and_report(results)
     };
     runner.pool.shut_down();
+    if sys::is_interrupted() {
+        end_interrupted(passed.err());
+    }
     passed
 }
 
@@ -47,7 +55,7 @@ fn run_and_report(results: &'static Results) -> Result<bool> {
     let entries = results.entries();
     print_summary(results, &entries);
 
-    let mutants = config.mutants.then(|| mutants::run(results));
+    let mutants = (config.mutants && !sys::is_interrupted()).then(|| mutants::run(results));
     // The report is written even if the mutants could not be tried.
     let tried = mutants.as_ref().and_then(|mutants| mutants.as_deref().ok());
     write_report(results, entries, tried)?;
@@ -85,6 +93,9 @@ fn print_results(results: &'static Results) {
 }
 
 fn completion(results: &Results, position: usize) -> Result<Completion, Failed> {
+    if results.wait(position).was_interrupted {
+        conclude_interrupted(results);
+    }
     let with_output = !results.runner.config.libtest.nocapture;
     if let Some(report) = results.failure_text(position, with_output) {
         return Err(report.into());
@@ -94,6 +105,32 @@ fn completion(results: &Results, position: usize) -> Result<Completion, Failed> 
         Verdict::Ignored(reason) => Ok(Completion::ignored_with(reason)),
         _ => Ok(Completion::Completed),
     }
+}
+
+/// Prints and reports what was found before a signal came. libtest-mimic would conclude that the
+/// run has passed, if nothing had failed yet.
+fn conclude_interrupted(results: &Results) -> ! {
+    let config = &results.runner.config;
+    let entries = results.entries();
+    say(config, "interrupted\n\n");
+    for entry in &entries {
+        if let Some(message) = &entry.message {
+            say(config, format!("---- {} ----\n{message}\n\n", entry.name));
+        }
+    }
+    print_summary(results, &entries);
+    let reported = write_report(results, entries, None);
+    results.runner.pool.shut_down();
+    end_interrupted(reported.err())
+}
+
+pub fn end_interrupted(error: Option<Error>) -> ! {
+    let _ = io::stdout().flush();
+    if let Some(error) = error {
+        let _ = writeln!(io::stderr(), "{error}");
+    }
+    let _ = writeln!(io::stderr(), "error: the run was interrupted");
+    sys::end_as_interrupted()
 }
 
 fn print_summary(results: &Results, entries: &[TestEntry]) {

@@ -85,7 +85,7 @@ impl<'a> Lease<'a> {
                     outcome: *outcome,
                     output: output.text(),
                     busy,
-                    known_failure: None,
+                    ..Finished::default()
                 };
             }
             Ok(_) => return death::unanswered(answer, "running the test").into(),
@@ -106,7 +106,7 @@ impl<'a> Lease<'a> {
                 },
                 output: trace.failing_output().text(),
                 busy,
-                known_failure: None,
+                ..Finished::default()
             };
         }
         let (verdict, trace) = self.explain_death(job, death, answer.trace);
@@ -121,7 +121,7 @@ impl<'a> Lease<'a> {
             },
             output,
             busy,
-            known_failure: None,
+            ..Finished::default()
         }
     }
 

@@ -2,6 +2,7 @@
 //! workers.
 
 use super::config::Config;
+use super::interrupt::Interruptible;
 use super::inventory::Inventory;
 use super::main::{FAILED, run};
 use super::results::Results;
@@ -34,8 +35,20 @@ pub fn run_under_libtest(target: Target, module: &str, function: &str, entry: &s
     let position = functions()
         .iter()
         .position(|known| known.module == module && known.name == function);
-    let failures = match run_function(target, position.expect("every test is registered")) {
-        Ok(failures) => failures,
+    let position = position.expect("every test is registered");
+    let failures = match shared_runner(target, functions()[position].form) {
+        Ok(runner) => {
+            // A debugger that runs a test in this process needs Ctrl-C for itself.
+            let run = (!runner.config.in_process).then(|| Interruptible::begin(shut_down));
+            let mut failures = Vec::new();
+            if let Err(error) = run_function(runner, position, &mut failures) {
+                failures.push(error.to_string());
+            }
+            if let Some(run) = run {
+                run.end(&failures);
+            }
+            failures
+        }
         Err(error) => vec![error.to_string()],
     };
     if !failures.is_empty() {
@@ -45,9 +58,8 @@ pub fn run_under_libtest(target: Target, module: &str, function: &str, entry: &s
     }
 }
 
-/// Returns the report of each of the function's tests that has failed.
-fn run_function(target: Target, function: usize) -> Result<Vec<String>> {
-    let runner = shared_runner(target, functions()[function].form)?;
+/// Adds the report of each of the function's tests that has failed to `failures`.
+fn run_function(runner: &Runner, function: usize, failures: &mut Vec<String>) -> Result {
     let suite = planner::plan(runner, &[function])?;
     if runner.config.in_process {
         in_process::require_one_test(&suite)?;
@@ -60,7 +72,6 @@ fn run_function(target: Target, function: usize) -> Result<Vec<String>> {
     let results = Results::new(runner, suite);
     schedule::run_all(&results);
     let entries = results.entries();
-    let mut failures = Vec::new();
     for (entry, finished) in entries.iter().zip(results.all()) {
         match &entry.message {
             Some(message) => failures.push(format!("---- {} ----\n{message}", entry.name)),
@@ -79,8 +90,7 @@ fn run_function(target: Target, function: usize) -> Result<Vec<String>> {
         let _ = writeln!(io::stderr(), "warning: {warning}");
     }
     harness::write_report(&results, entries, None)?;
-    require_a_run(&results)?;
-    Ok(failures)
+    require_a_run(&results)
 }
 
 /// A test on the host has a runner of its own, so that it does not wait for the drivers.
@@ -137,7 +147,7 @@ fn require_a_run(results: &Results) -> Result {
     if reasons.is_empty() {
         return Err(Failure::setup("`KERNEL_TEST_ONLY` names no test of this function").into());
     }
-    if results.runner.config.allow_no_device {
+    if results.runner.config.allow_no_device || sys::is_interrupted() {
         return Ok(());
     }
     Err(Failure::setup("the test ran nowhere")

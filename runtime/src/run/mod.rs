@@ -12,6 +12,7 @@ mod exports;
 mod finished;
 mod harness;
 mod in_process;
+mod interrupt;
 mod inventory;
 mod lease;
 mod libtest;

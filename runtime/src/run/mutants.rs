@@ -11,6 +11,7 @@ use crate::failure::{Kind, Result, refuse};
 use crate::report::{MutantEntry, printable};
 use crate::sort::Sort;
 use crate::source::Mutant;
+use crate::sys;
 use crate::text::counted;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -53,7 +54,9 @@ pub fn run(results: &Results) -> Result<Vec<MutantEntry>> {
     let started = Instant::now();
     let mut entries = Vec::new();
     let mut untried = Vec::new();
-    for (mutant, fate) in try_all(results, tests_by_mutant) {
+    let fates = try_all(results, tests_by_mutant);
+    let total = fates.len();
+    for (mutant, fate) in fates {
         entries.extend(entry(results, mutant, &fate));
         if let Fate::Untried(reason) = fate {
             untried.push(format!(
@@ -99,6 +102,9 @@ fn try_all<'a>(
                 return;
             };
             let fate = try_mutant(results, mutant, tests);
+            if sys::is_interrupted() {
+                return;
+            }
             let mut fates = locked(&fates);
             fates.insert(mutant, fate);
             let done = fates.len();

@@ -15,6 +15,7 @@ use super::timing::{self, Turn};
 use crate::declare::functions;
 use crate::execute::{Purpose, Verdict};
 use crate::failure::{Failure, catch};
+use crate::sys;
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
@@ -93,8 +94,10 @@ fn work(results: &Results, queue: &Mutex<Queue>) {
 fn is_refused(lease: &mut Lease, batch: &Batch) -> bool {
     let config = &lease.runner.config;
     // Under `--time`, no worker may start while another test is being timed.
-    let is_left_to_each_test =
-        config.time || config.in_process || functions()[batch.function].isolate;
+    let is_left_to_each_test = sys::is_interrupted()
+        || config.time
+        || config.in_process
+        || functions()[batch.function].isolate;
     batch.site != SiteId::HOST && !is_left_to_each_test && lease.start_worker().is_err()
 }
 
@@ -139,6 +142,10 @@ fn run_batch(results: &Results, mut lease: Lease, batch: &Batch) {
     }
 
     for (task, (position, runnable)) in tasks.iter().zip(runnables) {
+        if sys::is_interrupted() {
+            results.set(position, Finished::interrupted());
+            continue;
+        }
         if config.fail_fast && results.has_a_failure() {
             let reason = "an earlier test failed".to_owned();
             results.set(position, Verdict::Ignored(reason).into());
@@ -158,7 +165,8 @@ fn run_test(lease: &mut Lease, task: &Task, runnable: &Runnable) -> Finished {
         Ok(turn) => turn,
         Err(failure) => return failure.into(),
     };
-    let mut finished = dispatch::run(lease, task, &mut Echo::new(&runner.config, task.name));
+    let mut finished =
+        dispatch::run(lease, task, &mut Echo::new(&runner.config, task.name)).unless_interrupted();
     expect::settle(
         &mut finished,
         task.instance.function(),
@@ -169,13 +177,14 @@ fn run_test(lease: &mut Lease, task: &Task, runnable: &Runnable) -> Finished {
     if runner.config.time && runnable.should_pass() {
         timing::time(runner, lease.site, task, &mut finished);
     }
-    finished
+    finished.unless_interrupted()
 }
 
 /// nextest skips what is listed as ignored, and would show a skip that comes any later as a pass.
 fn finish(results: &Results, position: usize, mut finished: Finished) {
     if let Verdict::Ignored(reason) = &finished.outcome.verdict
         && results.runner.config.under_nextest
+        && !finished.was_interrupted
     {
         finished = Failure::setup(format!("the test cannot run here: {reason}"))
             .hint(

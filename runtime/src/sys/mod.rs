@@ -7,6 +7,8 @@ mod pages;
 #[cfg(any(not(unix), kernel_test_portable))]
 mod portable;
 mod procfs;
+#[cfg(all(unix, not(kernel_test_portable)))]
+mod signals;
 mod startup;
 #[cfg(all(unix, not(kernel_test_portable)))]
 mod unix;
@@ -16,7 +18,7 @@ mod windows;
 #[cfg(any(not(unix), kernel_test_portable))]
 pub use portable::*;
 #[cfg(all(unix, not(kernel_test_portable)))]
-pub use {pages::*, unix::*};
+pub use {pages::*, signals::*, unix::*};
 
 pub use exit::{Cause, EXIT_MISALIGNED, Exit};
 

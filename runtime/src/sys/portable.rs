@@ -121,3 +121,20 @@ pub fn path_of(_pipe: &std::io::PipeWriter) -> Option<String> {
 pub unsafe fn make_writable(_address: *mut c_void) -> bool {
     false
 }
+
+/// Ctrl-C ends the process at once here.
+pub struct DeferredSignals(());
+
+impl DeferredSignals {
+    pub fn new() -> Self {
+        Self(())
+    }
+}
+
+pub fn is_interrupted() -> bool {
+    false
+}
+
+pub fn end_as_interrupted() -> ! {
+    exit_at_once(1)
+}

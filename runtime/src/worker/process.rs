@@ -186,6 +186,9 @@ impl Worker {
             if let Some(chunk) = self.splitter.next_chunk() {
                 return Ok(chunk);
             }
+            if sys::is_interrupted() {
+                return Err(self.end(Duration::ZERO));
+            }
             if let Some(limit) = clock.passed_limit() {
                 self.end(Duration::ZERO);
                 return Err(Death::TimedOut(limit));
