@@ -252,3 +252,20 @@ fn oclgrind_is_not_advised_when_it_was_asked_for() {
     run("").says("`--sanitize` names");
     run("--sanitize").omits("`--sanitize` names");
 }
+
+#[test]
+fn a_misspelt_variable_is_refused_with_the_nearest_name() {
+    for (slip, meant) in [
+        ("SANITISE", "SANITIZE"),
+        ("DEVICES", "DEVICE"),
+        ("REPORT_DIR", "REPORT"),
+    ] {
+        let name = format!("KERNEL_TEST_{slip}");
+        let refusal = format!("`{name}` is not a setting; the nearest is `KERNEL_TEST_{meant}`");
+        suite(PROJECT, "shows_data")
+            .env(&name, "1")
+            .fails()
+            .says(&refusal);
+        suite(PROJECT, "shows_data").env(&name, "").passes();
+    }
+}

@@ -3,10 +3,13 @@
 use super::suite::Test;
 use super::target::Target;
 use crate::execute::Settings;
+use crate::failure::nearest;
 use crate::failure::{Result, refuse};
 use crate::files::check_writable;
 use crate::generate::CaseChoice;
+use crate::worker;
 use clap::builder::FalseyValueParser;
+use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser};
 use libtest_mimic::{Arguments, FormatSetting};
 use std::ffi::OsString;
@@ -184,6 +187,36 @@ fn seed(text: &str) -> Result<u64, &'static str> {
     }
 }
 
+/// A misspelt variable would otherwise turn a check off in silence.
+fn refuse_unknown_variables(command: &mut clap::Command) -> Result<(), clap::Error> {
+    const PREFIX: &str = "KERNEL_TEST_";
+    let flags = command
+        .get_arguments()
+        .filter_map(|flag| flag.get_env()?.to_str());
+    let known: Vec<&str> = flags.filter_map(|name| name.strip_prefix(PREFIX)).collect();
+    for (name, value) in env::vars_os() {
+        let name = name.to_string_lossy();
+        let Some(rest) = name.strip_prefix(PREFIX) else {
+            continue;
+        };
+        if value.is_empty() || known.contains(&rest) || name == worker::VARIABLE {
+            continue;
+        }
+        let nearest = known.iter().min_by_key(|known| {
+            (
+                nearest(rest, [**known]).is_none(),
+                strsim::osa_distance(rest, known),
+            )
+        });
+        let problem = format!(
+            "`{name}` is not a setting; the nearest is `{PREFIX}{}`",
+            nearest.unwrap_or(&"")
+        );
+        return Err(command.error(ErrorKind::UnknownArgument, problem));
+    }
+    Ok(())
+}
+
 /// A bare name is left for `PATH` to resolve. Any other path must work from the package root too.
 fn program_path(program: &Path) -> OsString {
     match path::absolute(program) {
@@ -259,24 +292,22 @@ impl Config {
                     .help("How many tests run at once")
             })
             .mut_arg("filter", |filter| filter.index(1))
-            .mut_arg("more_filters", |filters| filters.index(2))
-            // CI templates often leave a variable empty to mean that it is not set.
-            .mut_args(|flag| {
-                if flag
-                    .get_env()
-                    .and_then(env::var_os)
-                    .is_some_and(|value| value.is_empty())
-                {
-                    flag.env(None)
-                } else {
-                    flag
-                }
-            });
+            .mut_arg("more_filters", |filters| filters.index(2));
+        refuse_unknown_variables(&mut command)?;
+        // CI templates often leave a variable empty to mean that it is not set.
+        command = command.mut_args(|flag| {
+            let value = flag.get_env().and_then(env::var_os);
+            if value.is_some_and(|value| value.is_empty()) {
+                flag.env(None)
+            } else {
+                flag
+            }
+        });
         let matches = command.try_get_matches_from_mut(words)?;
         let mut config = Self::from_arg_matches(&matches)?;
         if config.libtest.test_threads == Some(0) {
             return Err(command.error(
-                clap::error::ErrorKind::InvalidValue,
+                ErrorKind::InvalidValue,
                 "the number of test threads must be at least 1",
             ));
         }

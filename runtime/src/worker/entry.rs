@@ -10,7 +10,7 @@ pub const FLAG: &str = "--kernel-test-worker";
 
 /// Under libtest, this holds the path of the binary that is to be a worker. Any other that inherits
 /// the variable ignores it.
-const VARIABLE: &str = "KERNEL_TEST_WORKER";
+pub const VARIABLE: &str = "KERNEL_TEST_WORKER";
 
 /// A body's stack, where that is not the main thread's. Windows gives a main thread only 1 MiB.
 const STACK_BYTES: usize = 64 << 20;

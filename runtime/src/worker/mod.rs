@@ -14,7 +14,7 @@ mod protocol;
 mod trace;
 mod wire;
 
-pub use entry::{FLAG, serve_as_main, serve_or_offer};
+pub use entry::{FLAG, VARIABLE, serve_as_main, serve_or_offer};
 pub use process::{Answer, Death, Duty, Observer, Worker, worker_variables};
 pub use protocol::{Reply, Request};
 pub use trace::Trace;
