@@ -269,3 +269,24 @@ fn a_misspelt_variable_is_refused_with_the_nearest_name() {
         suite(PROJECT, "shows_data").env(&name, "").passes();
     }
 }
+
+#[test]
+fn results_can_be_printed_as_junit_and_the_list_as_json() {
+    let output = suite(HAZARDS, "aborts is_isolated --format junit").fails();
+    let xml = roxmltree::Document::parse(&output.stdout).unwrap();
+    assert_eq!(
+        ["tests", "failures"].map(|count| xml.root_element().attribute(count)),
+        [Some("4"), Some("1")]
+    );
+    let list = suite(HAZARDS, "aborts --list --format json")
+        .passes()
+        .stdout;
+    let events: Vec<serde_json::Value> = list
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    assert_eq!(
+        (&events[1]["name"], &events[2]["tests"]),
+        (&"aborts".into(), &1.into())
+    );
+}

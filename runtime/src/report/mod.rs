@@ -12,6 +12,7 @@ mod summary;
 mod times;
 
 pub use folder::{Contribution, read_tests, write};
+pub use junit::document as junit;
 pub use printable::printable;
 pub use results::{DeviceEntry, MetFailure, MutantEntry, Status, TestEntry};
 pub use summary::summary;

@@ -8,7 +8,9 @@ use crate::failure::{Result, refuse};
 use crate::files::check_writable;
 use crate::generate::CaseChoice;
 use crate::worker;
+use clap::ValueEnum;
 use clap::builder::FalseyValueParser;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser};
 use libtest_mimic::{Arguments, FormatSetting};
@@ -169,6 +171,9 @@ pub struct Config {
     )]
     pub options: Option<String>,
 
+    /// Whether `--format junit` was given.
+    #[arg(skip)]
+    pub prints_junit: bool,
     #[arg(skip)]
     pub under_nextest: bool,
     /// Whether the standard harness has called us, so that settings are variables and not flags.
@@ -291,6 +296,16 @@ impl Config {
                 flag.env("RUST_TEST_THREADS")
                     .help("How many tests run at once")
             })
+            .mut_arg("format", |flag| {
+                // libtest-mimic has no JUnit. The runner prints that itself, and asks for nothing else.
+                let formats = PossibleValuesParser::new(["pretty", "terse", "json", "junit"]);
+                let parser = formats.map(|name| {
+                    FormatSetting::from_str(&name, false).unwrap_or(FormatSetting::Terse)
+                });
+                flag.value_parser(parser)
+                    .value_name("FORMAT")
+                    .help("How results are printed")
+            })
             .mut_arg("filter", |filter| filter.index(1))
             .mut_arg("more_filters", |filters| filters.index(2));
         refuse_unknown_variables(&mut command)?;
@@ -311,6 +326,9 @@ impl Config {
                 "the number of test threads must be at least 1",
             ));
         }
+        config.prints_junit = matches
+            .get_raw("format")
+            .is_some_and(|mut names| names.any(|name| name == "junit"));
         config.time |= config.baseline.is_some();
         config.more_filters.extend(config.libtest.filter.take());
         config.shuffle_seed = config
@@ -369,8 +387,8 @@ impl Config {
     }
 
     /// Whether stdout is for a program, so that nothing else may be written there.
-    pub fn is_json(&self) -> bool {
-        self.libtest.format == Some(FormatSetting::Json)
+    pub fn prints_data(&self) -> bool {
+        self.prints_junit || self.libtest.format == Some(FormatSetting::Json)
     }
 
     pub fn cache(&self) -> Option<PathBuf> {

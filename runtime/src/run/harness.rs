@@ -10,7 +10,9 @@ use crate::failure::Error;
 use crate::failure::{Result, catch};
 use crate::report::{self, Contribution, DeviceEntry, MutantEntry, TestEntry};
 use crate::sys::{self, DeferredSignals};
+use libtest_mimic::FormatSetting;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use serde_json::json;
 use std::io::{self, Write};
 use std::thread;
 
@@ -20,7 +22,11 @@ pub fn run(runner: Runner, suite: Suite) -> Result<bool> {
     let runner: &'static Runner = Box::leak(Box::new(runner));
     let results: &'static Results = Box::leak(Box::new(Results::new(runner, suite)));
     let passed = if runner.config.libtest.list {
-        print_results(results);
+        if runner.config.libtest.format == Some(FormatSetting::Json) {
+            list_as_json(&results.suite);
+        } else {
+            print_results(results);
+        }
         Ok(true)
     } else {
         // A debugger that runs a test in this process needs Ctrl-C for itself.
@@ -42,8 +48,11 @@ fn run_and_report(results: &'static Results) -> Result<bool> {
             format!("shuffle seed: {seed} (repeat this order with --shuffle-seed {seed})\n"),
         );
     }
-    // Live output would land inside the result lines, so those wait.
-    if config.libtest.nocapture || config.in_process {
+    if config.prints_junit {
+        schedule::run_all(results);
+        let _ = io::stdout().write_all(report::junit(&results.entries()).as_bytes());
+    } else if config.libtest.nocapture || config.in_process {
+        // Live output would land inside the result lines, so those wait.
         schedule::run_all(results);
         print_results(results);
     } else {
@@ -65,6 +74,26 @@ fn run_and_report(results: &'static Results) -> Result<bool> {
         .iter()
         .any(|mutant| mutant.survived);
     Ok(!results.has_a_failure() && !survivors)
+}
+
+/// Lists the tests as libtest does under `--format json`, which libtest-mimic ignores there.
+fn list_as_json(suite: &Suite) {
+    let total = suite.tests.len();
+    let ignored = suite.tests.iter().filter(|test| test.is_ignored()).count();
+    let mut events = vec![json!({"type": "suite", "event": "discovery"})];
+    events.extend(suite.tests.iter().map(|test| {
+        json!({
+            "type": "test", "event": "discovered", "name": test.name, "ignore": test.is_ignored(),
+            "source_path": test.function.map(|function| function.file),
+            "start_line": test.function.map(|function| function.line),
+        })
+    }));
+    events.push(json!({
+        "type": "suite", "event": "completed", "tests": total, "benchmarks": 0, "total": total, "ignored": ignored,
+    }));
+    for event in events {
+        let _ = writeln!(io::stdout(), "{event}");
+    }
 }
 
 /// Has libtest-mimic print a line for each test, as its result comes in.
@@ -150,7 +179,7 @@ fn print_summary(results: &Results, entries: &[TestEntry]) {
         }
     }
     say(config, report::time_tables(entries));
-    if !config.is_json() {
+    if !config.prints_data() {
         let seed = (config.seed != 1).then_some(config.seed);
         say(
             config,

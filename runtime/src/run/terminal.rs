@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 /// Where text for people goes. A closed pipe is no reason to fail a run.
 pub fn say(config: &Config, text: impl AsRef<[u8]>) {
-    let _ = if config.is_json() {
+    let _ = if config.prints_data() {
         io::stderr().write_all(text.as_ref())
     } else {
         io::stdout().write_all(text.as_ref())
