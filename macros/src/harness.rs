@@ -20,7 +20,7 @@ impl Harness {
     /// No `cfg` tells the two apart, but rustc's own arguments do.
     pub fn of_this_crate() -> Self {
         static HARNESS: LazyLock<Harness> = LazyLock::new(|| {
-            let arguments: Vec<_> = std::env::args_os().collect();
+            let arguments = compiler_arguments();
             if arguments.iter().any(|argument| argument == "--test") {
                 Harness::Libtest
             } else if arguments.windows(2).any(|pair| pair == ["--cfg", "test"]) {
@@ -31,6 +31,19 @@ impl Harness {
         });
         *HARNESS
     }
+}
+
+/// The arguments of the compiler that runs this macro. Bazel passes them in a file, as `@path`.
+pub fn compiler_arguments() -> Vec<String> {
+    let mut arguments = Vec::new();
+    for argument in std::env::args_os() {
+        let argument = argument.to_string_lossy();
+        match argument.strip_prefix('@').map(std::fs::read_to_string) {
+            Some(Ok(file)) => arguments.extend(file.lines().map(str::to_owned)),
+            _ => arguments.push(argument.into_owned()),
+        }
+    }
+    arguments
 }
 
 /// Code that fails to compile, with advice, if the target has no `main`. Only the first test gets

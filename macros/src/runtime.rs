@@ -9,8 +9,8 @@ use std::sync::LazyLock;
 /// `--extern NAME=PATH`, which is exact where reading the manifest would not be.
 pub fn name() -> Ident {
     static NAME: LazyLock<String> = LazyLock::new(|| {
-        for argument in std::env::args_os() {
-            if let Some(name) = argument.to_str().and_then(extern_name) {
+        for argument in crate::harness::compiler_arguments() {
+            if let Some(name) = extern_name(&argument) {
                 return name.to_owned();
             }
         }

@@ -71,7 +71,8 @@ fn the_standard_harness_runs_tests_in_src_under_cargo_and_nextest() {
         .shell("KERNEL_TEST_REPORT=report cargo test --lib")
         .fails();
     output
-        .says("3 passed; 4 failed; 1 ignored")
+        .says("3 passed; 4 failed; 2 ignored")
+        .says("ignored, it is not ready")
         .says("ignored, it is not wanted")
         .omits("panicked")
         .omits("warning");
@@ -117,7 +118,7 @@ fn the_standard_harness_runs_tests_in_src_under_cargo_and_nextest() {
     package
         .shell("cargo nextest run --no-fail-fast")
         .fails()
-        .says("3 passed, 4 failed, 1 skipped");
+        .says("3 passed, 4 failed, 2 skipped");
     let mut two_functions =
         package.shell("cargo test --lib -- --test-threads 1 private_items one_row || true");
     assert_eq!(
@@ -315,4 +316,15 @@ fn an_interrupted_run_under_the_standard_harness_keeps_its_failures() {
         "-TERM",
         &package.root,
     );
+}
+
+#[test]
+fn a_test_keeps_its_name_when_rustc_reads_its_arguments_from_a_file() {
+    let package = library_package(
+        "argfile",
+        "#[cfg(test)] #[kernel_test::kernel_test] fn wrong() { assert_eq!(1, 2); }",
+    );
+    package.write("wrapper", "#!/bin/sh\nrustc=$1; shift; printf '%s\\n' \"$@\" >arguments; exec \"$rustc\" @arguments\n");
+    let line = "chmod +x wrapper && RUSTC_WORKSPACE_WRAPPER=$PWD/wrapper cargo test --lib -- --exact wrong";
+    package.shell(line).fails().says("0 passed; 1 failed");
 }

@@ -4,10 +4,10 @@ use super::expander::{Expander, own};
 use crate::ast::{Test, attrs_named};
 use crate::fallback;
 use crate::harness::{self, Harness};
-use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote};
+use proc_macro2::TokenStream;
+use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Generics, ItemFn};
+use syn::{Attribute, Expr, Generics, ItemFn, parse_quote};
 
 pub fn test(test: &Test, function: &ItemFn) -> TokenStream {
     let expander = Expander::new(test);
@@ -42,30 +42,32 @@ pub fn test(test: &Test, function: &ItemFn) -> TokenStream {
             #require_main
         };
     };
-    let name = &test.name;
-    if Harness::of_this_crate() == Harness::Libtest {
-        // libtest's function takes the name, so the user's moves into a block.
-        let entry = libtest_entry(&expander, name);
-        return quote! {
-            #(#cfgs)*
-            const _: () = {
-                #plain
-                #registration
-            };
-            #(#cfgs)*
-            #entry
-        };
+    // libtest's function takes the name, so the user's moves into a block.
+    let entry = libtest_entry(&expander);
+    let for_libtest = [quote!(const _: () = { #plain #registration };), entry];
+    let for_main = [quote!(#plain), registration];
+    match Harness::of_this_crate() {
+        Harness::Libtest => gated(&cfgs, &for_libtest),
+        Harness::Own => gated(&cfgs, &for_main),
+        // An editor expands macros without rustc's arguments, and runs a test by the name that it
+        // sees here. Both harnesses answer to the function's own.
+        Harness::Unknown => {
+            let in_tests = gated(
+                &[&cfgs[..], &[&parse_quote!(#[cfg(test)])]].concat(),
+                &for_libtest,
+            );
+            let elsewhere = gated(
+                &[&cfgs[..], &[&parse_quote!(#[cfg(not(test))])]].concat(),
+                &for_main,
+            );
+            quote!(#in_tests #elsewhere)
+        }
     }
-    // This vanishes, unless libtest is the harness after all and rustc read its arguments from a
-    // file.
-    let entry = libtest_entry(&expander, &format_ident!("{}_kernel_test", name.unraw()));
-    quote! {
-        #plain
-        #(#cfgs)*
-        #registration
-        #(#cfgs)*
-        #entry
-    }
+}
+
+/// The items, each under all of `cfgs`.
+fn gated(cfgs: &[&Attribute], items: &[TokenStream]) -> TokenStream {
+    items.iter().map(|item| quote!(#(#cfgs)* #item)).collect()
 }
 
 /// The two functions that the record points to. They are generic if the test is.
@@ -97,18 +99,23 @@ fn functions(expander: &Expander, generics: &Generics) -> TokenStream {
 }
 
 /// The function that libtest runs, which runs all of the test's values on all devices.
-fn libtest_entry(expander: &Expander, name: &Ident) -> TokenStream {
+fn libtest_entry(expander: &Expander) -> TokenStream {
     let Expander {
         test,
         private,
         public,
     } = expander;
+    let name = &test.name;
     let function = test.name.unraw().to_string();
     let entry = name.to_string();
-    let ignore = test
-        .ignore
-        .as_ref()
-        .map(|reason| quote!(#[ignore = #reason]));
+    // libtest cannot ignore a test once it has started, so it is told of a `skip` without `on` now.
+    let skipped = test.keys.skips.iter().find(|skip| skip.on.is_none());
+    let ignore = match (&test.ignore, skipped.map(|skip| &skip.reason)) {
+        (Some(reason), _) => quote!(#[ignore = #reason]),
+        (None, Some(Some(Expr::Lit(reason)))) => quote!(#[ignore = #reason]),
+        (None, Some(_)) => quote!(#[ignore]),
+        (None, None) => TokenStream::new(),
+    };
     quote! {
         #[::core::prelude::v1::test]
         #ignore
