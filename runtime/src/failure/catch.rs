@@ -73,12 +73,9 @@ fn passes_on(stop: &Stop, message: &str) -> bool {
     if let Stop::Failed(_) = stop {
         return !message.starts_with("assertion ");
     }
-    // Anything but a failure would leave the test green, so it takes `unwrap` or `expect` itself.
-    // The message of `expect` is the user's, and only its place in the stack gives it away.
-    message.starts_with("called `Result::unwrap()`")
-        || Backtrace::force_capture()
-            .to_string()
-            .contains("result::unwrap_failed")
+    // Anything but a failure would leave the test green, so the message must have the form that
+    // `unwrap` and `expect` give it. Only `Debug`, which they use, quotes such an error.
+    message.ends_with(&format!(": {}", Error(stop.clone())))
 }
 
 fn panic_error(payload: &(dyn Any + Send)) -> Error {

@@ -3,6 +3,7 @@
 use super::description::{Failure, Label};
 use super::kind::Kind;
 use super::quoted;
+use super::quoted::Format;
 use super::stop::Stop;
 use std::fmt;
 use std::panic::Location;
@@ -68,7 +69,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        quoted::note(&self.0);
+        quoted::note(&self.0, Format::Display);
         match &self.0 {
             Stop::Failed(failure) => f.write_str(&failure.render(None, "")),
             Stop::Unsupported(reason) => f.write_str(reason),
@@ -79,6 +80,7 @@ impl fmt::Display for Error {
 
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        quoted::note(&self.0, Format::Debug);
         fmt::Display::fmt(self, f)
     }
 }

@@ -13,9 +13,17 @@ thread_local! {
     static QUOTED: Cell<Option<Stop>> = const { Cell::new(None) };
 }
 
+/// The trait through which an error is formatted.
+#[derive(PartialEq)]
+pub enum Format {
+    Display,
+    Debug,
+}
+
 /// Called whenever one of our errors is formatted.
-pub fn note(stop: &Stop) {
-    if thread::panicking() || LISTENING.get() {
+pub fn note(stop: &Stop, format: Format) {
+    let may_pass_on = format == Format::Debug || matches!(stop, Stop::Failed(_));
+    if LISTENING.get() || (thread::panicking() && may_pass_on) {
         QUOTED.set(Some(stop.clone()));
     }
 }
