@@ -286,3 +286,38 @@ fn a_sample_covers_each_pair_under_any_flags() {
 fn a_flushed_launch_is_waited_for_on_rusticl() {
     check("--device rusticl own::flushed", 1);
 }
+
+#[test]
+fn a_stripped_binary_gives_the_same_verdicts() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let stripped = folder.path().join("verdicts");
+    clean("strip")
+        .arg("-o")
+        .arg(&stripped)
+        .arg(VERDICTS)
+        .passes();
+    check_run(
+        &mut suite(stripped.to_str().unwrap(), "--device CPU lack_of_support"),
+        2,
+    );
+}
+
+#[test]
+fn a_compilers_warning_is_shown_once_whether_or_not_the_program_is_cached() {
+    let cache = tempfile::TempDir::new().unwrap();
+    for _ in 0..2 {
+        let output = suite(VERDICTS, "--device CPU stray_semicolon --cache")
+            .arg(cache.path())
+            .passes();
+        assert_eq!(
+            output.text.matches("warning: <source 1>:1:").count(),
+            1,
+            "{}",
+            output.text
+        );
+        output.says("if statement has empty body");
+    }
+    suite(VERDICTS, "--device CPU no_warning_to_forbid")
+        .passes()
+        .omits("warning:");
+}

@@ -142,7 +142,7 @@ impl Program {
 
     /// What the compiler said, with places given in your files.
     pub fn build_log(&self) -> &str {
-        &self.built.log
+        &self.built.log.text
     }
 
     /// The driver's binary for each device, as [`Source::binary`] reads it.

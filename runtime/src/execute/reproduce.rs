@@ -3,6 +3,7 @@
 use super::test::Test;
 use crate::export::{Code, Reproducer, Request};
 use crate::failure::{Hint, Kind, Result};
+use crate::source::KeepPlaces;
 use crate::source::{
     CoarseMath, Edition, NarrowProducts, Pass, Recipe, ReversedIds, assemble, define_line,
 };
@@ -20,7 +21,7 @@ pub fn reproducer(test: &Test, recipe: &Recipe, request: &Request) -> Result<Rep
                     defines: Vec::new(),
                     ..recipe.clone()
                 },
-                &[],
+                &[&KeepPlaces],
             )?;
             if !assembly.self_contained {
                 limitations.push(

@@ -11,6 +11,8 @@ use crate::data::Flushing;
 use crate::failure::{Error, Failure, Kind, Label, Result, refuse};
 use crate::progress::Stage;
 use crate::signature::Signature;
+use crate::source::BuildLog;
+use crate::source::KeepPlaces;
 use crate::source::{
     Assembly, CoarseMath, ForOclgrind, MarkBranches, Mutant, NarrowProducts, Pass, Recipe,
     assemble, calls_fast_math, liveness_probe, mutants, override_kernel, rewrite_log,
@@ -44,6 +46,24 @@ struct Build<'a> {
 impl Session {
     /// The program for these devices. Its files are read every time.
     pub fn build(&self, recipe: &Recipe, queues: &[Rc<Queue>]) -> Result<Rc<Program>> {
+        let program = self.build_or_reuse(recipe, queues)?;
+        // Oclgrind takes this option and ignores it.
+        if let Some(first) = program.log.warnings.first()
+            && recipe.forbids_warnings()
+        {
+            let headline = first.lines().next().unwrap_or_default();
+            return Err(Failure::new(Kind::Build, headline)
+                .detail(&program.log.text)
+                .hint("`-Werror` makes this warning an error")
+                .into());
+        }
+        for warning in &program.log.warnings {
+            self.warn(warning.clone());
+        }
+        Ok(program)
+    }
+
+    fn build_or_reuse(&self, recipe: &Recipe, queues: &[Rc<Queue>]) -> Result<Rc<Program>> {
         if let Some(program) = self.same_as_last(recipe, queues) {
             return Ok(program);
         }
@@ -126,6 +146,9 @@ impl Session {
         if self.context.oclgrind.is_some() {
             passes.push(&ForOclgrind);
         }
+        if self.policy.debug_info {
+            passes.push(&KeepPlaces);
+        }
         if let Some(mutant) = &self.policy.mutant {
             passes.push(mutant);
         }
@@ -142,10 +165,13 @@ impl Session {
         if self.context.oclgrind.is_some() && !users.contains("-cl-opt-disable") {
             options += " -cl-opt-disable";
         }
-        // Other drivers may refuse the option.
-        if self.policy.debug_info && self.queue().info.driver == "pocl" {
+        if self.queue().info.driver == "pocl" {
             // PoCL's own cache overlooks where lines lie, unless the options differ too.
-            options += &format!(" -g -DKT_TEXT={:x}", xxh3_128(assembly.text.as_bytes()));
+            options += &format!(" -DKT_TEXT={:x}", xxh3_128(assembly.text.as_bytes()));
+            // Other drivers may refuse this option.
+            if self.policy.debug_info {
+                options += " -g";
+            }
         }
         Ok(format!("{options} {users}").trim_end().to_owned())
     }
@@ -294,7 +320,7 @@ impl Build<'_> {
             .compile_code(self.code)
             .map_err(|rejection| explain(&rejection, recipe, assembly))?;
         let signatures = self.signatures(&raw);
-        let (log, _) = rewrite_log(&build_log(&raw, &self.device_ids()), assembly);
+        let log = rewrite_log(&build_log(&raw, &self.device_ids()), assembly);
         Ok(self.program(raw, signatures, log))
     }
 
@@ -332,7 +358,7 @@ impl Build<'_> {
         }
     }
 
-    fn program(&self, raw: RawProgram, signatures: Vec<Signature>, log: String) -> Program {
+    fn program(&self, raw: RawProgram, signatures: Vec<Signature>, log: BuildLog) -> Program {
         Program {
             origin: self.origin.clone(),
             log,
@@ -369,7 +395,11 @@ fn refuse_overrides(program: &Program) -> Result {
 }
 
 fn explain(rejection: &Rejection, recipe: &Recipe, assembly: &Assembly) -> Failure {
-    let (log, first_error) = rewrite_log(&rejection.log, assembly);
+    let BuildLog {
+        text: log,
+        first_error,
+        ..
+    } = rewrite_log(&rejection.log, assembly);
     let headline = match first_error {
         Some(error) => error,
         None if rejection.code.0 == CL_INVALID_BUILD_OPTIONS => {

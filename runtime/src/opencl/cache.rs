@@ -5,6 +5,7 @@ use crate::files::{seal, unseal, write_whole};
 use crate::limits::CACHE_BYTES;
 use crate::signature::Signature;
 use crate::sort::Sort;
+use crate::source::BuildLog;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::sync::LazyLock;
@@ -31,7 +32,7 @@ const DRIVER_VARIABLES: [&str; 13] = [
 
 /// This is part of every key. Raise the number when `CachedProgram` changes, so that older entries
 /// are misses.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 4");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 5");
 
 #[derive(Serialize, Deserialize)]
 pub struct CachedProgram {
@@ -39,7 +40,7 @@ pub struct CachedProgram {
     pub key: u128,
     /// These are kept because Intel's runtime reports none for a binary, and a probe costs a build.
     pub signatures: Vec<Signature>,
-    pub log: String,
+    pub log: BuildLog,
     #[serde(with = "serde_bytes")]
     pub binary: Vec<u8>,
 }
@@ -181,7 +182,7 @@ mod tests {
                 &CachedProgram {
                     key,
                     signatures: Vec::new(),
-                    log: String::new(),
+                    log: BuildLog::default(),
                     binary: vec![0; 1000],
                 },
             )

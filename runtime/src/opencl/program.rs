@@ -3,6 +3,7 @@
 use super::compile::kernel_names;
 use super::kernel::{Kernel, Origin};
 use crate::data::Flushing;
+use crate::source::BuildLog;
 use crate::source::{casts_to_vectors, undefined_function};
 
 use super::query::{self, as_written};
@@ -18,7 +19,7 @@ use std::rc::Rc;
 pub struct Program {
     pub origin: Rc<Origin>,
     /// What the compiler said, with places given in the user's files.
-    pub log: String,
+    pub log: BuildLog,
     pub signatures: Vec<Signature>,
     /// Where its kernels may take a subnormal number for zero.
     pub flushing: Flushing,

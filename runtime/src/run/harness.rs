@@ -186,9 +186,7 @@ fn print_summary(results: &Results, entries: &[TestEntry]) {
             report::summary(entries, seed, !config.under_nextest),
         );
     }
-    for warning in results.warnings() {
-        eprintln!("warning: {warning}");
-    }
+    results.print_warnings();
 }
 
 pub fn write_report(

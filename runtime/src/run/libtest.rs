@@ -86,9 +86,7 @@ fn run_function(runner: &Runner, function: usize, failures: &mut Vec<String>) ->
     print!("{}", report::summary(&entries, None, entries.len() > 1));
     // libtest would hide what a passing test prints.
     say(&runner.config, report::time_tables(&entries));
-    for warning in results.warnings() {
-        let _ = writeln!(io::stderr(), "warning: {warning}");
-    }
+    results.print_warnings();
     harness::write_report(&results, entries, None)?;
     require_a_run(&results)
 }

@@ -2,6 +2,7 @@
 
 use super::bless::Blessings;
 use super::finished::Finished;
+use super::pool::locked;
 use super::rerun;
 use super::runner::Runner;
 use super::suite::{Suite, Test};
@@ -12,6 +13,7 @@ use crate::generate::CaseWord;
 use crate::report::{Status, TestEntry, printable};
 use crate::sort::Sort;
 use std::collections::{BTreeSet, HashMap};
+use std::io::{self, Write};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -140,11 +142,18 @@ impl<'a> Results<'a> {
             .collect()
     }
 
-    /// What the tests have warned of, each once.
-    pub fn warnings(&self) -> BTreeSet<&String> {
-        self.all()
+    /// Prints each warning of the tests that this process has not printed before.
+    pub fn print_warnings(&self) {
+        let warnings: BTreeSet<_> = self
+            .all()
             .flat_map(|finished| &finished.outcome.warnings)
-            .collect()
+            .collect();
+        for warning in warnings {
+            if locked(&self.runner.warned).insert(warning.clone()) {
+                // `eprintln!` would let libtest hide it.
+                let _ = writeln!(io::stderr(), "warning: {}", printable(warning));
+            }
+        }
     }
 
     fn entry(&self, position: usize) -> TestEntry {

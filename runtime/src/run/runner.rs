@@ -36,6 +36,8 @@ pub struct Runner {
     pub vacancy: Condvar,
     /// The recordings so far, by the name of their test less its device, and by site.
     pub recordings: Mutex<HashMap<(String, SiteId), SharedRecording>>,
+    /// The warnings that have been printed.
+    pub warned: Mutex<HashSet<String>>,
     /// The functions, by position, whose kernels have needed fully aligned buffers on a site.
     pub aligned: Mutex<HashSet<(usize, SiteId)>>,
 }
@@ -65,6 +67,7 @@ impl Runner {
             vacancy: Condvar::new(),
             recordings: Mutex::default(),
             aligned: Mutex::default(),
+            warned: Mutex::default(),
         })
     }
 }

@@ -4,6 +4,7 @@
 //! included files the same care as listed ones, and spares drivers paths with spaces. An include
 //! that cannot be expanded is left to the driver, and such a program is never cached.
 
+use super::assembly::WHOLE_TEXT;
 use super::assembly::{Assembly, Origin, SourceFile, name_in_directives};
 use super::lex::{Token, directives, is_conditional, lex, words};
 use super::listed::{Source, SourceKind};
@@ -51,7 +52,7 @@ pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
     }
     folders.push(PathBuf::new());
 
-    let join = |expands_includes: bool| -> Result<Joiner> {
+    let join = |expands_includes: bool, has_line_directives: bool| -> Result<Joiner> {
         let mut joiner = Joiner {
             assembly: Assembly {
                 self_contained: !reads_other_files(&options),
@@ -62,18 +63,25 @@ pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
             defines: &recipe.defines,
             passes,
             expands_includes,
+            has_line_directives,
             open: Vec::new(),
             once: Expanded::default(),
             driver_finds_headers: false,
             lines: 0,
         };
+        joiner.push(&format!("#line 2 \"{WHOLE_TEXT}\"\n"));
         joiner.append_all(&listed)?;
         Ok(joiner)
     };
-    let mut joiner = join(true)?;
-    // The driver would not know that a header which it includes once is already in the text.
-    if joiner.driver_finds_headers && !joiner.once.is_empty() {
-        joiner = join(false)?;
+    let wants_lines = passes.iter().any(|pass| pass.needs_line_directives());
+    let mut joiner = join(true, wants_lines)?;
+    // The driver would not know that a header which it includes once is already in the text, nor
+    // in which folder `#include_next` is to go on searching.
+    let text = &joiner.assembly.text;
+    let leaves_includes = joiner.driver_finds_headers && (!joiner.once.is_empty() || text.contains("include_next"));
+    let asks_for_place = text.contains("__LINE__") || text.contains("__FILE__");
+    if leaves_includes || asks_for_place {
+        joiner = join(!leaves_includes, wants_lines || asks_for_place)?;
     }
     let mut assembly = joiner.assembly;
     assembly.text += &overrides::epilogue(assembly.overrides.len());
@@ -142,6 +150,9 @@ struct Joiner<'a> {
     defines: &'a [(String, String)],
     passes: &'a [&'a dyn Pass],
     expands_includes: bool,
+    /// Whether `#line` tells the driver where each stretch comes from. It usually does not, because
+    /// Clang then loses its warning about `if (x);`, and we can map the lines back ourselves.
+    has_line_directives: bool,
     /// The canonical paths of the files being expanded, outermost first.
     open: Vec<PathBuf>,
     once: Expanded,
@@ -165,10 +176,12 @@ impl Joiner<'_> {
         self.push("\n");
     }
 
-    /// Tells the driver, and notes for ourselves, that what follows is `file` from `line` on.
+    /// Notes that what follows is `file` from `line` on.
     fn resume(&mut self, file: usize, line: usize) {
         let name = name_in_directives(&self.assembly.files[file].name);
-        self.push_line(&format!("#line {line} \"{name}\""));
+        // Even as a comment, this keeps apart two programs that differ only in their files' names.
+        let start = if self.has_line_directives { "#" } else { "// " };
+        self.push_line(&format!("{start}line {line} \"{name}\""));
         let start = self.lines + 1;
         self.assembly.origins.push(Origin { start, file, line });
     }
@@ -242,7 +255,7 @@ impl Joiner<'_> {
         }
 
         // Most kernels have no directive, and need neither the lexer nor the file system here.
-        if !text.contains('#') && !text.contains("_Pragma") {
+        if !text.contains('#') && !text.contains("%:") && !text.contains("_Pragma") {
             self.start_branch(file, 1);
             self.push(text);
             self.push_line("");
@@ -287,6 +300,7 @@ impl Joiner<'_> {
             }
             let inclusion = match words(directive)[..] {
                 ["include", ref target @ ..] => self.resolve_include(&target.concat(), path),
+                ["include_next", ..] => Inclusion::LeaveToDriver,
                 // An inactive branch hides the `#line` after any include that it holds, so the
                 // line is given again after every conditional directive.
                 [name, ..] if is_conditional(name) => {

@@ -8,6 +8,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use std::rc::Rc;
 
+/// What the assembled text calls itself, since each driver has another name for it.
+pub(super) const WHOLE_TEXT: &str = "<source>";
+
 /// One file or inline text, as the user has it.
 #[derive(Clone)]
 pub struct SourceFile {
@@ -80,7 +83,9 @@ impl Assembly {
         for origin in &mut self.origins {
             origin.start += lines;
         }
-        self.text.insert_str(0, &preludes);
+        // The first line names the text, and counts on being the first.
+        let second_line = self.text.find('\n').map_or(0, |end| end + 1);
+        self.text.insert_str(second_line, &preludes);
     }
 
     /// `FILE:LINE` and the text of that line, for a place that a driver names.
@@ -110,11 +115,14 @@ fn is_placeholder(name: &str) -> bool {
     const NAMES: [&str; 5] = [
         "input.cl",
         "<kernel>",
-        "<source>",
+        WHOLE_TEXT,
         "<stdin>",
         "<program source>",
     ];
-    NAMES.contains(&name) || name.bytes().all(|byte| byte.is_ascii_digit())
+    // Debug information puts the working folder before a name.
+    NAMES.contains(&name)
+        || name.ends_with(WHOLE_TEXT)
+        || name.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// What `#line` calls a file. Drivers escape and normalise paths, each in its own way, so any path

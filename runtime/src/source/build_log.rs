@@ -1,6 +1,7 @@
 //! Every driver's build log in one form, pointing at the user's files.
 
 use super::assembly::Assembly;
+use serde::{Deserialize, Serialize};
 
 const SEVERITIES: [&str; 4] = ["fatal error", "error", "warning", "note"];
 
@@ -85,10 +86,21 @@ fn place_at(text: &str, colon: usize) -> Option<Place<'_>> {
     })
 }
 
-/// The log with each message above the line that it is about, and the first error alone.
-pub fn rewrite_log(log: &str, assembly: &Assembly) -> (String, Option<String>) {
+/// A driver's log, with its places given in the user's files.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct BuildLog {
+    /// Each message, above the line that it is about.
+    pub text: String,
+    /// The place and the message of the first error.
+    pub first_error: Option<String>,
+    /// Each warning about a line of the user's: its place and message, and that line below them.
+    pub warnings: Vec<String>,
+}
+
+pub fn rewrite_log(log: &str, assembly: &Assembly) -> BuildLog {
     let mut text = String::new();
     let mut first_error = None;
+    let mut warnings = Vec::new();
     // Where we can quote the source for a message, the driver's own excerpt would repeat it.
     let mut drops_excerpts = false;
     let mut lines = log.lines().peekable();
@@ -112,11 +124,22 @@ pub fn rewrite_log(log: &str, assembly: &Assembly) -> (String, Option<String>) {
         let (place, source) = quoted.unwrap_or_else(|| (format!("{file}:{line}"), ""));
         text += &format!("{place}:{column}: {severity}: {message}\n");
         text += &excerpt(source, column);
+        if severity == "warning" && drops_excerpts {
+            warnings.push(
+                format!("{place}:{column}: {message}\n{}", excerpt(source, column))
+                    .trim_end()
+                    .to_owned(),
+            );
+        }
         if first_error.is_none() && severity.ends_with("error") {
             first_error = Some(format!("{place}: {message}"));
         }
     }
-    (text, first_error)
+    BuildLog {
+        text,
+        first_error,
+        warnings,
+    }
 }
 
 /// Whether `line` is part of a driver's excerpt, which is a line of source and a line of carets.

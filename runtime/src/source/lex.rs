@@ -55,14 +55,14 @@ pub fn lex(text: &str) -> Vec<Token<'_>> {
                 directive = None;
                 line_is_blank = true;
             }
-            b'\\' if bytes.get(at + 1) == Some(&b'\n') => {
-                at += 2;
+            b'\\' if continuation_len(&bytes[at..]) > 0 => {
+                at += continuation_len(&bytes[at..]);
                 line += 1;
             }
             b' ' | b'\t' | b'\x0b' | b'\x0c' => at += 1,
             first => {
                 let (class, len) = next_token(&bytes[at..]);
-                if first == b'#' && line_is_blank {
+                if line_is_blank && (first == b'#' || bytes[at..].starts_with(b"%:")) {
                     directive = Some(at);
                 }
                 let token = Token {
@@ -99,13 +99,28 @@ fn next_token(rest: &[u8]) -> (Class, usize) {
 /// A backslash at the end of a line carries the comment on to the next.
 fn line_comment_len(rest: &[u8]) -> usize {
     let mut len = "//".len();
-    while len < rest.len() {
-        if rest[len] == b'\n' && rest[len - 1] != b'\\' {
-            break;
-        }
-        len += 1;
+    while len < rest.len() && rest[len] != b'\n' {
+        len += if rest[len] == b'\\' {
+            continuation_len(&rest[len..]).max(1)
+        } else {
+            1
+        };
     }
     len
+}
+
+/// The length of a backslash and the line end after it, or zero if none follows. Clang allows
+/// spaces between the two.
+fn continuation_len(backslash: &[u8]) -> usize {
+    let spaces = backslash[1..]
+        .iter()
+        .take_while(|byte| matches!(byte, b' ' | b'\t'))
+        .count();
+    if backslash.get(1 + spaces) == Some(&b'\n') {
+        spaces + 2
+    } else {
+        0
+    }
 }
 
 /// A comment that is never closed takes the rest of the text.
@@ -168,7 +183,7 @@ fn is_word_byte(byte: u8) -> bool {
 fn punctuation_len(rest: &[u8]) -> usize {
     match *rest {
         [b'<', b'<', b'=', ..] | [b'>', b'>', b'=', ..] => 3,
-        [b'-', b'>', ..] => 2,
+        [b'-', b'>', ..] | [b'%', b':', ..] => 2,
         [first, b'=', ..] if b"+-*/%&|^<>=!".contains(&first) => 2,
         [first, second, ..] if first == second && b"+-&|<>#".contains(&first) => 2,
         _ => 1,

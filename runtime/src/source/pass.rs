@@ -13,6 +13,11 @@ pub trait Pass {
         String::new()
     }
 
+    /// Whether the driver itself must know the user's files and lines.
+    fn needs_line_directives(&self) -> bool {
+        false
+    }
+
     /// The text of one file with this pass's edits, if it has any for that file.
     fn edit(&self, _text: &str) -> Option<String> {
         None
@@ -22,5 +27,14 @@ pub trait Pass {
     /// `file` is a position in the assembly's files, and `line` is the line that follows.
     fn branch_marker(&self, _file: usize, _line: usize) -> Option<String> {
         None
+    }
+}
+
+/// Keeps the user's files and lines in a program that a debugger or another program will read.
+pub struct KeepPlaces;
+
+impl Pass for KeepPlaces {
+    fn needs_line_directives(&self) -> bool {
+        true
     }
 }

@@ -50,6 +50,13 @@ impl Recipe {
         has_any_option(&self.options, &FLUSHING_OPTIONS)
     }
 
+    pub fn forbids_warnings(&self) -> bool {
+        self.options
+            .iter()
+            .flat_map(|text| text.split_whitespace())
+            .any(|option| option == "-Werror")
+    }
+
     pub fn relaxes_math(&self) -> bool {
         has_any_option(&self.options, &RELAXING_OPTIONS)
     }

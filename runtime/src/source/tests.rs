@@ -38,7 +38,8 @@ proptest! {
 
     #[test]
     fn a_log_that_names_no_place_is_kept(log in "[^:\r\n]*[a-z]") {
-        prop_assert_eq!(rewrite_log(&log, &assembled(&["x"])), (log + "\n", None));
+        let rewritten = rewrite_log(&log, &assembled(&["x"]));
+        prop_assert_eq!((rewritten.text, rewritten.first_error), (log + "\n", None));
     }
 
     #[test]
@@ -46,7 +47,7 @@ proptest! {
         let assembly = assembled(&[&first, &format!("{before}FAULT")]);
         let physical = 1 + assembly.text.lines().position(|line| line == "FAULT").unwrap();
         let wanted = format!("<source 2>:{}: no", 1 + before.lines().count());
-        prop_assert_eq!(rewrite_log(&format!("<kernel>:{physical}:1: error: no"), &assembly).1, Some(wanted));
+        prop_assert_eq!(rewrite_log(&format!("<kernel>:{physical}:1: error: no"), &assembly).first_error, Some(wanted));
     }
 
     #[test]
