@@ -176,7 +176,7 @@ impl Kernel {
             (_, Argument::Memory(memory, view)) => {
                 Setting::Memory(Rc::downgrade(memory), view.clone())
             }
-            // OpenCL has no empty local arrays.
+            // An empty one gets this far only in a launch of no work-items.
             (_, Argument::Local(layout, len)) => Setting::Local((len * layout.size).max(1)),
             (_, Argument::Sampler(sampler)) => Setting::Sampler(*sampler),
             _ => Setting::Null,

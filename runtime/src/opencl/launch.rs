@@ -85,6 +85,7 @@ impl Session {
         if grid.global.count() == 0 {
             return Ok(());
         }
+        refuse_empty_local_arrays(kernel, arguments)?;
         if self.context.oclgrind.is_some()
             && !kernel.origin.assembly.files.is_empty()
             && memories.iter().any(|memory| memory.is_image())
@@ -240,6 +241,19 @@ fn await_start(queue: &Queue, event: &Event) {
     {
         thread::sleep(Duration::from_micros(200));
     }
+}
+
+/// `clSetKernelArg` refuses a local array of no bytes, so the user's own host could not launch this.
+fn refuse_empty_local_arrays(kernel: &Kernel, arguments: &[Argument]) -> Result {
+    for (argument, param) in arguments.iter().zip(&kernel.signature.params) {
+        if let Argument::Local(_, 0) = argument.inner() {
+            let headline = format!("the local array for `{param}` is empty, which OpenCL refuses");
+            return Err(Failure::new(Kind::Launch, headline)
+                .hint("give it at least one element")
+                .into());
+        }
+    }
+    Ok(())
 }
 
 /// Some drivers crash on more local memory than they have, instead of refusing it.
