@@ -23,7 +23,7 @@ fn files_are_read_as_they_are_saved_or_refused_with_the_cause() {
     let package = Package::new();
     package.write("write_data.py", read("tests/fixtures/python/write_data.py"));
     package.shell("python3 write_data.py").passes();
-    let results = check_run(&mut verdicts_in(&package, "--device CPU files::"), 38);
+    let results = check_run(&mut verdicts_in(&package, "--device CPU files::"), 41);
     for (file, cause) in [
         ("x-1.npy", "did you mean `x-"),
         (
@@ -38,7 +38,7 @@ fn files_are_read_as_they_are_saved_or_refused_with_the_cause() {
             "x-doubles.npy",
             "holds `float64` (f64) in the shape [2, 3, 4], and `x` holds `f32`",
         ),
-        ("bools.npy", "it holds `bool`"),
+        ("bools.npy", "holds `bool` (u8)"),
         ("objects.npy", "it holds Python objects"),
         (
             "x-transposed.npy",
@@ -58,6 +58,11 @@ fn files_are_read_as_they_are_saved_or_refused_with_the_cause() {
         "the file x-plus-one.npy",
     );
     says(&results, "files::other_result_is_mismatch", "[1, 1, 1]");
+    says(
+        &results,
+        "files::fields_with_other_names_is_setup",
+        "`Body` has {pos.x: f32, pos.y: f32, vel[0]",
+    );
 }
 
 /// A package with the references that the `python` tests name.
@@ -78,7 +83,10 @@ fn with_references() -> Package {
 #[test]
 fn a_python_reference_judges_or_says_why_it_cannot() {
     let package = with_references();
-    let results = check_run(&mut verdicts_in(&package, "--device CPU python::"), 28);
+    let results = check_run(
+        verdicts_in(&package, "--device CPU python::").env("PYTHONIOENCODING", "cp1252"),
+        32,
+    );
     for (test, wanted) in [
         ("wrong_kernel_is_mismatch", "`doubled` in refs/cases.py"),
         ("exception_is_panic", "raised ZeroDivisionError"),
@@ -104,6 +112,10 @@ fn a_python_reference_judges_or_says_why_it_cannot() {
         ("wrong_shape_is_setup", "returned the shape ["),
         ("no_return_is_setup", "returned nothing for `y`"),
         ("text_is_setup", "not numbers"),
+        (
+            "rounded_integers_is_setup",
+            "too large to be an exact integer",
+        ),
         ("unknown_result_is_setup", "returned `z`"),
         (
             "too_large_an_integer_is_setup",

@@ -233,14 +233,24 @@ fn a_header_that_asks_for_it_is_included_once() {
 fn the_rarer_spellings_of_the_preprocessor_are_understood() {
     let package = Package::new();
     let run = || package.suite("--exact writes_one::on_CPU").passes();
-    package.write("my headers/value.h", "#define VALUE 1").write("wrong.h", "#error it was included");
+    package
+        .write("my headers/value.h", "#define VALUE 1")
+        .write("wrong.h", "#error it was included");
     package.write("main.cl", MAIN.replace("#include", "%:include"));
     run();
-    package.write("main.cl", format!("// a comment \\ \n#include \"wrong.h\"\n{MAIN}"));
+    package.write(
+        "main.cl",
+        format!("// a comment \\ \n#include \"wrong.h\"\n{MAIN}"),
+    );
     run();
     package.write("main.cl", MAIN.replace("VALUE", "__LINE__ - 3"));
     run();
-    package.write("main.cl", MAIN.replace("#include \"value.h\"", "#include_next <one.h>")).write("one.h", "#define VALUE 1");
+    package
+        .write(
+            "main.cl",
+            MAIN.replace("#include \"value.h\"", "#include_next <one.h>"),
+        )
+        .write("one.h", "#define VALUE 1");
     fs::remove_dir_all(package.root.join("my headers")).unwrap();
     fs::create_dir(package.root.join("my headers")).unwrap();
     run();

@@ -8,6 +8,7 @@ use crate::data::Array;
 use crate::declare::{BufferParam, Inputs, Plan, PythonReference};
 use crate::failure::{Failure, Result};
 use crate::formats::Foreign;
+use crate::formats::wanted_fields;
 use crate::python::{Argument, Function};
 use std::borrow::Cow;
 
@@ -97,10 +98,15 @@ fn as_result(
         declared
     };
     let mut array = returned.converted(layout).map_err(|instead| {
-        Failure::setup(format!(
+        let failure = Failure::setup(format!(
             "{function} returned {instead} for `{name}`, which holds `{}`",
             declared.rust_name
-        ))
+        ));
+        if returned.is_structured() && declared.builtin.is_none() {
+            failure.hint(wanted_fields(declared))
+        } else {
+            failure
+        }
     })?;
     if !array.shape.can_become(shape) {
         return Err(Failure::setup(format!(

@@ -2,6 +2,7 @@
 
 use super::foreign::Foreign;
 use super::npy;
+use crate::data::Leaf;
 use crate::data::{Array, Layout};
 use crate::failure::{Failure, Result};
 use crate::package::{package_root, unreadable};
@@ -35,6 +36,7 @@ pub fn read_file(path: &Path, parameter: &str, layouts: &[&'static Layout]) -> R
         _ if !foreign.has_lanes_in_shape => {
             "give the parameter one lane for each channel".to_owned()
         }
+        _ if foreign.is_structured() && wanted.builtin.is_none() => wanted_fields(wanted),
         1 if foreign.is_wider_than(wanted) => "convert the file with `astype`; for a result, \
                                                declare `f64` elements and add `stored_as`"
             .to_owned(),
@@ -44,6 +46,32 @@ pub fn read_file(path: &Path, parameter: &str, layouts: &[&'static Layout]) -> R
         ),
     };
     Err(Failure::setup(headline).hint(hint).into())
+}
+
+/// The hint for an array whose fields are not those of a struct.
+pub fn wanted_fields(layout: &Layout) -> String {
+    const MOST_LISTED: usize = 12;
+    let describe = |leaf: &Leaf| {
+        format!(
+            "{}: {}",
+            leaf.path.trim_start_matches('.'),
+            leaf.scalar.rust_name()
+        )
+    };
+    let mut fields: Vec<String> = layout
+        .leaves
+        .iter()
+        .take(MOST_LISTED)
+        .map(describe)
+        .collect();
+    if layout.leaves.len() > MOST_LISTED {
+        fields.push("..".to_owned());
+    }
+    format!(
+        "fields are matched by name, and `{}` has {{{}}}",
+        layout.rust_name,
+        fields.join(", ")
+    )
 }
 
 /// The inner error says what is wrong with the contents.

@@ -1,14 +1,18 @@
 //! An array as another program describes it, and how it becomes one of ours.
 
+use super::fields::pair_by_name;
 use super::npy::field_name;
 use crate::data::{Array, Layout, Leaf, Number, Scalar, Shape};
 use crate::text::coordinates;
 
+/// Above this, a `float64` may be an integer that NumPy has rounded, as it does in `uint64 + int64`.
+const EXACT_INTEGERS: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+
 /// One scalar of a [`Record`].
 #[derive(Clone)]
 pub struct Field {
-    /// It is empty unless the record is a struct.
-    pub name: String,
+    /// The way to it from the record, such as `.pos[2]`. It is empty for a plain scalar.
+    pub path: String,
     pub scalar: Scalar,
     pub offset: usize,
     /// Whether its bytes are in the opposite order to the host's.
@@ -55,6 +59,11 @@ impl Foreign {
         grouped.converted(layout).ok()
     }
 
+    /// Whether the elements have fields, and so must have those of a struct.
+    pub fn is_structured(&self) -> bool {
+        self.record.fields[0].path.starts_with('.')
+    }
+
     /// The same numbers as elements of `layout`. Floats are rounded, but an integer must fit. The
     /// error says what there is instead.
     pub fn converted(&self, layout: &'static Layout) -> Result<Array, String> {
@@ -82,7 +91,7 @@ impl Foreign {
     /// "`float32` (f32) in the shape [2, 3]".
     pub fn describe(&self) -> String {
         let in_rust = match &self.record.fields[..] {
-            [only] if only.name.is_empty() => format!(" ({})", only.scalar.rust_name()),
+            [only] if only.path.is_empty() => format!(" ({})", only.scalar.rust_name()),
             _ => String::new(),
         };
         format!(
@@ -93,43 +102,59 @@ impl Foreign {
 
     fn grouped(&self, layout: &Layout) -> Option<Grouped<'_>> {
         let record = &self.record;
-        let wanted = layout.leaves.len();
+        let ours: Vec<String> = layout
+            .leaves
+            .iter()
+            .map(|leaf| field_name(&leaf.path))
+            .collect();
+        let mut per_record = record.fields.clone();
+        // PyOpenCL spells out the fourth lane of a 3-vector.
+        if !ours.iter().any(|path| path.ends_with("padding0")) {
+            per_record.retain(|field| !field.path.ends_with(".padding0"));
+        }
         let mut shape = self.shape.clone();
         let mut records = 1usize;
-        while records * record.fields.len() < wanted && self.has_lanes_in_shape {
+        while records * per_record.len() < ours.len() && self.has_lanes_in_shape {
             records = records.checked_mul(shape.pop()?)?;
         }
-        if records * record.fields.len() != wanted {
+        if records * per_record.len() != ours.len() {
             return None;
         }
-        let mut fields = Vec::with_capacity(wanted);
+        let mut fields = Vec::with_capacity(ours.len());
         for position in 0..records {
-            for field in &record.fields {
-                fields.push(Field {
-                    offset: position * record.size + field.offset,
-                    ..field.clone()
-                });
+            let index = if records > 1 {
+                format!("[{position}]")
+            } else {
+                String::new()
+            };
+            fields.extend(per_record.iter().map(|field| Field {
+                path: format!("{index}{}", field.path),
+                offset: position * record.size + field.offset,
+                ..*field
+            }));
+        }
+        let ours: Vec<&str> = ours.iter().map(String::as_str).collect();
+        let theirs: Vec<String> = fields.iter().map(|field| field_name(&field.path)).collect();
+        match pair_by_name(&ours, &Vec::from_iter(theirs.iter().map(String::as_str))) {
+            Some(sources) => {
+                fields = sources
+                    .into_iter()
+                    .map(|source| fields[source].clone())
+                    .collect()
             }
+            // A vector's lanes go by many names, such as `r`, `g`, `b` and `a`.
+            None if layout.builtin.is_some() => {}
+            None => return None,
         }
         let sizes: Vec<i128> = shape.iter().map(|&size| size as i128).collect();
         Some(Grouped {
             bytes: &self.bytes,
             // A single value has no axes, and an array with more than we can hold becomes a line.
             shape: Shape::new("", &sizes).unwrap_or(Shape::line(shape.iter().product())),
-            fields: in_order_of(layout, &fields).unwrap_or(fields),
+            fields,
             size: records * record.size,
         })
     }
-}
-
-/// A struct's fields in the order of `layout`, if they have the same names.
-fn in_order_of(layout: &Layout, fields: &[Field]) -> Option<Vec<Field>> {
-    let mut ordered = Vec::new();
-    for leaf in &layout.leaves {
-        let name = field_name(&leaf.path);
-        ordered.push(fields.iter().find(|field| field.name == name)?.clone());
-    }
-    Some(ordered)
 }
 
 impl Grouped<'_> {
@@ -156,6 +181,15 @@ impl Grouped<'_> {
                     if !leaf.scalar.is_float() && !is_integer_of(leaf.scalar, number) {
                         let at = coordinates(self.shape.locate(index).as_slice());
                         return Err(format!("the value {} at {at}", field.scalar.show(bits)));
+                    }
+                    if !leaf.scalar.is_float()
+                        && field.scalar == Scalar::F64
+                        && number.to_f64().abs() > EXACT_INTEGERS
+                    {
+                        return Err(format!(
+                            "the `float64` {}, which is too large to be an exact integer,",
+                            field.scalar.show(bits)
+                        ));
                     }
                     bits = leaf.scalar.encode(number);
                 }

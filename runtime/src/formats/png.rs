@@ -3,18 +3,19 @@
 use super::foreign::{Field, Foreign, Record};
 use crate::data::Scalar;
 use crate::limits::BUFFER_BYTES;
-use png::{BitDepth, ColorType, Decoder, DecodingError, Limits, Transformations};
+use png::{BitDepth, ColorType, Decoder, DecodingError, Limits, OutputInfo, Transformations};
 use std::fs::File;
 use std::io::{BufReader, ErrorKind};
 
 /// Deflate cannot compress by more than this factor.
 const BEST_COMPRESSION: u64 = 1032;
 
-/// Palettes and depths below 8 bits are expanded. `lanes` is how many channels are wanted, and
-/// `len` the length of the file. The error is a sentence about "it".
+/// Grey below 8 bits is scaled to a byte. A palette gives its indices if one lane is wanted, and
+/// otherwise its colours. `lanes` is how many channels are wanted, and `len` the length of the
+/// file. The error is a sentence about "it".
 pub fn read(file: BufReader<File>, len: u64, lanes: usize) -> Result<Foreign, String> {
     let mut decoder = Decoder::new_with_limits(file, Limits::default());
-    decoder.set_transformations(Transformations::EXPAND);
+
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);
     let header = decoder.read_header_info().map_err(problem)?;
@@ -24,6 +25,7 @@ pub fn read(file: BufReader<File>, len: u64, lanes: usize) -> Result<Foreign, St
         header.color_type,
         ColorType::Rgba | ColorType::GrayscaleAlpha
     );
+    let wants_indices = header.color_type == ColorType::Indexed && lanes == 1;
     let claim = format!("its header claims {width} x {height} pixels");
     if pixels * 4 > BUFFER_BYTES.into() {
         return Err(format!(
@@ -37,10 +39,16 @@ pub fn read(file: BufReader<File>, len: u64, lanes: usize) -> Result<Foreign, St
         ));
     }
 
+    if !wants_indices {
+        decoder.set_transformations(Transformations::EXPAND);
+    }
     let mut reader = decoder.read_info().map_err(problem)?;
     let mut bytes = vec![0; reader.output_buffer_size().ok_or(claim)?];
     let frame = reader.next_frame(&mut bytes).map_err(problem)?;
     reader.finish().map_err(problem)?;
+    if wants_indices {
+        bytes = unpacked(&bytes, &frame);
+    }
     let scalar = if frame.bit_depth == BitDepth::Sixteen {
         Scalar::U16
     } else {
@@ -71,7 +79,7 @@ pub fn read(file: BufReader<File>, len: u64, lanes: usize) -> Result<Foreign, St
         channels = lanes;
     }
     let field = |channel: usize| Field {
-        name: channel.to_string(),
+        path: format!("[{channel}]"),
         scalar,
         offset: channel * scalar.size(),
         is_swapped: cfg!(target_endian = "little"),
@@ -86,6 +94,17 @@ pub fn read(file: BufReader<File>, len: u64, lanes: usize) -> Result<Foreign, St
         has_lanes_in_shape: false,
         bytes,
     })
+}
+
+/// One byte for each palette index. A row packs them from the high bits of each byte down.
+fn unpacked(rows: &[u8], frame: &OutputInfo) -> Vec<u8> {
+    let depth = frame.bit_depth as usize;
+    let mut indices = Vec::new();
+    for row in rows.chunks_exact(frame.line_size) {
+        let bit_offsets = (0..frame.width as usize).map(|x| x * depth);
+        indices.extend(bit_offsets.map(|bit| row[bit / 8] << (bit % 8) >> (8 - depth)));
+    }
+    indices
 }
 
 fn with_opaque_alpha(pixels: &[u8], channel_size: usize) -> Vec<u8> {

@@ -31,6 +31,9 @@ REQUESTS = os.fdopen(os.dup(0), "rb")
 REPLIES = os.fdopen(os.dup(1), "wb")
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 os.dup2(2, 1)
+for stream in (sys.stdout, sys.stderr):
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 PACKAGE_ROOT = os.getcwd()
 Message = tuple[dict[str, Any], list[bytes]]
@@ -69,7 +72,9 @@ def load(file: str, name: str) -> Callable[..., Any]:
     if path not in MODULES:
         # As when it is run as a script, it can import the modules beside it.
         sys.path.insert(0, os.path.dirname(path))
-        loader = importlib.machinery.SourceFileLoader(f"reference_{len(MODULES)}", path)
+        # A child that `multiprocessing` spawns imports it by this name, which must not hide another module.
+        stem = os.path.splitext(os.path.basename(path))[0]
+        loader = importlib.machinery.SourceFileLoader(f"reference_{stem}" if stem in sys.modules else stem, path)
         spec = importlib.util.spec_from_file_location(loader.name, path, loader=loader)
         assert spec
         sys.modules[loader.name] = importlib.util.module_from_spec(spec)
@@ -83,8 +88,14 @@ def load(file: str, name: str) -> Callable[..., Any]:
     return functions[name]
 
 
+def parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """A function that `np.vectorize` has wrapped takes what the function inside does."""
+    inner = function.pyfunc if isinstance(function, np.vectorize) else function
+    return list(inspect.signature(inner).parameters.values())
+
+
 def declared(function: Callable[..., Any]) -> dict[str, Any]:
-    every = inspect.signature(function).parameters.values()
+    every = parameters(function)
     named = [each for each in every if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
     return {
         "required": [each.name for each in named if each.default is each.empty],
@@ -117,7 +128,7 @@ def call(function: Callable[..., Any], request: dict[str, Any], files: list[byte
         array = array_from(file)
         is_number = array.ndim == 1 and not array.dtype.names
         values[name] = array if is_buffer else array.item() if is_number else array[0]
-    every = inspect.signature(function).parameters.values()
+    every = parameters(function)
     by_position = [values.pop(each.name, each.default) for each in every if each.kind == each.POSITIONAL_ONLY]
     return function(*by_position, **values)
 
@@ -133,15 +144,33 @@ def results_in(returned: Any, names: list[str]) -> list[bytes]:
     return [file_from(returned.get(name), name) for name in names]
 
 
+def as_array(result: Any) -> Any:
+    """As `np.asarray`, but without rounding an integer, and also for the types that NumPy lacks."""
+    if hasattr(result, "detach"):
+        # PyTorch converts a tensor only if it is on the host, has no gradient and has one of NumPy's types.
+        result = result.detach().cpu().resolve_conj()
+        if result.is_floating_point() and result.element_size() < 4:
+            result = result.float()
+    array = np.asarray(result)
+    if array.dtype.type.__module__.startswith("ml_dtypes"):
+        return array.astype(np.float32)
+    # Integers on both sides of 2^63 become floats, and an array of Python's own integers stays objects.
+    if array.dtype.hasobject or (array.dtype == np.float64 and isinstance(result, (list, tuple))):
+        items = np.asarray(result, dtype=object)
+        if items.size and all(isinstance(item, (int, np.integer)) for item in items.flat):
+            for dtype in (np.int64, np.uint64):
+                if np.iinfo(dtype).min <= int(items.min()) and int(items.max()) <= np.iinfo(dtype).max:
+                    return items.astype(dtype)
+    return array
+
+
 def file_from(result: Any, name: str) -> bytes:
     if result is None:
         raise refuse(f"returned nothing for `{name}`")
-    array = np.asarray(result)
-    if array.dtype.kind == "b":
-        array = array.astype(np.uint8)
-    elif array.dtype in (np.longdouble, np.clongdouble):
+    array = as_array(result)
+    if array.dtype in (np.longdouble, np.clongdouble):
         array = array.astype(np.float64 if array.dtype.kind == "f" else np.complex128)
-    elif array.dtype.kind not in "iufcV" or array.dtype.hasobject:
+    elif array.dtype.kind not in "biufcV" or array.dtype.hasobject:
         raise refuse(f"returned `{type(result).__name__}` with the dtype `{array.dtype}` for `{name}`, not numbers")
     file = io.BytesIO()
     np.save(file, array.copy(order="C") if np.isfortran(array) else array)

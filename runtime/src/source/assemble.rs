@@ -78,7 +78,8 @@ pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
     // The driver would not know that a header which it includes once is already in the text, nor
     // in which folder `#include_next` is to go on searching.
     let text = &joiner.assembly.text;
-    let leaves_includes = joiner.driver_finds_headers && (!joiner.once.is_empty() || text.contains("include_next"));
+    let leaves_includes =
+        joiner.driver_finds_headers && (!joiner.once.is_empty() || text.contains("include_next"));
     let asks_for_place = text.contains("__LINE__") || text.contains("__FILE__");
     if leaves_includes || asks_for_place {
         joiner = join(!leaves_includes, wants_lines || asks_for_place)?;

@@ -30,7 +30,15 @@ fn add(record: &mut Record, path: &str, descr: &Literal) -> Result<String, Strin
         let Literal::Items(parts) = member else {
             return Err(damaged());
         };
-        let [Literal::Text(name), inner, shape @ ..] = &parts[..] else {
+        let [label, inner, shape @ ..] = &parts[..] else {
+            return Err(damaged());
+        };
+        // A field that has a title is labelled `(title, name)`.
+        let name = match label {
+            Literal::Items(pair) => pair.last(),
+            name => Some(name),
+        };
+        let Some(Literal::Text(name)) = name else {
             return Err(damaged());
         };
         let sizes = shape.first().map_or(Some(Vec::new()), Literal::sizes);
@@ -38,11 +46,16 @@ fn add(record: &mut Record, path: &str, descr: &Literal) -> Result<String, Strin
         let count = sizes
             .iter()
             .fold(1u128, |count, &size| count.saturating_mul(size));
-        let path = format!("{path}.{name}");
+
         let before = record.fields.len();
         let mut ty = String::new();
-        for _ in 0..count {
-            ty = add(record, &path, inner)?;
+        for index in 0..count {
+            let index = if sizes.is_empty() {
+                String::new()
+            } else {
+                format!("[{index}]")
+            };
+            ty = add(record, &format!("{path}.{name}{index}"), inner)?;
             if record.fields.len() > MOST_FIELDS {
                 return Err(format!("elements of more than {MOST_FIELDS} numbers each"));
             }
@@ -82,23 +95,31 @@ fn add_plain(record: &mut Record, path: &str, code: &str) -> Result<String, Stri
         'i' => ("int", 1),
         'u' => ("uint", 1),
         'c' => ("complex", 2),
-        'b' => return Err("`bool`".to_owned()),
+        'b' => ("bool", 1),
         'O' => return Err("Python objects".to_owned()),
         'U' | 'S' => return Err("strings".to_owned()),
         _ => return Err(format!("`{code}`")),
     };
-    let name = format!("{word}{}", 8 * size);
+    let name = if class == 'b' {
+        word.to_owned()
+    } else {
+        format!("{word}{}", 8 * size)
+    };
     let fits = |scalar: &Scalar| {
         scalar.size() * parts == size
             && scalar.is_float() == matches!(class, 'f' | 'c')
-            && scalar.is_signed() == (class != 'u')
+            && scalar.is_signed() != matches!(class, 'u' | 'b')
     };
     let Some(scalar) = Scalar::ALL.into_iter().find(fits) else {
         return Err(format!("`{name}`"));
     };
-    for _ in 0..parts {
+    for part in 0..parts {
         record.fields.push(Field {
-            name: path.trim_start_matches('.').to_owned(),
+            path: if parts > 1 {
+                format!("{path}[{part}]")
+            } else {
+                path.to_owned()
+            },
             scalar,
             offset: record.size,
             is_swapped: code.starts_with(foreign_order),

@@ -60,9 +60,7 @@ fn take(text: &mut &str, depth: usize) -> Option<Literal> {
         return take_items(text, [')', ']', '}'][kind], depth + 1);
     }
     if first == '\'' || first == '"' {
-        let (inside, rest) = text[1..].split_once(first)?;
-        *text = rest;
-        return Some(Literal::Text(inside.to_owned()));
+        return take_text(text, first);
     }
     let (word, rest) = text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric())?);
     *text = rest;
@@ -71,6 +69,21 @@ fn take(text: &mut &str, depth: usize) -> Option<Literal> {
         "False" => Some(Literal::Bool(false)),
         _ => Some(Literal::Integer(word.trim_end_matches('L').parse().ok()?)),
     }
+}
+
+/// Takes a string that starts with `quote`. Only the escapes of quotes and backslashes are undone.
+fn take_text(text: &mut &str, quote: char) -> Option<Literal> {
+    let mut chars = text[1..].chars();
+    let mut inside = String::new();
+    loop {
+        match chars.next()? {
+            '\\' => inside.push(chars.next()?),
+            end if end == quote => break,
+            other => inside.push(other),
+        }
+    }
+    *text = chars.as_str();
+    Some(Literal::Text(inside))
 }
 
 fn take_items(text: &mut &str, end: char, depth: usize) -> Option<Literal> {
