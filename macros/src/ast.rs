@@ -5,7 +5,7 @@
 
 use crate::attr::{Attrs, Origin, ResultAttr};
 use crate::error::Errors;
-use crate::keys::Keys;
+use crate::keys::{Keys, Reference};
 use crate::mention::mention;
 use crate::param::Param;
 use crate::ty::{Category, INTEGERS, is_named};
@@ -127,6 +127,19 @@ impl Test {
         param.attrs.result.is_some()
             && !param.category.is_mutable_buffer()
             && self.body_is_reference()
+    }
+
+    /// Whether the kernel may leave elements of the result `param` unwritten. An ordinary body
+    /// says by itself which are written. A `GlobalId` body or another launch takes that from the
+    /// launch under test, and so shares its mistakes.
+    pub fn may_be_partial(&self, param: &Param) -> bool {
+        let is_global_id = |param: &Param| matches!(param.category, Category::GlobalId);
+        let reference_decides = match self.keys.reference() {
+            None => !self.is_asserted(param) && !self.params.iter().any(is_global_id),
+            Some(reference) => matches!(reference, Reference::Python { .. }),
+        };
+        let result = param.attrs.result.as_ref();
+        reference_decides || result.is_some_and(|result| result.partial.is_some())
     }
 
     /// The `&Device` parameter of a test whose launches the runner makes.

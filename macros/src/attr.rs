@@ -108,6 +108,8 @@ pub struct ResultAttr {
     pub file: Option<Expr>,
     /// The built-in whose bound in the OpenCL specification applies to a `function` test.
     pub spec: Option<Expr>,
+    /// `partial`: the kernel may leave elements unwritten.
+    pub partial: Option<Span>,
 }
 
 /// `len = ..` or `shape = [..]`, which several attributes can hold.
@@ -271,6 +273,7 @@ impl Attrs {
             stored_as: None,
             spec: None,
             file: None,
+            partial: None,
         };
         for entry in &entries_of(attr)? {
             if self.accept_extent("result", entry)? || result.bounds.accept(entry)? {
@@ -280,10 +283,17 @@ impl Attrs {
                 set(&mut result.stored_as, entry, ty.clone())?;
             } else if entry.key == "file" {
                 set(&mut result.file, entry, entry.value()?)?;
+            } else if entry.key == "partial" {
+                entry.flag()?;
+                set(&mut result.partial, entry, entry.key.span())?;
             } else if entry.key == "spec" {
                 set(&mut result.spec, entry, entry.value()?)?;
             } else {
-                let known = [&["len", "shape", "stored_as", "file"][..], &bounds::NAMES].concat();
+                let known = [
+                    &["len", "shape", "stored_as", "file", "partial"][..],
+                    &bounds::NAMES,
+                ]
+                .concat();
                 return Err(entry.unknown("a key of `#[result]`", &known));
             }
         }

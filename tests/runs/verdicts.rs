@@ -57,6 +57,23 @@ fn any_dependence_on_poison_shows_on_oclgrind_and_rusticl() {
 }
 
 #[test]
+fn only_an_ordinary_body_or_partial_lets_an_element_stay_unwritten_with_rusticl() {
+    let results = check("--device CPU,rusticl partial::", 26);
+    for test in [
+        "per_item_body",
+        "reference_launch",
+        "other_devices",
+        "compaction",
+    ] {
+        let (_, message) = verdict(
+            &results,
+            &format!("partial::{test}_is_unwritten::on_{}", cpu()),
+        );
+        assert!(message.contains("add `partial`"), "{message}");
+    }
+}
+
+#[test]
 fn a_test_that_would_pass_an_idle_kernel_is_vacuous() {
     let results = check("--device CPU vacuous::", 18);
     let (_, message) = verdict(&results, "vacuous::range_that_needs_no_change_is_vacuous");

@@ -101,6 +101,7 @@ impl Expander<'_> {
         let tensor = option(param.category.is_tensor().then(|| self.freedom(param)));
         let expected_file = option(param.expected_file().map(|path| self.path(path)));
         let unchecked = param.attrs.unchecked.is_some();
+        let may_be_partial = self.test.may_be_partial(param);
         // With `stored_as`, the body's element type is wider than the device's.
         let wide = option(param.stored_as().map(|_| self.layout_of(element)));
         quote! {
@@ -109,6 +110,7 @@ impl Expander<'_> {
                 role: #private::Role::#role,
                 image: #image,
                 unchecked: #unchecked,
+                may_be_partial: #may_be_partial,
                 wide: #wide,
                 tensor: #tensor,
                 expected_file: #expected_file,

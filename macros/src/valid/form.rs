@@ -52,6 +52,12 @@ fn check_function(test: &Test) -> Result<()> {
             "the body of a `function` test is its reference; remove `file`",
         );
     }
+    if let Some(span) = result.partial {
+        return refuse(
+            span,
+            "each call of a function has one result; remove `partial`",
+        );
+    }
     if let Some(span) = result.bounds.span_of("unordered") {
         return refuse(
             span,

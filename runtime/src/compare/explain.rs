@@ -64,7 +64,6 @@ pub fn explain_unwritten(
         listed,
     };
     explain(&evidence)
-        .hint("if only a part is meant to be written, give the buffer initial contents")
 }
 
 /// One scalar as a report shows it. Under `bits`, values that look equal need their encodings. So

@@ -28,6 +28,8 @@ pub struct BufferSpec {
     pub image: Option<(usize, ImageKind)>,
     /// Whether it is passed without a check of its type.
     pub unchecked: bool,
+    /// Whether kernels may leave elements unwritten, provided that any reference does too.
+    pub may_be_partial: bool,
     /// The element type in the body, if it is not the one on the device.
     pub wide: Option<&'static Layout>,
     /// The layouts that it may have, if it is a tensor.

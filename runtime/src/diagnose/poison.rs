@@ -63,13 +63,25 @@ impl Poison {
         buffer
     }
 
+    /// A copy of `array` with this poison in `places`.
+    pub fn put_in(self, array: &Array, places: &[Place]) -> Array {
+        let mut copy = array.clone();
+        for place in places {
+            let leaf = &array.layout.leaves[place.leaf];
+            copy.set_bits(place.index, leaf, self.bits(leaf.scalar));
+        }
+        copy
+    }
+
     fn is_at(self, array: &Array, place: Place) -> bool {
         let leaf = &array.layout.leaves[place.leaf];
-        array.bits(place.index, leaf) == self.bits(leaf.scalar)
+        let (bits, poison) = (array.bits(place.index, leaf), self.bits(leaf.scalar));
+        // A half is loaded as a float, so a kernel that stores it back may change the NaN's payload.
+        bits == poison || (leaf.scalar == Scalar::F16 && is_half_nan(bits) && is_half_nan(poison))
     }
 
     /// Whether any compared scalar of `array` equals this poison. Every case asks this of every
-    /// output, so the loops make no calls even when they are not optimised.
+    /// output, so the common loops make no calls even when they are not optimised.
     pub fn is_in(self, array: &Array) -> bool {
         let Some(scalar) = array.layout.flat_scalar() else {
             return !self.places(array).is_empty();
@@ -88,6 +100,10 @@ impl Poison {
         }
         match scalar.size() {
             1 => array.bytes().contains(&(self.bits(scalar) as u8)),
+            2 if scalar == Scalar::F16 && is_half_nan(self.bits(scalar)) => array
+                .as_slice::<u16>()
+                .iter()
+                .any(|&bits| is_half_nan(bits.into())),
             2 => scan!(u16),
             4 => sys::contains(array.as_slice(), self.bits(scalar) as u32),
             _ => scan!(u64),
@@ -107,6 +123,10 @@ impl Poison {
         }
         places
     }
+}
+
+fn is_half_nan(bits: u64) -> bool {
+    bits & 0x7fff > 0x7c00
 }
 
 /// The least and the greatest finite value of a type.
@@ -165,9 +185,5 @@ pub fn differ(first: &Array, second: &Array, unordered: bool) -> bool {
 
 /// A copy with zeros in these places.
 pub fn blanked(array: &Array, places: &[Place]) -> Array {
-    let mut copy = array.clone();
-    for place in places {
-        copy.set_bits(place.index, &array.layout.leaves[place.leaf], 0);
-    }
-    copy
+    Poison::Zeros.put_in(array, places)
 }

@@ -80,7 +80,9 @@ impl Repeatable for ImperativeCase<'_, '_> {
             if let Some(output) = output.as_ref().filter(|_| !places.is_empty()) {
                 let listed = self.session.policy.listed;
                 let mut explained =
-                    explain_unwritten(&output.name, &output.values, places, None, listed);
+                    explain_unwritten(&output.name, &output.values, places, None, listed).hint(
+                        "if only a part is meant to be written, give the buffer initial contents",
+                    );
                 explained.panicked = failure.is_some_and(|failure| failure.panicked);
                 return Ok(Judgement::Wrong {
                     failure: explained,

@@ -2,23 +2,27 @@
 
 use super::{DeclarativeCase, Pair, wrong};
 use crate::compare::compare;
+use crate::data::Array;
 use crate::diagnose::{Judgement, Run};
+use crate::diagnose::{Poison, Unwritten};
 use crate::execute::recording::{RecordedCase, RecordedResult, Recording, fingerprint};
 use crate::execute::vote::{Standing, vote};
 use crate::failure::{Error, Failure, Label, Result};
+use std::borrow::Cow;
 use std::path::Path;
 
 impl DeclarativeCase<'_, '_> {
     pub(super) fn judge_by_snapshot(
         &mut self,
         run: &Run,
+        unwritten: &Unwritten,
         path: &Path,
         snapshot: &Recording,
     ) -> Result<Judgement> {
         let inputs = fingerprint(self.inputs);
         for &(buffer, ref rule) in &self.plan.rules {
             let name = self.name(buffer);
-            let got = run.values(buffer);
+            let got = &*as_kept(run, unwritten, buffer);
             let Some(expected) = &snapshot.find(self.id, inputs, name, got) else {
                 return Err(Failure::setup(format!(
                     "the snapshot does not hold `{name}` for these inputs, so the test has \
@@ -47,12 +51,13 @@ impl DeclarativeCase<'_, '_> {
     pub(super) fn judge_by_devices(
         &mut self,
         run: &Run,
+        unwritten: &Unwritten,
         others: &[(String, Recording)],
     ) -> Result<Judgement> {
         let inputs = fingerprint(self.inputs);
         let flushing = self.flushing;
         for &(buffer, ref rule) in &self.plan.rules {
-            let got = run.values(buffer);
+            let got = &*as_kept(run, unwritten, buffer);
             let mut theirs = Vec::new();
             for (label, recording) in others {
                 if let Some(result) = recording.find(self.id, inputs, self.name(buffer), got) {
@@ -109,5 +114,13 @@ impl DeclarativeCase<'_, '_> {
             inputs,
             results,
         });
+    }
+}
+
+/// Results are kept from a run with the first poison, which so stands in their unwritten places.
+fn as_kept<'r>(run: &'r Run, unwritten: &Unwritten, buffer: usize) -> Cow<'r, Array> {
+    match unwritten.of(buffer) {
+        [] => Cow::Borrowed(run.values(buffer)),
+        places => Cow::Owned(Poison::First.put_in(run.values(buffer), places)),
     }
 }

@@ -202,25 +202,36 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
         })
     }
 
-    /// The first unwritten result among those that no reference may leave alone.
-    fn find_unwritten(&self, run: &Run, unwritten: &Unwritten) -> Option<Judgement> {
+    /// The first unwritten result that must be whole. A computed reference has more to say of its
+    /// own results, so those are left to [`Self::compare_result`].
+    fn find_unwritten(&mut self, run: &Run, unwritten: &Unwritten) -> Option<Judgement> {
         let is_computed = self.test.job.reference.is_computed();
         for (position, buffer) in self.inputs.buffers.iter().enumerate() {
-            let places = unwritten.of(position);
-            if places.is_empty() || (is_computed && buffer.spec.role == Role::Result) {
+            if !buffer.is_result() || (is_computed && buffer.spec.role == Role::Result) {
                 continue;
             }
-            let listed = self.session.policy.listed;
-            let failure = explain_unwritten(
-                buffer.spec.name,
-                run.values(position),
-                places,
-                run.grid,
-                listed,
-            );
-            return Some(wrong(failure, position));
+            let places = unwritten.of(position);
+            if let Some(failure) = self.refuse_partial(run, position, places) {
+                return Some(wrong(failure, position));
+            }
+            self.tally
+                .note_written(buffer.spec.name, run.values(position), places.len());
         }
         None
+    }
+
+    /// The failure of a result that must be whole, if any of its `places` is unwritten.
+    fn refuse_partial(&self, run: &Run, buffer: usize, places: &[Place]) -> Option<Failure> {
+        let spec = &self.inputs.buffers[buffer].spec;
+        if places.is_empty() || spec.may_be_partial {
+            return None;
+        }
+        let listed = self.session.policy.listed;
+        let failure = explain_unwritten(spec.name, run.values(buffer), places, run.grid, listed);
+        Some(failure.hint(format!(
+            "if only a part of `{}` is meant to be written, add `partial` to its `#[result(..)]`",
+            spec.name
+        )))
     }
 
     fn judge_by_computed(&mut self, run: &Run, unwritten: &Unwritten) -> Result<Judgement> {
@@ -293,6 +304,9 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
                 .defer(failure.fact(Label::Case, self.inputs.describe()));
             return None;
         }
+        if let Some(failure) = self.refuse_partial(pair.run, pair.buffer, unwritten) {
+            return Some(failure);
+        }
         self.compare_values(Pair {
             got: &blanked(pair.got, unwritten),
             ..pair
@@ -364,8 +378,10 @@ impl Repeatable for DeclarativeCase<'_, '_> {
         }
         match &self.test.job.reference {
             Reference::Body | Reference::Kernel => self.judge_by_computed(run, unwritten),
-            Reference::Snapshot(path, snapshot) => self.judge_by_snapshot(run, path, snapshot),
-            Reference::Devices(others) => self.judge_by_devices(run, others),
+            Reference::Snapshot(path, snapshot) => {
+                self.judge_by_snapshot(run, unwritten, path, snapshot)
+            }
+            Reference::Devices(others) => self.judge_by_devices(run, unwritten, others),
             Reference::Unrecorded => {
                 self.record(run);
                 Ok(Judgement::Right)
