@@ -38,6 +38,8 @@ pub struct Test {
     pub return_type: Option<Type>,
     /// The names of the parameters that have no value yet when tests are listed.
     late_names: Vec<Ident>,
+    /// The statements of the body.
+    body_tokens: TokenStream,
     /// The arguments of every parameter's attributes, and then the keys.
     attribute_tokens: TokenStream,
 }
@@ -104,6 +106,7 @@ impl Test {
                 ReturnType::Type(_, ty) => Some((**ty).clone()),
                 ReturnType::Default => None,
             },
+            body_tokens: function.block.to_token_stream(),
             attribute_tokens,
         })
     }
@@ -180,6 +183,11 @@ impl Test {
     /// Whether the keys or the attributes of any parameter mention `param`.
     pub fn is_mentioned(&self, param: &Param) -> bool {
         mention(&self.attribute_tokens, &param.names).is_some()
+    }
+
+    /// Whether the body mentions `param`.
+    pub fn is_used_by_body(&self, param: &Param) -> bool {
+        mention(&self.body_tokens, &param.names).is_some()
     }
 
     /// The first place where `tokens` mentions a late parameter.

@@ -25,13 +25,14 @@ const KINDS: [&str; 16] = [
     "setup",
 ];
 
-/// The kinds that Oclgrind finds.
-const FINDINGS: [&str; 5] = [
+/// The kinds that a correct test can have.
+const EXCUSABLE: [&str; 6] = [
     "race",
     "divergence",
     "uninitialised",
     "out-of-bounds",
     "sanitizer",
+    "vacuous",
 ];
 
 /// What one of the three keys accepts between its parentheses.
@@ -57,7 +58,7 @@ pub const FAILS: Grammar = Grammar {
 pub const ALLOW: Grammar = Grammar {
     allowed: &["kind", "reason"],
     required: &["kind", "reason"],
-    kinds: &FINDINGS,
+    kinds: &EXCUSABLE,
 };
 
 /// One `skip(..)`, `fails(..)` or `allow(..)`.

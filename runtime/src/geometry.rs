@@ -4,7 +4,7 @@ use crate::data::Extents;
 use crate::failure::{Result, refuse};
 
 /// The sizes of a launch as the test gives them, before any check.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Geometry {
     pub global: Option<Vec<i128>>,
     pub local: Option<Vec<i128>>,

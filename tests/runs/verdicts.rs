@@ -75,7 +75,7 @@ fn only_an_ordinary_body_or_partial_lets_an_element_stay_unwritten_with_rusticl(
 
 #[test]
 fn a_test_that_would_pass_an_idle_kernel_is_vacuous() {
-    let results = check("--device CPU vacuous::", 18);
+    let results = check("--device CPU vacuous::", 34);
     let (_, message) = verdict(&results, "vacuous::range_that_needs_no_change_is_vacuous");
     assert!(message.contains("widen the `range`"), "{message}");
     // A row keeps its verdict when the rows that make it honest are not selected.

@@ -101,6 +101,7 @@ impl Expander<'_> {
         let tensor = option(param.category.is_tensor().then(|| self.freedom(param)));
         let expected_file = option(param.expected_file().map(|path| self.path(path)));
         let unchecked = param.attrs.unchecked.is_some();
+        let is_used_by_body = self.test.is_used_by_body(param);
         let may_be_partial = self.test.may_be_partial(param);
         // With `stored_as`, the body's element type is wider than the device's.
         let wide = option(param.stored_as().map(|_| self.layout_of(element)));
@@ -111,6 +112,7 @@ impl Expander<'_> {
                 image: #image,
                 unchecked: #unchecked,
                 may_be_partial: #may_be_partial,
+                is_used_by_body: #is_used_by_body,
                 wide: #wide,
                 tensor: #tensor,
                 expected_file: #expected_file,

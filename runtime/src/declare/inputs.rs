@@ -30,6 +30,8 @@ pub struct BufferSpec {
     pub unchecked: bool,
     /// Whether kernels may leave elements unwritten, provided that any reference does too.
     pub may_be_partial: bool,
+    /// Whether the body mentions it.
+    pub is_used_by_body: bool,
     /// The element type in the body, if it is not the one on the device.
     pub wide: Option<&'static Layout>,
     /// The layouts that it may have, if it is a tensor.

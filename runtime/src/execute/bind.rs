@@ -26,6 +26,34 @@ pub struct BoundLaunch<'a> {
 }
 
 impl BoundLaunch<'_> {
+    /// Whether the two run one kernel over the same work-items with the same arguments.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let is_same = |(index, pair): (usize, (&Binding, &Binding))| match pair {
+            (Binding::Buffer(ours, our_view), Binding::Buffer(theirs, their_view)) => {
+                (ours, our_view) == (theirs, their_view)
+            }
+            (Binding::Value(ours), Binding::Value(theirs)) => {
+                match (ours.inner(), theirs.inner()) {
+                    (Argument::Local(_, ours), Argument::Local(_, theirs)) => ours == theirs,
+                    (Argument::Sampler(ours), Argument::Sampler(theirs)) => ours == theirs,
+                    _ => {
+                        self.kernel.value_bytes(index, ours).ok()
+                            == self.kernel.value_bytes(index, theirs).ok()
+                    }
+                }
+            }
+            _ => false,
+        };
+        self.kernel.signature.name == other.kernel.signature.name
+            && self.geometry == other.geometry
+            && self
+                .bindings
+                .iter()
+                .zip(&other.bindings)
+                .enumerate()
+                .all(is_same)
+    }
+
     fn takes(&self, buffer: usize) -> bool {
         let mut bindings = self.bindings.iter();
         bindings

@@ -200,12 +200,15 @@ impl Explorer<'_, '_> {
             };
         }
         // The cases that `--case` picks out need not check anything between them.
-        let vacuity = match runner.test.settings.case {
-            Some(_) => None,
-            None => runner
+        let is_excused =
+            runner.test.settings.case.is_some() || runner.test.job.allowed.contains(&Kind::Vacuous);
+        let vacuity = if is_excused {
+            None
+        } else {
+            runner
                 .tally
                 .vacuity()
-                .or_else(|| passes_idle_kernel(runner)),
+                .or_else(|| passes_idle_kernel(runner))
         };
         if let Some(failure) = vacuity.or(runner.tally.deferred.take()) {
             return failure.into();
@@ -244,25 +247,30 @@ fn advice_on_reach(test: &Test) -> &'static str {
     "`--thorough` goes further, and `--case NAME=SIZE` runs any size"
 }
 
-/// The failure of a test that a kernel which does nothing would pass, as it would all the other
+/// The failure of a test with a result that a kernel could leave alone, as it could in all the other
 /// tests of the function.
 fn passes_idle_kernel(runner: &CaseRunner) -> Option<Failure> {
     let Test {
         job, environment, ..
     } = runner.test;
-    let tally = &runner.tally;
-    if tally.idle == Idle::Noticed {
-        environment.telling.borrow_mut().insert(job.function);
-    }
     if !matches!(job.purpose, Purpose::Check | Purpose::ListMutants) {
         return None;
     }
-    let failure = tally.idle.failure(tally.intent?)?;
-    if environment.telling.borrow().contains(&job.function) || siblings::any_notices(runner.test) {
-        environment.telling.borrow_mut().insert(job.function);
-        return None;
+    let intent = runner.tally.intent?;
+    for (name, idle) in runner.tally.idle_results() {
+        let key = (job.function, name);
+        match idle.failure(name, intent) {
+            None if idle != Idle::Noticed => continue,
+            Some(failure)
+                if !environment.telling.borrow().contains(&key)
+                    && !siblings::any_notices(runner.test, name) =>
+            {
+                return Some(failure);
+            }
+            _ => environment.telling.borrow_mut().insert(key),
+        };
     }
-    Some(failure)
+    None
 }
 
 /// When a slow device stops running cases that are not essential. Results that are kept must not

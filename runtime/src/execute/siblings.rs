@@ -5,7 +5,6 @@
 //! evaluated here. Their kernels are not launched.
 
 use super::case::{CaseEnd, CaseRunner};
-use super::idle::Idle;
 use super::job::{Job, Purpose};
 use super::test::Test;
 
@@ -46,8 +45,8 @@ pub fn any_has_room_for(test: &Test, case: &CaseId) -> bool {
     })
 }
 
-/// Whether another test of the function would notice an idle kernel, or might.
-pub fn any_notices(test: &Test) -> bool {
+/// Whether another test of the function would notice a kernel that leaves `result` alone, or might.
+pub fn any_notices(test: &Test, result: &str) -> bool {
     let Some(siblings) = sibling_jobs(test) else {
         return true;
     };
@@ -58,10 +57,10 @@ pub fn any_notices(test: &Test) -> bool {
     if siblings.len() > MOST_TESTS || !test.job.reference.is_computed() {
         return true;
     }
-    siblings.iter().any(|job| notices(test, job))
+    siblings.iter().any(|job| notices(test, job, result))
 }
 
-fn notices(test: &Test, job: &Job) -> bool {
+fn notices(test: &Test, job: &Job, result: &str) -> bool {
     let sibling = Test::new(test.function, job, test.environment, test.progress.clone());
     let mut runner = CaseRunner::new(&sibling);
     let space = runner.space();
@@ -70,7 +69,7 @@ fn notices(test: &Test, job: &Job) -> bool {
             break;
         }
         match runner.run_once(&planned.id) {
-            CaseEnd::Passed { .. } if runner.tally.idle == Idle::Noticed => return true,
+            CaseEnd::Passed { .. } if runner.tally.notices(result) => return true,
             CaseEnd::Passed { .. } => runner.outcome.cases += 1,
             CaseEnd::Failed(_) | CaseEnd::Unsupported(_) => return true,
             _ => {}

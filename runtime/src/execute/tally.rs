@@ -14,6 +14,8 @@ struct Seen {
     written: Option<bool>,
     /// Whether zeros would have passed every case. It is `None` while zeros were always right.
     zeros_pass: Option<bool>,
+    /// The most that any case would show of a kernel that leaves it alone.
+    idle: Idle,
 }
 
 #[derive(Default)]
@@ -23,8 +25,7 @@ pub struct Tally {
     worst: Option<(Margin, &'static str)>,
     /// The failure that stands unless the test turns out to be vacuous.
     pub deferred: Option<Failure>,
-    /// The most that any case would show of a kernel that does nothing.
-    pub idle: Idle,
+
     /// Whether the body asserts on a result, instead of computing them all.
     pub asserts: bool,
     /// It is absent unless the test is declarative and has a result.
@@ -89,8 +90,29 @@ impl Tally {
         }
     }
 
-    pub fn note_idle(&mut self, idle: Idle) {
-        self.idle = self.idle.max(idle);
+    pub fn note_idle(&mut self, name: &'static str, idle: Idle) {
+        let seen = self.of(name);
+        seen.idle = seen.idle.max(idle);
+    }
+
+    /// Whether some case would fail a kernel that leaves this result alone.
+    pub fn notices(&self, name: &str) -> bool {
+        self.results
+            .iter()
+            .any(|seen| seen.name == name && seen.idle == Idle::Noticed)
+    }
+
+    /// Each result with the most that it has shown. One that was always empty counts only if all were.
+    pub fn idle_results(&self) -> Vec<(&'static str, Idle)> {
+        let mut results: Vec<_> = self
+            .results
+            .iter()
+            .map(|seen| (seen.name, seen.idle))
+            .collect();
+        if results.iter().any(|&(_, idle)| idle != Idle::Empty) {
+            results.retain(|&(_, idle)| idle != Idle::Empty);
+        }
+        results
     }
 
     pub fn worst(&self) -> Option<Worst> {
@@ -108,6 +130,7 @@ impl Tally {
             name,
             written,
             zeros_pass,
+            ..
         } in &self.results
         {
             if written == Some(false) {

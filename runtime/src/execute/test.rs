@@ -29,9 +29,8 @@ pub struct Environment {
     pub context: Option<Rc<Context>>,
 
     pub python: RefCell<Python>,
-    /// The functions, by position, of which some test is known to notice a kernel that does
-    /// nothing.
-    pub(super) telling: RefCell<HashSet<usize>>,
+    /// The results, by their function's position and their name, that some test is known to check.
+    pub(super) telling: RefCell<HashSet<(usize, &'static str)>>,
     /// The regressions that are known to fit some test of their function, with its position.
     pub(super) fitting_regressions: RefCell<HashSet<(usize, String)>>,
 }

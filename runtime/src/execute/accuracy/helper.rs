@@ -5,9 +5,11 @@ use super::meter::describe_row;
 use crate::compare::{Comparison, Rule, compare, zeros_would_pass};
 use crate::data::{Array, Flushing, Layout};
 use crate::execute::expected::admit_flushing;
+use crate::execute::idle::{Idle, Intent};
 use crate::failure::{Detail, Failure, Kind, Result, refuse};
 use crate::sort::Sort;
 use crate::text::bounds;
+use std::iter;
 use std::rc::Rc;
 
 pub fn check(subject: Subject, returns: &'static Layout, rule: &Rule) -> Result {
@@ -49,6 +51,14 @@ pub fn check(subject: Subject, returns: &'static Layout, rule: &Rule) -> Result 
     if !comparison.wrong.is_empty() {
         let columns: Vec<&Array> = columns.iter().map(Rc::as_ref).collect();
         return Err(explain(subject, &columns, &got, &expected, &comparison).into());
+    }
+    if subject.session.allows(Kind::Vacuous) {
+        return Ok(());
+    }
+    if let Some(idle @ Idle::AllNan) = Idle::of_not_finite(&expected, iter::empty()) {
+        return idle
+            .failure(name, Intent::default())
+            .map_or(Ok(()), |failure| Err(failure.into()));
     }
     if zeros_would_pass(&got, &expected, rule) == Some(true) {
         let headline = format!("a `{name}` that returned only zeros would pass too");

@@ -77,7 +77,13 @@ pub fn measure(
         _ => (launcher.launch(samples.columns)?, ""),
     };
     let inputs = format!("{extent}{} inputs", errors.count);
-    conclude(name, &launcher.meter, errors, &inputs, outcome)
+    let rejects_zeros = errors.rejects_zeros;
+    conclude(name, &launcher.meter, errors, &inputs, outcome)?;
+    if !rejects_zeros && !session.allows(Kind::Vacuous) {
+        let headline = format!("a `{name}` that returned only zeros would pass too");
+        return Err(Failure::new(Kind::Vacuous, headline).into());
+    }
+    Ok(())
 }
 
 /// The operation whose bound in the specification applies, unless the test has only its own.
@@ -214,10 +220,6 @@ fn conclude(
             ))
             .detail(summary)
             .into());
-    }
-    if !errors.rejects_zeros {
-        let headline = format!("a `{name}` that returned only zeros would pass too");
-        return Err(Failure::new(Kind::Vacuous, headline).into());
     }
     Ok(())
 }

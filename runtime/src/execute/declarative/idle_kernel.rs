@@ -43,44 +43,87 @@ impl DeclarativeCase<'_, '_> {
 
     /// Notes what one computed result would show of a kernel that does nothing.
     pub(super) fn note_idle(&mut self, buffer: usize, rule: &Rule, expected: &Array) {
-        if self.tally.idle == Idle::Noticed || expected.len() == 0 {
+        let param = &self.inputs.buffers[buffer];
+        if self.tally.notices(param.spec.name) {
             return;
         }
-        let param = &self.inputs.buffers[buffer];
-        if param.poisoned {
-            return self.tally.note_idle(Idle::Noticed);
-        }
-        self.tally.note_idle(Idle::of_in_out(
-            param.spec.name,
-            &param.initial,
-            expected,
-            rule,
-        ));
+        let scalars = self.inputs.scalars().map(|(_, value)| value);
+        let given = scalars.chain(self.inputs.given_buffers().map(|(_, contents)| &**contents));
+        let idle = if expected.len() == 0 {
+            Idle::Empty
+        } else if self.is_own_reference() {
+            Idle::SameLaunch
+        } else if let Some(idle) = Idle::of_not_finite(expected, given) {
+            idle
+        } else if param.poisoned {
+            Idle::Noticed
+        } else {
+            Idle::of_in_out(&param.initial, expected, rule)
+        };
+        self.tally.note_idle(param.spec.name, idle);
     }
 
-    /// Calls a body that asserts with the results as they were before the launch.
-    pub(super) fn note_idle_assertions(&mut self, placement: Placement) {
-        if self.tally.idle == Idle::Noticed {
-            return;
-        }
-        let mut idle = Idle::Empty;
-        let mut outputs = Vec::new();
-        for buffer in &self.inputs.buffers {
-            let name = buffer.spec.name;
-            if buffer.spec.role == Role::Asserted && buffer.initial.len() > 0 {
-                if buffer.poisoned {
-                    return self.tally.note_idle(Idle::Noticed);
-                }
-                idle = idle.max(Idle::AssertionsHold(name));
+    fn is_own_reference(&self) -> bool {
+        self.launches.len() == self.reference_launches.len()
+            && self
+                .launches
+                .iter()
+                .zip(&self.reference_launches)
+                .all(|(ours, theirs)| ours.is_same_as(theirs))
+    }
+
+    /// Notes what each asserted result would show. `right` is a run that the body has accepted, if
+    /// there has been a launch.
+    pub(super) fn note_idle_assertions(&mut self, right: Option<&Run>) {
+        // Beside another result, one that stays zero is a flag or a count of errors.
+        let has_several_results = self
+            .inputs
+            .buffers
+            .iter()
+            .filter(|buffer| buffer.is_result())
+            .count()
+            > 1;
+        for (position, buffer) in self.inputs.buffers.iter().enumerate() {
+            let spec = &buffer.spec;
+            if spec.role != Role::Asserted || self.tally.notices(spec.name) {
+                continue;
             }
-            outputs.push(Some(Output {
-                name: name.into(),
-                values: (*buffer.initial).clone(),
-                starts_poisoned: buffer.poisoned,
-                unordered: false,
+            let idle = if buffer.initial.len() == 0 {
+                Idle::Empty
+            } else if !spec.is_used_by_body {
+                Idle::Unused
+            } else if (buffer.poisoned && !spec.may_be_partial)
+                || !self.assertions_hold_without(position, right)
+            {
+                Idle::Noticed
+            } else if has_several_results && buffer.initial.bytes().iter().all(|&byte| byte == 0) {
+                Idle::Intended
+            } else {
+                Idle::AssertionsHold
+            };
+            self.tally.note_idle(spec.name, idle);
+        }
+    }
+
+    /// Calls the body with the result at `position` as it was before the launch.
+    fn assertions_hold_without(&mut self, position: usize, right: Option<&Run>) -> bool {
+        let mut outputs = Vec::new();
+        for (other, buffer) in self.inputs.buffers.iter().enumerate() {
+            let written = right
+                .filter(|_| other != position)
+                .and_then(|run| run.outputs[other].as_ref());
+            outputs.push((buffer.spec.role == Role::Asserted).then(|| {
+                Output {
+                    name: buffer.spec.name.into(),
+                    values: written
+                        .map_or(&*buffer.initial, |output| &output.values)
+                        .clone(),
+                    starts_poisoned: buffer.poisoned,
+                    unordered: false,
+                }
             }));
         }
-        let conditions = Conditions::first(placement);
+        let conditions = Conditions::first(Placement::Aligned);
         let run = Run {
             conditions,
             outputs,
@@ -91,13 +134,8 @@ impl DeclarativeCase<'_, '_> {
             ended: Ok(()),
         };
         self.session.progress.repeating();
-        if self
-            .run_reference(conditions, Flushing::NONE, Some(&run))
-            .is_err()
-        {
-            idle = Idle::Noticed;
-        }
-        self.tally.note_idle(idle);
+        self.run_reference(conditions, Flushing::NONE, Some(&run))
+            .is_ok()
     }
 
     pub(super) fn note_idle_without_launch(
@@ -107,7 +145,11 @@ impl DeclarativeCase<'_, '_> {
     ) -> Result {
         self.session.progress.repeating();
         if asserts {
-            self.note_idle_assertions(placement);
+            self.note_idle_assertions(None);
+            // The results that the body computes may depend on the device's, which are not known.
+            for &(buffer, _) in &self.plan.rules {
+                self.tally.note_idle(self.name(buffer), Idle::Noticed);
+            }
             return Ok(());
         }
         let expected = self.compute_expected(placement, None)?;

@@ -20,7 +20,7 @@ use crate::declare::{Body, Inputs, Plan, Role};
 use crate::diagnose::{
     Conditions, Diagnosis, Judgement, Placement, Poison, Repeatable, Run, Unwritten, blanked,
 };
-use crate::failure::{Error, Failure, Kind, Label, Result, Stop, Symptom};
+use crate::failure::{Error, Failure, Label, Result, Stop, Symptom};
 use crate::generate::CaseId;
 use crate::geometry::Grid;
 use crate::opencl::{Program, Session};
@@ -98,38 +98,25 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
     }
 
     pub fn check(&mut self, diagnosis: &Diagnosis, placement: Placement) -> Result {
-        let asserted = self
+        let asserts = self
             .inputs
             .buffers
             .iter()
-            .find(|buffer| buffer.spec.role == Role::Asserted);
-        self.tally.asserts = asserted.is_some();
+            .any(|buffer| buffer.spec.role == Role::Asserted);
+        self.tally.asserts = asserts;
         if self.tally.intent.is_none() {
             self.tally.intent = self.intent();
         }
         if let Purpose::ComputeOnly = self.test.job.purpose {
-            return self.note_idle_without_launch(placement, asserted.is_some());
+            return self.note_idle_without_launch(placement, asserts);
         }
         // The reference goes first where it can, so that `assume!` keeps a case from the kernel.
-        if asserted.is_none() && self.test.job.reference.is_computed() {
+        if !asserts && self.test.job.reference.is_computed() {
             self.expected = Some(self.compute_expected(placement, None)?);
         }
-        if let Err(error) = diagnosis.check(self, placement) {
-            return Err(error.amend(|failure| self.with_kernel_line(failure)));
-        }
-        if let Some(buffer) = asserted
-            && self.test.function.empty_body
-        {
-            let headline = format!(
-                "the body is empty, so nothing is asserted of `{}`",
-                buffer.spec.name
-            );
-            return Err(Failure::new(Kind::Vacuous, headline).into());
-        }
-        if asserted.is_some() {
-            self.note_idle_assertions(placement);
-        }
-        Ok(())
+        diagnosis
+            .check(self, placement)
+            .map_err(|error| error.amend(|failure| self.with_kernel_line(failure)))
     }
 
     fn name(&self, buffer: usize) -> &'static str {
@@ -242,7 +229,10 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
         }
         // The body asserts on what the device wrote, so it is called for every run.
         match self.compute_expected(run.conditions.placement, Some(run)) {
-            Ok(mut expected) => self.compare_results(run, unwritten, &mut expected),
+            Ok(mut expected) => {
+                self.note_idle_assertions(Some(run));
+                self.compare_results(run, unwritten, &mut expected)
+            }
             Err(Error(Stop::Failed(failure))) => Ok(Judgement::Wrong {
                 failure: *failure,
                 output: None,
