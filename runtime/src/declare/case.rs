@@ -9,6 +9,7 @@ use crate::data::{Array, Dims, Element, Layout, Number, Shape, Whole, layout_of}
 use crate::device::{DeviceInfo, check_buffer_size};
 use crate::diagnose::Poison;
 use crate::failure::{Error, Failure, Result, Stop, refuse};
+use crate::generate::Pattern;
 use crate::generate::{CaseId, Chooser, Domain, Draw, Rng, SizeRange, Span, mix, random_array};
 use crate::opencl::Argument;
 use std::path::{Path, PathBuf};
@@ -131,6 +132,7 @@ impl Case<'_> {
 
     fn generate(
         &mut self,
+        id: &CaseId,
         name: &str,
         layout: &'static Layout,
         shape: Shape,
@@ -146,13 +148,18 @@ impl Case<'_> {
             domain,
             len: shape.count(),
         });
-        random_array(layout, shape, domain, self.id, self.seeds.stream(name))
+        random_array(layout, shape, domain, id, self.seeds.stream(name))
             .map_err(|problem| Failure::setup(format!("`#[random]` on `{name}`: {problem}")).into())
     }
 
     pub fn random_scalar<T: Element>(&mut self, name: &str, domain: Domain) -> Result<T> {
+        // Buffers are to meet the lone values, which must therefore not follow the constants.
+        let id = match self.id.pattern {
+            Pattern::Equal => &self.id.with_pattern(Pattern::Equal),
+            _ => self.id,
+        };
         Ok(self
-            .generate(name, layout_of::<T>(), Shape::line(1), domain)?
+            .generate(id, name, layout_of::<T>(), Shape::line(1), domain)?
             .as_slice()[0])
     }
 
@@ -276,7 +283,7 @@ impl Case<'_> {
         domain: Domain,
     ) -> Result<TypedBuffer<T>> {
         let shape = self.declared_shape(&spec, layout_of::<T>(), dims)?;
-        let array = self.generate(spec.name, layout_of::<T>(), shape, domain)?;
+        let array = self.generate(self.id, spec.name, layout_of::<T>(), shape, domain)?;
         self.hold(spec, Rc::new(array), false)
     }
 

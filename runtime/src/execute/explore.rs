@@ -6,10 +6,16 @@ use super::chosen::{apply_choice, regressions};
 use super::idle::Idle;
 use super::job::Purpose;
 use super::outcome::Verdict;
+use super::recording::Reference;
 use super::shrink::shrink;
 use super::siblings;
+use super::survey::arguments_as_constants;
 use super::survey::survey;
 use super::test::Test;
+use crate::generate::{
+    PlannedCase, Survey, equal_cases, large_corners, medium_sizes, medium_substitute,
+    missed_corners, narrow_corners,
+};
 use crate::sys::WorkTimer;
 
 use crate::declare::ReferenceKind;
@@ -44,7 +50,8 @@ pub fn explore(runner: &mut CaseRunner, space: &mut Space) -> Result<Verdict, Fa
         runner,
         space,
         budget,
-        discarded: 0,
+        passed: Vec::new(),
+        discarded: Vec::new(),
         unsupported: None,
         largest: None,
         is_in_large_cases: false,
@@ -59,8 +66,10 @@ struct Explorer<'r, 'a> {
     runner: &'r mut CaseRunner<'a>,
     space: &'r Space,
     budget: Budget,
-    /// How many cases `assume` has rejected.
-    discarded: usize,
+    /// The cases that have passed, with their sizes as they were fitted to their ranges.
+    passed: Vec<CaseId>,
+    /// The sizes of each case that `assume` has rejected.
+    discarded: Vec<Vec<u64>>,
     /// Why the device could not run the last case that it could not.
     unsupported: Option<String>,
     /// The passing case that is best to time, with its merit.
@@ -80,40 +89,69 @@ impl Explorer<'_, '_> {
         self.runner.test.set_case_is_named(true);
         for id in named {
             let end = self.runner.run_again(id);
-            self.count(end)?;
+            self.count(id, end)?;
         }
+        // The cases that follow must not depend on the regressions.
+        self.passed.clear();
         self.runner.test.set_case_is_named(false);
         if self.runner.test.runs_one_case() {
             return Ok(());
         }
         self.run_planned()?;
-        // A snapshot holds the planned cases and no others.
-        if self.runner.outcome.cases > 0
-            && self.runner.test.function.reference != ReferenceKind::Snapshot
-        {
-            self.run_further()?;
-            self.run_large()?;
+        if self.runner.outcome.cases == 0 {
+            return Ok(());
         }
-        Ok(())
+        let survey = survey(self.runner, self.medium_substitute());
+        let mut corners = if self.space.random {
+            missed_corners(self.space, &survey, &self.passed)
+        } else {
+            Vec::new()
+        };
+        // A snapshot holds the planned cases and their corners, as far as they were known when it was stored.
+        if let Reference::Snapshot(_, snapshot) = &self.runner.test.job.reference {
+            corners.retain(|corner| snapshot.holds(&corner.id));
+        }
+        if self.runner.test.function.reference == ReferenceKind::Snapshot {
+            return self.run_corners(corners);
+        }
+        self.run_further(&survey)?;
+        corners.extend(narrow_corners(self.space, &survey));
+        if !arguments_as_constants(&self.runner.last_inputs).is_empty()
+            || (self.space.random_scalars && survey.draws.iter().any(|draw| draw.len > 1))
+        {
+            corners.extend(equal_cases(self.space, &survey));
+        }
+        self.run_corners(corners)?;
+        self.run_large()?;
+        self.run_large_corners(&survey)
+    }
+
+    fn medium_substitute(&self) -> Option<Vec<u64>> {
+        let medium = medium_sizes(self.space).swap_remove(0);
+        if !self.discarded.contains(&medium) || self.runner.reach.has_passed_at(&medium) {
+            return None;
+        }
+        medium_substitute(self.space, &self.passed)
     }
 
     /// Runs one case, and returns its work if it has passed.
     fn run(&mut self, id: &CaseId) -> Explored<Option<u64>> {
         let end = self.runner.run_once(id);
-        self.count(end)
+        self.count(id, end)
     }
 
-    fn count(&mut self, end: CaseEnd) -> Explored<Option<u64>> {
+    fn count(&mut self, tried: &CaseId, end: CaseEnd) -> Explored<Option<u64>> {
         match end {
             CaseEnd::Passed { id, work } => {
                 self.runner.outcome.cases += 1;
+                self.passed.push(id.clone());
                 if self.runner.test.settings.time {
                     self.note_for_timing(id);
                 }
                 return Ok(Some(work));
             }
             CaseEnd::Failed(failed) => return Err(failed),
-            CaseEnd::Discarded => self.discarded += 1,
+            CaseEnd::Discarded => self.discarded.push(tried.sizes.clone()),
             CaseEnd::Unsupported(reason) => self.unsupported = Some(reason),
             CaseEnd::TooLarge => self.runner.reach.is_limited = true,
             CaseEnd::Repeated => {}
@@ -155,10 +193,10 @@ impl Explorer<'_, '_> {
     }
 
     /// Runs the cases that the planned ones suggest, within a budget of their own.
-    fn run_further(&mut self) -> Explored {
+    fn run_further(&mut self, survey: &Survey) -> Explored {
         let test = self.runner.test;
         let mut budget = self.budget.for_further_cases();
-        for id in further_cases(self.space, test.effort, &survey(self.runner)) {
+        for id in further_cases(self.space, test.effort, survey) {
             let is_known_size = is_about_sizes(&id) && self.runner.reach.has_passed_at(&id.sizes);
             if is_known_size || !budget.allows_further(&id) {
                 continue;
@@ -166,6 +204,40 @@ impl Explorer<'_, '_> {
             if let Some(work) = self.run(&id)? {
                 budget.charge(&id, work);
             }
+        }
+        Ok(())
+    }
+
+    /// Runs the essential corners, and the others within a budget of their own.
+    fn run_corners(&mut self, corners: Vec<PlannedCase>) -> Explored {
+        let mut budget = self.budget.for_further_cases();
+        for PlannedCase { mut id, essential } in corners {
+            if !(budget.allows_further(&id) || (essential && !budget.is_late())) {
+                continue;
+            }
+            let Some(work) = self.run(&id)? else {
+                continue;
+            };
+            budget.charge(&id, work);
+            if id.pattern == Pattern::Equal {
+                id.constants = arguments_as_constants(&self.runner.last_inputs);
+                self.run(&id)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A simulator is too slow for these, and they show nothing that it alone can find.
+    fn run_large_corners(&mut self, survey: &Survey) -> Explored {
+        let test = self.runner.test;
+        if test.capabilities.slow.is_some() && test.job.reference.is_computed() {
+            return Ok(());
+        }
+        // No case here is larger than one that has passed.
+        self.runner.most_work = u64::MAX;
+        self.is_in_large_cases = false;
+        for id in large_corners(self.space, survey, &self.passed) {
+            self.run(&id)?;
         }
         Ok(())
     }
@@ -196,7 +268,7 @@ impl Explorer<'_, '_> {
         if runner.outcome.cases == 0 {
             return match self.unsupported {
                 Some(reason) => Verdict::Ignored(reason),
-                None => all_discarded(self.discarded).into(),
+                None => all_discarded(self.discarded.len()).into(),
             };
         }
         // The cases that `--case` picks out need not check anything between them.

@@ -65,17 +65,24 @@ impl RecordedResult {
     }
 }
 
+impl RecordedCase {
+    /// The rest of an id is not stored, and shows in the inputs.
+    fn is(&self, id: &CaseId) -> bool {
+        (&self.id.sizes, self.id.pattern, self.id.round) == (&id.sizes, id.pattern, id.round)
+    }
+}
+
 impl Recording {
+    pub(super) fn holds(&self, id: &CaseId) -> bool {
+        self.cases.iter().any(|case| case.is(id))
+    }
+
     /// The result with this name in this case, if it has the type and size of `like`.
     pub(super) fn find(&self, id: &CaseId, inputs: u64, name: &str, like: &Array) -> Option<Array> {
-        // The rest of an id is not stored, and shows in the inputs.
-        let is_same = |other: &CaseId| {
-            (&other.sizes, other.pattern, other.round) == (&id.sizes, id.pattern, id.round)
-        };
         let case = self
             .cases
             .iter()
-            .find(|case| is_same(&case.id) && case.inputs == inputs)?;
+            .find(|case| case.is(id) && case.inputs == inputs)?;
         let result = case.results.iter().find(|result| result.name == name)?;
         if result.element != element_name(like) || result.bytes.len() != like.bytes().len() {
             return None;

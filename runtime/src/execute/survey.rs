@@ -3,9 +3,10 @@
 use super::case::CaseRunner;
 use super::recording::Reference;
 use crate::declare::Form;
+use crate::declare::Inputs;
 use crate::generate::{Constant, Survey};
 
-pub fn survey(runner: &CaseRunner) -> Survey {
+pub fn survey(runner: &CaseRunner, medium_substitute: Option<Vec<u64>>) -> Survey {
     let test = runner.test;
     let inputs = &runner.last_inputs;
     let mut numbers = Vec::new();
@@ -28,9 +29,25 @@ pub fn survey(runner: &CaseRunner) -> Survey {
         draws: inputs.draws.clone(),
         constants: Constant::distinct(&numbers),
         mixes_elements,
+        medium_substitute,
         has_layouts: !inputs.layout_choices.is_empty(),
         measures_conditioning: test.function.form == Form::Kernel
             && matches!(test.job.reference, Reference::Body)
             && !runner.tally.asserts,
     }
+}
+
+/// The numbers that a case passes to its kernels, and that its buffers could also hold.
+pub fn arguments_as_constants(inputs: &Inputs) -> Vec<Constant> {
+    /// A buffer of a medium size has room for the neighbours of this many.
+    const MOST: usize = 10;
+    let mut numbers = Vec::new();
+    for (_, value) in inputs.scalars() {
+        numbers.extend(value.layout.leaves.iter().map(|leaf| value.number(0, leaf)));
+    }
+    let constants = Constant::distinct(&numbers).into_iter();
+    constants
+        .filter(|constant| constant.can_be_drawn(&inputs.draws))
+        .take(MOST)
+        .collect()
 }

@@ -27,6 +27,8 @@ pub enum Slack {
     /// As little as can be.
     Least,
     Drawn,
+    /// Enough to make an offset or a pitch a multiple of any vector's width.
+    Aligned,
 }
 
 /// One case of a test: a value for each `#[sizes]` parameter, and a data set.
@@ -38,7 +40,7 @@ pub struct CaseId {
     pub pattern: Pattern,
     /// A number that tells apart the data sets of one pattern.
     pub round: u32,
-    /// The constants that [`Pattern::Constants`] draws values beside.
+    /// The constants that [`Pattern::Constants`] and [`Pattern::Equal`] draw values beside.
     pub constants: Vec<Constant>,
     /// The slack of each number of its tensors' layouts, in order. The last stands for any more,
     /// and without any they are left to chance.

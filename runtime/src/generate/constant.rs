@@ -1,5 +1,6 @@
 //! A number that a kernel's text holds, and the values at and beside it.
 
+use super::draw::Draw;
 use super::values::{Values, float_below};
 use crate::data::{Number, Scalar};
 use serde::{Deserialize, Serialize};
@@ -60,6 +61,23 @@ impl Constant {
             Self::Whole(value) => Number::Int(value.into()),
             Self::Real(bits) => Number::Float(f64::from_bits(bits)),
         }
+    }
+
+    /// Whether it or a neighbour lies in the domain of one of these draws.
+    pub fn can_be_drawn(self, draws: &[Draw]) -> bool {
+        let fits = |draw: &Draw, scalar| {
+            draw.domain
+                .resolve(scalar)
+                .is_ok_and(|values| !self.neighbours(scalar, values).is_empty())
+        };
+        draws.iter().any(|draw| {
+            draw.len > 1
+                && draw
+                    .layout
+                    .leaves
+                    .iter()
+                    .any(|leaf| fits(draw, leaf.scalar))
+        })
     }
 
     /// The encodings of those of its neighbours that lie among `values`.

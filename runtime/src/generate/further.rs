@@ -33,6 +33,8 @@ pub struct Survey {
     pub mixes_elements: bool,
     /// Whether it has a tensor whose layout varies.
     pub has_layouts: bool,
+    /// The sizes that stand in for the medium ones, if `assume` rejects those.
+    pub medium_substitute: Option<Vec<u64>>,
     /// Whether its reference can show how much of an error is due to the data.
     pub measures_conditioning: bool,
 }
@@ -43,10 +45,17 @@ pub fn is_about_sizes(case: &CaseId) -> bool {
 }
 
 /// A type of scalar that is drawn, with its values and how many of them its parameter has.
-type Drawn = (Scalar, Values, usize);
+pub(super) type Drawn = (Scalar, Values, usize);
 
 impl Survey {
-    fn domains(&self) -> Vec<Drawn> {
+    /// The sizes at which data with a shape is tried.
+    pub(super) fn medium(&self, space: &Space) -> Vec<u64> {
+        self.medium_substitute
+            .clone()
+            .unwrap_or_else(|| medium_sizes(space).swap_remove(0))
+    }
+
+    pub(super) fn domains(&self) -> Vec<Drawn> {
         let mut domains = Vec::new();
         for draw in &self.draws {
             for leaf in &draw.layout.leaves {
@@ -63,7 +72,7 @@ impl Survey {
 
 /// Data with a shape, and then the values and the sizes of the kernels' constants.
 pub fn further_cases(space: &Space, effort: Effort, survey: &Survey) -> Vec<CaseId> {
-    let medium = medium_sizes(space).swap_remove(0);
+    let medium = survey.medium(space);
     let domains = survey.domains();
     let mut cases = Vec::new();
     if survey.has_layouts {

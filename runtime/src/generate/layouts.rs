@@ -5,6 +5,9 @@ use super::pattern::Pattern;
 use super::rng::Rng;
 use crate::data::{Shape, Strides};
 
+/// The most lanes that a vector has.
+const WIDEST_VECTOR: usize = 16;
+
 /// What `#[layout(..)]` says.
 #[derive(Clone, Debug, Default)]
 pub struct Freedom {
@@ -55,7 +58,7 @@ impl Chooser<'_> {
             }
         };
         let offset = if freedom.offset {
-            self.extra(Aspect::Offset, 3) * align
+            self.extra(Aspect::Offset, 3, WIDEST_VECTOR * (1 + self.ordinal)) * align
         } else {
             0
         };
@@ -70,12 +73,15 @@ impl Chooser<'_> {
         let mut last = 0usize;
         for (depth, &axis) in order.iter().rev().enumerate() {
             if depth == 0 && freedom.stride {
-                step += self.extra(Aspect::Stride(axis), 1);
+                step += self.extra(Aspect::Stride(axis), 1, 0);
             } else if depth > 0 && (freedom.pitch || freedom.stride) {
-                step = step
-                    .div_ceil(align)
-                    .saturating_add(self.extra(Aspect::Stride(axis), 2))
-                    .saturating_mul(align);
+                let dense = step.div_ceil(align);
+                let extra = self.extra(
+                    Aspect::Stride(axis),
+                    2,
+                    WIDEST_VECTOR - dense % WIDEST_VECTOR,
+                );
+                step = dense.saturating_add(extra).saturating_mul(align);
             }
             strides.steps[axis] = step;
             last = last.saturating_add(step.saturating_mul(shape.sizes[axis].saturating_sub(1)));
@@ -99,8 +105,9 @@ impl Chooser<'_> {
         Ok(strides)
     }
 
-    /// How much to add to one number. `spread` is how many values a drawn one can take.
-    fn extra(&mut self, aspect: Aspect, spread: u64) -> usize {
+    /// How much to add to one number. `spread` is how many values a drawn one can take, and
+    /// `to_align` is what an aligned one needs.
+    fn extra(&mut self, aspect: Aspect, spread: u64, to_align: usize) -> usize {
         /// Up to this many tensors are certain to differ.
         const APART: usize = 5;
         let drawn = 1 + self.ordinal + APART * self.rng.below(spread) as usize;
@@ -125,6 +132,7 @@ impl Chooser<'_> {
             Slack::None => 0,
             Slack::Least => 1,
             Slack::Drawn => drawn,
+            Slack::Aligned => to_align,
         }
     }
 }

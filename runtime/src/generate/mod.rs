@@ -5,6 +5,7 @@
 
 mod cases;
 mod constant;
+mod corners;
 mod domain;
 mod draw;
 mod effort;
@@ -25,6 +26,7 @@ mod word;
 
 pub use cases::{CaseId, PlannedCase, Slack, large_cases, plan_cases};
 pub use constant::Constant;
+pub use corners::{equal_cases, large_corners, medium_substitute, missed_corners, narrow_corners};
 pub use domain::{Domain, Span};
 pub use draw::Draw;
 pub use effort::Effort;

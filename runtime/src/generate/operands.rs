@@ -1,10 +1,15 @@
 //! The inputs at which a function's accuracy is measured.
 
+use super::cases::CaseId;
 use super::constant::Constant;
 use super::domain::Domain;
 use super::effort::Effort;
+use super::pattern::Pattern;
+use super::random::fill;
 use super::rng::Rng;
+use super::shaped::SMALL_ROUNDS;
 use super::values::Values;
+use crate::data::layout_of;
 use crate::data::{Array, Layout, Number, Scalar, Shape};
 use std::f64::consts::{E, FRAC_PI_2, PI};
 use std::ops::Range;
@@ -15,6 +20,9 @@ const REDUCED_DRAWS: usize = 1 << 12;
 
 /// The lanes of a vector share those draws, but get at least this many each.
 const FEWEST_DRAWS: usize = 1 << 8;
+
+/// Each corner of the data gets one row for this many draws.
+const CORNER_SHARE: usize = 32;
 
 /// A thorough run multiplies either number of draws by this.
 const THOROUGH_FACTOR: usize = 64;
@@ -43,7 +51,7 @@ struct Operand {
 }
 
 /// Every combination of the operands' special values, then draws of every magnitude, and then
-/// the values at and beside `constants`.
+/// the values at and beside `constants`, and last the corners of the data.
 /// Each operand is given as its name, its type and its domain.
 pub fn operand_samples(
     operands: &[(&str, &'static Layout, Domain)],
@@ -67,14 +75,10 @@ pub fn operand_samples(
         _ => None,
     };
     let draws = (draw_count(effort) / widest).max(FEWEST_DRAWS);
-    let mut lanes = encodings(
-        &resolved,
-        draws,
-        widest > 1,
-        constants,
-        &mut Rng::new(stream),
-    )
-    .into_iter();
+    let rng = &mut Rng::new(stream);
+    let mut lanes = encodings(&resolved, draws, widest > 1, constants, rng);
+    add_corners(&mut lanes, &resolved, draws / CORNER_SHARE, rng);
+    let mut lanes = lanes.into_iter();
     let mut columns = Vec::new();
     let rows = lanes.as_slice()[0].len();
     for &(_, layout, _) in operands {
@@ -147,6 +151,39 @@ fn encodings(
         }
     }
     columns
+}
+
+/// Adds `rows` of each kind that independent draws would almost never give.
+fn add_corners(columns: &mut [Vec<u64>], operands: &[Operand], rows: usize, rng: &mut Rng) {
+    let mut corners = Vec::new();
+    if operands.iter().any(|operand| !operand.scalar.is_float()) {
+        corners.extend([(Pattern::Powers, 0), (Pattern::Halves, 0)]);
+    }
+    // A lone float already takes every exponent.
+    if operands
+        .iter()
+        .filter(|operand| operand.scalar.is_float())
+        .count()
+        > 1
+    {
+        corners.extend((0..SMALL_ROUNDS).map(|round| (Pattern::Small, round)));
+    }
+    for (pattern, round) in corners {
+        let case = CaseId {
+            stream: Some(rng.next_u64()),
+            ..CaseId::new(&[], pattern, round)
+        };
+        for (column, &Operand { scalar, values, .. }) in columns.iter_mut().zip(operands) {
+            let mut bytes = Array::zeroed(layout_of::<u8>(), Shape::line(rows * scalar.size()));
+            fill(&mut bytes, scalar, values, pattern, &case, rng.next_u64());
+            column.extend(
+                bytes
+                    .bytes()
+                    .chunks_exact(scalar.size())
+                    .map(|slot| scalar.load_bits(slot)),
+            );
+        }
+    }
 }
 
 impl Operand {

@@ -36,11 +36,21 @@ pub enum Pattern {
     Ordering,
     /// About half of the values lie at and beside the constants of the case.
     Constants,
+    /// Every float is near zero, and nearer in each round. Other values are uniform.
+    Small,
+    /// Lone values are uniform, and the constants of the case are those values. About half of the
+    /// values in buffers lie at and beside them.
+    Equal,
+    /// Integers lie just below, at and just above powers of two. Other values are uniform.
+    Powers,
+    /// The integers of every parameter differ from one number in their high or low half only. Other
+    /// values are uniform.
+    Halves,
 }
 
 impl Pattern {
     /// Every pattern at its own position, with its name in the word of a case.
-    pub const NAMED: [(Self, &'static str); 14] = [
+    pub const NAMED: [(Self, &'static str); 18] = [
         (Self::Uniform, "uniform"),
         (Self::Zeros, "zeros"),
         (Self::Specials, "specials"),
@@ -55,6 +65,10 @@ impl Pattern {
         (Self::Cluster, "cluster"),
         (Self::Ordering, "ordering"),
         (Self::Constants, "constants"),
+        (Self::Small, "small"),
+        (Self::Equal, "equal"),
+        (Self::Powers, "powers"),
+        (Self::Halves, "halves"),
     ];
 
     /// The corners of the data: the patterns that uniform draws would almost never give.
@@ -97,6 +111,10 @@ impl Pattern {
             Self::Cluster => "values that crowd around 1000",
             Self::Ordering => "one pattern of ties",
             Self::Constants => "values at and beside the kernel's",
+            Self::Small => "small values",
+            Self::Equal => "values at and beside the arguments'",
+            Self::Powers => "integers beside powers of two",
+            Self::Halves => "integers that differ in one half",
         }
     }
 }

@@ -5,7 +5,9 @@ use super::domain::Domain;
 use super::fill::{EVERY_SLOT, draw_each, sprinkle, uniform};
 use super::pattern::Pattern;
 use super::rng::{Rng, mix};
+use super::shaped::encode_all;
 use super::shaped::{Crowd, add_constants, crowd, fill_ordering};
+use super::shaped::{fill_halves, fill_powers, small_part};
 use super::values::Values;
 use crate::data::{Array, Layout, Leaf, Number, Scalar, Shape, layout_of};
 
@@ -90,7 +92,7 @@ fn copy_column(column: &Array, array: &mut Array, leaf: &Leaf) {
 }
 
 /// Fills a zeroed array, whose bytes are a plain run of one scalar type.
-fn fill(
+pub(super) fn fill(
     array: &mut Array,
     scalar: Scalar,
     values: Values,
@@ -117,7 +119,26 @@ fn fill(
         Pattern::NearLowest => fill_crowd(array, scalar, values, Crowd::Lowest, round, seed),
         Pattern::Cluster => fill_crowd(array, scalar, values, Crowd::Cluster, round, seed),
         Pattern::Ordering => fill_ordering(array, scalar, values, round, seed),
-        Pattern::Constants => {
+        Pattern::Small => uniform(
+            array,
+            scalar,
+            small_part(scalar, values, round).unwrap_or(values),
+            seed,
+            FINE_BITS,
+        ),
+        Pattern::Powers | Pattern::Halves if scalar.is_float() => {
+            uniform(array, scalar, values, seed, FINE_BITS)
+        }
+        Pattern::Powers => fill_powers(array, scalar, values, seed),
+        // The number comes from the case and not from the parameter, so that all parameters share it.
+        Pattern::Halves => fill_halves(
+            array,
+            scalar,
+            values,
+            mix(case.stream.unwrap_or_default() ^ u64::from(round)),
+            seed,
+        ),
+        Pattern::Constants | Pattern::Equal => {
             uniform(array, scalar, values, seed, FINE_BITS);
             add_constants(array, scalar, values, &case.constants, round, seed);
         }
@@ -130,13 +151,6 @@ fn fill_crowd(array: &mut Array, scalar: Scalar, values: Values, at: Crowd, roun
         return uniform(array, scalar, values, seed, FINE_BITS);
     }
     sprinkle(array, scalar, &palette, EVERY_SLOT, seed);
-}
-
-fn encode_all(scalar: Scalar, numbers: &[Number]) -> Vec<u64> {
-    numbers
-        .iter()
-        .map(|&number| scalar.encode(number))
-        .collect()
 }
 
 fn fill_constant(array: &mut Array, scalar: Scalar, number: Number) {

@@ -1,9 +1,10 @@
-//! Data with a shape: values that crowd together, that tie in a given way, or that sit at a
-//! constant.
+//! Data with a shape: values that crowd together, are small, tie in a given way, or sit at a
+//! constant or a power of two.
 //!
 //! Each function fills a plain run of one scalar type.
 
 use super::constant::Constant;
+use super::fill::draw_each;
 use super::fill::{EVERY_SLOT, sprinkle};
 use super::rng::{Rng, mix};
 use super::values::{Values, float_below};
@@ -145,4 +146,68 @@ pub fn add_constants(
     {
         scalar.store_bits(bits, slot);
     }
+}
+
+/// How many rounds of small data there are.
+pub const SMALL_ROUNDS: u32 = 2;
+
+/// The part of a domain of floats that lies near zero, unless that is none of it or all of it.
+///
+/// The squares of the two rounds' values lie below the usual epsilons, 1e-5 and 1e-12.
+pub fn small_part(scalar: Scalar, values: Values, round: u32) -> Option<Values> {
+    if !scalar.is_float() {
+        return None;
+    }
+    let bound = 2f64
+        .powi(if round == 0 { -8 } else { -20 })
+        .max(4.0 * scalar.least_normal());
+    let [least, greatest] = values.ends(scalar).map(Number::to_f64);
+    let (low, high) = (least.max(-bound), greatest.min(bound));
+    (low < high && (low, high) != (least, greatest)).then_some(Values::Floats {
+        low,
+        high,
+        end: high,
+    })
+}
+
+/// Fills an array of integers with neighbours of powers of two. Half of them lie just below one,
+/// where a conversion to `float` rounds up and a carry runs furthest.
+pub fn fill_powers(array: &mut Array, scalar: Scalar, values: Values, seed: u64) {
+    let mut palette = encode_all(scalar, &values.ends(scalar));
+    for exponent in 2..=8 * scalar.size() {
+        for distance in [-1, -1, 0, 1] {
+            let value = (1i128 << exponent) + distance;
+            let inside = [value, -value]
+                .map(Number::Int)
+                .into_iter()
+                .filter(|&number| values.contains(number));
+            palette.extend(inside.map(|number| scalar.encode(number)));
+        }
+    }
+    draw_each(array, scalar, seed, &|random| {
+        palette[(random >> 32) as usize % palette.len()]
+    });
+}
+
+/// Fills an array of integers with the number that `shared` draws, and with others that have its
+/// high half or its low half. A comparison that looks at one half takes some of those for equal.
+pub fn fill_halves(array: &mut Array, scalar: Scalar, values: Values, shared: u64, seed: u64) {
+    let base = values.draw(scalar, shared);
+    let low_half = (1u64 << (4 * scalar.size())) - 1;
+    draw_each(array, scalar, seed, &|random| {
+        let kept = [low_half, !low_half, low_half, !low_half, u64::MAX][mix(random) as usize % 5];
+        let bits = base & kept | values.draw(scalar, random) & !kept;
+        if values.contains(scalar.decode(bits)) {
+            bits
+        } else {
+            base
+        }
+    });
+}
+
+pub fn encode_all(scalar: Scalar, numbers: &[Number]) -> Vec<u64> {
+    numbers
+        .iter()
+        .map(|&number| scalar.encode(number))
+        .collect()
 }

@@ -29,6 +29,9 @@ fn any_pattern() -> impl Strategy<Value = Pattern> {
         Pattern::NearLowest,
         Pattern::Cluster,
         Pattern::Ordering,
+        Pattern::Small,
+        Pattern::Powers,
+        Pattern::Halves,
     ];
     prop::sample::select([&Pattern::CORNERS[..], &others].concat())
 }
@@ -152,7 +155,7 @@ fn a_constant_and_its_neighbours_are_drawn_only_inside_the_range() {
 
 /// A seed's data is a stored format, so the loops that make it may change and this hash may not.
 #[test]
-fn every_pattern_gives_the_data_that_it_always_has() {
+fn the_first_patterns_give_the_data_that_they_always_have() {
     let range = Domain::Range;
     let domains = [
         (layout_of::<f32>(), Domain::Default),
@@ -166,7 +169,7 @@ fn every_pattern_gives_the_data_that_it_always_has() {
     ];
     let mut bytes = Vec::new();
     for (layout, domain) in domains {
-        for (pattern, _) in Pattern::NAMED {
+        for &(pattern, _) in &Pattern::NAMED[..=Pattern::Constants as usize] {
             for (round, len) in (0..).zip([1, 8, 15, 501]) {
                 let case = CaseId {
                     constants: vec![Constant::Whole(5), Constant::Real(0.5f64.to_bits())],

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 const VERSION: u32 = 1;
 
 /// Each is written as the digit of its position.
-const SLACKS: [Slack; 3] = [Slack::None, Slack::Least, Slack::Drawn];
+const SLACKS: [Slack; 4] = [Slack::None, Slack::Least, Slack::Drawn, Slack::Aligned];
 
 /// All that decides the inputs of one case.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -131,7 +131,9 @@ impl Evaluation<'_, '_> {
         match self.id.pattern {
             // These two data sets watch the other end of each buffer.
             Pattern::Lowest | Pattern::Ties => Placement::Front,
-            _ if self.runner.test.job.aligned => Placement::Aligned,
+            _ if self.runner.test.job.aligned || self.id.wants_aligned_buffers() => {
+                Placement::Aligned
+            }
             _ => Placement::Tight,
         }
     }
