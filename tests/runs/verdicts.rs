@@ -86,6 +86,16 @@ fn a_test_that_would_pass_an_idle_kernel_is_vacuous() {
 }
 
 #[test]
+fn every_test_gets_the_corners_of_its_data() {
+    check("--device CPU corners::", 17);
+}
+
+#[test]
+fn errors_that_the_data_forces_are_excused_and_no_others() {
+    check("--device CPU conditioning::", 25);
+}
+
+#[test]
 fn sizes_are_large_together_and_what_is_unreached_is_said() {
     check("--device CPU sizes::", 4);
     suite(VERDICTS, "--device CPU steep_growth")

@@ -77,6 +77,8 @@ pub enum Overall {
         found: f64,
         allowed: f64,
         typical: f64,
+        /// The root mean square of the errors.
+        rms_error: f64,
     },
 }
 
@@ -95,6 +97,7 @@ impl fmt::Display for Overall {
                 found,
                 allowed,
                 typical,
+                ..
             } => write!(
                 f,
                 "the NMSE is {}, and `nmse` allows {}; the elements that count as wrong are off \

@@ -17,7 +17,7 @@ mod unordered;
 
 pub use arrays::{Comparer, compare, zeros_would_pass};
 pub use bounds::{Bounds, Closeness, Rule, ulp_size};
-pub use comparison::{Comparison, Margin, Place};
+pub use comparison::{Comparison, Margin, Overall, Place};
 pub use differences::{Differences, Part, With, set_listed_by_assertions};
 pub use evidence::Evidence;
 pub use explain::{explain, explain_unwritten};

@@ -90,7 +90,10 @@ fn check_nmse(
     }
     let typical = (allowed * values / count).sqrt() * scale;
     let mut wrong = Vec::new();
+    // The errors may be too large beside the expected values for their scaled squares to be finite.
+    let mut error_norm = 0.0f64;
     for_each_finite(got, expected, flushing, &mut |place, error, wanted| {
+        error_norm = error_norm.hypot(error);
         // No kernel can come nearer to a wider reference than by rounding it.
         let is_nearest =
             place.number(got).to_f64() == got.layout.leaves[place.leaf].scalar.round(wanted);
@@ -104,6 +107,7 @@ fn check_nmse(
             found,
             allowed,
             typical,
+            rms_error: error_norm / count.sqrt(),
         });
     }
 }

@@ -1,11 +1,11 @@
 //! Calling a test's body with copies of the buffers that it may write.
 
+use super::nudge::Nudge;
 use crate::api::Platform;
 use crate::data::{Array, Extents, Flushing};
 use crate::declare::{Body, BufferParam, Inputs, Lent, Role, Scope};
 use crate::diagnose::{Poison, Run};
 use crate::failure::{Result, catch};
-use crate::generate::Rng;
 use std::cell::Cell;
 
 /// How the body is to be called.
@@ -14,8 +14,8 @@ pub struct Call<'a> {
     pub poison: Poison,
     /// The types whose subnormal inputs are set to zero.
     pub flushing: Flushing,
-    /// If it is given, the floats of the buffers that this seed picks are one ULP off.
-    pub nudge: Option<u64>,
+    /// How the contents of its buffers are moved, if they are.
+    pub nudge: Option<Nudge>,
     /// What the device wrote, for results that the body asserts on.
     pub asserted: Option<&'a Run>,
     /// The global size and the offset that `GlobalId` runs over.
@@ -85,7 +85,7 @@ pub fn own_copy(buffer: &BufferParam, call: &Call) -> Option<Array> {
         );
     }
     let altered = match call.nudge {
-        Some(seed) => Some(nudged(initial, seed)),
+        Some(nudge) => Some(nudge.applied_to(buffer)),
         None => call.flushing.flushed(initial),
     };
     if let Some(wide) = buffer.spec.wide {
@@ -95,23 +95,4 @@ pub fn own_copy(buffer: &BufferParam, call: &Call) -> Option<Array> {
         return altered;
     }
     Some(altered.unwrap_or_else(|| initial.clone()))
-}
-
-/// A copy with about half of its floats one ULP nearer to zero, or with all of them for the seed 0.
-fn nudged(array: &Array, seed: u64) -> Array {
-    let mut copy = array.clone();
-    let mut rng = Rng::new(seed);
-    for leaf in array
-        .layout
-        .leaves
-        .iter()
-        .filter(|leaf| leaf.scalar.is_float())
-    {
-        for index in 0..array.len() {
-            if array.number(index, leaf).to_f64().is_normal() && (seed == 0 || rng.chance(0.5)) {
-                copy.set_bits(index, leaf, array.bits(index, leaf) - 1);
-            }
-        }
-    }
-    copy
 }

@@ -1,6 +1,7 @@
 //! Running the launches of a declarative case on fresh buffers.
 
 use super::bind::{Binding, BoundLaunch};
+use super::nudge::Nudge;
 use crate::declare::{BufferParam, Inputs, Role};
 use crate::diagnose::{Conditions, Output, Poison, Run};
 use crate::failure::Result;
@@ -13,6 +14,8 @@ pub struct Memories<'a> {
     session: &'a Session,
     inputs: &'a Inputs,
     conditions: Conditions,
+    /// How the contents of the buffers are moved, if they are.
+    nudge: Option<Nudge>,
     made: Vec<Option<Rc<Memory>>>,
 }
 
@@ -22,6 +25,7 @@ impl<'a> Memories<'a> {
             session,
             inputs,
             conditions,
+            nudge: None,
             made: vec![None; inputs.buffers.len()],
         }
     }
@@ -54,7 +58,13 @@ impl<'a> Memories<'a> {
         let buffer = &self.inputs.buffers[position];
         let memory = match &mut self.made[position] {
             Some(memory) => memory,
-            vacant => vacant.insert(allocate(self.session, buffer, position, self.conditions)?),
+            vacant => vacant.insert(allocate(
+                self.session,
+                buffer,
+                position,
+                self.conditions,
+                self.nudge,
+            )?),
         };
         Ok(Argument::Memory(memory.clone(), view.clone()).unchecked_if(buffer.spec.unchecked))
     }
@@ -80,8 +90,12 @@ pub fn run(
     launches: &[BoundLaunch],
     inputs: &Inputs,
     conditions: Conditions,
+    nudge: Option<Nudge>,
 ) -> Result<Run> {
-    let mut memories = Memories::new(session, inputs, conditions);
+    let mut memories = Memories {
+        nudge,
+        ..Memories::new(session, inputs, conditions)
+    };
     let grid = memories.launch_all(launches)?;
     let memories = memories.made;
     let mut may_read_poison = false;
@@ -111,10 +125,14 @@ fn allocate(
     buffer: &BufferParam,
     position: usize,
     conditions: Conditions,
+    nudge: Option<Nudge>,
 ) -> Result<Rc<Memory>> {
     let mut contents = buffer.initial.clone();
     if buffer.poisoned && conditions.poison != Poison::First {
         contents = Rc::new(conditions.poison.array(contents.layout, contents.shape));
+    }
+    if let Some(nudge) = nudge.filter(|_| !buffer.poisoned) {
+        contents = Rc::new(nudge.applied_to(buffer));
     }
     let spec = MemorySpec {
         name: buffer.spec.name,

@@ -14,6 +14,8 @@ mod idle;
 mod imperative;
 mod job;
 mod launches;
+mod nudge;
+mod ordinary;
 mod outcome;
 mod python;
 mod reach;

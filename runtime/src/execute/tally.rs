@@ -26,6 +26,8 @@ pub struct Tally {
     /// The failure that stands unless the test turns out to be vacuous.
     pub deferred: Option<Failure>,
 
+    /// The results of the current case by name, if they have been asked for.
+    pub sampled: Option<Vec<(&'static str, Array)>>,
     /// Whether the body asserts on a result, instead of computing them all.
     pub asserts: bool,
     /// It is absent unless the test is declarative and has a result.
@@ -87,6 +89,12 @@ impl Tally {
                 .is_none_or(|(worst, _)| margin.is_worse_than(&worst))
         {
             self.worst = Some((margin, name));
+        }
+    }
+
+    pub fn note_sample(&mut self, name: &'static str, result: &Array) {
+        if let Some(sampled) = &mut self.sampled {
+            sampled.push((name, result.clone()));
         }
     }
 

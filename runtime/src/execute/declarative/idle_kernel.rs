@@ -152,8 +152,16 @@ impl DeclarativeCase<'_, '_> {
             }
             return Ok(());
         }
-        let expected = self.compute_expected(placement, None)?;
+        let mut expected = self.compute_expected(placement, None)?;
+        if expected.is_in_doubt(self.inputs, self.plan) {
+            let conditions = Conditions::first(placement);
+            expected.confirm(self.inputs, self.plan, &mut |poison| {
+                self.run_reference(conditions.with_poison(poison), Flushing::NONE, None)
+            })?;
+        }
         for &(buffer, ref rule) in &self.plan.rules {
+            self.tally
+                .note_sample(self.name(buffer), expected.of(buffer));
             self.note_idle(buffer, rule, expected.of(buffer));
         }
         Ok(())

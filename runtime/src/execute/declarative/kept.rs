@@ -106,6 +106,8 @@ impl DeclarativeCase<'_, '_> {
     pub(super) fn record(&mut self, run: &Run) {
         let mut results = Vec::new();
         for &(buffer, _) in &self.plan.rules {
+            self.tally
+                .note_sample(self.name(buffer), run.values(buffer));
             results.push(RecordedResult::new(self.name(buffer), run.values(buffer)));
         }
         let inputs = fingerprint(self.inputs);

@@ -1,5 +1,6 @@
 //! One case of a test with a `source`: its launches, and how a run of them is judged.
 
+mod conditioning;
 mod export;
 mod idle_kernel;
 mod kept;
@@ -141,6 +142,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
                 &self.reference_launches,
                 self.inputs,
                 conditions.with_edition(Edition::AsWritten),
+                None,
             )?;
             return Ok(run
                 .outputs
@@ -352,7 +354,7 @@ impl Repeatable for DeclarativeCase<'_, '_> {
             self.session.progress.repeating();
         }
 
-        let mut run = launches::run(self.session, &self.launches, self.inputs, conditions)?;
+        let mut run = launches::run(self.session, &self.launches, self.inputs, conditions, None)?;
         self.grid = run.grid;
         for (buffer, rule) in &self.plan.rules {
             if let Some(output) = &mut run.outputs[*buffer] {

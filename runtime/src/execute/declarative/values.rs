@@ -1,11 +1,9 @@
 //! Comparing the values of one result, with the allowances that no correct kernel can do without.
 
 use super::{DeclarativeCase, Pair};
-use crate::compare::Comparison;
 use crate::compare::compare;
 use crate::data::{Array, Flushing};
 use crate::diagnose::Poison;
-use crate::execute::body::Call;
 use crate::execute::expected::{admit_flushing, result};
 use crate::execute::recording::Reference;
 use crate::failure::{Failure, Symptom};
@@ -26,11 +24,11 @@ impl DeclarativeCase<'_, '_> {
             comparison = compare(pair.got, pair.expected, pair.rule, flushing);
         }
         if !comparison.wrong.is_empty() {
-            if self.id.pattern.is_crowded() && self.is_due_to_data(pair, &comparison) == Some(true)
-            {
-                return None;
+            if !self.is_due_to_data(pair, &comparison) {
+                return Some(self.explain(pair, Symptom::Value, &comparison));
             }
-            return Some(self.explain(pair, Symptom::Value, &comparison));
+            self.note_idle(pair.buffer, pair.rule, pair.expected);
+            return None;
         }
         self.note_idle(pair.buffer, pair.rule, pair.expected);
         self.tally.note_pass(
@@ -41,42 +39,6 @@ impl DeclarativeCase<'_, '_> {
             &comparison,
         );
         None
-    }
-
-    /// Whether the errors are no more than rounding must cause in this data, which the test's
-    /// bounds were not chosen for. That is so if the reference itself moves about as far when its
-    /// inputs are one ULP off. A formula that cancels, such as a variance in one pass, is far
-    /// worse.
-    fn is_due_to_data(&mut self, pair: Pair, comparison: &Comparison) -> Option<bool> {
-        /// A sound kernel rounds many times, and may divide less exactly than the host.
-        const ROUNDINGS: f64 = 16.0;
-        const NUDGES: u64 = 3;
-        if !matches!(self.test.job.reference, Reference::Body) || self.tally.asserts {
-            return None;
-        }
-        self.session.progress.repeating();
-        let mut movement = 0.0f64;
-        for seed in 0..NUDGES {
-            let call = Call {
-                poison: Poison::Second,
-                nudge: Some(seed),
-                ids: self.ids().ok()?,
-                ..Call::default()
-            };
-            let computed = self.compute_on_host(call).ok()?;
-            for wrong in &comparison.wrong {
-                let moved = wrong.number(result(&computed, pair.buffer)).to_f64()
-                    - wrong.number(pair.expected).to_f64();
-                movement = movement.max(moved.abs());
-            }
-        }
-        Some(comparison.wrong.iter().all(|wrong| {
-            let leaf = &pair.got.layout.leaves[wrong.leaf];
-            let is_bounded =
-                leaf.scalar.is_float() && !leaf.tolerance.unwrap_or(pair.rule.tolerance).is_exact();
-            let error = wrong.number(pair.got).to_f64() - wrong.number(pair.expected).to_f64();
-            is_bounded && error.abs() <= ROUNDINGS * movement
-        }))
     }
 
     /// What may be expected of a device that flushes subnormal inputs, if the body can tell.
