@@ -6,6 +6,7 @@
 use super::assembly::Assembly;
 use super::lex::{Class, Token, closing, directives, is_assignment, lex};
 use super::reachable::{find_definitions, parameter_list_len};
+use std::collections::HashSet;
 
 /// What a kernel may do through one parameter.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -86,11 +87,15 @@ impl<'a> KernelText<'a> {
         if self.injected.contains(&param) {
             return false;
         }
+        // Checking a variable reads the whole body, so each is checked once.
+        let mut checked = HashSet::new();
         self.mentions(param).iter().all(|mention| {
             let Some(close) = closing(mention.path, 0) else {
                 return false;
             };
-            mention.before != "&" && self.is_own_id(&mention.path[1..close])
+            let subscript = &mention.path[1..close];
+            let is_known = matches!(subscript, [variable] if !checked.insert(variable.text));
+            mention.before != "&" && (is_known || self.is_own_id(subscript))
         })
     }
 
