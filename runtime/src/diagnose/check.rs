@@ -52,6 +52,8 @@ pub struct Diagnosis {
     pub narrows_products: bool,
     /// Whether to try a build that needs its vectors aligned, where a kernel casts to them.
     pub checks_alignment: bool,
+    /// Whether to try a build in which a signed overflow wraps, and is not optimised away.
+    pub checks_overflow: bool,
     /// How many wrong elements a failure lists.
     pub listed: usize,
 }
@@ -71,17 +73,25 @@ impl Diagnosis {
     fn check_other_builds(&self, case: &mut dyn Repeatable, right: &Run) -> Result {
         let narrows = self.narrows_products && right.exposure.to_narrow_products;
         let reverses = self.reverses_order && right.exposure.to_order;
-        if reverses {
-            let Some(failure) = self.failure_in(Edition::Reversed, case, right)? else {
-                return Ok(());
-            };
-            // Both edits are in that build, and only one of them is to blame.
-            if !narrows || self.failure_in(Edition::Narrowed, case, right)?.is_none() {
-                return Err(failure.caused_by_order().into());
-            }
-        }
-        if narrows && let Some(failure) = self.failure_in(Edition::Narrowed, case, right)? {
+        // The reversed build has narrow products too, so a case that passes it needs no other.
+        let in_reverse = if reverses {
+            self.failure_in(Edition::Reversed, case, right)?
+        } else {
+            None
+        };
+        if narrows
+            && (!reverses || in_reverse.is_some())
+            && let Some(failure) = self.failure_in(Edition::Narrowed, case, right)?
+        {
             return Err(failure.hint(Hint::NarrowProducts).into());
+        }
+        if let Some(failure) = in_reverse {
+            return Err(failure.caused_by_order().into());
+        }
+        if self.checks_overflow
+            && let Some(failure) = self.failure_in(Edition::Unoptimised, case, right)?
+        {
+            return Err(failure.hint(Hint::HiddenOverflow).into());
         }
         if self.checks_alignment && right.exposure.to_misalignment {
             // A misaligned access ends the process. Nothing else counts, as this build rounds
@@ -98,14 +108,19 @@ impl Diagnosis {
         case: &mut dyn Repeatable,
         right: &Run,
     ) -> Result<Option<Failure>> {
-        let run = match case.run(right.conditions.with_edition(edition)) {
+        let mut conditions = right.conditions.with_edition(edition);
+        if edition == Edition::Unoptimised {
+            conditions.placement = Placement::Aligned;
+        }
+        let run = match case.run(conditions) {
             Ok(run) => run,
             Err(Error(Stop::Failed(failure))) => return Ok(Some(*failure)),
             // An edited kernel may not fit a device that the written one does.
             Err(_) => return Ok(None),
         };
         // If the outputs are the same, only a body that cannot run twice could judge otherwise.
-        if !right.outputs_differ(&run, None) {
+
+        if !right.outputs_differ(&run, None) && !run.may_have_failed_unseen() {
             return Ok(None);
         }
         Ok(self
@@ -199,9 +214,10 @@ impl Diagnosis {
         unwritten: &Unwritten,
     ) -> Result<Option<Rejected>> {
         // If the outputs are the same, only a body that cannot run twice could judge otherwise.
-        let Some(changed) = first.change_with_poison(&other, None) else {
+        let changed = first.change_with_poison(&other, None);
+        if changed.is_none() && !other.may_have_failed_unseen() {
             return Ok(None);
-        };
+        }
         if let Judgement::Wrong { failure, output } = case.judge(&other, unwritten)? {
             return Ok(Some(Rejected {
                 run: other,
@@ -209,6 +225,9 @@ impl Diagnosis {
                 output,
             }));
         }
+        let Some(changed) = changed else {
+            return Ok(None);
+        };
         // An assertion may be too weak to notice, and kept results come from the same poison.
         let failure = dependence::check(
             &mut |conditions| case.run(conditions),

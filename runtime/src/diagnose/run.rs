@@ -58,6 +58,11 @@ impl Run {
             .values
     }
 
+    /// Whether the test's own host code has failed, and has made a read that was too large to keep.
+    pub(super) fn may_have_failed_unseen(&self) -> bool {
+        self.ended.is_err() && self.outputs.iter().any(Option::is_none)
+    }
+
     pub(super) fn holds_poison(&self) -> bool {
         self.outputs
             .iter()

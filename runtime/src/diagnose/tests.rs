@@ -60,6 +60,7 @@ fn check(kernel: impl FnMut(&mut [i32], Conditions)) -> (Option<Failure>, usize)
         reverses_order: true,
         narrows_products: true,
         checks_alignment: true,
+        checks_overflow: false,
         listed: 10,
     };
     let mut case = Case { kernel, runs: 0 };

@@ -35,7 +35,9 @@ pub fn reproducer(test: &Test, recipe: &Recipe, request: &Request) -> Result<Rep
             if test.settings.sanitize {
                 passes.push(&CoarseMath);
             }
-            if test.settings.sanitize || request.edition() != Edition::AsWritten {
+            if test.settings.sanitize
+                || matches!(request.edition(), Edition::Narrowed | Edition::Reversed)
+            {
                 passes.push(&NarrowProducts);
             }
             if request.edition() == Edition::Reversed {
@@ -50,6 +52,9 @@ pub fn reproducer(test: &Test, recipe: &Recipe, request: &Request) -> Result<Rep
             }
             prelude += "#line 1 \"kernel.cl\"\n";
             options = assembly.options;
+            if request.edition() == Edition::Unoptimised {
+                options += " -cl-opt-disable";
+            }
             // A program of one file is exported as its author knows it.
             let kernel = if assembly.files.len() == 1 {
                 assembly.original

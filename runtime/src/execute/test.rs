@@ -145,6 +145,7 @@ impl<'a> Test<'a> {
             checks_alignment: self.capabilities.is_forgiving
                 && work <= UNOPTIMISED_WORK
                 && !session.allows(Kind::Sanitizer),
+            checks_overflow: false,
             listed: self.settings.listed,
         }
     }

@@ -27,6 +27,8 @@ impl Request {
             Edition::Reversed
         } else if self.failure.hints.contains(&Hint::NarrowProducts) {
             Edition::Narrowed
+        } else if self.failure.hints.contains(&Hint::HiddenOverflow) {
+            Edition::Unoptimised
         } else {
             Edition::AsWritten
         }

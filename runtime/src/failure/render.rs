@@ -323,7 +323,9 @@ impl Display for Hint {
                 "it is wrong only when `mul24` and `mad24` use just the low 24 bits of each \
                  operand, as they do on a GPU",
             ),
-            Self::FatalKernel => f.write_str(
+            Self::HiddenOverflow => f.write_str("it is wrong only without optimisation, which points to a signed overflow that this compiler happens to hide; keep the sum in a wider type"),
+Self::NeedsEarlierCases => f.write_str("this case passes when it runs alone, so the kernel probably reads a variable or local memory that it never set; the line below reruns the whole test"),
+Self::FatalKernel => f.write_str(
                 "a wild access, a private array overrun or a divergent barrier does this",
             ),
             Self::PassesElsewhere(devices) => write!(

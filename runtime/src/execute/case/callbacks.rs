@@ -203,7 +203,12 @@ impl Evaluation<'_, '_> {
         for (buffer, rule) in &plan.rules {
             rule.tolerance.validate(inputs.buffers[*buffer].spec.name)?;
         }
-        let diagnosis = self.diagnosis(session);
+        let diagnosis = Diagnosis {
+            checks_overflow: self.runner.test.capabilities.is_forgiving
+                && self.id.is_large_corner()
+                && inputs.widens_integers(),
+            ..self.diagnosis(session)
+        };
         let program = self.runner.program(session, &plan.recipe)?;
         let mut placement = self.placement();
         // No other worker could take over from one that a misaligned buffer has killed.
