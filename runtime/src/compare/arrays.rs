@@ -252,6 +252,7 @@ fn compare_floats(comparer: &Comparer, comparison: &mut Comparison) {
     let per_ulp = tolerance.ulp.unwrap_or(0.0) / (1 << 24) as f64;
     let has_only_abs_and_rel = per_ulp == 0.0 && floor == 0.0;
     let mut worst_share = 0.0;
+    let (mut worst_error, mut worst_allowed) = (0.0, 0.0);
     // Of the elements that are plainly right, only the one nearest to its bound is of interest.
     let mut nearest = None;
     let len = got.len();
@@ -283,10 +284,19 @@ fn compare_floats(comparer: &Comparer, comparison: &mut Comparison) {
                 {
                     worst_share = error / allowed;
                     nearest = Some(i);
+                } else if has_only_abs_and_rel
+                    && error > allowed
+                    && got[i] != 0.0
+                    && (error * worst_allowed < worst_error * allowed
+                        || (error <= worst_error && allowed >= worst_allowed))
+                {
+                    // It is plainly wrong, and no worse than an earlier one.
+                    comparison.wrong.push(Place { index: i, leaf: 0 });
                 } else {
                     compare_element(comparer, i, comparison);
                     if let Some(worst) = comparison.worst {
                         worst_share = (worst.error / worst.allowed).min(1.0).max(worst_share);
+                        (worst_error, worst_allowed) = (worst.error, worst.allowed);
                     }
                 }
             }

@@ -11,6 +11,9 @@ const ENOUGH: usize = 8;
 /// A pattern counts if chance would give it less often than this.
 const SIGNIFICANCE: f64 = 0.002;
 
+/// A guess at the scale or the variety of a result looks at no more than this many of its values.
+const MOST_SEEN: usize = 1 << 16;
+
 pub fn find_clues(evidence: &Evidence) -> Vec<Clue> {
     let wrong: Vec<usize> = evidence
         .comparison
@@ -136,8 +139,9 @@ fn partial_groups(evidence: &Evidence, wrong: &[usize]) -> Option<Clue> {
 /// Whether the values differ enough for a rearrangement to be told from a coincidence.
 fn is_varied(array: &Array, indices: impl Iterator<Item = usize>) -> bool {
     const DISTINCT: usize = 4;
+
     let mut seen = Vec::new();
-    for index in indices {
+    for index in indices.take(MOST_SEEN) {
         if !seen.contains(&array.element(index)) {
             seen.push(array.element(index));
         }
@@ -188,12 +192,16 @@ fn transposed(comparer: &Comparer, wrong: &[usize]) -> Option<Clue> {
 }
 
 fn scaled(comparer: &Comparer, wrong: &[usize]) -> Option<Clue> {
+    if !is_varied(comparer.expected, wrong.iter().copied()) {
+        return None;
+    }
     let (got, largest) = comparer
         .pairs()
+        .take(MOST_SEEN)
         .max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()))?;
     let factor = got / largest;
     let is_distinct = factor.is_normal() && (factor - 1.0).abs() > 2e-4;
-    if !is_distinct || !is_varied(comparer.expected, wrong.iter().copied()) {
+    if !is_distinct {
         return None;
     }
     for (got, expected) in comparer.pairs() {
@@ -209,6 +217,9 @@ fn scaled(comparer: &Comparer, wrong: &[usize]) -> Option<Clue> {
 
 fn input_class(evidence: &Evidence, wrong: &[usize]) -> Option<Clue> {
     let len = evidence.got.len();
+    if wrong.len() == len {
+        return None;
+    }
     let mut inputs = evidence.inputs.to_vec();
     inputs.retain(|(_, input)| input.len() == len);
     let explains = |is_member: &dyn Fn(usize) -> bool| {
@@ -256,27 +267,34 @@ fn just_outside(evidence: &Evidence, comparer: &Comparer) -> Option<Clue> {
     if !plain_floats {
         return None;
     }
-    let mut largest: f64 = 0.0;
-    for (got, expected) in comparer.pairs() {
-        if got.is_finite() != expected.is_finite() {
+    let mut passing = tolerance.named_bounds();
+    if tolerance.is_exact() {
+        let magnitudes = comparer
+            .pairs()
+            .take(MOST_SEEN)
+            .map(|(_, expected)| expected.abs());
+        let largest = magnitudes
+            .filter(|magnitude| magnitude.is_finite())
+            .fold(0.0, f64::max);
+        if worst.error > ROUNDING_ULPS * ulp_size(leaves[0].scalar, largest) {
             return None;
         }
-        if expected.is_finite() {
-            largest = largest.max(expected.abs());
+        passing = vec![("abs".to_owned(), round_up(worst.error))];
+    } else {
+        let excess = worst.error / worst.allowed;
+        if excess > MOST_EXCESS || excess.is_nan() {
+            return None;
+        }
+        passing.retain(|(_, bound)| *bound > 0.0);
+        for (_, bound) in &mut passing {
+            *bound = round_up(*bound * excess);
         }
     }
-    if evidence.rule.tolerance.is_exact() {
-        let is_rounding = worst.error <= ROUNDING_ULPS * ulp_size(leaves[0].scalar, largest);
-        let passing = vec![("abs".to_owned(), round_up(worst.error))];
-        return is_rounding.then_some(Clue::JustOutside(passing));
-    }
-    let excess = worst.error / worst.allowed;
-    let mut passing = evidence.rule.tolerance.named_bounds();
-    passing.retain(|(_, bound)| *bound > 0.0);
-    for (_, bound) in &mut passing {
-        *bound = round_up(*bound * excess);
-    }
-    (excess <= MOST_EXCESS).then_some(Clue::JustOutside(passing))
+    // No bound bridges a finite value and one that is not.
+    comparer
+        .pairs()
+        .all(|(got, expected)| got.is_finite() == expected.is_finite())
+        .then_some(Clue::JustOutside(passing))
 }
 
 /// The next number above `bound` that is 1, 2 or 5 times a power of ten.

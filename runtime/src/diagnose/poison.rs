@@ -1,5 +1,6 @@
 //! What an output holds before the kernel runs, and what two runs with different poison show.
 
+use crate::compare::Comparer;
 use crate::compare::{Place, Rule, compare};
 use crate::data::Strides;
 use crate::data::{Array, Flushing, Layout, Number, Scalar, Shape};
@@ -66,6 +67,18 @@ impl Poison {
     /// A copy of `array` with this poison in `places`.
     pub fn put_in(self, array: &Array, places: &[Place]) -> Array {
         let mut copy = array.clone();
+        if let Some(scalar) = array
+            .layout
+            .flat_scalar()
+            .filter(|scalar| scalar.size() == size_of::<u32>())
+        {
+            let (poison, lanes) = (self.bits(scalar) as u32, array.layout.leaves.len());
+            let slots = copy.as_mut_slice::<u32>();
+            for place in places {
+                slots[place.index * lanes + place.leaf] = poison;
+            }
+            return copy;
+        }
         for place in places {
             let leaf = &array.layout.leaves[place.leaf];
             copy.set_bits(place.index, leaf, self.bits(leaf.scalar));
@@ -149,14 +162,67 @@ pub fn kept((first, first_poison): After, (second, second_poison): After) -> Vec
     if first.len() != second.len() || first.layout.leaves.len() != second.layout.leaves.len() {
         return Vec::new();
     }
-    let mut places = first_poison.places(first);
-    places.retain(|&place| second_poison.is_at(second, place));
+    let mut places = Vec::new();
+    let is_scanned = scan_together(
+        (first, first_poison),
+        (second, second_poison),
+        Some(&mut places),
+    )
+    .is_some();
+    if !is_scanned {
+        places = first_poison.places(first);
+        places.retain(|&place| second_poison.is_at(second, place));
+    }
     places
+}
+
+/// Whether two runs have the same bits wherever they did not both keep their poison. The places where
+/// they did are added to `kept`. It is `None` for elements that are no plain run of scalars, and for
+/// halves, whose poison has several encodings.
+///
+/// A masked output has millions of such places, so the loop makes no other calls.
+fn scan_together(first: After, second: After, mut kept: Option<&mut Vec<Place>>) -> Option<bool> {
+    let layout = first.0.layout;
+    let scalar = layout
+        .flat_scalar()
+        .filter(|&scalar| scalar != Scalar::F16)?;
+    if !std::ptr::eq(layout, second.0.layout) || first.0.len() != second.0.len() {
+        return None;
+    }
+    let lanes = layout.leaves.len();
+    macro_rules! scan {
+        ($ty:ty) => {{
+            let (ours, theirs) = (first.0.as_slice::<$ty>(), second.0.as_slice::<$ty>());
+            let poisons = (first.1.bits(scalar) as $ty, second.1.bits(scalar) as $ty);
+            let (len, mut i, mut is_same) = (ours.len(), 0, true);
+            while i < len {
+                if ours[i] != poisons.0 || theirs[i] != poisons.1 {
+                    is_same &= ours[i] == theirs[i];
+                } else if let Some(kept) = &mut kept {
+                    kept.push(Place {
+                        index: i / lanes,
+                        leaf: i % lanes,
+                    });
+                }
+                i += 1;
+            }
+            is_same
+        }};
+    }
+    Some(match scalar.size() {
+        1 => scan!(u8),
+        2 => scan!(u16),
+        4 => scan!(u32),
+        _ => scan!(u64),
+    })
 }
 
 /// Whether two runs differ anywhere but in the poison that both left alone.
 pub fn depends_on_poison(first: After, second: After, unordered: bool) -> bool {
-    if !differ(first.0, second.0, unordered) {
+    if first.0.bytes() == second.0.bytes()
+        || scan_together(first, second, None) == Some(true)
+        || !differ(first.0, second.0, unordered)
+    {
         return false;
     }
     let kept = kept(first, second);
@@ -178,9 +244,14 @@ pub fn differ(first: &Array, second: &Array, unordered: bool) -> bool {
     }
     let mut exact = Rule::default();
     exact.tolerance.unordered = unordered;
-    !compare(first, second, &exact, Flushing::NONE)
-        .wrong
-        .is_empty()
+    if unordered {
+        return !compare(first, second, &exact, Flushing::NONE)
+            .wrong
+            .is_empty();
+    }
+    let comparer = Comparer::new(first, second, &exact, Flushing::NONE);
+    (0..first.len())
+        .any(|index| first.element(index) != second.element(index) && !comparer.agree(index, index))
 }
 
 /// A copy with zeros in these places.

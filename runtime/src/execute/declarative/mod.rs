@@ -399,7 +399,7 @@ fn wrong(failure: Failure, buffer: usize) -> Judgement {
 /// The elements with a place that is in `these` and not in `those`, if there are any. Where order
 /// is free, only the number of places counts.
 fn only_in(these: &[Place], those: &[Place], rule: &Rule) -> Option<Comparison> {
-    if rule.tolerance.unordered && these.len() <= those.len() {
+    if these == those || (rule.tolerance.unordered && these.len() <= those.len()) {
         return None;
     }
     let mut places = these.to_vec();
