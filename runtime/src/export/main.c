@@ -15,6 +15,7 @@
 #else
 #include <CL/cl.h>
 #endif
+#include <ctype.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -90,7 +91,7 @@ static const Case the_case = {0};
 /* END OF THE CASE */
 
 /* Each buffer lies between two zones of this many known bytes, which show a stray write. */
-#define ZONE ((size_t)1 << 16)
+#define ZONE (is_oclgrind ? 0 : (size_t)1 << 16)
 #define ZONE_BYTE 0x41
 #define LISTED 10
 #define REPEATS 100
@@ -104,6 +105,8 @@ typedef struct {
 
 static cl_context context;
 static cl_command_queue queue;
+/* Oclgrind checks whole buffers itself, and is too slow for many rounds. */
+static int is_oclgrind;
 
 static void give_up(const char *problem, const char *subject)
 {
@@ -147,6 +150,17 @@ static unsigned char *read_elements(const Memory *memory, const char *path)
     return elements;
 }
 
+/* Whether `part` is in `text`, whatever their capitals. */
+static int contains(const char *text, const char *part)
+{
+    for (;; text++) {
+        size_t at = 0;
+        while (part[at] && tolower((unsigned char)text[at]) == tolower((unsigned char)part[at])) at++;
+        if (!part[at]) return 1;
+        if (!*text) return 0;
+    }
+}
+
 /* Lists the devices, and returns the wanted one, or else the one that the test failed on, or else the first. */
 static cl_device_id choose_device(const char *wanted)
 {
@@ -166,13 +180,16 @@ static cl_device_id choose_device(const char *wanted)
             snprintf(number, sizeof number, "%d", count);
             int matches = strstr(name, the_case.device) != NULL;
             if (wanted && strspn(wanted, "0123456789") == strlen(wanted)) matches = strcmp(wanted, number) == 0;
-            else if (wanted) matches = strstr(name, wanted) || strstr(platform, wanted);
+            else if (wanted) matches = contains(name, wanted) || contains(platform, wanted);
             if (matches && chosen < 0) chosen = count;
         }
     }
     if (count == 0 || (wanted && chosen < 0)) give_up("there is no device", wanted ? wanted : "at all");
     if (chosen < 0) chosen = 0;
     printf("using device %d\n", chosen);
+    char chosen_name[1024] = "";
+    clGetDeviceInfo(devices[chosen], CL_DEVICE_NAME, sizeof chosen_name, chosen_name, NULL);
+    is_oclgrind = contains(chosen_name, "Oclgrind");
     return devices[chosen];
 }
 
@@ -188,7 +205,12 @@ static cl_program build(cl_device_id device)
     if (the_case.form == SPIRV) program = clCreateProgramWithIL(context, parts[1], sizes[1], &status);
 #endif
     check(status, "create the program");
-    if (clBuildProgram(program, 1, &device, the_case.options, NULL, NULL) == CL_SUCCESS) return program;
+    /* Oclgrind cannot run all that the optimiser makes, and the optimiser removes some faults. */
+    char *options = allocate(strlen(the_case.options) + sizeof " -cl-opt-disable");
+    sprintf(options, "%s%s", the_case.options, is_oclgrind ? " -cl-opt-disable" : "");
+    status = clBuildProgram(program, 1, &device, options, NULL, NULL);
+    free(options);
+    if (status == CL_SUCCESS) return program;
     size_t size = 0;
     clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = allocate(size);
@@ -209,7 +231,8 @@ static cl_mem sub_buffer(cl_mem whole, size_t origin, size_t size)
 static cl_mem create_image(const Memory *memory, unsigned char *pixels)
 {
     cl_int status;
-    cl_mem_flags flags = CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR;
+    cl_mem_flags access = memory->role == INPUT ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
+    cl_mem_flags flags = access | CL_MEM_COPY_HOST_PTR;
     cl_image_desc description;
     memset(&description, 0, sizeof description);
     description.image_type = memory->image_type;
@@ -219,12 +242,19 @@ static cl_mem create_image(const Memory *memory, unsigned char *pixels)
     if (memory->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER) {
         description.buffer = clCreateBuffer(context, flags, memory->region[0] * memory->element_size, pixels, &status);
         check(status, "create an image's buffer");
-        flags = CL_MEM_READ_WRITE;
+        flags = access;
         pixels = NULL;
     }
     cl_mem image = clCreateImage(context, flags, &memory->format, &description, pixels, &status);
     check(status, "create an image");
     return image;
+}
+
+/* The bytes of a buffer with its zones. OpenCL has no empty buffers. */
+static size_t padded_size(const Memory *memory)
+{
+    size_t size = memory->count * memory->element_size + 2 * ZONE;
+    return size ? size : 1;
 }
 
 static Allocation create(const Memory *memory, int round)
@@ -241,11 +271,11 @@ static Allocation create(const Memory *memory, int round)
         allocation.handle = create_image(memory, whole + ZONE);
     } else {
         cl_int status;
-        allocation.whole = clCreateBuffer(context, CL_MEM_READ_WRITE, size + 2 * ZONE, NULL, &status);
+        allocation.whole = clCreateBuffer(context, CL_MEM_READ_WRITE, padded_size(memory), NULL, &status);
         check(status, "create a buffer");
-        allocation.handle = sub_buffer(allocation.whole, 0, size);
+        allocation.handle = is_oclgrind ? allocation.whole : sub_buffer(allocation.whole, 0, size);
         /* The zones go through the queue, or NVIDIA's driver never shows them to a kernel. */
-        check(clEnqueueWriteBuffer(queue, allocation.whole, CL_TRUE, 0, size + 2 * ZONE, whole, 0, NULL, NULL), "write a buffer");
+        check(clEnqueueWriteBuffer(queue, allocation.whole, CL_TRUE, 0, padded_size(memory), whole, 0, NULL, NULL), "write a buffer");
         check(clFinish(queue), "write a buffer");
     }
     free(whole);
@@ -280,8 +310,13 @@ static void run(cl_program program, const Launch *launch, const Allocation *allo
     if (launch->global[0] * launch->global[1] * launch->global[2] == 0) return;
     const size_t *local = launch->local[0] ? launch->local : NULL;
     fflush(stdout);
-    check(clEnqueueNDRangeKernel(queue, kernel, launch->rank, launch->offset, launch->global, local, 0, NULL, NULL), "launch the kernel");
-    check(clFinish(queue), "finish the kernel");
+    cl_event event;
+    check(clEnqueueNDRangeKernel(queue, kernel, launch->rank, launch->offset, launch->global, local, 0, NULL, &event), "launch the kernel");
+    status = clWaitForEvents(1, &event);
+    clReleaseEvent(event);
+    if (status == CL_SUCCESS) return;
+    printf("the device aborted the kernel, with OpenCL error %d\nFAILED\n", (int)status);
+    exit(1);
 }
 
 /* Leaves something other than zeros in local memory, as an earlier kernel may have. */
@@ -449,7 +484,7 @@ static int is_wrong(const Memory *memory, const Allocation *allocation)
     if (memory->image_type)
         check(clEnqueueReadImage(queue, allocation->handle, CL_TRUE, (size_t[3]){0}, memory->region, 0, 0, whole + ZONE, 0, NULL, NULL), "read an image");
     else
-        check(clEnqueueReadBuffer(queue, allocation->whole, CL_TRUE, 0, size + 2 * ZONE, whole, 0, NULL, NULL), "read a buffer");
+        check(clEnqueueReadBuffer(queue, allocation->whole, CL_TRUE, 0, padded_size(memory), whole, 0, NULL, NULL), "read a buffer");
     for (size_t at = 0; !memory->image_type && !wrong && at < ZONE; at++) {
         wrong = whole[ZONE + size + at] != ZONE_BYTE || whole[ZONE - 1 - at] != ZONE_BYTE;
         long long beyond = (long long)(at / memory->element_size);
@@ -477,17 +512,17 @@ int main(int argc, char **argv)
     check(status, "create a queue");
     cl_program program = build(device);
     Allocation *allocations = allocate(the_case.memory_count * sizeof *allocations);
-    int wrong = 0;
+    int wrong = 0, varies = the_case.varies && !is_oclgrind;
     /* Outputs start with other contents in each round, which shows a kernel that reads them first. */
-    for (int round = 0; round < the_case.rounds * (the_case.varies ? REPEATS : 1) && !wrong; round++) {
-        if (round > 0 && the_case.varies) stain_local_memory();
+    for (int round = 0; round < the_case.rounds * (varies ? REPEATS : 1) && !wrong; round++) {
+        if (round > 0 && varies) stain_local_memory();
         for (size_t m = 0; m < the_case.memory_count; m++) allocations[m] = create(&the_case.memories[m], round % the_case.rounds);
         for (size_t l = 0; l < the_case.launch_count; l++) run(program, &the_case.launches[l], allocations);
         for (size_t m = 0; m < the_case.memory_count; m++) {
             wrong |= is_wrong(&the_case.memories[m], &allocations[m]);
             free(allocations[m].before);
             clReleaseMemObject(allocations[m].handle);
-            if (allocations[m].whole) clReleaseMemObject(allocations[m].whole);
+            if (allocations[m].whole && !is_oclgrind) clReleaseMemObject(allocations[m].whole);
         }
     }
     free(allocations);
