@@ -138,3 +138,16 @@ fn only_a_fitting_baseline_is_compared() {
     fs::write(&file, "{\"version\": 1, \"devi").unwrap();
     is_not_compared("--baseline", "is not a report");
 }
+
+#[test]
+fn a_clock_that_does_not_count_nanoseconds_is_corrected() {
+    let median = |command: &mut std::process::Command| {
+        command.env("STEPS", "100000").results()[0]["timing"]["kernel"]["median"]
+            .as_f64()
+            .unwrap()
+    };
+    let timed = || suite(VERDICTS, "--device CPU timed::changes --time");
+    let ratio = median(Spy::new().add_quirks(&mut timed())) / median(&mut timed());
+    // The layer's ticks are a thousand times too long.
+    assert!((0.03..30.0).contains(&ratio), "{ratio}");
+}

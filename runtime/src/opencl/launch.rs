@@ -7,6 +7,7 @@ use super::oclgrind;
 use super::queue::{Guarding, Queue};
 use super::refused::refused;
 use super::session::Session;
+use super::stopwatch::measure_tick;
 use crate::failure::{Access, Error, Failure, Kind, Label, Result};
 use crate::geometry::{Geometry, Grid};
 use crate::progress::Stage;
@@ -99,7 +100,11 @@ impl Session {
         self.progress.enter(Stage::Kernel);
         let event = self.run_watched(queue, kernel, &grid, &memories)?;
         if self.context.is_for_timing {
-            return self.stopwatch.borrow_mut().add(&event, &memories);
+            return self.stopwatch.borrow_mut().add(
+                &event,
+                *queue.tick.get_or_init(|| measure_tick(&queue.raw)),
+                &memories,
+            );
         }
 
         self.check_effects(queue, &kernel.origin.assembly, &memories)

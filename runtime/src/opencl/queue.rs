@@ -54,6 +54,8 @@ pub struct Queue {
     /// The canary of the buffer that was made last.
     canary: Cell<Canary>,
     stainer: OnceCell<Option<Stainer>>,
+    /// The seconds in one unit of its profiling times, once they have been measured.
+    pub(super) tick: OnceCell<f64>,
     pub raw: CommandQueue,
     pub context: Rc<RawContext>,
 }
@@ -92,6 +94,7 @@ impl Queue {
             guarding,
             canary: Cell::default(),
             stainer: OnceCell::new(),
+            tick: OnceCell::new(),
             raw,
             context: context.clone(),
         })

@@ -22,4 +22,6 @@ pub use {pages::*, signals::*, unix::*};
 
 pub use exit::{Cause, EXIT_MISALIGNED, Exit};
 
-pub use procfs::{CpuUsage, WorkTimer, children, thread_count_stamp, threads};
+pub use procfs::{
+    CpuUsage, WorkTimer, children, may_use_every_processor, thread_count_stamp, threads,
+};

@@ -131,3 +131,14 @@ impl WorkTimer {
 fn own_cpu_time() -> Option<Duration> {
     CpuUsage::of(std::process::id()).map(|usage| usage.time)
 }
+
+/// Whether this process may run on every processor, and not only on some that `taskset` or a
+/// container has given it.
+pub fn may_use_every_processor() -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let allowed = status
+        .lines()
+        .find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
+    let online = fs::read_to_string("/sys/devices/system/cpu/online").unwrap_or_default();
+    allowed.is_some_and(|allowed| allowed.trim() == online.trim())
+}

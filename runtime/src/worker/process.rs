@@ -32,13 +32,18 @@ pub enum Duty {
 impl Duty {
     /// The variables that such a worker gets, unless the user has set them.
     fn default_variables(self) -> Vec<(&'static str, &'static str)> {
-        let mut variables = vec![match self {
+        let mut variables = Vec::new();
+        match self {
             // PoCL would otherwise compile a kernel again for every work-group size. A debugger then
             // shows wrong variables, so `--in-process` leaves it unset.
-            Self::Checking => ("POCL_WORK_GROUP_SPECIALIZATION", "0"),
-            // Linux may otherwise keep PoCL's threads on one core for as long as a process lives.
-            Self::Timing => ("POCL_AFFINITY", "1"),
-        }];
+            Self::Checking => variables.push(("POCL_WORK_GROUP_SPECIALIZATION", "0")),
+            // Linux may otherwise keep PoCL's threads on one core for as long as a process lives. PoCL
+            // pins them from core 0 up, whichever cores the process has been given.
+            Self::Timing if sys::may_use_every_processor() => {
+                variables.push(("POCL_AFFINITY", "1"))
+            }
+            Self::Timing => {}
+        }
         // NVIDIA sets up eight channels to the device, which is a quarter of a short run, and one
         // queue needs only one. Host code may have more queues, whose races one channel would hide.
         if self == Self::Checking
