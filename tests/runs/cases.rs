@@ -269,7 +269,11 @@ fn an_export_passes_all_that_a_test_can_and_keeps_a_users_edits() {
 fn a_named_case_does_not_pass_on_what_local_memory_still_holds() {
     let word = "n=2,m=3,zeros.0,v1.9f3a12c4e0b7d5a2.a8f4";
     for _ in 0..5 {
-        let results = suite(VERDICTS, &format!("--device CPU stale:: --case {word}")).results();
+        let results = suite(
+            VERDICTS,
+            &format!("--device CPU stale::rebase --case {word}"),
+        )
+        .results();
         assert_eq!(verdict(&results, "stale::rebase::racy").0, "race");
         assert_eq!(verdict(&results, "stale::rebase::mended").0, "passed");
     }
@@ -287,4 +291,38 @@ fn an_export_bounds_a_complex_number_by_its_modulus() {
     let kernel = fs::read_to_string(folder.join("kernel.cl")).unwrap();
     fs::write(folder.join("kernel.cl"), kernel.replace("+ by", "+ 0.007f")).unwrap();
     program.passes();
+}
+
+#[test]
+fn a_case_that_passes_alone_is_not_given_to_rerun() {
+    let output = suite(VERDICTS, "--device CPU left_by_earlier_cases").fails();
+    output
+        .says("this case passes when it runs alone")
+        .omits("--case")
+        .omits("regressions");
+}
+
+#[test]
+fn an_export_shows_what_oclgrind_found() {
+    let parent = TempDir::new().unwrap();
+    suite(VERDICTS, "--device oclgrind exported:: --export")
+        .arg(parent.path())
+        .fails();
+    for (test, finding) in [
+        ("rotation_is_race", "data race"),
+        ("read_past_the_end_is_out_of_bounds", "Invalid read"),
+        ("local_is_uninitialised", "Uninitialized value"),
+    ] {
+        let folder = only_folder(parent.path(), test);
+        compiled(&folder)
+            .arg("OCLGRIND")
+            .finish()
+            .says("using device");
+        let mut oclgrind = clean("oclgrind");
+        oclgrind
+            .args(["--data-races", "--uninitialized", "./a.out"])
+            .current_dir(&folder)
+            .env_remove("OCL_ICD_VENDORS");
+        oclgrind.finish().says(finding).omits("FATAL");
+    }
 }

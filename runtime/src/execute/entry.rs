@@ -30,7 +30,8 @@ pub fn execute(
             _ => Failure::setup("its case cannot be made again").into(),
         };
     }
-    if let Purpose::Time(case) = &job.purpose {
+    if let Purpose::Time(case) | Purpose::Replay(case) = &job.purpose {
+        test.set_case_is_named(matches!(job.purpose, Purpose::Replay(_)));
         let verdict = match runner.run_again(case) {
             CaseEnd::Passed { .. } => Verdict::Passed,
             CaseEnd::Failed(failed) => failed.failure.into(),

@@ -52,6 +52,8 @@ pub enum Purpose {
     Record,
     /// To look for a case that kills the worker and is smaller than this one, which does.
     ShrinkCrash(CaseId),
+    /// To learn whether a case that has failed also fails alone.
+    Replay(CaseId),
     /// To time the launches of a case that has passed.
     Time(CaseId),
     /// To write a case that has failed as a C program.

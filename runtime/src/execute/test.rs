@@ -117,7 +117,10 @@ impl<'a> Test<'a> {
 
     /// Whether a failure is to be explained, and not only noticed.
     pub fn explains_failures(&self) -> bool {
-        !matches!(self.job.purpose, Purpose::KillMutant(_))
+        !matches!(
+            self.job.purpose,
+            Purpose::KillMutant(_) | Purpose::Replay(_)
+        )
     }
 
     /// How to check a case of this much work. `is_first` says whether none has passed before it.

@@ -127,7 +127,8 @@ impl<'a> Lease<'a> {
 
     /// Fails only if no worker can be started. The worker is kept only if it is still sound.
     fn ask(&mut self, job: &Job, observer: &mut dyn Observer) -> Result<Answer, Failure> {
-        let isolate = functions()[job.function].isolate;
+        let isolate =
+            functions()[job.function].isolate || matches!(job.purpose, Purpose::Replay(_));
 
         let mut worker = self.take_worker(isolate)?;
         let answer = worker.ask(&Request::Run(Box::new(job.clone())), job.timeout, observer);

@@ -22,6 +22,7 @@ mod mutants;
 mod planner;
 mod pool;
 mod queue;
+mod replay;
 mod rerun;
 mod results;
 mod runner;

@@ -7,6 +7,7 @@ use super::finished::Finished;
 use super::lease::Lease;
 use super::pool::locked;
 use super::queue::{Batch, Next, Queue};
+use super::replay;
 use super::results::Results;
 use super::sites::SiteId;
 use super::suite::{Action, Runnable};
@@ -173,6 +174,7 @@ fn run_test(lease: &mut Lease, task: &Task, runnable: &Runnable) -> Finished {
         &runnable.known_failures,
     );
     exports::export(runner, lease.site, task, &mut finished);
+    replay::confirm_case(lease, task, &mut finished);
     drop(turn);
     if runner.config.time && runnable.should_pass() {
         timing::time(runner, lease.site, task, &mut finished);
