@@ -21,7 +21,7 @@ pub fn name() -> Ident {
 
 /// The `NAME` of an argument `[OPTIONS:]NAME=PATH`, if the path is that of the runtime.
 fn extern_name(argument: &str) -> Option<&str> {
-    let (name, path) = argument.split_once('=')?;
+    let (name, path) = argument.trim_start_matches("--extern=").split_once('=')?;
     let file = Path::new(path).file_name()?.to_str()?;
     if !file.starts_with("libkernel_test-") {
         return None;
