@@ -2,7 +2,7 @@
 # Checks that what users made with the last release still works with this checkout. `./x compat` runs this.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-release=ae487f4
+release=6782412
 package=target/compat
 failed=0
 
@@ -15,6 +15,10 @@ fi
 rm -rf $package && mkdir -p $package
 git archive $release kernels snapshots tests/{gallery,interface,builtins.rs} | tar -x -C $package
 cp Cargo.lock $package
+
+# The upgrade steps of CHANGELOG.md: outputs that a `GlobalId` body writes only in part say so.
+sed -i.before -E '/^fn (views|checked_gather)\(/,/^\) \{/ s/(#\[result\(len[^)]*)\)/\1, partial)/' $package/tests/gallery/language.rs
+sed -i.before -E '/^fn every_other\(/,/\) \{/ s/(#\[result\(len[^)]*)\)/\1, partial)/' $package/tests/interface/comparing.rs
 cat >$package/Cargo.toml <<'MANIFEST'
 [workspace]
 
@@ -23,7 +27,7 @@ name = "suites"
 edition = "2024"
 
 [dev-dependencies]
-kernel-test = { path = "../../runtime" }
+kernel-test = { path = "../../runtime", features = ["complex", "png"] }
 MANIFEST
 for suite in gallery interface builtins; do
     printf '\n[[test]]\nname = "%s"\nharness = false\n' $suite >>$package/Cargo.toml

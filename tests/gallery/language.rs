@@ -189,7 +189,7 @@ fn views(
     #[values_in(OPTIMISATION)] opt: &str,
     #[sizes(1..=50)] n: usize,
     #[random(len = 256 + 4 * n + 1, range = -99..99)] all: &[i32],
-    #[result(len = 200)] out: &mut [i32],
+    #[result(len = 200, partial)] out: &mut [i32],
     id: GlobalId,
 ) {
     let four = &all[256 + 4 * id.x..];
@@ -220,8 +220,8 @@ fn checked_gather(
     #[init(20)] len: i32,
     #[random(len = n, range = -20..40)] indices: &[i32],
     #[random(len = len)] table: &[f32],
-    #[result(len = n)] out: &mut [f32],
-    #[result(len = n, unordered)] rejected: &mut [i32],
+    #[result(len = n, partial)] out: &mut [f32],
+    #[result(len = n, unordered, partial)] rejected: &mut [i32],
     #[init([0])]
     #[result]
     count: &mut [i32],

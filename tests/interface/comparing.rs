@@ -46,7 +46,7 @@ fn wider_in_place(
 
 /// One in 256 of these bytes equals the poison, and half are left alone.
 #[kernel_test(source = ARGUMENTS, global = 256)]
-fn every_other(#[result(len = 512)] y: &mut [u8], id: GlobalId) {
+fn every_other(#[result(len = 512, partial)] y: &mut [u8], id: GlobalId) {
     y[2 * id.x] = id.x as u8;
 }
 

@@ -207,7 +207,7 @@ fn a_test_that_checks_nothing_is_vacuous() {
             ("too_tolerant", "vacuous", "all zeros would pass"),
             ("all_discarded", "vacuous", "discarded every case"),
             ("none_listed", "vacuous", "no test is left"),
-            ("asserts_nothing", "vacuous", "the body is empty"),
+            ("asserts_nothing", "vacuous", "the body never uses `y`"),
             ("odd_one_out", "vacuous", "only one device"),
         ],
     );
