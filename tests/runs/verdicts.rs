@@ -212,6 +212,14 @@ fn a_need_beyond_what_opencl_guarantees_is_a_warning() {
 }
 
 #[test]
+fn a_cast_to_a_vector_crashes_only_if_it_is_misaligned_on_pocl() {
+    check(
+        "--device pocl misaligned_cast_beside cast_beside_a_large",
+        2,
+    );
+}
+
+#[test]
 fn undefined_uses_of_images_are_findings_on_oclgrind() {
     check("--device oclgrind portable::image", 6);
 }

@@ -228,10 +228,9 @@ static cl_mem sub_buffer(cl_mem whole, size_t origin, size_t size)
     return part;
 }
 
-static cl_mem create_image(const Memory *memory, unsigned char *pixels)
+static cl_mem create_image(const Memory *memory, unsigned char *pixels, cl_mem_flags access)
 {
     cl_int status;
-    cl_mem_flags access = memory->role == INPUT ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
     cl_mem_flags flags = access | CL_MEM_COPY_HOST_PTR;
     cl_image_desc description;
     memset(&description, 0, sizeof description);
@@ -246,6 +245,8 @@ static cl_mem create_image(const Memory *memory, unsigned char *pixels)
         pixels = NULL;
     }
     cl_mem image = clCreateImage(context, flags, &memory->format, &description, pixels, &status);
+    /* A device that cannot write 3-D images takes an input only as read-only. */
+    if (status != CL_SUCCESS && memory->role == INPUT && access != CL_MEM_READ_ONLY && pixels) return create_image(memory, pixels, CL_MEM_READ_ONLY);
     check(status, "create an image");
     return image;
 }
@@ -268,7 +269,7 @@ static Allocation create(const Memory *memory, int round)
         memcpy(allocation.before + at, memory->poisons + (size_t)round * memory->element_size, memory->element_size);
     memcpy(whole + ZONE, allocation.before, size);
     if (memory->image_type) {
-        allocation.handle = create_image(memory, whole + ZONE);
+        allocation.handle = create_image(memory, whole + ZONE, CL_MEM_READ_WRITE);
     } else {
         cl_int status;
         allocation.whole = clCreateBuffer(context, CL_MEM_READ_WRITE, padded_size(memory), NULL, &status);
