@@ -10,6 +10,7 @@ use crate::compare::set_listed_by_assertions;
 use crate::declare::TestFunction;
 use crate::failure::Failure;
 use crate::progress::Progress;
+use crate::source::may_leave_uninitialised;
 use std::rc::Rc;
 
 /// Runs one job.
@@ -65,6 +66,11 @@ pub fn execute(
             Err(error) => outcome.verdict = error.into_failure().into(),
         }
     }
+    outcome.may_need_earlier_cases = outcome.failed_case.is_some()
+        && session
+            .first_kernels()
+            .iter()
+            .any(|kernel| may_leave_uninitialised(&kernel.origin.assembly.text));
     outcome.warnings.extend(session.take_warnings());
     outcome.tainted = session.context.is_tainted();
     outcome

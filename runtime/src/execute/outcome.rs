@@ -36,6 +36,8 @@ pub struct Outcome {
     pub verdict: Verdict,
     /// The case that it failed in, unless the test has failed as a whole.
     pub failed_case: Option<CaseId>,
+    /// Whether that case may have seen what earlier ones left in uninitialised variables.
+    pub may_need_earlier_cases: bool,
     /// The case to time, of those that passed.
     pub largest_case: Option<CaseId>,
     pub timing: Option<Timing>,

@@ -6,7 +6,7 @@
 use super::dispatch::{self, Task};
 use super::finished::Finished;
 use super::lease::Lease;
-use super::sites::SiteId;
+
 use crate::execute::{Purpose, Verdict};
 use crate::failure::{Hint, Kind};
 use crate::generate::CaseChoice;
@@ -24,7 +24,7 @@ pub fn confirm_case(lease: &mut Lease, task: &Task, finished: &mut Finished) {
         .capabilities()
         .can_show(Kind::Uninitialised);
     if failure.kind != Kind::Mismatch
-        || lease.site == SiteId::HOST
+        || !finished.outcome.may_need_earlier_cases
         || ran_alone
         || finds_uninitialised
     {

@@ -47,5 +47,5 @@ pub use reachable::{find_definitions, reachable, undefined_function};
 pub use read::read_text;
 pub use recipe::{Recipe, assumes_finite};
 pub use reversed::ReversedIds;
-pub use usage::{KernelText, Usage};
+pub use usage::{KernelText, Usage, may_leave_uninitialised};
 pub use worst_case::{CoarseMath, NarrowProducts, calls_fast_math};

@@ -166,6 +166,23 @@ impl<'a> KernelText<'a> {
     }
 }
 
+/// Whether a program may declare a variable without a value, as `float s;`, `int a, b;` and any
+/// local memory do.
+pub fn may_leave_uninitialised(program: &str) -> bool {
+    let mut tokens = lex(program);
+    tokens.retain(|token| token.class != Class::Comment);
+    let mut depth = 0;
+    tokens.windows(3).any(|three| {
+        depth += i32::from(three[1].text == "(") - i32::from(three[1].text == ")");
+        let follows_type =
+            three[0].text == "," || (three[0].class == Class::Word && three[0].text != "return");
+        let is_bare = three[1].class == Class::Word
+            && follows_type
+            && matches!(three[2].text, ";" | "," | "[");
+        (is_bare && depth == 0) || matches!(three[1].text, "local" | "__local")
+    })
+}
+
 /// The words of a `#define` that are not its own parameters. Other directives have none.
 fn free_words<'a>(directive: &[Token<'a>]) -> Vec<&'a str> {
     let [_hash, keyword, name, rest @ ..] = directive else {

@@ -71,7 +71,7 @@ fn is_plain_pass(outcome: &Outcome) -> bool {
             largest_case: None,
             timing: None,
             note: None,
-            tainted: false,
+            tainted: false, may_need_earlier_cases: _,
             warnings,
             files,
             mutants,
