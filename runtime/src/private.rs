@@ -10,6 +10,7 @@ pub use crate::opencl::{Argument, ImageKind};
 pub use crate::run::{Target, main, missing_main, require_main, run_under_libtest};
 pub use crate::source::{Define, OneOrMany};
 
+pub use inventory;
 pub use kernel_test_macros::{compare_results, refuse_plain_tests};
 
 /// The traits behind the probes of `declare::adapt`, for one glob import.

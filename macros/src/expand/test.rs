@@ -11,9 +11,7 @@ use syn::{Attribute, Expr, Generics, ItemFn, parse_quote};
 
 pub fn test(test: &Test, function: &ItemFn) -> TokenStream {
     let expander = Expander::new(test);
-    let Expander {
-        private, public, ..
-    } = &expander;
+    let private = &expander.private;
     let plain = fallback::plain_function(function);
     let cfgs: Vec<_> = attrs_named(function, "cfg").collect();
     let functions = functions(&expander, &plain.sig.generics);
@@ -34,11 +32,7 @@ pub fn test(test: &Test, function: &ItemFn) -> TokenStream {
         const _: () = {
             use #private::probes::*;
             #functions
-            static __RECORD: #private::TestFunction = #record;
-            extern "C" fn __register() {
-                #private::register(&__RECORD);
-            }
-            #public::__before_main!(__register);
+            #private::inventory::submit! { #record }
             #require_main
         };
     };

@@ -20,6 +20,6 @@ pub use function::*;
 pub use inputs::{BufferParam, BufferSpec, Inputs, Role, TypedBuffer};
 pub use listing::{Combination, KnownFailure, Listing, Needs};
 pub use plan::{ArgSource, Launch, Plan, PythonReference, seconds};
-pub use registry::{Form, ReferenceKind, TestFunction, Variant, functions, register};
+pub use registry::{Form, ReferenceKind, TestFunction, Variant, functions};
 pub use returns::*;
 pub use scope::{Body, GlobalId, Lent, Scope};

@@ -4,7 +4,7 @@ use super::case::Case;
 use super::listing::{Combination, Listing};
 use super::sample::choose;
 use crate::failure::{Result, catch};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::LazyLock;
 
 /// How a test is written, which decides where it runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -72,15 +72,7 @@ pub struct TestFunction {
     pub empty_body: bool,
 }
 
-static REGISTERED: Mutex<Vec<&TestFunction>> = Mutex::new(Vec::new());
-
-/// Generated code calls this before `main`.
-pub fn register(function: &'static TestFunction) {
-    REGISTERED
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .push(function);
-}
+inventory::collect!(TestFunction);
 
 impl TestFunction {
     /// `module::function`, without the crate's name.
@@ -142,10 +134,7 @@ fn keep_sample(lists: &mut [Result<Vec<Combination>>], count: usize) {
 /// Every test function, in an order that the runner and its workers agree on.
 pub fn functions() -> &'static [&'static TestFunction] {
     static FUNCTIONS: LazyLock<Vec<&TestFunction>> = LazyLock::new(|| {
-        let mut functions = REGISTERED
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone();
+        let mut functions: Vec<_> = inventory::iter::<TestFunction>.into_iter().collect();
         functions.sort_by_cached_key(|function| (function.path(), function.module, function.line));
         functions
     });

@@ -9,7 +9,7 @@ mod portable;
 mod procfs;
 #[cfg(all(unix, not(kernel_test_portable)))]
 mod signals;
-mod startup;
+
 #[cfg(all(unix, not(kernel_test_portable)))]
 mod unix;
 #[cfg(windows)]
