@@ -36,7 +36,7 @@
 // The modules stand in layers, from the bottom up: each uses only those before it.
 // `missing_docs` is allowed where items are public only for generated code.
 mod limits;
-mod sort;
+
 mod sys;
 mod text;
 

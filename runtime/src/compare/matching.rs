@@ -4,7 +4,6 @@ use super::bounds::Rule;
 use super::unordered::canonical;
 use crate::data::{Array, Flushing};
 use crate::generate::mix;
-use crate::sort::Sort;
 use std::collections::{HashMap, VecDeque};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -86,6 +85,6 @@ pub fn find_partners(
 
 fn by_rough_sum(items: &[Fingerprint]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..items.len()).collect();
-    order.order_by(|&a, &b| items[a].rough.total_cmp(&items[b].rough));
+    order.sort_by(|&a, &b| items[a].rough.total_cmp(&items[b].rough));
     order
 }

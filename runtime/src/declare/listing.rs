@@ -4,7 +4,6 @@ use crate::data::{Dims, Element, Extents, Numeric, Scalar, layout_of};
 use crate::failure::{Kind, Result, refuse};
 use crate::generate::mix;
 use crate::limits::TESTS_PER_FUNCTION;
-use crate::sort::Sort;
 use crate::source::{OneOrMany, assumes_finite};
 use std::collections::{HashMap, HashSet};
 
@@ -219,7 +218,7 @@ impl Listing {
 
     /// Orders the rows and gives them their labels, once the generated code is done.
     pub(super) fn finish(&mut self) {
-        self.rows.order_by(|a, b| a.picks.cmp(&b.picks));
+        self.rows.sort_by(|a, b| a.picks.cmp(&b.picks));
         self.rows.dedup_by(|a, b| a.picks == b.picks);
         for row in &mut self.rows {
             for (&pick, axis) in row.picks.iter().zip(&self.axes) {

@@ -3,7 +3,6 @@
 //! The choice depends on nothing but the combinations, so a test keeps its name under every flag.
 
 use crate::generate::Rng;
-use crate::sort::Sort;
 use std::collections::HashMap;
 
 /// Each choice starts from the best of this many rows.
@@ -23,7 +22,7 @@ pub fn choose(rows: &[Vec<usize>], count: usize) -> Vec<usize> {
     }
     let mut chooser = Chooser::new(rows);
     let mut chosen: Vec<usize> = (0..count).map(|_| chooser.take_best()).collect();
-    chosen.order();
+    chosen.sort();
     chosen
 }
 
@@ -72,7 +71,7 @@ impl<'a> Chooser<'a> {
             }
         }
         self.wanted = pairs.into_iter().filter(|((a, b), _)| a != b).collect();
-        self.wanted.order();
+        self.wanted.sort();
 
         let mut holders = vec![None; self.covered.len()];
         for &row in &self.order {

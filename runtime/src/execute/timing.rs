@@ -9,7 +9,6 @@ use crate::diagnose::{Conditions, Placement};
 use crate::failure::{Error, Kind, Result};
 use crate::generate::CaseId;
 use crate::opencl::{Program, Session, Stopwatch};
-use crate::sort::Sort;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -155,7 +154,7 @@ fn repeat(session: &Session, run: &mut dyn FnMut() -> Result) -> Result<Times> {
 
 impl Times {
     fn of(mut seconds: Vec<f64>, bytes: u64) -> Self {
-        seconds.order_by(f64::total_cmp);
+        seconds.sort_by(f64::total_cmp);
         let runs = seconds.len();
         Self {
             runs,

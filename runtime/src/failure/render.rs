@@ -4,7 +4,6 @@ use super::description::{Failure, Label};
 use super::detail::{Detail, ErrorMap, InputValues, Table, WorkItem, WorstError};
 use super::headline::{Access, Headline, Indices, Symptom};
 use super::hint::{Clue, Hint, ValueClass};
-use crate::sort::Sort;
 use crate::text::{bounds, coordinates, counted, short};
 use std::fmt::{self, Display, Formatter};
 
@@ -50,7 +49,7 @@ impl Failure {
     /// Clues come first, because they say most about the cause.
     fn render_hints(&self) -> String {
         let mut hints: Vec<&Hint> = self.hints.iter().collect();
-        hints.order_by_key(|hint| !matches!(hint, Hint::Clue { .. }));
+        hints.sort_by_key(|hint| !matches!(hint, Hint::Clue { .. }));
         let mut text = String::new();
         for hint in hints {
             let advice = match hint {

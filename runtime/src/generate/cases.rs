@@ -5,7 +5,6 @@ use super::draw::Draw;
 use super::effort::Effort;
 use super::pattern::Pattern;
 use super::space::{Space, large_rows, medium_sizes, size_rows, volume};
-use crate::sort::Sort;
 use serde::{Deserialize, Serialize};
 
 /// How many times a thorough run goes through the corners, each time with new data.
@@ -117,7 +116,7 @@ pub fn plan_cases(space: &Space, effort: Effort, seed: u64) -> Vec<PlannedCase> 
             add_scalar_cases(&mut cases, &rows[rows.len() / 2], repeats);
         }
     }
-    cases.order_by_key(|case| case.id.volume());
+    cases.sort_by_key(|case| case.id.volume());
     cases
 }
 

@@ -10,7 +10,6 @@ use super::shaped::{Crowd, LONGEST_ORDERING, crowd, orderings};
 use super::space::{Space, medium_sizes, small_sizes};
 use super::values::Values;
 use crate::data::Scalar;
-use crate::sort::Sort;
 
 // How many of a kernel's constants are tried as values, and how many as sizes of each axis.
 const CONSTANTS_AS_VALUES: usize = 64;
@@ -219,7 +218,7 @@ fn add_constant_sizes(
             cases.push(CaseId::new(&row, Pattern::Uniform, UNIFORM_AT_CONSTANTS));
         }
     }
-    cases[first..].order_by_key(CaseId::volume);
+    cases[first..].sort_by_key(CaseId::volume);
 }
 
 /// Every pattern of ties among two, three and four elements, along each axis in turn.

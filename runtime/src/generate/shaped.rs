@@ -9,7 +9,6 @@ use super::fill::{EVERY_SLOT, sprinkle};
 use super::rng::{Rng, mix};
 use super::values::{Values, float_below};
 use crate::data::{Array, Number, Scalar};
-use crate::sort::Sort;
 
 /// A crowd has up to this many different values.
 const LEVELS: i32 = 64;
@@ -105,7 +104,7 @@ pub fn fill_ordering(array: &mut Array, scalar: Scalar, values: Values, ordering
     let mut levels = values.round_values();
     Rng::new(seed).shuffle(&mut levels);
     levels.truncate(LONGEST_ORDERING as usize);
-    levels.order_by(|a, b| {
+    levels.sort_by(|a, b| {
         a.to_f64()
             .total_cmp(&b.to_f64())
             .then(a.to_i128().cmp(&b.to_i128()))

@@ -3,7 +3,6 @@
 use super::effort::Effort;
 use super::rng::Rng;
 use super::sizes::SizeRange;
-use crate::sort::Sort;
 use std::collections::BTreeSet;
 
 /// The work-group size that medium sizes assume where a test fixes none.
@@ -89,7 +88,7 @@ pub fn size_rows(space: &Space, effort: Effort, seed: u64) -> Vec<SizeRow> {
         add_pair_rows(&mut rows, &awkward, effort);
     }
     // The sort comes first, so that the essential copy of a repeated row is the one that stays.
-    rows.order_by_key(|row| !row.essential);
+    rows.sort_by_key(|row| !row.essential);
     let mut seen = BTreeSet::new();
     rows.retain(|row| seen.insert(row.sizes.clone()));
     rows

@@ -4,7 +4,6 @@ use crate::device::DeviceInfo;
 use crate::files::{seal, unseal, write_whole};
 use crate::limits::CACHE_BYTES;
 use crate::signature::Signature;
-use crate::sort::Sort;
 use crate::source::BuildLog;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -81,7 +80,7 @@ fn driver_settings() -> &'static str {
                 settings.push((name, value));
             }
         }
-        settings.order();
+        settings.sort();
         format!("{settings:?}")
     });
     &SETTINGS
@@ -124,7 +123,7 @@ fn trim(folder: &Path, limit: u64) -> io::Result<()> {
             entries.push((facts.modified()?, facts.len(), file.path()));
         }
     }
-    entries.order();
+    entries.sort();
     let mut total = 0;
     for (_, len, path) in entries.into_iter().rev() {
         total += len;

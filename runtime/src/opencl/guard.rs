@@ -7,7 +7,6 @@ use super::refused::refused;
 use super::staging::Staging;
 use crate::diagnose::Placement;
 use crate::failure::{Access, Error, Failure, Kind, Result};
-use crate::sort::Sort;
 use crate::sys::Fenced;
 use opencl3::error_codes::ClError;
 use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
@@ -328,7 +327,7 @@ impl Guarded {
             (Allocation::Bare(_), _) => {}
         }
         if !written.is_empty() {
-            written.order();
+            written.sort();
             return Ok(Some(Strays {
                 access: Access::Write,
                 offsets: written,

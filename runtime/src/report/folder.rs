@@ -5,7 +5,6 @@ use super::results::{DeviceEntry, MutantEntry, Report, TestEntry, VERSION};
 use super::{html, junit};
 use crate::failure::{Failure, Result};
 use crate::files::write_whole;
-use crate::sort::Sort;
 use serde::Deserialize;
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -98,7 +97,7 @@ fn add_devices_and_mutants(report: &mut Report, new: Contribution) {
         report.devices.retain(|old| old.label != device.label);
     }
     report.devices.extend(new.devices);
-    report.devices.order_by(|a, b| a.label.cmp(&b.label));
+    report.devices.sort_by(|a, b| a.label.cmp(&b.label));
 
     if let Some(mutants) = new.mutants {
         report.mutants.retain(|old| old.suite != new.suite);

@@ -2,7 +2,6 @@
 
 use super::results::{Status, TestEntry};
 use crate::execute::Timing;
-use crate::sort::Sort;
 use crate::text::{duration, short};
 use std::collections::BTreeMap;
 
@@ -19,7 +18,7 @@ pub fn time_tables(tests: &[TestEntry]) -> String {
     }
     let mut text = String::new();
     for ((function, device), mut variants) in groups {
-        variants.order_by(|(_, a), (_, b)| a.kernel.median.total_cmp(&b.kernel.median));
+        variants.sort_by(|(_, a), (_, b)| a.kernel.median.total_cmp(&b.kernel.median));
         let case = &variants[0].1.case;
         let shares_case = variants.iter().all(|(_, timing)| timing.case == *case);
         text += &format!("{function} on {device}");

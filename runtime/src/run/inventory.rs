@@ -6,7 +6,6 @@ use super::pool::only_library;
 use crate::device::{DeviceInfo, DeviceKind, Selector, Variables, assign_labels, term_names};
 use crate::failure::{Failure, Label, Result};
 use crate::files::write_whole;
-use crate::sort::Sort;
 use crate::worker::{Duty, Reply, Request, Worker};
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
@@ -222,7 +221,7 @@ fn driver_files() -> Vec<PathBuf> {
             files.push(entry.path());
         }
     }
-    files.order();
+    files.sort();
     files
 }
 

@@ -9,7 +9,6 @@ use super::terminal::{clear_progress, say, show_progress};
 use crate::execute::{Purpose, Verdict};
 use crate::failure::{Kind, Result, refuse};
 use crate::report::{MutantEntry, printable};
-use crate::sort::Sort;
 use crate::source::Mutant;
 use crate::sys;
 use crate::text::counted;
@@ -130,7 +129,7 @@ fn try_all<'a>(
 
 fn try_mutant(results: &Results, mutant: &Mutant, mut tests: Vec<usize>) -> Fate {
     // The quickest test goes first, since the first failure is enough.
-    tests.order_by_key(|&test| results.wait(test).busy);
+    tests.sort_by_key(|&test| results.wait(test).busy);
     let mut fate = Fate::Untried(String::new());
     for position in tests {
         let test = &results.suite.tests[position];

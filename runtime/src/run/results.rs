@@ -11,7 +11,6 @@ use crate::execute::Verdict;
 use crate::failure::{Failure, Hint, Kind};
 use crate::generate::CaseWord;
 use crate::report::{Status, TestEntry, printable};
-use crate::sort::Sort;
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 use std::sync::OnceLock;
@@ -131,7 +130,7 @@ impl<'a> Results<'a> {
                 _ => return None,
             }
         }
-        passing.order();
+        passing.sort();
         (!passing.is_empty()).then_some(passing)
     }
 

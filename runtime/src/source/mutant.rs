@@ -8,7 +8,6 @@ use super::mutate::Editor;
 use super::pass::Pass;
 use super::reachable::{find_definitions, reachable};
 use super::type_names::TypeNames;
-use crate::sort::Sort;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use xxhash_rust::xxh3::xxh3_64;
@@ -75,7 +74,7 @@ pub fn mutants(assembly: &Assembly, kernels: &[String], live: Option<&[String]>)
             mutants.extend(mutants_of_body(&definition.body, source, &types, exempt));
         }
     }
-    mutants.order();
+    mutants.sort();
     mutants
 }
 

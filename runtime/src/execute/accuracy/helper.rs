@@ -7,7 +7,6 @@ use crate::data::{Array, Flushing, Layout};
 use crate::execute::expected::admit_flushing;
 use crate::execute::idle::{Idle, Intent};
 use crate::failure::{Detail, Failure, Kind, Result, refuse};
-use crate::sort::Sort;
 use crate::text::bounds;
 use std::iter;
 use std::rc::Rc;
@@ -81,7 +80,7 @@ fn explain(
     for place in &comparison.wrong {
         wrong.push((magnitude(columns, place.index), place.index));
     }
-    wrong.order_by(|a, b| a.0.total_cmp(&b.0));
+    wrong.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut rows = Vec::new();
     for &(_, index) in &wrong {
         if rows.len() == subject.session.policy.listed {

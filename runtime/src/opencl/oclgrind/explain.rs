@@ -6,7 +6,6 @@ use crate::opencl::guard::Strays;
 use crate::opencl::memory::Memory;
 use crate::opencl::probe::device_address;
 use crate::opencl::queue::Queue;
-use crate::sort::Sort;
 use crate::source::Assembly;
 
 /// How many distinct findings one report shows.
@@ -31,7 +30,7 @@ pub fn check(
     memories: &[&Memory],
     listed: usize,
 ) -> Result {
-    findings.order_by_key(|finding| ORDER.iter().position(|&kind| kind == finding.kind));
+    findings.sort_by_key(|finding| ORDER.iter().position(|&kind| kind == finding.kind));
     let Some(first) = findings.first() else {
         return Ok(());
     };
@@ -81,7 +80,7 @@ fn headline(finding: &Finding, buffers: &[(u64, &Memory)], listed: usize) -> Hea
             *offset = end;
         }
     }
-    offsets.order();
+    offsets.sort();
     memory.out_of_bounds(&Strays { access, offsets }, listed)
 }
 

@@ -1,7 +1,6 @@
 //! Oclgrind's log as typed findings.
 
 use crate::failure::{Access, Kind};
-use crate::sort::Sort;
 
 /// Oclgrind's addresses hold a buffer's number above this many bits of offset.
 const OFFSET_BITS: u32 = if usize::BITS == 64 { 48 } else { 24 };
@@ -59,7 +58,7 @@ impl Finding {
         if let Some(place) = place(line) {
             if !self.places.contains(&place) {
                 self.places.push(place);
-                self.places.order();
+                self.places.sort();
             }
             return;
         }

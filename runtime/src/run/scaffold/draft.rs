@@ -9,7 +9,6 @@ use super::naming::sounds_optional;
 use super::shape::Size;
 use super::shapes::Shapes;
 use crate::signature::{AddressSpace, Signature, Type};
-use crate::sort::Sort;
 
 pub struct Draft<'a> {
     pub signature: &'a Signature,
@@ -104,7 +103,7 @@ fn sizes(kernel: &Kernel, shapes: &Shapes) -> Vec<(Size, usize)> {
             }
         }
     }
-    sizes.order_by_key(|&(size, _)| match size {
+    sizes.sort_by_key(|&(size, _)| match size {
         Size::Param(position) => position,
         Size::Own(_) => usize::MAX,
     });

@@ -25,7 +25,6 @@ use super::pool::Pool;
 use super::terminal::say;
 use crate::failure::{Kind, Result, refuse};
 use crate::signature::Signature;
-use crate::sort::Sort;
 use crate::source::{Recipe, assemble};
 use crate::worker::{Duty, Reply, Request};
 use body::ProgramText;
@@ -70,7 +69,7 @@ fn ask_for_signatures(config: &Config, request: &Request) -> Result<Vec<Signatur
     let inventory = Inventory::take(config)?;
     let mut devices = inventory.select(config)?;
     // The most capable device builds the most files.
-    devices.order_by_key(|device| {
+    devices.sort_by_key(|device| {
         (
             !device.fp64,
             !device.has_extension("cl_khr_fp16"),

@@ -1,7 +1,6 @@
 //! OpenCL C that is kept in C++ raw strings, so that a host program can `#include` it.
 
 use crate::failure::{Result, refuse};
-use crate::sort::Sort;
 use crate::source::{Class, Token, lex};
 use std::cmp::Reverse;
 use std::path::Path;
@@ -43,8 +42,8 @@ impl Wrapping {
         // One text may be a part of another, so the longer goes first.
         let mut openings: Vec<&str> = strings.iter().map(|string| string.opening).collect();
         let mut closings: Vec<&str> = strings.iter().map(|string| &*string.closing).collect();
-        openings.order_by_key(|opening| Reverse(opening.len()));
-        closings.order_by_key(|closing| Reverse(closing.len()));
+        openings.sort_by_key(|opening| Reverse(opening.len()));
+        closings.sort_by_key(|closing| Reverse(closing.len()));
         let mut replacements = Vec::new();
         for mark in openings.into_iter().chain(closings) {
             if strings.iter().any(|string| string.contents.contains(mark)) {

@@ -3,7 +3,6 @@
 use crate::run::scaffold::naming::words;
 use crate::run::scaffold::shape::{Extent, Size};
 use crate::signature::{Param, Signature};
-use crate::sort::Sort;
 
 const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum \
                         extern false final fn for gen if impl in let loop macro match mod move \
@@ -87,7 +86,7 @@ pub fn struct_name(param: &Param) -> String {
 /// An identifier for each name. Those that `respell` leaves as they are have the first pick.
 fn distinct(names: &[&str], respell: impl Fn(&str) -> String) -> Vec<String> {
     let mut order: Vec<usize> = (0..names.len()).collect();
-    order.order_by_key(|&at| respell(names[at]) != names[at]);
+    order.sort_by_key(|&at| respell(names[at]) != names[at]);
     let mut taken = Vec::new();
     let mut identifiers = vec![String::new(); names.len()];
     for at in order {
