@@ -4,7 +4,6 @@ use super::frames::write_frames;
 use super::leftovers::{self, ProcessState};
 use super::protocol::EXIT_TIME;
 use super::protocol::{Reply, Request};
-use super::wire;
 use crate::declare::functions;
 use crate::execute::{Environment, execute};
 use crate::failure::{Result, catch};
@@ -81,7 +80,7 @@ fn receive(input: &mut impl Read) -> Option<Request> {
 
 fn send(reply: &Reply) {
     let _ = io::stdout().flush();
-    let message = wire::encode(reply);
+    let message = postcard::to_stdvec(reply).expect("replies are plain data");
     // Stderr is unbuffered, so each frame is one write.
     if write_frames(&message, &mut io::stderr()).is_err() {
         sys::kill_own_tree();

@@ -12,7 +12,6 @@ mod leftovers;
 mod process;
 mod protocol;
 mod trace;
-mod wire;
 
 pub use entry::{FLAG, VARIABLE, serve_as_main, serve_or_offer};
 pub use process::{Answer, Death, Duty, Observer, Worker, worker_variables};

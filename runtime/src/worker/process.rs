@@ -6,7 +6,6 @@ use super::frames::{Chunk, Splitter};
 use super::protocol::EXIT_TIME;
 use super::protocol::{Reply, Request};
 use super::trace::Trace;
-use super::wire;
 use crate::declare::functions;
 use crate::files::unique;
 use crate::opencl::{LOG_VARIABLE, OCLGRIND_DEFAULTS};
@@ -172,7 +171,7 @@ impl Worker {
                     continue;
                 }
             };
-            let step = match wire::decode(&message) {
+            let step = match postcard::from_bytes(&message).ok() {
                 Some(Reply::Step(step)) => step,
                 Some(reply) => return Ok(reply),
                 // The worker's memory is too damaged for it to go on.
