@@ -33,7 +33,6 @@ impl Array {
         let byte_len = shape.count() * layout.size;
         let align = layout.align.max(MIN_ALIGN);
         let storage = vec![0; byte_len + align];
-        crate::sys::prefer_huge_pages(&storage);
         let start = storage.as_ptr().align_offset(align);
         Self {
             layout,

@@ -4,7 +4,6 @@ use crate::compare::Comparer;
 use crate::compare::{Place, Rule, compare};
 use crate::data::Strides;
 use crate::data::{Array, Flushing, Layout, Number, Scalar, Shape};
-use crate::sys;
 
 /// One poison can equal a true value, so an element counts as unwritten only if it keeps two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,7 +117,7 @@ impl Poison {
                 .iter()
                 .any(|&bits| is_half_nan(bits.into())),
             2 => scan!(u16),
-            4 => sys::contains(array.as_slice(), self.bits(scalar) as u32),
+            4 => scan!(u32),
             _ => scan!(u64),
         }
     }

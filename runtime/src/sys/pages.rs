@@ -5,7 +5,6 @@
 //! names the buffer instead of a dead process.
 
 use super::exit::EXIT_MISALIGNED;
-use super::unix::prefer_huge_pages;
 use std::ffi::{c_int, c_void};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::SeqCst};
@@ -68,7 +67,6 @@ impl Fenced {
             protect(start.sub(margin), margin, CLOSED)?;
             protect(start.add(len), margin, CLOSED)?;
         }
-        prefer_huge_pages(fenced.bytes());
         Ok(fenced)
     }
 

@@ -37,12 +37,6 @@ pub fn watching<T>(_fenced: &[&Fenced], _misaligned: bool, launch: impl FnOnce()
     launch()
 }
 
-pub fn contains(words: &[u32], wanted: u32) -> bool {
-    words.contains(&wanted)
-}
-
-pub fn prefer_huge_pages(_memory: &[u8]) {}
-
 pub fn flush_c_streams() {
     unsafe extern "C" {
         fn fflush(stream: *mut c_void) -> std::ffi::c_int;

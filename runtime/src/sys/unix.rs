@@ -128,23 +128,6 @@ pub fn prepare_worker() {
     // A write past a limit on file sizes should fail as one to a full disk does, and not kill.
     // SAFETY: ignoring a signal has no preconditions.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
-    // glibc would otherwise give the heap back after each case, and fault it in again for the next.
-    // These are the values at which its own adjustment of the two stops.
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: `mallopt` has no preconditions.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
-    }
-    // A CPU driver's threads would otherwise preempt the one that wakes them while it holds their
-    // lock, several times in each launch.
-    #[cfg(target_os = "linux")]
-    // SAFETY: zeroes are the parameters of this policy, and they outlive the call.
-    unsafe {
-        if libc::sched_getscheduler(0) == libc::SCHED_OTHER {
-            libc::sched_setscheduler(0, libc::SCHED_BATCH, &std::mem::zeroed());
-        }
-    }
 }
 
 pub fn exit_of(status: ExitStatus) -> Exit {
@@ -169,33 +152,6 @@ pub fn exit_by_signal(number: i32) -> Exit {
         number,
         cause,
     })
-}
-
-/// The C library's search is vectorised even when this crate is not optimised.
-pub fn contains(words: &[u32], wanted: u32) -> bool {
-    unsafe extern "C" {
-        fn wmemchr(words: *const u32, wanted: u32, len: usize) -> *const u32;
-    }
-    // SAFETY: a wide character has 32 bits on Unix, and the search stays within `words`.
-    unsafe { !wmemchr(words.as_ptr(), wanted, words.len()).is_null() }
-}
-
-/// Large buffers spend most of their time in page faults otherwise.
-pub fn prefer_huge_pages(memory: &[u8]) {
-    #[cfg(target_os = "linux")]
-    if memory.len() >= 4 << 20 {
-        let skipped = memory.as_ptr().align_offset(2 << 20);
-        let whole = &memory[skipped..];
-        // SAFETY: the range lies inside `memory`, and this advice never changes its contents.
-        unsafe {
-            libc::madvise(
-                whole.as_ptr().cast_mut().cast(),
-                whole.len(),
-                libc::MADV_HUGEPAGE,
-            )
-        };
-    }
-    let _ = memory;
 }
 
 /// The shared library behind a platform, so that its workers can load that one alone.
