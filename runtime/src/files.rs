@@ -85,14 +85,14 @@ pub fn file_name(name: &str) -> String {
 }
 
 /// The checksum that ends a file with these contents.
-pub fn seal(contents: &[u8], hash: fn(&[u8]) -> u64) -> [u8; 8] {
-    hash(contents).to_le_bytes()
+pub fn seal(contents: &[u8]) -> [u8; 8] {
+    xxh3_64(contents).to_le_bytes()
 }
 
 /// What comes before a file's checksum, if the checksum is right.
-pub fn unseal(file: &[u8], hash: fn(&[u8]) -> u64) -> Option<&[u8]> {
+pub fn unseal(file: &[u8]) -> Option<&[u8]> {
     let (contents, checksum) = file.split_last_chunk()?;
-    if seal(contents, hash) != *checksum {
+    if seal(contents) != *checksum {
         return None;
     }
     Some(contents)

@@ -258,17 +258,8 @@ pub struct Coordinates(Shape);
 impl Deref for Coordinates {
     type Target = [usize];
 
-    // `at[0]` stands in the inner loops of bodies, where taking a range would cost several calls.
-    #[inline(always)]
     fn deref(&self) -> &[usize] {
-        match (self.0.rank, &self.0.sizes) {
-            (1, [used @ .., _, _, _, _, _]) => used,
-            (2, [used @ .., _, _, _, _]) => used,
-            (3, [used @ .., _, _, _]) => used,
-            (4, [used @ .., _, _]) => used,
-            (5, [used @ .., _]) => used,
-            (_, all) => all,
-        }
+        self.0.as_slice()
     }
 }
 

@@ -33,19 +33,12 @@ impl Constant {
 
     /// The constants among these numbers, each once and in their order.
     pub fn distinct(numbers: &[Number]) -> Vec<Self> {
-        // Most kernels have a handful, for which a search costs far less than an unoptimised set.
-        const FEW: usize = 32;
-        let mut constants = Vec::new();
-        let mut later = HashSet::new();
-        for &number in numbers {
-            if let Some(constant) = Self::of(number)
-                && !constants[..constants.len().min(FEW)].contains(&constant)
-                && (constants.len() < FEW || later.insert(constant))
-            {
-                constants.push(constant);
-            }
-        }
-        constants
+        let mut seen = HashSet::new();
+        numbers
+            .iter()
+            .filter_map(|&number| Self::of(number))
+            .filter(|&constant| seen.insert(constant))
+            .collect()
     }
 
     /// Reads what `Display` writes.

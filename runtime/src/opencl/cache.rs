@@ -10,7 +10,6 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::{env, fs, io};
 use xxhash_rust::xxh3::xxh3_128;
-use xxhash_rust::xxh64::xxh64;
 
 /// Variables with these beginnings can change what a driver compiles.
 const DRIVER_VARIABLES: [&str; 13] = [
@@ -31,7 +30,7 @@ const DRIVER_VARIABLES: [&str; 13] = [
 
 /// This is part of every key. Raise the number when `CachedProgram` changes, so that older entries
 /// are misses.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 5");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 6");
 
 #[derive(Serialize, Deserialize)]
 pub struct CachedProgram {
@@ -90,25 +89,17 @@ fn file_name(key: u128) -> String {
     format!("{key:032x}.program")
 }
 
-/// Unoptimised, XXH64 is several times quicker than XXH3, whose vector operations become calls.
-fn checksum(bytes: &[u8]) -> u64 {
-    xxh64(bytes, 0)
-}
-
 pub fn load(folder: &Path, key: u128) -> Option<CachedProgram> {
     let file = fs::read(folder.join(file_name(key))).ok()?;
     // PoCL crashes on a truncated binary, so the checksum comes first.
-    postcard::from_bytes::<CachedProgram>(unseal(&file, checksum)?)
+    postcard::from_bytes::<CachedProgram>(unseal(&file)?)
         .ok()
         .filter(|entry| entry.key == key)
 }
 
 pub fn store(folder: &Path, entry: &CachedProgram) -> io::Result<()> {
     let bytes = postcard::to_stdvec(entry).map_err(io::Error::other)?;
-    write_whole(
-        &folder.join(file_name(entry.key)),
-        &[&bytes, &seal(&bytes, checksum)],
-    )?;
+    write_whole(&folder.join(file_name(entry.key)), &[&bytes, &seal(&bytes)])?;
     trim(folder, CACHE_BYTES)
 }
 

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use std::ffi::CStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
-use xxhash_rust::xxh3::xxh3_64;
 
 const MAGIC: &str = "kernel-test snapshot ";
 const VERSION: &str = "1";
@@ -64,7 +63,7 @@ fn encode(recording: &Recording) -> Vec<u8> {
     // The NUL makes git treat the file as binary, and so leave its line ends alone.
     let mut file = format!("{MAGIC}{VERSION}\0\n{headers}\n").into_bytes();
     file.append(&mut data);
-    file.extend(seal(&file, xxh3_64));
+    file.extend(seal(&file));
     file
 }
 
@@ -87,7 +86,7 @@ fn version(file: &[u8]) -> Option<&str> {
 }
 
 fn decode_cases(file: &[u8]) -> Option<Recording> {
-    let mut parts = unseal(file, xxh3_64)?.splitn(3, |&byte| byte == b'\n');
+    let mut parts = unseal(file)?.splitn(3, |&byte| byte == b'\n');
     let headers: Vec<CaseHeader> = serde_json::from_slice(parts.nth(1)?).ok()?;
     let mut data = parts.next()?;
     let mut cases = Vec::new();
