@@ -20,6 +20,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, path};
 
+/// Every variable of ours starts with this.
+const PREFIX: &str = "KERNEL_TEST_";
+
 #[derive(Parser)]
 #[command(args_override_self = true)]
 pub struct Config {
@@ -43,122 +46,80 @@ pub struct Config {
     report_time: bool,
 
     /// List the devices, with their labels and capabilities
-    #[arg(long, env = "KERNEL_TEST_LIST_DEVICES", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
+    #[arg(long, env = "KERNEL_TEST_LIST_DEVICES", value_parser = FalseyValueParser::new())]
     pub list_devices: bool,
     /// Devices by type, label, index or part of a name: `gpu,pocl,not:rusticl`
-    #[arg(
-        long,
-        env = "KERNEL_TEST_DEVICE",
-        value_name = "SELECTOR",
-        help_heading = "kernel-test"
-    )]
+    #[arg(long, env = "KERNEL_TEST_DEVICE", value_name = "SELECTOR")]
     pub device: Vec<String>,
     /// Ignore device tests when there is no device, instead of failing
-    #[arg(long, env = "KERNEL_TEST_ALLOW_NO_DEVICE", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
+    #[arg(long, env = "KERNEL_TEST_ALLOW_NO_DEVICE", value_parser = FalseyValueParser::new())]
     pub allow_no_device: bool,
     /// The seed of all test data: a number, or `random`
-    #[arg(long, env = "KERNEL_TEST_SEED", default_value = "1", value_parser = seed, help_heading = "kernel-test")]
+    #[arg(long, env = "KERNEL_TEST_SEED", default_value = "1", value_parser = seed)]
     pub seed: u64,
     /// Run only the test with this whole name, even under the standard harness
-    #[arg(
-        long,
-        env = "KERNEL_TEST_ONLY",
-        value_name = "NAME",
-        help_heading = "kernel-test"
-    )]
+    #[arg(long, env = "KERNEL_TEST_ONLY", value_name = "NAME")]
     only: Option<String>,
     /// Run only the case with this word, or only those with sizes such as `n=301`
-    #[arg(long, env = "KERNEL_TEST_CASE", value_name = "WORD", value_parser = CaseChoice::parse, help_heading = "kernel-test")]
+    #[arg(long, env = "KERNEL_TEST_CASE", value_name = "WORD", value_parser = CaseChoice::parse)]
     pub case: Option<CaseChoice>,
     /// Seconds that one case may take [default: 60]
-    #[arg(long, env = "KERNEL_TEST_TIMEOUT", value_name = "SECONDS", value_parser = seconds, help_heading = "kernel-test")]
+    #[arg(long, env = "KERNEL_TEST_TIMEOUT", value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<f64>,
     /// Where built programs are kept, or `off` [default: under cargo's target folder]
-    #[arg(
-        long,
-        env = "KERNEL_TEST_CACHE",
-        value_name = "DIR",
-        help_heading = "kernel-test"
-    )]
+    #[arg(long, env = "KERNEL_TEST_CACHE", value_name = "DIR")]
     cache: Option<PathBuf>,
     /// Add Oclgrind as a device, and build with worst-case legal built-ins
-    #[arg(long, env = "KERNEL_TEST_SANITIZE", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
+    #[arg(long, env = "KERNEL_TEST_SANITIZE", value_parser = FalseyValueParser::new())]
     pub sanitize: bool,
     /// Oclgrind's runtime library, if it is not in a usual place
-    #[arg(
-        long,
-        env = "KERNEL_TEST_OCLGRIND",
-        value_name = "FILE",
-        help_heading = "kernel-test"
-    )]
+    #[arg(long, env = "KERNEL_TEST_OCLGRIND", value_name = "FILE")]
     pub oclgrind: Option<PathBuf>,
     /// The interpreter for Python references [default: python3]
-    #[arg(
-        long,
-        env = "KERNEL_TEST_PYTHON",
-        value_name = "FILE",
-        help_heading = "kernel-test"
-    )]
+    #[arg(long, env = "KERNEL_TEST_PYTHON", value_name = "FILE")]
     pub python: Option<PathBuf>,
 
     /// Try many more sizes and data sets
-    #[arg(long, env = "KERNEL_TEST_THOROUGH", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
+    #[arg(long, env = "KERNEL_TEST_THOROUGH", value_parser = FalseyValueParser::new())]
     pub thorough: bool,
     /// How many wrong elements a failure lists
     #[arg(
         long,
         env = "KERNEL_TEST_MAX_MISMATCHES",
         value_name = "N",
-        default_value_t = crate::limits::LISTED_MISMATCHES,
-        help_heading = "kernel-test"
+        default_value_t = crate::limits::LISTED_MISMATCHES
     )]
     max_mismatches: usize,
     /// Write index.html, junit.xml, results.json and failing buffers to this folder
-    #[arg(
-        long,
-        env = "KERNEL_TEST_REPORT",
-        value_name = "DIR",
-        help_heading = "kernel-test"
-    )]
+    #[arg(long, env = "KERNEL_TEST_REPORT", value_name = "DIR")]
     pub report: Option<PathBuf>,
     /// Write each failing case to a folder in this one, as a C program
-    #[arg(
-        long,
-        env = "KERNEL_TEST_EXPORT",
-        value_name = "DIR",
-        help_heading = "kernel-test"
-    )]
+    #[arg(long, env = "KERNEL_TEST_EXPORT", value_name = "DIR")]
     pub export: Option<PathBuf>,
     /// Run the one selected test in this process, without capture or timeout, for a debugger
-    #[arg(long, env = "KERNEL_TEST_IN_PROCESS", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
+    #[arg(long, env = "KERNEL_TEST_IN_PROCESS", value_parser = FalseyValueParser::new())]
     pub in_process: bool,
     /// Time each test that passes, and rank the variants of each function
-    #[arg(long, env = "KERNEL_TEST_TIME", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
+    #[arg(long, env = "KERNEL_TEST_TIME", value_parser = FalseyValueParser::new())]
     pub time: bool,
     /// Time, and fail the tests that are slower than in the report in this folder
-    #[arg(
-        long,
-        env = "KERNEL_TEST_BASELINE",
-        value_name = "DIR",
-        help_heading = "kernel-test"
-    )]
+    #[arg(long, env = "KERNEL_TEST_BASELINE", value_name = "DIR")]
     pub baseline: Option<PathBuf>,
     /// How much slower than the baseline a test may be
-    #[arg(long, env = "KERNEL_TEST_MAX_SLOWDOWN", value_name = "PERCENT", default_value = "10%", value_parser = percentage, help_heading = "kernel-test")]
+    #[arg(long, env = "KERNEL_TEST_MAX_SLOWDOWN", value_name = "PERCENT", default_value = "10%", value_parser = percentage)]
     pub max_slowdown: f64,
     /// Store the snapshots of the selected tests
-    #[arg(long, env = "KERNEL_TEST_BLESS", value_parser = FalseyValueParser::new(), help_heading = "kernel-test")]
+    #[arg(long, env = "KERNEL_TEST_BLESS", value_parser = FalseyValueParser::new())]
     pub bless: bool,
     /// Report the small edits to the kernels that no test notices
-    #[arg(long, env = "KERNEL_TEST_MUTANTS", value_parser = FalseyValueParser::new(), conflicts_with = "bless", help_heading = "kernel-test")]
+    #[arg(long, env = "KERNEL_TEST_MUTANTS", value_parser = FalseyValueParser::new(), conflicts_with = "bless")]
     pub mutants: bool,
     /// Print a test for each kernel of these files, joined in order
     #[arg(
         long,
         env = "KERNEL_TEST_SCAFFOLD",
         value_name = "FILE.cl",
-        num_args = 1..,
-        help_heading = "kernel-test"
+        num_args = 1..
     )]
     pub scaffold: Vec<PathBuf>,
     /// Build options for --scaffold
@@ -166,8 +127,7 @@ pub struct Config {
         long,
         env = "KERNEL_TEST_OPTIONS",
         alias = "build-options",
-        allow_hyphen_values = true,
-        help_heading = "kernel-test"
+        allow_hyphen_values = true
     )]
     pub options: Option<String>,
 
@@ -194,7 +154,6 @@ fn seed(text: &str) -> Result<u64, &'static str> {
 
 /// A misspelt variable would otherwise turn a check off in silence.
 fn refuse_unknown_variables(command: &mut clap::Command) -> Result<(), clap::Error> {
-    const PREFIX: &str = "KERNEL_TEST_";
     let flags = command
         .get_arguments()
         .filter_map(|flag| flag.get_env()?.to_str());
@@ -308,6 +267,17 @@ impl Config {
             })
             .mut_arg("filter", |filter| filter.index(1))
             .mut_arg("more_filters", |filters| filters.index(2));
+        // The flags that libtest lacks are those with a variable of ours, and stand under a heading.
+        command = command.mut_args(|flag| {
+            let is_ours = flag
+                .get_env()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()));
+            if is_ours && flag.get_id() != "fail_fast" {
+                flag.help_heading("kernel-test")
+            } else {
+                flag
+            }
+        });
         refuse_unknown_variables(&mut command)?;
         // CI templates often leave a variable empty to mean that it is not set.
         command = command.mut_args(|flag| {
