@@ -33,6 +33,9 @@
 //! - `png` lets `#[file]` and `#[result(file = ..)]` read PNG.
 //! - `complex` lets buffers hold `Complex<f32>` and `Complex<f64>`.
 
+#[cfg(target_endian = "big")]
+compile_error!("kernel-test needs a little-endian host, as its stored formats do");
+
 // The modules stand in layers, from the bottom up: each uses only those before it.
 // `missing_docs` is allowed where items are public only for generated code.
 mod limits;

@@ -131,12 +131,6 @@ impl<T> Arg for &Buffer<T> {
     }
 }
 
-impl<T> Arg for &mut Buffer<T> {
-    fn argument(&self) -> Argument {
-        (&**self).argument()
-    }
-}
-
 impl<T> Args for &Buffer<T> {
     fn arguments(&self) -> Vec<Argument> {
         vec![self.argument()]

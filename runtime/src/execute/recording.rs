@@ -60,7 +60,7 @@ impl RecordedResult {
         Self {
             name: name.to_owned(),
             element: element_name(values),
-            bytes: swap_if_big_endian(values.clone()).bytes().to_vec(),
+            bytes: values.bytes().to_vec(),
         }
     }
 }
@@ -87,26 +87,8 @@ impl Recording {
         if result.element != element_name(like) || result.bytes.len() != like.bytes().len() {
             return None;
         }
-        Some(swap_if_big_endian(Array::from_bytes(
-            like.layout,
-            like.shape,
-            &result.bytes,
-        )))
+        Some(Array::from_bytes(like.layout, like.shape, &result.bytes))
     }
-}
-
-/// Converts between the host's byte order and little-endian, either way.
-fn swap_if_big_endian(mut array: Array) -> Array {
-    if cfg!(target_endian = "little") {
-        return array;
-    }
-    let layout = array.layout;
-    for element in array.bytes_mut().chunks_exact_mut(layout.size) {
-        for leaf in &layout.leaves {
-            element[leaf.offset..][..leaf.scalar.size()].reverse();
-        }
-    }
-    array
 }
 
 /// The hash of a case's inputs that snapshots store. It is a sum, so that reordering the parameters
@@ -130,7 +112,7 @@ fn hash(array: &Array) -> u64 {
         let value = array.number(0, &array.layout.leaves[0]).to_i128();
         return xxh3_64_with_seed(&value.to_le_bytes(), 0);
     }
-    xxh3_64_with_seed(swap_if_big_endian(array.clone()).bytes(), 0)
+    xxh3_64_with_seed(array.bytes(), 0)
 }
 
 fn element_name(array: &Array) -> String {

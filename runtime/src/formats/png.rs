@@ -82,7 +82,7 @@ pub fn read(file: BufReader<File>, len: u64, lanes: usize) -> Result<Foreign, St
         path: format!("[{channel}]"),
         scalar,
         offset: channel * scalar.size(),
-        is_swapped: cfg!(target_endian = "little"),
+        is_swapped: true,
     };
     Ok(Foreign {
         record: Record {

@@ -78,11 +78,6 @@ fn add(record: &mut Record, path: &str, descr: &Literal) -> Result<String, Strin
 
 /// `code` is such as `<f4`: a byte order, a class and a size.
 fn add_plain(record: &mut Record, path: &str, code: &str) -> Result<String, String> {
-    let foreign_order = if cfg!(target_endian = "big") {
-        '<'
-    } else {
-        '>'
-    };
     let mut chars = code.trim_start_matches(['<', '>', '|', '=']).chars();
     let class = chars.next().unwrap_or_default();
     let size = chars.as_str().parse::<u16>().map_or(0, usize::from);
@@ -122,7 +117,7 @@ fn add_plain(record: &mut Record, path: &str, code: &str) -> Result<String, Stri
             },
             scalar,
             offset: record.size,
-            is_swapped: code.starts_with(foreign_order),
+            is_swapped: code.starts_with('>'),
         });
         record.size += scalar.size();
     }

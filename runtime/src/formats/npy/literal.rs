@@ -52,8 +52,7 @@ impl Literal {
 
 /// Takes one literal from the start of `text`.
 fn take(text: &mut &str, depth: usize) -> Option<Literal> {
-    // Python 2 wrote `u'name'` and `3L`.
-    *text = text.trim_start().trim_start_matches('u');
+    *text = text.trim_start();
     let first = text.chars().next()?;
     if let Some(kind) = "([{".find(first) {
         *text = &text[1..];
@@ -67,7 +66,7 @@ fn take(text: &mut &str, depth: usize) -> Option<Literal> {
     match word {
         "True" => Some(Literal::Bool(true)),
         "False" => Some(Literal::Bool(false)),
-        _ => Some(Literal::Integer(word.trim_end_matches('L').parse().ok()?)),
+        _ => Some(Literal::Integer(word.parse().ok()?)),
     }
 }
 

@@ -10,12 +10,6 @@ use std::path::Path;
 /// The data starts at a multiple of this many bytes.
 const DATA_ALIGN: usize = 64;
 
-const BYTE_ORDER: char = if cfg!(target_endian = "big") {
-    '>'
-} else {
-    '<'
-};
-
 /// Version 1.0 stores the header's length in 16 bits. This limit leaves room for its padding.
 const VERSION_1_HEADER_BYTES: usize = 65_000;
 
@@ -76,7 +70,7 @@ fn is_numpy_complex(layout: &Layout) -> bool {
 
 fn element_dtype(layout: &Layout) -> String {
     if is_numpy_complex(layout) {
-        return format!("'{BYTE_ORDER}c{}'", layout.size);
+        return format!("'<c{}'", layout.size);
     }
     if let Some((scalar, _)) = layout.builtin {
         return scalar_dtype(scalar);
@@ -103,7 +97,7 @@ fn scalar_dtype(scalar: Scalar) -> String {
     } else {
         'u'
     };
-    format!("'{BYTE_ORDER}{class}{}'", scalar.size())
+    format!("'<{class}{}'", scalar.size())
 }
 
 /// The bytes of every leaf of every element, with nothing between them.
