@@ -10,14 +10,16 @@ use crate::device::{DeviceInfo, check_buffer_size};
 use crate::diagnose::Poison;
 use crate::failure::{Error, Failure, Result, Stop, refuse};
 use crate::generate::Pattern;
-use crate::generate::{CaseId, Chooser, Domain, Draw, Rng, SizeRange, Span, mix, random_array};
+use crate::generate::{
+    CaseId, Domain, Draw, LayoutChooser, Rng, SizeRange, Span, mix, random_array,
+};
 use crate::opencl::Argument;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// What takes an evaluated case further.
-pub trait Runner {
+pub trait CaseHandler {
     /// Whether to go on. This is asked once the sizes are known, before any data is made for them.
     fn wants(&mut self, ranges: &[SizeRange], sizes: &[u64]) -> bool;
     /// This is called before a buffer with this many elements is made, and may refuse it.
@@ -46,7 +48,7 @@ pub struct Case<'a> {
     /// Whether `any` means `finite`, because of the build options.
     pub(crate) finite_only: bool,
     pub(crate) device: Option<&'a DeviceInfo>,
-    pub(crate) runner: &'a mut dyn Runner,
+    pub(crate) runner: &'a mut dyn CaseHandler,
     /// The range and the value of each size so far.
     pub(crate) ranges: Vec<SizeRange>,
     pub(crate) sizes: Vec<u64>,
@@ -256,7 +258,7 @@ impl Case<'_> {
             return Ok(None);
         };
         let name = spec.name;
-        let mut chooser = Chooser {
+        let mut chooser = LayoutChooser {
             case: self.id,
             tensor: name,
             ordinal: self

@@ -15,7 +15,7 @@ mod sample;
 mod scope;
 
 pub use adapt::*;
-pub use case::{Case, Runner, Seeds};
+pub use case::{Case, CaseHandler, Seeds};
 pub use function::*;
 pub use inputs::{BufferParam, BufferSpec, Inputs, Role, TypedBuffer};
 pub use listing::{Combination, KnownFailure, Listing, Needs};

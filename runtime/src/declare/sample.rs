@@ -13,20 +13,20 @@ const ROWS_SEARCHED_FOR_PAIRS: usize = 1024;
 
 /// Two values, each as its number among the values of all axes. A value alone is paired with
 /// itself.
-type Pair = (usize, usize);
+type ValuePair = (usize, usize);
 
 /// The ascending positions of `count` rows. Each row has a position on every axis.
 pub fn choose(rows: &[Vec<usize>], count: usize) -> Vec<usize> {
     if rows.len() <= count {
         return (0..rows.len()).collect();
     }
-    let mut chooser = Chooser::new(rows);
+    let mut chooser = PairCover::new(rows);
     let mut chosen: Vec<usize> = (0..count).map(|_| chooser.take_best()).collect();
     chosen.sort();
     chosen
 }
 
-struct Chooser<'a> {
+struct PairCover<'a> {
     rows: &'a [Vec<usize>],
     /// The number of the first value of each axis, and then the number of all values.
     starts: Vec<usize>,
@@ -36,12 +36,12 @@ struct Chooser<'a> {
     order: Vec<usize>,
     cursor: usize,
     /// Values and then pairs, each with a row that holds it. The last is covered first.
-    wanted: Vec<(Pair, usize)>,
+    wanted: Vec<(ValuePair, usize)>,
     /// How many chosen rows hold each pair. A value that none holds has an empty list.
     covered: Vec<Vec<u32>>,
 }
 
-impl<'a> Chooser<'a> {
+impl<'a> PairCover<'a> {
     fn new(rows: &'a [Vec<usize>]) -> Self {
         let mut starts = vec![0];
         for axis in 0..rows[0].len() {
@@ -84,7 +84,7 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    fn pairs(&self, row: usize) -> Vec<Pair> {
+    fn pairs(&self, row: usize) -> Vec<ValuePair> {
         let picks = &self.rows[row];
         let mut pairs = Vec::with_capacity(picks.len() * picks.len());
         for first in 0..picks.len() {
@@ -111,7 +111,7 @@ impl<'a> Chooser<'a> {
         gain
     }
 
-    fn times_covered(&self, (first, second): Pair) -> u32 {
+    fn times_covered(&self, (first, second): ValuePair) -> u32 {
         let partners = &self.covered[first];
         if partners.is_empty() {
             0
@@ -178,8 +178,11 @@ mod tests {
         (0..len.pow(axes)).map(row).collect()
     }
 
-    fn pairs_in(rows: &[Vec<usize>], chosen: impl IntoIterator<Item = usize>) -> HashSet<Pair> {
-        let chooser = Chooser::new(rows);
+    fn pairs_in(
+        rows: &[Vec<usize>],
+        chosen: impl IntoIterator<Item = usize>,
+    ) -> HashSet<ValuePair> {
+        let chooser = PairCover::new(rows);
         chosen
             .into_iter()
             .flat_map(|row| chooser.pairs(row))

@@ -5,7 +5,7 @@ use super::explore::explore;
 use super::job::{Job, Purpose};
 use super::outcome::{Outcome, Verdict};
 use super::shrink::shrink_crash;
-use super::test::{Environment, Test};
+use super::test::{Environment, TestContext};
 use crate::compare::set_listed_by_assertions;
 use crate::declare::TestFunction;
 use crate::failure::Failure;
@@ -22,7 +22,7 @@ pub fn execute(
 ) -> Outcome {
     set_listed_by_assertions(environment.settings.listed);
 
-    let test = Test::new(function, job, environment, progress);
+    let test = TestContext::new(function, job, environment, progress);
     let mut runner = CaseRunner::new(&test);
     if let Purpose::Export(request) = &job.purpose {
         return match runner.run_again(&request.case) {

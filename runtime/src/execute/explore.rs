@@ -11,7 +11,7 @@ use super::shrink::shrink;
 use super::siblings;
 use super::survey::arguments_as_constants;
 use super::survey::survey;
-use super::test::Test;
+use super::test::TestContext;
 use crate::generate::{
     PlannedCase, Survey, equal_cases, large_corners, medium_sizes, medium_substitute,
     missed_corners, narrow_corners,
@@ -309,7 +309,7 @@ fn all_discarded(tried: usize) -> Failure {
     .hint("loosen the assumption, or make the sizes meet it, as `#[sizes(.., step = 4)]` does")
 }
 
-fn advice_on_reach(test: &Test) -> &'static str {
+fn advice_on_reach(test: &TestContext) -> &'static str {
     if test.function.reference == ReferenceKind::Snapshot {
         return "`#[values]` runs any size";
     }
@@ -322,7 +322,7 @@ fn advice_on_reach(test: &Test) -> &'static str {
 /// The failure of a test with a result that a kernel could leave alone, as it could in all the other
 /// tests of the function.
 fn passes_idle_kernel(runner: &CaseRunner) -> Option<Failure> {
-    let Test {
+    let TestContext {
         job, environment, ..
     } = runner.test;
     if !matches!(job.purpose, Purpose::Check | Purpose::ListMutants) {
@@ -347,7 +347,7 @@ fn passes_idle_kernel(runner: &CaseRunner) -> Option<Failure> {
 
 /// When a slow device stops running cases that are not essential. Results that are kept must not
 /// depend on the machine's speed, so those tests have no deadline.
-fn time_limit(test: &Test) -> Option<Duration> {
+fn time_limit(test: &TestContext) -> Option<Duration> {
     if test.effort.thorough || !test.job.reference.is_computed() {
         return None;
     }

@@ -57,7 +57,7 @@ pub enum Purpose {
     /// To time the launches of a case that has passed.
     Time(CaseId),
     /// To write a case that has failed as a C program.
-    Export(Box<export::Request>),
+    Export(Box<export::ExportRequest>),
 }
 
 /// One run of one test.

@@ -6,7 +6,7 @@
 use super::case::CaseRunner;
 use super::job::{Job, Purpose};
 use super::recording::Reference;
-use super::test::Test;
+use super::test::TestContext;
 use crate::data::Array;
 use crate::generate::{CaseId, Pattern};
 
@@ -22,7 +22,7 @@ pub struct Magnitudes {
 }
 
 /// The magnitudes of `result` at the sizes of `case`, unless the test has no random data.
-pub fn ordinary_magnitudes(test: &Test, case: &CaseId, result: &str) -> Option<Magnitudes> {
+pub fn ordinary_magnitudes(test: &TestContext, case: &CaseId, result: &str) -> Option<Magnitudes> {
     if !test.function.random {
         return None;
     }
@@ -39,7 +39,7 @@ pub fn ordinary_magnitudes(test: &Test, case: &CaseId, result: &str) -> Option<M
             ..test.job.clone()
         }
     };
-    let probe = Test::new(test.function, &job, test.environment, test.progress.clone());
+    let probe = TestContext::new(test.function, &job, test.environment, test.progress.clone());
     let mut runner = CaseRunner::new(&probe);
     let mut samples: Vec<Array> = Vec::new();
     for round in 0..MOST_DATA_SETS {

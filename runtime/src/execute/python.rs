@@ -2,19 +2,19 @@
 
 use super::body::{Call, own_copy};
 use super::expected::Computed;
-use super::test::Test;
+use super::test::TestContext;
 use crate::compare::Rule;
 use crate::data::Array;
 use crate::declare::{BufferParam, Inputs, Plan, PythonReference};
 use crate::failure::{Failure, Result};
 use crate::formats::Foreign;
 use crate::formats::wanted_fields;
-use crate::python::{Argument, Function};
+use crate::python::{Function, PythonArgument};
 use std::borrow::Cow;
 
 /// The function is given what a body would be under `call`.
 pub fn call(
-    test: &Test,
+    test: &TestContext,
     reference: &PythonReference,
     inputs: &Inputs,
     plan: &Plan,
@@ -56,25 +56,25 @@ fn argument<'a>(
     reference: &'a PythonReference,
     inputs: &'a Inputs,
     call: &Call,
-) -> Argument<'a> {
+) -> PythonArgument<'a> {
     if let Some(buffer) = inputs
         .buffers
         .iter()
         .find(|buffer| buffer.spec.name == name)
     {
-        return Argument::Buffer(
+        return PythonArgument::Buffer(
             own_copy(buffer, call).map_or(Cow::Borrowed(&*buffer.initial), Cow::Owned),
         );
     }
     if let Some((_, value)) = inputs.scalars().find(|scalar| scalar.0 == name) {
-        return Argument::Value(
+        return PythonArgument::Value(
             call.flushing
                 .flushed(value)
                 .map_or(Cow::Borrowed(value), Cow::Owned),
         );
     }
     let shown = reference.values.iter().find(|value| value.0 == name);
-    Argument::Text(
+    PythonArgument::Text(
         shown
             .and_then(|value| value.1.as_deref())
             .expect("only what is offered is asked for"),

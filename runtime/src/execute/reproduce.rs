@@ -1,7 +1,7 @@
 //! The program of an export, as the device was given it.
 
-use super::test::Test;
-use crate::export::{Code, Reproducer, Request};
+use super::test::TestContext;
+use crate::export::{Code, ExportRequest, Reproducer};
 use crate::failure::{Hint, Kind, Result};
 use crate::source::KeepPlaces;
 use crate::source::{
@@ -9,7 +9,11 @@ use crate::source::{
 };
 
 /// A reproducer that builds the program, and has yet to be given its buffers and launches.
-pub fn reproducer(test: &Test, recipe: &Recipe, request: &Request) -> Result<Reproducer> {
+pub fn reproducer(
+    test: &TestContext,
+    recipe: &Recipe,
+    request: &ExportRequest,
+) -> Result<Reproducer> {
     let mut limitations = Vec::from_iter(request.limitation());
     let mut options = recipe.options.join(" ");
     let code = match recipe.compiled()? {

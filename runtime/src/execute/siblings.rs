@@ -6,7 +6,7 @@
 
 use super::case::{CaseEnd, CaseRunner};
 use super::job::{Job, Purpose};
-use super::test::Test;
+use super::test::TestContext;
 
 use crate::generate::{CaseId, plan_cases};
 
@@ -14,7 +14,7 @@ use crate::generate::{CaseId, plan_cases};
 const MOST_TESTS: usize = 64;
 
 /// The jobs that evaluate the function's other tests. It is `None` if they cannot be listed.
-fn sibling_jobs(test: &Test) -> Option<Vec<Job>> {
+fn sibling_jobs(test: &TestContext) -> Option<Vec<Job>> {
     let mut jobs = Vec::new();
     for (variant, list) in test.function.list().into_iter().enumerate() {
         for combination in list.ok()? {
@@ -33,12 +33,12 @@ fn sibling_jobs(test: &Test) -> Option<Vec<Job>> {
 }
 
 /// Whether a case's sizes lie in the ranges of another test of the function, or might.
-pub fn any_has_room_for(test: &Test, case: &CaseId) -> bool {
+pub fn any_has_room_for(test: &TestContext, case: &CaseId) -> bool {
     let Some(siblings) = sibling_jobs(test) else {
         return true;
     };
     siblings.iter().any(|job| {
-        let sibling = Test::new(test.function, job, test.environment, test.progress.clone());
+        let sibling = TestContext::new(test.function, job, test.environment, test.progress.clone());
         CaseRunner::new(&sibling)
             .size_out_of_range(&case.sizes)
             .is_none()
@@ -46,7 +46,7 @@ pub fn any_has_room_for(test: &Test, case: &CaseId) -> bool {
 }
 
 /// Whether another test of the function would notice a kernel that leaves `result` alone, or might.
-pub fn any_notices(test: &Test, result: &str) -> bool {
+pub fn any_notices(test: &TestContext, result: &str) -> bool {
     let Some(siblings) = sibling_jobs(test) else {
         return true;
     };
@@ -60,8 +60,8 @@ pub fn any_notices(test: &Test, result: &str) -> bool {
     siblings.iter().any(|job| notices(test, job, result))
 }
 
-fn notices(test: &Test, job: &Job, result: &str) -> bool {
-    let sibling = Test::new(test.function, job, test.environment, test.progress.clone());
+fn notices(test: &TestContext, job: &Job, result: &str) -> bool {
+    let sibling = TestContext::new(test.function, job, test.environment, test.progress.clone());
     let mut runner = CaseRunner::new(&sibling);
     let space = runner.space();
     for planned in plan_cases(&space, sibling.effort, sibling.stream) {

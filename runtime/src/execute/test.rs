@@ -35,7 +35,7 @@ pub struct Environment {
     pub(super) fitting_regressions: RefCell<HashSet<(usize, String)>>,
 }
 
-pub struct Test<'a> {
+pub struct TestContext<'a> {
     pub function: &'a TestFunction,
     pub job: &'a Job,
     pub environment: &'a Environment,
@@ -49,13 +49,13 @@ pub struct Test<'a> {
     pub stream: u64,
 }
 
-impl Drop for Test<'_> {
+impl Drop for TestContext<'_> {
     fn drop(&mut self) {
         self.environment.python.borrow_mut().end_test();
     }
 }
 
-impl<'a> Test<'a> {
+impl<'a> TestContext<'a> {
     pub fn new(
         function: &'a TestFunction,
         job: &'a Job,

@@ -9,4 +9,6 @@ mod tables;
 
 pub use folder::write;
 pub use intervals::Intervals;
-pub use reproducer::{Code, ExportedArgument, ExportedLaunch, ExportedMemory, Reproducer, Request};
+pub use reproducer::{
+    Code, ExportRequest, ExportedArgument, ExportedLaunch, ExportedMemory, Reproducer,
+};

@@ -13,14 +13,14 @@ use std::rc::Rc;
 
 /// What the runner asks a worker to export.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Request {
+pub struct ExportRequest {
     pub case: CaseId,
     pub failure: Failure,
     /// The folder of this one test.
     pub folder: OsString,
 }
 
-impl Request {
+impl ExportRequest {
     /// The build in which the failure showed.
     pub fn edition(&self) -> Edition {
         if self.failure.hints.contains(&Hint::OtherOrder) {

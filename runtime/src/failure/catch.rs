@@ -13,7 +13,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
 /// What only the panic hook can learn about a panic.
-struct Site {
+struct PanicSite {
     /// The file, line and column of the panic.
     location: Option<String>,
     /// It is empty unless `RUST_BACKTRACE` is set.
@@ -25,7 +25,7 @@ struct Site {
 // The signature of a panic hook gives it no other way to reach the code that catches the panic.
 thread_local! {
     static CATCHING: Cell<bool> = const { Cell::new(false) };
-    static SITE: Cell<Option<Site>> = const { Cell::new(None) };
+    static SITE: Cell<Option<PanicSite>> = const { Cell::new(None) };
 }
 
 /// The payload with which `assume!` leaves a body.
@@ -58,7 +58,7 @@ fn install_hook() {
                 return usual(info);
             }
             quoted.take_if(|stop| !passes_on(stop, message(info.payload())));
-            SITE.set(Some(Site {
+            SITE.set(Some(PanicSite {
                 location: info.location().map(ToString::to_string),
                 backtrace: Backtrace::capture(),
                 quoted,
@@ -104,7 +104,7 @@ fn message(payload: &(dyn Any + Send)) -> &str {
         .unwrap_or(&"a value that is not text")
 }
 
-fn plain_panic(message: &str, site: Option<&Site>) -> Failure {
+fn plain_panic(message: &str, site: Option<&PanicSite>) -> Failure {
     let (first_line, rest) = message.split_once('\n').unwrap_or((message, ""));
     let failure = Failure::new(Kind::Panic, first_line).detail(rest);
     match site {

@@ -35,7 +35,7 @@ pub enum Aspect {
 }
 
 /// Draws the layouts of one case.
-pub struct Chooser<'a> {
+pub struct LayoutChooser<'a> {
     pub case: &'a CaseId,
     pub tensor: &'static str,
     /// How many tensors come before this one. It keeps their numbers apart.
@@ -45,7 +45,7 @@ pub struct Chooser<'a> {
     pub choices: &'a mut Vec<Choice>,
 }
 
-impl Chooser<'_> {
+impl LayoutChooser<'_> {
     /// The error says what is wrong with `freedom`.
     pub fn strides(&mut self, shape: Shape, freedom: &Freedom) -> Result<Strides, String> {
         let order = order(shape, freedom)?;
@@ -167,7 +167,7 @@ mod tests {
             let freedom = Freedom { offset, pitch, stride, align: Some(align), order };
             let shape = Shape::new("shape", &sizes).unwrap();
             let case = CaseId::new(&[], Pattern::Ties, 0);
-            let mut chooser = Chooser { case: &case, tensor: "a", ordinal: 1, rng: Rng::new(seed), choices: &mut Vec::new() };
+            let mut chooser = LayoutChooser { case: &case, tensor: "a", ordinal: 1, rng: Rng::new(seed), choices: &mut Vec::new() };
             let strides = chooser.strides(shape, &freedom).unwrap();
             let places: HashSet<usize> = (0..shape.count()).map(|index| strides.place_of(index)).collect();
             prop_assert_eq!(places.len(), shape.count());

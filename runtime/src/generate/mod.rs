@@ -31,7 +31,7 @@ pub use domain::{Domain, Span};
 pub use draw::Draw;
 pub use effort::Effort;
 pub use further::{Survey, further_cases, is_about_sizes};
-pub use layouts::{Aspect, Choice, Chooser, Freedom};
+pub use layouts::{Aspect, Choice, Freedom, LayoutChooser};
 pub use operands::{Samples, operand_samples};
 pub use pattern::Pattern;
 pub use random::random_array;

@@ -42,7 +42,7 @@ pub struct Samples {
 }
 
 /// One scalar of a parameter of the function.
-struct Operand {
+struct OperandLane {
     scalar: Scalar,
     /// The values that it may take.
     values: Values,
@@ -65,7 +65,7 @@ pub fn operand_samples(
     for &(_, layout, domain) in operands {
         widest = widest.max(layout.leaves.len());
         for leaf in &layout.leaves {
-            resolved.push(Operand::new(leaf.scalar, domain, finite_only)?);
+            resolved.push(OperandLane::new(leaf.scalar, domain, finite_only)?);
         }
     }
     let every_f32 = match &resolved[..] {
@@ -108,7 +108,7 @@ fn draw_count(effort: Effort) -> usize {
 
 /// A column for each operand, with at most `draws` rows of special values and `draws` random rows.
 fn encodings(
-    operands: &[Operand],
+    operands: &[OperandLane],
     draws: usize,
     has_vectors: bool,
     constants: &[Constant],
@@ -154,7 +154,7 @@ fn encodings(
 }
 
 /// Adds `rows` of each kind that independent draws would almost never give.
-fn add_corners(columns: &mut [Vec<u64>], operands: &[Operand], rows: usize, rng: &mut Rng) {
+fn add_corners(columns: &mut [Vec<u64>], operands: &[OperandLane], rows: usize, rng: &mut Rng) {
     let mut corners = Vec::new();
     if operands.iter().any(|operand| !operand.scalar.is_float()) {
         corners.extend([(Pattern::Powers, 0), (Pattern::Halves, 0)]);
@@ -173,7 +173,7 @@ fn add_corners(columns: &mut [Vec<u64>], operands: &[Operand], rows: usize, rng:
             stream: Some(rng.next_u64()),
             ..CaseId::new(&[], pattern, round)
         };
-        for (column, &Operand { scalar, values, .. }) in columns.iter_mut().zip(operands) {
+        for (column, &OperandLane { scalar, values, .. }) in columns.iter_mut().zip(operands) {
             let mut bytes = Array::zeroed(layout_of::<u8>(), Shape::line(rows * scalar.size()));
             fill(&mut bytes, scalar, values, pattern, &case, rng.next_u64());
             column.extend(
@@ -186,7 +186,7 @@ fn add_corners(columns: &mut [Vec<u64>], operands: &[Operand], rows: usize, rng:
     }
 }
 
-impl Operand {
+impl OperandLane {
     /// An operand without a domain takes every value, unlike a buffer.
     fn new(scalar: Scalar, domain: Domain, finite_only: bool) -> Result<Self, String> {
         let domain = match domain {

@@ -2,7 +2,7 @@
 
 use super::cache::{self, CachedProgram};
 use super::compile::{Code, Rejection, build_log, compile, kernel_names};
-use super::kernel::Origin;
+use super::kernel::ProgramSource;
 use super::program::Program;
 use super::queue::Queue;
 use super::session::Session;
@@ -37,7 +37,7 @@ const LOG_LINES: usize = 60;
 /// One program on its way to being built.
 struct Build<'a> {
     queues: &'a [Rc<Queue>],
-    origin: &'a Rc<Origin>,
+    origin: &'a Rc<ProgramSource>,
     code: Code<'a>,
     /// The user's options and ours.
     options: String,
@@ -74,7 +74,7 @@ impl Session {
         };
         let is_repeatable =
             compiled.is_none() && assembly.self_contained && self.policy.mutant.is_none();
-        let origin = Origin {
+        let origin = ProgramSource {
             recipe: recipe.clone(),
             assembly,
         };
@@ -102,7 +102,7 @@ impl Session {
     /// `compiled` is the code of a program that is not text, and whether that is SPIR-V.
     pub(super) fn build_assembled(
         &self,
-        origin: Origin,
+        origin: ProgramSource,
         compiled: Option<(Vec<u8>, bool)>,
         queues: &[Rc<Queue>],
     ) -> Result<Rc<Program>> {
@@ -257,7 +257,7 @@ impl Session {
     pub(super) fn live_branches(
         &self,
         queue: &Queue,
-        origin: &Origin,
+        origin: &ProgramSource,
     ) -> Result<(Assembly, Option<Vec<String>>)> {
         self.progress.enter(Stage::Building);
         let marked = assemble(&origin.recipe, &[&MarkBranches])?;
@@ -315,7 +315,7 @@ impl Build<'_> {
         if matches!(self.code, Code::Spirv(_)) && !self.queues[0].info.spirv {
             return Err(Error::unsupported("needs SPIR-V"));
         }
-        let Origin { recipe, assembly } = &**self.origin;
+        let ProgramSource { recipe, assembly } = &**self.origin;
         let raw = self
             .compile_code(self.code)
             .map_err(|rejection| explain(&rejection, recipe, assembly))?;
@@ -348,7 +348,7 @@ impl Build<'_> {
     }
 
     fn flushing(&self) -> Flushing {
-        let Origin { recipe, assembly } = &**self.origin;
+        let ProgramSource { recipe, assembly } = &**self.origin;
         let device = &self.queues[0].info;
         let by_option = recipe.allows_flushing();
         Flushing {

@@ -1,7 +1,7 @@
 //! Making the further builds of a program, and knowing when they are needed.
 
 use super::argument::Argument;
-use super::kernel::{Kernel, Origin};
+use super::kernel::{Kernel, ProgramSource};
 use super::memory::Memory;
 use super::program::Program;
 use super::queue::Queue;
@@ -67,7 +67,7 @@ impl Session {
         &self,
         edition: Edition,
         queue: &Rc<Queue>,
-        origin: &Rc<Origin>,
+        origin: &Rc<ProgramSource>,
     ) -> Option<Rc<Program>> {
         for built in self.editions.borrow().iter() {
             if built.edition == edition
@@ -90,7 +90,7 @@ impl Session {
         if edition == Edition::Unoptimised {
             assembly.options += " -cl-opt-disable";
         }
-        let edited = Origin {
+        let edited = ProgramSource {
             recipe: origin.recipe.clone(),
             assembly,
         };

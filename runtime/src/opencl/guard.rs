@@ -1,7 +1,7 @@
 //! Buffers with something around them that shows a stray access.
 
 use super::canary::{Canary, MAX_ZONE, ZONE};
-use super::pool::Pool;
+use super::pool::FreeList;
 use super::queue::{Guarding, Pages, Queue, Zoned};
 use super::refused::refused;
 use super::staging::Staging;
@@ -97,7 +97,7 @@ impl Guarded {
 
     fn place_in_pages(
         &mut self,
-        pool: &Pool<Pages>,
+        pool: &FreeList<Pages>,
         contents: &[u8],
         element_size: usize,
         placement: Placement,
@@ -145,7 +145,7 @@ impl Guarded {
 
     fn place_between_zones(
         &mut self,
-        pool: &Pool<Zoned>,
+        pool: &FreeList<Zoned>,
         staging: &mut Staging,
         contents: &[u8],
         is_sliceable: bool,

@@ -23,7 +23,7 @@ use std::ptr;
 use std::rc::{Rc, Weak};
 
 /// What a kernel was built from.
-pub struct Origin {
+pub struct ProgramSource {
     pub recipe: Recipe,
     pub assembly: Assembly,
 }
@@ -63,7 +63,7 @@ struct Slot {
 
 pub struct Kernel {
     pub signature: Signature,
-    pub origin: Rc<Origin>,
+    pub origin: Rc<ProgramSource>,
     /// What it may do through each parameter.
     pub usage: Vec<Usage>,
     /// Whether each work-item of a 1-D launch touches only its own element of each parameter.
@@ -82,7 +82,7 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub(super) fn new(raw: RawKernel, signature: Signature, origin: Rc<Origin>) -> Self {
+    pub(super) fn new(raw: RawKernel, signature: Signature, origin: Rc<ProgramSource>) -> Self {
         let slots = signature.params.iter().map(|_| Slot::default()).collect();
         let text = KernelText::find(&origin.assembly, &signature.name);
         let mut usage = Vec::new();

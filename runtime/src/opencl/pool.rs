@@ -5,9 +5,9 @@ use std::cell::RefCell;
 /// How many allocations a pool keeps.
 const CAPACITY: usize = 96;
 
-pub struct Pool<T>(RefCell<Vec<T>>);
+pub struct FreeList<T>(RefCell<Vec<T>>);
 
-impl<T> Pool<T> {
+impl<T> FreeList<T> {
     pub fn new() -> Self {
         Self(RefCell::new(Vec::new()))
     }

@@ -1,7 +1,7 @@
 //! A built program, and the kernels that have been made from it.
 
 use super::compile::kernel_names;
-use super::kernel::{Kernel, Origin};
+use super::kernel::{Kernel, ProgramSource};
 use crate::data::Flushing;
 use crate::source::BuildLog;
 use crate::source::{casts_to_vectors, undefined_function};
@@ -17,7 +17,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 pub struct Program {
-    pub origin: Rc<Origin>,
+    pub origin: Rc<ProgramSource>,
     /// What the compiler said, with places given in the user's files.
     pub log: BuildLog,
     pub signatures: Vec<Signature>,

@@ -1,7 +1,7 @@
 //! One open device: its queue, and the means by which its buffers are guarded.
 
 use super::canary::Canary;
-use super::pool::Pool;
+use super::pool::FreeList;
 use super::refused::refused;
 use super::staging::Staging;
 use super::stain::Stainer;
@@ -36,10 +36,10 @@ pub(super) struct Zoned {
 pub(super) enum Guarding {
     /// The device works in host memory, so a buffer can lie against a guard page, which sees
     /// reads too.
-    Pages(Pool<Pages>),
+    Pages(FreeList<Pages>),
     /// A buffer is a sub-buffer between two zones of known bytes.
     Zones {
-        pool: Pool<Zoned>,
+        pool: FreeList<Zoned>,
         staging: RefCell<Staging>,
     },
     /// Buffers are exact and bare. Either they are being timed, or the device checks every access
@@ -79,12 +79,12 @@ impl Queue {
         let guarding = if is_for_timing || info.capabilities().checks_every_access {
             Guarding::None
         } else if works_in_place(context, &raw, info) {
-            Guarding::Pages(Pool::new())
+            Guarding::Pages(FreeList::new())
         } else {
             let staging = Staging::new(context, &raw)
                 .map_err(refused(Kind::Setup, "allocate memory for transfers"))?;
             Guarding::Zones {
-                pool: Pool::new(),
+                pool: FreeList::new(),
                 staging: RefCell::new(staging),
             }
         };

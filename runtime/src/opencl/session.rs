@@ -1,7 +1,7 @@
 //! One test's use of a context. `build.rs`, `launch.rs` and `edition.rs` add its main operations.
 
 use super::context::Context;
-use super::kernel::{Kernel, Origin};
+use super::kernel::{Kernel, ProgramSource};
 use super::program::Program;
 use super::queue::Queue;
 use super::stopwatch::Stopwatch;
@@ -36,7 +36,7 @@ pub struct Policy {
 /// Another build of one of a test's programs, for one device.
 pub(super) struct BuiltEdition {
     /// The program as it was written.
-    pub origin: Rc<Origin>,
+    pub origin: Rc<ProgramSource>,
     pub edition: Edition,
     pub device: cl_device_id,
     /// It is absent if it does not build.

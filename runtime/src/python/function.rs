@@ -1,6 +1,6 @@
 //! Calling one function with the parameters that it declares.
 
-use super::interpreter::{Parameters, Python, Reply};
+use super::interpreter::{Parameters, Python, PythonReply};
 use crate::data::Array;
 use crate::failure::{Failure, Kind};
 use crate::formats::{Foreign, npy};
@@ -18,7 +18,7 @@ pub struct Function {
 }
 
 /// A parameter of the test, as Python is to see it.
-pub enum Argument<'a> {
+pub enum PythonArgument<'a> {
     Buffer(Cow<'a, Array>),
     /// One element.
     Value(Cow<'a, Array>),
@@ -39,7 +39,7 @@ impl Function {
         &self,
         python: &mut Python,
         offered: &[&str],
-        argument: &dyn Fn(&str) -> Argument<'a>,
+        argument: &dyn Fn(&str) -> PythonArgument<'a>,
         results: &[&str],
     ) -> Result<Vec<Foreign>, Failure> {
         let declared = self.parameters(python)?;
@@ -66,9 +66,9 @@ impl Function {
             }
             let argument = argument(name);
             match &argument {
-                Argument::Text(text) => texts.push((name, *text)),
-                Argument::Buffer(array) | Argument::Value(array) => {
-                    arrays.push((name, matches!(argument, Argument::Buffer(_))));
+                PythonArgument::Text(text) => texts.push((name, *text)),
+                PythonArgument::Buffer(array) | PythonArgument::Value(array) => {
+                    arrays.push((name, matches!(argument, PythonArgument::Buffer(_))));
                     files.push(npy::encode(array));
                 }
             }
@@ -94,7 +94,7 @@ impl Function {
         if let Err(error) = std::fs::read(package_root().join(&self.file)) {
             return Err(unreadable(&self.file, &error));
         }
-        let (Reply::Declares(declared), _) = self.ask(python, Value::Null, &[])? else {
+        let (PythonReply::Declares(declared), _) = self.ask(python, Value::Null, &[])? else {
             unreachable!("a request without a call asks for the parameters");
         };
         let declared = Rc::new(declared);
@@ -107,19 +107,19 @@ impl Function {
         python: &mut Python,
         call: Value,
         files: &[Vec<u8>],
-    ) -> Result<(Reply, Vec<Vec<u8>>), Failure> {
+    ) -> Result<(PythonReply, Vec<Vec<u8>>), Failure> {
         let is_loading = call.is_null();
         let request =
             json!({"file": self.file.to_string_lossy(), "function": self.name, "call": call});
         match python.ask(&self.to_string(), request, files)? {
-            (Reply::Raised { summary, traceback }, _) if is_loading => {
+            (PythonReply::Raised { summary, traceback }, _) if is_loading => {
                 Err(Failure::setup(format!("cannot load {self}: {summary}")).detail(traceback))
             }
-            (Reply::Raised { summary, traceback }, _) => {
+            (PythonReply::Raised { summary, traceback }, _) => {
                 Err(Failure::new(Kind::Panic, format!("{self} raised {summary}")).detail(traceback))
             }
             (
-                Reply::Refused {
+                PythonReply::Refused {
                     problem,
                     unknown,
                     known,

@@ -20,7 +20,7 @@ const GREETING: &[u8] = b"kernel-test\n";
 const USUAL_NAME: &str = if cfg!(windows) { "python" } else { "python3" };
 
 #[derive(Deserialize)]
-pub(super) enum Reply {
+pub(super) enum PythonReply {
     Ready,
     Declares(Parameters),
     /// The results follow as files.
@@ -99,7 +99,7 @@ impl Python {
                 .send(Value::Null, &[])
                 .and_then(|()| interpreter.receive());
             // An interpreter that cannot fork has exited instead.
-            if !matches!(reply, Ok((Reply::Ended(0), _))) {
+            if !matches!(reply, Ok((PythonReply::Ended(0), _))) {
                 self.running = None;
             }
         }
@@ -111,7 +111,7 @@ impl Python {
         subject: &str,
         request: Value,
         files: &[Vec<u8>],
-    ) -> Result<(Reply, Vec<Vec<u8>>), Failure> {
+    ) -> Result<(PythonReply, Vec<Vec<u8>>), Failure> {
         let mut interpreter = self
             .running
             .take()
@@ -120,8 +120,8 @@ impl Python {
             .send(request, files)
             .and_then(|()| interpreter.receive())
         {
-            Ok((Reply::Ended(signal @ ..0), _)) => describe(exit_by_signal(-signal)),
-            Ok((Reply::Ended(code), _)) => describe(Exit::Code(code)),
+            Ok((PythonReply::Ended(signal @ ..0), _)) => describe(exit_by_signal(-signal)),
+            Ok((PythonReply::Ended(code), _)) => describe(Exit::Code(code)),
             Ok(answer) => {
                 self.running = Some(interpreter);
                 return Ok(answer);
@@ -162,8 +162,8 @@ impl Interpreter {
             .await_greeting()
             .and_then(|()| interpreter.receive())
         {
-            Ok((Reply::Ready, _)) => return Ok(interpreter),
-            Ok((Reply::Raised { summary, .. }, _)) => {
+            Ok((PythonReply::Ready, _)) => return Ok(interpreter),
+            Ok((PythonReply::Raised { summary, .. }, _)) => {
                 Failure::setup(format!("`{name}` cannot import NumPy: {summary}"))
                     .hint(format!("install it with `{name} -m pip install numpy`"))
             }
@@ -203,8 +203,9 @@ impl Interpreter {
         Ok(())
     }
 
-    fn receive(&mut self) -> io::Result<(Reply, Vec<Vec<u8>>)> {
-        let (reply, lengths): (Reply, Vec<usize>) = serde_json::from_slice(&self.read_line()?)?;
+    fn receive(&mut self) -> io::Result<(PythonReply, Vec<Vec<u8>>)> {
+        let (reply, lengths): (PythonReply, Vec<usize>) =
+            serde_json::from_slice(&self.read_line()?)?;
         let mut files = Vec::new();
         for length in lengths {
             let mut file = vec![0; length];

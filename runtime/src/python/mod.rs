@@ -4,5 +4,5 @@
 mod function;
 mod interpreter;
 
-pub use function::{Argument, Function};
+pub use function::{Function, PythonArgument};
 pub use interpreter::Python;

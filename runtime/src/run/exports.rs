@@ -7,7 +7,7 @@ use super::runner::Runner;
 use super::sites::SiteId;
 use crate::declare::Form;
 use crate::execute::{Purpose, Verdict};
-use crate::export::Request;
+use crate::export::ExportRequest;
 use crate::failure::{Kind, Label};
 use crate::files::file_name;
 
@@ -34,7 +34,7 @@ pub fn export(runner: &Runner, site: SiteId, task: &Task, finished: &mut Finishe
         "{}::{}",
         runner.config.target.crate_name, task.name
     )));
-    let request = Request {
+    let request = ExportRequest {
         case: case.clone(),
         failure: (**failure).clone(),
         folder: folder.clone().into(),

@@ -1,6 +1,6 @@
 //! The only user of libtest-mimic, which prints the results while the scheduler produces them.
 
-use super::results::Results;
+use super::results::SuiteResults;
 use super::runner::Runner;
 use super::suite::Suite;
 use super::terminal::say;
@@ -20,7 +20,7 @@ use std::thread;
 pub fn run(runner: Runner, suite: Suite) -> Result<bool> {
     // A trial must own what it uses, and these last until the process ends anyway.
     let runner: &'static Runner = Box::leak(Box::new(runner));
-    let results: &'static Results = Box::leak(Box::new(Results::new(runner, suite)));
+    let results: &'static SuiteResults = Box::leak(Box::new(SuiteResults::new(runner, suite)));
     let passed = if runner.config.libtest.list {
         if runner.config.libtest.format == Some(FormatSetting::Json) {
             list_as_json(&results.suite);
@@ -40,7 +40,7 @@ pub fn run(runner: Runner, suite: Suite) -> Result<bool> {
     passed
 }
 
-fn run_and_report(results: &'static Results) -> Result<bool> {
+fn run_and_report(results: &'static SuiteResults) -> Result<bool> {
     let config = &results.runner.config;
     if let Some(seed) = config.shuffle_seed {
         say(
@@ -97,7 +97,7 @@ fn list_as_json(suite: &Suite) {
 }
 
 /// Has libtest-mimic print a line for each test, as its result comes in.
-fn print_results(results: &'static Results) {
+fn print_results(results: &'static SuiteResults) {
     let mut trials = Vec::new();
     for (position, test) in results.suite.tests.iter().enumerate() {
         trials.push(Trial::ignorable_test(&test.name, move || {
@@ -121,7 +121,7 @@ fn print_results(results: &'static Results) {
     let _ = catch(|| Ok(libtest_mimic::run(&flags, trials)));
 }
 
-fn completion(results: &Results, position: usize) -> Result<Completion, Failed> {
+fn completion(results: &SuiteResults, position: usize) -> Result<Completion, Failed> {
     if results.wait(position).was_interrupted {
         conclude_interrupted(results);
     }
@@ -138,7 +138,7 @@ fn completion(results: &Results, position: usize) -> Result<Completion, Failed> 
 
 /// Prints and reports what was found before a signal came. libtest-mimic would conclude that the
 /// run has passed, if nothing had failed yet.
-fn conclude_interrupted(results: &Results) -> ! {
+fn conclude_interrupted(results: &SuiteResults) -> ! {
     let config = &results.runner.config;
     let entries = results.entries();
     say(config, "interrupted\n\n");
@@ -162,7 +162,7 @@ pub fn end_interrupted(error: Option<Error>) -> ! {
     sys::end_as_interrupted()
 }
 
-fn print_summary(results: &Results, entries: &[TestEntry]) {
+fn print_summary(results: &SuiteResults, entries: &[TestEntry]) {
     let config = &results.runner.config;
     if config.libtest.show_output && !config.libtest.nocapture {
         for (test, finished) in results.suite.tests.iter().zip(results.all()) {
@@ -190,7 +190,7 @@ fn print_summary(results: &Results, entries: &[TestEntry]) {
 }
 
 pub fn write_report(
-    results: &Results,
+    results: &SuiteResults,
     tests: Vec<TestEntry>,
     mutants: Option<&[MutantEntry]>,
 ) -> Result {

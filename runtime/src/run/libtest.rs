@@ -5,7 +5,7 @@ use super::config::Config;
 use super::interrupt::Interruptible;
 use super::inventory::Inventory;
 use super::main::{FAILED, run};
-use super::results::Results;
+use super::results::SuiteResults;
 use super::runner::Runner;
 use super::target::Target;
 use super::terminal::say;
@@ -69,7 +69,7 @@ fn run_function(runner: &Runner, function: usize, failures: &mut Vec<String>) ->
             refuse!("`KERNEL_TEST_IN_PROCESS` runs exactly one test; name it with `--exact`");
         }
     }
-    let results = Results::new(runner, suite);
+    let results = SuiteResults::new(runner, suite);
     schedule::run_all(&results);
     let entries = results.entries();
     for (entry, finished) in entries.iter().zip(results.all()) {
@@ -134,7 +134,7 @@ fn run_whole_target(target: Target) {
 }
 
 /// libtest cannot ignore a test once it has started, and a pass would claim that something ran.
-fn require_a_run(results: &Results) -> Result {
+fn require_a_run(results: &SuiteResults) -> Result {
     let mut reasons = String::new();
     for (test, finished) in results.suite.tests.iter().zip(results.all()) {
         let Verdict::Ignored(reason) = &finished.outcome.verdict else {

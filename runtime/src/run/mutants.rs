@@ -4,7 +4,7 @@ use super::config::Config;
 use super::dispatch::{self, Task};
 use super::lease::Lease;
 use super::pool::locked;
-use super::results::Results;
+use super::results::SuiteResults;
 use super::terminal::{clear_progress, say, show_progress};
 use crate::execute::{Purpose, Verdict};
 use crate::failure::{Kind, Result, refuse};
@@ -37,7 +37,7 @@ enum Fate {
 }
 
 /// `results` are those of the tests without any mutant.
-pub fn run(results: &Results) -> Result<Vec<MutantEntry>> {
+pub fn run(results: &SuiteResults) -> Result<Vec<MutantEntry>> {
     let config = &results.runner.config;
     if results.has_a_failure() {
         refuse!("the tests must pass before their kernels are mutated");
@@ -75,7 +75,7 @@ pub fn run(results: &Results) -> Result<Vec<MutantEntry>> {
 }
 
 /// The positions of the tests that launch each mutant's kernel.
-fn tests_by_mutant<'a>(results: &'a Results) -> BTreeMap<&'a Mutant, Vec<usize>> {
+fn tests_by_mutant<'a>(results: &'a SuiteResults) -> BTreeMap<&'a Mutant, Vec<usize>> {
     let mut tests_by_mutant: BTreeMap<&Mutant, Vec<usize>> = BTreeMap::new();
     for (test, finished) in results.all().enumerate() {
         for mutant in &finished.outcome.mutants {
@@ -89,7 +89,7 @@ fn tests_by_mutant<'a>(results: &'a Results) -> BTreeMap<&'a Mutant, Vec<usize>>
 }
 
 fn try_all<'a>(
-    results: &Results,
+    results: &SuiteResults,
     tests_by_mutant: BTreeMap<&'a Mutant, Vec<usize>>,
 ) -> BTreeMap<&'a Mutant, Fate> {
     let total = tests_by_mutant.len();
@@ -127,7 +127,7 @@ fn try_all<'a>(
     std::mem::take(&mut *locked(&fates))
 }
 
-fn try_mutant(results: &Results, mutant: &Mutant, mut tests: Vec<usize>) -> Fate {
+fn try_mutant(results: &SuiteResults, mutant: &Mutant, mut tests: Vec<usize>) -> Fate {
     // The quickest test goes first, since the first failure is enough.
     tests.sort_by_key(|&test| results.wait(test).busy);
     let mut fate = Fate::Untried(String::new());
@@ -169,7 +169,7 @@ fn try_mutant(results: &Results, mutant: &Mutant, mut tests: Vec<usize>) -> Fate
     fate
 }
 
-fn entry(results: &Results, mutant: &Mutant, fate: &Fate) -> Option<MutantEntry> {
+fn entry(results: &SuiteResults, mutant: &Mutant, fate: &Fate) -> Option<MutantEntry> {
     let mut entry = MutantEntry {
         suite: results.runner.config.target.suite(),
         file: mutant.file.clone(),

@@ -26,13 +26,13 @@ pub fn only_library(library: &str) -> Variables {
         .to_vec()
 }
 
-pub struct Pool {
+pub struct WorkerPool {
     /// Workers that have loaded the usual drivers, and not yet opened a device.
     preloaded: Mutex<Vec<Worker>>,
     idle: Mutex<Vec<((SiteId, Duty), Worker)>>,
 }
 
-impl Pool {
+impl WorkerPool {
     pub fn new(preloaded: Vec<Worker>) -> Self {
         Self {
             preloaded: Mutex::new(preloaded),

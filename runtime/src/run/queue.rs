@@ -89,11 +89,11 @@ impl SiteQueue {
 }
 
 #[derive(Default)]
-pub struct Queue {
+pub struct BatchQueue {
     sites: BTreeMap<SiteId, SiteQueue>,
 }
 
-impl Queue {
+impl BatchQueue {
     /// Adds the test at position `test` of the suite. Tests are added in that order.
     pub fn push(
         &mut self,
@@ -163,8 +163,8 @@ mod tests {
     const GPU: SiteId = SiteId(2);
 
     /// A queue of tests, each given as its function and its site.
-    fn queue(tests: &[(usize, SiteId)]) -> (Queue, Occupancy) {
-        let mut queue = Queue::default();
+    fn queue(tests: &[(usize, SiteId)]) -> (BatchQueue, Occupancy) {
+        let mut queue = BatchQueue::default();
         for (test, &(function, site)) in tests.iter().enumerate() {
             let capabilities = if site == GPU {
                 &Capabilities::GPU
@@ -176,7 +176,7 @@ mod tests {
         (queue, Occupancy::default())
     }
 
-    fn take((queue, occupancy): &mut (Queue, Occupancy), seconds: u64) -> Batch {
+    fn take((queue, occupancy): &mut (BatchQueue, Occupancy), seconds: u64) -> Batch {
         match queue.next(occupancy, Duration::from_secs(seconds)) {
             Next::Run(batch) => batch,
             other => panic!("there should be a batch, not {other:?}"),

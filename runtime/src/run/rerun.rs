@@ -10,7 +10,7 @@ use crate::text::short;
 use std::sync::OnceLock;
 
 /// A flag without its dashes, and its value if it takes one.
-type Setting = (&'static str, Option<String>);
+type Flag = (&'static str, Option<String>);
 
 pub fn command(config: &Config, test: &Test, kind: Kind, case: Option<&CaseWord>) -> String {
     // Finding the target's name starts a process, and many tests may fail.
@@ -51,7 +51,7 @@ pub fn command(config: &Config, test: &Test, kind: Kind, case: Option<&CaseWord>
 }
 
 /// The settings of this run that decide the test's verdict.
-fn settings(config: &Config, test: &Test, kind: Kind, case: Option<&CaseWord>) -> Vec<Setting> {
+fn settings(config: &Config, test: &Test, kind: Kind, case: Option<&CaseWord>) -> Vec<Flag> {
     let mut settings = vec![("seed", Some(config.seed.to_string()))];
     if let Some(word) = case {
         settings.push(("case", Some(word.to_string())));

@@ -16,7 +16,7 @@ use std::io::{self, Write};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub struct Results<'a> {
+pub struct SuiteResults<'a> {
     pub runner: &'a Runner,
     pub suite: Suite,
     pub blessings: Blessings,
@@ -27,7 +27,7 @@ pub struct Results<'a> {
     by_key: OnceLock<HashMap<String, Vec<usize>>>,
 }
 
-impl<'a> Results<'a> {
+impl<'a> SuiteResults<'a> {
     pub fn new(runner: &'a Runner, suite: Suite) -> Self {
         let finished = suite.tests.iter().map(|_| OnceLock::new()).collect();
         Self {

@@ -3,7 +3,7 @@
 use super::baseline::Baseline;
 use super::config::Config;
 use super::inventory::Inventory;
-use super::pool::Pool;
+use super::pool::WorkerPool;
 use super::queue::Occupancy;
 use super::sites::{SiteId, Sites};
 use crate::device::DeviceInfo;
@@ -27,7 +27,7 @@ pub struct Runner {
     pub without_device: Verdict,
     /// It is read before any test can add to the same folder.
     pub baseline: Option<Baseline>,
-    pub pool: Pool,
+    pub pool: WorkerPool,
     /// How many batches may run at once.
     pub threads: usize,
     pub started: Instant,
@@ -61,7 +61,7 @@ impl Runner {
             devices,
             broken_drivers: inventory.broken,
             without_device,
-            pool: Pool::new(inventory.preloaded),
+            pool: WorkerPool::new(inventory.preloaded),
             started: Instant::now(),
             occupancy: Mutex::default(),
             vacancy: Condvar::new(),

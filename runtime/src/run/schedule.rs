@@ -6,9 +6,9 @@ use super::exports;
 use super::finished::Finished;
 use super::lease::Lease;
 use super::pool::locked;
-use super::queue::{Batch, Next, Queue};
+use super::queue::{Batch, BatchQueue, Next};
 use super::replay;
-use super::results::Results;
+use super::results::SuiteResults;
 use super::sites::SiteId;
 use super::suite::{Action, Runnable};
 use super::terminal::Echo;
@@ -26,9 +26,9 @@ use std::time::Duration;
 const WAIT: Duration = Duration::from_millis(100);
 
 /// Runs every test, and gives each its result.
-pub fn run_all(results: &Results) {
+pub fn run_all(results: &SuiteResults) {
     let runner = results.runner;
-    let mut queue = Queue::default();
+    let mut queue = BatchQueue::default();
     for (position, test) in results.suite.tests.iter().enumerate() {
         match &test.action {
             Action::Run(runnable) => {
@@ -54,7 +54,7 @@ pub fn run_all(results: &Results) {
     });
 }
 
-fn work(results: &Results, queue: &Mutex<Queue>) {
+fn work(results: &SuiteResults, queue: &Mutex<BatchQueue>) {
     let runner = results.runner;
     let mut occupancy = locked(&runner.occupancy);
     loop {
@@ -103,7 +103,7 @@ fn is_refused(lease: &mut Lease, batch: &Batch) -> bool {
 }
 
 /// A test that a panic left without a result would be waited for for ever.
-fn run_batch_to_the_end(results: &Results, lease: Lease, batch: &Batch) {
+fn run_batch_to_the_end(results: &SuiteResults, lease: Lease, batch: &Batch) {
     let ended = catch(|| {
         run_batch(results, lease, batch);
         Ok(())
@@ -118,7 +118,7 @@ fn run_batch_to_the_end(results: &Results, lease: Lease, batch: &Batch) {
     }
 }
 
-fn run_batch(results: &Results, mut lease: Lease, batch: &Batch) {
+fn run_batch(results: &SuiteResults, mut lease: Lease, batch: &Batch) {
     let config = &results.runner.config;
     let mut runnables = Vec::new();
     let mut tasks = Vec::new();
@@ -183,7 +183,7 @@ fn run_test(lease: &mut Lease, task: &Task, runnable: &Runnable) -> Finished {
 }
 
 /// nextest skips what is listed as ignored, and would show a skip that comes any later as a pass.
-fn finish(results: &Results, position: usize, mut finished: Finished) {
+fn finish(results: &SuiteResults, position: usize, mut finished: Finished) {
     if let Verdict::Ignored(reason) = &finished.outcome.verdict
         && results.runner.config.under_nextest
         && !finished.was_interrupted

@@ -5,10 +5,10 @@
 //! that cannot be expanded is left to the driver, and such a program is never cached.
 
 use super::assembly::WHOLE_TEXT;
-use super::assembly::{Assembly, Origin, SourceFile, name_in_directives};
+use super::assembly::{Assembly, LineOrigin, SourceFile, name_in_directives};
 use super::lex::{Token, directives, is_conditional, lex, words};
 use super::listed::{Source, SourceKind};
-use super::once::{Expanded, is_guarded, without_pragma_once};
+use super::once::{IncludedOnce, is_guarded, without_pragma_once};
 use super::options::{include_option, reads_other_files, split_include_folders};
 use super::overrides::{self, Override};
 use super::pass::Pass;
@@ -65,7 +65,7 @@ pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
             expands_includes,
             has_line_directives,
             open: Vec::new(),
-            once: Expanded::default(),
+            once: IncludedOnce::default(),
             driver_finds_headers: false,
             lines: 0,
         };
@@ -156,7 +156,7 @@ struct Joiner<'a> {
     has_line_directives: bool,
     /// The canonical paths of the files being expanded, outermost first.
     open: Vec<PathBuf>,
-    once: Expanded,
+    once: IncludedOnce,
     /// Whether an include that is left to the driver may name one of the user's headers.
     driver_finds_headers: bool,
     /// The number of whole lines in the text so far.
@@ -184,7 +184,7 @@ impl Joiner<'_> {
         let start = if self.has_line_directives { "#" } else { "// " };
         self.push_line(&format!("{start}line {line} \"{name}\""));
         let start = self.lines + 1;
-        self.assembly.origins.push(Origin { start, file, line });
+        self.assembly.origins.push(LineOrigin { start, file, line });
     }
 
     fn start_branch(&mut self, file: usize, line: usize) {

@@ -22,7 +22,7 @@ pub struct SourceFile {
 
 /// A stretch of the assembled text that comes from one file.
 #[derive(Clone)]
-pub(super) struct Origin {
+pub(super) struct LineOrigin {
     /// The line of the assembled text at which the stretch starts.
     pub start: usize,
     /// A position in the assembly's files.
@@ -48,7 +48,7 @@ pub struct Assembly {
     pub self_contained: bool,
     /// The directives that may override one of the test's defines.
     pub overrides: Vec<Override>,
-    pub(super) origins: Vec<Origin>,
+    pub(super) origins: Vec<LineOrigin>,
 }
 
 impl Assembly {

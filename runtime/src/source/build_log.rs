@@ -22,7 +22,7 @@ pub struct Diagnostic<'a> {
 }
 
 /// The `FILE:LINE:COLUMN` in a line of a log.
-struct Place<'a> {
+struct LogPlace<'a> {
     file: &'a str,
     line: usize,
     column: usize,
@@ -70,15 +70,15 @@ fn split_severity(text: &str) -> Option<(&'static str, &str)> {
 }
 
 /// A file's name can hold colons too, so each colon is tried as the end of the name.
-fn find_place(text: &str) -> Option<Place<'_>> {
+fn find_place(text: &str) -> Option<LogPlace<'_>> {
     text.match_indices(':')
         .find_map(|(colon, _)| place_at(text, colon))
 }
 
-fn place_at(text: &str, colon: usize) -> Option<Place<'_>> {
+fn place_at(text: &str, colon: usize) -> Option<LogPlace<'_>> {
     let (line, rest) = text[colon + 1..].split_once(':')?;
     let (column, rest) = rest.split_at(rest.find([':', ' '])?);
-    Some(Place {
+    Some(LogPlace {
         file: &text[..colon],
         line: line.parse().ok()?,
         column: column.parse().ok()?,

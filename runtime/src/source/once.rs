@@ -46,14 +46,14 @@ pub fn is_guarded(text: &str) -> bool {
 
 /// The headers with such a pragma that have been expanded, and the branches that each was in.
 #[derive(Default)]
-pub struct Expanded {
+pub struct IncludedOnce {
     /// A number for each branch of a conditional directive that is open, outermost first.
     branches: Vec<usize>,
     branches_so_far: usize,
     headers: Vec<(PathBuf, Vec<usize>)>,
 }
 
-impl Expanded {
+impl IncludedOnce {
     /// Follows a conditional directive with this name.
     pub fn follow(&mut self, directive: &str) {
         if !directive.starts_with("if") {

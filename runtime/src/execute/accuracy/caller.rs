@@ -3,7 +3,7 @@
 use crate::data::{Array, Flushing, Layout, Scalar};
 use crate::declare::Accuracy;
 use crate::diagnose::{Placement, Poison};
-use crate::execute::test::Test;
+use crate::execute::test::TestContext;
 use crate::failure::{Error, Failure, Result};
 use crate::generate::{Constant, Samples, operand_samples};
 use crate::geometry::Geometry;
@@ -18,7 +18,7 @@ const WRAPPER: &str = "kt_measure";
 /// The function under test, and what it is built from.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
-    pub test: &'a Test<'a>,
+    pub test: &'a TestContext<'a>,
     pub session: &'a Session,
     pub recipe: &'a Recipe,
     pub accuracy: &'a Accuracy<'a>,

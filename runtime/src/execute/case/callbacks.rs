@@ -1,16 +1,16 @@
 //! What a case's generated code calls back for, and what is done with the case once it is whole.
 
-use super::{CaseRunner, Evaluation, Extent};
+use super::{CaseRunner, Depth, Evaluation};
 use crate::api::{Attempt, Device, Platform};
 use crate::data::{Array, Layout};
-use crate::declare::{Body, Form, Inputs, Plan, Runner};
+use crate::declare::{Body, CaseHandler, Form, Inputs, Plan};
 use crate::diagnose::{Conditions, Diagnosis, Placement};
 use crate::execute::declarative::DeclarativeCase;
 use crate::execute::job::Purpose;
 use crate::execute::reproduce::reproducer;
 use crate::execute::timing::{self, Timing};
 use crate::execute::{accuracy, body, imperative};
-use crate::export::{self, Request};
+use crate::export::{self, ExportRequest};
 use crate::failure::{Error, Kind, Result, Stop};
 use crate::formats::read_file;
 use crate::generate::{Pattern, SizeRange};
@@ -19,10 +19,10 @@ use crate::source::assumes_finite;
 use std::path::Path;
 use std::rc::Rc;
 
-impl Runner for Evaluation<'_, '_> {
+impl CaseHandler for Evaluation<'_, '_> {
     fn wants(&mut self, ranges: &[SizeRange], sizes: &[u64]) -> bool {
         self.ranges = ranges.to_vec();
-        if self.extent == Extent::RangesOnly {
+        if self.extent == Depth::RangesOnly {
             return false;
         }
         if self
@@ -38,7 +38,7 @@ impl Runner for Evaluation<'_, '_> {
             self.id.sizes = sizes.to_vec();
             self.runner.test.progress.begin_case(&self.id);
         }
-        self.extent == Extent::Whole || self.runner.seen.insert(self.id.clone())
+        self.extent == Depth::Whole || self.runner.seen.insert(self.id.clone())
     }
 
     fn afford(&mut self, elements: usize) -> Result {
@@ -151,7 +151,7 @@ impl Evaluation<'_, '_> {
         inputs: &Inputs,
         plan: &Plan,
         body: &mut Body,
-        request: &Request,
+        request: &ExportRequest,
     ) -> Result {
         let test = self.runner.test;
         let mut reproducer = reproducer(test, &plan.recipe, request)?;

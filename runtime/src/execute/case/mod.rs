@@ -5,7 +5,7 @@ mod callbacks;
 use super::outcome::{Outcome, Verdict};
 use super::reach::Reach;
 use super::tally::Tally;
-use super::test::Test;
+use super::test::TestContext;
 use crate::data::{Array, Shape};
 use crate::declare::{Case, Inputs, Seeds};
 use crate::failure::{Detail, Error, Failure, Label, Result, Stop, catch};
@@ -54,7 +54,7 @@ pub struct FailedCase {
 
 /// Runs the cases of one test, and keeps what they add up to.
 pub struct CaseRunner<'a> {
-    pub test: &'a Test<'a>,
+    pub test: &'a TestContext<'a>,
     pub tally: Tally,
     pub reach: Reach,
     /// A case with a longer buffer or a larger launch than this is left out.
@@ -75,7 +75,7 @@ pub struct CaseRunner<'a> {
 
 /// How far an evaluation goes.
 #[derive(Clone, Copy, PartialEq)]
-enum Extent {
+enum Depth {
     /// It stops once the ranges of the sizes are known.
     RangesOnly,
     /// It stops there if the case has been seen before.
@@ -84,7 +84,7 @@ enum Extent {
 }
 
 impl<'a> CaseRunner<'a> {
-    pub fn new(test: &'a Test<'a>) -> Self {
+    pub fn new(test: &'a TestContext<'a>) -> Self {
         Self {
             test,
             tally: Tally::default(),
@@ -110,11 +110,11 @@ impl<'a> CaseRunner<'a> {
 
     /// Runs a case, unless it comes to the same sizes and data as one before it.
     pub fn run_once(&mut self, id: &CaseId) -> CaseEnd {
-        self.run(id, Extent::UnlessSeen)
+        self.run(id, Depth::UnlessSeen)
     }
 
     pub fn run_again(&mut self, id: &CaseId) -> CaseEnd {
-        self.run(id, Extent::Whole)
+        self.run(id, Depth::Whole)
     }
 
     /// What can vary between the test's cases.
@@ -181,7 +181,7 @@ impl<'a> CaseRunner<'a> {
     /// empty if they cannot be evaluated.
     fn ranges_at(&mut self, sizes: &[u64]) -> Vec<SizeRange> {
         let id = self.with_stream(CaseId::new(sizes, Pattern::Uniform, 0));
-        let mut evaluation = Evaluation::new(self, &id, Extent::RangesOnly);
+        let mut evaluation = Evaluation::new(self, &id, Depth::RangesOnly);
         let _ = evaluation.evaluate(&id);
         evaluation.ranges
     }
@@ -193,7 +193,7 @@ impl<'a> CaseRunner<'a> {
         }
     }
 
-    fn run(&mut self, id: &CaseId, extent: Extent) -> CaseEnd {
+    fn run(&mut self, id: &CaseId, extent: Depth) -> CaseEnd {
         let id = &self.with_stream(id.clone());
         self.test.progress.begin_case(id);
         let mut evaluation = Evaluation::new(self, id, extent);
@@ -201,7 +201,7 @@ impl<'a> CaseRunner<'a> {
         let (mut result, mut inputs) = evaluation.evaluate(id);
         // Options that name a late parameter are known only after the data has been drawn.
         if evaluation.finite_only != finite_only {
-            evaluation.extent = Extent::Whole;
+            evaluation.extent = Depth::Whole;
             (result, inputs) = evaluation.evaluate(id);
         }
         let Evaluation {
@@ -250,7 +250,7 @@ impl<'a> CaseRunner<'a> {
 /// One case, while the generated code evaluates its parameters and calls back with them.
 struct Evaluation<'r, 'a> {
     runner: &'r mut CaseRunner<'a>,
-    extent: Extent,
+    extent: Depth,
     /// The case, with its sizes fitted to their ranges once those are known.
     id: CaseId,
     ranges: Vec<SizeRange>,
@@ -266,7 +266,7 @@ struct Evaluation<'r, 'a> {
 }
 
 impl<'r, 'a> Evaluation<'r, 'a> {
-    fn new(runner: &'r mut CaseRunner<'a>, id: &CaseId, extent: Extent) -> Self {
+    fn new(runner: &'r mut CaseRunner<'a>, id: &CaseId, extent: Depth) -> Self {
         Self {
             finite_only: runner.test.job.finite_only,
             runner,

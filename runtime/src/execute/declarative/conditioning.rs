@@ -33,7 +33,7 @@ const MOST_NUDGES: u64 = 32;
 const MOST_IDLE_NUDGES: u64 = 6;
 
 /// The errors of one result, as they are excused one by one.
-struct Errors<'a> {
+struct OpenErrors<'a> {
     pair: Pair<'a>,
     /// Each finite error that still stands, with its place.
     open: Vec<(Place, f64)>,
@@ -41,7 +41,7 @@ struct Errors<'a> {
     admitted: Array,
 }
 
-impl<'a> Errors<'a> {
+impl<'a> OpenErrors<'a> {
     fn new(pair: Pair<'a>, comparison: &Comparison) -> Self {
         let mut open = Vec::new();
         for &Place { index, .. } in &comparison.wrong {
@@ -115,7 +115,7 @@ impl DeclarativeCase<'_, '_> {
             return false;
         }
 
-        let mut errors = Errors::new(pair, comparison);
+        let mut errors = OpenErrors::new(pair, comparison);
         let mut ordinary = None;
         if norm_may_be_small && !errors.open.is_empty() {
             ordinary = ordinary_magnitudes(self.test, self.id, self.name(pair.buffer));
@@ -191,7 +191,7 @@ impl DeclarativeCase<'_, '_> {
         false
     }
 
-    fn passes(&self, errors: &Errors, ordinary: Option<&Magnitudes>) -> bool {
+    fn passes(&self, errors: &OpenErrors, ordinary: Option<&Magnitudes>) -> bool {
         let comparison = compare(
             errors.pair.got,
             &errors.admitted,

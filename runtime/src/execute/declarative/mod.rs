@@ -14,7 +14,7 @@ use super::job::Purpose;
 use super::launches;
 use super::recording::{RecordedCase, Reference};
 use super::tally::Tally;
-use super::test::Test;
+use super::test::TestContext;
 use crate::compare::{Comparison, Evidence, Place, Rule, explain, explain_unwritten};
 use crate::data::{Array, Extents, Flushing, Shape};
 use crate::declare::{Body, Inputs, Plan, Role};
@@ -30,7 +30,7 @@ use crate::source::Edition;
 use std::rc::Rc;
 
 pub struct DeclarativeCase<'a, 'body> {
-    test: &'a Test<'a>,
+    test: &'a TestContext<'a>,
     session: &'a Session,
     id: &'a CaseId,
     inputs: &'a Inputs,
@@ -67,7 +67,7 @@ struct Pair<'a> {
 impl<'a, 'body> DeclarativeCase<'a, 'body> {
     /// Matches the case's parameters to those of its kernels.
     pub fn bind(
-        test: &'a Test<'a>,
+        test: &'a TestContext<'a>,
         id: &'a CaseId,
         program: &Rc<Program>,
         inputs: &'a Inputs,

@@ -41,7 +41,7 @@ impl<'a> ProgramText<'a> {
         Self { tokens, aliases }
     }
 
-    pub fn body(&self, kernel: &str) -> Body<'_> {
+    pub fn body(&self, kernel: &str) -> KernelBody<'_> {
         let definitions = find_definitions(0, &self.tokens);
         let mut tokens = Vec::new();
         for definition in reachable(definitions, &[kernel.to_owned()]) {
@@ -50,7 +50,7 @@ impl<'a> ProgramText<'a> {
                 _ => tokens.extend(definition.body),
             }
         }
-        Body {
+        KernelBody {
             tokens,
             aliases: &self.aliases,
         }
@@ -67,14 +67,14 @@ impl<'a> ProgramText<'a> {
 }
 
 /// A kernel's body, with the functions and macros that it uses. Those tend to keep its names.
-pub struct Body<'a> {
+pub struct KernelBody<'a> {
     tokens: Vec<Token<'a>>,
     aliases: &'a HashMap<&'a str, &'a str>,
 }
 
 /// What a kernel plainly does to the elements of a buffer.
 #[derive(Clone, Copy, Default)]
-pub struct Access {
+pub struct BufferUse {
     pub loads: bool,
     pub stores: bool,
     /// Whether one statement both loads and stores an element, as `+=` does.
@@ -101,7 +101,7 @@ impl Cast<'_> {
     }
 }
 
-impl Body<'_> {
+impl KernelBody<'_> {
     pub fn mentions(&self, name: &str) -> bool {
         !self.places(name).is_empty()
     }
@@ -119,8 +119,8 @@ impl Body<'_> {
         dimensions
     }
 
-    pub fn access(&self, buffer: &str) -> Access {
-        let mut access = Access::default();
+    pub fn access(&self, buffer: &str) -> BufferUse {
+        let mut access = BufferUse::default();
         for at in self.places(buffer) {
             let before = |distance| self.word(at.wrapping_sub(distance));
             let is_atomic = before(2).starts_with("atom") || before(3).starts_with("atom");

@@ -2,39 +2,39 @@
 
 use super::claims::{Claim, Claims};
 use super::direction::Direction;
-use super::kernel::Kernel;
-use super::naming::{Aspect, Convention, Unit};
-use super::shape::Shape;
+use super::kernel::DraftKernel;
+use super::naming::{Convention, NameKind, Unit};
+use super::shape::DraftShape;
 use crate::data::Scalar;
 use crate::signature::Type;
 
 /// A slice, a tensor or an image.
-pub struct Buffer {
+pub struct DraftBuffer {
     pub direction: Direction,
-    pub shape: Shape,
+    pub shape: DraftShape,
     /// The guessed type of its elements, if the kernel takes it as bytes.
     pub element: Option<Type>,
     /// It is `None` for a slice or an image.
-    pub tensor: Option<Freedom>,
+    pub tensor: Option<DraftLayout>,
     /// What its offset and its strides count, unless their names say.
     pub unit: Unit,
 }
 
 /// What goes into a tensor's `#[layout(..)]`.
 #[derive(Clone, Copy, Default)]
-pub struct Freedom {
+pub struct DraftLayout {
     pub offset: bool,
     pub pitch: bool,
     pub stride: bool,
 }
 
-impl Buffer {
+impl DraftBuffer {
     pub fn guess(
-        kernel: &Kernel,
+        kernel: &DraftKernel,
         claims: &Claims,
         buffer: usize,
         direction: Direction,
-        shape: Shape,
+        shape: DraftShape,
     ) -> Self {
         let is_layout = |claim: &Claim| claim.reading.aspect.is_layout();
         let has_layout = claims.of_buffer(buffer).any(is_layout);
@@ -52,7 +52,7 @@ impl Buffer {
     }
 }
 
-fn element(kernel: &Kernel, buffer: usize, has_layout: bool) -> Option<Type> {
+fn element(kernel: &DraftKernel, buffer: usize, has_layout: bool) -> Option<Type> {
     if !kernel.points_to_bytes(buffer) {
         return None;
     }
@@ -73,14 +73,14 @@ fn element(kernel: &Kernel, buffer: usize, has_layout: bool) -> Option<Type> {
     Some(kernel.body.first_cast().unwrap_or(usual))
 }
 
-fn freedom(kernel: &Kernel, claims: &Claims, buffer: usize, rank: usize) -> Freedom {
+fn freedom(kernel: &DraftKernel, claims: &Claims, buffer: usize, rank: usize) -> DraftLayout {
     let mut has_offset = false;
     let mut has_stride = vec![false; rank];
     for claim in claims.of_buffer(buffer) {
         if claim.is_shared {
             continue;
         }
-        has_offset |= claim.reading.aspect == Aspect::Offset;
+        has_offset |= claim.reading.aspect == NameKind::Offset;
         // ggml passes every stride, even to a kernel that takes the innermost for granted.
         if let Some(axis) = claim.reading.aspect.stride_axis(rank) {
             has_stride[axis] = axis > 0 || kernel.body.mentions(kernel.name(claim.integer));
@@ -88,14 +88,14 @@ fn freedom(kernel: &Kernel, claims: &Claims, buffer: usize, rank: usize) -> Free
     }
     // The runner pads all outer axes or none, so the kernel has to know of each.
     let has_outer_strides = !has_stride[1..].contains(&false);
-    Freedom {
+    DraftLayout {
         offset: has_offset,
         pitch: has_outer_strides && rank > 1 && !has_stride[0],
         stride: has_outer_strides && has_stride[0],
     }
 }
 
-fn unit(kernel: &Kernel, claims: &Claims, buffer: usize) -> Unit {
+fn unit(kernel: &DraftKernel, claims: &Claims, buffer: usize) -> Unit {
     if kernel.points_to_bytes(buffer) || kernel.body.casts_to_bytes(kernel.name(buffer)) {
         return Unit::Bytes;
     }

@@ -1,7 +1,7 @@
 //! Which integers of a signature describe which of its buffers.
 
-use super::kernel::Kernel;
-use super::naming::{Aspect, Convention, Reading, Unit, has_word, is_synonym, readings, stem};
+use super::kernel::DraftKernel;
+use super::naming::{Convention, NameKind, Reading, Unit, has_word, is_synonym, readings, stem};
 use super::shape::Size;
 
 /// The guess that an integer gives one number of a buffer.
@@ -27,7 +27,7 @@ impl Claim {
 pub struct Claims(Vec<Claim>);
 
 impl Claims {
-    pub fn guess(kernel: &Kernel) -> Self {
+    pub fn guess(kernel: &DraftKernel) -> Self {
         let mut claims = Self::default();
         // Names are surer than places, so all of them get their turn first.
         for integer in kernel.integers() {
@@ -60,7 +60,7 @@ impl Claims {
         self.0.iter().filter(move |claim| claim.buffer == buffer)
     }
 
-    pub fn find(&self, buffer: usize, aspect: Aspect) -> Option<&Claim> {
+    pub fn find(&self, buffer: usize, aspect: NameKind) -> Option<&Claim> {
         self.of_buffer(buffer)
             .find(|claim| claim.reading.aspect == aspect)
     }
@@ -71,13 +71,13 @@ impl Claims {
     }
 
     /// The number of axes that a buffer's type and its integers speak of.
-    pub fn least_rank(&self, kernel: &Kernel, buffer: usize) -> usize {
+    pub fn least_rank(&self, kernel: &DraftKernel, buffer: usize) -> usize {
         let mut rank = kernel.image_rank(buffer).unwrap_or(1);
         for claim in self.of_buffer(buffer) {
             rank = rank.max(match claim.reading.aspect {
-                Aspect::Stride(axis) | Aspect::Extent(axis) => axis + 1,
-                Aspect::Side => 2,
-                Aspect::SomeStride if kernel.points_to_bytes(buffer) => 2,
+                NameKind::Stride(axis) | NameKind::Extent(axis) => axis + 1,
+                NameKind::Side => 2,
+                NameKind::SomeStride if kernel.points_to_bytes(buffer) => 2,
                 _ => 1,
             });
         }
@@ -86,15 +86,15 @@ impl Claims {
 
     /// The size that a buffer has along an axis, if an integer gives it.
     pub fn extent(&self, buffer: usize, axis: usize) -> Option<Size> {
-        let side = self.find(buffer, Aspect::Side).filter(|_| axis < 2);
-        let claim = self.find(buffer, Aspect::Extent(axis)).or(side)?;
+        let side = self.find(buffer, NameKind::Side).filter(|_| axis < 2);
+        let claim = self.find(buffer, NameKind::Extent(axis)).or(side)?;
         Some(Size::Param(claim.integer))
     }
 
     /// Does nothing if the claim is impossible, or comes too late.
     fn add(
         &mut self,
-        kernel: &Kernel,
+        kernel: &DraftKernel,
         integer: usize,
         buffer: usize,
         reading: Reading,
@@ -102,7 +102,7 @@ impl Claims {
     ) {
         let fits = match (kernel.image_rank(buffer), reading.aspect) {
             (None, aspect) => aspect.is_layout() || reading.unit != Some(Unit::Bytes),
-            (Some(rank), Aspect::Extent(axis)) => {
+            (Some(rank), NameKind::Extent(axis)) => {
                 rank > 1 && axis < rank && reading.convention == Convention::Plain
             }
             (Some(_), _) => false,
@@ -119,7 +119,7 @@ impl Claims {
     }
 
     /// Finds a buffer for an offset or a stride whose name points to none.
-    fn add_by_place(&mut self, kernel: &Kernel, integer: usize, reading: Reading) {
+    fn add_by_place(&mut self, kernel: &DraftKernel, integer: usize, reading: Reading) {
         let name = kernel.name(integer);
         let preceding = self.preceding_buffer(kernel, integer);
         if !reading.owner.is_empty() {
@@ -153,7 +153,7 @@ impl Claims {
 
     /// The buffer that an integer follows, with only that buffer's own integers between them. What
     /// follows several buffers in a row may be for all of them.
-    fn preceding_buffer(&self, kernel: &Kernel, integer: usize) -> Option<usize> {
+    fn preceding_buffer(&self, kernel: &DraftKernel, integer: usize) -> Option<usize> {
         let buffers = kernel.buffers();
         let &buffer = buffers.iter().rfind(|&&buffer| buffer < integer)?;
         for between in buffer + 1..integer {
@@ -169,17 +169,17 @@ impl Claims {
     fn find_batch_strides(&mut self) {
         for at in 0..self.0.len() {
             let buffer = self.0[at].buffer;
-            if self.0[at].reading.aspect == Aspect::SomeStride
-                && self.find(buffer, Aspect::Stride(1)).is_some()
+            if self.0[at].reading.aspect == NameKind::SomeStride
+                && self.find(buffer, NameKind::Stride(1)).is_some()
             {
-                self.0[at].reading.aspect = Aspect::Stride(2);
+                self.0[at].reading.aspect = NameKind::Stride(2);
             }
         }
     }
 }
 
 /// The buffer that the owner in a name stands for.
-fn named_buffer(kernel: &Kernel, reading: &Reading) -> Option<usize> {
+fn named_buffer(kernel: &DraftKernel, reading: &Reading) -> Option<usize> {
     let owner = reading.owner.as_str();
     if owner.is_empty() {
         return None;
@@ -198,7 +198,7 @@ fn named_buffer(kernel: &Kernel, reading: &Reading) -> Option<usize> {
 
 /// Whatever their names, ggml's sources come in the order of their numbers, and its destination
 /// last.
-fn numbered_buffer(kernel: &Kernel, reading: &Reading) -> Option<usize> {
+fn numbered_buffer(kernel: &DraftKernel, reading: &Reading) -> Option<usize> {
     if reading.convention != Convention::Ggml {
         return None;
     }

@@ -1,6 +1,6 @@
 //! Which buffers a kernel reads, and which it writes. Many kernels leave `const` off their inputs.
 
-use super::kernel::Kernel;
+use super::kernel::DraftKernel;
 use super::naming::{has_word, sounds_like_destination, sounds_like_source};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -11,7 +11,7 @@ pub enum Direction {
 }
 
 /// The buffers that a kernel seems to write. It is empty only if the kernel can write none.
-pub fn results(kernel: &Kernel) -> Vec<usize> {
+pub fn results(kernel: &DraftKernel) -> Vec<usize> {
     let mut writable = kernel.buffers();
     writable.retain(|&buffer| !kernel.param(buffer).read_only);
     let mut results = writable.clone();
@@ -31,7 +31,7 @@ pub fn results(kernel: &Kernel) -> Vec<usize> {
     results
 }
 
-pub fn direction(kernel: &Kernel, buffer: usize, results: &[usize]) -> Direction {
+pub fn direction(kernel: &DraftKernel, buffer: usize, results: &[usize]) -> Direction {
     if !results.contains(&buffer) {
         return Direction::Input;
     }

@@ -1,10 +1,10 @@
 //! All that is guessed about one kernel's test, before any of it is Rust.
 
-use super::buffers::Buffer;
+use super::buffers::DraftBuffer;
 use super::claims::{Claim, Claims};
 use super::direction::{direction, results};
-use super::kernel::Kernel;
-use super::launch::Launch;
+use super::kernel::DraftKernel;
+use super::launch::DraftLaunch;
 use super::naming::sounds_optional;
 use super::shape::Size;
 use super::shapes::Shapes;
@@ -21,14 +21,14 @@ pub struct Declared {
     /// Each size, and its greatest value.
     pub sizes: Vec<(Size, usize)>,
     /// The role of each of the kernel's parameters.
-    pub roles: Vec<Role>,
-    pub launch: Launch,
+    pub roles: Vec<DraftRole>,
+    pub launch: DraftLaunch,
 }
 
-pub enum Role {
+pub enum DraftRole {
     /// One of the test's sizes.
     Size,
-    Buffer(Buffer),
+    DraftBuffer(DraftBuffer),
     /// A number that a tensor gives.
     Describes(Claim),
     /// An integer that seems to turn something on.
@@ -40,7 +40,7 @@ pub enum Role {
 }
 
 impl<'a> Draft<'a> {
-    pub fn guess(kernel: &Kernel<'a, '_>) -> Self {
+    pub fn guess(kernel: &DraftKernel<'a, '_>) -> Self {
         Self {
             signature: kernel.signature,
             test: Declared::guess(kernel),
@@ -49,7 +49,7 @@ impl<'a> Draft<'a> {
 }
 
 impl Declared {
-    fn guess(kernel: &Kernel) -> Option<Self> {
+    fn guess(kernel: &DraftKernel) -> Option<Self> {
         let results = results(kernel);
         let &first_result = results.first()?;
         let claims = Claims::guess(kernel);
@@ -59,9 +59,15 @@ impl Declared {
         for at in 0..kernel.signature.params.len() {
             roles.push(if kernel.buffers().contains(&at) {
                 let direction = direction(kernel, at, &results);
-                Role::Buffer(Buffer::guess(kernel, &claims, at, direction, shapes.of(at)))
+                DraftRole::DraftBuffer(DraftBuffer::guess(
+                    kernel,
+                    &claims,
+                    at,
+                    direction,
+                    shapes.of(at),
+                ))
             } else if sizes.iter().any(|&(size, _)| size == Size::Param(at)) {
-                Role::Size
+                DraftRole::Size
             } else {
                 other_role(kernel, &claims, at)
             });
@@ -69,21 +75,21 @@ impl Declared {
         Some(Self {
             sizes,
             roles,
-            launch: Launch::guess(kernel, &shapes.of(first_result)),
+            launch: DraftLaunch::guess(kernel, &shapes.of(first_result)),
         })
     }
 
     /// The buffer at this position among the kernel's parameters.
-    pub fn buffer(&self, position: usize) -> &Buffer {
+    pub fn buffer(&self, position: usize) -> &DraftBuffer {
         match &self.roles[position] {
-            Role::Buffer(buffer) => buffer,
+            DraftRole::DraftBuffer(buffer) => buffer,
             _ => unreachable!("only buffers are described"),
         }
     }
 }
 
 /// The sizes in all shapes: the kernel's in its own order, and then the test's.
-fn sizes(kernel: &Kernel, shapes: &Shapes) -> Vec<(Size, usize)> {
+fn sizes(kernel: &DraftKernel, shapes: &Shapes) -> Vec<(Size, usize)> {
     let mut sizes: Vec<(Size, usize)> = Vec::new();
     for buffer in kernel.buffers() {
         let shape = shapes.of(buffer);
@@ -110,21 +116,21 @@ fn sizes(kernel: &Kernel, shapes: &Shapes) -> Vec<(Size, usize)> {
     sizes
 }
 
-fn other_role(kernel: &Kernel, claims: &Claims, position: usize) -> Role {
+fn other_role(kernel: &DraftKernel, claims: &Claims, position: usize) -> DraftRole {
     let param = kernel.param(position);
     if param.ty == Type::Sampler {
-        return Role::Sampler;
+        return DraftRole::Sampler;
     }
     if param.address_space() == AddressSpace::Local {
-        return Role::Local;
+        return DraftRole::Local;
     }
     if let Some(claim) = claims.of_integer(position)
         && claim.needs_tensor()
     {
-        return Role::Describes(claim.clone());
+        return DraftRole::Describes(claim.clone());
     }
     if kernel.integers().contains(&position) && sounds_optional(&param.name) {
-        return Role::Optional;
+        return DraftRole::Optional;
     }
-    Role::Value
+    DraftRole::Value
 }

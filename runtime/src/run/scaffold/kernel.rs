@@ -1,15 +1,15 @@
 //! What guesses are made from. They refer to a parameter by its position in the signature.
 
-use super::body::Body;
+use super::body::KernelBody;
 use crate::data::Scalar;
 use crate::signature::{AddressSpace, Param, Signature, Type};
 
-pub struct Kernel<'s, 't> {
+pub struct DraftKernel<'s, 't> {
     pub signature: &'s Signature,
-    pub body: Body<'t>,
+    pub body: KernelBody<'t>,
 }
 
-impl Kernel<'_, '_> {
+impl DraftKernel<'_, '_> {
     pub fn param(&self, position: usize) -> &Param {
         &self.signature.params[position]
     }

@@ -1,14 +1,14 @@
 //! The global and local sizes of a test's launch.
 
-use super::kernel::Kernel;
-use super::shape::{Extent, Shape, Size};
+use super::kernel::DraftKernel;
+use super::shape::{DraftExtent, DraftShape, Size};
 use crate::signature::AddressSpace;
 
 /// A work-group that any device takes, for one, two and three dimensions.
 const USUAL_GROUPS: [[usize; 3]; 3] = [[64, 1, 1], [8, 8, 1], [4, 4, 4]];
 
-pub struct Launch {
-    pub global: Vec<Extent>,
+pub struct DraftLaunch {
+    pub global: Vec<DraftExtent>,
     pub split: Split,
     /// The size of a work-group, which is also the length of local buffers.
     pub group: [usize; 3],
@@ -24,9 +24,9 @@ pub enum Split {
     GroupPerRow,
 }
 
-impl Launch {
+impl DraftLaunch {
     /// `shape` is that of the result.
-    pub fn guess(kernel: &Kernel, shape: &Shape) -> Self {
+    pub fn guess(kernel: &DraftKernel, shape: &DraftShape) -> Self {
         let body = &kernel.body;
         let required = kernel.signature.required_group;
         let mut dimensions = body.dimensions();
@@ -68,12 +68,12 @@ impl Launch {
 }
 
 /// One extent for each dimension. The last takes all the axes that remain.
-fn fold(axes: &[Extent], dimensions: usize) -> Vec<Extent> {
+fn fold(axes: &[DraftExtent], dimensions: usize) -> Vec<DraftExtent> {
     let mut global = axes.to_vec();
     if axes.len() > dimensions {
         global.truncate(dimensions - 1);
-        global.push(Extent::product(&axes[dimensions - 1..]));
+        global.push(DraftExtent::product(&axes[dimensions - 1..]));
     }
-    global.resize(dimensions, Extent::constant(1));
+    global.resize(dimensions, DraftExtent::constant(1));
     global
 }

@@ -21,7 +21,7 @@ mod write;
 use super::config::Config;
 use super::death;
 use super::inventory::Inventory;
-use super::pool::Pool;
+use super::pool::WorkerPool;
 use super::terminal::say;
 use crate::failure::{Kind, Result, refuse};
 use crate::signature::Signature;
@@ -29,7 +29,7 @@ use crate::source::{Recipe, assemble};
 use crate::worker::{Duty, Reply, Request};
 use body::ProgramText;
 use draft::Draft;
-use kernel::Kernel;
+use kernel::DraftKernel;
 
 pub fn print(config: &Config) -> Result {
     let files = files::read_all(config)?;
@@ -53,7 +53,7 @@ pub fn print(config: &Config) -> Result {
     let mut drafts = Vec::new();
     for signature in &signatures {
         let body = text.body(&signature.name);
-        drafts.push(Draft::guess(&Kernel { signature, body }));
+        drafts.push(Draft::guess(&DraftKernel { signature, body }));
     }
     let written = write::test_file(&files, &options, &drafts);
     if config.under_libtest {
@@ -79,7 +79,7 @@ fn ask_for_signatures(config: &Config, request: &Request) -> Result<Vec<Signatur
     if devices.is_empty() {
         return Err(inventory.none_selected(config).into());
     }
-    let mut worker = Pool::new(Vec::new()).start(&devices[..1], Duty::Checking, config)?;
+    let mut worker = WorkerPool::new(Vec::new()).start(&devices[..1], Duty::Checking, config)?;
     let answer = worker.ask(request, config.timeout(None), &mut ());
     if let Ok(Reply::Signatures(signatures)) = answer.reply {
         return Ok(signatures);

@@ -2,7 +2,7 @@
 
 /// The number of a buffer that an integer gives. Axes count from the innermost, which is 0.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Aspect {
+pub enum NameKind {
     Offset,
     Stride(usize),
     /// The step between the elements of a vector, or between the rows of anything else.
@@ -14,7 +14,7 @@ pub enum Aspect {
     Length,
 }
 
-impl Aspect {
+impl NameKind {
     /// Whether it says where the elements lie, and not how many there are.
     pub fn is_layout(self) -> bool {
         matches!(self, Self::Offset | Self::Stride(_) | Self::SomeStride)
@@ -51,7 +51,7 @@ pub enum Convention {
 /// One way to read the name of an integer.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reading {
-    pub aspect: Aspect,
+    pub aspect: NameKind,
     /// The rest of the name, which should stand for a buffer. It may be empty.
     pub owner: String,
     pub unit: Option<Unit>,
@@ -61,26 +61,26 @@ pub struct Reading {
 }
 
 /// The keywords for each aspect. One that holds another comes before it.
-const KEYWORDS: [(Aspect, &str); 10] = [
-    (Aspect::Offset, "offset offs off ofs"),
+const KEYWORDS: [(NameKind, &str); 10] = [
+    (NameKind::Offset, "offset offs off ofs"),
     (
-        Aspect::Stride(2),
+        NameKind::Stride(2),
         "slicepitch slicestride slicestep planestride batchstride",
     ),
     (
-        Aspect::Stride(1),
+        NameKind::Stride(1),
         "rowstride rowpitch rowstep linestride widthstep pitch ld",
     ),
     (
-        Aspect::Stride(0),
+        NameKind::Stride(0),
         "colstride columnstride pixelstride elemstride inc",
     ),
-    (Aspect::SomeStride, "stride step"),
-    (Aspect::Extent(0), "columns cols width nx w one"),
-    (Aspect::Extent(1), "rows height ny h two"),
-    (Aspect::Extent(2), "depth slices nz"),
-    (Aspect::Side, "dim"),
-    (Aspect::Length, "length len size count"),
+    (NameKind::SomeStride, "stride step"),
+    (NameKind::Extent(0), "columns cols width nx w one"),
+    (NameKind::Extent(1), "rows height ny h two"),
+    (NameKind::Extent(2), "depth slices nz"),
+    (NameKind::Side, "dim"),
+    (NameKind::Length, "length len size count"),
 ];
 
 /// What names have around the part that tells one buffer from another.
@@ -215,8 +215,8 @@ fn ggml_reading(words: &[String]) -> Option<Reading> {
     let (source, axis) = digits.split_at(digits.len().checked_sub(1)?);
     let axis = axis.parse().ok().filter(|&axis: &usize| axis < 4)?;
     let (aspect, unit) = match kind {
-        "ne" => (Aspect::Extent(axis), None),
-        "nb" => (Aspect::Stride(axis), Some(Unit::Bytes)),
+        "ne" => (NameKind::Extent(axis), None),
+        "nb" => (NameKind::Stride(axis), Some(Unit::Bytes)),
         _ => return None,
     };
     let (owner, convention) = match (before, source) {

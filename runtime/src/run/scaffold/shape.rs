@@ -11,18 +11,18 @@ pub enum Size {
 
 /// A product of sizes and a constant.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Extent {
+pub struct DraftExtent {
     pub sizes: Vec<Size>,
     pub factor: usize,
 }
 
-impl Extent {
+impl DraftExtent {
     pub fn constant(factor: usize) -> Self {
         let sizes = Vec::new();
         Self { sizes, factor }
     }
 
-    pub fn product(extents: &[Extent]) -> Self {
+    pub fn product(extents: &[DraftExtent]) -> Self {
         let mut product = Self::constant(1);
         for extent in extents {
             product.sizes.extend(&extent.sizes);
@@ -32,7 +32,7 @@ impl Extent {
     }
 }
 
-impl From<Size> for Extent {
+impl From<Size> for DraftExtent {
     fn from(size: Size) -> Self {
         let sizes = vec![size];
         Self { sizes, factor: 1 }
@@ -40,14 +40,14 @@ impl From<Size> for Extent {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Shape {
+pub struct DraftShape {
     /// The extents in the order of memory, innermost first.
-    pub axes: Vec<Extent>,
+    pub axes: Vec<DraftExtent>,
     /// Whether the innermost axis counts rows, so that a test names it before the next.
     pub is_column_major: bool,
 }
 
-impl Shape {
+impl DraftShape {
     pub fn new(innermost_first: &[Size]) -> Self {
         Self {
             axes: innermost_first.iter().map(|&size| size.into()).collect(),
@@ -55,7 +55,7 @@ impl Shape {
         }
     }
 
-    pub fn flat(len: Extent) -> Self {
+    pub fn flat(len: DraftExtent) -> Self {
         Self {
             axes: vec![len],
             is_column_major: false,

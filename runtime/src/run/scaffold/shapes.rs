@@ -1,9 +1,9 @@
 //! The shape of each buffer.
 
 use super::claims::Claims;
-use super::kernel::Kernel;
-use super::naming::{Aspect, Convention, stem};
-use super::shape::{Extent, Shape, Size};
+use super::kernel::DraftKernel;
+use super::naming::{Convention, NameKind, stem};
+use super::shape::{DraftExtent, DraftShape, Size};
 use super::sizes::Family;
 use crate::signature::{AddressSpace, Type};
 
@@ -11,7 +11,7 @@ use crate::signature::{AddressSpace, Type};
 const TABLE_LEN: usize = 256;
 
 pub struct Shapes<'a> {
-    kernel: &'a Kernel<'a, 'a>,
+    kernel: &'a DraftKernel<'a, 'a>,
     claims: &'a Claims,
     /// The buffers that the kernel writes.
     results: &'a [usize],
@@ -19,7 +19,7 @@ pub struct Shapes<'a> {
 }
 
 impl<'a> Shapes<'a> {
-    pub fn new(kernel: &'a Kernel, claims: &'a Claims, results: &'a [usize]) -> Self {
+    pub fn new(kernel: &'a DraftKernel, claims: &'a Claims, results: &'a [usize]) -> Self {
         Self {
             kernel,
             claims,
@@ -28,26 +28,26 @@ impl<'a> Shapes<'a> {
         }
     }
 
-    pub fn of(&self, buffer: usize) -> Shape {
-        if let Some(claim) = self.claims.find(buffer, Aspect::Length)
+    pub fn of(&self, buffer: usize) -> DraftShape {
+        if let Some(claim) = self.claims.find(buffer, NameKind::Length)
             && self.claims.least_rank(self.kernel, buffer) == 1
         {
-            return Shape::new(&[Size::Param(claim.integer)]);
+            return DraftShape::new(&[Size::Param(claim.integer)]);
         }
         if self.kernel.param(buffer).address_space() == AddressSpace::Constant
             && self.claims.of_buffer(buffer).next().is_none()
         {
             let is_struct = matches!(self.kernel.param(buffer).ty, Type::Struct(_));
-            return Shape::flat(Extent::constant(if is_struct { 1 } else { TABLE_LEN }));
+            return DraftShape::flat(DraftExtent::constant(if is_struct { 1 } else { TABLE_LEN }));
         }
         let mut shape = match &self.family {
-            Family::Ggml(axes) => Shape::new(axes),
+            Family::Ggml(axes) => DraftShape::new(axes),
             &Family::Blas { m, n, k } => self.blas_shape(buffer, m, n, k),
             Family::Grid(axes) => self.grid_shape(buffer, axes.clone()),
         };
         if let Some(rank) = self.kernel.image_rank(buffer) {
             if rank == 1 {
-                return Shape::flat(Extent::product(&shape.axes));
+                return DraftShape::flat(DraftExtent::product(&shape.axes));
             }
             shape.axes.truncate(rank);
         }
@@ -58,12 +58,13 @@ impl<'a> Shapes<'a> {
         shape
     }
 
-    fn blas_shape(&self, buffer: usize, m: Size, n: Size, k: Option<Size>) -> Shape {
+    fn blas_shape(&self, buffer: usize, m: Size, n: Size, k: Option<Size>) -> DraftShape {
         let is_vector = |at: usize| {
             let sounds_so = ["x", "y", "z"].contains(&&*stem(self.kernel.name(at)));
             let has_matrix = self.kernel.buffers().len() > 2 && k.is_none();
             self.claims.least_rank(self.kernel, at) == 1
-                && (self.claims.find(at, Aspect::Stride(0)).is_some() || (sounds_so && has_matrix))
+                && (self.claims.find(at, NameKind::Stride(0)).is_some()
+                    || (sounds_so && has_matrix))
         };
         // The inputs of the same sort that come before this one tell its part in the formula.
         let mut earlier = self.kernel.buffers();
@@ -78,7 +79,7 @@ impl<'a> Shapes<'a> {
             // An outer product takes a column and then a row.
             let is_outer_product = !self.results.iter().any(|&at| is_vector(at));
             let is_column = is_result || (is_outer_product && earlier.is_empty());
-            return Shape::new(&[if is_column { m } else { n }]);
+            return DraftShape::new(&[if is_column { m } else { n }]);
         }
         let (rows, columns) = match (k, earlier.len()) {
             (Some(k), 0) if !is_result => (m, k),
@@ -86,16 +87,16 @@ impl<'a> Shapes<'a> {
             _ => (m, n),
         };
         if !self.claims.follows(Convention::Blas) || self.kernel.image_rank(buffer).is_some() {
-            return Shape::new(&[columns, rows]);
+            return DraftShape::new(&[columns, rows]);
         }
-        Shape {
+        DraftShape {
             is_column_major: true,
-            ..Shape::new(&[rows, columns])
+            ..DraftShape::new(&[rows, columns])
         }
     }
 
-    fn grid_shape(&self, buffer: usize, mut axes: Vec<Size>) -> Shape {
-        let has_inner_stride = self.claims.find(buffer, Aspect::Stride(0)).is_some();
+    fn grid_shape(&self, buffer: usize, mut axes: Vec<Size>) -> DraftShape {
+        let has_inner_stride = self.claims.find(buffer, NameKind::Stride(0)).is_some();
         if has_inner_stride && self.claims.least_rank(self.kernel, buffer) == 1 {
             axes.truncate(1);
         }
@@ -109,6 +110,6 @@ impl<'a> Shapes<'a> {
                 axes.push(own);
             }
         }
-        Shape::new(&axes)
+        DraftShape::new(&axes)
     }
 }

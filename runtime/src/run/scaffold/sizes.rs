@@ -1,8 +1,8 @@
 //! Which integers are the sizes that a kernel's buffers have in common.
 
 use super::claims::Claims;
-use super::kernel::Kernel;
-use super::naming::{Aspect, Convention, has_word, readings, sounds_optional, words};
+use super::kernel::DraftKernel;
+use super::naming::{Convention, NameKind, has_word, readings, sounds_optional, words};
 use super::shape::Size;
 
 /// The sizes that a kernel's buffers have in common.
@@ -16,13 +16,13 @@ pub enum Family {
 }
 
 impl Family {
-    pub fn guess(kernel: &Kernel, claims: &Claims) -> Self {
+    pub fn guess(kernel: &DraftKernel, claims: &Claims) -> Self {
         Search { kernel, claims }.family()
     }
 }
 
 struct Search<'a> {
-    kernel: &'a Kernel<'a, 'a>,
+    kernel: &'a DraftKernel<'a, 'a>,
     claims: &'a Claims,
 }
 
@@ -94,7 +94,7 @@ impl Search<'_> {
         let find = |axis: usize, fits: &dyn Fn(&str, bool) -> bool| {
             self.find_free(|name| {
                 readings(name).iter().any(|reading| {
-                    reading.aspect == Aspect::Extent(axis)
+                    reading.aspect == NameKind::Extent(axis)
                         && fits(&reading.owner, reading.is_distinct)
                 })
             })
@@ -123,7 +123,7 @@ impl Search<'_> {
             return vec![length];
         }
         let mut claims = self.claims.all().iter();
-        if let Some(claim) = claims.find(|claim| claim.reading.aspect == Aspect::Length) {
+        if let Some(claim) = claims.find(|claim| claim.reading.aspect == NameKind::Length) {
             return vec![Size::Param(claim.integer)];
         }
         // With no name to go by, sizes come before the buffers, or there is only one integer.

@@ -3,8 +3,8 @@
 use super::LINE_WIDTH;
 use super::names::Names;
 use crate::run::scaffold::claims::Claim;
-use crate::run::scaffold::draft::{Declared, Role};
-use crate::run::scaffold::naming::{Aspect, Convention, Unit, readings};
+use crate::run::scaffold::draft::{Declared, DraftRole};
+use crate::run::scaffold::naming::{Convention, NameKind, Unit, readings};
 use crate::signature::Signature;
 
 /// ggml passes up to eight such numbers for each tensor, too many to spell out.
@@ -20,8 +20,8 @@ fn ggml_axes<T>(source: &str, tensor: &Tensor<T>) -> Vec<(String, usize)> {
 "#;
 
 /// Whether [`AXES_FUNCTION`] gives the argument for a parameter with this role.
-pub fn is_spread(signature: &Signature, role: &Role) -> bool {
-    matches!(role, Role::Describes(claim) if claim.reading.convention == Convention::Ggml)
+pub fn is_spread(signature: &Signature, role: &DraftRole) -> bool {
+    matches!(role, DraftRole::Describes(claim) if claim.reading.convention == Convention::Ggml)
         && binds_by_name(signature)
 }
 
@@ -65,7 +65,7 @@ pub fn lines(signature: &Signature, test: &Declared, names: &Names) -> Vec<Strin
 
 fn claims(test: &Declared) -> impl Iterator<Item = &Claim> {
     test.roles.iter().filter_map(|role| match role {
-        Role::Describes(claim) => Some(claim),
+        DraftRole::Describes(claim) => Some(claim),
         _ => None,
     })
 }
@@ -95,8 +95,8 @@ fn renamed(signature: &Signature, test: &Declared, names: &Names) -> Vec<String>
     for (position, param) in signature.params.iter().enumerate() {
         let name = names.param(position);
         let is_lost = match test.roles[position] {
-            Role::Describes(_) => continue,
-            Role::Size => false,
+            DraftRole::Describes(_) => continue,
+            DraftRole::Size => false,
             // A spread would come before the test's own parameter, even one that is no integer.
             _ => has_spread && has_ggml_name(&param.name),
         };
@@ -116,7 +116,7 @@ fn by_position(test: &Declared, names: &Names) -> Vec<String> {
     let mut args = Vec::new();
     for (position, role) in test.roles.iter().enumerate() {
         args.push(match role {
-            Role::Describes(claim) => number(claim, test, names),
+            DraftRole::Describes(claim) => number(claim, test, names),
             _ => names.param(position).to_owned(),
         });
     }
@@ -130,7 +130,7 @@ fn number(claim: &Claim, test: &Declared, names: &Names) -> String {
     let aspect = claim.reading.aspect;
     let unit = claim.reading.unit.unwrap_or(buffer.unit);
     let call = match (aspect, aspect.stride_axis(shape.rank()), unit) {
-        (Aspect::Extent(axis), ..) => format!("shape()[{}]", shape.place_of(axis)),
+        (NameKind::Extent(axis), ..) => format!("shape()[{}]", shape.place_of(axis)),
         (_, Some(1), Unit::Elements) => "pitch()".to_owned(),
         (_, Some(axis), Unit::Elements) => format!("stride({})", shape.place_of(axis)),
         (_, Some(axis), Unit::Bytes) => format!("byte_stride({})", shape.place_of(axis)),

@@ -6,10 +6,10 @@ mod params;
 mod program;
 mod test;
 
-use super::draft::{Draft, Role};
+use super::draft::{Draft, DraftRole};
 use super::files::File;
 use crate::signature::Type;
-use program::Program;
+use program::DraftProgram;
 use std::collections::BTreeMap;
 
 /// rustfmt's limit for a line.
@@ -20,7 +20,7 @@ const LIST_WIDTH: usize = 60;
 
 /// All of a test file but its `main`.
 pub fn test_file(files: &[File], options: &str, drafts: &[Draft]) -> String {
-    let program = Program::new(files, options, drafts.len());
+    let program = DraftProgram::new(files, options, drafts.len());
     let mut imports = "use kernel_test::prelude::*;\n".to_owned();
     let mut needs_axes = false;
     let mut needs_tensor = false;
@@ -30,7 +30,8 @@ pub fn test_file(files: &[File], options: &str, drafts: &[Draft]) -> String {
             continue;
         };
         for (param, role) in draft.signature.params.iter().zip(&test.roles) {
-            needs_tensor |= matches!(role, Role::Buffer(buffer) if buffer.tensor.is_some());
+            needs_tensor |=
+                matches!(role, DraftRole::DraftBuffer(buffer) if buffer.tensor.is_some());
             needs_axes |= args::is_spread(draft.signature, role);
             if let Type::Struct(size) = param.ty {
                 structs.insert(names::struct_name(param), size);

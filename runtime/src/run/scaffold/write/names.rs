@@ -1,7 +1,7 @@
 //! Rust names for what OpenCL C has named.
 
 use crate::run::scaffold::naming::words;
-use crate::run::scaffold::shape::{Extent, Size};
+use crate::run::scaffold::shape::{DraftExtent, Size};
 use crate::signature::{Param, Signature};
 
 const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum \
@@ -52,7 +52,7 @@ impl Names {
         }
     }
 
-    pub fn extent(&self, extent: &Extent) -> String {
+    pub fn extent(&self, extent: &DraftExtent) -> String {
         let mut factors = Vec::new();
         for &size in &extent.sizes {
             factors.push(self.size(size).to_owned());

@@ -3,10 +3,10 @@
 use super::LINE_WIDTH;
 use super::names::{Names, struct_name};
 use crate::data::Scalar;
-use crate::run::scaffold::buffers::{Buffer, Freedom};
+use crate::run::scaffold::buffers::{DraftBuffer, DraftLayout};
 use crate::run::scaffold::direction::Direction;
-use crate::run::scaffold::draft::{Declared, Role};
-use crate::run::scaffold::shape::Shape;
+use crate::run::scaffold::draft::{Declared, DraftRole};
+use crate::run::scaffold::shape::DraftShape;
 use crate::signature::{Param, Signature, Type};
 
 /// One parameter of a test, without its name.
@@ -29,12 +29,12 @@ pub fn lines(signature: &Signature, test: &Declared, names: &Names) -> Vec<Strin
     }
     for (position, param) in signature.params.iter().enumerate() {
         let parameter = match &test.roles[position] {
-            Role::Size | Role::Describes(_) => continue,
-            Role::Buffer(guessed) => buffer(param, guessed, names),
-            Role::Optional => Parameter::new("not in use", "init(0)", element(param)),
-            Role::Value => value(param),
-            Role::Local => local(param, test.launch.group.iter().product()),
-            Role::Sampler => Parameter::new(
+            DraftRole::Size | DraftRole::Describes(_) => continue,
+            DraftRole::DraftBuffer(guessed) => buffer(param, guessed, names),
+            DraftRole::Optional => Parameter::new("not in use", "init(0)", element(param)),
+            DraftRole::Value => value(param),
+            DraftRole::Local => local(param, test.launch.group.iter().product()),
+            DraftRole::Sampler => Parameter::new(
                 "filter and addressing",
                 "init(Sampler::nearest(Addressing::ClampToEdge))",
                 "Sampler".to_owned(),
@@ -96,7 +96,7 @@ fn local(param: &Param, len: usize) -> Parameter {
     }
 }
 
-fn buffer(param: &Param, buffer: &Buffer, names: &Names) -> Parameter {
+fn buffer(param: &Param, buffer: &DraftBuffer, names: &Names) -> Parameter {
     let mut guesses = Vec::new();
     if !param.read_only && !param.write_only {
         guesses.push(match buffer.direction {
@@ -155,7 +155,7 @@ fn buffer(param: &Param, buffer: &Buffer, names: &Names) -> Parameter {
     }
 }
 
-fn buffer_type(param: &Param, buffer: &Buffer, element: &str) -> String {
+fn buffer_type(param: &Param, buffer: &DraftBuffer, element: &str) -> String {
     let container = match param.ty {
         Type::Image(1) => format!("Image1dBuffer<{element}>"),
         Type::Image(rank) => format!("Image{rank}d<{element}>"),
@@ -169,7 +169,7 @@ fn buffer_type(param: &Param, buffer: &Buffer, element: &str) -> String {
 }
 
 /// `len = ..` or `shape = [..]`.
-fn extent(shape: &Shape, names: &Names) -> String {
+fn extent(shape: &DraftShape, names: &Names) -> String {
     let mut extents = vec![String::new(); shape.rank()];
     for (axis, extent) in shape.axes.iter().enumerate() {
         extents[shape.place_of(axis)] = names.extent(extent);
@@ -180,7 +180,7 @@ fn extent(shape: &Shape, names: &Names) -> String {
     }
 }
 
-fn layout(freedom: Freedom, shape: &Shape) -> Option<String> {
+fn layout(freedom: DraftLayout, shape: &DraftShape) -> Option<String> {
     let mut keys = Vec::new();
     for (key, is_free) in [
         ("offset", freedom.offset),

@@ -7,7 +7,7 @@ use crate::run::scaffold::raw_string::Wrapping;
 /// Options up to this long are repeated in each test.
 const SHORT_OPTIONS: usize = 30;
 
-pub struct Program {
+pub struct DraftProgram {
     /// The expression for `source`, on a line that is indented once.
     pub source: String,
     /// The expression for `options`, if there are any.
@@ -16,7 +16,7 @@ pub struct Program {
     pub items: Vec<String>,
 }
 
-impl Program {
+impl DraftProgram {
     /// `tests` is the number of tests that build it.
     pub fn new(files: &[File], options: &str, tests: usize) -> Self {
         let mut items = Vec::new();

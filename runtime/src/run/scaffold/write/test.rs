@@ -1,14 +1,14 @@
 //! The function that tests one kernel, and its keys.
 
 use super::names::Names;
-use super::program::Program;
+use super::program::DraftProgram;
 use super::{LIST_WIDTH, args, one_or_array, params};
 use crate::run::scaffold::draft::Declared;
-use crate::run::scaffold::launch::{Launch, Split};
+use crate::run::scaffold::launch::{DraftLaunch, Split};
 use crate::signature::Signature;
 
 pub fn declarative(
-    program: &Program,
+    program: &DraftProgram,
     signature: &Signature,
     test: &Declared,
     function: &str,
@@ -38,7 +38,7 @@ fn {function}(
     )
 }
 
-fn launch_keys(launch: &Launch, names: &Names) -> Vec<String> {
+fn launch_keys(launch: &DraftLaunch, names: &Names) -> Vec<String> {
     let mut global = Vec::new();
     let mut local = Vec::new();
     for (extent, size) in launch.global.iter().zip(launch.group) {
@@ -58,7 +58,7 @@ fn launch_keys(launch: &Launch, names: &Names) -> Vec<String> {
     keys
 }
 
-pub fn imperative(program: &Program, signature: &Signature, function: &str) -> String {
+pub fn imperative(program: &DraftProgram, signature: &Signature, function: &str) -> String {
     let mut calls = vec![format!(".program({})", program.source)];
     if let Some(options) = &program.options {
         calls.push(format!(".options({options})"));
