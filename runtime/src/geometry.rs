@@ -1,7 +1,7 @@
 //! The sizes of a launch: as a test gives them, and as they are run.
 
 use crate::data::Extents;
-use crate::failure::{Result, refuse};
+use crate::failure::{Result, bail};
 
 /// The sizes of a launch as the test gives them, before any check.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,7 +30,7 @@ impl Geometry {
     /// The global size before rounding, and the offset.
     pub fn requested(&self) -> Result<(Extents, [usize; 3])> {
         let Some(global) = &self.global else {
-            refuse!("the launch has no global size; give one with `.global(n)`");
+            bail!("the launch has no global size; give one with `.global(n)`");
         };
         let global = Extents::new("global", global)?;
         let mut offset = [0; 3];
@@ -51,7 +51,7 @@ impl Geometry {
         let mut global = requested;
         if let Some(local) = local {
             if local.count() == 0 {
-                refuse!("`local` is {local}; a work-group has at least one work-item");
+                bail!("`local` is {local}; a work-group has at least one work-item");
             }
             if !self.exact_global {
                 global = rounded_up(requested, local)?;
@@ -69,7 +69,7 @@ impl Geometry {
 fn of_same_rank(global: Extents, key: &str, dims: &[i128]) -> Result<Extents> {
     let other = Extents::new(key, dims)?;
     if other.rank != global.rank {
-        refuse!(
+        bail!(
             "`{key}` is {other} and `global` is {global}; give both the same number of dimensions"
         );
     }

@@ -4,7 +4,7 @@ pub use crate::compare::{ByFields, ByLayout, Differences, Item, MadeOf, Part, Wi
 pub use crate::data::{Array, Dims, Layout, Number, Tolerance, from_bytes, layout_of};
 pub use crate::declare::*;
 pub use crate::failure::discard_case;
-pub use crate::generate::{Domain, Freedom, Span};
+pub use crate::generate::{Domain, LayoutOptions, Span};
 pub use crate::geometry::Geometry;
 pub use crate::opencl::{Argument, ImageKind};
 pub use crate::run::{Target, main, missing_main, require_main, run_under_libtest};

@@ -6,7 +6,7 @@
 use crate::failure::Failure;
 use crate::generate::CaseId;
 use crate::geometry::Grid;
-use crate::source::Edition;
+use crate::source::BuildVariant;
 use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};
 
@@ -44,7 +44,7 @@ pub enum Step {
     Compiling,
     Compiled,
     /// The launches that follow in this case are from this build.
-    Edition(Edition),
+    BuildVariant(BuildVariant),
     /// The case is run again, so the clock starts again and what it prints is a repeat.
     Repeating,
     /// The current case has failed in this way, and the search for the cause may be fatal.
@@ -63,7 +63,7 @@ pub enum Step {
 pub struct Progress {
     send: fn(Step),
     stage: Cell<Stage>,
-    edition: Cell<Edition>,
+    build_variant: Cell<BuildVariant>,
     /// The sizes that the current case was planned with.
     sizes: RefCell<Vec<u64>>,
     /// The bytes of the values, and the timeout, that were last described.
@@ -77,7 +77,7 @@ impl Progress {
         Self {
             send,
             stage: Cell::new(Stage::Rust),
-            edition: Cell::default(),
+            build_variant: Cell::default(),
             sizes: RefCell::default(),
             values: RefCell::default(),
             launch: Cell::new(None),
@@ -86,7 +86,7 @@ impl Progress {
 
     pub fn begin_case(&self, case: &CaseId) {
         self.stage.set(Stage::Rust);
-        self.edition.take();
+        self.build_variant.take();
         let mut sizes = self.sizes.borrow_mut();
         if *sizes != case.sizes {
             sizes.clone_from(&case.sizes);
@@ -134,9 +134,9 @@ impl Progress {
         self.send
     }
 
-    pub fn set_edition(&self, edition: Edition) {
-        if self.edition.replace(edition) != edition {
-            (self.send)(Step::Edition(edition));
+    pub fn set_build_variant(&self, build_variant: BuildVariant) {
+        if self.build_variant.replace(build_variant) != build_variant {
+            (self.send)(Step::BuildVariant(build_variant));
         }
     }
 

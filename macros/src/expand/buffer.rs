@@ -98,7 +98,12 @@ impl Expander<'_> {
         let label = param.label();
         let role = self.role(param);
         let image = option(self.image_spec(param));
-        let tensor = option(param.category.is_tensor().then(|| self.freedom(param)));
+        let tensor = option(
+            param
+                .category
+                .is_tensor()
+                .then(|| self.layout_options(param)),
+        );
         let expected_file = option(param.expected_file().map(|path| self.path(path)));
         let unchecked = param.attrs.unchecked.is_some();
         let is_used_by_body = self.test.is_used_by_body(param);
@@ -120,18 +125,18 @@ impl Expander<'_> {
         }
     }
 
-    /// The runtime's `Freedom` for a tensor.
-    fn freedom(&self, param: &Param) -> TokenStream {
+    /// The runtime's `LayoutOptions` for a tensor.
+    fn layout_options(&self, param: &Param) -> TokenStream {
         let private = &self.private;
         let Some(layout) = &param.attrs.layout else {
             return quote!(::core::default::Default::default());
         };
         let [offset, pitch, stride] =
-            ["offset", "pitch", "stride"].map(|freedom| layout.has(freedom));
+            ["offset", "pitch", "stride"].map(|layout_options| layout.has(layout_options));
         let align = option(layout.align.as_ref().map(|align| self.whole(align)));
         let order = layout.order.as_ref().map(|order| self.dims(order));
         let order = option(order.map(|order| quote!(#private::Dims::dims(#order))));
-        quote!(#private::Freedom { offset: #offset, pitch: #pitch, stride: #stride, align: #align, order: #order })
+        quote!(#private::LayoutOptions { offset: #offset, pitch: #pitch, stride: #stride, align: #align, order: #order })
     }
 
     /// The variant of the runtime's `Role`.

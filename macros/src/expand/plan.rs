@@ -20,7 +20,7 @@ impl Expander<'_> {
         let mut code = quote! {
             let mut #plan = <#private::Plan<'_> as ::core::default::Default>::default();
         };
-        code.extend(self.recipe());
+        code.extend(self.program_spec());
         code.extend(self.type_defines());
         for (position, param) in test.params.iter().enumerate() {
             code.extend(self.value_define(param));
@@ -44,25 +44,25 @@ impl Expander<'_> {
     }
 
     /// What the program is built from: its sources, options and include folders.
-    fn recipe(&self) -> TokenStream {
+    fn program_spec(&self) -> TokenStream {
         let keys = &self.test.keys;
         let mut code = TokenStream::new();
         for source in keys.source.iter().flat_map(list_items) {
-            code.extend(self.append_to_recipe(quote!(sources), self.source(source)));
+            code.extend(self.append_to_program_spec(quote!(sources), self.source(source)));
         }
         for options in keys.options.iter().flat_map(list_items) {
-            code.extend(self.append_to_recipe(quote!(options), options));
+            code.extend(self.append_to_program_spec(quote!(options), options));
         }
         for folder in keys.include.iter().flat_map(list_items) {
-            code.extend(self.append_to_recipe(quote!(include), folder));
+            code.extend(self.append_to_program_spec(quote!(include), folder));
         }
         code
     }
 
-    fn append_to_recipe(&self, field: TokenStream, value: impl ToTokens) -> TokenStream {
+    fn append_to_program_spec(&self, field: TokenStream, value: impl ToTokens) -> TokenStream {
         let private = &self.private;
         let plan = own("plan");
-        quote!(#private::OneOrMany::append_to(&(#value), &mut #plan.recipe.#field);)
+        quote!(#private::OneOrMany::append_to(&(#value), &mut #plan.program_spec.#field);)
     }
 
     /// Lets `Source::file(..).map(f)` name a function whether it takes a `&str` or a `String`.
@@ -108,7 +108,7 @@ impl Expander<'_> {
         let private = &self.private;
         let plan = own("plan");
         let name = name.unraw().to_string();
-        quote!(#plan.recipe.defines.push((#private::text(#name), #text));)
+        quote!(#plan.program_spec.defines.push((#private::text(#name), #text));)
     }
 
     /// Asks the runner to compare the buffer at `position` with the reference.

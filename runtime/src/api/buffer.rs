@@ -4,7 +4,7 @@ use super::arg::{Arg, Args};
 use super::attempt::Attempt;
 use crate::data::{Array, Element};
 use crate::diagnose::Output;
-use crate::failure::{Result, refuse};
+use crate::failure::{Result, bail};
 use crate::opencl::{Argument, Memory, Queue};
 use crate::text::counted;
 use std::fmt;
@@ -56,7 +56,7 @@ impl<T: Element> Buffer<T> {
         self.attempt.note_seen(&self.memory);
         let values = self.memory.read()?;
         let Some(wanted) = values.as_slice().get(elements.clone()) else {
-            refuse!(
+            bail!(
                 "cannot read {elements:?} of a buffer of {}",
                 counted(self.len(), "element")
             );
@@ -79,7 +79,7 @@ impl<T: Element> Buffer<T> {
     /// Replaces the contents with as many elements.
     pub fn write(&self, contents: &[T]) -> Result {
         if contents.len() != self.len() {
-            refuse!(
+            bail!(
                 "cannot write {} to a buffer of {}",
                 counted(contents.len(), "element"),
                 self.len()

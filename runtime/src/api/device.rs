@@ -4,7 +4,7 @@ use super::attempt::Attempt;
 use super::buffer::Buffer;
 use crate::data::{Array, Dims, Element, Shape, layout_of};
 use crate::device::{DeviceInfo, DeviceKind, check_buffer_size};
-use crate::failure::{Result, refuse};
+use crate::failure::{Result, bail};
 use crate::opencl::{ImageKind, Memory, MemorySpec, Permission, Queue};
 use opencl3::command_queue::CommandQueue;
 use std::fmt;
@@ -147,12 +147,12 @@ impl Device {
         let layout = layout_of::<T>();
         let shape = Shape::new("the buffer", &shape.dims())?;
         if image.is_some() && shape.rank > 3 {
-            refuse!("an image has one to three dimensions, and {shape} has more");
+            bail!("an image has one to three dimensions, and {shape} has more");
         }
         check_buffer_size("the buffer", layout, shape, Some(self.info()))?;
         let mut array = match contents {
             Some(contents) if contents.len() != shape.count() => {
-                refuse!("{} elements do not have the shape {shape}", contents.len())
+                bail!("{} elements do not have the shape {shape}", contents.len())
             }
             Some(contents) => Array::from_slice(contents),
             None => self.attempt.poison().array(layout, shape),

@@ -118,13 +118,13 @@ impl Kernel {
             arguments.extend(slot.or_else(|| positional.next()));
         }
         let session = &self.device.attempt.session;
-        let edition = self.device.attempt.conditions.edition;
+        let build_variant = self.device.attempt.conditions.build_variant;
         let launched = session.launch(
             &self.device.queue,
             &self.built,
             &self.geometry,
             &arguments,
-            edition,
+            build_variant,
         );
         session.progress.enter(Stage::Rust);
         launched.map(drop)

@@ -6,7 +6,7 @@ use super::platform::Platform;
 use crate::failure::Result;
 use crate::opencl;
 use crate::progress::Stage;
-use crate::source::{Define, OneOrMany, Recipe, Source};
+use crate::source::{Define, OneOrMany, ProgramSpec, Source};
 use std::fmt;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -28,7 +28,7 @@ use std::rc::Rc;
 #[must_use = "call `build`"]
 pub struct ProgramBuilder {
     devices: Vec<Device>,
-    recipe: Recipe,
+    program_spec: ProgramSpec,
 }
 
 impl Device {
@@ -47,26 +47,31 @@ impl Platform {
 
 impl ProgramBuilder {
     fn new(devices: Vec<Device>, source: &dyn OneOrMany<Source>) -> Self {
-        let mut recipe = Recipe::default();
-        source.append_to(&mut recipe.sources);
-        Self { devices, recipe }
+        let mut program_spec = ProgramSpec::default();
+        source.append_to(&mut program_spec.sources);
+        Self {
+            devices,
+            program_spec,
+        }
     }
 
     /// Defines a macro, spelled as OpenCL C.
     pub fn define(mut self, name: &str, value: impl Define) -> Self {
-        self.recipe.defines.push((name.to_owned(), value.spell()));
+        self.program_spec
+            .defines
+            .push((name.to_owned(), value.spell()));
         self
     }
 
     /// Adds build options: a string, or a list of them.
     pub fn options(mut self, options: impl OneOrMany<String>) -> Self {
-        options.append_to(&mut self.recipe.options);
+        options.append_to(&mut self.program_spec.options);
         self
     }
 
     /// Adds a folder, or a list of them, for `#include` to search.
     pub fn include(mut self, folders: impl OneOrMany<PathBuf>) -> Self {
-        folders.append_to(&mut self.recipe.include);
+        folders.append_to(&mut self.program_spec.include);
         self
     }
 
@@ -78,7 +83,7 @@ impl ProgramBuilder {
             .iter()
             .map(|device| device.queue.clone())
             .collect();
-        let built = session.build(&self.recipe, &queues);
+        let built = session.build(&self.program_spec, &queues);
         session.progress.enter(Stage::Rust);
         Ok(Program {
             built: built?,
@@ -127,7 +132,7 @@ impl Program {
     /// Its sources, one after another, without defines or included files. Empty for SPIR-V and
     /// binaries.
     pub fn source(&self) -> &str {
-        &self.built.origin.assembly.original
+        &self.built.origin.expanded.original
     }
 
     /// The devices that it was built for.
@@ -153,6 +158,6 @@ impl Program {
 
 impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Program({})", self.built.origin.recipe.name())
+        write!(f, "Program({})", self.built.origin.program_spec.name())
     }
 }

@@ -1,7 +1,7 @@
 //! Whether one value is close enough to another. Every comparison of numbers ends here.
 
 use crate::data::{Flushing, Judge, Number, Scalar, Tolerance};
-use crate::failure::{Result, refuse};
+use crate::failure::{Result, bail};
 
 /// Everything that one `#[result(..)]` says about comparing.
 #[derive(Default)]
@@ -70,11 +70,11 @@ impl Tolerance {
             if let Some(bound) = bound
                 && (bound.is_nan() || bound < 0.0)
             {
-                refuse!("`{result}` has `{name} = {bound}`; a bound is zero or more");
+                bail!("`{result}` has `{name} = {bound}`; a bound is zero or more");
             }
         }
         if let Some(share) = self.outliers.filter(|&share| share >= 1.0) {
-            refuse!(
+            bail!(
                 "`{result}` has `outliers = {share}`; that is a share of the elements, such as \
                  0.01"
             );

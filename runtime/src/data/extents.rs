@@ -1,7 +1,7 @@
 //! A few sizes: the shape of a buffer or of a launch.
 
 use super::number::Numeric;
-use crate::failure::{Result, refuse};
+use crate::failure::{Result, bail};
 use std::fmt;
 
 /// Any integer type, as a size. It cannot be implemented elsewhere.
@@ -108,7 +108,7 @@ impl<const MOST: usize> Extents<MOST> {
     pub fn new(what: &str, dims: &[i128]) -> Result<Self> {
         if dims.is_empty() || dims.len() > MOST {
             let most = if MOST == 3 { "three" } else { "six" };
-            refuse!("`{what}` has {} dimensions; give one to {most}", dims.len());
+            bail!("`{what}` has {} dimensions; give one to {most}", dims.len());
         }
         let mut extents = Self {
             sizes: [1; MOST],
@@ -117,11 +117,11 @@ impl<const MOST: usize> Extents<MOST> {
         let mut count = 1i128;
         for (axis, &dim) in dims.iter().enumerate() {
             if dim < 0 {
-                refuse!("`{what}` has a negative size: {dim}");
+                bail!("`{what}` has a negative size: {dim}");
             }
             count = count.saturating_mul(dim.max(1));
             if count > isize::MAX as i128 {
-                refuse!("the size of `{what}` overflows: {dims:?}");
+                bail!("the size of `{what}` overflows: {dims:?}");
             }
             extents.sizes[axis] = dim as usize;
         }

@@ -8,7 +8,7 @@ use crate::data::Strides;
 use crate::data::{Array, Dims, Element, Layout, Number, Shape, Whole, layout_of};
 use crate::device::{DeviceInfo, check_buffer_size};
 use crate::diagnose::Poison;
-use crate::failure::{Error, Failure, Result, Stop, refuse};
+use crate::failure::{Error, Failure, Result, Stop, bail};
 use crate::generate::Pattern;
 use crate::generate::{
     CaseId, Domain, Draw, LayoutChooser, Rng, SizeRange, Span, mix, random_array,
@@ -83,7 +83,7 @@ impl Case<'_> {
         let size = self.next_size(name, span, step)?;
         let typed = N::from_number(size);
         if typed.to_number() != size {
-            refuse!(
+            bail!(
                 "`{name}` cannot hold the size {}; give it a wider type",
                 size.to_i128()
             );
@@ -97,7 +97,7 @@ impl Case<'_> {
         let Some(range) = range else {
             // A range that names an earlier size may be empty for some of its values.
             if self.sizes.is_empty() {
-                refuse!("the `#[sizes]` range of `{name}` is empty");
+                bail!("the `#[sizes]` range of `{name}` is empty");
             }
             return self.discard();
         };
@@ -184,13 +184,13 @@ impl Case<'_> {
     fn check_shape(&mut self, spec: &BufferSpec, layout: &Layout, shape: Shape) -> Result {
         let name = spec.name;
         if let Some((rank, _)) = spec.image.filter(|image| image.0 != shape.rank) {
-            refuse!("`{name}` is an image of {rank} dimensions, and its shape is {shape}");
+            bail!("`{name}` is an image of {rank} dimensions, and its shape is {shape}");
         }
         if let Some(wide) = spec
             .wide
             .filter(|wide| wide.leaves.len() != layout.leaves.len())
         {
-            refuse!(
+            bail!(
                 "`{name}` holds `{}`, which cannot be `stored_as = {}`",
                 wide.rust_name,
                 layout.rust_name
@@ -214,7 +214,7 @@ impl Case<'_> {
                 .file(path, spec.name, &[spec.wide.unwrap_or(stored), stored])?;
         if let Some(shape) = shape.filter(|&shape| shape != contents.shape) {
             if !contents.shape.can_become(shape) {
-                refuse!(
+                bail!(
                     "`{}` has the shape {:?}, and `{}` has {:?}",
                     path.display(),
                     contents.shape.as_slice(),
@@ -254,7 +254,7 @@ impl Case<'_> {
     }
 
     fn choose_strides(&mut self, spec: &BufferSpec, array: &Array) -> Result<Option<Strides>> {
-        let Some(freedom) = &spec.tensor else {
+        let Some(layout_options) = &spec.tensor else {
             return Ok(None);
         };
         let name = spec.name;
@@ -272,7 +272,7 @@ impl Case<'_> {
             choices: &mut self.inputs.layout_choices,
         };
         let strides = chooser
-            .strides(array.shape, freedom)
+            .strides(array.shape, layout_options)
             .map_err(|problem| Failure::setup(format!("`#[layout]` on `{name}`: {problem}")))?;
         check_buffer_size(name, array.layout, Shape::line(strides.len), self.device)?;
         Ok(Some(strides))
@@ -311,7 +311,7 @@ impl Case<'_> {
     ) -> Result<TypedBuffer<T>> {
         let shape = self.declared_shape(&spec, layout_of::<T>(), dims.or(Some(&items.len())))?;
         if shape.count() != items.len() {
-            refuse!(
+            bail!(
                 "`{}` is given {} elements, and its shape is {shape}",
                 spec.name,
                 items.len()

@@ -3,7 +3,7 @@
 use crate::data::Leaf;
 use crate::data::{Array, Layout, Shape, Strides};
 use crate::failure::InputValues;
-use crate::generate::{Choice, Draw, Freedom};
+use crate::generate::{Choice, Draw, LayoutOptions};
 use crate::opencl::{Argument, ImageKind};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -36,7 +36,7 @@ pub struct BufferSpec {
     /// The element type in the body, if it is not the one on the device.
     pub wide: Option<&'static Layout>,
     /// The layouts that it may have, if it is a tensor.
-    pub tensor: Option<Freedom>,
+    pub tensor: Option<LayoutOptions>,
     /// The file of `#[result(file = ..)]`.
     pub expected_file: Option<PathBuf>,
 }
@@ -185,7 +185,7 @@ impl Inputs {
                 .spec
                 .tensor
                 .as_ref()
-                .is_some_and(|freedom| freedom.order.is_some());
+                .is_some_and(|layout_options| layout_options.order.is_some());
             if let Some(strides) = buffer.strides.filter(|_| is_chosen || is_reordered) {
                 lines.push(format!("{}: {strides}", buffer.spec.name));
             }

@@ -1,7 +1,7 @@
 //! The named tests of one function, and what each needs of a device, known before anything runs.
 
 use crate::data::{Dims, Element, Extents, Numeric, Scalar, layout_of};
-use crate::failure::{Kind, Result, refuse};
+use crate::failure::{Kind, Result, bail};
 use crate::generate::mix;
 use crate::limits::TESTS_PER_FUNCTION;
 use crate::source::{OneOrMany, assumes_finite};
@@ -104,7 +104,7 @@ impl Listing {
     /// Generated code calls this before it adds any list.
     pub fn sample(&mut self, count: i128) -> Result {
         if !(1..=TESTS_PER_FUNCTION as i128).contains(&count) {
-            refuse!("`sample = {count}` is not a number of tests from 1 to {TESTS_PER_FUNCTION}");
+            bail!("`sample = {count}` is not a number of tests from 1 to {TESTS_PER_FUNCTION}");
         }
         self.sample = Some(count as usize);
         Ok(())
@@ -160,7 +160,7 @@ impl Listing {
             self.combinations().saturating_mul(len)
         };
         if tests > TESTS_PER_FUNCTION {
-            refuse!(
+            bail!(
                 "the listed values make more than the limit of {TESTS_PER_FUNCTION} tests for one \
                  function; list fewer, or use `sample` or `#[sizes]`"
             );

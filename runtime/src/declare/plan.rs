@@ -3,12 +3,12 @@
 use super::function::Accuracy;
 use crate::compare::Rule;
 use crate::data::{Element, Numeric, Tolerance, from_bytes};
-use crate::failure::{Result, refuse};
+use crate::failure::{Result, bail};
 use crate::generate::Span;
 use crate::geometry::Geometry;
 use crate::opencl::Argument;
 use crate::python::Function;
-use crate::source::Recipe;
+use crate::source::ProgramSpec;
 use std::path::PathBuf;
 
 /// One entry of `args(..)`.
@@ -37,7 +37,7 @@ pub struct Launch {
 
 #[derive(Default)]
 pub struct Plan<'a> {
-    pub recipe: Recipe,
+    pub program_spec: ProgramSpec,
     pub launches: Vec<Launch>,
     /// The launches of `against = launch(..)`.
     pub reference_launches: Vec<Launch>,
@@ -102,7 +102,7 @@ impl<'a> Plan<'a> {
 pub fn seconds(timeout: impl Numeric) -> Result<f64> {
     let seconds = timeout.to_number().to_f64();
     if seconds.is_nan() || seconds <= 0.0 {
-        refuse!("`timeout = {seconds}` is not a positive number of seconds");
+        bail!("`timeout = {seconds}` is not a positive number of seconds");
     }
     Ok(seconds)
 }

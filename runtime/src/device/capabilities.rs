@@ -16,7 +16,7 @@ pub struct Capabilities {
     pub checks_every_access: bool,
     /// Whether it runs work-items in one fixed order and multiplies in full, which hides faults
     /// that a GPU shows.
-    pub is_forgiving: bool,
+    pub hides_gpu_faults: bool,
     /// Its limits, if it is too slow for the usual number of cases.
     pub slow: Option<Slow>,
     /// How many identical launches it takes to tell a race from a plain mistake.
@@ -50,7 +50,7 @@ impl Capabilities {
         detects: &[],
         contains_wild_kernels: true,
         checks_every_access: false,
-        is_forgiving: true,
+        hides_gpu_faults: true,
         slow: None,
         race_repeats: 4,
         // Each launch uses every core anyway.
@@ -61,7 +61,7 @@ impl Capabilities {
 
     pub const GPU: Self = Self {
         contains_wild_kernels: false,
-        is_forgiving: false,
+        hides_gpu_faults: false,
         workers: 4,
         // A context costs up to 0.4 s, and the device takes 0.1 ms to turn from one to another.
         tests_per_worker: 64,
@@ -80,7 +80,7 @@ impl Capabilities {
         contains_wild_kernels: true,
         checks_every_access: true,
         // It looks for races itself.
-        is_forgiving: false,
+        hides_gpu_faults: false,
         slow: Some(Slow {
             largest_case: 1 << 22,
             time: Duration::from_secs(5),

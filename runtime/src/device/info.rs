@@ -2,7 +2,7 @@
 
 use super::capabilities::Capabilities;
 use crate::data::{Extents, Layout, Shape};
-use crate::failure::{Result, refuse};
+use crate::failure::{Result, bail};
 use crate::limits::BUFFER_BYTES;
 use serde::{Deserialize, Serialize};
 
@@ -171,7 +171,7 @@ pub fn check_buffer_size(
         _ => ("kernel-test", BUFFER_BYTES),
     };
     if bytes > limit.into() {
-        refuse!(
+        bail!(
             "`{name}` needs {bytes} bytes, which is larger than the limit of {limit} bytes that \
              {owner} allows for one buffer"
         );

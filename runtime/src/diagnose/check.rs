@@ -6,7 +6,7 @@ use super::dependence;
 use super::poison::Poison;
 use super::run::{Run, Unwritten};
 use crate::failure::{Error, Failure, Hint, Kind, Result, Stop};
-use crate::source::Edition;
+use crate::source::BuildVariant;
 
 /// A case that can be run any number of times.
 pub trait Repeatable {
@@ -71,17 +71,17 @@ impl Diagnosis {
 
     /// Runs a case that is right as written again, as a GPU might run it.
     fn check_other_builds(&self, case: &mut dyn Repeatable, right: &Run) -> Result {
-        let narrows = self.narrows_products && right.exposure.to_narrow_products;
-        let reverses = self.reverses_order && right.exposure.to_order;
+        let narrows = self.narrows_products && right.hazards.narrow_products;
+        let reverses = self.reverses_order && right.hazards.shared_writes;
         // The reversed build has narrow products too, so a case that passes it needs no other.
         let in_reverse = if reverses {
-            self.failure_in(Edition::Reversed, case, right)?
+            self.failure_in(BuildVariant::Reversed, case, right)?
         } else {
             None
         };
         if narrows
             && (!reverses || in_reverse.is_some())
-            && let Some(failure) = self.failure_in(Edition::Narrowed, case, right)?
+            && let Some(failure) = self.failure_in(BuildVariant::Narrowed, case, right)?
         {
             return Err(failure.hint(Hint::NarrowProducts).into());
         }
@@ -89,27 +89,27 @@ impl Diagnosis {
             return Err(failure.caused_by_order().into());
         }
         if self.checks_overflow
-            && let Some(failure) = self.failure_in(Edition::Unoptimised, case, right)?
+            && let Some(failure) = self.failure_in(BuildVariant::Unoptimised, case, right)?
         {
             return Err(failure.hint(Hint::HiddenOverflow).into());
         }
-        if self.checks_alignment && right.exposure.to_misalignment {
+        if self.checks_alignment && right.hazards.misalignment {
             // A misaligned access ends the process. Nothing else counts, as this build rounds
             // otherwise.
             let conditions = Conditions::first(Placement::Aligned);
-            let _ = case.run(conditions.with_edition(Edition::Unoptimised));
+            let _ = case.run(conditions.with_build_variant(BuildVariant::Unoptimised));
         }
         Ok(())
     }
 
     fn failure_in(
         &self,
-        edition: Edition,
+        build_variant: BuildVariant,
         case: &mut dyn Repeatable,
         right: &Run,
     ) -> Result<Option<Failure>> {
-        let mut conditions = right.conditions.with_edition(edition);
-        if edition == Edition::Unoptimised {
+        let mut conditions = right.conditions.with_build_variant(build_variant);
+        if build_variant == BuildVariant::Unoptimised {
             conditions.placement = Placement::Aligned;
         }
         let run = match case.run(conditions) {
@@ -188,7 +188,7 @@ impl Diagnosis {
             return Ok(Err(rejected));
         }
         if (!first.may_read_poison && first.gapped.is_empty())
-            || conditions.edition != Edition::AsWritten
+            || conditions.build_variant != BuildVariant::AsWritten
         {
             return Ok(Ok(first));
         }
@@ -280,7 +280,7 @@ fn reads_poison(case: &mut dyn Repeatable, rejected: &Rejected) -> Result<bool> 
 fn used_gaps(case: &mut dyn Repeatable, rejected: &Rejected) -> Result<Option<&'static str>> {
     for &(position, name) in &rejected.run.gapped {
         let other = case.run(Conditions {
-            regapped: Some(position),
+            other_gap_poison: Some(position),
             ..rejected.run.conditions
         })?;
         if other.outputs_differ(&rejected.run, rejected.output) {

@@ -1,7 +1,7 @@
 //! What can differ between two runs of one case without changing a correct kernel's result.
 
 use super::poison::Poison;
-use crate::source::Edition;
+use crate::source::BuildVariant;
 
 /// Which guard page a buffer lies against, on a device that has guard pages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,15 +17,15 @@ pub enum Placement {
 
 /// What the launches of a test so far have had the chance to get wrong.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Exposure {
+pub struct Hazards {
     /// Whether one work-item may have used memory that another wrote.
-    pub to_order: bool,
+    pub shared_writes: bool,
     /// Whether a kernel may have called `mul24` or `mad24`.
-    pub to_narrow_products: bool,
+    pub narrow_products: bool,
     /// Whether a kernel may have reached a vector through a pointer that is not aligned for it.
-    pub to_misalignment: bool,
+    pub misalignment: bool,
     /// Whether a result may depend on several elements of one buffer.
-    pub to_other_elements: bool,
+    pub mixes_elements: bool,
 }
 
 /// How one run of a case is prepared.
@@ -35,9 +35,9 @@ pub struct Conditions {
     /// What lies between the elements of tensors.
     pub gaps: Poison,
     /// The position of a tensor that has the second poison there instead.
-    pub regapped: Option<usize>,
+    pub other_gap_poison: Option<usize>,
     pub placement: Placement,
-    pub edition: Edition,
+    pub build_variant: BuildVariant,
 }
 
 impl Conditions {
@@ -46,9 +46,9 @@ impl Conditions {
         Self {
             poison: Poison::First,
             gaps: Poison::Between,
-            regapped: None,
+            other_gap_poison: None,
             placement,
-            edition: Edition::AsWritten,
+            build_variant: BuildVariant::AsWritten,
         }
     }
 
@@ -56,12 +56,15 @@ impl Conditions {
         Self { poison, ..self }
     }
 
-    pub fn with_edition(self, edition: Edition) -> Self {
-        Self { edition, ..self }
+    pub fn with_build_variant(self, build_variant: BuildVariant) -> Self {
+        Self {
+            build_variant,
+            ..self
+        }
     }
 
     pub fn gaps_of(self, position: usize) -> Poison {
-        if self.regapped == Some(position) {
+        if self.other_gap_poison == Some(position) {
             Poison::Second
         } else {
             self.gaps

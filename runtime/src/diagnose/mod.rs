@@ -13,6 +13,6 @@ mod run;
 mod tests;
 
 pub use check::{Diagnosis, Judgement, Repeatable};
-pub use conditions::{Conditions, Exposure, Placement};
+pub use conditions::{Conditions, Hazards, Placement};
 pub use poison::{Poison, blanked, depends_on_poison, differ, kept};
 pub use run::{Output, Run, Unwritten};

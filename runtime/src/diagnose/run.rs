@@ -1,6 +1,6 @@
 //! What one run of a case gave.
 
-use super::conditions::{Conditions, Exposure};
+use super::conditions::{Conditions, Hazards};
 use super::poison::{Poison, depends_on_poison, differ, kept};
 use crate::compare::Place;
 use crate::data::Array;
@@ -32,7 +32,7 @@ pub struct Run {
     pub grid: Option<Grid>,
     /// Whether a kernel may have read a buffer that started as poison.
     pub may_read_poison: bool,
-    pub exposure: Exposure,
+    pub hazards: Hazards,
     /// The position and the name of each tensor that has gaps between its elements.
     pub gapped: Vec<(usize, &'static str)>,
     /// What the test's own host code returned, if it has any.

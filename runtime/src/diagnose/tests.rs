@@ -27,7 +27,7 @@ impl<K: FnMut(&mut [i32], Conditions)> Repeatable for Case<K> {
             outputs: vec![Some(output)],
             grid: None,
             gapped: Vec::new(),
-            exposure: Exposure::default(),
+            hazards: Hazards::default(),
             may_read_poison: true,
             ended: Ok(()),
         })

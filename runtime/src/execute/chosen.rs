@@ -3,7 +3,7 @@
 use super::case::CaseRunner;
 use super::siblings;
 use crate::failure::Failure;
-use crate::generate::{CaseChoice, CaseId, CaseWord, SizeRange, Space};
+use crate::generate::{CaseChoice, CaseId, CaseToken, SizeRange, Space};
 
 /// Narrows the test to what `--case` asks for. If that is one case, it is returned.
 pub fn apply_choice(
@@ -60,7 +60,7 @@ pub fn regressions(runner: &mut CaseRunner) -> Result<Vec<CaseId>, Failure> {
     Ok(cases)
 }
 
-fn fitted(runner: &mut CaseRunner, word: &CaseWord) -> Result<CaseId, Failure> {
+fn fitted(runner: &mut CaseRunner, word: &CaseToken) -> Result<CaseId, Failure> {
     let names = runner.test.function.sizes;
     let Some(case) = word.case_for(names) else {
         return Err(Failure::setup(format!(

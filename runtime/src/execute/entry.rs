@@ -70,7 +70,7 @@ pub fn execute(
         && session
             .first_kernels()
             .iter()
-            .any(|kernel| may_leave_uninitialised(&kernel.origin.assembly.text));
+            .any(|kernel| may_leave_uninitialised(&kernel.origin.expanded.text));
     outcome.warnings.extend(session.take_warnings());
     outcome.tainted = session.context.is_tainted();
     outcome

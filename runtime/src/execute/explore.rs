@@ -3,8 +3,8 @@
 use super::budget::Budget;
 use super::case::{CaseEnd, CaseRunner, FailedCase};
 use super::chosen::{apply_choice, regressions};
-use super::idle::Idle;
 use super::job::Purpose;
+use super::no_op::NoOpEffect;
 use super::outcome::Verdict;
 use super::recording::Reference;
 use super::shrink::shrink;
@@ -23,7 +23,7 @@ use crate::failure::{Failure, Kind};
 use crate::files::file_name;
 use crate::formats::npy;
 use crate::generate::{
-    CaseId, Pattern, Slack, Space, further_cases, is_about_sizes, large_cases, plan_cases,
+    CaseId, Padding, Pattern, Space, further_cases, is_about_sizes, large_cases, plan_cases,
 };
 use std::path::Path;
 
@@ -174,7 +174,7 @@ impl Explorer<'_, '_> {
         }
         // Each variant draws other layouts, and only a dense one is fair to all.
         if !self.runner.test.runs_one_case() && !self.runner.last_inputs.layout_choices.is_empty() {
-            id.layouts = vec![Slack::None];
+            id.layouts = vec![Padding::None];
         }
         self.largest = Some((merit, id));
     }
@@ -280,7 +280,7 @@ impl Explorer<'_, '_> {
             runner
                 .tally
                 .vacuity()
-                .or_else(|| passes_idle_kernel(runner))
+                .or_else(|| passes_no_op_kernel(runner))
         };
         if let Some(failure) = vacuity.or(runner.tally.deferred.take()) {
             return failure.into();
@@ -321,7 +321,7 @@ fn advice_on_reach(test: &TestContext) -> &'static str {
 
 /// The failure of a test with a result that a kernel could leave alone, as it could in all the other
 /// tests of the function.
-fn passes_idle_kernel(runner: &CaseRunner) -> Option<Failure> {
+fn passes_no_op_kernel(runner: &CaseRunner) -> Option<Failure> {
     let TestContext {
         job, environment, ..
     } = runner.test;
@@ -329,17 +329,17 @@ fn passes_idle_kernel(runner: &CaseRunner) -> Option<Failure> {
         return None;
     }
     let intent = runner.tally.intent?;
-    for (name, idle) in runner.tally.idle_results() {
+    for (name, no_op) in runner.tally.no_op_results() {
         let key = (job.function, name);
-        match idle.failure(name, intent) {
-            None if idle != Idle::Noticed => continue,
+        match no_op.failure(name, intent) {
+            None if no_op != NoOpEffect::Noticed => continue,
             Some(failure)
-                if !environment.telling.borrow().contains(&key)
+                if !environment.detects_no_op.borrow().contains(&key)
                     && !siblings::any_notices(runner.test, name) =>
             {
                 return Some(failure);
             }
-            _ => environment.telling.borrow_mut().insert(key),
+            _ => environment.detects_no_op.borrow_mut().insert(key),
         };
     }
     None

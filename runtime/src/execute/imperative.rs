@@ -63,7 +63,7 @@ impl Repeatable for ImperativeCase<'_, '_> {
                 outputs: attempt.take_reads(),
                 grid: None,
                 gapped: Vec::new(),
-                exposure: self.session.exposure.get(),
+                hazards: self.session.hazards.get(),
                 may_read_poison: attempt.may_have_read_poison(),
                 ended,
             }),

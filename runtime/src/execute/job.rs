@@ -3,7 +3,7 @@
 use super::recording::Reference;
 use crate::export;
 use crate::failure::Kind;
-use crate::generate::{CaseChoice, CaseId, CaseWord};
+use crate::generate::{CaseChoice, CaseId, CaseToken};
 use crate::source::Mutant;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
@@ -46,7 +46,7 @@ pub enum Purpose {
     ListMutants,
     /// To learn whether it notices this edit. The first sign of failure is enough.
     KillMutant(Mutant),
-    /// To compute its reference alone, and so learn whether it would notice an idle kernel.
+    /// To compute its reference alone, and so learn whether it would notice a kernel that does nothing.
     ComputeOnly,
     /// To keep its results as the reference of other runs.
     Record,
@@ -80,7 +80,7 @@ pub struct Job {
     /// The findings that the test allows.
     pub allowed: Vec<Kind>,
     /// The cases that run before all others.
-    pub regressions: Vec<CaseWord>,
+    pub regressions: Vec<CaseToken>,
     /// The time that each case may take, unless its values decide that.
     pub timeout: Duration,
     pub purpose: Purpose,

@@ -44,7 +44,7 @@ impl<'a> Memories<'a> {
                 &launch.kernel,
                 launch.geometry,
                 &arguments,
-                self.conditions.edition,
+                self.conditions.build_variant,
             )?);
         }
         Ok(grid)
@@ -113,7 +113,7 @@ pub fn run(
         conditions,
         may_read_poison,
         gapped,
-        exposure: session.exposure.get(),
+        hazards: session.hazards.get(),
         outputs: read_results(memories, inputs)?,
         grid,
         ended: Ok(()),

@@ -5,65 +5,68 @@ use crate::export::{Code, ExportRequest, Reproducer};
 use crate::failure::{Hint, Kind, Result};
 use crate::source::KeepPlaces;
 use crate::source::{
-    CoarseMath, Edition, NarrowProducts, Pass, Recipe, ReversedIds, assemble, define_line,
+    BuildVariant, CoarseMath, NarrowProducts, Pass, ProgramSpec, ReversedIds, define_line, expand,
 };
 
 /// A reproducer that builds the program, and has yet to be given its buffers and launches.
 pub fn reproducer(
     test: &TestContext,
-    recipe: &Recipe,
+    program_spec: &ProgramSpec,
     request: &ExportRequest,
 ) -> Result<Reproducer> {
     let mut limitations = Vec::from_iter(request.limitation());
-    let mut options = recipe.options.join(" ");
-    let code = match recipe.compiled()? {
+    let mut options = program_spec.options.join(" ");
+    let code = match program_spec.compiled()? {
         Some((module, true)) => Code::Spirv(module),
         Some((binary, false)) => Code::Binary(binary),
         None => {
-            let assembly = assemble(
-                &Recipe {
+            let expanded = expand(
+                &ProgramSpec {
                     defines: Vec::new(),
-                    ..recipe.clone()
+                    ..program_spec.clone()
                 },
                 &[&KeepPlaces],
             )?;
-            if !assembly.self_contained {
+            if !expanded.self_contained {
                 limitations.push(
                     "the driver reads some of the program's headers itself, so this folder cannot \
                      be moved without them",
                 );
             }
             let has_collectives = test.device().is_some_and(|device| device.has_collectives());
-            let reversed = ReversedIds::new(&assembly, has_collectives);
+            let reversed = ReversedIds::new(&expanded, has_collectives);
             let mut passes: Vec<&dyn Pass> = Vec::new();
             if test.settings.sanitize {
                 passes.push(&CoarseMath);
             }
             if test.settings.sanitize
-                || matches!(request.edition(), Edition::Narrowed | Edition::Reversed)
+                || matches!(
+                    request.build_variant(),
+                    BuildVariant::Narrowed | BuildVariant::Reversed
+                )
             {
                 passes.push(&NarrowProducts);
             }
-            if request.edition() == Edition::Reversed {
+            if request.build_variant() == BuildVariant::Reversed {
                 passes.push(&reversed);
             }
             let mut prelude = String::new();
             for pass in passes {
-                prelude += &pass.prelude(&assembly.text);
+                prelude += &pass.prelude(&expanded.text);
             }
-            for (name, value) in &recipe.defines {
+            for (name, value) in &program_spec.defines {
                 prelude += &define_line(name, value)?;
             }
             prelude += "#line 1 \"kernel.cl\"\n";
-            options = assembly.options;
-            if request.edition() == Edition::Unoptimised {
+            options = expanded.options;
+            if request.build_variant() == BuildVariant::Unoptimised {
                 options += " -cl-opt-disable";
             }
             // A program of one file is exported as its author knows it.
-            let kernel = if assembly.files.len() == 1 {
-                assembly.original
+            let kernel = if expanded.files.len() == 1 {
+                expanded.original
             } else {
-                assembly.text
+                expanded.text
             };
             Code::Text { prelude, kernel }
         }

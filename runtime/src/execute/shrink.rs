@@ -2,7 +2,7 @@
 
 use super::case::{CaseEnd, CaseRunner, FailedCase};
 use crate::failure::{Clue, Detail, ErrorMap, Failure, Hint, Kind, Label};
-use crate::generate::{Aspect, CaseId, Choice, Pattern, Slack, Space, medium_sizes};
+use crate::generate::{Aspect, CaseId, Choice, Padding, Pattern, Space, medium_sizes};
 use crate::sys::WorkTimer;
 use std::time::Duration;
 
@@ -34,7 +34,7 @@ pub fn shrink(runner: &mut CaseRunner, space: &Space, mut failed: FailedCase) ->
     failed.id.layouts = failed
         .layout_choices
         .iter()
-        .map(|choice| choice.slack)
+        .map(|choice| choice.padding)
         .collect();
     let mut shrinker = Shrinker::new(runner, space, failed);
     shrinker.announce();
@@ -75,11 +75,11 @@ fn layout_hint(choices: &[Choice]) -> Option<String> {
     for Choice {
         tensor,
         aspect,
-        slack,
+        padding,
     } in choices
     {
         match aspect {
-            _ if *slack == Slack::None => {}
+            _ if *padding == Padding::None => {}
             Aspect::Offset => needed.push(format!("the offset of `{tensor}`")),
             Aspect::Stride(axis) => needed.push(format!("stride {axis} of `{tensor}`")),
         }
@@ -282,17 +282,17 @@ impl<'r, 'a> Shrinker<'r, 'a> {
     /// Makes each number of each layout dense, or else as nearly so as it can.
     fn shrink_layouts(&mut self) {
         for position in 0..self.best.layout_choices.len() {
-            for slack in [Slack::None, Slack::Least] {
-                let mut layouts: Vec<Slack> = self
+            for padding in [Padding::None, Padding::Least] {
+                let mut layouts: Vec<Padding> = self
                     .best
                     .layout_choices
                     .iter()
-                    .map(|choice| choice.slack)
+                    .map(|choice| choice.padding)
                     .collect();
-                if layouts.get(position).is_none_or(|&known| known == slack) {
+                if layouts.get(position).is_none_or(|&known| known == padding) {
                     break;
                 }
-                layouts[position] = slack;
+                layouts[position] = padding;
                 if let Some(denser) = self.fails_alike(&CaseId {
                     layouts,
                     ..self.best.id.clone()

@@ -23,7 +23,7 @@ pub fn survey(runner: &CaseRunner, medium_substitute: Option<Vec<u64>>) -> Surve
         for kernel in session.first_kernels() {
             numbers.extend_from_slice(kernel.constants());
         }
-        mixes_elements = session.exposure.get().to_other_elements;
+        mixes_elements = session.hazards.get().mixes_elements;
     }
     Survey {
         draws: inputs.draws.clone(),

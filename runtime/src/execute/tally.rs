@@ -1,6 +1,6 @@
 //! What can only be said of a test once all its cases have run: whether it checked anything.
 
-use super::idle::{Idle, Intent};
+use super::no_op::{Intent, NoOpEffect};
 use super::outcome::Worst;
 use crate::compare::{Comparison, Margin, Rule, zeros_would_pass};
 use crate::data::Array;
@@ -15,7 +15,7 @@ struct Seen {
     /// Whether zeros would have passed every case. It is `None` while zeros were always right.
     zeros_pass: Option<bool>,
     /// The most that any case would show of a kernel that leaves it alone.
-    idle: Idle,
+    no_op: NoOpEffect,
 }
 
 #[derive(Default)]
@@ -98,27 +98,27 @@ impl Tally {
         }
     }
 
-    pub fn note_idle(&mut self, name: &'static str, idle: Idle) {
+    pub fn note_no_op(&mut self, name: &'static str, no_op: NoOpEffect) {
         let seen = self.of(name);
-        seen.idle = seen.idle.max(idle);
+        seen.no_op = seen.no_op.max(no_op);
     }
 
     /// Whether some case would fail a kernel that leaves this result alone.
     pub fn notices(&self, name: &str) -> bool {
         self.results
             .iter()
-            .any(|seen| seen.name == name && seen.idle == Idle::Noticed)
+            .any(|seen| seen.name == name && seen.no_op == NoOpEffect::Noticed)
     }
 
     /// Each result with the most that it has shown. One that was always empty counts only if all were.
-    pub fn idle_results(&self) -> Vec<(&'static str, Idle)> {
+    pub fn no_op_results(&self) -> Vec<(&'static str, NoOpEffect)> {
         let mut results: Vec<_> = self
             .results
             .iter()
-            .map(|seen| (seen.name, seen.idle))
+            .map(|seen| (seen.name, seen.no_op))
             .collect();
-        if results.iter().any(|&(_, idle)| idle != Idle::Empty) {
-            results.retain(|&(_, idle)| idle != Idle::Empty);
+        if results.iter().any(|&(_, no_op)| no_op != NoOpEffect::Empty) {
+            results.retain(|&(_, no_op)| no_op != NoOpEffect::Empty);
         }
         results
     }

@@ -30,7 +30,7 @@ pub struct Environment {
 
     pub python: RefCell<Python>,
     /// The results, by their function's position and their name, that some test is known to check.
-    pub(super) telling: RefCell<HashSet<(usize, &'static str)>>,
+    pub(super) detects_no_op: RefCell<HashSet<(usize, &'static str)>>,
     /// The regressions that are known to fit some test of their function, with its position.
     pub(super) fitting_regressions: RefCell<HashSet<(usize, String)>>,
 }
@@ -106,8 +106,8 @@ impl<'a> TestContext<'a> {
     pub fn set_case_is_named(&self, is_named: bool) {
         if let Some(session) = &self.session {
             session
-                .stains_local_memory
-                .set(is_named && self.capabilities.is_forgiving && !self.settings.in_process);
+                .poisons_local_memory
+                .set(is_named && self.capabilities.hides_gpu_faults && !self.settings.in_process);
         }
     }
 
@@ -142,10 +142,10 @@ impl<'a> TestContext<'a> {
             },
             has_guard_pages: session.queue().has_guard_pages(),
             poisons,
-            reverses_order: self.capabilities.is_forgiving && !session.allows(Kind::Race),
+            reverses_order: self.capabilities.hides_gpu_faults && !session.allows(Kind::Race),
             // Under `--sanitize`, every build is narrow.
-            narrows_products: self.capabilities.is_forgiving && !self.settings.sanitize,
-            checks_alignment: self.capabilities.is_forgiving
+            narrows_products: self.capabilities.hides_gpu_faults && !self.settings.sanitize,
+            checks_alignment: self.capabilities.hides_gpu_faults
                 && work <= UNOPTIMISED_WORK
                 && !session.allows(Kind::Sanitizer),
             checks_overflow: false,

@@ -2,7 +2,7 @@
 
 use super::reproducer::Reproducer;
 use super::tables::{Files, files};
-use crate::failure::{Result, refuse};
+use crate::failure::{Result, bail};
 use crate::files::write_whole;
 use std::path::Path;
 use std::{fs, io};
@@ -21,14 +21,14 @@ pub fn write(folder: &Path, reproducer: &Reproducer) -> Result {
                 .lines()
                 .any(|line| line == manifest_line(name, &present))
         {
-            refuse!(
+            bail!(
                 "{} has been edited, so nothing there is overwritten; move it away to export again",
                 folder.join(name).display()
             );
         }
     }
     if let Err(error) = write_files(folder, &files) {
-        refuse!("cannot write to {}: {error}", folder.display());
+        bail!("cannot write to {}: {error}", folder.display());
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use crate::data::{Array, Sampler};
 use crate::failure::{Access, Failure, Headline, Hint, Kind};
 use crate::generate::CaseId;
 use crate::geometry::Grid;
-use crate::source::Edition;
+use crate::source::BuildVariant;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::ops::Range;
@@ -22,15 +22,15 @@ pub struct ExportRequest {
 
 impl ExportRequest {
     /// The build in which the failure showed.
-    pub fn edition(&self) -> Edition {
+    pub fn build_variant(&self) -> BuildVariant {
         if self.failure.hints.contains(&Hint::OtherOrder) {
-            Edition::Reversed
+            BuildVariant::Reversed
         } else if self.failure.hints.contains(&Hint::NarrowProducts) {
-            Edition::Narrowed
+            BuildVariant::Narrowed
         } else if self.failure.hints.contains(&Hint::HiddenOverflow) {
-            Edition::Unoptimised
+            BuildVariant::Unoptimised
         } else {
-            Edition::AsWritten
+            BuildVariant::AsWritten
         }
     }
 
@@ -46,7 +46,7 @@ impl ExportRequest {
                  Oclgrind",
             );
         }
-        if self.edition() == Edition::Reversed {
+        if self.build_variant() == BuildVariant::Reversed {
             return Some(
                 "the failure needs another order of work-items; prelude.cl gives that on a CPU, \
                  and cannot on a GPU",

@@ -128,9 +128,9 @@ impl From<Error> for Box<dyn std::error::Error + Send + Sync> {
 }
 
 /// Returns a `setup` failure with this headline.
-macro_rules! refuse {
+macro_rules! bail {
     ($($format:tt)*) => {
         return Err($crate::failure::Failure::setup(format!($($format)*)).into())
     };
 }
-pub(crate) use refuse;
+pub(crate) use bail;

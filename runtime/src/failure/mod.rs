@@ -17,7 +17,7 @@ mod stop;
 pub use catch::{catch, discard_case, returned_error};
 pub use description::{Failure, Label};
 pub use detail::{Detail, ErrorMap, HeatMap, InputValues, Pictures, WorkItem, WorstError};
-pub(crate) use error::refuse;
+pub(crate) use error::bail;
 pub use error::{Error, Result};
 pub use headline::{Access, Headline, Indices, Symptom};
 pub use hint::{Clue, Hint, ValueClass, nearest};

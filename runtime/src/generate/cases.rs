@@ -21,7 +21,7 @@ const UNIFORM_FOR_LARGE: u32 = 3 << 16;
 
 /// How far one number of a tensor's layout is from that of a dense one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Slack {
+pub enum Padding {
     None,
     /// As little as can be.
     Least,
@@ -41,9 +41,9 @@ pub struct CaseId {
     pub round: u32,
     /// The constants that [`Pattern::Constants`] and [`Pattern::Equal`] draw values beside.
     pub constants: Vec<Constant>,
-    /// The slack of each number of its tensors' layouts, in order. The last stands for any more,
+    /// The padding of each number of its tensors' layouts, in order. The last stands for any more,
     /// and without any they are left to chance.
-    pub layouts: Vec<Slack>,
+    pub layouts: Vec<Padding>,
     /// The source of its random data. Until the case runs, `None` stands for that of its test.
     pub stream: Option<u64>,
 }

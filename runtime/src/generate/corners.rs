@@ -2,7 +2,7 @@
 //!
 //! They are made from the cases that have passed, because only those show which sizes are possible.
 
-use super::cases::{CaseId, PlannedCase, Slack};
+use super::cases::{CaseId, Padding, PlannedCase};
 use super::further::Survey;
 use super::pattern::Pattern;
 use super::shaped::{SMALL_ROUNDS, small_part};
@@ -160,13 +160,13 @@ pub fn large_corners(space: &Space, survey: &Survey, passed: &[CaseId]) -> Vec<C
             .zip(&largest.sizes)
             .map(|(range, &size)| range.fit(round_below(size)));
         let round_sizes: Vec<u64> = round_sizes.collect();
-        for (sizes, slack) in [
-            (&round_sizes, Slack::None),
-            (&round_sizes, Slack::Aligned),
-            (&largest.sizes, Slack::None),
+        for (sizes, padding) in [
+            (&round_sizes, Padding::None),
+            (&round_sizes, Padding::Aligned),
+            (&largest.sizes, Padding::None),
         ] {
             cases.push(CaseId {
-                layouts: vec![slack],
+                layouts: vec![padding],
                 ..CaseId::new(sizes, Pattern::Uniform, LARGE_LAYOUT)
             });
         }

@@ -1,7 +1,7 @@
 //! The cases that follow the planned ones, once a test has shown what it draws and what its kernels
 //! say.
 
-use super::cases::{CaseId, Slack};
+use super::cases::{CaseId, Padding};
 use super::constant::{Constant, NEIGHBOURS};
 use super::draw::Draw;
 use super::effort::Effort;
@@ -106,9 +106,9 @@ fn scaled(count: usize, effort: Effort) -> usize {
 fn add_layouts(cases: &mut Vec<CaseId>, sizes: &[u64]) {
     const MIXTURES: u32 = 8;
     let case = |round| CaseId::new(sizes, Pattern::Uniform, UNIFORM_FOR_LAYOUTS | round);
-    for slack in [Slack::None, Slack::Drawn] {
+    for padding in [Padding::None, Padding::Drawn] {
         cases.push(CaseId {
-            layouts: vec![slack],
+            layouts: vec![padding],
             ..case(0)
         });
     }

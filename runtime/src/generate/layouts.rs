@@ -1,6 +1,6 @@
 //! Drawing the layout of a tensor from those that its kernel claims to handle.
 
-use super::cases::{CaseId, Slack};
+use super::cases::{CaseId, Padding};
 use super::pattern::Pattern;
 use super::rng::Rng;
 use crate::data::{Shape, Strides};
@@ -10,7 +10,7 @@ const WIDEST_VECTOR: usize = 16;
 
 /// What `#[layout(..)]` says.
 #[derive(Clone, Debug, Default)]
-pub struct Freedom {
+pub struct LayoutOptions {
     pub offset: bool,
     pub pitch: bool,
     pub stride: bool,
@@ -24,7 +24,7 @@ pub struct Freedom {
 pub struct Choice {
     pub tensor: &'static str,
     pub aspect: Aspect,
-    pub slack: Slack,
+    pub padding: Padding,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,10 +46,14 @@ pub struct LayoutChooser<'a> {
 }
 
 impl LayoutChooser<'_> {
-    /// The error says what is wrong with `freedom`.
-    pub fn strides(&mut self, shape: Shape, freedom: &Freedom) -> Result<Strides, String> {
-        let order = order(shape, freedom)?;
-        let align = match freedom.align.unwrap_or(1) {
+    /// The error says what is wrong with `layout_options`.
+    pub fn strides(
+        &mut self,
+        shape: Shape,
+        layout_options: &LayoutOptions,
+    ) -> Result<Strides, String> {
+        let order = order(shape, layout_options)?;
+        let align = match layout_options.align.unwrap_or(1) {
             align @ 1..=0xffff_ffff => align as usize,
             other => {
                 return Err(format!(
@@ -57,7 +61,7 @@ impl LayoutChooser<'_> {
                 ));
             }
         };
-        let offset = if freedom.offset {
+        let offset = if layout_options.offset {
             self.extra(Aspect::Offset, 3, WIDEST_VECTOR * (1 + self.ordinal)) * align
         } else {
             0
@@ -72,9 +76,9 @@ impl LayoutChooser<'_> {
         let mut step = 1usize;
         let mut last = 0usize;
         for (depth, &axis) in order.iter().rev().enumerate() {
-            if depth == 0 && freedom.stride {
+            if depth == 0 && layout_options.stride {
                 step += self.extra(Aspect::Stride(axis), 1, 0);
-            } else if depth > 0 && (freedom.pitch || freedom.stride) {
+            } else if depth > 0 && (layout_options.pitch || layout_options.stride) {
                 let dense = step.div_ceil(align);
                 let extra = self.extra(
                     Aspect::Stride(axis),
@@ -114,31 +118,31 @@ impl LayoutChooser<'_> {
         // Kernels have paths of their own for what is dense, so those come up too.
         let is_first_case = self.case.pattern == Pattern::Uniform && self.case.round == 0;
         let by_chance = if self.rng.chance(0.25) && !is_first_case {
-            Slack::None
+            Padding::None
         } else {
-            Slack::Drawn
+            Padding::Drawn
         };
         let given = &self.case.layouts;
-        let slack = *given
+        let padding = *given
             .get(self.choices.len())
             .or(given.last())
             .unwrap_or(&by_chance);
         self.choices.push(Choice {
             tensor: self.tensor,
             aspect,
-            slack,
+            padding,
         });
-        match slack {
-            Slack::None => 0,
-            Slack::Least => 1,
-            Slack::Drawn => drawn,
-            Slack::Aligned => to_align,
+        match padding {
+            Padding::None => 0,
+            Padding::Least => 1,
+            Padding::Drawn => drawn,
+            Padding::Aligned => to_align,
         }
     }
 }
 
-fn order(shape: Shape, freedom: &Freedom) -> Result<Vec<usize>, String> {
-    let Some(order) = &freedom.order else {
+fn order(shape: Shape, layout_options: &LayoutOptions) -> Result<Vec<usize>, String> {
+    let Some(order) = &layout_options.order else {
         return Ok((0..shape.rank).collect());
     };
     if order.len() != shape.rank || !(0..shape.rank as i128).all(|axis| order.contains(&axis)) {
@@ -164,11 +168,11 @@ mod tests {
         fn elements_have_aligned_places_of_their_own(sizes in [1..5i128, 1..5, 1..5], flags: [bool; 3], align in 1..5i128, reversed: bool, seed: u64) {
             let [offset, pitch, stride] = flags;
             let order = reversed.then(|| vec![2, 1, 0]);
-            let freedom = Freedom { offset, pitch, stride, align: Some(align), order };
+            let layout_options = LayoutOptions { offset, pitch, stride, align: Some(align), order };
             let shape = Shape::new("shape", &sizes).unwrap();
             let case = CaseId::new(&[], Pattern::Ties, 0);
             let mut chooser = LayoutChooser { case: &case, tensor: "a", ordinal: 1, rng: Rng::new(seed), choices: &mut Vec::new() };
-            let strides = chooser.strides(shape, &freedom).unwrap();
+            let strides = chooser.strides(shape, &layout_options).unwrap();
             let places: HashSet<usize> = (0..shape.count()).map(|index| strides.place_of(index)).collect();
             prop_assert_eq!(places.len(), shape.count());
             prop_assert!(places.iter().all(|&place| place < strides.len));

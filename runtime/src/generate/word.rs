@@ -3,7 +3,7 @@
 //! Users keep these words, so they are a stored format, which the book's "Stored formats"
 //! describes.
 
-use super::cases::{CaseId, Slack};
+use super::cases::{CaseId, Padding};
 use super::constant::Constant;
 use super::pattern::Pattern;
 use serde::{Deserialize, Serialize};
@@ -13,11 +13,16 @@ use xxhash_rust::xxh3::xxh3_64;
 const VERSION: u32 = 1;
 
 /// Each is written as the digit of its position.
-const SLACKS: [Slack; 4] = [Slack::None, Slack::Least, Slack::Drawn, Slack::Aligned];
+const PADDINGS: [Padding; 4] = [
+    Padding::None,
+    Padding::Least,
+    Padding::Drawn,
+    Padding::Aligned,
+];
 
 /// All that decides the inputs of one case.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct CaseWord {
+pub struct CaseToken {
     /// The name of each of the case's sizes.
     names: Vec<String>,
     id: CaseId,
@@ -26,7 +31,7 @@ pub struct CaseWord {
 /// What `--case` asks for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum CaseChoice {
-    One(CaseWord),
+    One(CaseToken),
     /// Every case that has these sizes.
     Sizes(Vec<(String, u64)>),
 }
@@ -37,7 +42,7 @@ impl CaseChoice {
         let sizes: Option<Vec<_>> = text.trim().split(',').map(parse_size).collect();
         match sizes {
             Some(sizes) => Ok(Self::Sizes(sizes)),
-            None => CaseWord::parse(text).map(Self::One),
+            None => CaseToken::parse(text).map(Self::One),
         }
     }
 
@@ -57,7 +62,7 @@ impl CaseChoice {
     }
 }
 
-impl CaseWord {
+impl CaseToken {
     /// `id` has its stream, and a size for each of `names`.
     pub fn new(names: &[&str], id: &CaseId) -> Self {
         Self {
@@ -120,7 +125,8 @@ impl CaseWord {
         for field in fields {
             if let Some(digits) = field.strip_prefix('l') {
                 for digit in digits.chars() {
-                    id.layouts.push(*SLACKS.get(digit.to_digit(10)? as usize)?);
+                    id.layouts
+                        .push(*PADDINGS.get(digit.to_digit(10)? as usize)?);
                 }
                 continue;
             }
@@ -131,7 +137,7 @@ impl CaseWord {
     }
 }
 
-impl fmt::Display for CaseWord {
+impl fmt::Display for CaseToken {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let id = &self.id;
         let mut text = String::new();
@@ -147,7 +153,7 @@ impl fmt::Display for CaseWord {
             let digits: String = id
                 .layouts
                 .iter()
-                .map(|&slack| (slack as u8).to_string())
+                .map(|&padding| (padding as u8).to_string())
                 .collect();
             text += &format!("l{digits},");
         }
@@ -172,13 +178,13 @@ mod tests {
         #[test]
         fn a_word_reads_back_and_no_part_of_it_does(sizes: [u64; 2], pattern in 0..Pattern::NAMED.len(), round: u32, stream: u64, whole: u64, real in 1e-300..1e300f64) {
             let mut id = CaseId::new(&sizes, Pattern::NAMED[pattern].0, round);
-            id.stream = Some(stream); id.layouts = SLACKS.to_vec();
+            id.stream = Some(stream); id.layouts = PADDINGS.to_vec();
             id.constants = vec![Constant::Whole(whole), Constant::Real(real.to_bits())];
-            let word = CaseWord::new(&["n", "größe"], &id);
+            let word = CaseToken::new(&["n", "größe"], &id);
             let text = word.to_string();
-            prop_assert_eq!(CaseWord::parse(&text), Ok(word));
+            prop_assert_eq!(CaseToken::parse(&text), Ok(word));
             for (end, _) in text.char_indices() {
-                prop_assert!(CaseWord::parse(&text[..end]).is_err());
+                prop_assert!(CaseToken::parse(&text[..end]).is_err());
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Building a recipe, at most once in each worker, and from the cache where that can be trusted.
+//! Building a program spec, at most once in each worker, and from the cache where that can be trusted.
 
 use super::cache::{self, CachedProgram};
 use super::compile::{Code, Rejection, build_log, compile, kernel_names};
@@ -8,14 +8,14 @@ use super::queue::Queue;
 use super::session::Session;
 use super::{probe, query};
 use crate::data::Flushing;
-use crate::failure::{Error, Failure, Kind, Label, Result, refuse};
+use crate::failure::{Error, Failure, Kind, Label, Result, bail};
 use crate::progress::Stage;
 use crate::signature::Signature;
 use crate::source::BuildLog;
 use crate::source::KeepPlaces;
 use crate::source::{
-    Assembly, CoarseMath, ForOclgrind, MarkBranches, Mutant, NarrowProducts, Pass, Recipe,
-    assemble, calls_fast_math, liveness_probe, mutants, override_kernel, rewrite_log,
+    CoarseMath, ExpandedSource, ForOclgrind, MarkBranches, Mutant, NarrowProducts, Pass,
+    ProgramSpec, calls_fast_math, expand, liveness_probe, mutants, override_kernel, rewrite_log,
 };
 use opencl3::error_codes::CL_INVALID_BUILD_OPTIONS;
 use opencl3::kernel::Kernel as RawKernel;
@@ -45,11 +45,11 @@ struct Build<'a> {
 
 impl Session {
     /// The program for these devices. Its files are read every time.
-    pub fn build(&self, recipe: &Recipe, queues: &[Rc<Queue>]) -> Result<Rc<Program>> {
-        let program = self.build_or_reuse(recipe, queues)?;
+    pub fn build(&self, program_spec: &ProgramSpec, queues: &[Rc<Queue>]) -> Result<Rc<Program>> {
+        let program = self.build_or_reuse(program_spec, queues)?;
         // Oclgrind takes this option and ignores it.
         if let Some(first) = program.log.warnings.first()
-            && recipe.forbids_warnings()
+            && program_spec.forbids_warnings()
         {
             let headline = first.lines().next().unwrap_or_default();
             return Err(Failure::new(Kind::Build, headline)
@@ -63,22 +63,26 @@ impl Session {
         Ok(program)
     }
 
-    fn build_or_reuse(&self, recipe: &Recipe, queues: &[Rc<Queue>]) -> Result<Rc<Program>> {
-        if let Some(program) = self.same_as_last(recipe, queues) {
+    fn build_or_reuse(
+        &self,
+        program_spec: &ProgramSpec,
+        queues: &[Rc<Queue>],
+    ) -> Result<Rc<Program>> {
+        if let Some(program) = self.same_as_last(program_spec, queues) {
             return Ok(program);
         }
-        let compiled = recipe.compiled()?;
-        let assembly = match &compiled {
-            Some(_) => Assembly::compiled(recipe.options.join(" ")),
-            None => assemble(recipe, &self.passes())?,
+        let compiled = program_spec.compiled()?;
+        let expanded = match &compiled {
+            Some(_) => ExpandedSource::compiled(program_spec.options.join(" ")),
+            None => expand(program_spec, &self.passes())?,
         };
         let is_repeatable =
-            compiled.is_none() && assembly.self_contained && self.policy.mutant.is_none();
+            compiled.is_none() && expanded.self_contained && self.policy.mutant.is_none();
         let origin = ProgramSource {
-            recipe: recipe.clone(),
-            assembly,
+            program_spec: program_spec.clone(),
+            expanded,
         };
-        let program = self.build_assembled(origin, compiled, queues)?;
+        let program = self.build_expanded(origin, compiled, queues)?;
         self.context
             .last_built
             .replace(is_repeatable.then(|| program.clone()));
@@ -86,21 +90,25 @@ impl Session {
     }
 
     /// The tests of one function mostly follow each other, and ask for the same program.
-    fn same_as_last(&self, recipe: &Recipe, queues: &[Rc<Queue>]) -> Option<Rc<Program>> {
+    fn same_as_last(
+        &self,
+        program_spec: &ProgramSpec,
+        queues: &[Rc<Queue>],
+    ) -> Option<Rc<Program>> {
         let last = self.context.last_built.borrow().clone()?;
         let is_same = self.policy.mutant.is_none()
-            && last.origin.recipe == *recipe
+            && last.origin.program_spec == *program_spec
             && last
                 .queues
                 .iter()
                 .map(Rc::as_ptr)
                 .eq(queues.iter().map(Rc::as_ptr))
-            && last.origin.assembly.is_current();
+            && last.origin.expanded.is_current();
         is_same.then_some(last)
     }
 
     /// `compiled` is the code of a program that is not text, and whether that is SPIR-V.
-    pub(super) fn build_assembled(
+    pub(super) fn build_expanded(
         &self,
         origin: ProgramSource,
         compiled: Option<(Vec<u8>, bool)>,
@@ -110,9 +118,9 @@ impl Session {
         let code = match &compiled {
             Some((module, true)) => Code::Spirv(module),
             Some((binary, false)) => Code::Binary(binary),
-            None => Code::Text(&origin.assembly.text),
+            None => Code::Text(&origin.expanded.text),
         };
-        let options = self.options(&origin.assembly)?;
+        let options = self.options(&origin.expanded)?;
         let build = Build {
             queues,
             origin: &origin,
@@ -130,7 +138,7 @@ impl Session {
             None => build.compile()?,
         });
         refuse_overrides(&program)?;
-        if origin.assembly.self_contained {
+        if origin.expanded.self_contained {
             self.context.keep_program(key, program.clone());
         }
         Ok(program)
@@ -155,10 +163,10 @@ impl Session {
         passes
     }
 
-    fn options(&self, assembly: &Assembly) -> Result<String> {
-        let users = &assembly.options;
+    fn options(&self, expanded: &ExpandedSource) -> Result<String> {
+        let users = &expanded.options;
         if users.contains('\0') {
-            refuse!("the build options hold a NUL character");
+            bail!("the build options hold a NUL character");
         }
         let mut options = "-cl-kernel-arg-info".to_owned();
         // Oclgrind aborts on some optimised code, and misses or invents findings in other.
@@ -167,7 +175,7 @@ impl Session {
         }
         if self.queue().info.driver == "pocl" {
             // PoCL's own cache overlooks where lines lie, unless the options differ too.
-            options += &format!(" -DKT_TEXT={:x}", xxh3_128(assembly.text.as_bytes()));
+            options += &format!(" -DKT_TEXT={:x}", xxh3_128(expanded.text.as_bytes()));
             // Other drivers may refuse this option.
             if self.policy.debug_info {
                 options += " -g";
@@ -183,7 +191,7 @@ impl Session {
         let is_worth_keeping = self.context.oclgrind.is_none()
             && self.policy.mutant.is_none()
             && !self.policy.debug_info;
-        let has_a_sound_key = build.origin.assembly.self_contained
+        let has_a_sound_key = build.origin.expanded.self_contained
             && matches!(build.code, Code::Text(_))
             && build.queues.len() == 1;
         self.policy
@@ -239,7 +247,7 @@ impl Session {
     pub fn mutants(&self) -> Result<Vec<Mutant>> {
         let mut found = Vec::new();
         for (program, kernel) in self.used.borrow().iter() {
-            if !self.has_launched(kernel) || program.origin.assembly.files.is_empty() {
+            if !self.has_launched(kernel) || program.origin.expanded.files.is_empty() {
                 continue;
             }
             let (marked, live) = self.live_branches(&program.queues[0], &program.origin)?;
@@ -258,9 +266,9 @@ impl Session {
         &self,
         queue: &Queue,
         origin: &ProgramSource,
-    ) -> Result<(Assembly, Option<Vec<String>>)> {
+    ) -> Result<(ExpandedSource, Option<Vec<String>>)> {
         self.progress.enter(Stage::Building);
-        let marked = assemble(&origin.recipe, &[&MarkBranches])?;
+        let marked = expand(&origin.program_spec, &[&MarkBranches])?;
         let Some(probe) = liveness_probe(&marked) else {
             return Ok((marked, None));
         };
@@ -272,7 +280,7 @@ impl Session {
             &self.options(&marked)?,
         ) {
             Ok(raw) => Ok((marked, Some(kernel_names(&raw)))),
-            Err(rejection) => Err(explain(&rejection, &origin.recipe, &marked).into()),
+            Err(rejection) => Err(explain(&rejection, &origin.program_spec, &marked).into()),
         }
     }
 }
@@ -315,12 +323,15 @@ impl Build<'_> {
         if matches!(self.code, Code::Spirv(_)) && !self.queues[0].info.spirv {
             return Err(Error::unsupported("needs SPIR-V"));
         }
-        let ProgramSource { recipe, assembly } = &**self.origin;
+        let ProgramSource {
+            program_spec,
+            expanded,
+        } = &**self.origin;
         let raw = self
             .compile_code(self.code)
-            .map_err(|rejection| explain(&rejection, recipe, assembly))?;
+            .map_err(|rejection| explain(&rejection, program_spec, expanded))?;
         let signatures = self.signatures(&raw);
-        let log = rewrite_log(&build_log(&raw, &self.device_ids()), assembly);
+        let log = rewrite_log(&build_log(&raw, &self.device_ids()), expanded);
         Ok(self.program(raw, signatures, log))
     }
 
@@ -348,12 +359,15 @@ impl Build<'_> {
     }
 
     fn flushing(&self) -> Flushing {
-        let ProgramSource { recipe, assembly } = &**self.origin;
+        let ProgramSource {
+            program_spec,
+            expanded,
+        } = &**self.origin;
         let device = &self.queues[0].info;
-        let by_option = recipe.allows_flushing();
+        let by_option = program_spec.allows_flushing();
         Flushing {
             half: device.flushes_half,
-            single: by_option || !device.subnormals || calls_fast_math(&assembly.text),
+            single: by_option || !device.subnormals || calls_fast_math(&expanded.text),
             double: by_option,
         }
     }
@@ -374,7 +388,7 @@ impl Build<'_> {
 
 /// A test of a define that has no effect checks another program than it claims to.
 fn refuse_overrides(program: &Program) -> Result {
-    for (position, directive) in program.origin.assembly.overrides.iter().enumerate() {
+    for (position, directive) in program.origin.expanded.overrides.iter().enumerate() {
         let kernel = override_kernel(position);
         if program
             .signatures
@@ -394,21 +408,25 @@ fn refuse_overrides(program: &Program) -> Result {
     Ok(())
 }
 
-fn explain(rejection: &Rejection, recipe: &Recipe, assembly: &Assembly) -> Failure {
+fn explain(
+    rejection: &Rejection,
+    program_spec: &ProgramSpec,
+    expanded: &ExpandedSource,
+) -> Failure {
     let BuildLog {
         text: log,
         first_error,
         ..
-    } = rewrite_log(&rejection.log, assembly);
+    } = rewrite_log(&rejection.log, expanded);
     let headline = match first_error {
         Some(error) => error,
         None if rejection.code.0 == CL_INVALID_BUILD_OPTIONS => {
             format!(
                 "the driver does not take the options `{}`",
-                assembly.options
+                expanded.options
             )
         }
-        None => format!("{} does not build: {}", recipe.name(), rejection.code),
+        None => format!("{} does not build: {}", program_spec.name(), rejection.code),
     };
     let shown: Vec<&str> = log.lines().take(LOG_LINES).collect();
     let mut failure = Failure::new(Kind::Build, headline).detail(shown.join("\n"));
@@ -417,10 +435,10 @@ fn explain(rejection: &Rejection, recipe: &Recipe, assembly: &Assembly) -> Failu
     }
 
     let mut words = Vec::new();
-    for (name, value) in &recipe.defines {
+    for (name, value) in &program_spec.defines {
         words.push(format!("-D{name}={value}"));
     }
-    words.extend_from_slice(&recipe.options);
+    words.extend_from_slice(&program_spec.options);
     let options = words.join(" ");
     if options.trim().is_empty() {
         return failure;

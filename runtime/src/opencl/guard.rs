@@ -7,7 +7,7 @@ use super::refused::refused;
 use super::staging::Staging;
 use crate::diagnose::Placement;
 use crate::failure::{Access, Error, Failure, Kind, Result};
-use crate::sys::Fenced;
+use crate::sys::GuardPages;
 use opencl3::error_codes::ClError;
 use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
 use opencl3::types::CL_BLOCKING;
@@ -107,11 +107,11 @@ impl Guarded {
         } else {
             contents.len()
         };
-        let rounded = Fenced::rounded(size);
+        let rounded = GuardPages::rounded(size);
         let mut pages = match pool.take(|pages| pages.memory.bytes().len() == rounded) {
             Some(pages) => pages,
             None => Pages {
-                memory: Fenced::new(size, self.canary.before(ZONE), self.canary.after(ZONE))
+                memory: GuardPages::new(size, self.canary.before(ZONE), self.canary.after(ZONE))
                     .map(Rc::new)
                     .map_err(|error| {
                         Failure::setup(format!("cannot allocate {size} bytes: {error}"))
@@ -183,7 +183,7 @@ impl Guarded {
         }
     }
 
-    pub fn pages(&self) -> Option<&Fenced> {
+    pub fn pages(&self) -> Option<&GuardPages> {
         match self.allocation() {
             Allocation::Pages { pages, .. } => Some(&pages.memory),
             _ => None,

@@ -3,7 +3,7 @@
 use super::queue::Queue;
 use super::refused::refused;
 use crate::data::{Addressing, Array, Sampler, Scalar};
-use crate::failure::{Error, Kind, Result, Stop, refuse};
+use crate::failure::{Error, Kind, Result, Stop, bail};
 use opencl3::error_codes::{
     CL_IMAGE_FORMAT_NOT_SUPPORTED, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, ClError,
 };
@@ -36,7 +36,7 @@ pub fn image_format(pixels: &Array, kind: ImageKind) -> Result<cl_image_format> 
         Some((scalar, 1)) => (scalar, cl::CL_R),
         Some((scalar, 2)) => (scalar, cl::CL_RG),
         Some((scalar, 4)) => (scalar, cl::CL_RGBA),
-        _ => refuse!("`{name}` cannot be a pixel; use a scalar, or a vector of two or four"),
+        _ => bail!("`{name}` cannot be a pixel; use a scalar, or a vector of two or four"),
     };
     let image_channel_data_type = match (kind, scalar) {
         (ImageKind::Plain, Scalar::F32) => cl::CL_FLOAT,
@@ -48,14 +48,14 @@ pub fn image_format(pixels: &Array, kind: ImageKind) -> Result<cl_image_format> 
         (ImageKind::Plain, Scalar::I32) => cl::CL_SIGNED_INT32,
         (ImageKind::Plain, Scalar::U32) => cl::CL_UNSIGNED_INT32,
         (ImageKind::Plain, _) => {
-            refuse!("`{name}` cannot be a pixel; channels have at most 32 bits")
+            bail!("`{name}` cannot be a pixel; channels have at most 32 bits")
         }
         (ImageKind::Normalized, Scalar::I8) => cl::CL_SNORM_INT8,
         (ImageKind::Normalized, Scalar::U8) => cl::CL_UNORM_INT8,
         (ImageKind::Normalized, Scalar::I16) => cl::CL_SNORM_INT16,
         (ImageKind::Normalized, Scalar::U16) => cl::CL_UNORM_INT16,
         (ImageKind::Normalized, _) => {
-            refuse!("`{name}` cannot be normalized; that takes integers of 8 or 16 bits")
+            bail!("`{name}` cannot be normalized; that takes integers of 8 or 16 bits")
         }
     };
     Ok(cl_image_format {

@@ -10,7 +10,8 @@ use crate::failure::{Error, Failure, Kind, Result};
 use crate::geometry::Grid;
 use crate::signature::{Param, Signature, Type};
 use crate::source::{
-    Assembly, ImageCall, KernelText, NarrowProducts, Recipe, Usage, casts_to_vectors, constants,
+    ExpandedSource, ImageCall, KernelText, NarrowProducts, ProgramSpec, Usage, casts_to_vectors,
+    constants,
 };
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES, ClError};
 use opencl3::event::Event;
@@ -24,8 +25,8 @@ use std::rc::{Rc, Weak};
 
 /// What a kernel was built from.
 pub struct ProgramSource {
-    pub recipe: Recipe,
-    pub assembly: Assembly,
+    pub program_spec: ProgramSpec,
+    pub expanded: ExpandedSource,
 }
 
 /// An argument, as far as it decides whether the driver must be told again.
@@ -84,7 +85,7 @@ pub struct Kernel {
 impl Kernel {
     pub(super) fn new(raw: RawKernel, signature: Signature, origin: Rc<ProgramSource>) -> Self {
         let slots = signature.params.iter().map(|_| Slot::default()).collect();
-        let text = KernelText::find(&origin.assembly, &signature.name);
+        let text = KernelText::find(&origin.expanded, &signature.name);
         let mut usage = Vec::new();
         let mut keeps_to_own_element = Vec::new();
         for param in &signature.params {
@@ -106,8 +107,8 @@ impl Kernel {
         }
         let may_share_memory = text.is_none_or(|text| text.may_share_memory());
         Self {
-            casts_to_vectors: casts_to_vectors(&origin.assembly.text),
-            has_narrow_products: NarrowProducts::applies_to(&origin.assembly.text),
+            casts_to_vectors: casts_to_vectors(&origin.expanded.text),
+            has_narrow_products: NarrowProducts::applies_to(&origin.expanded.text),
             signature,
             origin,
             usage,
@@ -125,8 +126,8 @@ impl Kernel {
     pub fn constants(&self) -> &[Number] {
         self.constants.get_or_init(|| {
             constants(
-                &self.origin.assembly,
-                &self.origin.recipe,
+                &self.origin.expanded,
+                &self.origin.program_spec,
                 &self.signature.name,
             )
         })
@@ -145,7 +146,11 @@ impl Kernel {
 
     /// The `kernel` line of a report.
     pub fn describe(&self, grid: Option<Grid>) -> String {
-        let mut text = format!("{} ({})", self.signature.name, self.origin.recipe.name());
+        let mut text = format!(
+            "{} ({})",
+            self.signature.name,
+            self.origin.program_spec.name()
+        );
         if let Some(grid) = grid {
             text += &format!(", global {}", grid.global);
             if let Some(local) = grid.local {

@@ -11,8 +11,8 @@ use super::stopwatch::measure_tick;
 use crate::failure::{Access, Error, Failure, Kind, Label, Result};
 use crate::geometry::{Geometry, Grid};
 use crate::progress::Stage;
-use crate::source::Edition;
-use crate::source::{Assembly, Usage};
+use crate::source::BuildVariant;
+use crate::source::{ExpandedSource, Usage};
 use crate::sys;
 use opencl3::event::{CL_RUNNING, Event};
 use std::ptr;
@@ -28,7 +28,7 @@ impl Session {
         kernel: &Kernel,
         geometry: &Geometry,
         arguments: &[Argument],
-        edition: Edition,
+        build_variant: BuildVariant,
     ) -> Result<Grid> {
         let name_kernel = |error: Error, grid| {
             error.amend(|failure| failure.fact(Label::Kernel, kernel.describe(grid)))
@@ -40,14 +40,14 @@ impl Session {
             grid.local = Some(oclgrind::default_group(grid.global));
         }
         self.warn_of_needs(kernel, arguments);
-        self.note_exposure(kernel, &grid, arguments);
-        let edited = self.kernel_in(edition, queue, kernel, &grid);
-        self.progress.set_edition(if edited.is_some() {
-            edition
+        self.note_hazards(kernel, &grid, arguments);
+        let edited = self.kernel_in(build_variant, queue, kernel, &grid);
+        self.progress.set_build_variant(if edited.is_some() {
+            build_variant
         } else {
-            Edition::AsWritten
+            BuildVariant::AsWritten
         });
-        // Every edition of a kernel reads the same in a report.
+        // Every build variant of a kernel reads the same in a report.
         self.progress
             .describe_launch(ptr::from_ref(kernel).addr(), grid, || {
                 kernel.describe(Some(grid))
@@ -88,13 +88,13 @@ impl Session {
         }
         refuse_empty_local_arrays(kernel, arguments)?;
         if self.context.oclgrind.is_some()
-            && !kernel.origin.assembly.files.is_empty()
+            && !kernel.origin.expanded.files.is_empty()
             && memories.iter().any(|memory| memory.is_image())
         {
             self.check_image_use(queue, kernel, arguments)?;
         }
-        if local_bytes > 0 && self.stains_local_memory.get() {
-            queue.stain_local_memory(local_bytes, &self.progress);
+        if local_bytes > 0 && self.poisons_local_memory.get() {
+            queue.poison_local_memory(local_bytes, &self.progress);
         }
         self.note_launch(kernel);
         self.progress.enter(Stage::Kernel);
@@ -107,7 +107,7 @@ impl Session {
             );
         }
 
-        self.check_effects(queue, &kernel.origin.assembly, &memories)
+        self.check_effects(queue, &kernel.origin.expanded, &memories)
     }
 
     /// Waits for what the test's own host code has enqueued, and checks that as a launch of ours
@@ -120,7 +120,7 @@ impl Session {
                 .iter()
                 .filter(|(owner, _)| Rc::ptr_eq(owner, queue));
             let on_queue: Vec<&Memory> = on_queue.map(|(_, memory)| &**memory).collect();
-            let checked = self.check_effects(queue, &Assembly::default(), &on_queue);
+            let checked = self.check_effects(queue, &ExpandedSource::default(), &on_queue);
             checked.map_err(|error| {
                 error.amend(|failure| {
                     failure.fact(Label::Kernel, "one that the test's own host code launched")
@@ -131,8 +131,13 @@ impl Session {
     }
 
     /// Every check that follows a launch, whoever made it.
-    fn check_effects(&self, queue: &Queue, assembly: &Assembly, memories: &[&Memory]) -> Result {
-        self.check_findings(queue, assembly, memories)?;
+    fn check_effects(
+        &self,
+        queue: &Queue,
+        expanded: &ExpandedSource,
+        memories: &[&Memory],
+    ) -> Result {
+        self.check_findings(queue, expanded, memories)?;
         // A stray write can land in an input, so bounds come first.
         self.check_bounds(queue, memories)?;
         for memory in memories {
@@ -142,7 +147,7 @@ impl Session {
         Ok(())
     }
 
-    /// Runs the kernel while faults in the guard pages of `memories` are noted and forgiven.
+    /// Runs the kernel while faults in the guard pages of `memories` are noted and handled.
     fn run_watched(
         &self,
         queue: &Queue,
@@ -157,8 +162,8 @@ impl Session {
         let mut pages = Vec::with_capacity(buffers.len());
         let mut misaligned = false;
         for buffer in &buffers {
-            if let Some(fenced) = buffer.pages() {
-                pages.push(fenced);
+            if let Some(guard_pages) = buffer.pages() {
+                pages.push(guard_pages);
                 misaligned |= buffer.is_misaligned();
             }
         }
@@ -179,7 +184,12 @@ impl Session {
     }
 
     /// Fails with what Oclgrind has found since it was last asked.
-    fn check_findings(&self, queue: &Queue, assembly: &Assembly, memories: &[&Memory]) -> Result {
+    fn check_findings(
+        &self,
+        queue: &Queue,
+        expanded: &ExpandedSource,
+        memories: &[&Memory],
+    ) -> Result {
         let Some(log) = &self.context.oclgrind else {
             return Ok(());
         };
@@ -194,7 +204,7 @@ impl Session {
             (log.take_foreign_findings(), &[]),
         ] {
             findings.retain(|finding| !self.allows(finding.kind));
-            oclgrind::check(findings, queue, assembly, memories, self.policy.listed)?;
+            oclgrind::check(findings, queue, expanded, memories, self.policy.listed)?;
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use super::queue::Queue;
 use crate::data::Strides;
 use crate::data::{Array, Layout, Shape};
 use crate::diagnose::{Placement, Poison};
-use crate::failure::{Detail, Error, Failure, Headline, Indices, Kind, Result, refuse};
+use crate::failure::{Detail, Error, Failure, Headline, Indices, Kind, Result, bail};
 use crate::source::Channels;
 use crate::text::counted;
 use opencl3::memory::{Buffer, ClMem};
@@ -164,11 +164,11 @@ impl Memory {
     pub(super) fn view(&self, elements: &Range<usize>, alignment: usize) -> Result<Buffer<u8>> {
         let name = self.name.borrow();
         let Some(guarded) = self.guarded() else {
-            refuse!("`{name}` is an image, and only buffers have views");
+            bail!("`{name}` is an image, and only buffers have views");
         };
         if elements.start > elements.end || elements.end > self.shape.count() {
             let len = counted(self.shape.count(), "element");
-            refuse!("the view {elements:?} is outside `{name}`, which has {len}");
+            bail!("the view {elements:?} is outside `{name}`, which has {len}");
         }
         let start = elements.start * self.layout.size;
         if !start.is_multiple_of(alignment) {
@@ -180,7 +180,7 @@ impl Memory {
             if alignment > USUAL_ALIGNMENT && start.is_multiple_of(USUAL_ALIGNMENT) {
                 return Err(Error::unsupported(problem));
             }
-            refuse!("{problem}");
+            bail!("{problem}");
         }
         guarded.view(start..elements.end * self.layout.size)
     }

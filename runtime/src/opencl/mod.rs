@@ -5,12 +5,12 @@
 
 mod argument;
 mod build;
+mod build_variant;
 mod cache;
 mod canary;
 mod compile;
 mod context;
 mod discover;
-mod edition;
 mod guard;
 mod image;
 mod kernel;
@@ -18,6 +18,7 @@ mod launch;
 mod memory;
 mod oclgrind;
 mod own_builds;
+mod poison_local;
 mod pool;
 mod portability;
 mod probe;
@@ -27,7 +28,6 @@ mod queue;
 mod refused;
 mod session;
 mod staging;
-mod stain;
 mod stopwatch;
 
 pub use argument::Argument;

@@ -70,7 +70,7 @@ impl Program {
     /// Oclgrind has no linker, so only here does it find that a function is missing. That is the
     /// program's fault if it is one that the program declares.
     fn not_loaded_by_simulator(&self, kernel: &str) -> Error {
-        let Some(function) = undefined_function(&self.origin.assembly.text) else {
+        let Some(function) = undefined_function(&self.origin.expanded.text) else {
             return Error::simulator_fault(format!("it cannot load `{kernel}`"));
         };
         let headline = format!(
@@ -95,7 +95,7 @@ impl Program {
                 known[..known.len().min(LISTED)].join(", ")
             )
         };
-        let source = self.origin.recipe.name();
+        let source = self.origin.program_spec.name();
         Failure::new(Kind::Signature, format!("{source} has no kernel `{name}`"))
             .detail(listing)
             .suggest(name, known)
@@ -109,7 +109,7 @@ impl Program {
             .iter()
             .flat_map(|signature| &signature.params);
         params.any(|param| param.is_pointer() && !matches!(param.ty, Type::Builtin(_, 1)))
-            || casts_to_vectors(&self.origin.assembly.text)
+            || casts_to_vectors(&self.origin.expanded.text)
     }
 
     /// The driver's binary for each device that it is built for.

@@ -1,14 +1,14 @@
 //! One open device: its queue, and the means by which its buffers are guarded.
 
 use super::canary::Canary;
+use super::poison_local::LocalPoisoner;
 use super::pool::FreeList;
 use super::refused::refused;
 use super::staging::Staging;
-use super::stain::Stainer;
 use crate::device::{DeviceInfo, DeviceKind};
 use crate::failure::{Kind, Result};
 use crate::progress::{Progress, Stage};
-use crate::sys::{self, Fenced};
+use crate::sys::{self, GuardPages};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context as RawContext;
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
@@ -19,7 +19,7 @@ use std::rc::Rc;
 /// Host memory between guard pages, with the canary that was planted inside those.
 pub(super) struct Pages {
     /// It is shared with nothing, and only needs an address that stays.
-    pub memory: Rc<Fenced>,
+    pub memory: Rc<GuardPages>,
     pub planted: Canary,
 }
 
@@ -53,7 +53,7 @@ pub struct Queue {
     pub(super) guarding: Guarding,
     /// The canary of the buffer that was made last.
     canary: Cell<Canary>,
-    stainer: OnceCell<Option<Stainer>>,
+    local_poisoner: OnceCell<Option<LocalPoisoner>>,
     /// The seconds in one unit of its profiling times, once they have been measured.
     pub(super) tick: OnceCell<f64>,
     pub raw: CommandQueue,
@@ -93,7 +93,7 @@ impl Queue {
             id,
             guarding,
             canary: Cell::default(),
-            stainer: OnceCell::new(),
+            local_poisoner: OnceCell::new(),
             tick: OnceCell::new(),
             raw,
             context: context.clone(),
@@ -101,11 +101,11 @@ impl Queue {
     }
 
     /// Fills the local memory of a launch that needs this many bytes with poison.
-    pub(super) fn stain_local_memory(&self, bytes: usize, progress: &Progress) {
+    pub(super) fn poison_local_memory(&self, bytes: usize, progress: &Progress) {
         // Like a build, this is not the test's work, and must not use up its time limit.
         progress.enter(Stage::Building);
-        if let Some(stainer) = self.stainer.get_or_init(|| Stainer::new(self)) {
-            stainer.stain(self, bytes);
+        if let Some(local_poisoner) = self.local_poisoner.get_or_init(|| LocalPoisoner::new(self)) {
+            local_poisoner.poison_local(self, bytes);
         }
     }
 

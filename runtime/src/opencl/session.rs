@@ -1,14 +1,14 @@
-//! One test's use of a context. `build.rs`, `launch.rs` and `edition.rs` add its main operations.
+//! One test's use of a context. `build.rs`, `launch.rs` and `build_variant.rs` add its main operations.
 
 use super::context::Context;
 use super::kernel::{Kernel, ProgramSource};
 use super::program::Program;
 use super::queue::Queue;
 use super::stopwatch::Stopwatch;
-use crate::diagnose::Exposure;
+use crate::diagnose::Hazards;
 use crate::failure::{Kind, Result};
 use crate::progress::Progress;
-use crate::source::Edition;
+use crate::source::BuildVariant;
 use crate::source::Mutant;
 use opencl3::types::cl_device_id;
 use std::cell::{Cell, RefCell};
@@ -37,7 +37,7 @@ pub struct Policy {
 pub(super) struct BuiltEdition {
     /// The program as it was written.
     pub origin: Rc<ProgramSource>,
-    pub edition: Edition,
+    pub build_variant: BuildVariant,
     pub device: cl_device_id,
     /// It is absent if it does not build.
     pub program: Option<Rc<Program>>,
@@ -52,10 +52,10 @@ pub struct Session {
     unreliable: RefCell<Vec<Kind>>,
     /// Each kernel that the test has asked for, with its program.
     pub(super) used: RefCell<Vec<(Rc<Program>, Rc<Kernel>)>>,
-    pub(super) editions: RefCell<Vec<BuiltEdition>>,
-    pub exposure: Cell<Exposure>,
+    pub(super) build_variants: RefCell<Vec<BuiltEdition>>,
+    pub hazards: Cell<Hazards>,
     /// Whether local memory is filled with poison before each launch that has any.
-    pub stains_local_memory: Cell<bool>,
+    pub poisons_local_memory: Cell<bool>,
     /// The launches since it was last taken, if the context is for timing.
     pub stopwatch: RefCell<Stopwatch>,
     /// Whether it has been warned of each need that is not portable.
@@ -75,9 +75,9 @@ impl Session {
             progress,
             unreliable: RefCell::default(),
             used: RefCell::default(),
-            editions: RefCell::default(),
-            exposure: Cell::default(),
-            stains_local_memory: Cell::new(false),
+            build_variants: RefCell::default(),
+            hazards: Cell::default(),
+            poisons_local_memory: Cell::new(false),
             stopwatch: RefCell::default(),
             has_warned_of: Default::default(),
             launched: RefCell::default(),

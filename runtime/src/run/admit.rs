@@ -1,10 +1,10 @@
-//! Deciding, before a test runs, whether it runs on a site and which failures are known there.
+//! Deciding, before a test runs, whether it runs on a device set and which failures are known there.
 
 use super::config::Config;
-use super::sites::Site;
+use super::device_sets::DeviceSet;
 use crate::declare::{KnownFailure, Needs};
 use crate::device::{DeviceInfo, Selector, Version, has_version, parse_version};
-use crate::failure::{Failure, Result, refuse};
+use crate::failure::{Failure, Result, bail};
 
 pub enum Admission {
     /// It runs, and is expected to fail in one of these ways if there are any.
@@ -13,19 +13,19 @@ pub enum Admission {
     Ignored(String),
 }
 
-pub fn admit(needs: &Needs, site: &Site, config: &Config) -> Result<Admission> {
+pub fn admit(needs: &Needs, device_set: &DeviceSet, config: &Config) -> Result<Admission> {
     for (on, reason) in &needs.skips {
-        if applies(on.as_deref(), site)? {
+        if applies(on.as_deref(), device_set)? {
             return Ok(Admission::Ignored(reason.clone()));
         }
     }
     if let Some(selector) = &needs.devices
-        && !applies(Some(selector), site)?
+        && !applies(Some(selector), device_set)?
     {
         return Ok(Admission::Ignored(format!("only for devices `{selector}`")));
     }
     let version = wanted_version(needs)?;
-    for device in &site.devices {
+    for device in &device_set.devices {
         if let Some(reason) = lack(needs, version, device) {
             return Ok(Admission::Ignored(reason));
         }
@@ -40,14 +40,14 @@ pub fn admit(needs: &Needs, site: &Site, config: &Config) -> Result<Admission> {
 
     let mut known = Vec::new();
     for failure in &needs.fails {
-        if applies(failure.on.as_deref(), site)? {
+        if applies(failure.on.as_deref(), device_set)? {
             known.push(failure.clone());
         }
     }
     let can_show = |failure: &KnownFailure| {
         failure
             .kind
-            .is_none_or(|kind| site.capabilities().can_show(kind))
+            .is_none_or(|kind| device_set.capabilities().can_show(kind))
     };
     if let Some(kind) = known.first().and_then(|first| first.kind)
         && !known.iter().any(can_show)
@@ -65,12 +65,15 @@ pub fn admit(needs: &Needs, site: &Site, config: &Config) -> Result<Admission> {
 }
 
 /// Without a selector, a key applies everywhere. With one, it never applies on the host.
-fn applies(selector: Option<&str>, site: &Site) -> Result<bool> {
+fn applies(selector: Option<&str>, device_set: &DeviceSet) -> Result<bool> {
     let Some(text) = selector else {
         return Ok(true);
     };
     let selector = Selector::parse(text).map_err(Failure::setup)?;
-    Ok(site.devices.iter().any(|device| selector.matches(device)))
+    Ok(device_set
+        .devices
+        .iter()
+        .any(|device| selector.matches(device)))
 }
 
 fn wanted_version(needs: &Needs) -> Result<Option<Version>> {
@@ -79,7 +82,7 @@ fn wanted_version(needs: &Needs) -> Result<Option<Version>> {
     };
     match parse_version(text) {
         Some(version) => Ok(Some(version)),
-        None => refuse!("`opencl = {text:?}` is not a version, such as \"2.0\""),
+        None => bail!("`opencl = {text:?}` is not a version, such as \"2.0\""),
     }
 }
 

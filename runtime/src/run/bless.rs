@@ -1,11 +1,11 @@
 //! `--bless`: storing a test's new snapshot, once it has passed against that on every device.
 
+use super::device_sets::DeviceSetId;
 use super::dispatch::{self, Task};
 use super::finished::Finished;
 use super::lease::Lease;
 use super::pool::locked;
 use super::runner::Runner;
-use super::sites::SiteId;
 use super::snapshot;
 use super::suite::Suite;
 use crate::declare::ReferenceKind;
@@ -22,7 +22,7 @@ pub struct Blessings(Mutex<HashMap<String, Blessing>>);
 struct Blessing {
     unfinished: usize,
     has_failure: bool,
-    passed_on: Vec<SiteId>,
+    passed_on: Vec<DeviceSetId>,
 }
 
 impl Blessings {
@@ -41,14 +41,20 @@ impl Blessings {
     }
 
     /// Takes the result of one test. The last test of a snapshot stores it, or fails to.
-    pub fn follow(&self, runner: &Runner, site: SiteId, task: &Task, finished: &mut Finished) {
+    pub fn follow(
+        &self,
+        runner: &Runner,
+        device_set: DeviceSetId,
+        task: &Task,
+        finished: &mut Finished,
+    ) {
         let mut blessings = locked(&self.0);
         let Some(blessing) = blessings.get_mut(&task.instance.key) else {
             return;
         };
         blessing.unfinished -= 1;
         match &mut finished.outcome.verdict {
-            Verdict::Passed => blessing.passed_on.push(site),
+            Verdict::Passed => blessing.passed_on.push(device_set),
             Verdict::Failed(failure) => {
                 blessing.has_failure = true;
                 failure
@@ -69,7 +75,7 @@ impl Blessings {
     }
 }
 
-fn store(runner: &Runner, task: &Task, passed_on: &[SiteId]) -> Result<(), Failure> {
+fn store(runner: &Runner, task: &Task, passed_on: &[DeviceSetId]) -> Result<(), Failure> {
     let Some(&source) = task.instance.peers.first() else {
         // Every selected device is known to fail, so the test was held to the stored snapshot.
         return Ok(());

@@ -4,7 +4,7 @@ use super::suite::Test;
 use super::target::Target;
 use crate::execute::Settings;
 use crate::failure::nearest;
-use crate::failure::{Result, refuse};
+use crate::failure::{Result, bail};
 use crate::files::check_writable;
 use crate::generate::CaseChoice;
 use crate::worker;
@@ -235,7 +235,7 @@ impl Config {
                     .next()
                     .unwrap_or_default()
                     .trim_start_matches("error: ");
-                refuse!("a `KERNEL_TEST_*` variable is wrong: {problem}")
+                bail!("a `KERNEL_TEST_*` variable is wrong: {problem}")
             }
         }
     }
@@ -315,10 +315,10 @@ impl Config {
         if let Some(folder) = &self.export
             && let Err(error) = check_writable(folder)
         {
-            refuse!("cannot export to {}: {error}", folder.display());
+            bail!("cannot export to {}: {error}", folder.display());
         }
         if self.bless && self.case.is_some() {
-            refuse!("`--bless` would store only the cases of `--case`; leave out one of them");
+            bail!("`--bless` would store only the cases of `--case`; leave out one of them");
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use crate::device::Capabilities;
 use crate::execute::Verdict;
 use crate::failure::{Error, Failure, Hint, Kind, Label};
 use crate::progress::Stage;
-use crate::source::Edition;
+use crate::source::BuildVariant;
 use crate::sys::Exit;
 use crate::text::short;
 use crate::worker::{Answer, Death, Reply, Trace};
@@ -42,7 +42,9 @@ pub fn of_test(death: Death, trace: &Trace, capabilities: &Capabilities, note: &
     if matches!(stage, Stage::StartingPython | Stage::Python) {
         failure = failure.in_test();
     }
-    if trace.edition == Edition::Reversed && stage == Stage::Kernel && failure.kind == Kind::Timeout
+    if trace.build_variant == BuildVariant::Reversed
+        && stage == Stage::Kernel
+        && failure.kind == Kind::Timeout
     {
         failure = failure.caused_by_order();
     } else if failure.kind == Kind::Timeout {
@@ -51,12 +53,12 @@ pub fn of_test(death: Death, trace: &Trace, capabilities: &Capabilities, note: &
     } else if is_in_driver && capabilities.checks_every_access {
         return Verdict::Ignored(Error::simulator_fault(failure.headline).to_string());
     } else if stage == Stage::Kernel {
-        failure = match trace.edition {
-            Edition::Unoptimised => failure.hint(
+        failure = match trace.build_variant {
+            BuildVariant::Unoptimised => failure.hint(
                 "it crashes only where vectors must be aligned, as on a GPU; use `vloadN` and \
                  `vstoreN` instead of a cast to a vector pointer",
             ),
-            Edition::Reversed => failure
+            BuildVariant::Reversed => failure
                 .hint(Hint::FatalKernel)
                 .hint("its work-items ran in another order than a CPU's usual one"),
             _ => failure.hint(Hint::FatalKernel),

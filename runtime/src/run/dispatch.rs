@@ -1,9 +1,9 @@
 //! Turning a test into a job, which may first take a snapshot or the results of other devices.
 
+use super::device_sets::DeviceSetId;
 use super::finished::Finished;
 use super::lease::Lease;
 use super::pool::locked;
-use super::sites::SiteId;
 use super::snapshot;
 use super::suite::Instance;
 use crate::declare::ReferenceKind;
@@ -12,7 +12,7 @@ use crate::failure::{Failure, Kind, Label};
 use crate::worker::Observer;
 use std::time::Duration;
 
-/// One run of a test, on the site of the lease that it is given to.
+/// One run of a test, on the device set of the lease that it is given to.
 pub struct Task<'a> {
     /// The test's full name.
     pub name: &'a str,
@@ -59,7 +59,7 @@ fn job(lease: &Lease, task: &Task, reference: Reference) -> Job {
         timeout: task.timeout,
         purpose: task.purpose.clone(),
         reference,
-        aligned: locked(&lease.runner.aligned).contains(&(*function, lease.site)),
+        aligned: locked(&lease.runner.aligned).contains(&(*function, lease.device_set)),
     }
 }
 
@@ -77,7 +77,7 @@ fn stored_results(lease: &mut Lease, task: &Task) -> Result<Reference, Failure> 
     let path = snapshot::path(config.target.crate_name, &task.instance.key);
     let recording = match task.instance.peers.first() {
         // The first device that can run the test speaks for all, and the others are checked.
-        Some(&site) if config.bless => shared_recording(lease, task, site)?,
+        Some(&device_set) if config.bless => shared_recording(lease, task, device_set)?,
         None if config.bless => snapshot::load(&path).map_err(|failure| {
             failure
                 .hint("every selected device is under `fails(..)`, so none can give the snapshot")
@@ -88,12 +88,19 @@ fn stored_results(lease: &mut Lease, task: &Task) -> Result<Reference, Failure> 
 }
 
 fn results_elsewhere(lease: &mut Lease, task: &Task) -> Result<Reference, Failure> {
-    let ours = lease.site;
+    let ours = lease.device_set;
     let mut recordings = Vec::new();
     let mut why_none = "only one device can run this test";
-    for &site in task.instance.peers.iter().filter(|&&site| site != ours) {
-        let label = lease.runner.sites[site].devices[0].label.clone();
-        match shared_recording(lease, task, site) {
+    for &device_set in task
+        .instance
+        .peers
+        .iter()
+        .filter(|&&device_set| device_set != ours)
+    {
+        let label = lease.runner.device_sets[device_set].devices[0]
+            .label
+            .clone();
+        match shared_recording(lease, task, device_set) {
             Ok(recording) => recordings.push((label, recording)),
             Err(_) => why_none = "the test fails on every other device",
         }
@@ -114,22 +121,22 @@ fn results_elsewhere(lease: &mut Lease, task: &Task) -> Result<Reference, Failur
     }))
 }
 
-/// The results on `site`, which are made once.
+/// The results on `device_set`, which are made once.
 pub fn shared_recording(
     lease: &mut Lease,
     task: &Task,
-    site: SiteId,
+    device_set: DeviceSetId,
 ) -> Result<Recording, Failure> {
     let runner = lease.runner;
     let shared = locked(&runner.recordings)
-        .entry((task.instance.key.clone(), site))
+        .entry((task.instance.key.clone(), device_set))
         .or_default()
         .clone();
     let recording = shared.get_or_init(|| {
-        if site == lease.site {
+        if device_set == lease.device_set {
             record(lease, task)
         } else {
-            record(&mut Lease::new(runner, site), task)
+            record(&mut Lease::new(runner, device_set), task)
         }
     });
     recording.clone()
@@ -147,7 +154,7 @@ fn record(lease: &mut Lease, task: &Task) -> Result<Recording, Failure> {
         ..job(lease, task, Reference::Unrecorded)
     };
     let outcome = lease.run(job, &mut ()).outcome;
-    let label = &runner.sites[lease.site].devices[0].label;
+    let label = &runner.device_sets[lease.device_set].devices[0].label;
     match outcome.verdict {
         Verdict::Passed => Ok(outcome.recording),
         Verdict::Failed(failure) => Err(failure.fact(Label::Device, label)),

@@ -1,10 +1,10 @@
 //! `--export`: asking a worker to write a failed test's case as a C program.
 
+use super::device_sets::DeviceSetId;
 use super::dispatch::{self, Task};
 use super::finished::Finished;
 use super::lease::Lease;
 use super::runner::Runner;
-use super::sites::SiteId;
 use crate::declare::Form;
 use crate::execute::{Purpose, Verdict};
 use crate::export::ExportRequest;
@@ -12,7 +12,7 @@ use crate::failure::{Kind, Label};
 use crate::files::file_name;
 
 /// Adds the folder of the export to the test's failure, or else the reason why there is none.
-pub fn export(runner: &Runner, site: SiteId, task: &Task, finished: &mut Finished) {
+pub fn export(runner: &Runner, device_set: DeviceSetId, task: &Task, finished: &mut Finished) {
     let (Some(parent), Verdict::Failed(failure)) =
         (&runner.config.export, &mut finished.outcome.verdict)
     else {
@@ -44,7 +44,7 @@ pub fn export(runner: &Runner, site: SiteId, task: &Task, finished: &mut Finishe
         timeout: task.timeout.max(runner.config.timeout(None)),
         ..*task
     };
-    let line = match dispatch::run(&mut Lease::new(runner, site), &task, &mut ()).failure() {
+    let line = match dispatch::run(&mut Lease::new(runner, device_set), &task, &mut ()).failure() {
         None => folder.display().to_string(),
         Some(failure) => format!("none: {}", failure.headline),
     };

@@ -1,7 +1,7 @@
 //! `--in-process`: running one test in the process that was started, for a debugger or a profiler.
 
+use super::device_sets::DeviceSetId;
 use super::runner::Runner;
-use super::sites::SiteId;
 use super::suite::Suite;
 use crate::declare::functions;
 use crate::execute::{Environment, Job, Outcome, execute};
@@ -39,8 +39,8 @@ pub fn require_one_test(suite: &Suite) -> Result {
     .into())
 }
 
-pub fn run(runner: &Runner, site: SiteId, job: &Job) -> Outcome {
-    let devices = &runner.sites[site].devices;
+pub fn run(runner: &Runner, device_set: DeviceSetId, job: &Job) -> Outcome {
+    let devices = &runner.device_sets[device_set].devices;
     let outcome = catch(|| {
         sys::enlarge_driver_stacks();
         let mut environment = Environment::default();

@@ -1,50 +1,52 @@
 //! One thread's use of a worker, and a verdict for each job whatever that worker does.
 
 use super::death;
+use super::device_sets::DeviceSetId;
 use super::finished::Finished;
 use super::in_process;
 use super::pool::locked;
 use super::runner::Runner;
-use super::sites::SiteId;
 use crate::declare::{Form, functions};
 use crate::execute::{Job, Outcome, Purpose, SHRINK_TIME, Verdict};
 use crate::failure::Failure;
 use crate::generate::CaseChoice;
 use crate::progress::Stage;
 use crate::sys::{Cause, EXIT_MISALIGNED, Exit};
-use crate::worker::{Answer, Death, Duty, Observer, Reply, Request, Trace, Worker};
+use crate::worker::{Answer, Death, Observer, Reply, Request, Trace, Worker, WorkerMode};
 use std::time::Instant;
 
 /// The worker is started when it is first needed, replaced when it dies, and goes back to the pool
 /// with the lease.
 pub struct Lease<'a> {
     pub runner: &'a Runner,
-    pub site: SiteId,
-    duty: Duty,
+    pub device_set: DeviceSetId,
+    mode: WorkerMode,
     worker: Option<Worker>,
 }
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
         if let Some(worker) = self.worker.take() {
-            self.runner.pool.give_back(self.site, self.duty, worker);
+            self.runner
+                .pool
+                .give_back(self.device_set, self.mode, worker);
         }
     }
 }
 
 impl<'a> Lease<'a> {
-    pub fn new(runner: &'a Runner, site: SiteId) -> Self {
+    pub fn new(runner: &'a Runner, device_set: DeviceSetId) -> Self {
         Self {
             runner,
-            site,
-            duty: Duty::Checking,
+            device_set,
+            mode: WorkerMode::Checking,
             worker: None,
         }
     }
 
-    pub fn for_timing(runner: &'a Runner, site: SiteId) -> Self {
-        let mut lease = Self::new(runner, site);
-        lease.duty = Duty::Timing;
+    pub fn for_timing(runner: &'a Runner, device_set: DeviceSetId) -> Self {
+        let mut lease = Self::new(runner, device_set);
+        lease.mode = WorkerMode::Timing;
         lease
     }
 
@@ -62,7 +64,7 @@ impl<'a> Lease<'a> {
     pub fn run(&mut self, mut job: Job, observer: &mut dyn Observer) -> Finished {
         if self.runner.config.in_process && matches!(job.purpose, Purpose::Check) {
             let started = Instant::now();
-            let outcome = in_process::run(self.runner, self.site, &job);
+            let outcome = in_process::run(self.runner, self.device_set, &job);
             return Finished {
                 outcome,
                 busy: started.elapsed(),
@@ -93,7 +95,7 @@ impl<'a> Lease<'a> {
         };
         if !job.aligned && died_of_misalignment(death, trace, functions()[job.function].form) {
             // That is our doing and not the kernel's: a buffer lay flush against its guard page.
-            locked(&self.runner.aligned).insert((job.function, self.site));
+            locked(&self.runner.aligned).insert((job.function, self.device_set));
             job.aligned = true;
             return self.run(job, observer);
         }
@@ -141,7 +143,7 @@ impl<'a> Lease<'a> {
     fn take_worker(&mut self, fresh: bool) -> Result<Worker, Failure> {
         let Runner {
             pool,
-            sites,
+            device_sets,
             config,
             ..
         } = self.runner;
@@ -149,12 +151,12 @@ impl<'a> Lease<'a> {
             && let Some(mut worker) = self
                 .worker
                 .take()
-                .or_else(|| pool.take_idle(self.site, self.duty))
+                .or_else(|| pool.take_idle(self.device_set, self.mode))
             && worker.is_alive()
         {
             return Ok(worker);
         }
-        pool.start(&sites[self.site].devices, self.duty, config)
+        pool.start(&device_sets[self.device_set].devices, self.mode, config)
     }
 
     /// Looks for a smaller case that also kills a worker, at the price of one worker for each.
@@ -165,7 +167,7 @@ impl<'a> Lease<'a> {
         mut death: Death,
         mut trace: Trace,
     ) -> (Verdict, Trace) {
-        let capabilities = self.runner.sites[self.site].capabilities();
+        let capabilities = self.runner.device_sets[self.device_set].capabilities();
         let has_sizes = trace
             .case
             .as_ref()

@@ -2,8 +2,8 @@
 //! workers.
 
 use super::config::Config;
+use super::device_list::DeviceList;
 use super::interrupt::Interruptible;
-use super::inventory::Inventory;
 use super::main::{FAILED, run};
 use super::results::SuiteResults;
 use super::runner::Runner;
@@ -12,7 +12,7 @@ use super::terminal::say;
 use super::{harness, in_process, planner, schedule};
 use crate::declare::{Form, functions};
 use crate::execute::Verdict;
-use crate::failure::refuse;
+use crate::failure::bail;
 use crate::failure::{Failure, Result};
 use crate::report;
 use crate::sys;
@@ -66,7 +66,7 @@ fn run_function(runner: &Runner, function: usize, failures: &mut Vec<String>) ->
         // libtest would run several functions at once, in a process that has room for one.
         static IS_TAKEN: AtomicBool = AtomicBool::new(false);
         if IS_TAKEN.swap(true, Ordering::Relaxed) {
-            refuse!("`KERNEL_TEST_IN_PROCESS` runs exactly one test; name it with `--exact`");
+            bail!("`KERNEL_TEST_IN_PROCESS` runs exactly one test; name it with `--exact`");
         }
     }
     let results = SuiteResults::new(runner, suite);
@@ -101,12 +101,12 @@ fn shared_runner(target: Target, form: Form) -> Result<&'static Runner> {
         }
         config.validate()?;
         sys::at_exit(shut_down);
-        let inventory = if needs_devices {
-            Inventory::take(&config)?
+        let device_list = if needs_devices {
+            DeviceList::take(&config)?
         } else {
-            Inventory::default()
+            DeviceList::default()
         };
-        Runner::new(config, inventory)
+        Runner::new(config, device_list)
     });
     runner.as_ref().map_err(Clone::clone)
 }

@@ -1,15 +1,15 @@
 //! `--list-devices`.
 
 use super::config::Config;
-use super::inventory::{Inventory, heading};
+use super::device_list::{DeviceList, heading};
 use super::terminal::say;
 use crate::device::DeviceInfo;
 use crate::failure::Result;
 
 /// Returns whether every driver could be listed.
 pub fn print(config: &Config) -> Result<bool> {
-    let inventory = Inventory::take(config)?;
-    let selected = inventory.select(config)?;
+    let device_list = DeviceList::take(config)?;
+    let selected = device_list.select(config)?;
     for device in &selected {
         let DeviceInfo {
             platform_name,
@@ -26,16 +26,16 @@ pub fn print(config: &Config) -> Result<bool> {
         ];
         say(config, lines.join("\n    ") + "\n");
     }
-    for (_, failure) in &inventory.broken {
+    for (_, failure) in &device_list.broken {
         eprintln!("{}", failure.render(None, ""));
     }
     if selected.is_empty() && !config.allow_no_device {
-        return Err(inventory.none_selected(config).into());
+        return Err(device_list.none_selected(config).into());
     }
-    for note in &inventory.notes {
+    for note in &device_list.notes {
         eprintln!("note: {note}");
     }
-    Ok(inventory.broken.is_empty())
+    Ok(device_list.broken.is_empty())
 }
 
 fn features(device: &DeviceInfo) -> Vec<String> {

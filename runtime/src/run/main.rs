@@ -1,13 +1,13 @@
 //! The `main` of a test target.
 
 use super::config::Config;
-use super::inventory::Inventory;
+use super::device_list::DeviceList;
 use super::planner;
 use super::runner::Runner;
 use super::target::Target;
 use super::{harness, in_process, list_devices, scaffold};
 use crate::declare::{Form, functions};
-use crate::failure::{Result, refuse};
+use crate::failure::{Result, bail};
 use crate::worker;
 use std::env;
 use std::process::{ExitCode, Termination};
@@ -46,12 +46,12 @@ pub(super) fn run(config: Config) -> Result<bool> {
         }
         config.validate()?;
         if config.mutants && config.under_nextest {
-            refuse!("`--mutants` needs all the tests in one process; run it under `cargo test`");
+            bail!("`--mutants` needs all the tests in one process; run it under `cargo test`");
         }
     }
     let wanted = planner::wanted_functions(&config);
-    let inventory = take_inventory(&config, &wanted)?;
-    let runner = Runner::new(config, inventory)?;
+    let device_list = take_device_list(&config, &wanted)?;
+    let runner = Runner::new(config, device_list)?;
     let suite = planner::plan(&runner, &wanted)?;
     if runner.config.in_process && !runner.config.libtest.list {
         in_process::require_one_test(&suite)?;
@@ -60,16 +60,16 @@ pub(super) fn run(config: Config) -> Result<bool> {
 }
 
 /// Looks for devices only if one of the `wanted` functions may need them.
-fn take_inventory(config: &Config, wanted: &[usize]) -> Result<Inventory> {
+fn take_device_list(config: &Config, wanted: &[usize]) -> Result<DeviceList> {
     // A name that matches no function still gets a report that lists the devices.
     let needs_devices = wanted
         .iter()
         .any(|&function| functions()[function].form != Form::Host)
         || (config.runs_one_test() && wanted.is_empty());
     if !needs_devices {
-        return Ok(Inventory::default());
+        return Ok(DeviceList::default());
     }
-    Inventory::take(config)
+    DeviceList::take(config)
 }
 
 /// What stands in for the `main` of a target that has none.

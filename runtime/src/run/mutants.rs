@@ -7,7 +7,7 @@ use super::pool::locked;
 use super::results::SuiteResults;
 use super::terminal::{clear_progress, say, show_progress};
 use crate::execute::{Purpose, Verdict};
-use crate::failure::{Kind, Result, refuse};
+use crate::failure::{Kind, Result, bail};
 use crate::report::{MutantEntry, printable};
 use crate::source::Mutant;
 use crate::sys;
@@ -40,11 +40,11 @@ enum Fate {
 pub fn run(results: &SuiteResults) -> Result<Vec<MutantEntry>> {
     let config = &results.runner.config;
     if results.has_a_failure() {
-        refuse!("the tests must pass before their kernels are mutated");
+        bail!("the tests must pass before their kernels are mutated");
     }
     let tests_by_mutant = tests_by_mutant(results);
     if tests_by_mutant.is_empty() && !config.allow_no_device && !results.runner.devices.is_empty() {
-        refuse!(
+        bail!(
             "there is nothing to mutate: none of the selected tests launches a kernel from source"
         );
     }
@@ -69,7 +69,7 @@ pub fn run(results: &SuiteResults) -> Result<Vec<MutantEntry>> {
     }
     print_summary(config, &entries, total - untried.len(), started.elapsed());
     if entries.is_empty() && !untried.is_empty() {
-        refuse!("none of the mutants could be tried");
+        bail!("none of the mutants could be tried");
     }
     Ok(entries)
 }
@@ -145,7 +145,7 @@ fn try_mutant(results: &SuiteResults, mutant: &Mutant, mut tests: Vec<usize>) ->
             timeout: usual_timeout.min(results.wait(position).busy * SLOWDOWN + ALLOWANCE),
         };
         let finished = dispatch::run(
-            &mut Lease::new(results.runner, runnable.site),
+            &mut Lease::new(results.runner, runnable.device_set),
             &task,
             &mut (),
         );

@@ -1,14 +1,14 @@
-//! Crossing functions, their listed values and the sites into named tests.
+//! Crossing functions, their listed values and the device sets into named tests.
 
 use super::admit::{Admission, admit};
 use super::config::Config;
+use super::device_sets::HOST;
 use super::runner::Runner;
-use super::sites::HOST;
 use super::suite::{Action, Instance, Runnable, Suite, Test};
 use crate::declare::{Combination, Form, TestFunction, functions};
 use crate::execute::Verdict;
-use crate::failure::{Failure, Kind, Label, Result, refuse};
-use crate::generate::{CaseChoice, CaseWord, Rng};
+use crate::failure::{Failure, Kind, Label, Result, bail};
+use crate::generate::{CaseChoice, CaseToken, Rng};
 use std::sync::Arc;
 
 /// What stands for the device in a test's name when there is none.
@@ -70,7 +70,7 @@ fn keep_tests_of_case(suite: &mut Suite, choice: &CaseChoice, config: &Config) -
     });
     suite.filtered_out += selected - suite.tests.len();
     if selected > 0 && suite.tests.is_empty() && !config.libtest.list {
-        refuse!("none of the selected tests has the `#[sizes]` that `--case` names");
+        bail!("none of the selected tests has the `#[sizes]` that `--case` names");
     }
     Ok(())
 }
@@ -129,7 +129,7 @@ impl Planner<'_> {
         for combination in rows {
             let key = format!("{name}{}", combination.label);
             let words = combination.needs.regressions.iter();
-            let regressions: Result<_, _> = words.map(|word| CaseWord::parse(word)).collect();
+            let regressions: Result<_, _> = words.map(|word| CaseToken::parse(word)).collect();
             self.add_instance(Instance {
                 regressions: regressions.map_err(Failure::setup)?,
                 function,
@@ -144,19 +144,19 @@ impl Planner<'_> {
 
     fn add_instance(&mut self, mut instance: Instance) -> Result {
         let function = instance.function();
-        let sites = &self.runner.sites;
+        let device_sets = &self.runner.device_sets;
         let mut admissions = Vec::new();
-        for &site in sites.of_form(function.form) {
+        for &device_set in device_sets.of_form(function.form) {
             let admission = admit(
                 &instance.combination.needs,
-                &sites[site],
+                &device_sets[device_set],
                 &self.runner.config,
             )?;
             // A device that is known to fail is no reference for the others.
             if matches!(&admission, Admission::Runs(known) if known.is_empty()) {
-                instance.peers.push(site);
+                instance.peers.push(device_set);
             }
-            admissions.push((site, admission));
+            admissions.push((device_set, admission));
         }
         if admissions.is_empty() {
             self.add_test(
@@ -166,16 +166,20 @@ impl Planner<'_> {
             );
         }
         let instance = Arc::new(instance);
-        for (site, admission) in admissions {
+        for (device_set, admission) in admissions {
             let action = match admission {
                 Admission::Runs(known_failures) => Action::Run(Runnable {
                     instance: instance.clone(),
-                    site,
+                    device_set,
                     known_failures,
                 }),
                 Admission::Ignored(reason) => Action::Decided(Verdict::Ignored(reason)),
             };
-            self.add_test(&instance, sites[site].label(function.form), action);
+            self.add_test(
+                &instance,
+                device_sets[device_set].label(function.form),
+                action,
+            );
         }
         Ok(())
     }

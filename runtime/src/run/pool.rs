@@ -2,11 +2,11 @@
 
 use super::config::Config;
 use super::death;
-use super::sites::SiteId;
+use super::device_sets::DeviceSetId;
 use crate::device::{DeviceInfo, Variables};
 use crate::execute::Settings;
 use crate::failure::Failure;
-use crate::worker::{Duty, Reply, Request, Worker};
+use crate::worker::{Reply, Request, Worker, WorkerMode};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -29,7 +29,7 @@ pub fn only_library(library: &str) -> Variables {
 pub struct WorkerPool {
     /// Workers that have loaded the usual drivers, and not yet opened a device.
     preloaded: Mutex<Vec<Worker>>,
-    idle: Mutex<Vec<((SiteId, Duty), Worker)>>,
+    idle: Mutex<Vec<((DeviceSetId, WorkerMode), Worker)>>,
 }
 
 impl WorkerPool {
@@ -40,26 +40,28 @@ impl WorkerPool {
         }
     }
 
-    pub fn take_idle(&self, site: SiteId, duty: Duty) -> Option<Worker> {
+    pub fn take_idle(&self, device_set: DeviceSetId, mode: WorkerMode) -> Option<Worker> {
         let mut idle = locked(&self.idle);
-        let position = idle.iter().rposition(|(known, _)| *known == (site, duty))?;
+        let position = idle
+            .iter()
+            .rposition(|(known, _)| *known == (device_set, mode))?;
         Some(idle.remove(position).1)
     }
 
-    pub fn give_back(&self, site: SiteId, duty: Duty, worker: Worker) {
-        locked(&self.idle).push(((site, duty), worker));
+    pub fn give_back(&self, device_set: DeviceSetId, mode: WorkerMode, worker: Worker) {
+        locked(&self.idle).push(((device_set, mode), worker));
     }
 
     /// A worker that has run no test, with `devices` open.
     pub fn start(
         &self,
         devices: &[DeviceInfo],
-        duty: Duty,
+        mode: WorkerMode,
         config: &Config,
     ) -> Result<Worker, Failure> {
         let spawn = |variables: &[(String, String)]| {
-            let worker = Worker::spawn(variables, duty);
-            open(worker.map_err(death::cannot_start)?, devices, duty, config)
+            let worker = Worker::spawn(variables, mode);
+            open(worker.map_err(death::cannot_start)?, devices, mode, config)
         };
         let Some(device) = devices.first() else {
             return spawn(&[]);
@@ -67,9 +69,9 @@ impl WorkerPool {
         if !device.variables.is_empty() {
             return spawn(&device.variables);
         }
-        let preloaded = locked(&self.preloaded).pop_if(|_| duty == Duty::Checking);
+        let preloaded = locked(&self.preloaded).pop_if(|_| mode == WorkerMode::Checking);
         if let Some(worker) = preloaded {
-            return open(worker, devices, duty, config);
+            return open(worker, devices, mode, config);
         }
         // Loading one driver is quicker than loading all, where the loader can be told to.
         if let Some(library) = &device.library
@@ -92,13 +94,13 @@ impl WorkerPool {
 fn open(
     mut worker: Worker,
     devices: &[DeviceInfo],
-    duty: Duty,
+    mode: WorkerMode,
     config: &Config,
 ) -> Result<Worker, Failure> {
     let patience = config.timeout(None).max(OPEN_TIME);
 
     let settings = Settings {
-        is_for_timing: duty == Duty::Timing,
+        is_for_timing: mode == WorkerMode::Timing,
         ..config.settings()
     };
     let answer = worker.ask(

@@ -1,7 +1,7 @@
 //! Which tests a free thread runs next, so that devices run side by side and each program is built
 //! once.
 
-use super::sites::SiteId;
+use super::device_sets::DeviceSetId;
 use crate::device::Capabilities;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -12,7 +12,7 @@ const BATCH: usize = 32;
 /// Tests of one function for one worker. They mostly share a program.
 #[derive(Debug, PartialEq)]
 pub struct Batch {
-    pub site: SiteId,
+    pub device_set: DeviceSetId,
     /// The position of the function in the registry.
     pub function: usize,
     /// The positions of the tests in the suite.
@@ -23,30 +23,30 @@ pub struct Batch {
 #[derive(Debug, PartialEq)]
 pub enum Next {
     Run(Batch),
-    /// Tests are left, but their sites have all the workers that they may.
+    /// Tests are left, but their device sets have all the workers that they may.
     Wait,
     Stop,
 }
 
-struct SiteQueue {
+struct DeviceSetQueue {
     capabilities: &'static Capabilities,
     batches: VecDeque<Batch>,
     /// How many tests it has been given in all.
     tests: usize,
 }
 
-/// What is being run on each site. Under libtest, every function's queue shares this.
+/// What is being run on each device set. Under libtest, every function's queue shares this.
 #[derive(Default)]
 pub struct Occupancy {
     /// The number of batches.
-    running: BTreeMap<SiteId, usize>,
-    /// The most workers of each site that has refused one more.
-    limits: BTreeMap<SiteId, usize>,
+    running: BTreeMap<DeviceSetId, usize>,
+    /// The most workers of each device set that has refused one more.
+    limits: BTreeMap<DeviceSetId, usize>,
 }
 
 impl Occupancy {
-    fn of(&self, site: SiteId) -> usize {
-        self.running.get(&site).copied().unwrap_or(0)
+    fn of(&self, device_set: DeviceSetId) -> usize {
+        self.running.get(&device_set).copied().unwrap_or(0)
     }
 
     pub fn total(&self) -> usize {
@@ -54,27 +54,27 @@ impl Occupancy {
     }
 
     pub fn finish(&mut self, batch: &Batch) {
-        *self.running.entry(batch.site).or_insert(1) -= 1;
+        *self.running.entry(batch.device_set).or_insert(1) -= 1;
     }
 
-    /// Notes that no worker could be started for a batch. Returns whether its site has other
+    /// Notes that no worker could be started for a batch. Returns whether its device set has other
     /// workers, and is from now on left to those.
     pub fn leave_to_others(&mut self, batch: &Batch) -> bool {
-        let others = self.of(batch.site) - 1;
+        let others = self.of(batch.device_set) - 1;
         if others > 0 {
-            self.limits.insert(batch.site, others);
+            self.limits.insert(batch.device_set, others);
         }
         others > 0
     }
 
-    fn is_at_limit(&self, site: SiteId) -> bool {
+    fn is_at_limit(&self, device_set: DeviceSetId) -> bool {
         self.limits
-            .get(&site)
-            .is_some_and(|&limit| self.of(site) >= limit)
+            .get(&device_set)
+            .is_some_and(|&limit| self.of(device_set) >= limit)
     }
 }
 
-impl SiteQueue {
+impl DeviceSetQueue {
     fn has_room(&self, running: usize, elapsed: Duration) -> bool {
         let Capabilities {
             workers,
@@ -90,7 +90,7 @@ impl SiteQueue {
 
 #[derive(Default)]
 pub struct BatchQueue {
-    sites: BTreeMap<SiteId, SiteQueue>,
+    device_sets: BTreeMap<DeviceSetId, DeviceSetQueue>,
 }
 
 impl BatchQueue {
@@ -99,18 +99,19 @@ impl BatchQueue {
         &mut self,
         test: usize,
         function: usize,
-        site: SiteId,
+        device_set: DeviceSetId,
         capabilities: &'static Capabilities,
     ) {
-        let empty = SiteQueue {
+        let empty = DeviceSetQueue {
             capabilities,
             batches: VecDeque::new(),
             tests: 0,
         };
-        let SiteQueue { batches, tests, .. } = self.sites.entry(site).or_insert(empty);
+        let DeviceSetQueue { batches, tests, .. } =
+            self.device_sets.entry(device_set).or_insert(empty);
         *tests += 1;
         // Tests on the host share no program, so they gain nothing from sharing a worker.
-        if site != SiteId::HOST
+        if device_set != DeviceSetId::HOST
             && let Some(last) = batches.back_mut()
             && last.function == function
             && last.tests.len() < BATCH
@@ -118,7 +119,7 @@ impl BatchQueue {
             return last.tests.push(test);
         }
         batches.push_back(Batch {
-            site,
+            device_set,
             function,
             tests: vec![test],
         });
@@ -126,32 +127,38 @@ impl BatchQueue {
 
     /// Takes back a batch that [`Self::next`] gave and that has not begun.
     pub fn put_back(&mut self, batch: Batch) {
-        let site = self.sites.get_mut(&batch.site).expect("it came from here");
-        site.batches.push_front(batch);
+        let device_set = self
+            .device_sets
+            .get_mut(&batch.device_set)
+            .expect("it came from here");
+        device_set.batches.push_front(batch);
     }
 
     pub fn batches(&self) -> usize {
-        self.sites.values().map(|site| site.batches.len()).sum()
+        self.device_sets
+            .values()
+            .map(|device_set| device_set.batches.len())
+            .sum()
     }
 
-    /// The site with the fewest workers is served first, and then the earliest test, whose result
+    /// The device set with the fewest workers is served first, and then the earliest test, whose result
     /// is printed first. `elapsed` is how long the run has lasted.
     pub fn next(&mut self, occupancy: &mut Occupancy, elapsed: Duration) -> Next {
         if self.batches() == 0 {
             return Next::Stop;
         }
-        let ready = self.sites.iter_mut().filter(|(id, site)| {
-            site.has_room(occupancy.of(**id), elapsed)
+        let ready = self.device_sets.iter_mut().filter(|(id, device_set)| {
+            device_set.has_room(occupancy.of(**id), elapsed)
                 && !occupancy.is_at_limit(**id)
-                && !site.batches.is_empty()
+                && !device_set.batches.is_empty()
         });
-        let Some((&id, site)) =
-            ready.min_by_key(|(id, site)| (occupancy.of(**id), site.batches[0].tests[0]))
+        let Some((&id, device_set)) = ready
+            .min_by_key(|(id, device_set)| (occupancy.of(**id), device_set.batches[0].tests[0]))
         else {
             return Next::Wait;
         };
         *occupancy.running.entry(id).or_default() += 1;
-        site.batches.pop_front().map_or(Next::Wait, Next::Run)
+        device_set.batches.pop_front().map_or(Next::Wait, Next::Run)
     }
 }
 
@@ -159,19 +166,19 @@ impl BatchQueue {
 mod tests {
     use super::*;
 
-    const CPU: SiteId = SiteId(1);
-    const GPU: SiteId = SiteId(2);
+    const CPU: DeviceSetId = DeviceSetId(1);
+    const GPU: DeviceSetId = DeviceSetId(2);
 
-    /// A queue of tests, each given as its function and its site.
-    fn queue(tests: &[(usize, SiteId)]) -> (BatchQueue, Occupancy) {
+    /// A queue of tests, each given as its function and its device set.
+    fn queue(tests: &[(usize, DeviceSetId)]) -> (BatchQueue, Occupancy) {
         let mut queue = BatchQueue::default();
-        for (test, &(function, site)) in tests.iter().enumerate() {
-            let capabilities = if site == GPU {
+        for (test, &(function, device_set)) in tests.iter().enumerate() {
+            let capabilities = if device_set == GPU {
                 &Capabilities::GPU
             } else {
                 &Capabilities::CPU
             };
-            queue.push(test, function, site, capabilities);
+            queue.push(test, function, device_set, capabilities);
         }
         (queue, Occupancy::default())
     }
@@ -195,14 +202,14 @@ mod tests {
     #[test]
     fn batches_are_bounded_and_host_tests_run_alone() {
         assert_eq!(queue(&[(0, CPU); BATCH + 1]).0.batches(), 2);
-        assert_eq!(queue(&[(0, SiteId::HOST); 3]).0.batches(), 3);
+        assert_eq!(queue(&[(0, DeviceSetId::HOST); 3]).0.batches(), 3);
     }
 
     #[test]
     fn an_idle_device_is_served_before_an_earlier_test() {
         let mut queue = queue(&[(0, CPU), (1, CPU), (2, GPU)]);
-        assert_eq!(take(&mut queue, 0).site, CPU);
-        assert_eq!(take(&mut queue, 0).site, GPU);
+        assert_eq!(take(&mut queue, 0).device_set, CPU);
+        assert_eq!(take(&mut queue, 0).device_set, GPU);
     }
 
     #[test]

@@ -20,7 +20,7 @@ pub fn confirm_case(lease: &mut Lease, task: &Task, finished: &mut Finished) {
         return;
     };
     let ran_alone = config.in_process || matches!(config.case, Some(CaseChoice::One(_)));
-    let finds_uninitialised = lease.runner.sites[lease.site]
+    let finds_uninitialised = lease.runner.device_sets[lease.device_set]
         .capabilities()
         .can_show(Kind::Uninitialised);
     if failure.kind != Kind::Mismatch

@@ -5,14 +5,14 @@ use super::shell::Shell;
 use super::suite::Test;
 use crate::declare::{Form, ReferenceKind};
 use crate::failure::Kind;
-use crate::generate::CaseWord;
+use crate::generate::CaseToken;
 use crate::text::short;
 use std::sync::OnceLock;
 
 /// A flag without its dashes, and its value if it takes one.
 type Flag = (&'static str, Option<String>);
 
-pub fn command(config: &Config, test: &Test, kind: Kind, case: Option<&CaseWord>) -> String {
+pub fn command(config: &Config, test: &Test, kind: Kind, case: Option<&CaseToken>) -> String {
     // Finding the target's name starts a process, and many tests may fail.
     static CARGO: OnceLock<Vec<String>> = OnceLock::new();
     let mut words = CARGO.get_or_init(|| config.target.cargo_command()).clone();
@@ -51,7 +51,7 @@ pub fn command(config: &Config, test: &Test, kind: Kind, case: Option<&CaseWord>
 }
 
 /// The settings of this run that decide the test's verdict.
-fn settings(config: &Config, test: &Test, kind: Kind, case: Option<&CaseWord>) -> Vec<Flag> {
+fn settings(config: &Config, test: &Test, kind: Kind, case: Option<&CaseToken>) -> Vec<Flag> {
     let mut settings = vec![("seed", Some(config.seed.to_string()))];
     if let Some(word) = case {
         settings.push(("case", Some(word.to_string())));

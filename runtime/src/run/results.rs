@@ -9,7 +9,7 @@ use super::suite::{Suite, Test};
 use crate::declare::ReferenceKind;
 use crate::execute::Verdict;
 use crate::failure::{Failure, Hint, Kind};
-use crate::generate::CaseWord;
+use crate::generate::CaseToken;
 use crate::report::{Status, TestEntry, printable};
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
@@ -97,9 +97,9 @@ impl<'a> SuiteResults<'a> {
     }
 
     /// The case that a test has failed in, unless it has failed as a whole.
-    fn case_word(&self, position: usize) -> Option<CaseWord> {
+    fn case_word(&self, position: usize) -> Option<CaseToken> {
         let case = self.wait(position).outcome.failed_case.as_ref()?;
-        Some(CaseWord::new(
+        Some(CaseToken::new(
             self.suite.tests[position].function?.sizes,
             case,
         ))
@@ -208,7 +208,7 @@ impl<'a> SuiteResults<'a> {
 }
 
 /// Whether the failure depends on a case that another seed or release might not give.
-fn is_worth_keeping(test: &Test, failure: &Failure, word: &CaseWord) -> bool {
+fn is_worth_keeping(test: &Test, failure: &Failure, word: &CaseToken) -> bool {
     let Some(runnable) = test.runnable() else {
         return false;
     };

@@ -2,10 +2,10 @@
 
 use super::baseline::Baseline;
 use super::config::Config;
-use super::inventory::Inventory;
+use super::device_list::DeviceList;
+use super::device_sets::{DeviceSetId, DeviceSets};
 use super::pool::WorkerPool;
 use super::queue::Occupancy;
-use super::sites::{SiteId, Sites};
 use crate::device::DeviceInfo;
 use crate::execute::{Recording, Verdict};
 use crate::failure::{Failure, Result};
@@ -13,14 +13,14 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::time::Instant;
 
-/// The results of one test on one site. They are made once, by the first test that needs them.
+/// The results of one test on one device set. They are made once, by the first test that needs them.
 pub type SharedRecording = Arc<OnceLock<Result<Recording, Failure>>>;
 
 pub struct Runner {
     pub config: Config,
     /// The devices that the flags select.
     pub devices: Vec<DeviceInfo>,
-    pub sites: Sites,
+    pub device_sets: DeviceSets,
     /// The name of each driver that could not be listed, and how it failed.
     pub broken_drivers: Vec<(String, Failure)>,
     /// The verdict of a test that needs a device, if none is selected.
@@ -34,21 +34,21 @@ pub struct Runner {
     pub occupancy: Mutex<Occupancy>,
     /// It is signalled whenever a batch ends.
     pub vacancy: Condvar,
-    /// The recordings so far, by the name of their test less its device, and by site.
-    pub recordings: Mutex<HashMap<(String, SiteId), SharedRecording>>,
+    /// The recordings so far, by the name of their test less its device, and by device set.
+    pub recordings: Mutex<HashMap<(String, DeviceSetId), SharedRecording>>,
     /// The warnings that have been printed.
     pub warned: Mutex<HashSet<String>>,
-    /// The functions, by position, whose kernels have needed fully aligned buffers on a site.
-    pub aligned: Mutex<HashSet<(usize, SiteId)>>,
+    /// The functions, by position, whose kernels have needed fully aligned buffers on a device set.
+    pub aligned: Mutex<HashSet<(usize, DeviceSetId)>>,
 }
 
 impl Runner {
-    pub fn new(config: Config, inventory: Inventory) -> Result<Self> {
-        let devices = inventory.select(&config)?;
+    pub fn new(config: Config, device_list: DeviceList) -> Result<Self> {
+        let devices = device_list.select(&config)?;
         let without_device = if config.allow_no_device {
             Verdict::Ignored("no OpenCL device".to_owned())
         } else {
-            inventory.none_selected(&config).into()
+            device_list.none_selected(&config).into()
         };
         Ok(Self {
             threads: config.threads(),
@@ -57,11 +57,11 @@ impl Runner {
                 .as_deref()
                 .map(|folder| Baseline::read(folder, &config.target.suite())),
             config,
-            sites: Sites::new(&devices),
+            device_sets: DeviceSets::new(&devices),
             devices,
-            broken_drivers: inventory.broken,
+            broken_drivers: device_list.broken,
             without_device,
-            pool: WorkerPool::new(inventory.preloaded),
+            pool: WorkerPool::new(device_list.preloaded),
             started: Instant::now(),
             occupancy: Mutex::default(),
             vacancy: Condvar::new(),

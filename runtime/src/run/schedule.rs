@@ -1,5 +1,6 @@
 //! Running the tests of a suite on several threads, each of which drives one worker at a time.
 
+use super::device_sets::DeviceSetId;
 use super::dispatch::{self, Task};
 use super::expect;
 use super::exports;
@@ -9,7 +10,6 @@ use super::pool::locked;
 use super::queue::{Batch, BatchQueue, Next};
 use super::replay;
 use super::results::SuiteResults;
-use super::sites::SiteId;
 use super::suite::{Action, Runnable};
 use super::terminal::Echo;
 use super::timing::{self, Turn};
@@ -21,7 +21,7 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-/// A site may gain room as time passes, so a thread that waits for some looks again after this
+/// A device set may gain room as time passes, so a thread that waits for some looks again after this
 /// long.
 const WAIT: Duration = Duration::from_millis(100);
 
@@ -32,11 +32,11 @@ pub fn run_all(results: &SuiteResults) {
     for (position, test) in results.suite.tests.iter().enumerate() {
         match &test.action {
             Action::Run(runnable) => {
-                let capabilities = runner.sites[runnable.site].capabilities();
+                let capabilities = runner.device_sets[runnable.device_set].capabilities();
                 queue.push(
                     position,
                     runnable.instance.function,
-                    runnable.site,
+                    runnable.device_set,
                     capabilities,
                 );
             }
@@ -65,7 +65,7 @@ fn work(results: &SuiteResults, queue: &Mutex<BatchQueue>) {
         match next {
             Next::Run(batch) => {
                 drop(occupancy);
-                let mut lease = Lease::new(runner, batch.site);
+                let mut lease = Lease::new(runner, batch.device_set);
                 // A GPU in exclusive mode, or one that is short of memory, refuses a further context.
                 let is_left = is_refused(&mut lease, &batch)
                     && locked(&runner.occupancy).leave_to_others(&batch);
@@ -99,7 +99,7 @@ fn is_refused(lease: &mut Lease, batch: &Batch) -> bool {
         || config.time
         || config.in_process
         || functions()[batch.function].isolate;
-    batch.site != SiteId::HOST && !is_left_to_each_test && lease.start_worker().is_err()
+    batch.device_set != DeviceSetId::HOST && !is_left_to_each_test && lease.start_worker().is_err()
 }
 
 /// A test that a panic left without a result would be waited for for ever.
@@ -155,7 +155,7 @@ fn run_batch(results: &SuiteResults, mut lease: Lease, batch: &Batch) {
         let mut finished = run_test(&mut lease, task, runnable);
         results
             .blessings
-            .follow(results.runner, lease.site, task, &mut finished);
+            .follow(results.runner, lease.device_set, task, &mut finished);
         finish(results, position, finished);
     }
 }
@@ -173,11 +173,11 @@ fn run_test(lease: &mut Lease, task: &Task, runnable: &Runnable) -> Finished {
         task.instance.function(),
         &runnable.known_failures,
     );
-    exports::export(runner, lease.site, task, &mut finished);
+    exports::export(runner, lease.device_set, task, &mut finished);
     replay::confirm_case(lease, task, &mut finished);
     drop(turn);
     if runner.config.time && runnable.should_pass() {
-        timing::time(runner, lease.site, task, &mut finished);
+        timing::time(runner, lease.device_set, task, &mut finished);
     }
     finished.unless_interrupted()
 }

@@ -1,12 +1,12 @@
 //! The named tests of a run.
 
-use super::sites::SiteId;
+use super::device_sets::DeviceSetId;
 use crate::declare::{Combination, KnownFailure, TestFunction, functions};
 use crate::execute::Verdict;
-use crate::generate::CaseWord;
+use crate::generate::CaseToken;
 use std::sync::Arc;
 
-/// One choice of a function's types and listed values. It makes a test on each site.
+/// One choice of a function's types and listed values. It makes a test on each device set.
 pub struct Instance {
     /// The position of the function in the registry.
     pub function: usize,
@@ -14,11 +14,11 @@ pub struct Instance {
     pub variant: usize,
     pub combination: Combination,
     /// The cases that run first.
-    pub regressions: Vec<CaseWord>,
+    pub regressions: Vec<CaseToken>,
     /// The name of its tests, less the device.
     pub key: String,
-    /// The sites whose results may serve as the reference of the others.
-    pub peers: Vec<SiteId>,
+    /// The device sets whose results may serve as the reference of the others.
+    pub peers: Vec<DeviceSetId>,
 }
 
 impl Instance {
@@ -30,8 +30,8 @@ impl Instance {
 /// A test that needs a worker.
 pub struct Runnable {
     pub instance: Arc<Instance>,
-    pub site: SiteId,
-    /// The `fails(..)` that apply on that site.
+    pub device_set: DeviceSetId,
+    /// The `fails(..)` that apply on that device set.
     pub known_failures: Vec<KnownFailure>,
 }
 

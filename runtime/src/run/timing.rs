@@ -2,11 +2,11 @@
 
 use super::baseline::{Baseline, is_slower, slower};
 use super::config::Config;
+use super::device_sets::DeviceSetId;
 use super::dispatch::{self, Task};
 use super::finished::Finished;
 use super::lease::Lease;
 use super::runner::Runner;
-use super::sites::SiteId;
 use crate::declare::Form;
 use crate::execute::{Purpose, Timing, Verdict};
 use crate::failure::{Failure, Result};
@@ -52,7 +52,7 @@ impl Turn {
 }
 
 /// Adds the times of a test that has passed, and fails it if it is slower than the baseline.
-pub fn time(runner: &Runner, site: SiteId, task: &Task, finished: &mut Finished) {
+pub fn time(runner: &Runner, device_set: DeviceSetId, task: &Task, finished: &mut Finished) {
     let form = task.instance.function().form;
     let outcome = &mut finished.outcome;
     let (Verdict::Passed, Some(case)) = (&outcome.verdict, outcome.largest_case.clone()) else {
@@ -61,10 +61,10 @@ pub fn time(runner: &Runner, site: SiteId, task: &Task, finished: &mut Finished)
     if matches!(form, Form::Host | Form::Function) {
         return;
     }
-    if runner.sites[site].capabilities().slow.is_some() {
+    if runner.device_sets[device_set].capabilities().slow.is_some() {
         return outcome.warnings.push(format!(
             "{} is a simulator, and is not timed",
-            runner.sites[site].label(form)
+            runner.device_sets[device_set].label(form)
         ));
     }
     let task = Task {
@@ -76,7 +76,7 @@ pub fn time(runner: &Runner, site: SiteId, task: &Task, finished: &mut Finished)
         Err(failure) => return outcome.verdict = failure.into(),
     };
     // It is dropped before the turn ends, so the next test to be timed finds its worker idle.
-    let lease = &mut Lease::for_timing(runner, site);
+    let lease = &mut Lease::for_timing(runner, device_set);
     let mut timing = match measure(lease, &task) {
         Ok(timing) => timing,
         Err(Verdict::Ignored(reason)) => {

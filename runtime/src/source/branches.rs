@@ -4,7 +4,7 @@
 //! with an empty kernel for each of those macros that is defined. The names of the built program's
 //! kernels then list the live branches.
 
-use super::assembly::Assembly;
+use super::expanded::ExpandedSource;
 use super::lex::{Class, Token, directives, is_conditional, lex, words};
 use super::pass::Pass;
 
@@ -40,12 +40,12 @@ pub fn branch_starts(tokens: &[Token]) -> Vec<usize> {
     starts
 }
 
-/// The kernels to append to an assembly that [`MarkBranches`] has marked, or `None` if it has no
+/// The kernels to append to an expanded source that [`MarkBranches`] has marked, or `None` if it has no
 /// conditional directive.
-pub fn liveness_probe(assembly: &Assembly) -> Option<String> {
+pub fn liveness_probe(expanded: &ExpandedSource) -> Option<String> {
     let mut probe = String::new();
     let mut branches = 0;
-    for (file, source) in assembly.files.iter().enumerate() {
+    for (file, source) in expanded.files.iter().enumerate() {
         for line in branch_starts(&lex(&source.text)) {
             let marker = marker(file, line);
             let kernel = live_kernel(file, line);
@@ -53,7 +53,7 @@ pub fn liveness_probe(assembly: &Assembly) -> Option<String> {
             branches += 1;
         }
     }
-    (branches > assembly.files.len()).then_some(probe)
+    (branches > expanded.files.len()).then_some(probe)
 }
 
 /// A file's tokens without its comments, and without the branches that are not compiled.

@@ -1,6 +1,6 @@
 //! Every driver's build log in one form, pointing at the user's files.
 
-use super::assembly::Assembly;
+use super::expanded::ExpandedSource;
 use serde::{Deserialize, Serialize};
 
 const SEVERITIES: [&str; 4] = ["fatal error", "error", "warning", "note"];
@@ -97,7 +97,7 @@ pub struct BuildLog {
     pub warnings: Vec<String>,
 }
 
-pub fn rewrite_log(log: &str, assembly: &Assembly) -> BuildLog {
+pub fn rewrite_log(log: &str, expanded: &ExpandedSource) -> BuildLog {
     let mut text = String::new();
     let mut first_error = None;
     let mut warnings = Vec::new();
@@ -119,7 +119,7 @@ pub fn rewrite_log(log: &str, assembly: &Assembly) -> BuildLog {
             column,
             message,
         } = diagnostic;
-        let quoted = assembly.quote(file, line);
+        let quoted = expanded.quote(file, line);
         drops_excerpts = quoted.is_some();
         let (place, source) = quoted.unwrap_or_else(|| (format!("{file}:{line}"), ""));
         text += &format!("{place}:{column}: {severity}: {message}\n");

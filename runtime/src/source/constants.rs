@@ -1,9 +1,9 @@
 //! The numbers in a program, which are where its kernels are likely to change their behaviour.
 
-use super::assembly::Assembly;
+use super::expanded::ExpandedSource;
 use super::lex::{Class, Token, lex};
+use super::program_spec::ProgramSpec;
 use super::reachable::{find_definitions, reachable};
-use super::recipe::Recipe;
 use crate::data::Number;
 use std::collections::{HashMap, HashSet};
 
@@ -12,13 +12,17 @@ const COMPARISONS: [&str; 7] = ["<", "<=", ">", ">=", "==", "!=", "case"];
 
 /// The constants of `kernel` and of all that it uses, and then those outside any function. Those in
 /// comparisons come first. A number may be listed more than once.
-pub fn constants(assembly: &Assembly, recipe: &Recipe, kernel: &str) -> Vec<Number> {
-    let mut settings = recipe.options.join(" ").replace("-D", "; ") + ";";
-    for (name, value) in &recipe.defines {
+pub fn constants(
+    expanded: &ExpandedSource,
+    program_spec: &ProgramSpec,
+    kernel: &str,
+) -> Vec<Number> {
+    let mut settings = program_spec.options.join(" ").replace("-D", "; ") + ";";
+    for (name, value) in &program_spec.defines {
         settings += &format!(" {name} = {value};");
     }
     let mut texts = vec![settings.as_str()];
-    texts.extend(assembly.files.iter().map(|file| &*file.text));
+    texts.extend(expanded.files.iter().map(|file| &*file.text));
     let mut files = Vec::new();
     let mut definitions = Vec::new();
     let mut reader = Reader::default();
@@ -264,16 +268,16 @@ fn limits_of(word: &str) -> &'static [i128] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::{Source, assemble};
+    use crate::source::{Source, expand};
 
     fn found(text: &str) -> Vec<f64> {
-        let recipe = Recipe {
+        let program_spec = ProgramSpec {
             sources: vec![Source::text(text)],
             defines: vec![("TILE".to_owned(), "48".to_owned())],
             options: vec!["-DLIMIT=700 -cl-std=CL1.2".to_owned()],
-            ..Recipe::default()
+            ..ProgramSpec::default()
         };
-        let constants = constants(&assemble(&recipe, &[]).unwrap(), &recipe, "k");
+        let constants = constants(&expand(&program_spec, &[]).unwrap(), &program_spec, "k");
         constants.into_iter().map(Number::to_f64).collect()
     }
 

@@ -1,7 +1,7 @@
 //! The places at which a kernel reads and writes images, as far as its text shows them.
 
-use super::assembly::Assembly;
 use super::branches::live_code;
+use super::expanded::ExpandedSource;
 use super::lex::{Class, Token, closing, lex};
 use super::reachable::{find_definitions, reachable};
 use crate::data::{Addressing, Sampler};
@@ -35,10 +35,14 @@ pub struct ImageCall {
 }
 
 /// The calls of `kernel` and of all that it uses. `live` is as for [`super::mutants`].
-pub fn image_calls(assembly: &Assembly, kernel: &str, live: Option<&[String]>) -> Vec<ImageCall> {
+pub fn image_calls(
+    expanded: &ExpandedSource,
+    kernel: &str,
+    live: Option<&[String]>,
+) -> Vec<ImageCall> {
     let mut code = Vec::new();
     let mut definitions = Vec::new();
-    for (file, source) in assembly.files.iter().enumerate() {
+    for (file, source) in expanded.files.iter().enumerate() {
         let tokens = live_code(file, lex(&source.text), live);
         definitions.extend(find_definitions(file, &tokens));
         code.extend(tokens);
@@ -64,7 +68,7 @@ pub fn image_calls(assembly: &Assembly, kernel: &str, live: Option<&[String]>) -
                 }
                 _ => SamplerSource::Unknown,
             };
-            let source = &assembly.files[definition.file];
+            let source = &expanded.files[definition.file];
             let line = source.text.lines().nth(token.line - 1).unwrap_or_default();
             calls.push(ImageCall {
                 function: token.text.to_owned(),

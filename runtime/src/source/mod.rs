@@ -1,12 +1,12 @@
 //! OpenCL C as text: reading it, joining it, editing it, and reading what drivers say about it.
 
-mod assemble;
-mod assembly;
 mod branches;
 mod build_log;
+mod build_variant;
 mod constants;
 mod define;
-mod edition;
+mod expand;
+mod expanded;
 mod for_oclgrind;
 mod image_calls;
 mod lex;
@@ -18,9 +18,9 @@ mod one_or_many;
 mod options;
 mod overrides;
 mod pass;
+mod program_spec;
 mod reachable;
 mod read;
-mod recipe;
 mod reversed;
 #[cfg(test)]
 mod tests;
@@ -28,13 +28,13 @@ mod type_names;
 mod usage;
 mod worst_case;
 
-pub use assemble::{assemble, define_line};
-pub use assembly::Assembly;
 pub use branches::{MarkBranches, liveness_probe};
 pub use build_log::{BuildLog, rewrite_log};
+pub use build_variant::{BuildVariant, casts_to_vectors};
 pub use constants::constants;
 pub use define::Define;
-pub use edition::{Edition, casts_to_vectors};
+pub use expand::{define_line, expand};
+pub use expanded::ExpandedSource;
 pub use for_oclgrind::ForOclgrind;
 pub use image_calls::{Channels, ImageCall, SamplerSource, image_calls};
 pub use lex::{Class, Token, closing, is_assignment, lex};
@@ -43,9 +43,9 @@ pub use mutant::{Mutant, mutants};
 pub use one_or_many::OneOrMany;
 pub use overrides::override_kernel;
 pub use pass::{KeepPlaces, Pass};
+pub use program_spec::{ProgramSpec, assumes_finite};
 pub use reachable::{find_definitions, reachable, undefined_function};
 pub use read::read_text;
-pub use recipe::{Recipe, assumes_finite};
 pub use reversed::ReversedIds;
 pub use usage::{KernelText, Usage, may_leave_uninitialised};
 pub use worst_case::{CoarseMath, NarrowProducts, calls_fast_math};

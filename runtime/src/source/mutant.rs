@@ -1,7 +1,7 @@
 //! The mutants of a program, for `--mutants`: copies of it that each have one wrong edit.
 
-use super::assembly::{Assembly, SourceFile};
 use super::branches::live_code;
+use super::expanded::{ExpandedSource, SourceFile};
 use super::lex::{Class, Token, lex};
 use super::listed::GENERATED;
 use super::mutate::Editor;
@@ -54,11 +54,15 @@ impl Pass for Mutant {
 ///
 /// `live` names the kernels of the liveness probe, which tell the branches of `#if`s that are
 /// compiled. Without it, every branch counts as compiled.
-pub fn mutants(assembly: &Assembly, kernels: &[String], live: Option<&[String]>) -> Vec<Mutant> {
+pub fn mutants(
+    expanded: &ExpandedSource,
+    kernels: &[String],
+    live: Option<&[String]>,
+) -> Vec<Mutant> {
     let mut definitions = Vec::new();
     let mut types = TypeNames::default();
     let mut exempt_by_file = Vec::new();
-    for (file, source) in assembly.files.iter().enumerate() {
+    for (file, source) in expanded.files.iter().enumerate() {
         let tokens = lex(&source.text);
         exempt_by_file.push(exempt_lines(&tokens));
         let code = live_code(file, tokens, live);
@@ -68,7 +72,7 @@ pub fn mutants(assembly: &Assembly, kernels: &[String], live: Option<&[String]>)
 
     let mut mutants = Vec::new();
     for definition in reachable(definitions, kernels) {
-        let source = &assembly.files[definition.file];
+        let source = &expanded.files[definition.file];
         if source.name != GENERATED {
             let exempt = &exempt_by_file[definition.file];
             mutants.extend(mutants_of_body(&definition.body, source, &types, exempt));

@@ -1,4 +1,4 @@
-//! Edits that are made to a program's text while it is assembled.
+//! Edits that are made to a program's text while it is expanded.
 
 /// The macros that a prelude writes its stand-ins for built-ins with.
 pub const STAND_INS: &str = include_str!("stand_ins.cl");
@@ -24,7 +24,7 @@ pub trait Pass {
     }
 
     /// A directive to put at the start of a file, and after each of its conditional directives.
-    /// `file` is a position in the assembly's files, and `line` is the line that follows.
+    /// `file` is a position in the expanded source's files, and `line` is the line that follows.
     fn branch_marker(&self, _file: usize, _line: usize) -> Option<String> {
         None
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 /// A function or a macro.
 pub struct Definition<'a> {
     pub name: &'a str,
-    /// The position of its file among the assembly's files.
+    /// The position of its file among the expanded source's files.
     pub file: usize,
     /// A function's braces and all between them, or the text that a macro stands for.
     pub body: Vec<Token<'a>>,

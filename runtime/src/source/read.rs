@@ -1,6 +1,6 @@
 //! Reading a program's files from the user's package.
 
-use crate::failure::{Result, refuse};
+use crate::failure::{Result, bail};
 use crate::limits::SOURCE_BYTES;
 use crate::package::{package_root, unreadable};
 use std::fs;
@@ -17,7 +17,7 @@ const BYTE_ORDER_MARK: char = '\u{feff}';
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     match read_within_limit(&package_root().join(path)) {
         Ok(Some(bytes)) => Ok(bytes),
-        Ok(None) => refuse!(
+        Ok(None) => bail!(
             "`{}` is larger than the limit of {} MiB for a source",
             path.display(),
             SOURCE_BYTES >> 20
@@ -48,7 +48,7 @@ pub fn read_text(path: &Path) -> Result<String> {
     let bytes = read_bytes(path)?;
     let is_utf16 = bytes.starts_with(UTF16_LITTLE_ENDIAN) || bytes.starts_with(UTF16_BIG_ENDIAN);
     if is_utf16 || bytes.contains(&0) {
-        refuse!(
+        bail!(
             "`{}` is UTF-16 or holds NUL bytes; save it as UTF-8",
             path.display()
         );

@@ -1,6 +1,6 @@
 //! The pass that makes a CPU driver run work-items in the opposite order.
 
-use super::assembly::Assembly;
+use super::expanded::ExpandedSource;
 use super::pass::{Pass, STAND_INS};
 
 const IDS: [&str; 5] = [
@@ -21,11 +21,11 @@ pub struct ReversedIds {
 
 impl ReversedIds {
     /// `has_collectives` says whether the device has sub-groups or work-group functions.
-    pub fn new(assembly: &Assembly, has_collectives: bool) -> Self {
-        let may_call_one = !assembly.self_contained
+    pub fn new(expanded: &ExpandedSource, has_collectives: bool) -> Self {
+        let may_call_one = !expanded.self_contained
             || BOUND_TO_LOCAL_IDS
                 .iter()
-                .any(|name| assembly.text.contains(name));
+                .any(|name| expanded.text.contains(name));
         Self {
             within_groups: !(has_collectives && may_call_one),
         }

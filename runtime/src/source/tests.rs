@@ -3,13 +3,13 @@ use super::lex::{Class, lex};
 use super::*;
 use proptest::prelude::*;
 
-fn assembled(texts: &[&str]) -> Assembly {
-    let recipe = Recipe {
+fn expanded(texts: &[&str]) -> ExpandedSource {
+    let program_spec = ProgramSpec {
         sources: texts.iter().map(Source::text).collect(),
         defines: vec![("A".into(), "mul24(1, 1)".into())],
-        ..Recipe::default()
+        ..ProgramSpec::default()
     };
-    assemble(&recipe, &[&NarrowProducts]).unwrap()
+    expand(&program_spec, &[&NarrowProducts]).unwrap()
 }
 
 /// Text that is often almost OpenCL C.
@@ -38,16 +38,16 @@ proptest! {
 
     #[test]
     fn a_log_that_names_no_place_is_kept(log in "[^:\r\n]*[a-z]") {
-        let rewritten = rewrite_log(&log, &assembled(&["x"]));
+        let rewritten = rewrite_log(&log, &expanded(&["x"]));
         prop_assert_eq!((rewritten.text, rewritten.first_error), (log + "\n", None));
     }
 
     #[test]
     fn a_driver_that_ignores_line_directives_is_understood(before in "(\n|#if 1\n#endif\n|int a;\n){0,9}", first in "[a-z\n]{0,9}") {
-        let assembly = assembled(&[&first, &format!("{before}FAULT")]);
-        let physical = 1 + assembly.text.lines().position(|line| line == "FAULT").unwrap();
+        let expanded = expanded(&[&first, &format!("{before}FAULT")]);
+        let physical = 1 + expanded.text.lines().position(|line| line == "FAULT").unwrap();
         let wanted = format!("<source 2>:{}: no", 1 + before.lines().count());
-        prop_assert_eq!(rewrite_log(&format!("<kernel>:{physical}:1: error: no"), &assembly).first_error, Some(wanted));
+        prop_assert_eq!(rewrite_log(&format!("<kernel>:{physical}:1: error: no"), &expanded).first_error, Some(wanted));
     }
 
     #[test]
@@ -63,7 +63,7 @@ proptest! {
     #[test]
     fn mutants_keep_lines_comments_and_strings(body in soup()) {
         let text = format!("void k() {{ a[0] = \"x + 1\"; /* y < 2 */ {body} }}");
-        for mutant in mutants(&assembled(&[&text]), &["k".to_owned()], None) {
+        for mutant in mutants(&expanded(&[&text]), &["k".to_owned()], None) {
             let mutated = Pass::edit(&mutant, &text).unwrap();
             prop_assert_eq!(mutated.lines().count(), text.lines().count());
             prop_assert!(lex(&mutated).iter().any(|token| token.class == Class::Comment && token.text == "/* y < 2 */"));
@@ -77,7 +77,7 @@ fn each_kind_of_edit_is_made() {
     let text = "#define AT(i) (i + 1)\nkernel void k(global real *y) { real *p = y; int i = \
                 get_local_id(1);\nif (i >= n) return; barrier(F); atomic_add(&y[0], -i); y[AT(i)] \
                 = min(i, n); }";
-    let edits: Vec<_> = mutants(&assembled(&[text]), &["k".to_owned()], None)
+    let edits: Vec<_> = mutants(&expanded(&[text]), &["k".to_owned()], None)
         .into_iter()
         .map(|mutant| mutant.edit)
         .collect();

@@ -3,7 +3,7 @@
 //! This only decides whether a case is worth running again, so whatever is not plain from the text
 //! counts as possible.
 
-use super::assembly::Assembly;
+use super::expanded::ExpandedSource;
 use super::lex::{Class, Token, closing, directives, is_assignment, lex};
 use super::reachable::{find_definitions, parameter_list_len};
 use std::collections::HashSet;
@@ -45,11 +45,11 @@ pub struct KernelText<'a> {
 
 impl<'a> KernelText<'a> {
     /// It is `None` if the text does not show the kernel, as when a macro defines it.
-    pub fn find(assembly: &'a Assembly, kernel: &str) -> Option<Self> {
-        if !assembly.self_contained {
+    pub fn find(expanded: &'a ExpandedSource, kernel: &str) -> Option<Self> {
+        if !expanded.self_contained {
             return None;
         }
-        let mut tokens = lex(&assembly.text);
+        let mut tokens = lex(&expanded.text);
         tokens.retain(|token| token.class != Class::Comment);
         let mut body = Vec::new();
         for definition in find_definitions(0, &tokens) {
@@ -57,7 +57,7 @@ impl<'a> KernelText<'a> {
                 body.extend(definition.body);
             }
         }
-        let mut injected: Vec<&str> = assembly
+        let mut injected: Vec<&str> = expanded
             .options
             .split(|c: char| !c.is_alphanumeric() && c != '_')
             .collect();
@@ -204,24 +204,24 @@ fn free_words<'a>(directive: &[Token<'a>]) -> Vec<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::{Recipe, Source, assemble};
+    use crate::source::{ProgramSpec, Source, expand};
 
     fn usage_of_y(before: &str, body: &str) -> Option<Usage> {
         let text = format!("{before}\nkernel void k(global int *y) {{ {body} }}");
-        let recipe = Recipe {
+        let program_spec = ProgramSpec {
             sources: vec![Source::text(text)],
-            ..Recipe::default()
+            ..ProgramSpec::default()
         };
-        Some(KernelText::find(&assemble(&recipe, &[]).unwrap(), "k")?.usage("y"))
+        Some(KernelText::find(&expand(&program_spec, &[]).unwrap(), "k")?.usage("y"))
     }
 
     fn keeps_to_own_element(body: &str) -> bool {
         let text = format!("kernel void k(global int *y) {{ {body} }}");
-        let recipe = Recipe {
+        let program_spec = ProgramSpec {
             sources: vec![Source::text(text)],
-            ..Recipe::default()
+            ..ProgramSpec::default()
         };
-        KernelText::find(&assemble(&recipe, &[]).unwrap(), "k")
+        KernelText::find(&expand(&program_spec, &[]).unwrap(), "k")
             .unwrap()
             .keeps_to_own_element("y")
     }

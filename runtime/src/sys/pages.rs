@@ -1,7 +1,7 @@
-//! Memory between two fences of guard pages, and the fault handler that lets a kernel run on after
+//! Memory between two runs of guard pages, and the fault handler that lets a kernel run on after
 //! touching one.
 //!
-//! The handler notes the address and opens the fences, so a stray access becomes a report that
+//! The handler notes the address and opens the guards, so a stray access becomes a report that
 //! names the buffer instead of a dead process.
 
 use super::exit::EXIT_MISALIGNED;
@@ -13,26 +13,26 @@ use std::{io, mem, ptr, slice};
 pub const HAS_GUARD_PAGES: bool = true;
 
 /// The address space that is kept inaccessible on each side. It costs no memory.
-const FENCE_BYTES: usize = 64 << 20;
+const GUARD_BYTES: usize = 64 << 20;
 
 const OPEN: c_int = libc::PROT_READ | libc::PROT_WRITE;
 const CLOSED: c_int = libc::PROT_NONE;
 
-/// Whole pages of memory, with a fence on each side.
-pub struct Fenced {
-    /// The first byte after the lower fence.
+/// Whole pages of memory, with a guard on each side.
+pub struct GuardPages {
+    /// The first byte after the lower guard.
     start: *mut u8,
-    /// The number of bytes between the fences.
+    /// The number of bytes between the guards.
     len: usize,
-    /// How many known bytes lie just inside each fence. A write changes them, and a read does not.
+    /// How many known bytes lie just inside each guard. A write changes them, and a read does not.
     planted: usize,
-    /// The address at which a fence was first touched, or zero if neither has been.
+    /// The address at which a guard was first touched, or zero if neither has been.
     first_fault: AtomicUsize,
     /// Whether it has a slot in [`LENT`].
     is_lent: AtomicBool,
 }
 
-impl Fenced {
+impl GuardPages {
     /// The length that memory for `bytes` bytes has: whole pages.
     pub fn rounded(bytes: usize) -> usize {
         // SAFETY: `sysconf` has no preconditions.
@@ -40,15 +40,15 @@ impl Fenced {
         bytes.next_multiple_of(page_size as usize)
     }
 
-    /// `before` and `after`, of equal length, are planted in the fences next to the memory.
+    /// `before` and `after`, of equal length, are planted in the guards next to the memory.
     pub fn new(bytes: usize, before: &[u8], after: &[u8]) -> io::Result<Self> {
-        assert!(before.len() == after.len() && before.len() <= FENCE_BYTES);
+        assert!(before.len() == after.len() && before.len() <= GUARD_BYTES);
         let len = Self::rounded(bytes);
         let planted = before.len();
-        let base = map_closed(len + 2 * FENCE_BYTES)?;
-        let start = base.wrapping_add(FENCE_BYTES);
+        let base = map_closed(len + 2 * GUARD_BYTES)?;
+        let start = base.wrapping_add(GUARD_BYTES);
         // From here on, an early return drops this and so frees the mapping.
-        let fenced = Self {
+        let guard_pages = Self {
             start,
             len,
             planted,
@@ -67,7 +67,7 @@ impl Fenced {
             protect(start.sub(margin), margin, CLOSED)?;
             protect(start.add(len), margin, CLOSED)?;
         }
-        Ok(fenced)
+        Ok(guard_pages)
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -80,7 +80,7 @@ impl Fenced {
         unsafe { slice::from_raw_parts_mut(self.start, self.len) }
     }
 
-    /// If a fence was touched, this gives the offset of the first touch from the start of the
+    /// If a guard was touched, this gives the offset of the first touch from the start of the
     /// memory, and what the planted bytes before and after the memory now hold.
     pub fn breach(&self) -> Option<(isize, &[u8], &[u8])> {
         let address = self.first_fault.load(SeqCst);
@@ -88,7 +88,7 @@ impl Fenced {
             return None;
         }
         let offset = address.wrapping_sub(self.start as usize) as isize;
-        // SAFETY: the handler opens both fences before it records an address.
+        // SAFETY: the handler opens both guards before it records an address.
         unsafe {
             let before = slice::from_raw_parts(self.start.sub(self.planted), self.planted);
             let after = slice::from_raw_parts(self.start.add(self.len), self.planted);
@@ -96,9 +96,9 @@ impl Fenced {
         }
     }
 
-    /// Opens both fences and records the fault, if `address` lies in this mapping. A signal
+    /// Opens both guards and records the fault, if `address` lies in this mapping. A signal
     /// handler calls this, so it uses only atomics and plain system calls.
-    fn forgive(&self, address: usize) -> bool {
+    fn handle_fault(&self, address: usize) -> bool {
         let base = self.mapping_start();
         if address.wrapping_sub(base as usize) >= self.mapping_len() {
             return false;
@@ -114,18 +114,18 @@ impl Fenced {
         true
     }
 
-    /// The first byte of the lower fence.
+    /// The first byte of the lower guard.
     fn mapping_start(&self) -> *mut c_void {
-        self.start.wrapping_sub(FENCE_BYTES).cast()
+        self.start.wrapping_sub(GUARD_BYTES).cast()
     }
 
-    /// The length of the memory and both fences.
+    /// The length of the memory and both guards.
     fn mapping_len(&self) -> usize {
-        self.len + 2 * FENCE_BYTES
+        self.len + 2 * GUARD_BYTES
     }
 }
 
-impl Drop for Fenced {
+impl Drop for GuardPages {
     fn drop(&mut self) {
         if self.is_lent.load(SeqCst) {
             for slot in &LENT {
@@ -165,8 +165,8 @@ const FAULTS: [c_int; 2] = [libc::SIGSEGV, libc::SIGBUS];
 
 /// Our fault handler stays installed until this is dropped.
 struct Watch<'a> {
-    /// The memory whose faults are forgiven.
-    fenced: &'a [&'a Fenced],
+    /// The memory whose faults are handled.
+    guard_pages: &'a [&'a GuardPages],
     /// The handler that ours displaced, for each of [`FAULTS`].
     displaced: [libc::sigaction; 2],
 }
@@ -177,17 +177,17 @@ static WATCH: AtomicPtr<Watch<'static>> = AtomicPtr::new(ptr::null_mut());
 /// Whether that launch has a buffer that may be less aligned than its kernel assumes.
 static MISALIGNED: AtomicBool = AtomicBool::new(false);
 
-/// Runs `launch`, which must wait for its kernel, with faults in `fenced` recorded and forgiven.
+/// Runs `launch`, which must wait for its kernel, with faults in `guard_pages` recorded and handled.
 ///
 /// The handler is installed for each launch because drivers' compilers install their own.
-pub fn watching<T>(fenced: &[&Fenced], misaligned: bool, launch: impl FnOnce() -> T) -> T {
-    if fenced.is_empty() {
+pub fn watching<T>(guard_pages: &[&GuardPages], misaligned: bool, launch: impl FnOnce() -> T) -> T {
+    if guard_pages.is_empty() {
         return launch();
     }
     MISALIGNED.store(misaligned, SeqCst);
     // The handler never sees a dead `watch`, because `Drop` removes it even if `launch` unwinds.
     let mut watch = Watch {
-        fenced,
+        guard_pages,
         displaced: install_handler(),
     };
     WATCH.store((&raw mut watch).cast(), SeqCst);
@@ -195,13 +195,13 @@ pub fn watching<T>(fenced: &[&Fenced], misaligned: bool, launch: impl FnOnce() -
 }
 
 /// The memory that the test's own host code can reach, in any free slots.
-static LENT: [AtomicPtr<Fenced>; 256] = [const { AtomicPtr::new(ptr::null_mut()) }; 256];
+static LENT: [AtomicPtr<GuardPages>; 256] = [const { AtomicPtr::new(ptr::null_mut()) }; 256];
 
 /// Whether any of that has ever been less aligned than a kernel may assume.
 static LENT_MISALIGNED: AtomicBool = AtomicBool::new(false);
 
-impl Fenced {
-    /// Records and forgives faults in the fences from now until this is dropped, since the test's
+impl GuardPages {
+    /// Records and handles faults in the guards from now until this is dropped, since the test's
     /// own launches can run at any time. A driver's compiler may displace the handler later, but it
     /// gives way again at the first fault.
     pub fn watch_until_dropped(self: &Rc<Self>, misaligned: bool) {
@@ -252,8 +252,8 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, _context: *mut
     unsafe {
         let address = (*info).si_addr() as usize;
         if let Some(watch) = WATCH.load(SeqCst).as_ref() {
-            for fenced in watch.fenced {
-                if fenced.forgive(address) {
+            for guard_pages in watch.guard_pages {
+                if guard_pages.handle_fault(address) {
                     return;
                 }
             }
@@ -262,7 +262,7 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, _context: *mut
             if slot
                 .load(SeqCst)
                 .as_ref()
-                .is_some_and(|fenced| fenced.forgive(address))
+                .is_some_and(|guard_pages| guard_pages.handle_fault(address))
             {
                 return;
             }

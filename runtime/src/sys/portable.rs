@@ -7,9 +7,9 @@ use std::process::{Child, Command, ExitStatus};
 pub const HAS_GUARD_PAGES: bool = false;
 
 /// Never made here, so buffers get guard zones instead.
-pub enum Fenced {}
+pub enum GuardPages {}
 
-impl Fenced {
+impl GuardPages {
     pub fn rounded(bytes: usize) -> usize {
         bytes
     }
@@ -33,7 +33,11 @@ impl Fenced {
     }
 }
 
-pub fn watching<T>(_fenced: &[&Fenced], _misaligned: bool, launch: impl FnOnce() -> T) -> T {
+pub fn watching<T>(
+    _guard_pages: &[&GuardPages],
+    _misaligned: bool,
+    launch: impl FnOnce() -> T,
+) -> T {
     launch()
 }
 

@@ -187,7 +187,7 @@ pub fn path_of(pipe: &std::io::PipeWriter) -> Option<String> {
 /// # Safety
 /// The page holds data, and no code.
 pub unsafe fn make_writable(address: *mut c_void) -> bool {
-    let page_size = super::Fenced::rounded(1);
+    let page_size = super::GuardPages::rounded(1);
     let page = address.map_addr(|address| address / page_size * page_size);
     // SAFETY: the page keeps every right that data needs.
     unsafe { libc::mprotect(page, page_size, libc::PROT_READ | libc::PROT_WRITE) == 0 }

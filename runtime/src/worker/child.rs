@@ -11,7 +11,7 @@ use crate::opencl::{Context, Policy, Session, discover};
 use crate::package::package_root;
 use crate::progress::Progress;
 use crate::signature::Signature;
-use crate::source::Recipe;
+use crate::source::ProgramSpec;
 use crate::sys;
 use std::io::{self, Read, Write};
 use std::process;
@@ -116,20 +116,20 @@ fn answer(environment: &mut Environment, request: Request) -> Result<Reply> {
             Ok(Reply::Outcome(Box::new(outcome)))
         }
         Request::Signatures { files, options } => {
-            let recipe = Recipe::of_texts(files, options);
-            Ok(Reply::Signatures(signatures(environment, &recipe)?))
+            let program_spec = ProgramSpec::of_texts(files, options);
+            Ok(Reply::Signatures(signatures(environment, &program_spec)?))
         }
     }
 }
 
-fn signatures(environment: &Environment, recipe: &Recipe) -> Result<Vec<Signature>> {
+fn signatures(environment: &Environment, program_spec: &ProgramSpec) -> Result<Vec<Signature>> {
     let context = environment
         .context
         .clone()
         .expect("the runner opens a device first");
     let session = Session::new(context, Policy::default(), progress());
     Ok(session
-        .build(recipe, &session.context.queues)?
+        .build(program_spec, &session.context.queues)?
         .signatures
         .clone())
 }

@@ -2,7 +2,7 @@
 //! and neither does the time for which other programs keep the worker from a core.
 
 use crate::progress::{Stage, Step};
-use crate::source::Edition;
+use crate::source::BuildVariant;
 use crate::sys::CpuUsage;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -68,9 +68,9 @@ impl Clock {
                 self.reversed_timeout = None;
             }
             Step::Repeating | Step::Swept { .. } => self.run_began = self.busy(),
-            Step::Edition(edition) => {
+            Step::BuildVariant(build_variant) => {
                 let so_far = self.busy().saturating_sub(self.case_began);
-                self.reversed_timeout = (edition == Edition::Reversed)
+                self.reversed_timeout = (build_variant == BuildVariant::Reversed)
                     .then(|| so_far * REVERSED_SLOWDOWN + REVERSED_ALLOWANCE);
             }
             Step::Stage(stage) => {

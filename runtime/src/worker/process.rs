@@ -22,13 +22,13 @@ use std::{env, fs, thread};
 
 /// What a worker is started for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Duty {
+pub enum WorkerMode {
     Checking,
     /// It has plain buffers, and its kernels are compiled as in the user's application.
     Timing,
 }
 
-impl Duty {
+impl WorkerMode {
     /// The variables that such a worker gets, unless the user has set them.
     fn default_variables(self) -> Vec<(&'static str, &'static str)> {
         let mut variables = Vec::new();
@@ -110,13 +110,13 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn spawn(variables: &[(String, String)], duty: Duty) -> io::Result<Self> {
+    pub fn spawn(variables: &[(String, String)], mode: WorkerMode) -> io::Result<Self> {
         let variables = worker_variables(variables);
         let oclgrind_log = PathBuf::from(&variables[0].1);
         let (reader, writer) = io::pipe()?;
         let child = sys::spawn_leader(
             entry::command()?
-                .envs(duty.default_variables())
+                .envs(mode.default_variables())
                 .envs(variables)
                 .stdin(Stdio::piped())
                 .stdout(writer.try_clone()?)

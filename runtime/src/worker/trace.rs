@@ -4,7 +4,7 @@ use super::capture::Capture;
 use crate::failure::Failure;
 use crate::generate::CaseId;
 use crate::progress::{Stage, Step};
-use crate::source::Edition;
+use crate::source::BuildVariant;
 
 #[derive(Default)]
 pub struct Trace {
@@ -17,7 +17,7 @@ pub struct Trace {
     /// The kernel that was launched last, in words.
     pub kernel: Option<String>,
     /// The build that it was from.
-    pub edition: Edition,
+    pub build_variant: BuildVariant,
     /// The best account of a failure that the worker has given, with the output and the id of its
     /// case.
     found: Option<(Box<Failure>, Capture, Option<CaseId>)>,
@@ -57,14 +57,14 @@ impl Trace {
                 self.case = Some(case);
                 self.stage = Some(Stage::Rust);
                 self.suspected = None;
-                self.edition = Edition::AsWritten;
+                self.build_variant = BuildVariant::AsWritten;
                 self.repeating = false;
                 self.case_output.clear();
             }
             Step::Stage(stage) => self.stage = Some(stage),
             Step::Values { described, .. } => self.described = described,
             Step::Launching(kernel) => self.kernel = Some(kernel),
-            Step::Edition(edition) => self.edition = edition,
+            Step::BuildVariant(build_variant) => self.build_variant = build_variant,
             Step::Repeating => self.repeating = true,
             Step::Suspected(failure) => self.suspected = Some(failure),
             Step::Found(failure) => {

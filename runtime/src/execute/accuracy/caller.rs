@@ -9,7 +9,7 @@ use crate::generate::{Constant, Samples, operand_samples};
 use crate::geometry::Geometry;
 use crate::opencl::{Argument, Kernel, Memory, MemorySpec, Permission, Session};
 use crate::progress::Stage;
-use crate::source::{Edition, Recipe, Source, assumes_finite};
+use crate::source::{BuildVariant, ProgramSpec, Source, assumes_finite};
 use std::rc::Rc;
 use std::slice;
 
@@ -20,7 +20,7 @@ const WRAPPER: &str = "kt_measure";
 pub struct Subject<'a> {
     pub test: &'a TestContext<'a>,
     pub session: &'a Session,
-    pub recipe: &'a Recipe,
+    pub program_spec: &'a ProgramSpec,
     pub accuracy: &'a Accuracy<'a>,
     /// The source of its operands' values.
     pub stream: u64,
@@ -88,9 +88,9 @@ impl<'a> Caller<'a> {
         };
         text += &format!("__kernel void {WRAPPER}({params}__global {out} *kt_out) {{\n{body}}}\n");
 
-        let mut recipe = subject.recipe.clone();
-        recipe.sources.push(Source::generated(text));
-        let program = session.build(&recipe, slice::from_ref(session.queue()))?;
+        let mut program_spec = subject.program_spec.clone();
+        program_spec.sources.push(Source::generated(text));
+        let program = session.build(&program_spec, slice::from_ref(session.queue()))?;
         Ok(Self {
             subject,
             kernel: session.kernel(&program, WRAPPER)?,
@@ -102,13 +102,13 @@ impl<'a> Caller<'a> {
     pub fn samples(&self) -> Result<Samples> {
         let Subject {
             test,
-            recipe,
+            program_spec,
             accuracy,
             stream,
             ..
         } = self.subject;
         let constants = Constant::distinct(self.kernel.constants());
-        let finite_only = assumes_finite(&recipe.options);
+        let finite_only = assumes_finite(&program_spec.options);
         operand_samples(
             &accuracy.operands,
             test.effort,
@@ -159,7 +159,7 @@ impl<'a> Caller<'a> {
             &self.kernel,
             &geometry,
             &arguments,
-            Edition::AsWritten,
+            BuildVariant::AsWritten,
         )?;
         session.progress.enter(Stage::Rust);
         result.read()

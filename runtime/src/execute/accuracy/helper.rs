@@ -5,8 +5,8 @@ use super::meter::describe_row;
 use crate::compare::{Comparison, Rule, compare, zeros_would_pass};
 use crate::data::{Array, Flushing, Layout};
 use crate::execute::expected::admit_flushing;
-use crate::execute::idle::{Idle, Intent};
-use crate::failure::{Detail, Failure, Kind, Result, refuse};
+use crate::execute::no_op::{Intent, NoOpEffect};
+use crate::failure::{Detail, Failure, Kind, Result, bail};
 use crate::text::bounds;
 use std::iter;
 use std::rc::Rc;
@@ -15,7 +15,7 @@ pub fn check(subject: Subject, returns: &'static Layout, rule: &Rule) -> Result 
     let accuracy = subject.accuracy;
     let name = &accuracy.function;
     if accuracy.spec.is_some() {
-        refuse!(
+        bail!(
             "`spec` bounds a function that returns one float, and `{name}` returns `{}`",
             returns.opencl_name()
         );
@@ -54,8 +54,8 @@ pub fn check(subject: Subject, returns: &'static Layout, rule: &Rule) -> Result 
     if subject.session.allows(Kind::Vacuous) {
         return Ok(());
     }
-    if let Some(idle @ Idle::AllNan) = Idle::of_not_finite(&expected, iter::empty()) {
-        return idle
+    if let Some(no_op @ NoOpEffect::AllNan) = NoOpEffect::of_not_finite(&expected, iter::empty()) {
+        return no_op
             .failure(name, Intent::default())
             .map_or(Ok(()), |failure| Err(failure.into()));
     }

@@ -7,7 +7,7 @@ use crate::compare::{Bounds, Rule};
 use crate::data::{Array, Layout, Number, Scalar, Shape, Tolerance, layout_of};
 use crate::declare::{Accuracy, RowReference};
 use crate::execute::outcome::{Outcome, Worst};
-use crate::failure::{Detail, Failure, Kind, Result, refuse};
+use crate::failure::{Detail, Failure, Kind, Result, bail};
 use crate::source::assumes_finite;
 use crate::text::{bounds, short};
 use std::ops::Range;
@@ -26,7 +26,7 @@ pub fn measure(
     let Subject {
         test,
         session,
-        recipe,
+        program_spec,
         accuracy,
         ..
     } = subject;
@@ -39,7 +39,7 @@ pub fn measure(
         ..
     } = rule.tolerance;
     if rule.judge.is_some() || bits || rel_to_max.or(nmse).or(outliers).is_some() {
-        refuse!(
+        bail!(
             "`{name}` returns one float, so its accuracy is bounded by `ulp`, `abs`, `rel` or \
              `spec`"
         );
@@ -47,7 +47,7 @@ pub fn measure(
     let scalar = returns.leaves[0].scalar;
     let caller = Caller::storing(subject, returns)?;
     let tolerance = tolerance(accuracy, scalar, session.queue().info.embedded_profile)?;
-    let is_relaxed = scalar == Scalar::F32 && recipe.relaxes_math();
+    let is_relaxed = scalar == Scalar::F32 && program_spec.relaxes_math();
     let meter = Meter {
         operands: &accuracy.operands,
         computes: accuracy.computes,
@@ -58,7 +58,7 @@ pub fn measure(
             largest: 0.0,
             flushing: caller.flushing,
         },
-        finite_only: assumes_finite(&recipe.options),
+        finite_only: assumes_finite(&program_spec.options),
         relaxed: spec_name(accuracy)
             .filter(|_| is_relaxed)
             .and_then(spec::relaxed_bound),
@@ -182,7 +182,7 @@ fn conclude(
         allowed += ", or the bound for relaxed math";
     }
     let Some(worst) = errors.worst else {
-        refuse!("there are no inputs to measure");
+        bail!("there are no inputs to measure");
     };
     let ulps = if worst.ulps < 1e6 {
         format!("{:.3}", worst.ulps)

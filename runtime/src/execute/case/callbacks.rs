@@ -87,7 +87,7 @@ impl CaseHandler for Evaluation<'_, '_> {
 
     fn run(&mut self, inputs: &Inputs, plan: &Plan, body: &mut Body) -> Result {
         let test = self.runner.test;
-        if !self.finite_only && assumes_finite(&plan.recipe.options) {
+        if !self.finite_only && assumes_finite(&plan.program_spec.options) {
             self.finite_only = true;
             return Err(Error(Stop::Unwanted));
         }
@@ -101,7 +101,7 @@ impl CaseHandler for Evaluation<'_, '_> {
             let subject = accuracy::Subject {
                 test,
                 session,
-                recipe: &plan.recipe,
+                program_spec: &plan.program_spec,
                 accuracy,
                 stream: self.id.stream.unwrap_or_default(),
             };
@@ -154,9 +154,9 @@ impl Evaluation<'_, '_> {
         request: &ExportRequest,
     ) -> Result {
         let test = self.runner.test;
-        let mut reproducer = reproducer(test, &plan.recipe, request)?;
+        let mut reproducer = reproducer(test, &plan.program_spec, request)?;
         if request.failure.kind != Kind::Build {
-            let program = self.runner.program(session, &plan.recipe)?;
+            let program = self.runner.program(session, &plan.program_spec)?;
             let tally = &mut self.runner.tally;
             DeclarativeCase::bind(test, &self.id, &program, inputs, plan, body, tally)?
                 .add_to(&mut reproducer)?;
@@ -174,7 +174,7 @@ impl Evaluation<'_, '_> {
         let function = self.runner.test.function;
         let (kernel, against) = match function.form {
             Form::Kernel => {
-                let program = self.runner.program(session, &plan.recipe)?;
+                let program = self.runner.program(session, &plan.program_spec)?;
                 timing::of_plan(session, &program, inputs, plan)?
             }
             _ => (timing::of_body(session, inputs, body)?, None),
@@ -204,12 +204,12 @@ impl Evaluation<'_, '_> {
             rule.tolerance.validate(inputs.buffers[*buffer].spec.name)?;
         }
         let diagnosis = Diagnosis {
-            checks_overflow: self.runner.test.capabilities.is_forgiving
+            checks_overflow: self.runner.test.capabilities.hides_gpu_faults
                 && self.id.is_large_corner()
                 && inputs.widens_integers(),
             ..self.diagnosis(session)
         };
-        let program = self.runner.program(session, &plan.recipe)?;
+        let program = self.runner.program(session, &plan.program_spec)?;
         let mut placement = self.placement();
         // No other worker could take over from one that a misaligned buffer has killed.
         if placement == Placement::Tight

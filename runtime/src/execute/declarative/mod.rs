@@ -2,8 +2,8 @@
 
 mod conditioning;
 mod export;
-mod idle_kernel;
 mod kept;
+mod no_op_kernel;
 mod reference;
 mod values;
 
@@ -26,7 +26,7 @@ use crate::generate::CaseId;
 use crate::geometry::Grid;
 use crate::opencl::{Program, Session};
 
-use crate::source::Edition;
+use crate::source::BuildVariant;
 use std::rc::Rc;
 
 pub struct DeclarativeCase<'a, 'body> {
@@ -109,7 +109,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             self.tally.intent = self.intent();
         }
         if let Purpose::ComputeOnly = self.test.job.purpose {
-            return self.note_idle_without_launch(placement, asserts);
+            return self.note_no_op_without_launch(placement, asserts);
         }
         // The reference goes first where it can, so that `assume!` keeps a case from the kernel.
         if !asserts && self.test.job.reference.is_computed() {
@@ -141,7 +141,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
                 self.session,
                 &self.reference_launches,
                 self.inputs,
-                conditions.with_edition(Edition::AsWritten),
+                conditions.with_build_variant(BuildVariant::AsWritten),
                 None,
             )?;
             return Ok(run
@@ -232,7 +232,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
         // The body asserts on what the device wrote, so it is called for every run.
         match self.compute_expected(run.conditions.placement, Some(run)) {
             Ok(mut expected) => {
-                self.note_idle_assertions(Some(run));
+                self.note_no_op_assertions(Some(run));
                 self.compare_results(run, unwritten, &mut expected)
             }
             Err(Error(Stop::Failed(failure))) => Ok(Judgement::Wrong {

@@ -27,10 +27,10 @@ impl DeclarativeCase<'_, '_> {
             if !self.is_due_to_data(pair, &comparison) {
                 return Some(self.explain(pair, Symptom::Value, &comparison));
             }
-            self.note_idle(pair.buffer, pair.rule, pair.expected);
+            self.note_no_op(pair.buffer, pair.rule, pair.expected);
             return None;
         }
-        self.note_idle(pair.buffer, pair.rule, pair.expected);
+        self.note_no_op(pair.buffer, pair.rule, pair.expected);
         self.tally.note_pass(
             self.name(pair.buffer),
             pair.got,

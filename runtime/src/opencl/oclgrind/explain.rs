@@ -6,7 +6,7 @@ use crate::opencl::guard::Strays;
 use crate::opencl::memory::Memory;
 use crate::opencl::probe::device_address;
 use crate::opencl::queue::Queue;
-use crate::source::Assembly;
+use crate::source::ExpandedSource;
 
 /// How many distinct findings one report shows.
 const SHOWN: usize = 5;
@@ -26,7 +26,7 @@ const ORDER: [Kind; 6] = [
 pub fn check(
     mut findings: Vec<Finding>,
     queue: &Queue,
-    assembly: &Assembly,
+    expanded: &ExpandedSource,
     memories: &[&Memory],
     listed: usize,
 ) -> Result {
@@ -44,13 +44,13 @@ pub fn check(
         }
     }
     let mut failure = Failure::new(first.kind, headline(first, &buffers, listed));
-    failure = failure.detail(evidence(first, assembly));
+    failure = failure.detail(evidence(first, expanded));
     for other in findings.iter().take(SHOWN).skip(1) {
         let headline = headline(other, &buffers, listed);
         failure = failure.detail(format!(
             "also ({}): {headline}\n{}",
             other.kind,
-            evidence(other, assembly)
+            evidence(other, expanded)
         ));
     }
     Err(failure.into())
@@ -85,10 +85,10 @@ fn headline(finding: &Finding, buffers: &[(u64, &Memory)], listed: usize) -> Hea
 }
 
 /// The lines of source, and the work-items, that a finding involves.
-fn evidence(finding: &Finding, assembly: &Assembly) -> String {
+fn evidence(finding: &Finding, expanded: &ExpandedSource) -> String {
     let mut text = String::new();
     for (file, line) in &finding.places {
-        text += &match assembly.quote(file, *line) {
+        text += &match expanded.quote(file, *line) {
             Some((place, source)) => format!("{place}: {}\n", source.trim()),
             None => format!("{file}:{line}:\n"),
         };

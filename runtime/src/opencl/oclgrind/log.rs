@@ -2,7 +2,7 @@
 
 use super::finding::{Finding, parse};
 use super::foreign::ForeignLog;
-use crate::failure::{Result, refuse};
+use crate::failure::{Result, bail};
 use std::env;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
@@ -21,7 +21,7 @@ impl Log {
         let path = env::var_os(LOG_VARIABLE).unwrap_or_default();
         let file = match File::options().read(true).write(true).open(&path) {
             Ok(file) => file,
-            Err(error) => refuse!("cannot open Oclgrind's log {}: {error}", path.display()),
+            Err(error) => bail!("cannot open Oclgrind's log {}: {error}", path.display()),
         };
         // Both sides have the file open, so removing it now means that no crash leaves it behind.
         let _ = fs::remove_file(&path);

@@ -20,13 +20,13 @@ mod write;
 
 use super::config::Config;
 use super::death;
-use super::inventory::Inventory;
+use super::device_list::DeviceList;
 use super::pool::WorkerPool;
 use super::terminal::say;
-use crate::failure::{Kind, Result, refuse};
+use crate::failure::{Kind, Result, bail};
 use crate::signature::Signature;
-use crate::source::{Recipe, assemble};
-use crate::worker::{Duty, Reply, Request};
+use crate::source::{ProgramSpec, expand};
+use crate::worker::{Reply, Request, WorkerMode};
 use body::ProgramText;
 use draft::Draft;
 use kernel::DraftKernel;
@@ -38,18 +38,18 @@ pub fn print(config: &Config) -> Result {
     for file in &files {
         texts.push((file.path.clone(), file.text.clone()));
     }
-    let recipe = Recipe::of_texts(texts.clone(), options.clone());
+    let program_spec = ProgramSpec::of_texts(texts.clone(), options.clone());
     let request = Request::Signatures {
         files: texts,
         options: options.clone(),
     };
     let signatures = ask_for_signatures(config, &request)?;
     if signatures.is_empty() {
-        refuse!("`{}` has no kernels", recipe.name());
+        bail!("`{}` has no kernels", program_spec.name());
     }
 
-    let assembly = assemble(&recipe, &[])?;
-    let text = ProgramText::new(&assembly.text, &options);
+    let expanded = expand(&program_spec, &[])?;
+    let text = ProgramText::new(&expanded.text, &options);
     let mut drafts = Vec::new();
     for signature in &signatures {
         let body = text.body(&signature.name);
@@ -66,8 +66,8 @@ pub fn print(config: &Config) -> Result {
 }
 
 fn ask_for_signatures(config: &Config, request: &Request) -> Result<Vec<Signature>> {
-    let inventory = Inventory::take(config)?;
-    let mut devices = inventory.select(config)?;
+    let device_list = DeviceList::take(config)?;
+    let mut devices = device_list.select(config)?;
     // The most capable device builds the most files.
     devices.sort_by_key(|device| {
         (
@@ -77,9 +77,10 @@ fn ask_for_signatures(config: &Config, request: &Request) -> Result<Vec<Signatur
         )
     });
     if devices.is_empty() {
-        return Err(inventory.none_selected(config).into());
+        return Err(device_list.none_selected(config).into());
     }
-    let mut worker = WorkerPool::new(Vec::new()).start(&devices[..1], Duty::Checking, config)?;
+    let mut worker =
+        WorkerPool::new(Vec::new()).start(&devices[..1], WorkerMode::Checking, config)?;
     let answer = worker.ask(request, config.timeout(None), &mut ());
     if let Ok(Reply::Signatures(signatures)) = answer.reply {
         return Ok(signatures);

@@ -1,6 +1,6 @@
 //! OpenCL C that is kept in C++ raw strings, so that a host program can `#include` it.
 
-use crate::failure::{Result, refuse};
+use crate::failure::{Result, bail};
 use crate::source::{Class, Token, lex};
 use std::cmp::Reverse;
 use std::path::Path;
@@ -47,7 +47,7 @@ impl Wrapping {
         let mut replacements = Vec::new();
         for mark in openings.into_iter().chain(closings) {
             if strings.iter().any(|string| string.contents.contains(mark)) {
-                refuse!(
+                bail!(
                     "`{}` has `{mark}` both around its OpenCL C and in it; give all its raw \
                      strings the same delimiter",
                     path.display()
@@ -87,7 +87,7 @@ fn next_raw_string<'a>(path: &Path, text: &'a str) -> Result<Option<RawString<'a
         };
         let closing = format!("){delimiter}\"");
         let Some((contents, rest)) = after.split_once(&closing) else {
-            refuse!(
+            bail!(
                 "a raw string in `{}` is never closed with `{closing}`",
                 path.display()
             );

@@ -4,22 +4,22 @@ use crate::declare::Form;
 use crate::device::{Capabilities, DeviceInfo};
 use std::ops::Index;
 
-/// The label of the site that has no device.
+/// The label of the device set that has no device.
 pub const HOST: &str = "host";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct SiteId(pub usize);
+pub struct DeviceSetId(pub usize);
 
-impl SiteId {
+impl DeviceSetId {
     pub const HOST: Self = Self(0);
 }
 
 /// The devices that one worker opens together.
-pub struct Site {
+pub struct DeviceSet {
     pub devices: Vec<DeviceInfo>,
 }
 
-impl Site {
+impl DeviceSet {
     pub fn capabilities(&self) -> &'static Capabilities {
         self.devices
             .first()
@@ -36,60 +36,64 @@ impl Site {
     }
 }
 
-/// Every site of a run. The first is the host.
-pub struct Sites {
-    all: Vec<Site>,
-    of_devices: Vec<SiteId>,
-    of_platforms: Vec<SiteId>,
+/// Every device set of a run. The first is the host.
+pub struct DeviceSets {
+    all: Vec<DeviceSet>,
+    of_devices: Vec<DeviceSetId>,
+    of_platforms: Vec<DeviceSetId>,
 }
 
-impl Sites {
+impl DeviceSets {
     /// The devices of one platform stand together in `devices`.
     pub fn new(devices: &[DeviceInfo]) -> Self {
-        let host = Site {
+        let host = DeviceSet {
             devices: Vec::new(),
         };
-        let mut sites = Self {
+        let mut device_sets = Self {
             all: vec![host],
             of_devices: Vec::new(),
             of_platforms: Vec::new(),
         };
         for device in devices.chunks(1) {
-            let id = sites.add(device);
-            sites.of_devices.push(id);
+            let id = device_sets.add(device);
+            device_sets.of_devices.push(id);
         }
         for platform in devices.chunk_by(|a, b| a.position.platform == b.position.platform) {
-            let id = sites.add(platform);
-            sites.of_platforms.push(id);
+            let id = device_sets.add(platform);
+            device_sets.of_platforms.push(id);
         }
-        sites
+        device_sets
     }
 
-    /// A platform with one device shares that device's site, and so its workers.
-    fn add(&mut self, devices: &[DeviceInfo]) -> SiteId {
-        if let Some(known) = self.all.iter().position(|site| site.devices == devices) {
-            return SiteId(known);
+    /// A platform with one device shares that device's device set, and so its workers.
+    fn add(&mut self, devices: &[DeviceInfo]) -> DeviceSetId {
+        if let Some(known) = self
+            .all
+            .iter()
+            .position(|device_set| device_set.devices == devices)
+        {
+            return DeviceSetId(known);
         }
-        self.all.push(Site {
+        self.all.push(DeviceSet {
             devices: devices.to_vec(),
         });
-        SiteId(self.all.len() - 1)
+        DeviceSetId(self.all.len() - 1)
     }
 
     /// Everywhere that a test of this form runs.
-    pub fn of_form(&self, form: Form) -> &[SiteId] {
+    pub fn of_form(&self, form: Form) -> &[DeviceSetId] {
         match form {
-            Form::Host => &[SiteId::HOST],
+            Form::Host => &[DeviceSetId::HOST],
             Form::Platform => &self.of_platforms,
             Form::Kernel | Form::Function | Form::Device => &self.of_devices,
         }
     }
 }
 
-impl Index<SiteId> for Sites {
-    type Output = Site;
+impl Index<DeviceSetId> for DeviceSets {
+    type Output = DeviceSet;
 
-    fn index(&self, id: SiteId) -> &Site {
+    fn index(&self, id: DeviceSetId) -> &DeviceSet {
         &self.all[id.0]
     }
 }

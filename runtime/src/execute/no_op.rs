@@ -7,7 +7,7 @@ use crate::failure::{Failure, Kind};
 /// What one result would show of a kernel that does nothing. The variants are in ascending order of
 /// how much they say, and a result is judged by the highest of any of its cases.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Idle {
+pub enum NoOpEffect {
     /// The result has no elements.
     #[default]
     Empty,
@@ -30,7 +30,7 @@ pub enum Idle {
     Noticed,
 }
 
-impl Idle {
+impl NoOpEffect {
     /// For a result that starts as `initial` and should become `expected`.
     pub fn of_in_out(initial: &Array, expected: &Array, rule: &Rule) -> Self {
         if !compare(initial, expected, rule, Flushing::NONE)
@@ -76,7 +76,7 @@ impl Idle {
 
     /// The failure of a test in which no case showed more than this of the result `name`.
     pub fn failure(self, name: &str, intent: Intent) -> Option<Failure> {
-        let idle = format!("a kernel that leaves `{name}` alone would pass every case");
+        let no_op = format!("a kernel that leaves `{name}` alone would pass every case");
         let (headline, hint) = match self {
             Self::Noticed | Self::Intended => return None,
             Self::Empty if intent.lists_zero => return None,
@@ -102,19 +102,19 @@ impl Idle {
                 format!("compute `{name}` in a `&mut [T]`, assert on it, or make it `#[scratch]`"),
             ),
             Self::Unchanged => (
-                format!("{idle}, because the reference never changes it"),
+                format!("{no_op}, because the reference never changes it"),
                 format!(
                     "widen the `range` of the data, or list other values, so that `{name}` must change; if it rightly stays, add `allow(kind = \"vacuous\", reason = \"..\")`"
                 ),
             ),
             Self::AssertionsHold => (
-                format!("{idle}, because the assertions on it already hold before the launch"),
+                format!("{no_op}, because the assertions on it already hold before the launch"),
                 format!(
                     "assert on what the kernel changes, or give `{name}` other initial contents"
                 ),
             ),
             Self::WithinTolerance => (
-                format!("{idle}, because it changes by less than its tolerance"),
+                format!("{no_op}, because it changes by less than its tolerance"),
                 format!(
                     "tighten the bounds in the `#[result]` of `{name}`, or widen the `range` of the inputs so that it changes more"
                 ),

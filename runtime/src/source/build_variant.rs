@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// Which build of its program a kernel is taken from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Edition {
+pub enum BuildVariant {
     #[default]
     AsWritten,
     /// `mul24` and `mad24` are as narrow as a GPU's.

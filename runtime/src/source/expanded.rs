@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use std::rc::Rc;
 
-/// What the assembled text calls itself, since each driver has another name for it.
+/// What the expanded text calls itself, since each driver has another name for it.
 pub(super) const WHOLE_TEXT: &str = "<source>";
 
 /// One file or inline text, as the user has it.
@@ -20,12 +20,12 @@ pub struct SourceFile {
     pub text: Rc<str>,
 }
 
-/// A stretch of the assembled text that comes from one file.
+/// A stretch of the expanded text that comes from one file.
 #[derive(Clone)]
 pub(super) struct LineOrigin {
-    /// The line of the assembled text at which the stretch starts.
+    /// The line of the expanded text at which the stretch starts.
     pub start: usize,
-    /// A position in the assembly's files.
+    /// A position in the expanded source's files.
     pub file: usize,
     /// The line of that file at which the stretch starts.
     pub line: usize,
@@ -33,7 +33,7 @@ pub(super) struct LineOrigin {
 
 /// A program as it is given to the driver. For SPIR-V or a binary, it has only options.
 #[derive(Clone, Default)]
-pub struct Assembly {
+pub struct ExpandedSource {
     /// The defines, the sources and what they include, after every pass.
     pub text: String,
     /// The listed sources, one after another, as the user wrote them.
@@ -51,8 +51,8 @@ pub struct Assembly {
     pub(super) origins: Vec<LineOrigin>,
 }
 
-impl Assembly {
-    /// The assembly of a program that is already compiled.
+impl ExpandedSource {
+    /// The expanded source of a program that is already compiled.
     pub fn compiled(options: String) -> Self {
         Self {
             options,
@@ -62,7 +62,7 @@ impl Assembly {
     }
 
     /// Whether every file that was read for it still holds the same. That is far quicker to find
-    /// out than to assemble it again.
+    /// out than to expand it again.
     pub fn is_current(&self) -> bool {
         self.read
             .iter()

@@ -6,14 +6,14 @@ use super::pool::only_library;
 use crate::device::{DeviceInfo, DeviceKind, Selector, Variables, assign_labels, term_names};
 use crate::failure::{Failure, Label, Result};
 use crate::files::write_whole;
-use crate::worker::{Duty, Reply, Request, Worker};
+use crate::worker::{Reply, Request, Worker, WorkerMode};
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs, thread};
 
 #[derive(Default)]
-pub struct Inventory {
+pub struct DeviceList {
     devices: Vec<DeviceInfo>,
     /// What might explain a missing device.
     pub notes: Vec<String>,
@@ -23,7 +23,7 @@ pub struct Inventory {
     pub preloaded: Vec<Worker>,
 }
 
-impl Inventory {
+impl DeviceList {
     pub fn take(config: &Config) -> Result<Self> {
         let shared = SharedList::of(config);
         if let Some(devices) = shared.as_ref().and_then(SharedList::read) {
@@ -32,27 +32,27 @@ impl Inventory {
                 ..Self::default()
             });
         }
-        let mut inventory = match discover(Variables::new(), config) {
-            Ok(inventory) => inventory,
+        let mut device_list = match discover(Variables::new(), config) {
+            Ok(device_list) => device_list,
             Err(failure) => Self::of_each_driver(failure, config),
         };
-        if config.sanitize && !inventory.devices.iter().any(is_oclgrind) {
-            inventory.adopt(find_oclgrind(config)?);
+        if config.sanitize && !device_list.devices.iter().any(is_oclgrind) {
+            device_list.adopt(find_oclgrind(config)?);
         }
-        assign_labels(&mut inventory.devices);
+        assign_labels(&mut device_list.devices);
         if let Some(shared) = shared
-            && inventory.broken.is_empty()
-            && !inventory.devices.is_empty()
+            && device_list.broken.is_empty()
+            && !device_list.devices.is_empty()
         {
-            shared.write(&inventory.devices);
+            shared.write(&device_list.devices);
         }
-        Ok(inventory)
+        Ok(device_list)
     }
 
     /// After listing them all at once has failed, finds which driver is to blame and keeps the
     /// rest.
     fn of_each_driver(failure: Failure, config: &Config) -> Self {
-        let mut inventory = Self::default();
+        let mut device_list = Self::default();
         let files = driver_files();
         thread::scope(|scope| {
             let mut searches = Vec::new();
@@ -63,17 +63,17 @@ impl Inventory {
             for (file, search) in files.iter().zip(searches) {
                 match search.join().expect("a search does not panic") {
                     Ok(found) => {
-                        inventory.adopt(found.devices);
-                        inventory.notes.extend(found.notes);
+                        device_list.adopt(found.devices);
+                        device_list.notes.extend(found.notes);
                     }
-                    Err(failure) => inventory.add_broken(file, failure),
+                    Err(failure) => device_list.add_broken(file, failure),
                 }
             }
         });
-        if inventory.broken.is_empty() && inventory.devices.is_empty() {
-            inventory.broken.push(("opencl".to_owned(), failure));
+        if device_list.broken.is_empty() && device_list.devices.is_empty() {
+            device_list.broken.push(("opencl".to_owned(), failure));
         }
-        inventory
+        device_list
     }
 
     fn add_broken(&mut self, file: &Path, failure: Failure) {
@@ -186,8 +186,9 @@ pub fn heading(device: &DeviceInfo) -> String {
 }
 
 /// What one worker finds under these variables.
-fn discover(variables: Variables, config: &Config) -> Result<Inventory, Failure> {
-    let mut worker = Worker::spawn(&variables, Duty::Checking).map_err(death::cannot_start)?;
+fn discover(variables: Variables, config: &Config) -> Result<DeviceList, Failure> {
+    let mut worker =
+        Worker::spawn(&variables, WorkerMode::Checking).map_err(death::cannot_start)?;
     let patience = config
         .timeout(None)
         .clamp(Duration::from_secs(5), Duration::from_secs(20));
@@ -198,7 +199,7 @@ fn discover(variables: Variables, config: &Config) -> Result<Inventory, Failure>
     for device in &mut found.devices {
         device.variables.clone_from(&variables);
     }
-    Ok(Inventory {
+    Ok(DeviceList {
         devices: found.devices,
         notes: found.notes,
         broken: Vec::new(),

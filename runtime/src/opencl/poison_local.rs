@@ -15,9 +15,9 @@ use std::ptr;
 use std::time::{Duration, Instant};
 
 /// Each group waits a while for the others to start. If none gives up, each has had a thread of
-/// its own, so every thread's memory is stained.
+/// its own, so every thread's memory is poisoned.
 const TEXT: &str = "
-__kernel void kt_stain(volatile __local uint *memory, uint words, volatile __global uint *counts)
+__kernel void kt_poison(volatile __local uint *memory, uint words, volatile __global uint *counts)
 {
     volatile __global uint *started = counts, *gave_up = counts + 1;
     atomic_inc(started);
@@ -33,26 +33,26 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// A driver aligns each of a kernel's local arrays, which takes at most this much more room.
 const PADDING_BYTES: usize = 8 << 10;
 
-pub struct Stainer {
+pub struct LocalPoisoner {
     kernel: Kernel,
     threads: usize,
     /// It drops to zero once it has run out, because some drivers never run every group at once.
     patience: Cell<Duration>,
 }
 
-impl Stainer {
-    /// Staining only makes a failure easier to repeat, so a device that cannot do it goes without.
+impl LocalPoisoner {
+    /// Poisoning only makes a failure easier to repeat, so a device that cannot do it goes without.
     pub fn new(queue: &Queue) -> Option<Self> {
         let program = compile(&queue.context, &[queue.id], Code::Text(TEXT), "").ok()?;
         Some(Self {
-            kernel: Kernel::create(&program, "kt_stain").ok()?,
+            kernel: Kernel::create(&program, "kt_poison").ok()?,
             threads: Device::new(queue.id).max_compute_units().ok()? as usize,
             patience: Cell::new(PATIENCE),
         })
     }
 
     /// `bytes` is the local memory that the next launch needs.
-    pub fn stain(&self, queue: &Queue, bytes: usize) {
+    pub fn poison_local(&self, queue: &Queue, bytes: usize) {
         let bytes = (bytes + PADDING_BYTES).min(queue.info.local_memory as usize);
         let start = Instant::now();
         while self.launch(queue, bytes).is_ok_and(|gave_up| gave_up > 0) {

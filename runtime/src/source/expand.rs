@@ -1,20 +1,20 @@
-//! Joining a recipe's files, and the files that they include, into the one text that is built.
+//! Joining a program's files, and the files that they include, into the one text that is built.
 //!
 //! Includes are expanded here, not by the driver. That makes the text its own cache key, gives
 //! included files the same care as listed ones, and spares drivers paths with spaces. An include
 //! that cannot be expanded is left to the driver, and such a program is never cached.
 
-use super::assembly::WHOLE_TEXT;
-use super::assembly::{Assembly, LineOrigin, SourceFile, name_in_directives};
+use super::expanded::WHOLE_TEXT;
+use super::expanded::{ExpandedSource, LineOrigin, SourceFile, name_in_directives};
 use super::lex::{Token, directives, is_conditional, lex, words};
 use super::listed::{Source, SourceKind};
 use super::once::{IncludedOnce, is_guarded, without_pragma_once};
 use super::options::{include_option, reads_other_files, split_include_folders};
 use super::overrides::{self, Override};
 use super::pass::Pass;
+use super::program_spec::ProgramSpec;
 use super::read::{plain_lines, read_text};
-use super::recipe::Recipe;
-use crate::failure::{Result, refuse};
+use crate::failure::{Result, bail};
 use crate::limits::SOURCE_BYTES;
 use crate::package::package_root;
 use std::path::{Path, PathBuf};
@@ -29,12 +29,12 @@ const EXPANSIONS: usize = 16;
 /// A program that mentions one of these can change while its text stays the same.
 const VOLATILE_WORDS: [&str; 3] = ["__has_include", "__DATE__", "__TIME"];
 
-/// Reads the recipe's files and joins them, with the edits of every pass.
-pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
-    let (options, mut folders) = split_include_folders(&recipe.options.join(" "));
-    for folder in &recipe.include {
+/// Reads the program's files and joins them, with the edits of every pass.
+pub fn expand(program_spec: &ProgramSpec, passes: &[&dyn Pass]) -> Result<ExpandedSource> {
+    let (options, mut folders) = split_include_folders(&program_spec.options.join(" "));
+    for folder in &program_spec.include {
         if !package_root().join(folder).is_dir() {
-            refuse!(
+            bail!(
                 "the include folder `{}` does not exist in {}",
                 folder.display(),
                 package_root().display()
@@ -43,7 +43,7 @@ pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
         folders.push(folder.clone());
     }
     let mut listed = Vec::new();
-    for source in &recipe.sources {
+    for source in &program_spec.sources {
         let (path, text) = read_source(source)?;
         if let Some(folder) = path.and_then(Path::parent) {
             folders.push(folder.to_owned());
@@ -54,13 +54,13 @@ pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
 
     let join = |expands_includes: bool, has_line_directives: bool| -> Result<Joiner> {
         let mut joiner = Joiner {
-            assembly: Assembly {
+            expanded: ExpandedSource {
                 self_contained: !reads_other_files(&options),
                 options: options.clone(),
-                ..Assembly::default()
+                ..ExpandedSource::default()
             },
             folders: &folders,
-            defines: &recipe.defines,
+            defines: &program_spec.defines,
             passes,
             expands_includes,
             has_line_directives,
@@ -77,29 +77,29 @@ pub fn assemble(recipe: &Recipe, passes: &[&dyn Pass]) -> Result<Assembly> {
     let mut joiner = join(true, wants_lines)?;
     // The driver would not know that a header which it includes once is already in the text, nor
     // in which folder `#include_next` is to go on searching.
-    let text = &joiner.assembly.text;
+    let text = &joiner.expanded.text;
     let leaves_includes =
         joiner.driver_finds_headers && (!joiner.once.is_empty() || text.contains("include_next"));
     let asks_for_place = text.contains("__LINE__") || text.contains("__FILE__");
     if leaves_includes || asks_for_place {
         joiner = join(!leaves_includes, wants_lines || asks_for_place)?;
     }
-    let mut assembly = joiner.assembly;
-    assembly.text += &overrides::epilogue(assembly.overrides.len());
-    assembly.add_preludes(passes);
+    let mut expanded = joiner.expanded;
+    expanded.text += &overrides::epilogue(expanded.overrides.len());
+    expanded.add_preludes(passes);
     let texts: Vec<&str> = listed.iter().map(|(_, text)| text.as_str()).collect();
-    assembly.original = texts.join("\n");
-    for (Source(kind), (_, text)) in recipe.sources.iter().zip(listed) {
+    expanded.original = texts.join("\n");
+    for (Source(kind), (_, text)) in program_spec.sources.iter().zip(listed) {
         if let SourceKind::File(path) = kind {
-            assembly.read.push((path.clone(), text));
+            expanded.read.push((path.clone(), text));
         }
     }
-    if !assembly.self_contained {
+    if !expanded.self_contained {
         for folder in &folders {
-            assembly.options += &include_option(folder);
+            expanded.options += &include_option(folder);
         }
     }
-    Ok(assembly)
+    Ok(expanded)
 }
 
 /// The file that a source comes from, if any, and its text.
@@ -107,12 +107,12 @@ fn read_source(Source(kind): &Source) -> Result<(Option<&Path>, String)> {
     match kind {
         SourceKind::File(path) => Ok((Some(path), read_text(path)?)),
         SourceKind::Text(text, _) if text.contains('\0') => {
-            refuse!("the source text holds a NUL character")
+            bail!("the source text holds a NUL character")
         }
         SourceKind::Text(text, path) => Ok((path.as_deref(), plain_lines(text))),
         SourceKind::Broken(failure) => Err((**failure).clone().into()),
         SourceKind::Spirv(path) | SourceKind::Binary(path) => {
-            refuse!("`{}` is not OpenCL C", path.display())
+            bail!("`{}` is not OpenCL C", path.display())
         }
     }
 }
@@ -127,7 +127,7 @@ pub fn define_line(name: &str, value: &str) -> Result<String> {
         .last()
         .is_some_and(|last| last.text == "end" && last.directive.is_none());
     if !is_word || value.contains(['\n', '\r', '\0']) || !stays_on_its_line {
-        refuse!("cannot define {name:?} as {value:?}: a define is a name and one line of text");
+        bail!("cannot define {name:?} as {value:?}: a define is a name and one line of text");
     }
     Ok(line)
 }
@@ -145,7 +145,7 @@ enum Inclusion {
 }
 
 struct Joiner<'a> {
-    assembly: Assembly,
+    expanded: ExpandedSource,
     /// Where includes are looked for, in order, relative to the package root.
     folders: &'a [PathBuf],
     defines: &'a [(String, String)],
@@ -165,12 +165,12 @@ struct Joiner<'a> {
 
 impl Joiner<'_> {
     fn push(&mut self, text: &str) {
-        self.assembly.text.push_str(text);
+        self.expanded.text.push_str(text);
         self.lines += text.matches('\n').count();
     }
 
     fn push_line(&mut self, line: &str) {
-        if !self.assembly.text.is_empty() && !self.assembly.text.ends_with('\n') {
+        if !self.expanded.text.is_empty() && !self.expanded.text.ends_with('\n') {
             self.push("\n");
         }
         self.push(line);
@@ -179,12 +179,12 @@ impl Joiner<'_> {
 
     /// Notes that what follows is `file` from `line` on.
     fn resume(&mut self, file: usize, line: usize) {
-        let name = name_in_directives(&self.assembly.files[file].name);
+        let name = name_in_directives(&self.expanded.files[file].name);
         // Even as a comment, this keeps apart two programs that differ only in their files' names.
         let start = if self.has_line_directives { "#" } else { "// " };
         self.push_line(&format!("{start}line {line} \"{name}\""));
         let start = self.lines + 1;
-        self.assembly.origins.push(LineOrigin { start, file, line });
+        self.expanded.origins.push(LineOrigin { start, file, line });
     }
 
     fn start_branch(&mut self, file: usize, line: usize) {
@@ -198,9 +198,9 @@ impl Joiner<'_> {
 
     /// Notes that the directive which follows, at this line, overrides the test's define.
     fn mark_override(&mut self, name: &str, file: usize, line: usize) {
-        let marker = overrides::marker(self.assembly.overrides.len());
-        let place = format!("{}:{line}", self.assembly.files[file].name);
-        self.assembly.overrides.push(Override {
+        let marker = overrides::marker(self.expanded.overrides.len());
+        let place = format!("{}:{line}", self.expanded.files[file].name);
+        self.expanded.overrides.push(Override {
             name: name.to_owned(),
             place,
         });
@@ -208,9 +208,9 @@ impl Joiner<'_> {
         self.resume(file, line);
     }
 
-    /// The position of a file among the assembly's, which gain it if it is new.
+    /// The position of a file among the expanded source's, which gain it if it is new.
     fn register(&mut self, name: String, text: &str) -> usize {
-        let files = &mut self.assembly.files;
+        let files = &mut self.expanded.files;
         if let Some(known) = files
             .iter()
             .position(|file| file.name == name && *file.text == *text)
@@ -239,8 +239,8 @@ impl Joiner<'_> {
 
     /// Adds one file, with all that it includes.
     fn append(&mut self, name: String, path: Option<&Path>, written: &str) -> Result {
-        if self.assembly.text.len() + written.len() > SOURCE_BYTES {
-            refuse!(
+        if self.expanded.text.len() + written.len() > SOURCE_BYTES {
+            bail!(
                 "with `{name}`, the program is larger than the limit of {} MiB",
                 SOURCE_BYTES >> 20
             );
@@ -252,7 +252,7 @@ impl Joiner<'_> {
         }
         let text = edited.as_deref().unwrap_or(written);
         if VOLATILE_WORDS.iter().any(|word| text.contains(word)) {
-            self.assembly.self_contained = false;
+            self.expanded.self_contained = false;
         }
 
         // Most kernels have no directive, and need neither the lexer nor the file system here.
@@ -315,7 +315,7 @@ impl Joiner<'_> {
             };
             if matches!(inclusion, Inclusion::LeaveToDriver | Inclusion::NotOurs) {
                 self.driver_finds_headers |= matches!(inclusion, Inclusion::LeaveToDriver);
-                self.assembly.self_contained = false;
+                self.expanded.self_contained = false;
                 continue;
             }
             self.push(&text[copied..directive[0].start]);
@@ -323,7 +323,7 @@ impl Joiner<'_> {
             if let Inclusion::Expand(header) = inclusion {
                 let text = read_text(&header)?;
                 self.append(header.display().to_string(), Some(&header), &text)?;
-                self.assembly.read.push((header, text));
+                self.expanded.read.push((header, text));
             }
             self.resume(file, last.next_line());
         }
@@ -352,7 +352,7 @@ impl Joiner<'_> {
             }
             return Inclusion::LeaveToDriver;
         }
-        if self.assembly.text.len() >= EXPANDED_BYTES || self.once.times(&canonical) >= EXPANSIONS {
+        if self.expanded.text.len() >= EXPANDED_BYTES || self.once.times(&canonical) >= EXPANSIONS {
             return Inclusion::LeaveToDriver;
         }
         Inclusion::Expand(header)

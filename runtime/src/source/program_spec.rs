@@ -2,7 +2,7 @@
 
 use super::listed::{Source, SourceKind};
 use super::read::read_bytes;
-use crate::failure::{Result, refuse};
+use crate::failure::{Result, bail};
 use std::path::PathBuf;
 
 /// Options that let the compiler assume that there is no NaN or infinity.
@@ -23,7 +23,7 @@ const NAMED_SOURCES: usize = 3;
 
 /// Everything that a test says about how to build a program.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Recipe {
+pub struct ProgramSpec {
     /// The sources, in the order in which they are joined.
     pub sources: Vec<Source>,
     /// The name of each macro, and its value as OpenCL C.
@@ -34,8 +34,8 @@ pub struct Recipe {
     pub include: Vec<PathBuf>,
 }
 
-impl Recipe {
-    /// The recipe of files that have been read already.
+impl ProgramSpec {
+    /// The program spec of files that have been read already.
     pub fn of_texts(files: Vec<(PathBuf, String)>, options: String) -> Self {
         let source = |(path, text)| Source(SourceKind::Text(text, Some(path)));
         Self {
@@ -78,7 +78,7 @@ impl Recipe {
                 continue;
             };
             if self.sources.len() > 1 {
-                refuse!(
+                bail!(
                     "`{}` is already compiled, so it must be the only source",
                     path.display()
                 );

@@ -6,7 +6,7 @@ use crate::data::{Array, Flushing};
 use crate::declare::Role;
 use crate::diagnose::{Conditions, Output, Placement, Run};
 use crate::execute::bind::Binding;
-use crate::execute::idle::{Idle, Intent};
+use crate::execute::no_op::{Intent, NoOpEffect};
 use crate::failure::Result;
 use crate::source::Usage;
 
@@ -42,25 +42,25 @@ impl DeclarativeCase<'_, '_> {
     }
 
     /// Notes what one computed result would show of a kernel that does nothing.
-    pub(super) fn note_idle(&mut self, buffer: usize, rule: &Rule, expected: &Array) {
+    pub(super) fn note_no_op(&mut self, buffer: usize, rule: &Rule, expected: &Array) {
         let param = &self.inputs.buffers[buffer];
         if self.tally.notices(param.spec.name) {
             return;
         }
         let scalars = self.inputs.scalars().map(|(_, value)| value);
         let given = scalars.chain(self.inputs.given_buffers().map(|(_, contents)| &**contents));
-        let idle = if expected.len() == 0 {
-            Idle::Empty
+        let no_op = if expected.len() == 0 {
+            NoOpEffect::Empty
         } else if self.is_own_reference() {
-            Idle::SameLaunch
-        } else if let Some(idle) = Idle::of_not_finite(expected, given) {
-            idle
+            NoOpEffect::SameLaunch
+        } else if let Some(no_op) = NoOpEffect::of_not_finite(expected, given) {
+            no_op
         } else if param.poisoned {
-            Idle::Noticed
+            NoOpEffect::Noticed
         } else {
-            Idle::of_in_out(&param.initial, expected, rule)
+            NoOpEffect::of_in_out(&param.initial, expected, rule)
         };
-        self.tally.note_idle(param.spec.name, idle);
+        self.tally.note_no_op(param.spec.name, no_op);
     }
 
     fn is_own_reference(&self) -> bool {
@@ -74,7 +74,7 @@ impl DeclarativeCase<'_, '_> {
 
     /// Notes what each asserted result would show. `right` is a run that the body has accepted, if
     /// there has been a launch.
-    pub(super) fn note_idle_assertions(&mut self, right: Option<&Run>) {
+    pub(super) fn note_no_op_assertions(&mut self, right: Option<&Run>) {
         // Beside another result, one that stays zero is a flag or a count of errors.
         let has_several_results = self
             .inputs
@@ -88,20 +88,20 @@ impl DeclarativeCase<'_, '_> {
             if spec.role != Role::Asserted || self.tally.notices(spec.name) {
                 continue;
             }
-            let idle = if buffer.initial.len() == 0 {
-                Idle::Empty
+            let no_op = if buffer.initial.len() == 0 {
+                NoOpEffect::Empty
             } else if !spec.is_used_by_body {
-                Idle::Unused
+                NoOpEffect::Unused
             } else if (buffer.poisoned && !spec.may_be_partial)
                 || !self.assertions_hold_without(position, right)
             {
-                Idle::Noticed
+                NoOpEffect::Noticed
             } else if has_several_results && buffer.initial.bytes().iter().all(|&byte| byte == 0) {
-                Idle::Intended
+                NoOpEffect::Intended
             } else {
-                Idle::AssertionsHold
+                NoOpEffect::AssertionsHold
             };
-            self.tally.note_idle(spec.name, idle);
+            self.tally.note_no_op(spec.name, no_op);
         }
     }
 
@@ -129,7 +129,7 @@ impl DeclarativeCase<'_, '_> {
             outputs,
             grid: None,
             gapped: Vec::new(),
-            exposure: Default::default(),
+            hazards: Default::default(),
             may_read_poison: false,
             ended: Ok(()),
         };
@@ -138,17 +138,18 @@ impl DeclarativeCase<'_, '_> {
             .is_ok()
     }
 
-    pub(super) fn note_idle_without_launch(
+    pub(super) fn note_no_op_without_launch(
         &mut self,
         placement: Placement,
         asserts: bool,
     ) -> Result {
         self.session.progress.repeating();
         if asserts {
-            self.note_idle_assertions(None);
+            self.note_no_op_assertions(None);
             // The results that the body computes may depend on the device's, which are not known.
             for &(buffer, _) in &self.plan.rules {
-                self.tally.note_idle(self.name(buffer), Idle::Noticed);
+                self.tally
+                    .note_no_op(self.name(buffer), NoOpEffect::Noticed);
             }
             return Ok(());
         }
@@ -162,7 +163,7 @@ impl DeclarativeCase<'_, '_> {
         for &(buffer, ref rule) in &self.plan.rules {
             self.tally
                 .note_sample(self.name(buffer), expected.of(buffer));
-            self.note_idle(buffer, rule, expected.of(buffer));
+            self.note_no_op(buffer, rule, expected.of(buffer));
         }
         Ok(())
     }

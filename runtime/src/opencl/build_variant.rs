@@ -7,7 +7,7 @@ use super::program::Program;
 use super::queue::Queue;
 use super::session::{BuiltEdition, Session};
 use crate::geometry::Grid;
-use crate::source::Edition;
+use crate::source::BuildVariant;
 use crate::source::{NarrowProducts, Pass, ReversedIds};
 use std::ptr;
 use std::rc::Rc;
@@ -16,7 +16,7 @@ use std::slice;
 impl Session {
     /// Notes what a launch has the chance to get wrong, as far as the kernel's text rules nothing
     /// out.
-    pub(super) fn note_exposure(&self, kernel: &Kernel, grid: &Grid, arguments: &[Argument]) {
+    pub(super) fn note_hazards(&self, kernel: &Kernel, grid: &Grid, arguments: &[Argument]) {
         let mut shared: Vec<&Memory> = Vec::new();
         let mut shares_local = kernel.may_share_memory;
         for (argument, &is_own) in arguments.iter().zip(&kernel.keeps_to_own_element) {
@@ -30,27 +30,27 @@ impl Session {
                 _ => {}
             }
         }
-        let mut exposure = self.exposure.get();
-        exposure.to_other_elements |= shares_local || !shared.is_empty();
+        let mut hazards = self.hazards.get();
+        hazards.mixes_elements |= shares_local || !shared.is_empty();
         // A compiled program cannot be edited.
-        if !kernel.origin.assembly.files.is_empty() {
-            exposure.to_order |= grid.global.count() > 1
+        if !kernel.origin.expanded.files.is_empty() {
+            hazards.shared_writes |= grid.global.count() > 1
                 && (shares_local || shared.iter().any(|memory| memory.is_writable()));
-            exposure.to_narrow_products |= kernel.has_narrow_products;
-            exposure.to_misalignment |= kernel.casts_to_vectors;
+            hazards.narrow_products |= kernel.has_narrow_products;
+            hazards.misalignment |= kernel.casts_to_vectors;
         }
-        self.exposure.set(exposure);
+        self.hazards.set(hazards);
     }
 
     /// The same kernel from another build, unless the launch must use the one that was written.
     pub(super) fn kernel_in(
         &self,
-        edition: Edition,
+        build_variant: BuildVariant,
         queue: &Rc<Queue>,
         kernel: &Kernel,
         grid: &Grid,
     ) -> Option<Rc<Kernel>> {
-        if edition == Edition::AsWritten || kernel.origin.assembly.files.is_empty() {
+        if build_variant == BuildVariant::AsWritten || kernel.origin.expanded.files.is_empty() {
             return None;
         }
         // The reversed ids assume that every group is full.
@@ -59,56 +59,56 @@ impl Session {
         {
             return None;
         }
-        let program = self.program_in(edition, queue, &kernel.origin)?;
+        let program = self.program_in(build_variant, queue, &kernel.origin)?;
         program.kernel(&kernel.signature.name).ok()
     }
 
     fn program_in(
         &self,
-        edition: Edition,
+        build_variant: BuildVariant,
         queue: &Rc<Queue>,
         origin: &Rc<ProgramSource>,
     ) -> Option<Rc<Program>> {
-        for built in self.editions.borrow().iter() {
-            if built.edition == edition
+        for built in self.build_variants.borrow().iter() {
+            if built.build_variant == build_variant
                 && Rc::ptr_eq(&built.origin, origin)
                 && ptr::eq(built.device, queue.id)
             {
                 return built.program.clone();
             }
         }
-        let reversed = ReversedIds::new(&origin.assembly, queue.info.has_collectives());
+        let reversed = ReversedIds::new(&origin.expanded, queue.info.has_collectives());
         let mut passes: Vec<&dyn Pass> = Vec::new();
-        if !self.policy.worst_case_builtins && edition != Edition::Unoptimised {
+        if !self.policy.worst_case_builtins && build_variant != BuildVariant::Unoptimised {
             passes.push(&NarrowProducts);
         }
-        if edition == Edition::Reversed {
+        if build_variant == BuildVariant::Reversed {
             passes.push(&reversed);
         }
-        let mut assembly = origin.assembly.clone();
-        assembly.add_preludes(&passes);
-        if edition == Edition::Unoptimised {
-            assembly.options += " -cl-opt-disable";
+        let mut expanded = origin.expanded.clone();
+        expanded.add_preludes(&passes);
+        if build_variant == BuildVariant::Unoptimised {
+            expanded.options += " -cl-opt-disable";
         }
         let edited = ProgramSource {
-            recipe: origin.recipe.clone(),
-            assembly,
+            program_spec: origin.program_spec.clone(),
+            expanded,
         };
-        let program = match self.build_assembled(edited, None, slice::from_ref(queue)) {
+        let program = match self.build_expanded(edited, None, slice::from_ref(queue)) {
             Ok(program) => Some(program),
             Err(error) => {
                 self.warn(format!(
                     "{} is checked only as it is written, because it does not build once edited: \
                      {}",
-                    origin.recipe.name(),
+                    origin.program_spec.name(),
                     error.into_failure().headline
                 ));
                 None
             }
         };
-        self.editions.borrow_mut().push(BuiltEdition {
+        self.build_variants.borrow_mut().push(BuiltEdition {
             origin: origin.clone(),
-            edition,
+            build_variant,
             device: queue.id,
             program: program.clone(),
         });
