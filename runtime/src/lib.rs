@@ -69,7 +69,7 @@ mod python;
 mod diagnose;
 
 #[allow(missing_docs)]
-mod opencl;
+mod session;
 
 mod api;
 

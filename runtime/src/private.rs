@@ -6,8 +6,8 @@ pub use crate::declare::*;
 pub use crate::failure::discard_case;
 pub use crate::generate::{Domain, LayoutOptions, Span};
 pub use crate::geometry::Geometry;
-pub use crate::opencl::{Argument, ImageKind};
 pub use crate::run::{Target, main, missing_main, require_main, run_under_libtest};
+pub use crate::session::{Argument, ImageKind};
 pub use crate::source::{Define, OneOrMany};
 
 pub use inventory;

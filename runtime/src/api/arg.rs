@@ -1,7 +1,7 @@
 //! Rust values as kernel arguments.
 
 use crate::data::{Array, Element, Sampler, layout_of};
-use crate::opencl::Argument;
+use crate::session::Argument;
 use std::marker::PhantomData;
 use std::rc::Rc;
 

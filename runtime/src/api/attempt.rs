@@ -2,7 +2,7 @@
 
 use crate::data::Array;
 use crate::failure::Result;
-use crate::opencl::{Memory, Queue, Session};
+use crate::session::{Memory, OpenDevice, Session};
 
 use crate::diagnose::{Conditions, Output, Poison};
 use std::cell::{Cell, RefCell};
@@ -20,7 +20,7 @@ pub struct Attempt {
     reads: RefCell<Vec<Option<Output>>>,
     kept_bytes: Cell<usize>,
     /// The memory whose handle the body has taken, each with its queue.
-    lent: RefCell<Vec<(Rc<Queue>, Rc<Memory>)>>,
+    lent: RefCell<Vec<(Rc<OpenDevice>, Rc<Memory>)>>,
     /// Those of them that started as poison, and that the body has not read.
     unread_outputs: RefCell<Vec<Rc<Memory>>>,
     /// Whether a buffer that started as poison, and has been dropped, may have been read.
@@ -57,7 +57,7 @@ impl Attempt {
 
     /// Keeps memory that the body's own host code can reach, so that it is checked even once
     /// dropped.
-    pub(super) fn note_lent(&self, queue: &Rc<Queue>, memory: &Rc<Memory>, is_output: bool) {
+    pub(super) fn note_lent(&self, queue: &Rc<OpenDevice>, memory: &Rc<Memory>, is_output: bool) {
         let mut lent = self.lent.borrow_mut();
         if lent.iter().any(|(_, known)| Rc::ptr_eq(known, memory)) {
             return;

@@ -5,7 +5,7 @@ use super::attempt::Attempt;
 use crate::data::{Array, Element};
 use crate::diagnose::Output;
 use crate::failure::{Result, bail};
-use crate::opencl::{Argument, Memory, Queue};
+use crate::session::{Argument, Memory, OpenDevice};
 use crate::text::counted;
 use std::fmt;
 use std::marker::PhantomData;
@@ -27,7 +27,7 @@ use std::rc::Rc;
 /// ```
 pub struct Buffer<T> {
     pub(super) attempt: Rc<Attempt>,
-    pub(super) queue: Rc<Queue>,
+    pub(super) queue: Rc<OpenDevice>,
     pub(super) memory: Rc<Memory>,
     /// Whether it started as poison.
     pub(super) is_output: bool,

@@ -5,7 +5,7 @@ use super::buffer::Buffer;
 use crate::data::{Array, Dims, Element, Shape, layout_of};
 use crate::device::{DeviceInfo, DeviceKind, check_buffer_size};
 use crate::failure::{Result, bail};
-use crate::opencl::{ImageKind, Memory, MemorySpec, Permission, Queue};
+use crate::session::{ImageKind, Memory, MemorySpec, OpenDevice, Permission};
 use opencl3::command_queue::CommandQueue;
 use std::fmt;
 use std::marker::PhantomData;
@@ -29,7 +29,7 @@ use std::rc::Rc;
 #[derive(Clone)]
 pub struct Device {
     pub(super) attempt: Rc<Attempt>,
-    pub(super) queue: Rc<Queue>,
+    pub(super) queue: Rc<OpenDevice>,
     pub(super) makes_sliceable_buffers: bool,
 }
 

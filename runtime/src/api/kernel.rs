@@ -5,8 +5,8 @@ use super::device::Device;
 use crate::data::Dims;
 use crate::failure::Result;
 use crate::geometry::Geometry;
-use crate::opencl::{self, Argument};
 use crate::progress::Stage;
+use crate::session::{self, Argument};
 use crate::signature::Param;
 use std::fmt;
 use std::rc::Rc;
@@ -31,14 +31,14 @@ use std::rc::Rc;
 #[must_use = "a setter returns a changed copy; call `run` on that"]
 pub struct Kernel {
     device: Device,
-    built: Rc<opencl::Kernel>,
+    built: Rc<session::BuiltKernel>,
     geometry: Geometry,
     /// The arguments that [`Self::arg`] has bound.
     named: Vec<(String, Argument)>,
 }
 
 impl Kernel {
-    pub(super) fn new(device: Device, built: Rc<opencl::Kernel>) -> Self {
+    pub(super) fn new(device: Device, built: Rc<session::BuiltKernel>) -> Self {
         Self {
             device,
             built,

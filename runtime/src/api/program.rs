@@ -4,8 +4,8 @@ use super::device::Device;
 use super::kernel::Kernel;
 use super::platform::Platform;
 use crate::failure::Result;
-use crate::opencl;
 use crate::progress::Stage;
+use crate::session;
 use crate::source::{Define, OneOrMany, ProgramSpec, Source};
 use std::fmt;
 use std::path::PathBuf;
@@ -106,7 +106,7 @@ impl ProgramBuilder {
 /// ```
 #[derive(Clone)]
 pub struct Program {
-    built: Rc<opencl::Program>,
+    built: Rc<session::BuiltProgram>,
     devices: Vec<Device>,
 }
 

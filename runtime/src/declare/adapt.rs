@@ -10,7 +10,7 @@ use crate::api::Arg;
 use crate::compare::{ByFields, ByLayout, Results};
 use crate::data::{Dims, Element, Number, Numeric, Whole};
 use crate::failure::{Result, returned_error};
-use crate::opencl::Argument;
+use crate::session::Argument;
 use std::any::type_name;
 use std::fmt::Debug;
 use std::marker::PhantomData;

@@ -13,7 +13,7 @@ use crate::generate::Pattern;
 use crate::generate::{
     CaseId, Domain, Draw, LayoutChooser, Rng, SizeRange, Span, mix, random_array,
 };
-use crate::opencl::Argument;
+use crate::session::Argument;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64_with_seed;

@@ -4,7 +4,7 @@ use crate::data::Leaf;
 use crate::data::{Array, Layout, Shape, Strides};
 use crate::failure::InputValues;
 use crate::generate::{Choice, Draw, LayoutOptions};
-use crate::opencl::{Argument, ImageKind};
+use crate::session::{Argument, ImageKind};
 use std::path::PathBuf;
 use std::rc::Rc;
 

@@ -6,8 +6,8 @@ use crate::data::{Element, Numeric, Tolerance, from_bytes};
 use crate::failure::{Result, bail};
 use crate::generate::Span;
 use crate::geometry::Geometry;
-use crate::opencl::Argument;
 use crate::python::Function;
+use crate::session::Argument;
 use crate::source::ProgramSpec;
 use std::path::PathBuf;
 

@@ -5,7 +5,7 @@ use crate::declare::{ArgSource, Inputs, Launch};
 use crate::failure::{Failure, Kind, Label, Result, nearest};
 use crate::generate::Span;
 use crate::geometry::Geometry;
-use crate::opencl::{Argument, Kernel, Program, Session};
+use crate::session::{Argument, BuiltKernel, BuiltProgram, Session};
 use crate::signature::{Signature, find_name};
 use std::ops::Range;
 use std::rc::Rc;
@@ -20,7 +20,7 @@ pub enum Binding {
 
 /// A launch with a binding for each of its kernel's parameters.
 pub struct BoundLaunch<'a> {
-    pub kernel: Rc<Kernel>,
+    pub kernel: Rc<BuiltKernel>,
     pub geometry: &'a Geometry,
     pub bindings: Vec<Binding>,
 }
@@ -64,7 +64,7 @@ impl BoundLaunch<'_> {
 /// Binds a pipeline, which must pass every result to some kernel.
 pub fn bind_all<'a>(
     session: &Session,
-    program: &Rc<Program>,
+    program: &Rc<BuiltProgram>,
     launches: &'a [Launch],
     inputs: &Inputs,
 ) -> Result<Vec<BoundLaunch<'a>>> {

@@ -9,7 +9,7 @@ use crate::compare::explain_unwritten;
 use crate::declare::{Body, Inputs};
 use crate::diagnose::{Conditions, Diagnosis, Judgement, Placement, Repeatable, Run, Unwritten};
 use crate::failure::{Error, Failure, Kind, Result, Stop};
-use crate::opencl::Session;
+use crate::session::Session;
 use std::rc::Rc;
 
 pub fn check(

@@ -6,7 +6,7 @@ use crate::declare::{BufferParam, Inputs, Role};
 use crate::diagnose::{Conditions, Output, Poison, Run};
 use crate::failure::Result;
 use crate::geometry::Grid;
-use crate::opencl::{Argument, Memory, MemorySpec, Permission, Session};
+use crate::session::{Argument, Memory, MemorySpec, Permission, Session};
 use std::rc::Rc;
 
 /// The memory of each buffer parameter of a case, made when a launch first takes it.
@@ -40,7 +40,7 @@ impl<'a> Memories<'a> {
                 arguments.push(self.argument(binding)?);
             }
             grid = Some(session.launch(
-                session.queue(),
+                session.device(),
                 &launch.kernel,
                 launch.geometry,
                 &arguments,
@@ -147,7 +147,7 @@ fn allocate(
             .map(|strides| (strides, conditions.gaps_of(position))),
         is_sliceable: false,
     };
-    Memory::new(session.queue(), &contents, spec)
+    Memory::new(session.device(), &contents, spec)
 }
 
 fn read_results(

@@ -6,10 +6,10 @@ use crate::device::{Capabilities, DeviceInfo};
 use crate::diagnose::{Diagnosis, Poison};
 use crate::failure::Kind;
 use crate::generate::{CaseChoice, Effort};
-use crate::opencl::announce_own_builds;
-use crate::opencl::{Context, Policy, Session};
 use crate::progress::Progress;
 use crate::python::Python;
+use crate::session::announce_own_builds;
+use crate::session::{Context, Policy, Session};
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -99,7 +99,7 @@ impl<'a> TestContext<'a> {
     }
 
     pub fn device(&self) -> Option<&DeviceInfo> {
-        Some(&self.session.as_ref()?.queue().info)
+        Some(&self.session.as_ref()?.device().info)
     }
 
     /// A case that the user names must fail without the cases that came before it when it was found.
@@ -140,7 +140,7 @@ impl<'a> TestContext<'a> {
             } else {
                 self.capabilities.race_repeats
             },
-            has_guard_pages: session.queue().has_guard_pages(),
+            has_guard_pages: session.device().has_guard_pages(),
             poisons,
             reverses_order: self.capabilities.hides_gpu_faults && !session.allows(Kind::Race),
             // Under `--sanitize`, every build is narrow.

@@ -8,7 +8,7 @@ use crate::declare::{Body, Inputs, Plan};
 use crate::diagnose::{Conditions, Placement};
 use crate::failure::{Error, Kind, Result};
 use crate::generate::CaseId;
-use crate::opencl::{Program, Session, Stopwatch};
+use crate::session::{BuiltProgram, Session, Stopwatch};
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -72,7 +72,7 @@ pub fn describe_case(names: &[&str], id: &CaseId, inputs: &Inputs) -> String {
 /// The times of a declarative case's launches, and of its reference's if that is a kernel.
 pub fn of_plan(
     session: &Session,
-    program: &Rc<Program>,
+    program: &Rc<BuiltProgram>,
     inputs: &Inputs,
     plan: &Plan,
 ) -> Result<(Times, Option<Times>)> {

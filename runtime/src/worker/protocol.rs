@@ -3,8 +3,8 @@
 use crate::device::DeviceInfo;
 use crate::execute::{Job, Outcome, Settings};
 use crate::failure::Failure;
-use crate::opencl::Discovery;
 use crate::progress::Step;
+use crate::session::Discovery;
 use crate::signature::Signature;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;

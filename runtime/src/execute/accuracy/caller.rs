@@ -7,8 +7,8 @@ use crate::execute::test::TestContext;
 use crate::failure::{Error, Failure, Result};
 use crate::generate::{Constant, Samples, operand_samples};
 use crate::geometry::Geometry;
-use crate::opencl::{Argument, Kernel, Memory, MemorySpec, Permission, Session};
 use crate::progress::Stage;
+use crate::session::{Argument, BuiltKernel, Memory, MemorySpec, Permission, Session};
 use crate::source::{BuildVariant, ProgramSpec, Source, assumes_finite};
 use std::rc::Rc;
 use std::slice;
@@ -40,7 +40,7 @@ impl Subject<'_> {
 /// A kernel that has a buffer for each operand, and `kt_out` for what it makes of them.
 pub struct Caller<'a> {
     subject: Subject<'a>,
-    kernel: Rc<Kernel>,
+    kernel: Rc<BuiltKernel>,
     /// The element type of `kt_out`.
     returns: &'static Layout,
     pub flushing: Flushing,
@@ -73,7 +73,7 @@ impl<'a> Caller<'a> {
                 .iter()
                 .any(|(_, layout, _)| layout.holds(Scalar::F16))
         {
-            if !session.queue().info.has_extension("cl_khr_fp16") {
+            if !session.device().info.has_extension("cl_khr_fp16") {
                 return Err(Error::unsupported("needs cl_khr_fp16"));
             }
             text += "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
@@ -90,7 +90,7 @@ impl<'a> Caller<'a> {
 
         let mut program_spec = subject.program_spec.clone();
         program_spec.sources.push(Source::generated(text));
-        let program = session.build(&program_spec, slice::from_ref(session.queue()))?;
+        let program = session.build(&program_spec, slice::from_ref(session.device()))?;
         Ok(Self {
             subject,
             kernel: session.kernel(&program, WRAPPER)?,
@@ -127,7 +127,7 @@ impl<'a> Caller<'a> {
         let Subject {
             session, accuracy, ..
         } = self.subject;
-        let queue = session.queue();
+        let queue = session.device();
         let shape = columns[0].shape;
         let allocate = |name, contents: &Rc<Array>, permission| {
             let spec = MemorySpec {

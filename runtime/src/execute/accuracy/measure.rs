@@ -46,7 +46,7 @@ pub fn measure(
     }
     let scalar = returns.leaves[0].scalar;
     let caller = Caller::storing(subject, returns)?;
-    let tolerance = tolerance(accuracy, scalar, session.queue().info.embedded_profile)?;
+    let tolerance = tolerance(accuracy, scalar, session.device().info.embedded_profile)?;
     let is_relaxed = scalar == Scalar::F32 && program_spec.relaxes_math();
     let meter = Meter {
         operands: &accuracy.operands,

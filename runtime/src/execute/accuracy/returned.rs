@@ -52,7 +52,7 @@ fn ask_compiler(subject: Subject) -> Result<&'static Layout> {
     let Subject {
         session, accuracy, ..
     } = subject;
-    let device = &session.queue().info;
+    let device = &session.device().info;
     let mut known = builtin_layouts();
     known.retain(|layout| {
         (device.fp64 || !layout.holds(Scalar::F64))

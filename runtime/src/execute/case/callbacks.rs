@@ -14,7 +14,7 @@ use crate::export::{self, ExportRequest};
 use crate::failure::{Error, Kind, Result, Stop};
 use crate::formats::read_file;
 use crate::generate::{Pattern, SizeRange};
-use crate::opencl::Session;
+use crate::session::Session;
 use crate::source::assumes_finite;
 use std::path::Path;
 use std::rc::Rc;
@@ -181,7 +181,7 @@ impl Evaluation<'_, '_> {
         };
         self.runner.outcome.timing = Some(Timing {
             function: function.path(),
-            device: session.queue().info.name.clone(),
+            device: session.device().info.name.clone(),
             case: timing::describe_case(function.sizes, &self.id, inputs),
             kernel,
             against,

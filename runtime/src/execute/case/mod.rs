@@ -10,7 +10,7 @@ use crate::data::{Array, Shape};
 use crate::declare::{Case, Inputs, Seeds};
 use crate::failure::{Detail, Error, Failure, Label, Result, Stop, catch};
 use crate::generate::{CaseId, Choice, Pattern, SizeRange, Space};
-use crate::opencl::{Program, Session};
+use crate::session::{BuiltProgram, Session};
 use crate::source::ProgramSpec;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -66,7 +66,7 @@ pub struct CaseRunner<'a> {
     /// The values of the last case that passed, without its buffers.
     pub last_inputs: Inputs,
     /// The last program, so that its sources are read once for a test and not once for each case.
-    program: Option<(ProgramSpec, Rc<Program>)>,
+    program: Option<(ProgramSpec, Rc<BuiltProgram>)>,
     /// The data files that have been read, by their path and the name of their parameter.
     files: HashMap<(PathBuf, String), Rc<Array>>,
     /// The cases that have been started.
@@ -235,13 +235,17 @@ impl<'a> CaseRunner<'a> {
         }
     }
 
-    fn program(&mut self, session: &Session, program_spec: &ProgramSpec) -> Result<Rc<Program>> {
+    fn program(
+        &mut self,
+        session: &Session,
+        program_spec: &ProgramSpec,
+    ) -> Result<Rc<BuiltProgram>> {
         if let Some((known, program)) = &self.program
             && known == program_spec
         {
             return Ok(program.clone());
         }
-        let program = session.build(program_spec, slice::from_ref(session.queue()))?;
+        let program = session.build(program_spec, slice::from_ref(session.device()))?;
         self.program = Some((program_spec.clone(), program.clone()));
         Ok(program)
     }

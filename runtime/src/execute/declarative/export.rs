@@ -9,7 +9,7 @@ use crate::execute::expected::Expected;
 use crate::execute::recording::{Reference, fingerprint};
 use crate::export::{ExportedArgument, ExportedLaunch, ExportedMemory, Intervals, Reproducer};
 use crate::failure::Result;
-use crate::opencl::{Argument, image_format};
+use crate::session::{Argument, image_format};
 use std::rc::Rc;
 
 impl DeclarativeCase<'_, '_> {

@@ -87,7 +87,7 @@ impl DeclarativeCase<'_, '_> {
                 },
             ) = (failure, &standing)
             {
-                let ours = &self.session.queue().info.label;
+                let ours = &self.session.device().info.label;
                 let theirs = opponents.join(", ");
                 let hint = if *is_odd_one_out {
                     format!("{ours} is the odd one out: {theirs} agree with each other")

@@ -24,7 +24,7 @@ use crate::diagnose::{
 use crate::failure::{Error, Failure, Label, Result, Stop, Symptom};
 use crate::generate::CaseId;
 use crate::geometry::Grid;
-use crate::opencl::{Program, Session};
+use crate::session::{BuiltProgram, Session};
 
 use crate::source::BuildVariant;
 use std::rc::Rc;
@@ -69,7 +69,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
     pub fn bind(
         test: &'a TestContext<'a>,
         id: &'a CaseId,
-        program: &Rc<Program>,
+        program: &Rc<BuiltProgram>,
         inputs: &'a Inputs,
         plan: &'a Plan<'a>,
         body: &'a mut Body<'body>,

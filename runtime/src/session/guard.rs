@@ -1,8 +1,8 @@
 //! Buffers with something around them that shows a stray access.
 
 use super::canary::{Canary, MAX_ZONE, ZONE};
+use super::device::{Guarding, OpenDevice, Pages, Zoned};
 use super::pool::FreeList;
-use super::queue::{Guarding, Pages, Queue, Zoned};
 use super::refused::refused;
 use super::staging::Staging;
 use crate::diagnose::Placement;
@@ -39,7 +39,7 @@ pub struct Strays {
 pub struct Guarded {
     /// It is taken only by `drop`.
     allocation: Option<Allocation>,
-    queue: Rc<Queue>,
+    queue: Rc<OpenDevice>,
     /// Where the contents lie within the pages or the parent.
     span: Range<usize>,
     canary: Canary,
@@ -67,9 +67,9 @@ impl Drop for Guarded {
 
 impl Guarded {
     /// OpenCL has no empty buffers, so an empty one gets a handle to one element of guard bytes.
-    /// Other queues see the contents only after [`Queue::await_transfers`].
+    /// Other queues see the contents only after [`OpenDevice::await_transfers`].
     pub fn new(
-        queue: &Rc<Queue>,
+        queue: &Rc<OpenDevice>,
         contents: &[u8],
         element_size: usize,
         placement: Placement,
@@ -382,7 +382,7 @@ fn allocation_refused(code: ClError) -> Error {
     refused(Kind::Setup, "allocate a buffer")(code)
 }
 
-fn zoned_buffer(queue: &Queue, len: usize, is_sliceable: bool) -> Result<Zoned, ClError> {
+fn zoned_buffer(queue: &OpenDevice, len: usize, is_sliceable: bool) -> Result<Zoned, ClError> {
     let zone = len
         .max(queue.info.alignment)
         .next_power_of_two()
@@ -408,7 +408,7 @@ fn zoned_buffer(queue: &Queue, len: usize, is_sliceable: bool) -> Result<Zoned, 
 }
 
 /// Any other way to fill a buffer makes Oclgrind report it as uninitialised.
-fn bare_buffer(queue: &Queue, contents: &[u8]) -> Result<Buffer<u8>> {
+fn bare_buffer(queue: &OpenDevice, contents: &[u8]) -> Result<Buffer<u8>> {
     let contents = if contents.is_empty() { &[0] } else { contents };
     let flags = CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR;
     // SAFETY: the driver only copies from `contents`.

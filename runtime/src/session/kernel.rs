@@ -1,9 +1,9 @@
 //! A built kernel, and the arguments that the driver holds for it.
 
 use super::argument::{Argument, Misfit};
+use super::device::OpenDevice;
 use super::image::create_sampler;
 use super::memory::Memory;
-use super::queue::Queue;
 use super::refused::refused;
 use crate::data::{Number, Sampler};
 use crate::failure::{Error, Failure, Kind, Result};
@@ -62,7 +62,7 @@ struct Slot {
     sampler: Option<opencl3::memory::Sampler>,
 }
 
-pub struct Kernel {
+pub struct BuiltKernel {
     pub signature: Signature,
     pub origin: Rc<ProgramSource>,
     /// What it may do through each parameter.
@@ -82,7 +82,7 @@ pub struct Kernel {
     raw: RawKernel,
 }
 
-impl Kernel {
+impl BuiltKernel {
     pub(super) fn new(raw: RawKernel, signature: Signature, origin: Rc<ProgramSource>) -> Self {
         let slots = signature.params.iter().map(|_| Slot::default()).collect();
         let text = KernelText::find(&origin.expanded, &signature.name);
@@ -173,7 +173,7 @@ impl Kernel {
     }
 
     /// Checks one argument, and gives it to the driver unless that already holds it.
-    pub(super) fn set(&self, queue: &Queue, index: usize, argument: &Argument) -> Result {
+    pub(super) fn set(&self, queue: &OpenDevice, index: usize, argument: &Argument) -> Result {
         let param = &self.signature.params[index];
         let bytes = self.value_bytes(index, argument)?;
         let setting = match (bytes, argument.inner()) {
@@ -268,7 +268,7 @@ impl Kernel {
     ///
     /// # Safety
     /// Every argument is set, and stays alive until the event has completed.
-    pub(super) unsafe fn enqueue(&self, queue: &Queue, grid: &Grid) -> Result<Event> {
+    pub(super) unsafe fn enqueue(&self, queue: &OpenDevice, grid: &Grid) -> Result<Event> {
         let local = grid
             .local
             .as_ref()
@@ -290,7 +290,7 @@ impl Kernel {
         .map_err(|code| self.explain_refusal(code, queue, grid))
     }
 
-    fn explain_refusal(&self, code: ClError, queue: &Queue, grid: &Grid) -> Error {
+    fn explain_refusal(&self, code: ClError, queue: &OpenDevice, grid: &Grid) -> Error {
         let about_groups = [CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES].contains(&code.0);
         let error = refused(Kind::Launch, "launch the kernel")(code);
         let Some(local) = grid.local.filter(|_| about_groups) else {

@@ -1,11 +1,11 @@
 //! Making the further builds of a program, and knowing when they are needed.
 
 use super::argument::Argument;
-use super::kernel::{Kernel, ProgramSource};
+use super::device::OpenDevice;
+use super::kernel::{BuiltKernel, ProgramSource};
 use super::memory::Memory;
-use super::program::Program;
-use super::queue::Queue;
-use super::session::{BuiltEdition, Session};
+use super::program::BuiltProgram;
+use super::state::{BuiltEdition, Session};
 use crate::geometry::Grid;
 use crate::source::BuildVariant;
 use crate::source::{NarrowProducts, Pass, ReversedIds};
@@ -16,7 +16,7 @@ use std::slice;
 impl Session {
     /// Notes what a launch has the chance to get wrong, as far as the kernel's text rules nothing
     /// out.
-    pub(super) fn note_hazards(&self, kernel: &Kernel, grid: &Grid, arguments: &[Argument]) {
+    pub(super) fn note_hazards(&self, kernel: &BuiltKernel, grid: &Grid, arguments: &[Argument]) {
         let mut shared: Vec<&Memory> = Vec::new();
         let mut shares_local = kernel.may_share_memory;
         for (argument, &is_own) in arguments.iter().zip(&kernel.keeps_to_own_element) {
@@ -46,10 +46,10 @@ impl Session {
     pub(super) fn kernel_in(
         &self,
         build_variant: BuildVariant,
-        queue: &Rc<Queue>,
-        kernel: &Kernel,
+        queue: &Rc<OpenDevice>,
+        kernel: &BuiltKernel,
         grid: &Grid,
-    ) -> Option<Rc<Kernel>> {
+    ) -> Option<Rc<BuiltKernel>> {
         if build_variant == BuildVariant::AsWritten || kernel.origin.expanded.files.is_empty() {
             return None;
         }
@@ -66,9 +66,9 @@ impl Session {
     fn program_in(
         &self,
         build_variant: BuildVariant,
-        queue: &Rc<Queue>,
+        queue: &Rc<OpenDevice>,
         origin: &Rc<ProgramSource>,
-    ) -> Option<Rc<Program>> {
+    ) -> Option<Rc<BuiltProgram>> {
         for built in self.build_variants.borrow().iter() {
             if built.build_variant == build_variant
                 && Rc::ptr_eq(&built.origin, origin)

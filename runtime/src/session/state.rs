@@ -1,9 +1,9 @@
 //! One test's use of a context. `build.rs`, `launch.rs` and `build_variant.rs` add its main operations.
 
 use super::context::Context;
-use super::kernel::{Kernel, ProgramSource};
-use super::program::Program;
-use super::queue::Queue;
+use super::device::OpenDevice;
+use super::kernel::{BuiltKernel, ProgramSource};
+use super::program::BuiltProgram;
 use super::stopwatch::Stopwatch;
 use crate::diagnose::Hazards;
 use crate::failure::{Kind, Result};
@@ -40,7 +40,7 @@ pub(super) struct BuiltEdition {
     pub build_variant: BuildVariant,
     pub device: cl_device_id,
     /// It is absent if it does not build.
-    pub program: Option<Rc<Program>>,
+    pub program: Option<Rc<BuiltProgram>>,
 }
 
 /// The state that lives as long as one test.
@@ -51,7 +51,7 @@ pub struct Session {
     /// The findings that the device is known to get wrong in this test.
     unreliable: RefCell<Vec<Kind>>,
     /// Each kernel that the test has asked for, with its program.
-    pub(super) used: RefCell<Vec<(Rc<Program>, Rc<Kernel>)>>,
+    pub(super) used: RefCell<Vec<(Rc<BuiltProgram>, Rc<BuiltKernel>)>>,
     pub(super) build_variants: RefCell<Vec<BuiltEdition>>,
     pub hazards: Cell<Hazards>,
     /// Whether local memory is filled with poison before each launch that has any.
@@ -85,11 +85,11 @@ impl Session {
     }
 
     /// The queue of the first device, which is the only one unless the test takes a platform.
-    pub fn queue(&self) -> &Rc<Queue> {
+    pub fn device(&self) -> &Rc<OpenDevice> {
         &self.context.queues[0]
     }
 
-    pub fn kernel(&self, program: &Rc<Program>, name: &str) -> Result<Rc<Kernel>> {
+    pub fn kernel(&self, program: &Rc<BuiltProgram>, name: &str) -> Result<Rc<BuiltKernel>> {
         let kernel = program.kernel(name)?;
         let mut used = self.used.borrow_mut();
         if !used.iter().any(|(_, known)| Rc::ptr_eq(known, &kernel)) {
@@ -98,7 +98,7 @@ impl Session {
         Ok(kernel)
     }
 
-    pub(super) fn note_launch(&self, kernel: &Kernel) {
+    pub(super) fn note_launch(&self, kernel: &BuiltKernel) {
         if !self.has_launched(kernel) {
             self.launched
                 .borrow_mut()
@@ -106,7 +106,7 @@ impl Session {
         }
     }
 
-    pub(super) fn has_launched(&self, kernel: &Kernel) -> bool {
+    pub(super) fn has_launched(&self, kernel: &BuiltKernel) -> bool {
         self.launched
             .borrow()
             .contains(&ptr::from_ref(kernel).addr())
@@ -114,7 +114,7 @@ impl Session {
 
     /// The first few kernels that the test has asked for. One that builds a program for each size
     /// has many.
-    pub fn first_kernels(&self) -> Vec<Rc<Kernel>> {
+    pub fn first_kernels(&self) -> Vec<Rc<BuiltKernel>> {
         const FEW: usize = 16;
         self.used
             .borrow()

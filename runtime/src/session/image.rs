@@ -1,6 +1,6 @@
 //! Images and samplers on the device. The driver bounds their accesses, so they need no guards.
 
-use super::queue::Queue;
+use super::device::OpenDevice;
 use super::refused::refused;
 use crate::data::{Addressing, Array, Sampler, Scalar};
 use crate::failure::{Error, Kind, Result, Stop, bail};
@@ -24,7 +24,7 @@ pub struct DeviceImage {
     pub raw: cl::Image,
     /// The buffer that holds the pixels of an `image1d_buffer_t`.
     _backing: Option<Buffer<u8>>,
-    queue: Rc<Queue>,
+    queue: Rc<OpenDevice>,
     pub kind: ImageKind,
     /// The width, height and depth.
     region: [usize; 3],
@@ -84,7 +84,12 @@ fn describe(rank: usize, region: [usize; 3], backing: Option<&Buffer<u8>>) -> cl
 }
 
 impl DeviceImage {
-    pub fn new(queue: &Rc<Queue>, pixels: &Array, kind: ImageKind, is_input: bool) -> Result<Self> {
+    pub fn new(
+        queue: &Rc<OpenDevice>,
+        pixels: &Array,
+        kind: ImageKind,
+        is_input: bool,
+    ) -> Result<Self> {
         // An input is writable where it can be, so that a kernel which writes to it is shown to.
         match Self::with_access(queue, pixels, kind, cl::CL_MEM_READ_WRITE) {
             // A device that cannot write 3-D images has no such format.
@@ -96,7 +101,7 @@ impl DeviceImage {
     }
 
     fn with_access(
-        queue: &Rc<Queue>,
+        queue: &Rc<OpenDevice>,
         pixels: &Array,
         kind: ImageKind,
         access: cl_mem_flags,
@@ -190,7 +195,7 @@ impl DeviceImage {
     }
 }
 
-pub fn create_sampler(queue: &Queue, sampler: Sampler) -> Result<cl::Sampler> {
+pub fn create_sampler(queue: &OpenDevice, sampler: Sampler) -> Result<cl::Sampler> {
     let addressing = match sampler.addressing {
         Addressing::None => cl::CL_ADDRESS_NONE,
         Addressing::ClampToEdge => cl::CL_ADDRESS_CLAMP_TO_EDGE,

@@ -2,10 +2,10 @@
 
 use super::finding::{Finding, buffer_number};
 use crate::failure::{Error, Failure, Headline, Kind, Result};
-use crate::opencl::guard::Strays;
-use crate::opencl::memory::Memory;
-use crate::opencl::probe::device_address;
-use crate::opencl::queue::Queue;
+use crate::session::device::OpenDevice;
+use crate::session::guard::Strays;
+use crate::session::memory::Memory;
+use crate::session::probe::device_address;
 use crate::source::ExpandedSource;
 
 /// How many distinct findings one report shows.
@@ -25,7 +25,7 @@ const ORDER: [Kind; 6] = [
 /// Fails if there is any finding. `listed` is how many runs of indices a headline lists.
 pub fn check(
     mut findings: Vec<Finding>,
-    queue: &Queue,
+    queue: &OpenDevice,
     expanded: &ExpandedSource,
     memories: &[&Memory],
     listed: usize,

@@ -1,12 +1,12 @@
 //! One launch: set the arguments, run the kernel, and make every check that follows a launch.
 
 use super::argument::Argument;
-use super::kernel::Kernel;
+use super::device::{Guarding, OpenDevice};
+use super::kernel::BuiltKernel;
 use super::memory::Memory;
 use super::oclgrind;
-use super::queue::{Guarding, Queue};
 use super::refused::refused;
-use super::session::Session;
+use super::state::Session;
 use super::stopwatch::measure_tick;
 use crate::failure::{Access, Error, Failure, Kind, Label, Result};
 use crate::geometry::{Geometry, Grid};
@@ -24,8 +24,8 @@ impl Session {
     /// Runs the kernel to its end. There is one argument for each of its parameters.
     pub fn launch(
         &self,
-        queue: &Rc<Queue>,
-        kernel: &Kernel,
+        queue: &Rc<OpenDevice>,
+        kernel: &BuiltKernel,
         geometry: &Geometry,
         arguments: &[Argument],
         build_variant: BuildVariant,
@@ -60,8 +60,8 @@ impl Session {
 
     fn launch_on_grid(
         &self,
-        queue: &Queue,
-        kernel: &Kernel,
+        queue: &OpenDevice,
+        kernel: &BuiltKernel,
         grid: Grid,
         arguments: &[Argument],
     ) -> Result {
@@ -112,7 +112,7 @@ impl Session {
 
     /// Waits for what the test's own host code has enqueued, and checks that as a launch of ours
     /// is. `memories` are those that it has the handles of, each with its queue.
-    pub fn check_own_launches(&self, memories: &[(Rc<Queue>, Rc<Memory>)]) -> Result {
+    pub fn check_own_launches(&self, memories: &[(Rc<OpenDevice>, Rc<Memory>)]) -> Result {
         self.context.finish()?;
         sys::flush_c_streams();
         for queue in &self.context.queues {
@@ -133,7 +133,7 @@ impl Session {
     /// Every check that follows a launch, whoever made it.
     fn check_effects(
         &self,
-        queue: &Queue,
+        queue: &OpenDevice,
         expanded: &ExpandedSource,
         memories: &[&Memory],
     ) -> Result {
@@ -150,8 +150,8 @@ impl Session {
     /// Runs the kernel while faults in the guard pages of `memories` are noted and handled.
     fn run_watched(
         &self,
-        queue: &Queue,
-        kernel: &Kernel,
+        queue: &OpenDevice,
+        kernel: &BuiltKernel,
         grid: &Grid,
         memories: &[&Memory],
     ) -> Result<Event> {
@@ -186,7 +186,7 @@ impl Session {
     /// Fails with what Oclgrind has found since it was last asked.
     fn check_findings(
         &self,
-        queue: &Queue,
+        queue: &OpenDevice,
         expanded: &ExpandedSource,
         memories: &[&Memory],
     ) -> Result {
@@ -209,7 +209,7 @@ impl Session {
         Ok(())
     }
 
-    fn check_bounds(&self, queue: &Queue, memories: &[&Memory]) -> Result {
+    fn check_bounds(&self, queue: &OpenDevice, memories: &[&Memory]) -> Result {
         if memories.is_empty() {
             return Ok(());
         }
@@ -248,7 +248,7 @@ impl Session {
 }
 
 /// Returns once a command is running or has ended. PoCL compiles a kernel before that.
-fn await_start(queue: &Queue, event: &Event) {
+fn await_start(queue: &OpenDevice, event: &Event) {
     let _ = queue.raw.flush();
     while event
         .command_execution_status()
@@ -259,7 +259,7 @@ fn await_start(queue: &Queue, event: &Event) {
 }
 
 /// `clSetKernelArg` refuses a local array of no bytes, so the user's own host could not launch this.
-fn refuse_empty_local_arrays(kernel: &Kernel, arguments: &[Argument]) -> Result {
+fn refuse_empty_local_arrays(kernel: &BuiltKernel, arguments: &[Argument]) -> Result {
     for (argument, param) in arguments.iter().zip(&kernel.signature.params) {
         if let Argument::Local(_, 0) = argument.inner() {
             let headline = format!("the local array for `{param}` is empty, which OpenCL refuses");
@@ -272,7 +272,7 @@ fn refuse_empty_local_arrays(kernel: &Kernel, arguments: &[Argument]) -> Result 
 }
 
 /// Some drivers crash on more local memory than they have, instead of refusing it.
-fn check_local_memory(queue: &Queue, needed: usize) -> Result {
+fn check_local_memory(queue: &OpenDevice, needed: usize) -> Result {
     /// No GPU has more than this, so a launch that needs more is wrong wherever it is refused.
     const MOST_ON_A_GPU: usize = 256 << 10;
     let available = queue.info.local_memory;
@@ -287,7 +287,7 @@ fn check_local_memory(queue: &Queue, needed: usize) -> Result {
 }
 
 /// Each buffer and image among the arguments, once. One that has no name gets its parameter's.
-fn distinct_memories<'a>(kernel: &Kernel, arguments: &'a [Argument]) -> Vec<&'a Memory> {
+fn distinct_memories<'a>(kernel: &BuiltKernel, arguments: &'a [Argument]) -> Vec<&'a Memory> {
     let mut memories: Vec<&Memory> = Vec::with_capacity(arguments.len());
     for (index, argument) in arguments.iter().enumerate() {
         let Argument::Memory(memory, _) = argument.inner() else {

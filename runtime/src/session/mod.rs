@@ -10,6 +10,7 @@ mod cache;
 mod canary;
 mod compile;
 mod context;
+mod device;
 mod discover;
 mod guard;
 mod image;
@@ -24,10 +25,9 @@ mod portability;
 mod probe;
 mod program;
 mod query;
-mod queue;
 mod refused;
-mod session;
 mod staging;
+mod state;
 mod stopwatch;
 
 pub use argument::Argument;
@@ -35,12 +35,12 @@ pub use context::Context;
 pub use discover::{Discovery, discover};
 
 pub use image::{ImageKind, image_format};
-pub use kernel::Kernel;
+pub use kernel::BuiltKernel;
 pub use memory::{Memory, MemorySpec, Permission};
 pub use oclgrind::{LOG_VARIABLE, OCLGRIND_DEFAULTS};
 pub use own_builds::announce_own_builds;
-pub use program::Program;
+pub use program::BuiltProgram;
 
-pub use queue::Queue;
-pub use session::{Policy, Session};
+pub use device::OpenDevice;
+pub use state::{Policy, Session};
 pub use stopwatch::Stopwatch;

@@ -1,13 +1,13 @@
 //! A built program, and the kernels that have been made from it.
 
 use super::compile::kernel_names;
-use super::kernel::{Kernel, ProgramSource};
+use super::kernel::{BuiltKernel, ProgramSource};
 use crate::data::Flushing;
 use crate::source::BuildLog;
 use crate::source::{casts_to_vectors, undefined_function};
 
+use super::device::OpenDevice;
 use super::query::{self, as_written};
-use super::queue::Queue;
 use super::refused::refused;
 use crate::failure::{Error, Failure, Kind, Result};
 use crate::signature::{Signature, Type};
@@ -16,7 +16,7 @@ use opencl3::program::Program as RawProgram;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-pub struct Program {
+pub struct BuiltProgram {
     pub origin: Rc<ProgramSource>,
     /// What the compiler said, with places given in the user's files.
     pub log: BuildLog,
@@ -26,14 +26,14 @@ pub struct Program {
     /// Whether its kernels are compiled in full, which PoCL does only to give or load a binary.
     pub(super) is_fully_compiled: bool,
     /// The queues of the devices that it is built for.
-    pub(super) queues: Vec<Rc<Queue>>,
-    pub(super) kernels: RefCell<Vec<Rc<Kernel>>>,
+    pub(super) queues: Vec<Rc<OpenDevice>>,
+    pub(super) kernels: RefCell<Vec<Rc<BuiltKernel>>>,
     pub(super) raw: RawProgram,
 }
 
-impl Program {
+impl BuiltProgram {
     /// The kernel with this name, which is made once.
-    pub(super) fn kernel(&self, name: &str) -> Result<Rc<Kernel>> {
+    pub(super) fn kernel(&self, name: &str) -> Result<Rc<BuiltKernel>> {
         for kernel in self.kernels.borrow().iter() {
             if kernel.signature.name == name {
                 return Ok(kernel.clone());
@@ -61,7 +61,7 @@ impl Program {
             Some(known) => known.clone(),
             None => query::signature(name, &raw, queue.id),
         };
-        let kernel = Rc::new(Kernel::new(raw, signature, self.origin.clone()));
+        let kernel = Rc::new(BuiltKernel::new(raw, signature, self.origin.clone()));
         kernel.awaits_compilation.set(!self.is_fully_compiled);
         self.kernels.borrow_mut().push(kernel.clone());
         Ok(kernel)

@@ -47,7 +47,7 @@ pub(super) enum Guarding {
     None,
 }
 
-pub struct Queue {
+pub struct OpenDevice {
     pub info: DeviceInfo,
     pub id: cl_device_id,
     pub(super) guarding: Guarding,
@@ -60,7 +60,7 @@ pub struct Queue {
     pub context: Rc<RawContext>,
 }
 
-impl Queue {
+impl OpenDevice {
     /// `id` is one of the context's devices.
     pub(super) fn open(
         context: &Rc<RawContext>,

@@ -1,10 +1,10 @@
 //! What a worker keeps for as long as its process lives: its devices and its built programs.
 
+use super::device::{Guarding, OpenDevice};
 use super::discover::find_devices;
 use super::oclgrind::Log;
 use super::probe::{provoke_finding, stray_writes_reach_zones};
-use super::program::Program;
-use super::queue::{Guarding, Queue};
+use super::program::BuiltProgram;
 use super::refused::refused;
 use crate::device::{DeviceInfo, DeviceKind};
 use crate::failure::{Failure, Kind, Result};
@@ -22,15 +22,15 @@ const KEPT_PROGRAMS: usize = 64;
 /// its last context is released.
 pub struct Context {
     /// One queue for each device.
-    pub queues: Vec<Rc<Queue>>,
+    pub queues: Vec<Rc<OpenDevice>>,
     /// What every test on these devices should be told.
     pub warnings: Vec<String>,
     /// The log of Oclgrind's findings, if that is the device.
     pub(super) oclgrind: Option<RefCell<Log>>,
     /// The programs that were built last, newest first, each with a hash of what it is built from.
-    programs: RefCell<VecDeque<(u128, Rc<Program>)>>,
+    programs: RefCell<VecDeque<(u128, Rc<BuiltProgram>)>>,
     /// The program that the last test to build one got, unless that was a mutant.
-    pub(super) last_built: RefCell<Option<Rc<Program>>>,
+    pub(super) last_built: RefCell<Option<Rc<BuiltProgram>>>,
     tainted: Cell<bool>,
     /// Whether launches are timed instead of checked.
     pub(super) is_for_timing: bool,
@@ -54,7 +54,7 @@ impl Context {
         let raw = Rc::new(raw);
         let mut queues = Vec::new();
         for (info, id) in devices.iter().zip(ids) {
-            queues.push(Rc::new(Queue::open(&raw, id, info, is_for_timing)?));
+            queues.push(Rc::new(OpenDevice::open(&raw, id, info, is_for_timing)?));
         }
         let oclgrind = match devices[0].kind {
             DeviceKind::Simulator => Some(RefCell::new(Log::open()?)),
@@ -117,13 +117,13 @@ impl Context {
         self.tainted.set(true);
     }
 
-    pub(super) fn kept_program(&self, key: u128) -> Option<Rc<Program>> {
+    pub(super) fn kept_program(&self, key: u128) -> Option<Rc<BuiltProgram>> {
         let programs = self.programs.borrow();
         let (_, program) = programs.iter().find(|(known, _)| *known == key)?;
         Some(program.clone())
     }
 
-    pub(super) fn keep_program(&self, key: u128, program: Rc<Program>) {
+    pub(super) fn keep_program(&self, key: u128, program: Rc<BuiltProgram>) {
         let mut programs = self.programs.borrow_mut();
         programs.truncate(KEPT_PROGRAMS - 1);
         programs.push_front((key, program));
@@ -131,7 +131,7 @@ impl Context {
 }
 
 /// A warning for each device on which the guard zones see nothing.
-fn blind_spots(queues: &[Rc<Queue>]) -> Vec<String> {
+fn blind_spots(queues: &[Rc<OpenDevice>]) -> Vec<String> {
     let mut warnings = Vec::new();
     for queue in queues {
         // NVIDIA's driver is known to pass, and the probe costs a build.

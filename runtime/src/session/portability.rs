@@ -1,9 +1,9 @@
 //! What works on this device, and need not on another.
 
 use super::argument::Argument;
-use super::kernel::Kernel;
-use super::queue::Queue;
-use super::session::Session;
+use super::device::OpenDevice;
+use super::kernel::BuiltKernel;
+use super::state::Session;
 use crate::data::{Addressing, Sampler};
 use crate::failure::{Failure, Kind, Result};
 use crate::signature::AddressSpace;
@@ -16,7 +16,7 @@ const GUARANTEED_CONSTANT_BUFFERS: usize = 8;
 
 impl Session {
     /// Warns, once for each test, of a launch that needs more than every device has.
-    pub(super) fn warn_of_needs(&self, kernel: &Kernel, arguments: &[Argument]) {
+    pub(super) fn warn_of_needs(&self, kernel: &BuiltKernel, arguments: &[Argument]) {
         let mut largest_constant = 0;
         let mut constant_buffers = 0;
         for (argument, param) in arguments.iter().zip(&kernel.signature.params) {
@@ -61,8 +61,8 @@ impl Session {
     /// Fails if the kernel uses an image in a way for which the specification defines no result.
     pub(super) fn check_image_use(
         &self,
-        queue: &Queue,
-        kernel: &Kernel,
+        queue: &OpenDevice,
+        kernel: &BuiltKernel,
         arguments: &[Argument],
     ) -> Result {
         if self.allows(Kind::Sanitizer) {

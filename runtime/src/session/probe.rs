@@ -1,7 +1,7 @@
 //! Asking the compiler what drivers do not report: what a typedef means and how large a struct is.
 
 use super::compile::{Code, compile};
-use super::queue::Queue;
+use super::device::OpenDevice;
 use crate::data::Scalar;
 use crate::device::DeviceInfo;
 use crate::signature::{Param, Signature, Type};
@@ -13,7 +13,7 @@ use std::ptr;
 
 /// Fills in the unknown types of a program with this text and these options. One that cannot be
 /// probed, such as an opaque struct, stays unknown.
-pub fn resolve_types(queue: &Queue, text: &str, options: &str, signatures: &mut [Signature]) {
+pub fn resolve_types(queue: &OpenDevice, text: &str, options: &str, signatures: &mut [Signature]) {
     let mut unknown: BTreeMap<String, Vec<&mut Param>> = BTreeMap::new();
     for param in signatures
         .iter_mut()
@@ -55,7 +55,12 @@ fn element_spelling(param: &Param) -> String {
 
 /// Each answer of the probe holds a type's size above eight bits that number its built-in type,
 /// from 1.
-fn probe_types(queue: &Queue, program: &str, options: &str, names: &[String]) -> Option<Vec<Type>> {
+fn probe_types(
+    queue: &OpenDevice,
+    program: &str,
+    options: &str,
+    names: &[String],
+) -> Option<Vec<Type>> {
     let mut text = format!("{program}\n");
     for extension in ["cl_khr_fp16", "cl_khr_fp64"] {
         if queue.info.has_extension(extension) {
@@ -103,21 +108,21 @@ fn builtin_types(device: &DeviceInfo) -> Vec<(Scalar, usize)> {
 }
 
 /// The address at which the device sees `buffer`.
-pub fn device_address(queue: &Queue, buffer: cl_mem) -> Option<u64> {
+pub fn device_address(queue: &OpenDevice, buffer: cl_mem) -> Option<u64> {
     let text = "__kernel void kt_probe(__global ulong *out, __global char *buffer) { out[0] = \
                 (ulong)buffer; }";
     Some(run_probe(queue, text, "", Some(buffer), 1)?[0])
 }
 
 /// Makes Oclgrind report a finding, with a read past the end of a buffer.
-pub fn provoke_finding(queue: &Queue) {
+pub fn provoke_finding(queue: &OpenDevice) {
     let text = "__kernel void kt_probe(__global ulong *out) { out[0] = out[1]; }";
     run_probe(queue, text, "", None, 1);
 }
 
 /// Runs one work-item of `kt_probe`, which writes `count` answers. `buffer` is its second argument.
 fn run_probe(
-    queue: &Queue,
+    queue: &OpenDevice,
     text: &str,
     options: &str,
     buffer: Option<cl_mem>,
@@ -148,7 +153,7 @@ fn run_probe(
 
 /// Whether a write past the end of a sub-buffer reaches its parent, where a guard zone sees it. A
 /// driver may confine a kernel to the sub-buffer instead. It is `None` if the probe cannot be run.
-pub fn stray_writes_reach_zones(queue: &Queue) -> Option<bool> {
+pub fn stray_writes_reach_zones(queue: &OpenDevice) -> Option<bool> {
     let text = "__kernel void kt_probe(__global ulong *out, __global char *inner) { out[0] = \
                 inner[8] = 1; }";
     let mut bytes = [0u8; 16];

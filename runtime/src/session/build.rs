@@ -2,10 +2,10 @@
 
 use super::cache::{self, CachedProgram};
 use super::compile::{Code, Rejection, build_log, compile, kernel_names};
+use super::device::OpenDevice;
 use super::kernel::ProgramSource;
-use super::program::Program;
-use super::queue::Queue;
-use super::session::Session;
+use super::program::BuiltProgram;
+use super::state::Session;
 use super::{probe, query};
 use crate::data::Flushing;
 use crate::failure::{Error, Failure, Kind, Label, Result, bail};
@@ -36,7 +36,7 @@ const LOG_LINES: usize = 60;
 
 /// One program on its way to being built.
 struct Build<'a> {
-    queues: &'a [Rc<Queue>],
+    queues: &'a [Rc<OpenDevice>],
     origin: &'a Rc<ProgramSource>,
     code: Code<'a>,
     /// The user's options and ours.
@@ -45,7 +45,11 @@ struct Build<'a> {
 
 impl Session {
     /// The program for these devices. Its files are read every time.
-    pub fn build(&self, program_spec: &ProgramSpec, queues: &[Rc<Queue>]) -> Result<Rc<Program>> {
+    pub fn build(
+        &self,
+        program_spec: &ProgramSpec,
+        queues: &[Rc<OpenDevice>],
+    ) -> Result<Rc<BuiltProgram>> {
         let program = self.build_or_reuse(program_spec, queues)?;
         // Oclgrind takes this option and ignores it.
         if let Some(first) = program.log.warnings.first()
@@ -66,8 +70,8 @@ impl Session {
     fn build_or_reuse(
         &self,
         program_spec: &ProgramSpec,
-        queues: &[Rc<Queue>],
-    ) -> Result<Rc<Program>> {
+        queues: &[Rc<OpenDevice>],
+    ) -> Result<Rc<BuiltProgram>> {
         if let Some(program) = self.same_as_last(program_spec, queues) {
             return Ok(program);
         }
@@ -93,8 +97,8 @@ impl Session {
     fn same_as_last(
         &self,
         program_spec: &ProgramSpec,
-        queues: &[Rc<Queue>],
-    ) -> Option<Rc<Program>> {
+        queues: &[Rc<OpenDevice>],
+    ) -> Option<Rc<BuiltProgram>> {
         let last = self.context.last_built.borrow().clone()?;
         let is_same = self.policy.mutant.is_none()
             && last.origin.program_spec == *program_spec
@@ -112,8 +116,8 @@ impl Session {
         &self,
         origin: ProgramSource,
         compiled: Option<(Vec<u8>, bool)>,
-        queues: &[Rc<Queue>],
-    ) -> Result<Rc<Program>> {
+        queues: &[Rc<OpenDevice>],
+    ) -> Result<Rc<BuiltProgram>> {
         let origin = Rc::new(origin);
         let code = match &compiled {
             Some((module, true)) => Code::Spirv(module),
@@ -173,7 +177,7 @@ impl Session {
         if self.context.oclgrind.is_some() && !users.contains("-cl-opt-disable") {
             options += " -cl-opt-disable";
         }
-        if self.queue().info.driver == "pocl" {
+        if self.device().info.driver == "pocl" {
             // PoCL's own cache overlooks where lines lie, unless the options differ too.
             options += &format!(" -DKT_TEXT={:x}", xxh3_128(expanded.text.as_bytes()));
             // Other drivers may refuse this option.
@@ -205,13 +209,13 @@ impl Session {
         build: &Build,
         folder: &Path,
         program_key: u128,
-    ) -> Result<Program> {
+    ) -> Result<BuiltProgram> {
         let device = &build.queues[0].info;
         let key = cache::key(program_key, device);
         if let Some(cached) = cache::load(folder, key)
             && let Ok(raw) = build.compile_code(Code::Binary(&cached.binary))
         {
-            return Ok(Program {
+            return Ok(BuiltProgram {
                 is_fully_compiled: true,
                 ..build.program(raw, cached.signatures, cached.log)
             });
@@ -264,7 +268,7 @@ impl Session {
     /// any conditional directive.
     pub(super) fn live_branches(
         &self,
-        queue: &Queue,
+        queue: &OpenDevice,
         origin: &ProgramSource,
     ) -> Result<(ExpandedSource, Option<Vec<String>>)> {
         self.progress.enter(Stage::Building);
@@ -319,7 +323,7 @@ impl Build<'_> {
         )
     }
 
-    fn compile(&self) -> Result<Program> {
+    fn compile(&self) -> Result<BuiltProgram> {
         if matches!(self.code, Code::Spirv(_)) && !self.queues[0].info.spirv {
             return Err(Error::unsupported("needs SPIR-V"));
         }
@@ -372,8 +376,8 @@ impl Build<'_> {
         }
     }
 
-    fn program(&self, raw: RawProgram, signatures: Vec<Signature>, log: BuildLog) -> Program {
-        Program {
+    fn program(&self, raw: RawProgram, signatures: Vec<Signature>, log: BuildLog) -> BuiltProgram {
+        BuiltProgram {
             origin: self.origin.clone(),
             log,
             signatures,
@@ -387,7 +391,7 @@ impl Build<'_> {
 }
 
 /// A test of a define that has no effect checks another program than it claims to.
-fn refuse_overrides(program: &Program) -> Result {
+fn refuse_overrides(program: &BuiltProgram) -> Result {
     for (position, directive) in program.origin.expanded.overrides.iter().enumerate() {
         let kernel = override_kernel(position);
         if program

@@ -1,8 +1,8 @@
 //! A buffer or an image of a test, and the checks made on it after every launch.
 
+use super::device::OpenDevice;
 use super::guard::{Guarded, Strays};
 use super::image::{DeviceImage, ImageKind};
-use super::queue::Queue;
 use crate::data::Strides;
 use crate::data::{Array, Layout, Shape};
 use crate::diagnose::{Placement, Poison};
@@ -64,7 +64,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub fn new(queue: &Rc<Queue>, contents: &Rc<Array>, spec: MemorySpec) -> Result<Rc<Self>> {
+    pub fn new(queue: &Rc<OpenDevice>, contents: &Rc<Array>, spec: MemorySpec) -> Result<Rc<Self>> {
         static MADE: AtomicU64 = AtomicU64::new(0);
         let spread = spec
             .strided
