@@ -66,6 +66,11 @@ mod progress;
 #[allow(missing_docs)]
 mod python;
 
+mod language;
+
+#[allow(missing_docs)]
+mod backend;
+
 mod diagnose;
 
 #[allow(missing_docs)]
@@ -93,6 +98,7 @@ pub use api::{
     Arg, Args, Buffer, Device, Kernel, Local, Null, Platform, Program, ProgramBuilder, Unchecked,
     View,
 };
+pub use backend::opencl::opencl3;
 pub use compare::Results;
 /// A complex number, which a kernel sees as `float2` or `double2`. It needs the cargo feature
 /// `complex`.
@@ -115,7 +121,6 @@ pub use data::{
 pub use declare::GlobalId;
 pub use failure::{Error, Kind, Result};
 pub use generate::Rng;
-pub use opencl3;
 pub use signature::{AddressSpace, Param};
 pub use source::{Define, OneOrMany, Source};
 

@@ -1,5 +1,6 @@
 //! Everything that generated code names. None of it is part of the public interface.
 
+pub use crate::backend::ImageKind;
 pub use crate::compare::{ByFields, ByLayout, Differences, Item, MadeOf, Part, With};
 pub use crate::data::{Array, Dims, Layout, Number, Tolerance, from_bytes, layout_of};
 pub use crate::declare::*;
@@ -7,7 +8,7 @@ pub use crate::failure::discard_case;
 pub use crate::generate::{Domain, LayoutOptions, Span};
 pub use crate::geometry::Geometry;
 pub use crate::run::{Target, main, missing_main, require_main, run_under_libtest};
-pub use crate::session::{Argument, ImageKind};
+pub use crate::session::Argument;
 pub use crate::source::{Define, OneOrMany};
 
 pub use inventory;

@@ -57,12 +57,12 @@ impl Attempt {
 
     /// Keeps memory that the body's own host code can reach, so that it is checked even once
     /// dropped.
-    pub(super) fn note_lent(&self, queue: &Rc<OpenDevice>, memory: &Rc<Memory>, is_output: bool) {
+    pub(super) fn note_lent(&self, open: &Rc<OpenDevice>, memory: &Rc<Memory>, is_output: bool) {
         let mut lent = self.lent.borrow_mut();
         if lent.iter().any(|(_, known)| Rc::ptr_eq(known, memory)) {
             return;
         }
-        lent.push((queue.clone(), memory.clone()));
+        lent.push((open.clone(), memory.clone()));
         if is_output {
             self.unread_outputs.borrow_mut().push(memory.clone());
         }

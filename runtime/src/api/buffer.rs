@@ -2,6 +2,7 @@
 
 use super::arg::{Arg, Args};
 use super::attempt::Attempt;
+use crate::backend::opencl::handle_of;
 use crate::data::{Array, Element};
 use crate::diagnose::Output;
 use crate::failure::{Result, bail};
@@ -27,7 +28,7 @@ use std::rc::Rc;
 /// ```
 pub struct Buffer<T> {
     pub(super) attempt: Rc<Attempt>,
-    pub(super) queue: Rc<OpenDevice>,
+    pub(super) open: Rc<OpenDevice>,
     pub(super) memory: Rc<Memory>,
     /// Whether it started as poison.
     pub(super) is_output: bool,
@@ -102,8 +103,8 @@ impl<T: Element> Buffer<T> {
     /// handle, get the buffer from [`Device::sliceable`](super::Device::sliceable).
     pub fn handle(&self) -> opencl3::types::cl_mem {
         self.attempt
-            .note_lent(&self.queue, &self.memory, self.is_output);
-        self.memory.lend()
+            .note_lent(&self.open, &self.memory, self.is_output);
+        handle_of(&*self.memory.lend()).expect("every buffer is OpenCL's")
     }
 }
 

@@ -2,10 +2,12 @@
 
 use super::attempt::Attempt;
 use super::buffer::Buffer;
+use crate::backend::ImageKind;
+use crate::backend::opencl::{ClDevice, Queue};
 use crate::data::{Array, Dims, Element, Shape, layout_of};
 use crate::device::{DeviceInfo, DeviceKind, check_buffer_size};
 use crate::failure::{Result, bail};
-use crate::session::{ImageKind, Memory, MemorySpec, OpenDevice, Permission};
+use crate::session::{Memory, MemorySpec, OpenDevice, Permission};
 use opencl3::command_queue::CommandQueue;
 use std::fmt;
 use std::marker::PhantomData;
@@ -29,13 +31,19 @@ use std::rc::Rc;
 #[derive(Clone)]
 pub struct Device {
     pub(super) attempt: Rc<Attempt>,
-    pub(super) queue: Rc<OpenDevice>,
+    pub(super) open: Rc<OpenDevice>,
     pub(super) makes_sliceable_buffers: bool,
 }
 
 impl Device {
+    fn handles(&self) -> &Queue {
+        &ClDevice::of(&*self.open.raw)
+            .expect("every device is OpenCL's")
+            .queue
+    }
+
     fn info(&self) -> &DeviceInfo {
-        &self.queue.info
+        &self.open.info
     }
 
     /// The label that test names end with, such as `pocl-cpu0`.
@@ -81,17 +89,17 @@ impl Device {
 
     /// The driver's handle, for your own host code.
     pub fn id(&self) -> opencl3::types::cl_device_id {
-        self.queue.id
+        self.handles().id
     }
 
     /// The context, for your own host code.
     pub fn context(&self) -> &opencl3::context::Context {
-        &self.queue.context
+        &self.handles().context
     }
 
     /// The in-order queue that this device's launches use.
     pub fn queue(&self) -> &CommandQueue {
-        &self.queue.raw
+        &self.handles().raw
     }
 
     /// The same device, whose buffers your host code can make sub-buffers of.
@@ -166,12 +174,12 @@ impl Device {
             strided: None,
             is_sliceable: self.makes_sliceable_buffers,
         };
-        let memory = Memory::new(&self.queue, &Rc::new(array), spec)?;
+        let memory = Memory::new(&self.open, &Rc::new(array), spec)?;
         // The test may use the buffer on another queue.
-        self.queue.await_transfers()?;
+        self.open.await_transfers()?;
         Ok(Buffer {
             attempt: self.attempt.clone(),
-            queue: self.queue.clone(),
+            open: self.open.clone(),
             memory,
             is_output: contents.is_none(),
             element: PhantomData,
@@ -181,7 +189,7 @@ impl Device {
 
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
-        self.id() == other.id()
+        Rc::ptr_eq(&self.open, &other.open)
     }
 }
 

@@ -120,7 +120,7 @@ impl Kernel {
         let session = &self.device.attempt.session;
         let build_variant = self.device.attempt.conditions.build_variant;
         let launched = session.launch(
-            &self.device.queue,
+            &self.device.open,
             &self.built,
             &self.geometry,
             &arguments,

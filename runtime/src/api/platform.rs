@@ -30,10 +30,10 @@ pub struct Platform {
 impl Platform {
     pub(crate) fn of(attempt: &Rc<Attempt>) -> Self {
         let mut devices = Vec::new();
-        for queue in &attempt.session.context.queues {
+        for open in &attempt.session.context.devices {
             devices.push(Device {
                 attempt: attempt.clone(),
-                queue: queue.clone(),
+                open: open.clone(),
                 makes_sliceable_buffers: false,
             });
         }
@@ -41,7 +41,7 @@ impl Platform {
     }
 
     fn info(&self) -> &DeviceInfo {
-        &self.devices[0].queue.info
+        &self.devices[0].open.info
     }
 
     /// The label that test names end with, such as `pocl`.

@@ -78,12 +78,12 @@ impl ProgramBuilder {
     /// Builds it, or takes it from the cache.
     pub fn build(self) -> Result<Program> {
         let session = &self.devices[0].attempt.session;
-        let queues: Vec<_> = self
+        let open: Vec<_> = self
             .devices
             .iter()
-            .map(|device| device.queue.clone())
+            .map(|device| device.open.clone())
             .collect();
-        let built = session.build(&self.program_spec, &queues);
+        let built = session.build(&self.program_spec, &open);
         session.progress.enter(Stage::Rust);
         Ok(Program {
             built: built?,
@@ -132,7 +132,7 @@ impl Program {
     /// Its sources, one after another, without defines or included files. Empty for SPIR-V and
     /// binaries.
     pub fn source(&self) -> &str {
-        &self.built.origin.expanded.original
+        &self.built.source.expanded.original
     }
 
     /// The devices that it was built for.
@@ -152,12 +152,12 @@ impl Program {
 
     /// The driver's binary for each device, as [`Source::binary`] reads it.
     pub fn binaries(&self) -> Result<Vec<Vec<u8>>> {
-        self.built.binaries()
+        self.built.raw.binaries()
     }
 }
 
 impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Program({})", self.built.origin.program_spec.name())
+        write!(f, "Program({})", self.built.source.spec.name())
     }
 }

@@ -1,10 +1,11 @@
 //! The values of a test's parameters in one case.
 
+use crate::backend::ImageKind;
 use crate::data::Leaf;
 use crate::data::{Array, Layout, Shape, Strides};
 use crate::failure::InputValues;
 use crate::generate::{Choice, Draw, LayoutOptions};
-use crate::session::{Argument, ImageKind};
+use crate::session::Argument;
 use std::path::PathBuf;
 use std::rc::Rc;
 

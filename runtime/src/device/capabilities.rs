@@ -1,15 +1,18 @@
 //! What a device can detect and what it can afford.
 //!
-//! Code outside the OpenCL layer asks these questions, and never which driver it is dealing with.
+//! Code outside a back end asks these questions, and never which driver it is dealing with.
 
 use crate::failure::Kind;
+use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 /// What sets one kind of device apart, for planning and judging tests.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Capabilities {
-    /// The kinds of failure that it reports beyond those that every device can show.
-    pub detects: &'static [Kind],
+    /// Whether it reports races, divergence and the other undefined behaviour that hardware hides.
+    pub finds_undefined_behaviour: bool,
+    /// Whether it takes some pixels for uninitialised, and then all that is computed from them.
+    pub misjudges_pixels: bool,
     /// Whether a kernel that hangs or writes wildly harms nothing but its worker.
     pub contains_wild_kernels: bool,
     /// Whether it checks every access, so that a crash can only be its own fault.
@@ -30,13 +33,19 @@ pub struct Capabilities {
 }
 
 /// The limits of a device that is far slower than hardware.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Slow {
     /// The most elements or work-items that it runs, even in a test's smallest case.
     pub largest_case: u64,
     /// After this long it runs only a test's essential cases. Work is counted in elements, which
     /// misjudges a kernel with long loops.
     pub time: Duration,
+}
+
+impl Default for Capabilities {
+    fn default() -> Self {
+        Self::GPU
+    }
 }
 
 impl Capabilities {
@@ -47,7 +56,8 @@ impl Capabilities {
     };
 
     pub const CPU: Self = Self {
-        detects: &[],
+        finds_undefined_behaviour: false,
+        misjudges_pixels: false,
         contains_wild_kernels: true,
         checks_every_access: false,
         hides_gpu_faults: true,
@@ -70,13 +80,9 @@ impl Capabilities {
         ..Self::CPU
     };
 
-    pub const SIMULATOR: Self = Self {
-        detects: &[
-            Kind::Race,
-            Kind::Divergence,
-            Kind::Uninitialised,
-            Kind::Sanitizer,
-        ],
+    pub const OCLGRIND: Self = Self {
+        finds_undefined_behaviour: true,
+        misjudges_pixels: true,
         contains_wild_kernels: true,
         checks_every_access: true,
         // It looks for races itself.
@@ -94,6 +100,10 @@ impl Capabilities {
 
     /// Whether a test can fail in this way on the device.
     pub fn can_show(&self, kind: Kind) -> bool {
-        self.detects.contains(&kind) || !Self::SIMULATOR.detects.contains(&kind)
+        self.finds_undefined_behaviour
+            || !matches!(
+                kind,
+                Kind::Race | Kind::Divergence | Kind::Uninitialised | Kind::Sanitizer
+            )
     }
 }

@@ -28,6 +28,13 @@ impl DeviceKind {
     }
 }
 
+/// The API through which a device is reached.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum BackendKind {
+    #[default]
+    OpenCl,
+}
+
 /// Where the loader lists a device.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Position {
@@ -58,6 +65,8 @@ pub struct DeviceInfo {
     pub driver: String,
     pub position: Position,
     pub kind: DeviceKind,
+    pub backend: BackendKind,
+    pub capabilities: Capabilities,
     /// The device's name, as the driver gives it.
     pub name: String,
     pub platform_name: String,
@@ -94,14 +103,6 @@ pub struct DeviceInfo {
 }
 
 impl DeviceInfo {
-    pub fn capabilities(&self) -> &'static Capabilities {
-        match self.kind {
-            DeviceKind::Cpu => &Capabilities::CPU,
-            DeviceKind::Gpu | DeviceKind::Accelerator => &Capabilities::GPU,
-            DeviceKind::Simulator => &Capabilities::SIMULATOR,
-        }
-    }
-
     pub fn has_extension(&self, extension: &str) -> bool {
         self.extensions
             .split_whitespace()

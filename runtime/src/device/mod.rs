@@ -10,7 +10,8 @@ mod select;
 pub use capabilities::Capabilities;
 pub use features::{has_version, implied_features};
 pub use info::{
-    DeviceInfo, DeviceKind, Position, Variables, Version, check_buffer_size, parse_version,
+    BackendKind, DeviceInfo, DeviceKind, Position, Variables, Version, check_buffer_size,
+    parse_version,
 };
 pub use labels::{assign_labels, driver_name};
 pub use select::{Selector, term_names};

@@ -33,14 +33,13 @@ impl BoundLaunch<'_> {
                 (ours, our_view) == (theirs, their_view)
             }
             (Binding::Value(ours), Binding::Value(theirs)) => {
-                match (ours.inner(), theirs.inner()) {
-                    (Argument::Local(_, ours), Argument::Local(_, theirs)) => ours == theirs,
-                    (Argument::Sampler(ours), Argument::Sampler(theirs)) => ours == theirs,
-                    _ => {
-                        self.kernel.value_bytes(index, ours).ok()
-                            == self.kernel.value_bytes(index, theirs).ok()
-                    }
-                }
+                let [ours, theirs] = [ours, theirs].map(|argument| {
+                    self.kernel
+                        .checked(index, argument)
+                        .ok()
+                        .map(|arg| arg.map(|_| ()))
+                });
+                ours == theirs
             }
             _ => false,
         };

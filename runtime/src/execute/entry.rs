@@ -10,7 +10,7 @@ use crate::compare::set_listed_by_assertions;
 use crate::declare::TestFunction;
 use crate::failure::Failure;
 use crate::progress::Progress;
-use crate::source::may_leave_uninitialised;
+
 use std::rc::Rc;
 
 /// Runs one job.
@@ -56,7 +56,7 @@ pub fn execute(
         return outcome;
     };
     if let Verdict::Passed = outcome.verdict
-        && let Err(error) = session.context.check_log()
+        && let Err(error) = session.context.confirm_findings()
     {
         outcome.verdict = error.into_failure().into();
     }
@@ -70,7 +70,7 @@ pub fn execute(
         && session
             .first_kernels()
             .iter()
-            .any(|kernel| may_leave_uninitialised(&kernel.origin.expanded.text));
+            .any(|kernel| kernel.may_leave_uninitialised());
     outcome.warnings.extend(session.take_warnings());
     outcome.tainted = session.context.is_tainted();
     outcome

@@ -20,8 +20,7 @@ pub struct Settings {
     pub in_process: bool,
     /// Whether the tests that pass are to be timed.
     pub time: bool,
-    /// Whether the worker times launches, and checks none.
-    pub is_for_timing: bool,
+
     /// The only cases to run, if `--case` names any.
     pub case: Option<CaseChoice>,
     /// How many wrong elements a failure lists.

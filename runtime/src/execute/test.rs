@@ -8,7 +8,7 @@ use crate::failure::Kind;
 use crate::generate::{CaseChoice, Effort};
 use crate::progress::Progress;
 use crate::python::Python;
-use crate::session::announce_own_builds;
+
 use crate::session::{Context, Policy, Session};
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -43,7 +43,7 @@ pub struct TestContext<'a> {
     pub progress: Rc<Progress>,
     /// A test that runs on the host has none.
     pub session: Option<Rc<Session>>,
-    pub capabilities: &'static Capabilities,
+    pub capabilities: Capabilities,
     pub effort: Effort,
     /// The source of all its random choices, which depends on the seed and the test's name.
     pub stream: u64,
@@ -64,18 +64,15 @@ impl<'a> TestContext<'a> {
     ) -> Self {
         let settings = &environment.settings;
         let mut session = None;
-        let mut capabilities = &Capabilities::HOST;
+        let mut capabilities = Capabilities::HOST;
         if let Some(context) = &environment.context {
-            if function.form.has_host_code() {
-                announce_own_builds(&context.queues[0], progress.sender());
-            }
-            let policy = policy(job, settings);
+            let policy = policy(function, job, settings);
             session = Some(Rc::new(Session::new(
                 context.clone(),
                 policy,
                 progress.clone(),
             )));
-            capabilities = context.queues[0].info.capabilities();
+            capabilities = context.devices[0].info.capabilities;
         }
         // A snapshot must meet the same inputs under every flag.
         let is_snapshot = function.reference == ReferenceKind::Snapshot;
@@ -154,11 +151,11 @@ impl<'a> TestContext<'a> {
     }
 }
 
-fn policy(job: &Job, settings: &Settings) -> Policy {
+fn policy(function: &TestFunction, job: &Job, settings: &Settings) -> Policy {
     Policy {
         cache: settings.cache.clone().map(Into::into),
         worst_case_builtins: settings.sanitize && !matches!(job.purpose, Purpose::Time(_)),
-        debug_info: settings.in_process,
+        has_host_code: function.form.has_host_code(),
         mutant: match &job.purpose {
             Purpose::KillMutant(mutant) => Some(mutant.clone()),
             _ => None,

@@ -9,6 +9,4 @@ mod tables;
 
 pub use folder::write;
 pub use intervals::Intervals;
-pub use reproducer::{
-    Code, ExportRequest, ExportedArgument, ExportedLaunch, ExportedMemory, Reproducer,
-};
+pub use reproducer::{ExportRequest, ExportedLaunch, ExportedMemory, Reproducer};

@@ -1,11 +1,13 @@
 //! All that the C program needs to run one case and to judge it.
 
 use super::intervals::Intervals;
-use crate::data::{Array, Sampler};
+use crate::backend::RawArg;
+use crate::data::Array;
 use crate::failure::{Access, Failure, Headline, Hint, Kind};
 use crate::generate::CaseId;
 use crate::geometry::Grid;
 use crate::source::BuildVariant;
+use crate::source::ExpandedSource;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::ops::Range;
@@ -70,17 +72,6 @@ impl ExportRequest {
     }
 }
 
-/// The program that is built.
-pub enum Code {
-    /// `prelude` holds the defines and our edits, so that `kernel` is only the user's.
-    Text {
-        prelude: String,
-        kernel: String,
-    },
-    Binary(Vec<u8>),
-    Spirv(Vec<u8>),
-}
-
 pub struct Reproducer {
     pub test: String,
     /// The first line of the failure.
@@ -91,8 +82,9 @@ pub struct Reproducer {
     pub varies: bool,
     /// What the test checks and the program cannot.
     pub limitations: Vec<&'static str>,
-    pub code: Code,
-    pub options: String,
+    /// The defines and our edits, so that the program's text is only the user's.
+    pub prelude: String,
+    pub program: ExpandedSource,
     pub memories: Vec<ExportedMemory>,
     pub launches: Vec<ExportedLaunch>,
 }
@@ -116,12 +108,5 @@ pub struct ExportedLaunch {
     pub arguments: Vec<ExportedArgument>,
 }
 
-pub enum ExportedArgument {
-    Value(Vec<u8>),
-    /// The memory at this position, or these bytes of it.
-    Memory(usize, Option<Range<usize>>),
-    /// This many bytes of local memory.
-    Local(usize),
-    Sampler(Sampler),
-    Null,
-}
+/// A memory is its position, and the bytes of it that are passed unless those are all.
+pub type ExportedArgument = RawArg<(usize, Option<Range<usize>>)>;

@@ -1,8 +1,9 @@
 //! The files of an export, and the tables in `main.c` that describe its case.
 
-use super::reproducer::{Code, ExportedArgument, ExportedLaunch, ExportedMemory, Reproducer};
+use super::reproducer::{ExportedArgument, ExportedLaunch, ExportedMemory, Reproducer};
 use crate::data::{Addressing, Leaf, Shape};
 use crate::diagnose::Poison;
+use crate::source::Code;
 use std::borrow::Cow;
 
 const PROGRAM: &str = include_str!("main.c");
@@ -19,12 +20,15 @@ const POISONS: [Poison; 4] = [
 pub type Files<'a> = Vec<(String, Cow<'a, [u8]>)>;
 
 pub fn files(reproducer: &Reproducer) -> Files<'_> {
-    let (form, file, prelude, code) = match &reproducer.code {
-        Code::Text { prelude, kernel } => {
-            ("SOURCE", "kernel.cl", prelude.as_str(), kernel.as_bytes())
-        }
-        Code::Binary(binary) => ("BINARY", "kernel.bin", "", &binary[..]),
-        Code::Spirv(module) => ("SPIRV", "kernel.spv", "", &module[..]),
+    let (form, file, prelude, code) = match reproducer.program.code() {
+        Code::Text(kernel) => (
+            "SOURCE",
+            "kernel.cl",
+            reproducer.prelude.as_str(),
+            kernel.as_bytes(),
+        ),
+        Code::Binary(binary) => ("BINARY", "kernel.bin", "", binary),
+        Code::Spirv(module) => ("SPIRV", "kernel.spv", "", module),
     };
     let mut files: Files = vec![
         ("prelude.cl".to_owned(), prelude.as_bytes().into()),
@@ -45,7 +49,7 @@ pub fn files(reproducer: &Reproducer) -> Files<'_> {
         format!(".failure = {}", text(&reproducer.failure)),
         format!(".device = {}", text(&reproducer.device)),
         format!(".form = {form}, .program = {}", text(file)),
-        format!(".options = {}", text(&reproducer.options)),
+        format!(".options = {}", text(&reproducer.program.options)),
         format!(".rounds = {}", if has_poison { POISONS.len() } else { 1 }),
         format!(".varies = {}", u8::from(reproducer.varies)),
         format!(
@@ -197,13 +201,13 @@ fn launch_row(position: usize, launch: &ExportedLaunch, tables: &mut String) -> 
 
 fn argument_row(argument: &ExportedArgument) -> String {
     match argument {
-        ExportedArgument::Value(bytes) => format!(
+        ExportedArgument::Bytes(bytes) => format!(
             ".kind = VALUE, .bytes = {}, .size = {}",
             binary(bytes),
             bytes.len()
         ),
-        ExportedArgument::Memory(memory, None) => format!(".kind = MEMORY, .memory = {memory}"),
-        ExportedArgument::Memory(memory, Some(bytes)) => format!(
+        ExportedArgument::Memory((memory, None)) => format!(".kind = MEMORY, .memory = {memory}"),
+        ExportedArgument::Memory((memory, Some(bytes))) => format!(
             ".kind = VIEW, .memory = {memory}, .origin = {}, .size = {}",
             bytes.start,
             bytes.len()

@@ -390,7 +390,7 @@ impl Config {
             sanitize: self.sanitize,
             in_process: self.in_process,
             time: self.time,
-            is_for_timing: false,
+
             case: self.case.clone(),
             listed: self.max_mismatches,
             cache: self.cache().map(Into::into),

@@ -2,15 +2,18 @@
 
 use super::config::Config;
 use super::death;
-use super::pool::only_library;
+use super::pool::locked;
+use crate::backend::WorkerMode;
+use crate::backend::{BACKENDS, Discovery, SearchOptions};
 use crate::device::{DeviceInfo, DeviceKind, Selector, Variables, assign_labels, term_names};
-use crate::failure::{Failure, Label, Result};
+use crate::failure::{Failure, Result};
 use crate::files::write_whole;
-use crate::worker::{Reply, Request, Worker, WorkerMode};
-use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
-use std::path::{Path, PathBuf};
+use crate::worker::{Reply, Request, Worker};
+use std::mem;
+use std::path::PathBuf;
+use std::sync::Mutex;
 use std::time::Duration;
-use std::{env, fs, thread};
+use std::{env, fs};
 
 #[derive(Default)]
 pub struct DeviceList {
@@ -32,72 +35,35 @@ impl DeviceList {
                 ..Self::default()
             });
         }
-        let mut device_list = match discover(Variables::new(), config) {
-            Ok(device_list) => device_list,
-            Err(failure) => Self::of_each_driver(failure, config),
+        let options = SearchOptions {
+            sanitize: config.sanitize,
+            oclgrind: config.oclgrind.clone(),
         };
-        if config.sanitize && !device_list.devices.iter().any(is_oclgrind) {
-            device_list.adopt(find_oclgrind(config)?);
+        let preloaded = Mutex::new(Vec::new());
+        let mut found = Discovery::default();
+        for (position, backend) in BACKENDS.into_iter().enumerate() {
+            found.merge(backend.search(&options, &|variables| {
+                discover(position, variables, config, &preloaded)
+            })?);
         }
-        assign_labels(&mut device_list.devices);
+        let Discovery {
+            mut devices,
+            notes,
+            broken,
+        } = found;
+        assign_labels(&mut devices);
         if let Some(shared) = shared
-            && device_list.broken.is_empty()
-            && !device_list.devices.is_empty()
+            && broken.is_empty()
+            && !devices.is_empty()
         {
-            shared.write(&device_list.devices);
+            shared.write(&devices);
         }
-        Ok(device_list)
-    }
-
-    /// After listing them all at once has failed, finds which driver is to blame and keeps the
-    /// rest.
-    fn of_each_driver(failure: Failure, config: &Config) -> Self {
-        let mut device_list = Self::default();
-        let files = driver_files();
-        thread::scope(|scope| {
-            let mut searches = Vec::new();
-            for file in &files {
-                let library = fs::read_to_string(file).unwrap_or_default();
-                searches.push(scope.spawn(move || discover(only_library(library.trim()), config)));
-            }
-            for (file, search) in files.iter().zip(searches) {
-                match search.join().expect("a search does not panic") {
-                    Ok(found) => {
-                        device_list.adopt(found.devices);
-                        device_list.notes.extend(found.notes);
-                    }
-                    Err(failure) => device_list.add_broken(file, failure),
-                }
-            }
-        });
-        if device_list.broken.is_empty() && device_list.devices.is_empty() {
-            device_list.broken.push(("opencl".to_owned(), failure));
-        }
-        device_list
-    }
-
-    fn add_broken(&mut self, file: &Path, failure: Failure) {
-        let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-        let failure = failure
-            .fact(Label::Driver, file.display().to_string())
-            .hint("mend or remove that driver, or name the devices that you want with `--device`");
-        self.broken
-            .push((stem.replace(char::is_whitespace, "_"), failure));
-    }
-
-    /// Adds devices that were found apart from the others, as further platforms.
-    fn adopt(&mut self, mut devices: Vec<DeviceInfo>) {
-        let platforms = self
-            .devices
-            .iter()
-            .map(|device| device.position.platform + 1)
-            .max()
-            .unwrap_or(0);
-        devices.retain(|device| !self.devices.iter().any(|known| known.is_same(device)));
-        for mut device in devices {
-            device.position.platform += platforms;
-            self.devices.push(device);
-        }
+        Ok(Self {
+            devices,
+            notes,
+            broken,
+            preloaded: mem::take(&mut locked(&preloaded)),
+        })
     }
 
     /// The devices that the flags select.
@@ -113,10 +79,12 @@ impl DeviceList {
         for device in &self.devices {
             // `--sanitize` adds Oclgrind to whatever else is selected, unless it is excluded by
             // name.
-            let sanitizes = config.sanitize && is_oclgrind(device) && !selector.excludes(device);
+            let sanitizes = config.sanitize
+                && device.kind == DeviceKind::Simulator
+                && !selector.excludes(device);
             // A mutant may hang, so a device that cannot contain that is used only if it is named.
             let is_safe = !config.mutants
-                || device.capabilities().contains_wild_kernels
+                || device.capabilities.contains_wild_kernels
                 || !selector.wanted.is_empty();
             if (selector.matches(device) || sanitizes) && is_safe {
                 selected.push(device.clone());
@@ -185,103 +153,30 @@ pub fn heading(device: &DeviceInfo) -> String {
     )
 }
 
-/// What one worker finds under these variables.
-fn discover(variables: Variables, config: &Config) -> Result<DeviceList, Failure> {
+/// What one worker finds of a back end under these variables. One that has loaded the usual drivers
+/// is added to `preloaded`.
+fn discover(
+    backend: usize,
+    variables: Variables,
+    config: &Config,
+    preloaded: &Mutex<Vec<Worker>>,
+) -> Result<Discovery, Failure> {
     let mut worker =
         Worker::spawn(&variables, WorkerMode::Checking).map_err(death::cannot_start)?;
     let patience = config
         .timeout(None)
         .clamp(Duration::from_secs(5), Duration::from_secs(20));
-    let answer = worker.ask(&Request::Discover, patience, &mut ());
+    let answer = worker.ask(&Request::Discover { backend }, patience, &mut ());
     let Ok(Reply::Discovered(mut found)) = answer.reply else {
         return Err(death::unanswered(answer, "listing the OpenCL devices"));
     };
     for device in &mut found.devices {
         device.variables.clone_from(&variables);
     }
-    Ok(DeviceList {
-        devices: found.devices,
-        notes: found.notes,
-        broken: Vec::new(),
-        preloaded: vec![worker],
-    })
-}
-
-/// The files that register drivers with the loader, in order.
-fn driver_files() -> Vec<PathBuf> {
-    let folder = env::var_os("OCL_ICD_VENDORS")
-        .or_else(|| env::var_os("OPENCL_VENDOR_PATH"))
-        .unwrap_or("/etc/OpenCL/vendors".into());
-    let mut files = Vec::new();
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry
-            .path()
-            .extension()
-            .is_some_and(|extension| extension == "icd")
-        {
-            files.push(entry.path());
-        }
+    if variables.is_empty() {
+        locked(preloaded).push(worker);
     }
-    files.sort();
-    files
-}
-
-fn is_oclgrind(device: &DeviceInfo) -> bool {
-    device.kind == DeviceKind::Simulator
-}
-
-/// Oclgrind's device, where no loader lists it.
-fn find_oclgrind(config: &Config) -> Result<Vec<DeviceInfo>, Failure> {
-    let name = format!("{DLL_PREFIX}oclgrind-rt{DLL_SUFFIX}");
-    let missing = |why: &str| {
-        Failure::setup(format!("`--sanitize` needs Oclgrind, which {why}"))
-            .hint(
-                "install it with `apt install oclgrind`, `brew install oclgrind`, or from \
-                 https://github.com/jrprice/Oclgrind",
-            )
-            .hint(format!(
-                "if it is installed somewhere unusual, give the path of {name} with `--oclgrind`"
-            ))
-    };
-    let Some(library) = config.oclgrind.clone().or_else(|| find_library(&name)) else {
-        return Err(missing("was not found"));
-    };
-    // In a binary that links the loader, the plain library's calls to itself go to the loader and
-    // hang. So its twin for loaders comes first: through the system's, and then through the user's.
-    let mut ways = Vec::new();
-    let twin = library.with_file_name(format!("{DLL_PREFIX}oclgrind-rt-icd{DLL_SUFFIX}"));
-    if library.is_file() && twin.is_file() {
-        let through_loader = only_library(&twin.display().to_string());
-        let system_loader = ("OPENCL_DYLIB_PATH".to_owned(), "libOpenCL.so.1".to_owned());
-        ways.push([through_loader.clone(), vec![system_loader]].concat());
-        ways.push(through_loader);
-    }
-    let library = library.display().to_string();
-    ways.push(vec![("OPENCL_DYLIB_PATH".to_owned(), library.clone())]);
-    for variables in ways {
-        let mut devices = discover(variables, config)?.devices;
-        devices.retain(is_oclgrind);
-        if !devices.is_empty() {
-            return Ok(devices);
-        }
-    }
-    Err(missing(&format!("could not be loaded from {library}")))
-}
-
-/// Looks beside each folder on `PATH`, and then in the system's.
-fn find_library(name: &str) -> Option<PathBuf> {
-    let mut programs: Vec<PathBuf> =
-        env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-    programs.extend(["/usr/bin", "/usr/local/bin"].map(PathBuf::from));
-    for prefix in programs.iter().filter_map(|folder| folder.parent()) {
-        for folder in ["lib/oclgrind", "lib", "lib64/oclgrind", "lib64"] {
-            let file = prefix.join(folder).join(name);
-            if file.is_file() {
-                return Some(file);
-            }
-        }
-    }
-    None
+    Ok(found)
 }
 
 /// The devices of one nextest run. There every test is a process, and only the first need load

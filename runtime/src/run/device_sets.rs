@@ -20,10 +20,10 @@ pub struct DeviceSet {
 }
 
 impl DeviceSet {
-    pub fn capabilities(&self) -> &'static Capabilities {
+    pub fn capabilities(&self) -> Capabilities {
         self.devices
             .first()
-            .map_or(&Capabilities::HOST, DeviceInfo::capabilities)
+            .map_or(Capabilities::HOST, |device| device.capabilities)
     }
 
     /// What the name of a test of this form ends with here.

@@ -3,6 +3,7 @@
 use super::device_sets::DeviceSetId;
 use super::runner::Runner;
 use super::suite::Suite;
+use crate::backend::WorkerMode;
 use crate::declare::functions;
 use crate::execute::{Environment, Job, Outcome, execute};
 use crate::failure::{Failure, Result, catch};
@@ -10,6 +11,7 @@ use crate::progress::Progress;
 use crate::session::Context;
 use crate::sys;
 use crate::text::counted;
+use crate::worker::scratch_file;
 use crate::worker::worker_variables;
 use std::env;
 use std::rc::Rc;
@@ -46,11 +48,13 @@ pub fn run(runner: &Runner, device_set: DeviceSetId, job: &Job) -> Outcome {
         let mut environment = Environment::default();
         environment.settings = runner.config.settings();
         if let Some(device) = devices.first() {
-            for (name, value) in worker_variables(&device.variables) {
+            for (name, value) in
+                worker_variables(&device.variables, WorkerMode::Debugging, &scratch_file())
+            {
                 // SAFETY: the only other threads read workers' pipes, and never the environment.
                 unsafe { env::set_var(name, value) };
             }
-            environment.context = Some(Rc::new(Context::open(devices)?));
+            environment.context = Some(Rc::new(Context::open(devices, WorkerMode::Debugging)?));
         }
         let outcome = execute(
             functions()[job.function],

@@ -6,13 +6,14 @@ use super::finished::Finished;
 use super::in_process;
 use super::pool::locked;
 use super::runner::Runner;
+use crate::backend::WorkerMode;
 use crate::declare::{Form, functions};
 use crate::execute::{Job, Outcome, Purpose, SHRINK_TIME, Verdict};
 use crate::failure::Failure;
 use crate::generate::CaseChoice;
 use crate::progress::Stage;
 use crate::sys::{Cause, EXIT_MISALIGNED, Exit};
-use crate::worker::{Answer, Death, Observer, Reply, Request, Trace, Worker, WorkerMode};
+use crate::worker::{Answer, Death, Observer, Reply, Request, Trace, Worker};
 use std::time::Instant;
 
 /// The worker is started when it is first needed, replaced when it dies, and goes back to the pool

@@ -3,10 +3,11 @@
 use super::config::Config;
 use super::death;
 use super::device_sets::DeviceSetId;
-use crate::device::{DeviceInfo, Variables};
-use crate::execute::Settings;
+use crate::backend::WorkerMode;
+use crate::backend::backend_of;
+use crate::device::DeviceInfo;
 use crate::failure::Failure;
-use crate::worker::{Reply, Request, Worker, WorkerMode};
+use crate::worker::{Reply, Request, Worker};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -16,14 +17,6 @@ const OPEN_TIME: Duration = Duration::from_secs(60);
 /// A panic that poisons one of the runner's locks is reported where it happens.
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The variables under which loaders of both families load only this library.
-pub fn only_library(library: &str) -> Variables {
-    let names = ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"];
-    names
-        .map(|name| (name.to_owned(), library.to_owned()))
-        .to_vec()
 }
 
 pub struct WorkerPool {
@@ -66,20 +59,16 @@ impl WorkerPool {
         let Some(device) = devices.first() else {
             return spawn(&[]);
         };
-        if !device.variables.is_empty() {
-            return spawn(&device.variables);
-        }
-        let preloaded = locked(&self.preloaded).pop_if(|_| mode == WorkerMode::Checking);
+        let preloaded = locked(&self.preloaded)
+            .pop_if(|_| mode == WorkerMode::Checking && device.variables.is_empty());
         if let Some(worker) = preloaded {
             return open(worker, devices, mode, config);
         }
-        // Loading one driver is quicker than loading all, where the loader can be told to.
-        if let Some(library) = &device.library
-            && let Ok(worker) = spawn(&only_library(library))
-        {
-            return Ok(worker);
-        }
-        spawn(&[])
+        let mut ways = backend_of(device).ways_to_open(device);
+        let last = ways.pop().unwrap_or_default();
+        ways.iter()
+            .find_map(|variables| spawn(variables).ok())
+            .map_or_else(|| spawn(&last), Ok)
     }
 
     /// Ends every worker that is not in use, as the last step of the process.
@@ -99,12 +88,8 @@ fn open(
 ) -> Result<Worker, Failure> {
     let patience = config.timeout(None).max(OPEN_TIME);
 
-    let settings = Settings {
-        is_for_timing: mode == WorkerMode::Timing,
-        ..config.settings()
-    };
     let answer = worker.ask(
-        &Request::Open(devices.to_vec(), Box::new(settings)),
+        &Request::Open(devices.to_vec(), mode, Box::new(config.settings())),
         patience,
         &mut (),
     );

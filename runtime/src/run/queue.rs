@@ -29,7 +29,7 @@ pub enum Next {
 }
 
 struct DeviceSetQueue {
-    capabilities: &'static Capabilities,
+    capabilities: Capabilities,
     batches: VecDeque<Batch>,
     /// How many tests it has been given in all.
     tests: usize,
@@ -81,7 +81,7 @@ impl DeviceSetQueue {
             tests_per_worker,
             all_workers_after,
             ..
-        } = *self.capabilities;
+        } = self.capabilities;
         let is_worth_one_more =
             running == 0 || running < self.tests / tests_per_worker || elapsed >= all_workers_after;
         is_worth_one_more && running < workers
@@ -100,7 +100,7 @@ impl BatchQueue {
         test: usize,
         function: usize,
         device_set: DeviceSetId,
-        capabilities: &'static Capabilities,
+        capabilities: Capabilities,
     ) {
         let empty = DeviceSetQueue {
             capabilities,
@@ -174,9 +174,9 @@ mod tests {
         let mut queue = BatchQueue::default();
         for (test, &(function, device_set)) in tests.iter().enumerate() {
             let capabilities = if device_set == GPU {
-                &Capabilities::GPU
+                Capabilities::GPU
             } else {
-                &Capabilities::CPU
+                Capabilities::CPU
             };
             queue.push(test, function, device_set, capabilities);
         }

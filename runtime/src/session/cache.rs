@@ -43,16 +43,18 @@ pub struct CachedProgram {
     pub binary: Vec<u8>,
 }
 
-/// The key covers the program (`program_key`), the device, its driver and that driver's settings.
-pub fn key(program_key: u128, device: &DeviceInfo) -> u128 {
+/// The key covers the program, its options, the device, its driver and that driver's settings.
+pub fn key(program: &str, options: &str, device: &DeviceInfo) -> u128 {
     // A driver can be rebuilt without a change of its version.
     let library = device
         .library
         .as_ref()
         .and_then(|path| fs::metadata(path).ok());
     let library = library.map(|file| (file.len(), file.modified().ok()));
-    let mut text = format!("{FORMAT} {program_key} {library:?} {}", driver_settings());
+    let mut text = format!("{FORMAT} {library:?} {}", driver_settings());
     for part in [
+        program,
+        options,
         &device.name,
         &device.platform_name,
         &device.platform_version,
@@ -142,10 +144,11 @@ mod tests {
         ];
         let library = env::current_exe().unwrap().to_str().map(str::to_owned);
         let mut keys = vec![
-            key(1, &DeviceInfo::default()),
-            key(2, &DeviceInfo::default()),
+            key("a", "", &DeviceInfo::default()),
+            key("b", "", &DeviceInfo::default()),
             key(
-                1,
+                "a",
+                "",
                 &DeviceInfo {
                     library,
                     ..DeviceInfo::default()
@@ -155,7 +158,7 @@ mod tests {
         for edit in edits {
             let mut device = DeviceInfo::default();
             edit(&mut device).push('x');
-            keys.push(key(1, &device));
+            keys.push(key("a", "", &device));
         }
         assert_eq!(
             keys.iter().collect::<std::collections::HashSet<_>>().len(),

@@ -1,32 +1,82 @@
 //! Buffers with something around them that shows a stray access.
 
 use super::canary::{Canary, MAX_ZONE, ZONE};
-use super::device::{Guarding, OpenDevice, Pages, Zoned};
-use super::pool::FreeList;
-use super::refused::refused;
-use super::staging::Staging;
+use super::context::OpenDevice;
+use crate::backend::{Guarding, RawMemory};
 use crate::diagnose::Placement;
-use crate::failure::{Access, Error, Failure, Kind, Result};
+use crate::failure::{Access, Failure, Result};
 use crate::sys::GuardPages;
-use opencl3::error_codes::ClError;
-use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, CL_MEM_READ_WRITE, CL_MEM_USE_HOST_PTR};
-use opencl3::types::CL_BLOCKING;
 use std::cell::Cell;
+use std::cell::RefCell;
 use std::ops::Range;
-use std::ptr;
 use std::rc::Rc;
 
 /// Larger allocations are freed instead of pooled.
 const POOLED_BYTES: usize = 4 << 20;
 
+/// How many allocations a device keeps of each kind.
+const POOLED_ALLOCATIONS: usize = 96;
+
+/// What a device keeps for guarding its buffers.
+#[derive(Default)]
+pub struct Guards {
+    /// The canary of the buffer that was made last.
+    canary: Cell<Canary>,
+    free_pages: FreeList<Pages>,
+    free_zones: FreeList<Zoned>,
+}
+
+/// Allocations that wait to be used again, since making one costs more than a small launch.
+struct FreeList<T>(RefCell<Vec<T>>);
+
+impl<T> Default for FreeList<T> {
+    fn default() -> Self {
+        Self(RefCell::default())
+    }
+}
+
+impl<T> FreeList<T> {
+    /// The allocation that was given back last, of those that fit.
+    fn take(&self, fits: impl Fn(&T) -> bool) -> Option<T> {
+        let mut items = self.0.borrow_mut();
+        let position = items.iter().rposition(fits)?;
+        Some(items.remove(position))
+    }
+
+    /// Keeps `item`, and frees the oldest if the list is full.
+    fn give(&self, item: T) {
+        let mut items = self.0.borrow_mut();
+        if items.len() == POOLED_ALLOCATIONS {
+            items.remove(0);
+        }
+        items.push(item);
+    }
+}
+
+/// Host memory between guard pages, with the canary that was planted inside those.
+struct Pages {
+    /// The `Rc` gives the pages an address that stays, which the fault handler holds.
+    memory: Rc<GuardPages>,
+    planted: Canary,
+}
+
+/// A buffer that holds `len` bytes between zones of `zone` bytes.
+struct Zoned {
+    /// The view of those bytes. Without one, there is no zone before them.
+    buffer: Option<Rc<dyn RawMemory>>,
+    parent: Rc<dyn RawMemory>,
+    len: usize,
+    zone: usize,
+}
+
 enum Allocation {
     Pages {
-        // This comes first, so that the driver lets go of the memory before it is unmapped.
-        buffer: Buffer<u8>,
+        // The buffer comes first, so that the driver lets go of the memory before it is unmapped.
+        buffer: Rc<dyn RawMemory>,
         pages: Pages,
     },
     Zones(Zoned),
-    Bare(Buffer<u8>),
+    Bare(Rc<dyn RawMemory>),
 }
 
 /// What a kernel did outside a buffer.
@@ -37,9 +87,9 @@ pub struct Strays {
 }
 
 pub struct Guarded {
-    /// It is taken only by `drop`.
+    /// The allocation, which is there until `drop` takes it to be used again.
     allocation: Option<Allocation>,
-    queue: Rc<OpenDevice>,
+    device: Rc<OpenDevice>,
     /// Where the contents lie within the pages or the parent.
     span: Range<usize>,
     canary: Canary,
@@ -52,14 +102,14 @@ impl Drop for Guarded {
         if self.span.len() > POOLED_BYTES || self.is_lent.get() {
             return;
         }
-        match (self.allocation.take(), &self.queue.guarding) {
-            (Some(Allocation::Pages { buffer, pages }), Guarding::Pages(pool)) => {
+        match self.allocation.take() {
+            Some(Allocation::Pages { buffer, pages }) => {
                 drop(buffer);
                 if pages.memory.breach().is_none() {
-                    pool.give(pages);
+                    self.device.guards.free_pages.give(pages);
                 }
             }
-            (Some(Allocation::Zones(zoned)), Guarding::Zones { pool, .. }) => pool.give(zoned),
+            Some(Allocation::Zones(zoned)) => self.device.guards.free_zones.give(zoned),
             _ => {}
         }
     }
@@ -69,35 +119,39 @@ impl Guarded {
     /// OpenCL has no empty buffers, so an empty one gets a handle to one element of guard bytes.
     /// Other queues see the contents only after [`OpenDevice::await_transfers`].
     pub fn new(
-        queue: &Rc<OpenDevice>,
+        device: &Rc<OpenDevice>,
         contents: &[u8],
         element_size: usize,
         placement: Placement,
         is_sliceable: bool,
     ) -> Result<Self> {
+        let canary = &device.guards.canary;
         let mut guarded = Self {
             allocation: None,
-            queue: queue.clone(),
+            device: device.clone(),
             span: 0..contents.len(),
-            canary: queue.next_canary(),
+            canary: canary.replace(canary.get().next()),
             is_lent: Cell::new(false),
         };
-        let zones_fit = (contents.len() + 2 * MAX_ZONE) as u64 <= queue.info.max_buffer;
-        match &queue.guarding {
-            Guarding::Pages(pool) => {
-                guarded.place_in_pages(pool, contents, element_size, placement)?
+        let zones_fit = (contents.len() + 2 * MAX_ZONE) as u64 <= device.info.max_buffer;
+        match device.raw.guarding() {
+            Guarding::Pages => guarded.place_in_pages(contents, element_size, placement)?,
+            Guarding::Zones { .. } if zones_fit => {
+                guarded.place_between_zones(contents, is_sliceable)?
             }
-            Guarding::Zones { pool, staging } if zones_fit => guarded
-                .place_between_zones(pool, &mut staging.borrow_mut(), contents, is_sliceable)
-                .map_err(allocation_refused)?,
-            _ => guarded.allocation = Some(Allocation::Bare(bare_buffer(queue, contents)?)),
+            _ => {
+                guarded.allocation =
+                    Some(Allocation::Bare(device.raw.allocate_with(
+                        if contents.is_empty() { &[0] } else { contents },
+                    )?))
+            }
         }
         Ok(guarded)
     }
 
     fn place_in_pages(
         &mut self,
-        pool: &FreeList<Pages>,
+
         contents: &[u8],
         element_size: usize,
         placement: Placement,
@@ -108,7 +162,12 @@ impl Guarded {
             contents.len()
         };
         let rounded = GuardPages::rounded(size);
-        let mut pages = match pool.take(|pages| pages.memory.bytes().len() == rounded) {
+        let mut pages = match self
+            .device
+            .guards
+            .free_pages
+            .take(|pages| pages.memory.bytes().len() == rounded)
+        {
             Some(pages) => pages,
             None => Pages {
                 memory: GuardPages::new(size, self.canary.before(ZONE), self.canary.after(ZONE))
@@ -119,7 +178,7 @@ impl Guarded {
                 planted: self.canary,
             },
         };
-        let alignment = self.queue.info.alignment;
+        let alignment = self.device.info.alignment;
         let start = match placement {
             Placement::Tight => rounded - size,
             Placement::Aligned => (rounded - size) / alignment * alignment,
@@ -133,29 +192,24 @@ impl Guarded {
         before.copy_from_slice(self.canary.before(start));
         inside.copy_from_slice(contents);
         after.copy_from_slice(self.canary.after(after.len()));
-        let flags = CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR;
-        // SAFETY: `size` bytes lie there, and the buffer is dropped before the pages.
-        let buffer =
-            unsafe { Buffer::create(&self.queue.context, flags, size, rest.as_mut_ptr().cast()) }
-                .map_err(allocation_refused)?;
+        // SAFETY: the buffer is dropped before the pages, which are borrowed only between launches.
+        let buffer = unsafe { self.device.raw.borrow_host_memory(&raw mut rest[..size]) }?;
         self.span = start..start + contents.len();
         self.allocation = Some(Allocation::Pages { buffer, pages });
         Ok(())
     }
 
-    fn place_between_zones(
-        &mut self,
-        pool: &FreeList<Zoned>,
-        staging: &mut Staging,
-        contents: &[u8],
-        is_sliceable: bool,
-    ) -> Result<(), ClError> {
+    fn place_between_zones(&mut self, contents: &[u8], is_sliceable: bool) -> Result {
         let len = contents.len();
-        let mut zoned =
-            match pool.take(|zoned| zoned.len == len && zoned.buffer.is_none() == is_sliceable) {
-                Some(zoned) => zoned,
-                None => zoned_buffer(&self.queue, len, is_sliceable)?,
-            };
+        let zoned = match self
+            .device
+            .guards
+            .free_zones
+            .take(|zoned| zoned.len == len && zoned.buffer.is_none() == is_sliceable)
+        {
+            Some(zoned) => zoned,
+            None => zoned_buffer(&self.device, len, is_sliceable)?,
+        };
         let start = if is_sliceable { 0 } else { zoned.zone };
         // The zones must go through the queue, or NVIDIA never shows them to a kernel.
         let parts = [
@@ -163,7 +217,7 @@ impl Guarded {
             contents,
             self.canary.after(zoned.zone),
         ];
-        staging.send(&self.queue.raw, parts, &mut zoned.parent)?;
+        self.device.raw.upload(&*zoned.parent, &parts)?;
         self.span = start..start + len;
         self.allocation = Some(Allocation::Zones(zoned));
         Ok(())
@@ -176,7 +230,7 @@ impl Guarded {
     }
 
     /// What a kernel is given.
-    pub fn buffer(&self) -> &Buffer<u8> {
+    pub fn buffer(&self) -> &Rc<dyn RawMemory> {
         match self.allocation() {
             Allocation::Pages { buffer, .. } | Allocation::Bare(buffer) => buffer,
             Allocation::Zones(zoned) => zoned.buffer.as_ref().unwrap_or(&zoned.parent),
@@ -201,11 +255,11 @@ impl Guarded {
 
     /// Whether its start has less than the alignment that OpenCL promises.
     pub fn is_misaligned(&self) -> bool {
-        self.pages().is_some() && !self.span.start.is_multiple_of(self.queue.info.alignment)
+        self.pages().is_some() && !self.span.start.is_multiple_of(self.device.info.alignment)
     }
 
     /// The buffer that is no sub-buffer, and where the contents start in it.
-    fn root(&self) -> (&Buffer<u8>, usize) {
+    fn root(&self) -> (&Rc<dyn RawMemory>, usize) {
         match self.allocation() {
             Allocation::Zones(zoned) => (&zoned.parent, self.span.start),
             _ => (self.buffer(), 0),
@@ -213,28 +267,9 @@ impl Guarded {
     }
 
     /// A sub-buffer over these bytes of the contents.
-    pub fn view(&self, bytes: Range<usize>) -> Result<Buffer<u8>> {
+    pub fn view(&self, bytes: Range<usize>) -> Result<Rc<dyn RawMemory>> {
         let (root, start) = self.root();
-        // SAFETY: the caller has checked that the range lies within the contents.
-        unsafe {
-            root.create_sub_buffer(CL_MEM_READ_WRITE, start + bytes.start, bytes.len().max(1))
-        }
-        .map_err(refused(Kind::Setup, "create a sub-buffer"))
-    }
-
-    /// Reads from the root buffer.
-    fn fetch(&self, offset: usize, into: &mut [u8]) -> Result {
-        if into.is_empty() {
-            return Ok(());
-        }
-        // SAFETY: the read blocks until `into` is filled.
-        unsafe {
-            self.queue
-                .raw
-                .enqueue_read_buffer(self.root().0, CL_BLOCKING, offset, into, &[])
-        }
-        .map_err(refused(Kind::Launch, "read a buffer"))?;
-        Ok(())
+        root.view(start + bytes.start..start + bytes.end)
     }
 
     /// The contents, if they can be seen without a copy.
@@ -245,38 +280,21 @@ impl Guarded {
     pub fn read(&self, into: &mut [u8]) -> Result {
         match self.in_place() {
             Some(contents) => into.copy_from_slice(contents),
-            None => self.fetch(self.root().1, into)?,
+            None => self.root().0.read(self.root().1, into)?,
         }
         Ok(())
     }
 
-    pub fn write(&mut self, contents: &[u8]) -> Result {
-        if contents.is_empty() {
-            return Ok(());
-        }
-        let (root, start) = match self
-            .allocation
-            .as_mut()
-            .expect("it is there until the drop")
-        {
-            Allocation::Zones(zoned) => (&mut zoned.parent, self.span.start),
-            Allocation::Pages { buffer, .. } | Allocation::Bare(buffer) => (buffer, 0),
-        };
-        let queue = &self.queue.raw;
-        // SAFETY: the write blocks until `contents` has been copied.
-        unsafe { queue.enqueue_write_buffer(root, CL_BLOCKING, start, contents, &[]) }
-            .map_err(refused(Kind::Launch, "write a buffer"))?;
-        // Intel returns before the bytes arrive, and by then these pages could be another buffer's.
-        queue
-            .finish()
-            .map_err(refused(Kind::Launch, "write a buffer"))
+    pub fn write(&self, contents: &[u8]) -> Result {
+        let (root, start) = self.root();
+        root.write(start, contents)
     }
 
     /// The parent and its length, if fetching all of it costs less than fetching each zone.
-    pub fn small_parent(&self) -> Option<(&Buffer<u8>, usize)> {
+    pub fn small_parent(&self) -> Option<(&dyn RawMemory, usize)> {
         match self.allocation() {
             Allocation::Zones(zoned) if self.span.end <= 2 * MAX_ZONE => {
-                Some((&zoned.parent, self.span.end + zoned.zone))
+                Some((&*zoned.parent, self.span.end + zoned.zone))
             }
             _ => None,
         }
@@ -318,10 +336,8 @@ impl Guarded {
                 self.note_changes_beside(&bytes[..start], &bytes[end..], &mut written);
             }
             (Allocation::Zones(zoned), None) => {
-                let mut before = vec![0; start];
-                let mut after = vec![0; zoned.zone];
-                self.fetch(0, &mut before)?;
-                self.fetch(end, &mut after)?;
+                let before = zoned.parent.read_to_vec(0..start)?;
+                let after = zoned.parent.read_to_vec(end..end + zoned.zone)?;
                 self.note_changes_beside(&before, &after, &mut written);
             }
             (Allocation::Bare(_), _) => {}
@@ -378,47 +394,21 @@ fn note_changes(now: &[u8], canary: &[u8], offset: i64, written: &mut Vec<i64>) 
     }
 }
 
-fn allocation_refused(code: ClError) -> Error {
-    refused(Kind::Setup, "allocate a buffer")(code)
-}
-
-fn zoned_buffer(queue: &OpenDevice, len: usize, is_sliceable: bool) -> Result<Zoned, ClError> {
+fn zoned_buffer(device: &OpenDevice, len: usize, is_sliceable: bool) -> Result<Zoned> {
     let zone = len
-        .max(queue.info.alignment)
+        .max(device.info.alignment)
         .next_power_of_two()
         .clamp(ZONE, MAX_ZONE);
-    // SAFETY: no host memory is lent, and the sub-buffer lies within its parent.
-    unsafe {
-        let parent = Buffer::create(
-            &queue.context,
-            CL_MEM_READ_WRITE,
-            len + if is_sliceable { zone } else { 2 * zone },
-            ptr::null_mut(),
-        )?;
-        let buffer = (!is_sliceable)
-            .then(|| parent.create_sub_buffer(CL_MEM_READ_WRITE, zone, len.max(1)))
-            .transpose()?;
-        Ok(Zoned {
-            buffer,
-            parent,
-            len,
-            zone,
-        })
-    }
-}
-
-/// Any other way to fill a buffer makes Oclgrind report it as uninitialised.
-fn bare_buffer(queue: &OpenDevice, contents: &[u8]) -> Result<Buffer<u8>> {
-    let contents = if contents.is_empty() { &[0] } else { contents };
-    let flags = CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR;
-    // SAFETY: the driver only copies from `contents`.
-    unsafe {
-        Buffer::create(
-            &queue.context,
-            flags,
-            contents.len(),
-            contents.as_ptr().cast_mut().cast(),
-        )
-    }
-    .map_err(allocation_refused)
+    let parent = device
+        .raw
+        .allocate(len + if is_sliceable { zone } else { 2 * zone })?;
+    let buffer = (!is_sliceable)
+        .then(|| parent.view(zone..zone + len))
+        .transpose()?;
+    Ok(Zoned {
+        buffer,
+        parent,
+        len,
+        zone,
+    })
 }

@@ -1,30 +1,28 @@
 //! One launch: set the arguments, run the kernel, and make every check that follows a launch.
 
+use super::Session;
 use super::argument::Argument;
-use super::device::{Guarding, OpenDevice};
+use super::context::OpenDevice;
+use super::guard::Guarded;
 use super::kernel::BuiltKernel;
 use super::memory::Memory;
-use super::oclgrind;
-use super::refused::refused;
-use super::state::Session;
-use super::stopwatch::measure_tick;
+use crate::backend::{RawArg, RawLaunch};
 use crate::failure::{Access, Error, Failure, Kind, Label, Result};
 use crate::geometry::{Geometry, Grid};
+use crate::language::Usage;
 use crate::progress::Stage;
 use crate::source::BuildVariant;
-use crate::source::{ExpandedSource, Usage};
+use crate::source::ExpandedSource;
 use crate::sys;
-use opencl3::event::{CL_RUNNING, Event};
+use std::collections::HashSet;
 use std::ptr;
 use std::rc::Rc;
-use std::thread;
-use std::time::Duration;
 
 impl Session {
     /// Runs the kernel to its end. There is one argument for each of its parameters.
     pub fn launch(
         &self,
-        queue: &Rc<OpenDevice>,
+        device: &Rc<OpenDevice>,
         kernel: &BuiltKernel,
         geometry: &Geometry,
         arguments: &[Argument],
@@ -36,12 +34,10 @@ impl Session {
         let mut grid = geometry
             .grid(kernel.signature.required_group)
             .map_err(|error| name_kernel(error, None))?;
-        if grid.local.is_none() && self.context.oclgrind.is_some() {
-            grid.local = Some(oclgrind::default_group(grid.global));
-        }
+        grid.local = grid.local.or_else(|| device.raw.default_group(grid.global));
         self.warn_of_needs(kernel, arguments);
         self.note_hazards(kernel, &grid, arguments);
-        let edited = self.kernel_in(build_variant, queue, kernel, &grid);
+        let edited = self.kernel_in(build_variant, device, kernel, &grid);
         self.progress.set_build_variant(if edited.is_some() {
             build_variant
         } else {
@@ -52,7 +48,7 @@ impl Session {
             .describe_launch(ptr::from_ref(kernel).addr(), grid, || {
                 kernel.describe(Some(grid))
             });
-        match self.launch_on_grid(queue, edited.as_deref().unwrap_or(kernel), grid, arguments) {
+        match self.launch_on_grid(device, edited.as_deref().unwrap_or(kernel), grid, arguments) {
             Ok(()) => Ok(grid),
             Err(error) => Err(name_kernel(error, Some(grid))),
         }
@@ -60,67 +56,81 @@ impl Session {
 
     fn launch_on_grid(
         &self,
-        queue: &OpenDevice,
+        device: &OpenDevice,
         kernel: &BuiltKernel,
         grid: Grid,
         arguments: &[Argument],
     ) -> Result {
         if let Some(local) = grid.local
-            && let Some(reason) = queue
+            && let Some(reason) = device
                 .info
                 .refuses_group(local, kernel.signature.required_group == Some(local.sizes))
         {
             return Err(Error::unsupported(reason));
         }
         let local_bytes = kernel.local_bytes(arguments);
-        check_local_memory(queue, local_bytes)?;
+        check_local_memory(device, local_bytes)?;
         let memories = distinct_memories(kernel, arguments);
+        let mut args = Vec::with_capacity(arguments.len());
         for (index, argument) in arguments.iter().enumerate() {
-            kernel.set(queue, index, argument)?;
+            args.push(match kernel.checked(index, argument)? {
+                RawArg::Memory((memory, Some(view))) => {
+                    RawArg::Memory(memory.view(view, device.info.alignment)?)
+                }
+                whole => whole.map(|(memory, _)| memory.raw()),
+            });
             if let (Argument::Memory(memory, _), Usage::Any) =
-                (argument.inner(), kernel.usage[index])
+                (argument.inner(), kernel.facts.usage[index])
             {
                 memory.may_be_read.set(true);
             }
         }
+        let launch = RawLaunch {
+            kernel: &*kernel.raw,
+            signature: &kernel.signature,
+            grid: &grid,
+            args: &args,
+            progress: &self.progress,
+        };
         if grid.global.count() == 0 {
-            return Ok(());
+            return device.raw.launch(&launch).map(drop);
         }
         refuse_empty_local_arrays(kernel, arguments)?;
-        if self.context.oclgrind.is_some()
-            && !kernel.origin.expanded.files.is_empty()
+        if device.info.capabilities.finds_undefined_behaviour
+            && !kernel.source.expanded.files.is_empty()
             && memories.iter().any(|memory| memory.is_image())
         {
-            self.check_image_use(queue, kernel, arguments)?;
+            self.check_image_use(device, kernel, arguments)?;
         }
         if local_bytes > 0 && self.poisons_local_memory.get() {
-            queue.poison_local_memory(local_bytes, &self.progress);
+            // Like a build, this is not the test's work, and must not use up its time limit.
+            self.progress.enter(Stage::Building);
+            device.raw.poison_local_memory(local_bytes);
         }
         self.note_launch(kernel);
         self.progress.enter(Stage::Kernel);
-        let event = self.run_watched(queue, kernel, &grid, &memories)?;
-        if self.context.is_for_timing {
-            return self.stopwatch.borrow_mut().add(
-                &event,
-                *queue.tick.get_or_init(|| measure_tick(&queue.raw)),
-                &memories,
-            );
+        if let Some(seconds) = self.run_watched(device, &launch, &memories)? {
+            self.stopwatch.borrow_mut().add(seconds, &memories);
+            return Ok(());
         }
 
-        self.check_effects(queue, &kernel.origin.expanded, &memories)
+        self.check_effects(device, &kernel.source.expanded, &memories)
     }
 
     /// Waits for what the test's own host code has enqueued, and checks that as a launch of ours
     /// is. `memories` are those that it has the handles of, each with its queue.
     pub fn check_own_launches(&self, memories: &[(Rc<OpenDevice>, Rc<Memory>)]) -> Result {
-        self.context.finish()?;
+        self.context
+            .devices
+            .iter()
+            .try_for_each(|device| device.raw.finish())?;
         sys::flush_c_streams();
-        for queue in &self.context.queues {
+        for device in &self.context.devices {
             let on_queue = memories
                 .iter()
-                .filter(|(owner, _)| Rc::ptr_eq(owner, queue));
+                .filter(|(owner, _)| Rc::ptr_eq(owner, device));
             let on_queue: Vec<&Memory> = on_queue.map(|(_, memory)| &**memory).collect();
-            let checked = self.check_effects(queue, &ExpandedSource::default(), &on_queue);
+            let checked = self.check_effects(device, &ExpandedSource::default(), &on_queue);
             checked.map_err(|error| {
                 error.amend(|failure| {
                     failure.fact(Label::Kernel, "one that the test's own host code launched")
@@ -133,13 +143,13 @@ impl Session {
     /// Every check that follows a launch, whoever made it.
     fn check_effects(
         &self,
-        queue: &OpenDevice,
+        device: &OpenDevice,
         expanded: &ExpandedSource,
         memories: &[&Memory],
     ) -> Result {
-        self.check_findings(queue, expanded, memories)?;
+        self.check_findings(device, expanded, memories)?;
         // A stray write can land in an input, so bounds come first.
-        self.check_bounds(queue, memories)?;
+        self.check_bounds(device, memories)?;
         for memory in memories {
             memory.check_gaps(self.policy.listed)?;
             memory.check_unchanged(self.policy.listed)?;
@@ -147,90 +157,43 @@ impl Session {
         Ok(())
     }
 
-    /// Runs the kernel while faults in the guard pages of `memories` are noted and handled.
+    /// Runs the kernel while faults in the guard pages of `memories` are noted and survived.
     fn run_watched(
         &self,
-        queue: &OpenDevice,
-        kernel: &BuiltKernel,
-        grid: &Grid,
+        device: &OpenDevice,
+        launch: &RawLaunch,
         memories: &[&Memory],
-    ) -> Result<Event> {
-        let mut buffers = Vec::with_capacity(memories.len());
-        for memory in memories {
-            buffers.extend(memory.guarded());
-        }
-        let mut pages = Vec::with_capacity(buffers.len());
-        let mut misaligned = false;
-        for buffer in &buffers {
-            if let Some(guard_pages) = buffer.pages() {
-                pages.push(guard_pages);
-                misaligned |= buffer.is_misaligned();
-            }
-        }
-        let waited = sys::watching(&pages, misaligned, || {
-            // SAFETY: the caller has set every argument, and holds them until this wait is over.
-            let event = unsafe { kernel.enqueue(queue, grid) }?;
-            if kernel.awaits_compilation.take() {
-                self.progress.while_compiling(|| await_start(queue, &event));
-            }
-            Result::<_>::Ok(event.wait().map(|()| event))
+    ) -> Result<Option<f64>> {
+        let buffers = || memories.iter().filter_map(|memory| memory.guarded());
+        let pages: Vec<_> = buffers().filter_map(Guarded::pages).collect();
+        let ended = sys::watching(&pages, buffers().any(Guarded::is_misaligned), || {
+            device.raw.launch(launch)
         });
         sys::flush_c_streams();
-        waited?.map_err(|code| {
+        if ended
+            .as_ref()
+            .is_err_and(|error| error.kind() == Kind::Crash)
+        {
             self.context.taint();
-            let headline = format!("the device aborted the kernel: {code}");
-            Failure::new(Kind::Crash, headline).into()
-        })
+        }
+        ended
     }
 
-    /// Fails with what Oclgrind has found since it was last asked.
-    fn check_findings(
-        &self,
-        queue: &OpenDevice,
-        expanded: &ExpandedSource,
-        memories: &[&Memory],
-    ) -> Result {
-        let Some(log) = &self.context.oclgrind else {
-            return Ok(());
-        };
-        // Oclgrind takes some pixels for uninitialised, and then everything computed from them.
-        if memories.iter().any(|memory| memory.is_image()) {
-            self.allow(Kind::Uninitialised);
-        }
-        let mut log = log.borrow_mut();
-        // The addresses in another context's findings mean nothing in ours.
-        for (mut findings, memories) in [
-            (log.take_findings(), memories),
-            (log.take_foreign_findings(), &[]),
-        ] {
-            findings.retain(|finding| !self.allows(finding.kind));
-            oclgrind::check(findings, queue, expanded, memories, self.policy.listed)?;
-        }
-        Ok(())
-    }
-
-    fn check_bounds(&self, queue: &OpenDevice, memories: &[&Memory]) -> Result {
-        if memories.is_empty() {
-            return Ok(());
-        }
-        let Guarding::Zones { staging, .. } = &queue.guarding else {
-            for memory in memories {
-                self.check_bounds_of(memory, None)?;
-            }
-            return Ok(());
-        };
+    fn check_bounds(&self, device: &OpenDevice, memories: &[&Memory]) -> Result {
         // Small buffers are fetched together with their zones, with one wait for all of them.
-        let buffers: Vec<_> = memories.iter().map(|memory| memory.guarded()).collect();
-        let wanted: Vec<_> = buffers
+        let parents: Vec<_> = memories
             .iter()
-            .map(|buffer| buffer.as_ref()?.small_parent())
+            .map(|memory| memory.guarded()?.small_parent())
             .collect();
-        let mut staging = staging.borrow_mut();
-        let parents = staging
-            .fetch(&queue.raw, &wanted)
-            .map_err(refused(Kind::Launch, "read a buffer"))?;
+        let wanted: Vec<_> = parents.iter().copied().flatten().collect();
+        let mut fetched = if wanted.is_empty() {
+            Vec::new()
+        } else {
+            device.raw.download(&wanted)?
+        }
+        .into_iter();
         for (memory, parent) in memories.iter().zip(parents) {
-            self.check_bounds_of(memory, parent)?;
+            self.check_bounds_of(memory, parent.and_then(|_| fetched.next()).as_deref())?;
         }
         Ok(())
     }
@@ -244,17 +207,6 @@ impl Session {
         }
         let headline = memory.out_of_bounds(&strays, self.policy.listed);
         Err(Failure::new(Kind::OutOfBounds, headline).into())
-    }
-}
-
-/// Returns once a command is running or has ended. PoCL compiles a kernel before that.
-fn await_start(queue: &OpenDevice, event: &Event) {
-    let _ = queue.raw.flush();
-    while event
-        .command_execution_status()
-        .is_ok_and(|status| status.0 > CL_RUNNING)
-    {
-        thread::sleep(Duration::from_micros(200));
     }
 }
 
@@ -272,10 +224,10 @@ fn refuse_empty_local_arrays(kernel: &BuiltKernel, arguments: &[Argument]) -> Re
 }
 
 /// Some drivers crash on more local memory than they have, instead of refusing it.
-fn check_local_memory(queue: &OpenDevice, needed: usize) -> Result {
+fn check_local_memory(device: &OpenDevice, needed: usize) -> Result {
     /// No GPU has more than this, so a launch that needs more is wrong wherever it is refused.
     const MOST_ON_A_GPU: usize = 256 << 10;
-    let available = queue.info.local_memory;
+    let available = device.info.local_memory;
     if needed as u64 <= available {
         return Ok(());
     }
@@ -310,4 +262,28 @@ fn distinct_memories<'a>(kernel: &BuiltKernel, arguments: &'a [Argument]) -> Vec
         memories.push(memory);
     }
     memories
+}
+
+/// What the launches of one run come to.
+#[derive(Default)]
+pub struct Stopwatch {
+    pub launches: usize,
+    /// The time between the start and the end of each launch, added up.
+    pub seconds: f64,
+    /// The size of the buffers and images that were passed, each counted once.
+    pub bytes: u64,
+    /// The identity of each of those.
+    counted: HashSet<u64>,
+}
+
+impl Stopwatch {
+    fn add(&mut self, seconds: f64, memories: &[&Memory]) {
+        self.launches += 1;
+        self.seconds += seconds;
+        for memory in memories {
+            if self.counted.insert(memory.identity) {
+                self.bytes += (memory.shape.count() * memory.layout.size) as u64;
+            }
+        }
+    }
 }

@@ -1,17 +1,15 @@
 //! A buffer or an image of a test, and the checks made on it after every launch.
 
-use super::device::OpenDevice;
+use super::context::OpenDevice;
 use super::guard::{Guarded, Strays};
-use super::image::{DeviceImage, ImageKind};
+use crate::backend::{ImageKind, RawMemory};
 use crate::data::Strides;
 use crate::data::{Array, Layout, Shape};
 use crate::diagnose::{Placement, Poison};
 use crate::failure::{Detail, Error, Failure, Headline, Indices, Kind, Result, bail};
 use crate::source::Channels;
 use crate::text::counted;
-use opencl3::memory::{Buffer, ClMem};
-use opencl3::types::cl_mem;
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -42,7 +40,7 @@ pub struct MemorySpec<'a> {
 
 enum Store {
     Buffer(Guarded),
-    Image(DeviceImage),
+    Image(Rc<dyn RawMemory>, ImageKind),
 }
 
 pub struct Memory {
@@ -56,7 +54,9 @@ pub struct Memory {
     pub may_be_read: Cell<bool>,
     /// As in [`MemorySpec`]. Everything else here is about the whole buffer, with its gaps.
     strided: Option<(Strides, Poison)>,
-    store: RefCell<Store>,
+    // The views come first, because they must be freed before what they lie in.
+    views: RefCell<Vec<(Range<usize>, Rc<dyn RawMemory>)>>,
+    store: Store,
     /// What read-only memory must still hold.
     original: RefCell<Option<Rc<Array>>>,
     /// The contents after the last launch, if they came along with the guard zones.
@@ -64,21 +64,25 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub fn new(queue: &Rc<OpenDevice>, contents: &Rc<Array>, spec: MemorySpec) -> Result<Rc<Self>> {
+    pub fn new(
+        device: &Rc<OpenDevice>,
+        contents: &Rc<Array>,
+        spec: MemorySpec,
+    ) -> Result<Rc<Self>> {
         static MADE: AtomicU64 = AtomicU64::new(0);
         let spread = spec
             .strided
             .map(|(strides, gaps)| Rc::new(gaps.around(contents, &strides)));
         let contents = spread.as_ref().unwrap_or(contents);
         let store = match spec.image {
-            Some(kind) => Store::Image(DeviceImage::new(
-                queue,
-                contents,
+            Some(kind) => Store::Image(
+                device
+                    .raw
+                    .image(contents, kind, spec.permission == Permission::ReadOnly)?,
                 kind,
-                spec.permission == Permission::ReadOnly,
-            )?),
+            ),
             None => Store::Buffer(Guarded::new(
-                queue,
+                device,
                 contents.bytes(),
                 contents.layout.size,
                 spec.placement,
@@ -96,7 +100,8 @@ impl Memory {
             name: RefCell::new(spec.name.to_owned()),
             may_be_read: Cell::new(false),
             strided: spec.strided,
-            store: RefCell::new(store),
+            views: RefCell::default(),
+            store,
             original: RefCell::new(original),
             fetched: RefCell::new(None),
         }))
@@ -115,53 +120,62 @@ impl Memory {
     }
 
     pub fn is_image(&self) -> bool {
-        matches!(*self.store.borrow(), Store::Image(_))
+        matches!(self.store, Store::Image(..))
     }
 
     /// What a kernel must take its channels for, if it is an image.
     pub(super) fn channels(&self) -> Option<Channels> {
-        let Store::Image(image) = &*self.store.borrow() else {
+        let Store::Image(_, kind) = self.store else {
             return None;
         };
         let scalar = self.layout.leaves[0].scalar;
-        Some(
-            if scalar.is_float() || image.kind == ImageKind::Normalized {
-                Channels::Float
-            } else if scalar.is_signed() {
-                Channels::Signed
-            } else {
-                Channels::Unsigned
-            },
-        )
+        Some(if scalar.is_float() || kind == ImageKind::Normalized {
+            Channels::Float
+        } else if scalar.is_signed() {
+            Channels::Signed
+        } else {
+            Channels::Unsigned
+        })
     }
 
     /// The buffer, unless this is an image.
-    pub(super) fn guarded(&self) -> Option<Ref<'_, Guarded>> {
-        let guarded = Ref::filter_map(self.store.borrow(), |store| match store {
+    pub(super) fn guarded(&self) -> Option<&Guarded> {
+        match &self.store {
             Store::Buffer(guarded) => Some(guarded),
-            Store::Image(_) => None,
-        });
-        guarded.ok()
+            Store::Image(..) => None,
+        }
     }
 
-    /// The handle, for host code that is not ours.
-    pub fn lend(&self) -> cl_mem {
+    /// The memory, for host code that is not ours.
+    pub fn lend(&self) -> Rc<dyn RawMemory> {
         self.may_be_read.set(true);
         if let Some(guarded) = self.guarded() {
             guarded.lend();
         }
-        self.handle()
+        self.raw()
     }
 
-    pub(super) fn handle(&self) -> cl_mem {
-        match &*self.store.borrow() {
-            Store::Buffer(guarded) => guarded.buffer().get(),
-            Store::Image(image) => image.raw.get(),
+    pub(super) fn raw(&self) -> Rc<dyn RawMemory> {
+        match &self.store {
+            Store::Buffer(guarded) => guarded.buffer().clone(),
+            Store::Image(image, _) => image.clone(),
         }
     }
 
     /// A sub-buffer over these elements. `alignment` is the device's, in bytes.
-    pub(super) fn view(&self, elements: &Range<usize>, alignment: usize) -> Result<Buffer<u8>> {
+    pub(super) fn view(
+        &self,
+        elements: &Range<usize>,
+        alignment: usize,
+    ) -> Result<Rc<dyn RawMemory>> {
+        if let Some((_, view)) = self
+            .views
+            .borrow()
+            .iter()
+            .find(|(known, _)| known == elements)
+        {
+            return Ok(view.clone());
+        }
         let name = self.name.borrow();
         let Some(guarded) = self.guarded() else {
             bail!("`{name}` is an image, and only buffers have views");
@@ -182,14 +196,18 @@ impl Memory {
             }
             bail!("{problem}");
         }
-        guarded.view(start..elements.end * self.layout.size)
+        let view = guarded.view(start..elements.end * self.layout.size)?;
+        self.views
+            .borrow_mut()
+            .push((elements.clone(), view.clone()));
+        Ok(view)
     }
 
     pub fn read(&self) -> Result<Array> {
         let mut array = Array::zeroed(self.layout, self.shape);
-        match &*self.store.borrow() {
+        match &self.store {
             Store::Buffer(guarded) => guarded.read(array.bytes_mut())?,
-            Store::Image(image) => image.read(array.bytes_mut())?,
+            Store::Image(image, _) => image.read(0, array.bytes_mut())?,
         }
         array.clear_padding();
         Ok(array)
@@ -242,9 +260,9 @@ impl Memory {
     }
 
     fn store(&self, contents: &Array) -> Result {
-        match &mut *self.store.borrow_mut() {
+        match &self.store {
             Store::Buffer(guarded) => guarded.write(contents.bytes()),
-            Store::Image(image) => image.write(contents.bytes()),
+            Store::Image(image, _) => image.write(0, contents.bytes()),
         }
     }
 

@@ -1,18 +1,33 @@
 //! What works on this device, and need not on another.
 
+use super::Session;
 use super::argument::Argument;
-use super::device::OpenDevice;
+use super::context::OpenDevice;
 use super::kernel::BuiltKernel;
-use super::state::Session;
 use crate::data::{Addressing, Sampler};
 use crate::failure::{Failure, Kind, Result};
 use crate::signature::AddressSpace;
 use crate::source::{Channels, ImageCall, SamplerSource, image_calls};
 
-// What OpenCL guarantees of every device of the full profile.
-const GUARANTEED_LOCAL_BYTES: usize = 32 << 10;
-const GUARANTEED_CONSTANT_BYTES: usize = 64 << 10;
-const GUARANTEED_CONSTANT_BUFFERS: usize = 8;
+/// What OpenCL guarantees of every device of the full profile.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Limit {
+    guaranteed: usize,
+    unit: &'static str,
+}
+
+const LOCAL_BYTES: Limit = Limit {
+    guaranteed: 32 << 10,
+    unit: "bytes of local memory",
+};
+const CONSTANT_BYTES: Limit = Limit {
+    guaranteed: 64 << 10,
+    unit: "bytes of constant memory",
+};
+const CONSTANT_BUFFERS: Limit = Limit {
+    guaranteed: 8,
+    unit: "constant buffers",
+};
 
 impl Session {
     /// Warns, once for each test, of a launch that needs more than every device has.
@@ -31,24 +46,20 @@ impl Session {
             }
         }
         let needs = [
-            (
-                kernel.local_bytes(arguments),
-                GUARANTEED_LOCAL_BYTES,
-                "bytes of local memory",
-            ),
-            (
-                largest_constant,
-                GUARANTEED_CONSTANT_BYTES,
-                "bytes of constant memory",
-            ),
-            (
-                constant_buffers,
-                GUARANTEED_CONSTANT_BUFFERS,
-                "constant buffers",
-            ),
+            (kernel.local_bytes(arguments), LOCAL_BYTES),
+            (largest_constant, CONSTANT_BYTES),
+            (constant_buffers, CONSTANT_BUFFERS),
         ];
-        for (position, (needed, guaranteed, what)) in needs.into_iter().enumerate() {
-            if needed > guaranteed && !self.has_warned_of[position].replace(true) {
+        for (
+            needed,
+            limit @ Limit {
+                guaranteed,
+                unit: what,
+            },
+        ) in needs
+        {
+            if needed > guaranteed && !self.warned_of.borrow().contains(&limit) {
+                self.warned_of.borrow_mut().push(limit);
                 let kernel = kernel.describe(None);
                 self.warn(format!(
                     "{kernel} is not portable: it needs {needed} {what}, and OpenCL guarantees \
@@ -61,7 +72,7 @@ impl Session {
     /// Fails if the kernel uses an image in a way for which the specification defines no result.
     pub(super) fn check_image_use(
         &self,
-        queue: &OpenDevice,
+        device: &OpenDevice,
         kernel: &BuiltKernel,
         arguments: &[Argument],
     ) -> Result {
@@ -69,7 +80,7 @@ impl Session {
             return Ok(());
         }
         if kernel.image_calls.get().is_none() {
-            let (marked, live) = self.live_branches(queue, &kernel.origin)?;
+            let (marked, live) = self.live_branches(device, &kernel.source)?;
             kernel
                 .image_calls
                 .get_or_init(|| image_calls(&marked, &kernel.signature.name, live.as_deref()));

@@ -1,7 +1,7 @@
 //! The further builds of a program, in which a CPU behaves more as a GPU may.
 
-use super::lex::lex;
-use crate::data::Scalar;
+use super::pass::Pass;
+use super::worst_case::{CoarseMath, NarrowProducts};
 use serde::{Deserialize, Serialize};
 
 /// Which build of its program a kernel is taken from.
@@ -17,17 +17,14 @@ pub enum BuildVariant {
     Unoptimised,
 }
 
-/// Whether a program casts something to a pointer to a vector, as in `(global float4 *)p`.
-pub fn casts_to_vectors(program: &str) -> bool {
-    let is_vector = |word: &str| {
-        let scalar = word.trim_end_matches(|c: char| c.is_ascii_digit());
-        scalar != word
-            && Scalar::ALL
-                .iter()
-                .any(|known| known.opencl_name() == scalar)
-    };
-    (program.contains("*)") || program.contains("* )"))
-        && lex(program)
-            .windows(3)
-            .any(|three| three[1].text == "*" && three[2].text == ")" && is_vector(three[0].text))
+impl BuildVariant {
+    /// The edits that this variant makes to a program, but for reversing its ids, which depends on
+    /// the text. Under `worst_case_builtins`, every variant is narrow and coarse.
+    pub fn passes<'a>(self, worst_case_builtins: bool) -> Vec<&'a dyn Pass> {
+        match self {
+            _ if worst_case_builtins => vec![&CoarseMath, &NarrowProducts],
+            Self::Narrowed | Self::Reversed => vec![&NarrowProducts],
+            Self::AsWritten | Self::Unoptimised => Vec::new(),
+        }
+    }
 }

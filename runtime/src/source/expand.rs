@@ -31,6 +31,12 @@ const VOLATILE_WORDS: [&str; 3] = ["__has_include", "__DATE__", "__TIME"];
 
 /// Reads the program's files and joins them, with the edits of every pass.
 pub fn expand(program_spec: &ProgramSpec, passes: &[&dyn Pass]) -> Result<ExpandedSource> {
+    if let Some(compiled) = program_spec.compiled()? {
+        return Ok(ExpandedSource::of_compiled(
+            compiled,
+            program_spec.options.join(" "),
+        ));
+    }
     let (options, mut folders) = split_include_folders(&program_spec.options.join(" "));
     for folder in &program_spec.include {
         if !package_root().join(folder).is_dir() {
@@ -111,8 +117,8 @@ fn read_source(Source(kind): &Source) -> Result<(Option<&Path>, String)> {
         }
         SourceKind::Text(text, path) => Ok((path.as_deref(), plain_lines(text))),
         SourceKind::Broken(failure) => Err((**failure).clone().into()),
-        SourceKind::Spirv(path) | SourceKind::Binary(path) => {
-            bail!("`{}` is not OpenCL C", path.display())
+        SourceKind::Spirv(_) | SourceKind::Binary(_) => {
+            unreachable!("a compiled program is not expanded")
         }
     }
 }

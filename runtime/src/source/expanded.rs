@@ -2,6 +2,9 @@
 
 use super::overrides::Override;
 use super::pass::Pass;
+use super::program_spec::Compiled;
+use super::program_spec::ProgramSpec;
+use super::read::read_bytes;
 use super::read::read_text;
 use std::path::PathBuf;
 use xxhash_rust::xxh3::xxh3_64;
@@ -40,6 +43,8 @@ pub struct ExpandedSource {
     pub original: String,
     /// The build options.
     pub options: String,
+    /// The file of a program that is not text.
+    pub(super) compiled: Option<Compiled>,
     /// Every file that went into `text`, once.
     pub files: Vec<SourceFile>,
     /// Each file that was read for it, with what it held.
@@ -51,14 +56,36 @@ pub struct ExpandedSource {
     pub(super) origins: Vec<LineOrigin>,
 }
 
+/// What a program is made from.
+#[derive(Clone, Copy)]
+pub enum Code<'a> {
+    Text(&'a str),
+    Spirv(&'a [u8]),
+    Binary(&'a [u8]),
+}
+
 impl ExpandedSource {
-    /// The expanded source of a program that is already compiled.
-    pub fn compiled(options: String) -> Self {
+    /// A program that needs no expanding.
+    pub(super) fn of_compiled(compiled: Compiled, options: String) -> Self {
         Self {
             options,
+            compiled: Some(compiled),
             self_contained: true,
             ..Self::default()
         }
+    }
+
+    /// What the compiler is given.
+    pub fn code(&self) -> Code<'_> {
+        match &self.compiled {
+            None => Code::Text(&self.text),
+            Some(compiled) if compiled.is_spirv => Code::Spirv(&compiled.bytes),
+            Some(compiled) => Code::Binary(&compiled.bytes),
+        }
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.compiled.is_none()
     }
 
     /// Whether every file that was read for it still holds the same. That is far quicker to find
@@ -67,6 +94,9 @@ impl ExpandedSource {
         self.read
             .iter()
             .all(|(path, text)| read_text(path).is_ok_and(|now| now == *text))
+            && self.compiled.as_ref().is_none_or(|compiled| {
+                read_bytes(&compiled.path).is_ok_and(|now| now == compiled.bytes)
+            })
     }
 
     /// Puts the prelude of each pass before the text.
@@ -142,4 +172,10 @@ pub(super) fn name_in_directives(name: &str) -> String {
         );
         format!("{:08x}/{last}", xxh3_64(name.as_bytes()) as u32)
     }
+}
+
+/// What a program was built from.
+pub struct ProgramSource {
+    pub spec: ProgramSpec,
+    pub expanded: ExpandedSource,
 }

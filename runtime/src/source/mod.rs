@@ -7,7 +7,7 @@ mod constants;
 mod define;
 mod expand;
 mod expanded;
-mod for_oclgrind;
+
 mod image_calls;
 mod lex;
 mod listed;
@@ -25,27 +25,27 @@ mod reversed;
 #[cfg(test)]
 mod tests;
 mod type_names;
-mod usage;
+
 mod worst_case;
 
 pub use branches::{MarkBranches, liveness_probe};
 pub use build_log::{BuildLog, rewrite_log};
-pub use build_variant::{BuildVariant, casts_to_vectors};
+pub use build_variant::BuildVariant;
 pub use constants::constants;
 pub use define::Define;
 pub use expand::{define_line, expand};
-pub use expanded::ExpandedSource;
-pub use for_oclgrind::ForOclgrind;
+pub use expanded::{Code, ExpandedSource, ProgramSource};
+
 pub use image_calls::{Channels, ImageCall, SamplerSource, image_calls};
-pub use lex::{Class, Token, closing, is_assignment, lex};
+pub use lex::{Class, Token, closing, directives, is_assignment, lex};
 pub use listed::Source;
 pub use mutant::{Mutant, mutants};
 pub use one_or_many::OneOrMany;
 pub use overrides::override_kernel;
-pub use pass::{KeepPlaces, Pass};
+pub use pass::{KeepPlaces, Pass, STAND_INS};
 pub use program_spec::{ProgramSpec, assumes_finite};
-pub use reachable::{find_definitions, reachable, undefined_function};
+pub use reachable::{find_definitions, parameter_list_len, reachable, undefined_function};
 pub use read::read_text;
 pub use reversed::ReversedIds;
-pub use usage::{KernelText, Usage, may_leave_uninitialised};
-pub use worst_case::{CoarseMath, NarrowProducts, calls_fast_math};
+
+pub use worst_case::{NarrowProducts, calls_fast_math};

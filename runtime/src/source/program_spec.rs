@@ -71,8 +71,8 @@ impl ProgramSpec {
         format!("{} and {others} more", names[others])
     }
 
-    /// The bytes of a program that is not text, and whether they are SPIR-V.
-    pub fn compiled(&self) -> Result<Option<(Vec<u8>, bool)>> {
+    /// The file of a program that is not text.
+    pub(super) fn compiled(&self) -> Result<Option<Compiled>> {
         for Source(kind) in &self.sources {
             let (SourceKind::Spirv(path) | SourceKind::Binary(path)) = kind else {
                 continue;
@@ -83,11 +83,22 @@ impl ProgramSpec {
                     path.display()
                 );
             }
-            let is_spirv = matches!(kind, SourceKind::Spirv(_));
-            return Ok(Some((read_bytes(path)?, is_spirv)));
+            return Ok(Some(Compiled {
+                bytes: read_bytes(path)?,
+                path: path.clone(),
+                is_spirv: matches!(kind, SourceKind::Spirv(_)),
+            }));
         }
         Ok(None)
     }
+}
+
+/// A program that has been compiled already.
+#[derive(Clone)]
+pub(super) struct Compiled {
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
+    pub is_spirv: bool,
 }
 
 /// Whether these options let the compiler assume that there is no NaN or infinity.

@@ -4,12 +4,13 @@ use super::frames::write_frames;
 use super::leftovers::{self, ProcessState};
 use super::protocol::EXIT_TIME;
 use super::protocol::{Reply, Request};
+use crate::backend::BACKENDS;
 use crate::declare::functions;
 use crate::execute::{Environment, execute};
 use crate::failure::{Result, catch};
 use crate::package::package_root;
 use crate::progress::Progress;
-use crate::session::{Context, Policy, Session, discover};
+use crate::session::{Context, Policy, Session};
 use crate::signature::Signature;
 use crate::source::ProgramSpec;
 use crate::sys;
@@ -96,16 +97,11 @@ fn progress() -> Rc<Progress> {
 
 fn answer(environment: &mut Environment, request: Request) -> Result<Reply> {
     match request {
-        Request::Discover => Ok(Reply::Discovered(discover())),
-        Request::Open(devices, settings) => {
+        Request::Discover { backend } => Ok(Reply::Discovered(BACKENDS[backend].discover())),
+        Request::Open(devices, mode, settings) => {
             environment.settings = *settings;
             if !devices.is_empty() {
-                let open = if environment.settings.is_for_timing {
-                    Context::open_for_timing
-                } else {
-                    Context::open
-                };
-                environment.context = Some(Rc::new(open(&devices)?));
+                environment.context = Some(Rc::new(Context::open(&devices, mode)?));
             }
             Ok(Reply::Opened)
         }
@@ -129,7 +125,7 @@ fn signatures(environment: &Environment, program_spec: &ProgramSpec) -> Result<V
         .expect("the runner opens a device first");
     let session = Session::new(context, Policy::default(), progress());
     Ok(session
-        .build(program_spec, &session.context.queues)?
+        .build(program_spec, &session.context.devices)?
         .signatures
         .clone())
 }

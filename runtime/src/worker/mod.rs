@@ -14,6 +14,6 @@ mod protocol;
 mod trace;
 
 pub use entry::{FLAG, VARIABLE, serve_as_main, serve_or_offer};
-pub use process::{Answer, Death, Observer, Worker, WorkerMode, worker_variables};
+pub use process::{Answer, Death, Observer, Worker, scratch_file, worker_variables};
 pub use protocol::{Reply, Request};
 pub use trace::Trace;

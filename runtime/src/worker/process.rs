@@ -6,56 +6,20 @@ use super::frames::{Chunk, Splitter};
 use super::protocol::EXIT_TIME;
 use super::protocol::{Reply, Request};
 use super::trace::Trace;
+use crate::backend::{BACKENDS, WorkerMode, WorkerSpec};
 use crate::declare::functions;
 use crate::files::unique;
 use crate::progress::Step;
-use crate::session::{LOG_VARIABLE, OCLGRIND_DEFAULTS};
 use crate::sys;
 use crate::sys::{Exit, exit_of};
 use std::ffi::OsString;
 use std::io::{self, PipeReader, Read, Write};
+use std::path::Path;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
-
-/// What a worker is started for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum WorkerMode {
-    Checking,
-    /// It has plain buffers, and its kernels are compiled as in the user's application.
-    Timing,
-}
-
-impl WorkerMode {
-    /// The variables that such a worker gets, unless the user has set them.
-    fn default_variables(self) -> Vec<(&'static str, &'static str)> {
-        let mut variables = Vec::new();
-        match self {
-            // PoCL would otherwise compile a kernel again for every work-group size. A debugger then
-            // shows wrong variables, so `--in-process` leaves it unset.
-            Self::Checking => variables.push(("POCL_WORK_GROUP_SPECIALIZATION", "0")),
-            // Linux may otherwise keep PoCL's threads on one core for as long as a process lives. PoCL
-            // pins them from core 0 up, whichever cores the process has been given.
-            Self::Timing if sys::may_use_every_processor() => {
-                variables.push(("POCL_AFFINITY", "1"))
-            }
-            Self::Timing => {}
-        }
-        // NVIDIA sets up eight channels to the device, which is a quarter of a short run, and one
-        // queue needs only one. Host code may have more queues, whose races one channel would hide.
-        if self == Self::Checking
-            && !functions()
-                .iter()
-                .any(|function| function.form.has_host_code())
-        {
-            variables.push(("CUDA_DEVICE_MAX_CONNECTIONS", "1"));
-        }
-        variables.retain(|(name, _)| env::var_os(name).is_none());
-        variables
-    }
-}
 
 /// Why a request got no reply.
 #[derive(Clone, Copy)]
@@ -81,16 +45,24 @@ pub trait Observer {
 
 impl Observer for () {}
 
-/// The variables that a process needs to run tests, with those of its device last. The first is the
-/// path of Oclgrind's log.
-pub fn worker_variables(of_device: &[(String, String)]) -> Vec<(&str, OsString)> {
-    let log = env::temp_dir().join(format!("kernel-test-{:016x}.log", unique()));
-    let mut variables = vec![(LOG_VARIABLE, log.into())];
-    for (name, value) in OCLGRIND_DEFAULTS {
-        if env::var_os(name).is_none() {
-            variables.push((name, value.into()));
-        }
-    }
+/// The variables that a process needs to run tests, with those of its device last.
+pub fn worker_variables<'a>(
+    of_device: &'a [(String, String)],
+    mode: WorkerMode,
+    scratch_file: &Path,
+) -> Vec<(&'a str, OsString)> {
+    let has_host_code = functions()
+        .iter()
+        .any(|function| function.form.has_host_code());
+    let worker = WorkerSpec {
+        mode,
+        has_host_code,
+        scratch_file,
+    };
+    let mut variables: Vec<_> = BACKENDS
+        .iter()
+        .flat_map(|backend| backend.default_variables(&worker))
+        .collect();
     variables.extend(
         of_device
             .iter()
@@ -99,25 +71,28 @@ pub fn worker_variables(of_device: &[(String, String)]) -> Vec<(&str, OsString)>
     variables
 }
 
+/// A path for a temporary file that no other process has.
+pub fn scratch_file() -> PathBuf {
+    env::temp_dir().join(format!("kernel-test-{:016x}.log", unique()))
+}
+
 pub struct Worker {
     child: Child,
     /// Everything that the worker writes, in pieces of any length.
     stream: Receiver<Vec<u8>>,
     splitter: Splitter,
-    /// The file that Oclgrind writes its findings to, if the worker loads that.
-    oclgrind_log: PathBuf,
+    /// The temporary file that a back end may make in the worker.
+    scratch_file: PathBuf,
     has_ended: bool,
 }
 
 impl Worker {
     pub fn spawn(variables: &[(String, String)], mode: WorkerMode) -> io::Result<Self> {
-        let variables = worker_variables(variables);
-        let oclgrind_log = PathBuf::from(&variables[0].1);
+        let scratch_file = scratch_file();
         let (reader, writer) = io::pipe()?;
         let child = sys::spawn_leader(
             entry::command()?
-                .envs(mode.default_variables())
-                .envs(variables)
+                .envs(worker_variables(variables, mode, &scratch_file))
                 .stdin(Stdio::piped())
                 .stdout(writer.try_clone()?)
                 .stderr(writer),
@@ -127,7 +102,7 @@ impl Worker {
             child,
             stream: read_in_background(reader),
             splitter: Splitter::default(),
-            oclgrind_log,
+            scratch_file,
             has_ended: false,
         })
     }
@@ -232,7 +207,7 @@ impl Drop for Worker {
     fn drop(&mut self) {
         self.dismiss();
         self.end(EXIT_TIME);
-        let _ = fs::remove_file(&self.oclgrind_log);
+        let _ = fs::remove_file(&self.scratch_file);
     }
 }
 

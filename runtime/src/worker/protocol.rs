@@ -1,10 +1,10 @@
 //! The messages between the runner and a worker.
 
+use crate::backend::{Discovery, WorkerMode};
 use crate::device::DeviceInfo;
 use crate::execute::{Job, Outcome, Settings};
 use crate::failure::Failure;
 use crate::progress::Step;
-use crate::session::Discovery;
 use crate::signature::Signature;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -15,10 +15,12 @@ pub const EXIT_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
-    /// Load the drivers, and list their devices.
-    Discover,
+    /// Load the drivers of the back end at this position, and list their devices.
+    Discover {
+        backend: usize,
+    },
     /// Open these devices. This comes once, before any test. Tests on the host open none.
-    Open(Vec<DeviceInfo>, Box<Settings>),
+    Open(Vec<DeviceInfo>, WorkerMode, Box<Settings>),
     Run(Box<Job>),
     /// Build these files, each with the text beside it, and describe their kernels.
     Signatures {

@@ -1,19 +1,18 @@
-//! Calling an OpenCL C function on a table of operands, through a generated kernel.
+//! Calling a function on a table of operands, through a generated kernel.
 
-use crate::data::{Array, Flushing, Layout, Scalar};
+use crate::data::{Array, Flushing, Layout};
 use crate::declare::Accuracy;
 use crate::diagnose::{Placement, Poison};
 use crate::execute::test::TestContext;
-use crate::failure::{Error, Failure, Result};
+use crate::failure::{Failure, Result};
 use crate::generate::{Constant, Samples, operand_samples};
 use crate::geometry::Geometry;
+use crate::language::{FunctionCall, WRAPPER_KERNEL};
 use crate::progress::Stage;
 use crate::session::{Argument, BuiltKernel, Memory, MemorySpec, Permission, Session};
 use crate::source::{BuildVariant, ProgramSpec, Source, assumes_finite};
 use std::rc::Rc;
 use std::slice;
-
-const WRAPPER: &str = "kt_measure";
 
 /// The function under test, and what it is built from.
 #[derive(Clone, Copy)]
@@ -27,13 +26,16 @@ pub struct Subject<'a> {
 }
 
 impl Subject<'_> {
-    /// The expression that calls the function on the operands of one work-item.
-    pub fn call(&self) -> String {
-        let mut values = Vec::new();
-        for nth in 0..self.accuracy.operands.len() {
-            values.push(format!("kt_in{nth}[get_global_id(0)]"));
+    pub fn call(&self) -> FunctionCall<'_> {
+        FunctionCall {
+            function: &self.accuracy.function,
+            operands: self
+                .accuracy
+                .operands
+                .iter()
+                .map(|&(_, layout, _)| layout)
+                .collect(),
         }
-        format!("{}({})", self.accuracy.function, values.join(", "))
     }
 }
 
@@ -47,53 +49,19 @@ pub struct Caller<'a> {
 }
 
 impl<'a> Caller<'a> {
-    /// A kernel that stores the function's result as a `returns`.
-    pub fn storing(subject: Subject<'a>, returns: &'static Layout) -> Result<Self> {
-        let call = subject.call();
-        // The name that OpenCL C has for a struct is not known.
-        let out = match returns.builtin {
-            Some(_) => "kt_out".to_owned(),
-            None => format!("((__global __typeof__({call}) *)kt_out)"),
-        };
-        Self::new(
-            subject,
-            returns,
-            &format!("    {out}[get_global_id(0)] = {call};\n"),
-        )
-    }
-
-    pub fn new(subject: Subject<'a>, returns: &'static Layout, body: &str) -> Result<Self> {
-        let Subject {
-            session, accuracy, ..
-        } = subject;
-        let mut text = String::new();
-        if returns.holds(Scalar::F16)
-            || accuracy
-                .operands
-                .iter()
-                .any(|(_, layout, _)| layout.holds(Scalar::F16))
-        {
-            if !session.device().info.has_extension("cl_khr_fp16") {
-                return Err(Error::unsupported("needs cl_khr_fp16"));
-            }
-            text += "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
-        }
-        let mut params = String::new();
-        for (nth, (_, layout, _)) in accuracy.operands.iter().enumerate() {
-            params += &format!("__global const {} *kt_in{nth}, ", layout.opencl_name());
-        }
-        let out = match returns.builtin {
-            Some(_) => returns.opencl_name(),
-            None => "void".to_owned(),
-        };
-        text += &format!("__kernel void {WRAPPER}({params}__global {out} *kt_out) {{\n{body}}}\n");
-
+    /// Builds the kernel, which stores the function's result as a `returns`.
+    pub fn new(subject: Subject<'a>, returns: &'static Layout) -> Result<Self> {
+        let session = subject.session;
+        let wrapper =
+            session
+                .language()
+                .wrapper(&subject.call(), returns, &session.device().info)?;
         let mut program_spec = subject.program_spec.clone();
-        program_spec.sources.push(Source::generated(text));
+        program_spec.sources.push(Source::generated(wrapper));
         let program = session.build(&program_spec, slice::from_ref(session.device()))?;
         Ok(Self {
             subject,
-            kernel: session.kernel(&program, WRAPPER)?,
+            kernel: session.kernel(&program, WRAPPER_KERNEL)?,
             returns,
             flushing: program.flushing,
         })
@@ -127,7 +95,7 @@ impl<'a> Caller<'a> {
         let Subject {
             session, accuracy, ..
         } = self.subject;
-        let queue = session.device();
+        let device = session.device();
         let shape = columns[0].shape;
         let allocate = |name, contents: &Rc<Array>, permission| {
             let spec = MemorySpec {
@@ -138,7 +106,7 @@ impl<'a> Caller<'a> {
                 strided: None,
                 is_sliceable: false,
             };
-            Memory::new(queue, contents, spec)
+            Memory::new(device, contents, spec)
         };
         let mut arguments = Vec::new();
         for (column, (name, ..)) in columns.iter().zip(&accuracy.operands) {
@@ -155,7 +123,7 @@ impl<'a> Caller<'a> {
             ..Geometry::default()
         };
         session.launch(
-            queue,
+            device,
             &self.kernel,
             &geometry,
             &arguments,

@@ -21,7 +21,7 @@ pub fn check(subject: Subject, returns: &'static Layout, rule: &Rule) -> Result 
         );
     }
     rule.tolerance.validate(name)?;
-    let caller = Caller::storing(subject, returns)?;
+    let caller = Caller::new(subject, returns)?;
     let flushing = caller.flushing;
     let columns = caller.samples()?.columns;
     let mut expected = accuracy.references(&columns);

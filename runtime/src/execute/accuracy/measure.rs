@@ -2,7 +2,7 @@
 
 use super::caller::{Caller, Subject};
 use super::meter::{Errors, Meter};
-use super::spec;
+
 use crate::compare::{Bounds, Rule};
 use crate::data::{Array, Layout, Number, Scalar, Shape, Tolerance, layout_of};
 use crate::declare::{Accuracy, RowReference};
@@ -45,9 +45,9 @@ pub fn measure(
         );
     }
     let scalar = returns.leaves[0].scalar;
-    let caller = Caller::storing(subject, returns)?;
-    let tolerance = tolerance(accuracy, scalar, session.device().info.embedded_profile)?;
-    let is_relaxed = scalar == Scalar::F32 && program_spec.relaxes_math();
+    let caller = Caller::new(subject, returns)?;
+    let tolerance = tolerance(subject, scalar)?;
+
     let meter = Meter {
         operands: &accuracy.operands,
         computes: accuracy.computes,
@@ -60,8 +60,8 @@ pub fn measure(
         },
         finite_only: assumes_finite(&program_spec.options),
         relaxed: spec_name(accuracy)
-            .filter(|_| is_relaxed)
-            .and_then(spec::relaxed_bound),
+            .filter(|_| scalar == Scalar::F32)
+            .and_then(|name| session.language().relaxed_bound(name, program_spec)),
         listed: session.policy.listed,
     };
     let samples = caller.samples()?;
@@ -95,18 +95,26 @@ fn spec_name<'a>(accuracy: &'a Accuracy) -> Option<&'a str> {
 }
 
 /// The test's bounds, with the specification's where it asks for those or gives none.
-fn tolerance(accuracy: &Accuracy, scalar: Scalar, embedded: bool) -> Result<Tolerance> {
+fn tolerance(
+    Subject {
+        accuracy, session, ..
+    }: Subject,
+    scalar: Scalar,
+) -> Result<Tolerance> {
     let mut tolerance = accuracy.tolerance;
     tolerance.validate(&accuracy.function)?;
     let Some(name) = spec_name(accuracy) else {
         return Ok(tolerance);
     };
-    let Some(bound) = spec::bound(name, scalar, embedded) else {
+    let Some(bound) = session
+        .language()
+        .ulp_bound(name, scalar, &session.device().info)
+    else {
         let ty = scalar.opencl_name();
         return Err(Failure::setup(format!(
             "the specification has no bound for `{name}` on `{ty}`"
         ))
-        .suggest(name, spec::names())
+        .suggest(name, session.language().builtins())
         .hint(
             "give one on the function: `#[result(ulp = 3)]`, or `#[result(spec = \"exp\")]` for \
              that of a built-in",

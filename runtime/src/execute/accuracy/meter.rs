@@ -1,10 +1,10 @@
 //! The errors of a function's results, in ULPs, with the allowances of the conformance tests.
 
-use super::spec::BoundAt;
 use crate::compare::{Bounds, Closeness, ulp_size};
 use crate::data::{Array, Flushing, Layout, Number, Scalar, Shape};
 use crate::declare::{FillRows, Operand, SharedFillRows};
 use crate::failure::{Result, catch};
+use crate::language::BoundAt;
 use std::borrow::Borrow;
 use std::cell::LazyCell;
 use std::ops::Range;

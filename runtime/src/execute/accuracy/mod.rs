@@ -1,4 +1,4 @@
-//! A `function` test, which calls an OpenCL C function through a generated kernel. A function that
+//! A `function` test, which calls a function through a generated kernel. A function that
 //! returns one float has its error measured, and any other has its results compared.
 
 mod caller;
@@ -6,7 +6,6 @@ mod helper;
 mod measure;
 mod meter;
 mod returned;
-mod spec;
 
 use super::outcome::Outcome;
 use crate::compare::Rule;

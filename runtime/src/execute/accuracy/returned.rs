@@ -1,14 +1,11 @@
 //! The type that a function returns, which decides whether it is measured or compared.
 
-use super::caller::{Caller, Subject};
-use super::spec;
-use crate::data::{Array, Layout, Scalar, Shape, layout_of, vector::builtin_layouts};
+use super::caller::Subject;
+use crate::signature::Type;
+
+use crate::data::{Layout, vector::builtin_layouts};
 use crate::declare::Accuracy;
 use crate::failure::{Failure, Kind, Result};
-use std::rc::Rc;
-
-/// A `bool` is stored as this, since a buffer cannot hold one.
-type StoredBool = u8;
 
 pub fn is_scalar_float(layout: &Layout) -> bool {
     matches!(layout.builtin, Some((scalar, 1)) if scalar.is_float())
@@ -21,7 +18,7 @@ pub fn return_type(subject: Subject) -> Result<&'static Layout> {
     let first_float = operands.find(|layout| is_scalar_float(layout));
     let returns = match (accuracy.returns, first_float) {
         (Some(stated), _) => stated,
-        (None, Some(float)) if is_about_accuracy(accuracy) => float,
+        (None, Some(float)) if is_about_accuracy(subject) => float,
         (None, _) => match ask_compiler(subject)? {
             asked if is_scalar_float(asked) => first_float.unwrap_or(asked),
             asked => asked,
@@ -40,56 +37,36 @@ pub fn return_type(subject: Subject) -> Result<&'static Layout> {
 }
 
 /// Whether the test shows that a float is meant, which saves the build that would tell.
-fn is_about_accuracy(accuracy: &Accuracy) -> bool {
+fn is_about_accuracy(
+    Subject {
+        accuracy, session, ..
+    }: Subject,
+) -> bool {
     let is_bounded_in_ulps = accuracy.tolerance.ulp.is_some()
         || accuracy.spec.is_some()
-        || spec::names().any(|name| name == accuracy.function);
+        || session
+            .language()
+            .builtins()
+            .contains(&accuracy.function.as_str());
     is_bounded_in_ulps && is_scalar_float(accuracy.computes)
 }
 
-/// Has the device's compiler compare the function's type with each built-in one.
 fn ask_compiler(subject: Subject) -> Result<&'static Layout> {
-    let Subject {
-        session, accuracy, ..
-    } = subject;
-    let device = &session.device().info;
-    let mut known = builtin_layouts();
-    known.retain(|layout| {
-        (device.fp64 || !layout.holds(Scalar::F64))
-            && (device.has_extension("cl_khr_fp16") || !layout.holds(Scalar::F16))
-    });
-    let mut names: Vec<String> = known.iter().map(|layout| layout.opencl_name()).collect();
-    names.push("bool".to_owned());
-    known.push(layout_of::<StoredBool>());
-
-    let mut body = String::new();
-    for extension in ["cl_khr_fp16", "cl_khr_fp64"] {
-        if device.has_extension(extension) {
-            body += &format!("#pragma OPENCL EXTENSION {extension} : enable\n");
+    let computes = subject.accuracy.computes;
+    match subject
+        .session
+        .returned_type(subject.program_spec, &subject.call())?
+    {
+        Type::Builtin(scalar, width) => Ok(builtin_layouts()
+            .into_iter()
+            .find(|layout| layout.builtin == Some((scalar, width)))
+            .expect("every built-in type has a layout")),
+        Type::Struct(size) if computes.builtin.is_none() && computes.size == size => Ok(computes),
+        Type::Struct(size) => {
+            Err(misfit(subject.accuracy, &format!("a struct of {size} bytes")).into())
         }
+        _ => Err(misfit(subject.accuracy, "an unknown type").into()),
     }
-    body += &format!("    typedef __typeof__({}) kt_returned;\n", subject.call());
-    // The answer is the position among the names, or else minus the size of some other type.
-    body += "    *kt_out =";
-    for (position, name) in names.iter().enumerate() {
-        body += &format!(" __builtin_types_compatible_p(kt_returned, {name}) ? {position} :");
-    }
-    body += " -(int)sizeof(kt_returned);\n";
-
-    let mut one_row = Vec::new();
-    for (_, layout, _) in &accuracy.operands {
-        one_row.push(Rc::new(Array::zeroed(layout, Shape::line(1))));
-    }
-    let answer = Caller::new(subject, layout_of::<i32>(), &body)?.launch(&one_row)?;
-    let answer = answer.as_slice::<i32>()[0];
-    if let Ok(position) = usize::try_from(answer) {
-        return Ok(known[position]);
-    }
-    let size = answer.unsigned_abs() as usize;
-    if accuracy.computes.builtin.is_some() || accuracy.computes.size != size {
-        return Err(misfit(accuracy, &format!("a struct of {size} bytes")).into());
-    }
-    Ok(accuracy.computes)
 }
 
 fn misfit(accuracy: &Accuracy, returned: &str) -> Failure {

@@ -18,6 +18,7 @@ use crate::session::Session;
 use crate::source::assumes_finite;
 use std::path::Path;
 use std::rc::Rc;
+use std::slice;
 
 impl CaseHandler for Evaluation<'_, '_> {
     fn wants(&mut self, ranges: &[SizeRange], sizes: &[u64]) -> bool {
@@ -156,7 +157,7 @@ impl Evaluation<'_, '_> {
         let test = self.runner.test;
         let mut reproducer = reproducer(test, &plan.program_spec, request)?;
         if request.failure.kind != Kind::Build {
-            let program = self.runner.program(session, &plan.program_spec)?;
+            let program = session.build(&plan.program_spec, slice::from_ref(session.device()))?;
             let tally = &mut self.runner.tally;
             DeclarativeCase::bind(test, &self.id, &program, inputs, plan, body, tally)?
                 .add_to(&mut reproducer)?;
@@ -174,7 +175,8 @@ impl Evaluation<'_, '_> {
         let function = self.runner.test.function;
         let (kernel, against) = match function.form {
             Form::Kernel => {
-                let program = self.runner.program(session, &plan.program_spec)?;
+                let program =
+                    session.build(&plan.program_spec, slice::from_ref(session.device()))?;
                 timing::of_plan(session, &program, inputs, plan)?
             }
             _ => (timing::of_body(session, inputs, body)?, None),
@@ -209,15 +211,8 @@ impl Evaluation<'_, '_> {
                 && inputs.widens_integers(),
             ..self.diagnosis(session)
         };
-        let program = self.runner.program(session, &plan.program_spec)?;
+        let program = session.build(&plan.program_spec, slice::from_ref(session.device()))?;
         let mut placement = self.placement();
-        // No other worker could take over from one that a misaligned buffer has killed.
-        if placement == Placement::Tight
-            && self.runner.test.settings.in_process
-            && program.may_need_alignment()
-        {
-            placement = Placement::Aligned;
-        }
 
         let CaseRunner {
             test,
@@ -226,6 +221,10 @@ impl Evaluation<'_, '_> {
             ..
         } = &mut *self.runner;
         let mut case = DeclarativeCase::bind(test, &self.id, &program, inputs, plan, body, tally)?;
+        // No other worker could take over from one that a misaligned buffer has killed.
+        if placement == Placement::Tight && test.settings.in_process && case.may_need_alignment() {
+            placement = Placement::Aligned;
+        }
         let result = case.check(&diagnosis, placement);
         if result.is_ok() {
             outcome.recording.cases.extend(case.recorded);

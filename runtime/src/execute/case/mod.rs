@@ -10,12 +10,9 @@ use crate::data::{Array, Shape};
 use crate::declare::{Case, Inputs, Seeds};
 use crate::failure::{Detail, Error, Failure, Label, Result, Stop, catch};
 use crate::generate::{CaseId, Choice, Pattern, SizeRange, Space};
-use crate::session::{BuiltProgram, Session};
-use crate::source::ProgramSpec;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::slice;
 
 /// How one case ended.
 pub enum CaseEnd {
@@ -65,8 +62,7 @@ pub struct CaseRunner<'a> {
     pub outcome: Outcome,
     /// The values of the last case that passed, without its buffers.
     pub last_inputs: Inputs,
-    /// The last program, so that its sources are read once for a test and not once for each case.
-    program: Option<(ProgramSpec, Rc<BuiltProgram>)>,
+
     /// The data files that have been read, by their path and the name of their parameter.
     files: HashMap<(PathBuf, String), Rc<Array>>,
     /// The cases that have been started.
@@ -91,7 +87,7 @@ impl<'a> CaseRunner<'a> {
             outcome: Outcome::default(),
             last_inputs: Inputs::default(),
             fixed_sizes: Vec::new(),
-            program: None,
+
             files: HashMap::new(),
             seen: HashSet::new(),
             reach: Reach::default(),
@@ -233,21 +229,6 @@ impl<'a> CaseRunner<'a> {
             Err(Error(Stop::Unwanted)) if work > self.most_work => CaseEnd::TooLarge,
             Err(Error(Stop::Unwanted)) => CaseEnd::Repeated,
         }
-    }
-
-    fn program(
-        &mut self,
-        session: &Session,
-        program_spec: &ProgramSpec,
-    ) -> Result<Rc<BuiltProgram>> {
-        if let Some((known, program)) = &self.program
-            && known == program_spec
-        {
-            return Ok(program.clone());
-        }
-        let program = session.build(program_spec, slice::from_ref(session.device()))?;
-        self.program = Some((program_spec.clone(), program.clone()));
-        Ok(program)
     }
 }
 

@@ -1,15 +1,15 @@
 //! A case's buffers and launches, as an export needs them.
 
 use super::DeclarativeCase;
+use crate::backend::{RawArg, opencl::image_format};
 use crate::data::Flushing;
 use crate::declare::Role;
 use crate::diagnose::{Conditions, Placement, Poison};
 use crate::execute::bind::{Binding, BoundLaunch};
 use crate::execute::expected::Expected;
 use crate::execute::recording::{Reference, fingerprint};
-use crate::export::{ExportedArgument, ExportedLaunch, ExportedMemory, Intervals, Reproducer};
+use crate::export::{ExportedLaunch, ExportedMemory, Intervals, Reproducer};
 use crate::failure::Result;
-use crate::session::{Argument, image_format};
 use std::rc::Rc;
 
 impl DeclarativeCase<'_, '_> {
@@ -35,8 +35,7 @@ impl DeclarativeCase<'_, '_> {
                 },
                 is_poisoned: buffer.poisoned,
                 is_input: buffer.spec.role == Role::Input,
-                image_format: format
-                    .map(|format| [format.image_channel_order, format.image_channel_data_type]),
+                image_format: format,
                 intervals: None,
             });
         }
@@ -109,24 +108,17 @@ impl DeclarativeCase<'_, '_> {
             arguments.push(match binding {
                 Binding::Buffer(buffer, view) => {
                     let size = self.inputs.buffers[*buffer].initial.layout.size;
-                    ExportedArgument::Memory(
+                    RawArg::Memory((
                         *buffer,
                         view.as_ref().map(|view| {
                             view.start.saturating_mul(size)..view.end.saturating_mul(size)
                         }),
-                    )
+                    ))
                 }
-                Binding::Value(argument) => match (
-                    launch.kernel.value_bytes(index, argument)?,
-                    argument.inner(),
-                ) {
-                    (Some(bytes), _) => ExportedArgument::Value(bytes),
-                    (_, Argument::Local(layout, len)) => {
-                        ExportedArgument::Local((len * layout.size).max(1))
-                    }
-                    (_, Argument::Sampler(sampler)) => ExportedArgument::Sampler(*sampler),
-                    _ => ExportedArgument::Null,
-                },
+                Binding::Value(argument) => launch
+                    .kernel
+                    .checked(index, argument)?
+                    .map(|_| unreachable!("a declarative test passes only its own buffers")),
             });
         }
         Ok(ExportedLaunch {

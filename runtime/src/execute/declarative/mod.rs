@@ -120,6 +120,13 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             .map_err(|error| error.amend(|failure| self.with_kernel_line(failure)))
     }
 
+    pub fn may_need_alignment(&self) -> bool {
+        self.launches
+            .iter()
+            .chain(&self.reference_launches)
+            .any(|launch| launch.kernel.may_need_alignment())
+    }
+
     fn name(&self, buffer: usize) -> &'static str {
         self.inputs.buffers[buffer].spec.name
     }

@@ -8,7 +8,7 @@ use crate::diagnose::{Conditions, Output, Placement, Run};
 use crate::execute::bind::Binding;
 use crate::execute::no_op::{Intent, NoOpEffect};
 use crate::failure::Result;
-use crate::source::Usage;
+use crate::language::Usage;
 
 impl DeclarativeCase<'_, '_> {
     /// It is `None` for a test without results, which only expects a failure.
@@ -19,7 +19,7 @@ impl DeclarativeCase<'_, '_> {
             .find(|buffer| buffer.is_result())?;
         let mut may_write_result = false;
         for launch in &self.launches {
-            for (binding, usage) in launch.bindings.iter().zip(&launch.kernel.usage) {
+            for (binding, usage) in launch.bindings.iter().zip(&launch.kernel.facts.usage) {
                 if let Binding::Buffer(buffer, _) = binding {
                     may_write_result |=
                         self.inputs.buffers[*buffer].is_result() && *usage != Usage::None;

@@ -23,10 +23,11 @@ use super::death;
 use super::device_list::DeviceList;
 use super::pool::WorkerPool;
 use super::terminal::say;
+use crate::backend::WorkerMode;
 use crate::failure::{Kind, Result, bail};
 use crate::signature::Signature;
 use crate::source::{ProgramSpec, expand};
-use crate::worker::{Reply, Request, WorkerMode};
+use crate::worker::{Reply, Request};
 use body::ProgramText;
 use draft::Draft;
 use kernel::DraftKernel;
@@ -73,7 +74,7 @@ fn ask_for_signatures(config: &Config, request: &Request) -> Result<Vec<Signatur
         (
             !device.fp64,
             !device.has_extension("cl_khr_fp16"),
-            device.capabilities().slow.is_some(),
+            device.capabilities.slow.is_some(),
         )
     });
     if devices.is_empty() {

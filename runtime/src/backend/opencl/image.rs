@@ -1,36 +1,32 @@
 //! Images and samplers on the device. The driver bounds their accesses, so they need no guards.
 
-use super::device::OpenDevice;
-use super::refused::refused;
+use super::device::Queue;
+use super::refused;
+use crate::backend::{ImageKind, RawMemory};
 use crate::data::{Addressing, Array, Sampler, Scalar};
 use crate::failure::{Error, Kind, Result, Stop, bail};
 use opencl3::error_codes::{
     CL_IMAGE_FORMAT_NOT_SUPPORTED, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, ClError,
 };
 use opencl3::memory::{self as cl, Buffer, ClMem};
+use opencl3::types::cl_mem;
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format, cl_mem_flags};
+use std::cell::RefCell;
+use std::ops::Range;
 use std::ptr;
 use std::rc::Rc;
 
-/// How integer channels are read.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ImageKind {
-    Plain,
-    /// As floats from 0, or from -1, to 1.
-    Normalized,
-}
-
-pub struct DeviceImage {
-    pub raw: cl::Image,
+pub struct ClImage {
+    raw: RefCell<cl::Image>,
     /// The buffer that holds the pixels of an `image1d_buffer_t`.
     _backing: Option<Buffer<u8>>,
-    queue: Rc<OpenDevice>,
-    pub kind: ImageKind,
+    queue: Rc<Queue>,
     /// The width, height and depth.
     region: [usize; 3],
 }
 
-pub fn image_format(pixels: &Array, kind: ImageKind) -> Result<cl_image_format> {
+/// OpenCL's numbers for the channel order and the channel type of these pixels.
+pub fn image_format(pixels: &Array, kind: ImageKind) -> Result<[u32; 2]> {
     let name = &pixels.layout.rust_name;
     let (scalar, image_channel_order) = match pixels.layout.builtin {
         Some((scalar, 1)) => (scalar, cl::CL_R),
@@ -58,10 +54,7 @@ pub fn image_format(pixels: &Array, kind: ImageKind) -> Result<cl_image_format> 
             bail!("`{name}` cannot be normalized; that takes integers of 8 or 16 bits")
         }
     };
-    Ok(cl_image_format {
-        image_channel_order,
-        image_channel_data_type,
-    })
+    Ok([image_channel_order, image_channel_data_type])
 }
 
 fn describe(rank: usize, region: [usize; 3], backing: Option<&Buffer<u8>>) -> cl_image_desc {
@@ -83,13 +76,8 @@ fn describe(rank: usize, region: [usize; 3], backing: Option<&Buffer<u8>>) -> cl
     }
 }
 
-impl DeviceImage {
-    pub fn new(
-        queue: &Rc<OpenDevice>,
-        pixels: &Array,
-        kind: ImageKind,
-        is_input: bool,
-    ) -> Result<Self> {
+impl ClImage {
+    pub fn new(queue: &Rc<Queue>, pixels: &Array, kind: ImageKind, is_input: bool) -> Result<Self> {
         // An input is writable where it can be, so that a kernel which writes to it is shown to.
         match Self::with_access(queue, pixels, kind, cl::CL_MEM_READ_WRITE) {
             // A device that cannot write 3-D images has no such format.
@@ -101,7 +89,7 @@ impl DeviceImage {
     }
 
     fn with_access(
-        queue: &Rc<OpenDevice>,
+        queue: &Rc<Queue>,
         pixels: &Array,
         kind: ImageKind,
         access: cl_mem_flags,
@@ -109,7 +97,11 @@ impl DeviceImage {
         if !queue.info.images {
             return Err(Error::unsupported("needs images"));
         }
-        let format = image_format(pixels, kind)?;
+        let [image_channel_order, image_channel_data_type] = image_format(pixels, kind)?;
+        let format = cl_image_format {
+            image_channel_order,
+            image_channel_data_type,
+        };
         let rank = pixels.shape.rank;
         let [width, height, depth, ..] = pixels.shape.reversed().sizes;
         let mut region = [width, height, depth];
@@ -135,10 +127,9 @@ impl DeviceImage {
         // image.
         match unsafe { cl::Image::create(&queue.context, flags, &format, &description, host) } {
             Ok(raw) => Ok(Self {
-                raw,
+                raw: raw.into(),
                 _backing: backing,
                 queue: queue.clone(),
-                kind,
                 region,
             }),
             Err(ClError(CL_IMAGE_FORMAT_NOT_SUPPORTED | CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)) => {
@@ -154,12 +145,22 @@ impl DeviceImage {
         }
     }
 
-    pub fn read(&self, into: &mut [u8]) -> Result {
+    pub fn handle(&self) -> cl_mem {
+        self.raw.borrow().get()
+    }
+}
+
+impl RawMemory for ClImage {
+    fn view(&self, _: Range<usize>) -> Result<Rc<dyn RawMemory>> {
+        unreachable!("only buffers have views")
+    }
+
+    fn read(&self, _: usize, into: &mut [u8]) -> Result {
         if !into.is_empty() {
             // SAFETY: `into` has the size of the pixels that made the image, and the read blocks.
             unsafe {
                 self.queue.raw.enqueue_read_image(
-                    &self.raw,
+                    &self.raw.borrow(),
                     CL_BLOCKING,
                     [0; 3].as_ptr(),
                     self.region.as_ptr(),
@@ -174,12 +175,12 @@ impl DeviceImage {
         Ok(())
     }
 
-    pub fn write(&mut self, pixels: &[u8]) -> Result {
+    fn write(&self, _: usize, pixels: &[u8]) -> Result {
         if !pixels.is_empty() {
             // SAFETY: `pixels` has the size of those that made the image, and the write blocks.
             unsafe {
                 self.queue.raw.enqueue_write_image(
-                    &mut self.raw,
+                    &mut self.raw.borrow_mut(),
                     CL_BLOCKING,
                     [0; 3].as_ptr(),
                     self.region.as_ptr(),
@@ -195,7 +196,7 @@ impl DeviceImage {
     }
 }
 
-pub fn create_sampler(queue: &OpenDevice, sampler: Sampler) -> Result<cl::Sampler> {
+pub fn create_sampler(queue: &Queue, sampler: Sampler) -> Result<cl::Sampler> {
     let addressing = match sampler.addressing {
         Addressing::None => cl::CL_ADDRESS_NONE,
         Addressing::ClampToEdge => cl::CL_ADDRESS_CLAMP_TO_EDGE,

@@ -1,5 +1,6 @@
 //! Oclgrind's log as typed findings.
 
+use crate::backend::Finding;
 use crate::failure::{Access, Kind};
 
 /// Oclgrind's addresses hold a buffer's number above this many bits of offset.
@@ -10,7 +11,7 @@ const KEPT_CONTEXT: usize = 6;
 
 /// One mistake in the source, however many work-items made it.
 #[derive(Debug, PartialEq)]
-pub struct Finding {
+pub struct LogEntry {
     pub kind: Kind,
     /// The first line, less its address.
     pub title: String,
@@ -27,7 +28,7 @@ pub struct Finding {
     pub count: usize,
 }
 
-impl Finding {
+impl LogEntry {
     fn from_first_line(line: &str) -> Self {
         let (title, address) = line.split_once(" address 0x").unwrap_or((line, ""));
         let lower = title.to_lowercase();
@@ -77,6 +78,31 @@ impl Finding {
             .map(|&address| buffer_number(address))
     }
 
+    /// `starts` has the address of each buffer on the device, where that is known.
+    pub fn into_finding(self, starts: &[Option<u64>]) -> Finding {
+        let involved = |(position, start): (usize, &Option<u64>)| {
+            let start = start.filter(|&start| {
+                self.in_global_memory && self.buffer() == Some(buffer_number(start))
+            })?;
+            Some((
+                position,
+                self.addresses
+                    .iter()
+                    .map(|address| address.wrapping_sub(start) as i64)
+                    .collect(),
+            ))
+        };
+        Finding {
+            buffer: starts.iter().enumerate().find_map(involved),
+            kind: self.kind,
+            title: self.title,
+            access: self.access,
+            places: self.places,
+            context: self.context,
+            count: self.count,
+        }
+    }
+
     fn is_same_mistake(&self, other: &Self) -> bool {
         if self.kind != other.kind || self.places != other.places {
             return false;
@@ -117,12 +143,12 @@ pub fn buffer_number(address: u64) -> u64 {
 }
 
 /// The distinct findings of a log, in the order of their first appearance.
-pub fn parse(lines: impl Iterator<Item = String>) -> Vec<Finding> {
+pub fn parse(lines: impl Iterator<Item = String>) -> Vec<LogEntry> {
     let mut findings = Vec::new();
-    let mut current: Option<Finding> = None;
+    let mut current: Option<LogEntry> = None;
     for line in lines {
         if line.starts_with(|c: char| !c.is_whitespace()) {
-            if let Some(finished) = current.replace(Finding::from_first_line(&line)) {
+            if let Some(finished) = current.replace(LogEntry::from_first_line(&line)) {
                 merge(&mut findings, finished);
             }
         } else if let Some(finding) = &mut current {
@@ -135,7 +161,7 @@ pub fn parse(lines: impl Iterator<Item = String>) -> Vec<Finding> {
     findings
 }
 
-fn merge(findings: &mut Vec<Finding>, finding: Finding) {
+fn merge(findings: &mut Vec<LogEntry>, finding: LogEntry) {
     let Some(known) = findings
         .iter_mut()
         .find(|known| known.is_same_mistake(&finding))

@@ -3,20 +3,12 @@
 //! This only decides whether a case is worth running again, so whatever is not plain from the text
 //! counts as possible.
 
-use super::expanded::ExpandedSource;
-use super::lex::{Class, Token, closing, directives, is_assignment, lex};
-use super::reachable::{find_definitions, parameter_list_len};
+use crate::data::Scalar;
+use crate::language::Usage;
+use crate::source::ExpandedSource;
+use crate::source::{Class, Token, closing, directives, is_assignment, lex};
+use crate::source::{find_definitions, parameter_list_len};
 use std::collections::HashSet;
-
-/// What a kernel may do through one parameter.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Usage {
-    /// It never names the parameter.
-    None,
-    /// It only assigns to elements, as in `y[i] = ..`.
-    Stores,
-    Any,
-}
 
 /// One place at which a kernel names a pointer.
 struct Mention<'t, 'a> {
@@ -199,6 +191,21 @@ fn free_words<'a>(directive: &[Token<'a>]) -> Vec<&'a str> {
         }
     }
     words
+}
+
+/// Whether a program casts something to a pointer to a vector, as in `(global float4 *)p`.
+pub fn casts_to_vectors(program: &str) -> bool {
+    let is_vector = |word: &str| {
+        let scalar = word.trim_end_matches(|c: char| c.is_ascii_digit());
+        scalar != word
+            && Scalar::ALL
+                .iter()
+                .any(|known| known.opencl_name() == scalar)
+    };
+    (program.contains("*)") || program.contains("* )"))
+        && lex(program)
+            .windows(3)
+            .any(|three| three[1].text == "*" && three[2].text == ")" && is_vector(three[0].text))
 }
 
 #[cfg(test)]

@@ -56,10 +56,10 @@ impl Staging {
     pub fn send(
         &mut self,
         queue: &CommandQueue,
-        parts: [&[u8]; 3],
+        parts: &[&[u8]],
         buffer: &mut Buffer<u8>,
     ) -> Result<(), ClError> {
-        let len = parts[0].len() + parts[1].len() + parts[2].len();
+        let len = parts.iter().map(|part| part.len()).sum::<usize>();
         if len > BYTES {
             // SAFETY: the write blocks.
             return unsafe {
@@ -91,38 +91,36 @@ impl Staging {
         }
     }
 
-    /// The first bytes of each buffer, for as many as there is room for, fetched with one wait.
+    /// The first bytes of each buffer, with one wait for all that there is room for.
     pub fn fetch(
         &mut self,
         queue: &CommandQueue,
-        wanted: &[Option<(&Buffer<u8>, usize)>],
-    ) -> Result<Vec<Option<&[u8]>>, ClError> {
-        let mut places: Vec<Option<Range<usize>>> = Vec::with_capacity(wanted.len());
-        let mut end = 0;
-        // If a read is refused, those before it may still be under way.
-        self.used = BYTES;
-        for wanted in wanted {
-            places.push(match *wanted {
-                Some((buffer, len)) if end + len <= BYTES => {
-                    // SAFETY: the range lies in the mapping, and the queue runs earlier transfers
-                    // first.
-                    unsafe {
-                        let into = slice::from_raw_parts_mut(self.memory.add(end), len);
-                        queue.enqueue_read_buffer(buffer, CL_NON_BLOCKING, 0, into, &[])?;
-                    }
-                    end += len;
-                    Some(end - len..end)
+        wanted: &[(&Buffer<u8>, usize)],
+    ) -> Result<Vec<Vec<u8>>, ClError> {
+        let mut fetched = Vec::with_capacity(wanted.len());
+        while fetched.len() < wanted.len() {
+            // If a read is refused, those before it may still be under way.
+            self.used = BYTES;
+            let mut places: Vec<Range<usize>> = Vec::new();
+            for &(buffer, len) in &wanted[fetched.len()..] {
+                assert!(len <= BYTES, "only small buffers are fetched");
+                let start = places.last().map_or(0, |last| last.end);
+                if start + len > BYTES {
+                    break;
                 }
-                _ => None,
-            });
+                // SAFETY: the range lies in the mapping, and the queue runs earlier transfers first.
+                unsafe {
+                    let into = slice::from_raw_parts_mut(self.memory.add(start), len);
+                    queue.enqueue_read_buffer(buffer, CL_NON_BLOCKING, 0, into, &[])?;
+                }
+                places.push(start..start + len);
+            }
+            queue.finish()?;
+            self.used = 0;
+            // SAFETY: every transfer has ended, and no other starts while `self` is borrowed.
+            let memory = unsafe { slice::from_raw_parts(self.memory, BYTES) };
+            fetched.extend(places.into_iter().map(|place| memory[place].to_vec()));
         }
-        queue.finish()?;
-        self.used = 0;
-        // SAFETY: every transfer has ended, and no other starts while `self` is borrowed.
-        let fetched = unsafe { slice::from_raw_parts(self.memory, end) };
-        Ok(places
-            .into_iter()
-            .map(|place| Some(&fetched[place?]))
-            .collect())
+        Ok(fetched)
     }
 }

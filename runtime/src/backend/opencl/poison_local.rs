@@ -4,14 +4,16 @@
 //! reads some before it is written may fail only because of what an earlier case left there, and
 //! then pass when its case is run alone, on what its own earlier run has left.
 
-use super::compile::{Code, compile};
-use super::device::OpenDevice;
+use super::device::Queue;
+use super::program::ClProgram;
+use crate::source::Code;
 use opencl3::device::Device;
 use opencl3::kernel::Kernel;
 use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, ClMem};
 use opencl3::types::CL_BLOCKING;
 use std::cell::Cell;
 use std::ptr;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 /// Each group waits a while for the others to start. If none gives up, each has had a thread of
@@ -42,17 +44,17 @@ pub struct LocalPoisoner {
 
 impl LocalPoisoner {
     /// Poisoning only makes a failure easier to repeat, so a device that cannot do it goes without.
-    pub fn new(queue: &OpenDevice) -> Option<Self> {
-        let program = compile(&queue.context, &[queue.id], Code::Text(TEXT), "").ok()?;
+    pub fn new(queue: &Rc<Queue>) -> Option<Self> {
+        let program = ClProgram::build(queue, &[], Code::Text(TEXT), "").ok()?;
         Some(Self {
-            kernel: Kernel::create(&program, "kt_poison").ok()?,
+            kernel: Kernel::create(&program.raw, "kt_poison").ok()?,
             threads: Device::new(queue.id).max_compute_units().ok()? as usize,
             patience: Cell::new(PATIENCE),
         })
     }
 
     /// `bytes` is the local memory that the next launch needs.
-    pub fn poison_local(&self, queue: &OpenDevice, bytes: usize) {
+    pub fn poison_local(&self, queue: &Queue, bytes: usize) {
         let bytes = (bytes + PADDING_BYTES).min(queue.info.local_memory as usize);
         let start = Instant::now();
         while self.launch(queue, bytes).is_ok_and(|gave_up| gave_up > 0) {
@@ -64,7 +66,7 @@ impl LocalPoisoner {
     }
 
     /// Returns the number of groups that gave up waiting for the others.
-    fn launch(&self, queue: &OpenDevice, bytes: usize) -> opencl3::Result<u32> {
+    fn launch(&self, queue: &Queue, bytes: usize) -> opencl3::Result<u32> {
         let words = (bytes / size_of::<u32>()) as u32;
         let mut counts = [0u32; 2];
         // SAFETY: the arguments are those that the kernel declares, and it stays within them. The

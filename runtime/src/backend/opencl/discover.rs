@@ -1,5 +1,7 @@
 //! Listing the devices that this process can load.
 
+use crate::backend::Discovery;
+use crate::device::{BackendKind, Capabilities};
 use crate::device::{
     DeviceInfo, DeviceKind, Position, Version, driver_name, implied_features, parse_version,
 };
@@ -11,25 +13,12 @@ use opencl3::device::{
 use opencl3::error_codes::DLOPEN_RUNTIME_LOAD_FAILED;
 use opencl3::platform::{Platform, get_platforms};
 use opencl3::types::cl_device_id;
-use serde::{Deserialize, Serialize};
+
 use std::ffi::CStr;
-
-/// What the loader lists.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Discovery {
-    /// Every device once, still without labels.
-    pub devices: Vec<DeviceInfo>,
-    /// What might explain a missing device.
-    pub notes: Vec<String>,
-}
-
-pub fn discover() -> Discovery {
-    enumerate().0
-}
 
 /// The handles of devices that another process has discovered.
 pub(super) fn find_devices(wanted: &[DeviceInfo]) -> Result<Vec<cl_device_id>> {
-    let (Discovery { devices, notes }, ids) = enumerate();
+    let (Discovery { devices, notes, .. }, ids) = enumerate();
     let mut found = Vec::new();
     for info in wanted {
         // Two builds of one driver can describe their devices alike.
@@ -47,7 +36,7 @@ pub(super) fn find_devices(wanted: &[DeviceInfo]) -> Result<Vec<cl_device_id>> {
 }
 
 /// The devices, and the handle of each.
-fn enumerate() -> (Discovery, Vec<cl_device_id>) {
+pub fn enumerate() -> (Discovery, Vec<cl_device_id>) {
     let mut discovery = Discovery::default();
     let mut ids = Vec::new();
     let platforms = get_platforms().unwrap_or_else(|error| {
@@ -91,11 +80,18 @@ fn describe(platform: &Platform, device: Device, position: Position) -> DeviceIn
     let driver = driver_name(&platform_name);
     let name = device.name().unwrap_or_default().trim().to_owned();
     let extensions = extensions(device);
+    let kind = kind(device, &driver, &name);
     let mut info = DeviceInfo {
+        backend: BackendKind::OpenCl,
         label: String::new(),
         platform: String::new(),
         position,
-        kind: kind(device, &driver, &name),
+        kind,
+        capabilities: match kind {
+            DeviceKind::Cpu => Capabilities::CPU,
+            DeviceKind::Gpu | DeviceKind::Accelerator => Capabilities::GPU,
+            DeviceKind::Simulator => Capabilities::OCLGRIND,
+        },
         platform_version: platform.version().unwrap_or_default(),
         version: device.version().unwrap_or_default(),
         driver_version: device.driver_version().unwrap_or_default(),

@@ -3,7 +3,7 @@
 //! Each new context opens the log anew and empties it. So once ours is open, the log becomes a
 //! pipe, which loses nothing that way.
 
-use super::finding::{Finding, parse};
+use super::finding::{LogEntry, parse};
 use crate::sys;
 use std::io::{self, BufRead, BufReader, PipeWriter, Write};
 use std::sync::mpsc::{self, Receiver};
@@ -15,7 +15,7 @@ const MARK: &str = "kernel-test: so far";
 pub struct ForeignLog {
     writer: PipeWriter,
     /// The findings before each mark.
-    findings: Receiver<Vec<Finding>>,
+    findings: Receiver<Vec<LogEntry>>,
 }
 
 impl ForeignLog {
@@ -39,7 +39,7 @@ impl ForeignLog {
         Some(Self { writer, findings })
     }
 
-    pub fn take_findings(&mut self) -> Vec<Finding> {
+    pub fn take_findings(&mut self) -> Vec<LogEntry> {
         let _ = self.writer.write_all(format!("\n{MARK}\n").as_bytes());
         self.findings.recv().unwrap_or_default()
     }

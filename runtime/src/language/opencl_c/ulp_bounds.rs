@@ -1,6 +1,7 @@
 //! The errors that the OpenCL C specification allows, in ULPs.
 
 use crate::data::{Scalar, Tolerance};
+use crate::language::BoundAt;
 use std::f64::consts::PI;
 
 /// Correctly rounded.
@@ -51,9 +52,6 @@ pub fn bound(name: &str, scalar: Scalar, embedded_profile: bool) -> Option<f64> 
     };
     Some(bounds[column])
 }
-
-/// What is allowed at a first operand.
-pub type BoundAt = fn(f64) -> Tolerance;
 
 /// The wider bound that `-cl-fast-relaxed-math` gives a function of `float`, if it gives one.
 pub fn relaxed_bound(name: &str) -> Option<BoundAt> {

@@ -1,6 +1,6 @@
 //! The pass that works round what Oclgrind gets wrong in a correct program.
 
-use super::pass::{Pass, STAND_INS};
+use crate::source::{Pass, STAND_INS};
 
 const INTEGERS: [&str; 8] = [
     "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong",

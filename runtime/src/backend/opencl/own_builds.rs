@@ -3,7 +3,7 @@
 //! A library such as CLBlast calls the driver without us. The loader sends each such call through
 //! the driver's dispatch table, so the entries that compile are wrapped there.
 
-use super::device::OpenDevice;
+use super::device::Queue;
 use crate::progress::Step;
 use crate::sys;
 use std::mem::transmute;
@@ -34,7 +34,7 @@ macro_rules! wrap {
 }
 
 /// From now on, every build on the queue's platform is announced through `send`.
-pub fn announce_own_builds(queue: &OpenDevice, send: fn(Step)) {
+pub fn announce_own_builds(queue: &Queue, send: fn(Step)) {
     // The library is known only where the driver has a table.
     if queue.info.library.is_none() || SEND.set(send).is_err() {
         return;

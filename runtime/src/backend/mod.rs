@@ -1,0 +1,319 @@
+//! The boundary between the checks, which are written once, and the APIs that run kernels.
+//!
+//! A back end finds devices, builds, allocates and launches, and judges nothing. Guards, poison,
+//! diagnosis, shrinking, timing and reports all lie above it, so a new one inherits them.
+
+pub mod opencl;
+
+use crate::data::{Array, Extents, Sampler};
+use crate::device::{BackendKind, DeviceInfo, Variables};
+use crate::failure::{Access, Failure, Kind, Result};
+use crate::geometry::Grid;
+use crate::language::Language;
+use crate::progress::{Progress, Step};
+use crate::signature::Signature;
+use crate::source::{Code, ExpandedSource, Pass};
+use serde::{Deserialize, Serialize};
+use std::any::Any;
+use std::ffi::OsString;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+pub const BACKENDS: [&dyn Backend; 1] = [&opencl::OpenCl];
+
+pub fn backend_of(device: &DeviceInfo) -> &'static dyn Backend {
+    match device.backend {
+        BackendKind::OpenCl => &opencl::OpenCl,
+    }
+}
+
+/// One API. The runner calls its first three methods, which load no driver.
+pub trait Backend: Sync {
+    /// Finds the back end's devices. A driver can crash or hang even here, so that is left to `list`.
+    fn search(&self, options: &SearchOptions, list: &ListInWorker) -> Result<Discovery>;
+
+    /// The variables that every worker gets.
+    fn default_variables(&self, worker: &WorkerSpec) -> Vec<(&'static str, OsString)>;
+
+    /// The variables under which a worker may find `device`, in the order in which to try them.
+    fn ways_to_open(&self, device: &DeviceInfo) -> Vec<Variables>;
+
+    /// Lists the devices that this process can load.
+    fn discover(&self) -> Discovery;
+
+    /// Opens devices of one platform, so that they can share programs and buffers.
+    fn open(&self, devices: &[DeviceInfo], mode: WorkerMode) -> Result<Vec<Box<dyn RawDevice>>>;
+
+    /// The language that its kernels are written in.
+    fn language(&self) -> &'static dyn Language;
+}
+
+/// What the user's flags say about finding devices.
+pub struct SearchOptions {
+    pub sanitize: bool,
+    /// The library that `--oclgrind` names.
+    pub oclgrind: Option<PathBuf>,
+}
+
+/// Calls [`Backend::discover`] in a new worker, which has these variables.
+pub type ListInWorker<'a> = dyn Fn(Variables) -> Result<Discovery, Failure> + Sync + 'a;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Discovery {
+    /// Every device once, still without its label.
+    pub devices: Vec<DeviceInfo>,
+    /// What might explain a missing device.
+    pub notes: Vec<String>,
+    /// The name of each driver that could not be listed, and how it failed.
+    pub broken: Vec<(String, Failure)>,
+}
+
+impl Discovery {
+    /// Adds what was found apart from the rest. Its devices stand on further platforms.
+    pub fn merge(&mut self, other: Self) {
+        let platforms = self
+            .devices
+            .iter()
+            .map(|device| device.position.platform + 1)
+            .max()
+            .unwrap_or(0);
+        let mut devices = other.devices;
+        devices.retain(|device| !self.devices.iter().any(|known| known.is_same(device)));
+        for mut device in devices {
+            device.position.platform += platforms;
+            self.devices.push(device);
+        }
+        self.notes.extend(other.notes);
+        self.broken.extend(other.broken);
+    }
+}
+
+/// What a process opens its devices for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum WorkerMode {
+    #[default]
+    Checking,
+    /// Buffers have no guards, and kernels are compiled as in the user's application.
+    Timing,
+    /// As `Checking`, in the process that the user started, where a debugger may be attached.
+    Debugging,
+}
+
+/// A process that is about to run tests.
+pub struct WorkerSpec<'a> {
+    pub mode: WorkerMode,
+    /// Whether any test drives a device with host code of its own.
+    pub has_host_code: bool,
+    /// A path for a temporary file, which the runner removes after the worker.
+    pub scratch_file: &'a Path,
+}
+
+/// One open device, with a queue that runs its commands in order.
+pub trait RawDevice: Any {
+    /// How stray accesses can be seen here.
+    fn guarding(&self) -> Guarding;
+
+    /// The edits that work round this device's compiler.
+    fn passes(&self) -> &'static [&'static dyn Pass] {
+        &[]
+    }
+
+    /// The user's options for `source`, with those that the back end adds.
+    fn build_options(&self, source: &ExpandedSource) -> String;
+
+    /// Builds a program for this device and for `others`, which were opened with it.
+    fn build(
+        &self,
+        code: Code,
+        options: &str,
+        others: &[&dyn RawDevice],
+    ) -> Result<Box<dyn RawProgram>, Rejection>;
+
+    /// A buffer of `len` bytes, which is more than zero, whose contents are not defined.
+    fn allocate(&self, len: usize) -> Result<Rc<dyn RawMemory>>;
+
+    /// A buffer that holds `contents`, which is not empty.
+    fn allocate_with(&self, contents: &[u8]) -> Result<Rc<dyn RawMemory>> {
+        let buffer = self.allocate(contents.len())?;
+        buffer.write(0, contents)?;
+        Ok(buffer)
+    }
+
+    /// A buffer that lies in the host's own memory. Only [`Guarding::Pages`] needs this.
+    ///
+    /// # Safety
+    /// `memory` stays valid until the buffer is dropped, and is not borrowed while a kernel runs.
+    unsafe fn borrow_host_memory(&self, _memory: *mut [u8]) -> Result<Rc<dyn RawMemory>> {
+        unreachable!("this device has no guard pages")
+    }
+
+    /// An image that holds `pixels`. `is_input` says that no kernel need write it.
+    fn image(&self, pixels: &Array, kind: ImageKind, is_input: bool) -> Result<Rc<dyn RawMemory>>;
+
+    /// Writes `parts`, one after another, to the start of `buffer`. The write may still be in the
+    /// queue when this returns.
+    fn upload(&self, buffer: &dyn RawMemory, parts: &[&[u8]]) -> Result {
+        buffer.write(0, &parts.concat())
+    }
+
+    /// The first bytes of several small buffers, each given with their number.
+    fn download(&self, wanted: &[(&dyn RawMemory, usize)]) -> Result<Vec<Vec<u8>>> {
+        wanted
+            .iter()
+            .map(|&(buffer, len)| buffer.read_to_vec(0..len))
+            .collect()
+    }
+
+    /// The group size for a launch that gives none, unless the driver chooses well by itself.
+    fn default_group(&self, _global: Extents) -> Option<Extents> {
+        None
+    }
+
+    /// Fills this many bytes of local memory with poison, on a device where it outlasts a launch.
+    fn poison_local_memory(&self, _bytes: usize) {}
+
+    /// Runs a kernel to its end. Under [`WorkerMode::Timing`], it gives the device's time in seconds.
+    fn launch(&self, launch: &RawLaunch) -> Result<Option<f64>>;
+
+    /// Waits for everything that has been enqueued, by us or by a test's own host code.
+    fn finish(&self) -> Result;
+
+    /// What the device has found wrong by itself since it was last asked. A finding names a buffer
+    /// by its position in `buffers`.
+    fn take_findings(&self, _buffers: &[Rc<dyn RawMemory>]) -> Vec<Finding> {
+        Vec::new()
+    }
+
+    /// Fails if the device may have lost a finding.
+    fn confirm_findings(&self) -> Result {
+        Ok(())
+    }
+
+    /// From now on, announces the builds of tests' own host code through `send`.
+    fn announce_own_builds(&self, _send: fn(Step)) {}
+}
+
+/// The means by which a stray access shows on a device.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Guarding {
+    /// The device works in host memory, so a buffer can lie against a guard page, which sees reads
+    /// too.
+    Pages,
+    /// A buffer lies between two zones of known bytes.
+    Zones {
+        /// Whether the driver lets a stray write reach them. It may confine a kernel instead.
+        are_reached: bool,
+    },
+    /// Buffers are exact and bare. Either they are being timed, or the device checks every access
+    /// itself, which it does only against a whole buffer.
+    None,
+}
+
+/// Why a build has failed.
+pub struct Rejection {
+    /// The driver's error in a few words.
+    pub error: String,
+    /// Whether the options are at fault, and not the program.
+    pub is_about_options: bool,
+    pub log: String,
+}
+
+pub trait RawProgram {
+    /// What the compiler said.
+    fn log(&self) -> String;
+
+    /// The signature of each kernel. A type that is not built in may be left unknown.
+    fn signatures(&self) -> Vec<Signature>;
+
+    /// The names of the kernels, as they are written.
+    fn kernel_names(&self) -> Vec<String>;
+
+    /// The kernel with one of those names. `source` is what the program was built from.
+    fn kernel(&self, name: &str, source: &ExpandedSource) -> Result<Box<dyn RawKernel>>;
+
+    /// The driver's binary for each device that the program is built for.
+    fn binaries(&self) -> Result<Vec<Vec<u8>>>;
+
+    /// Whether loading its binary in a later run saves more than making it costs now.
+    fn is_worth_caching(&self) -> bool;
+}
+
+pub trait RawKernel: Any {}
+
+pub struct RawLaunch<'a> {
+    pub kernel: &'a dyn RawKernel,
+    pub signature: &'a Signature,
+    /// If it has no work-items, the arguments are checked and nothing runs.
+    pub grid: &'a Grid,
+    /// An argument for each of the kernel's parameters.
+    pub args: &'a [RawArg<Rc<dyn RawMemory>>],
+    /// Where to say that the driver is compiling, which does not count against the case.
+    pub progress: &'a Progress,
+}
+
+/// A buffer or an image. An image is read and written only as a whole.
+pub trait RawMemory: Any {
+    fn read(&self, offset: usize, into: &mut [u8]) -> Result;
+
+    /// Returns once the bytes have arrived.
+    fn write(&self, offset: usize, bytes: &[u8]) -> Result;
+
+    /// A buffer over these bytes of this one, which is not itself a view.
+    fn view(&self, bytes: Range<usize>) -> Result<Rc<dyn RawMemory>>;
+
+    fn read_to_vec(&self, bytes: Range<usize>) -> Result<Vec<u8>> {
+        let mut contents = vec![0; bytes.len()];
+        self.read(bytes.start, &mut contents)?;
+        Ok(contents)
+    }
+}
+
+/// How an image's integer channels are read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ImageKind {
+    Plain,
+    /// As floats from 0, or from -1, to 1.
+    Normalized,
+}
+
+/// An argument that has been checked against its parameter. `M` stands for a buffer or an image.
+#[derive(Clone, PartialEq)]
+pub enum RawArg<M> {
+    Bytes(Vec<u8>),
+    Memory(M),
+    /// This many bytes of local memory.
+    Local(usize),
+    Sampler(Sampler),
+    Null,
+}
+
+impl<M> RawArg<M> {
+    /// The same argument, with something else standing for its memory.
+    pub fn map<N>(&self, convert: impl FnOnce(&M) -> N) -> RawArg<N> {
+        match self {
+            Self::Bytes(bytes) => RawArg::Bytes(bytes.clone()),
+            Self::Memory(memory) => RawArg::Memory(convert(memory)),
+            Self::Local(bytes) => RawArg::Local(*bytes),
+            Self::Sampler(sampler) => RawArg::Sampler(*sampler),
+            Self::Null => RawArg::Null,
+        }
+    }
+}
+
+/// One mistake in the source that a device has found, however many work-items made it.
+#[derive(Debug, PartialEq)]
+pub struct Finding {
+    pub kind: Kind,
+    pub title: String,
+    /// The access, if the finding is an invalid one.
+    pub access: Option<Access>,
+    /// The position of the buffer that is involved, and the offset in bytes of each access to it.
+    pub buffer: Option<(usize, Vec<i64>)>,
+    /// The file and the line of each access involved.
+    pub places: Vec<(String, usize)>,
+    /// Who was involved the first time.
+    pub context: Vec<String>,
+    /// How often it was reported.
+    pub count: usize,
+}

@@ -1,0 +1,114 @@
+//! What depends on the language that kernels are written in, whichever back end runs them.
+//!
+//! A language knows its text: how to join a program, what a kernel may do with its parameters, and
+//! how to write the small kernels that we add. It calls no compiler.
+
+mod opencl_c;
+
+use crate::data::{Flushing, Layout, Number, Scalar, Tolerance};
+use crate::device::DeviceInfo;
+use crate::failure::Result;
+use crate::signature::{Param, Signature, Type};
+use crate::source::{ExpandedSource, Pass, ProgramSource, ProgramSpec};
+
+pub use opencl_c::OpenClC;
+
+/// The kernel of [`Language::wrapper`].
+pub const WRAPPER_KERNEL: &str = "kt_measure";
+
+/// The kernel of a [`TypeQuery`].
+pub const QUERY_KERNEL: &str = "kt_probe";
+
+pub trait Language: Sync {
+    /// Reads a program's files and joins them, with the edits of every pass.
+    fn expand(&self, spec: &ProgramSpec, passes: &[&dyn Pass]) -> Result<ExpandedSource>;
+
+    /// Where a program may take a subnormal number for zero on this device.
+    fn flushing(&self, source: &ProgramSource, device: &DeviceInfo) -> Flushing;
+
+    /// What a kernel's text shows of it.
+    fn facts(&self, source: &ProgramSource, signature: &Signature) -> KernelFacts;
+
+    /// Whether a program may read a variable that it has not set.
+    fn may_leave_uninitialised(&self, source: &ProgramSource) -> bool;
+
+    /// The numbers in a kernel's text, those likeliest to matter first.
+    fn constants(&self, source: &ProgramSource, kernel: &str) -> Vec<Number>;
+
+    /// Asks for the types that these parameters have or point to.
+    fn query_params(&self, params: &[&Param], device: &DeviceInfo) -> TypeQuery;
+
+    /// Asks for the type that a call returns. A `bool` counts as a byte.
+    fn query_returned(&self, call: &FunctionCall, device: &DeviceInfo) -> Result<TypeQuery>;
+
+    /// A kernel with a buffer for each operand and a last one of `returns`, which makes one call in
+    /// each work-item.
+    fn wrapper(&self, call: &FunctionCall, returns: &Layout, device: &DeviceInfo)
+    -> Result<String>;
+
+    /// The built-in functions whose accuracy the language promises.
+    fn builtins(&self) -> Vec<&'static str>;
+
+    /// The error in ULPs that one of those may have.
+    fn ulp_bound(&self, builtin: &str, scalar: Scalar, device: &DeviceInfo) -> Option<f64>;
+
+    /// The wider bound that one of those gets for `f32` under the program's options, if any.
+    fn relaxed_bound(&self, builtin: &str, spec: &ProgramSpec) -> Option<BoundAt>;
+}
+
+/// The error that is allowed at a first operand.
+pub type BoundAt = fn(f64) -> Tolerance;
+
+/// A call of a function, with the type of each operand.
+pub struct FunctionCall<'a> {
+    pub function: &'a str,
+    pub operands: Vec<&'static Layout>,
+}
+
+/// A kernel that asks the compiler what some types are, which drivers do not report.
+pub struct TypeQuery {
+    /// The text to append to a program. Its one work-item writes a `u64` for each type.
+    pub text: String,
+    /// How many types it asks about.
+    pub count: usize,
+    /// The built-in types that an answer can name.
+    candidates: Vec<Type>,
+}
+
+impl TypeQuery {
+    /// An answer holds a type's size, above eight bits that number its candidate from 1.
+    pub fn decode(&self, answer: u64) -> Type {
+        match (answer & 0xff) as usize {
+            0 => Type::Struct((answer >> 8) as usize),
+            number => self
+                .candidates
+                .get(number - 1)
+                .copied()
+                .unwrap_or(Type::Unknown),
+        }
+    }
+}
+
+/// What a kernel has the chance to do. This only decides whether a case is worth running again, so
+/// whatever is not plain from the text counts as possible.
+pub struct KernelFacts {
+    /// What it may do through each parameter.
+    pub usage: Vec<Usage>,
+    /// Whether each work-item of a 1-D launch touches only its own element of each parameter.
+    pub keeps_to_own_element: Vec<bool>,
+    pub may_use_local_memory: bool,
+
+    /// Whether its program names `mul24` or `mad24`.
+    pub has_narrow_products: bool,
+    pub casts_to_vectors: bool,
+}
+
+/// What a kernel may do through one parameter.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Usage {
+    /// It never names the parameter.
+    None,
+    /// It only assigns to elements, as in `y[i] = ..`.
+    Stores,
+    Any,
+}

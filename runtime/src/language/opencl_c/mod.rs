@@ -1,0 +1,89 @@
+//! OpenCL C.
+
+mod generated;
+mod ulp_bounds;
+mod usage;
+
+use super::{BoundAt, FunctionCall, KernelFacts, Language, TypeQuery, Usage};
+use crate::data::{Flushing, Layout, Number, Scalar};
+use crate::device::DeviceInfo;
+use crate::failure::Result;
+use crate::signature::{Param, Signature};
+use crate::source::{
+    self, ExpandedSource, NarrowProducts, Pass, ProgramSource, ProgramSpec, calls_fast_math,
+};
+use usage::KernelText;
+
+pub struct OpenClC;
+
+impl Language for OpenClC {
+    fn expand(&self, spec: &ProgramSpec, passes: &[&dyn Pass]) -> Result<ExpandedSource> {
+        source::expand(spec, passes)
+    }
+
+    fn flushing(&self, source: &ProgramSource, device: &DeviceInfo) -> Flushing {
+        let by_option = source.spec.allows_flushing();
+        Flushing {
+            half: device.flushes_half,
+            single: by_option || !device.subnormals || calls_fast_math(&source.expanded.text),
+            double: by_option,
+        }
+    }
+
+    fn facts(&self, source: &ProgramSource, signature: &Signature) -> KernelFacts {
+        let text = KernelText::find(&source.expanded, &signature.name);
+        let text = text.as_ref();
+        let usage = |param: &Param| match text.map_or(Usage::Any, |text| text.usage(&param.name)) {
+            Usage::Any if param.write_only => Usage::Stores,
+            other => other,
+        };
+        let keeps_to_own_element = |param: &Param| {
+            param.is_pointer() && text.is_some_and(|text| text.keeps_to_own_element(&param.name))
+        };
+        let program = &source.expanded.text;
+        KernelFacts {
+            usage: signature.params.iter().map(usage).collect(),
+            keeps_to_own_element: signature.params.iter().map(keeps_to_own_element).collect(),
+            may_use_local_memory: text.is_none_or(KernelText::may_share_memory),
+            has_narrow_products: NarrowProducts::applies_to(program),
+            casts_to_vectors: usage::casts_to_vectors(program),
+        }
+    }
+
+    fn may_leave_uninitialised(&self, source: &ProgramSource) -> bool {
+        usage::may_leave_uninitialised(&source.expanded.text)
+    }
+
+    fn constants(&self, source: &ProgramSource, kernel: &str) -> Vec<Number> {
+        source::constants(&source.expanded, &source.spec, kernel)
+    }
+
+    fn query_params(&self, params: &[&Param], device: &DeviceInfo) -> TypeQuery {
+        generated::query_params(params, device)
+    }
+
+    fn query_returned(&self, call: &FunctionCall, device: &DeviceInfo) -> Result<TypeQuery> {
+        generated::query_returned(call, device)
+    }
+
+    fn wrapper(
+        &self,
+        call: &FunctionCall,
+        returns: &Layout,
+        device: &DeviceInfo,
+    ) -> Result<String> {
+        generated::wrapper(call, returns, device)
+    }
+
+    fn builtins(&self) -> Vec<&'static str> {
+        ulp_bounds::names().collect()
+    }
+
+    fn ulp_bound(&self, builtin: &str, scalar: Scalar, device: &DeviceInfo) -> Option<f64> {
+        ulp_bounds::bound(builtin, scalar, device.embedded_profile)
+    }
+
+    fn relaxed_bound(&self, builtin: &str, spec: &ProgramSpec) -> Option<BoundAt> {
+        ulp_bounds::relaxed_bound(builtin).filter(|_| spec.relaxes_math())
+    }
+}

@@ -1,0 +1,110 @@
+//! A device's own findings as a failure that names the test's buffers and the user's lines.
+
+use super::Session;
+use super::context::OpenDevice;
+use super::guard::Strays;
+use super::memory::Memory;
+use crate::backend::Finding;
+use crate::failure::{Error, Failure, Headline, Kind, Result};
+use crate::source::ExpandedSource;
+
+/// How many distinct findings one report shows.
+const SHOWN: usize = 5;
+
+/// Causes come before their effects: a bad read gives an uninitialised value, and a missed barrier
+/// a race.
+const ORDER: [Kind; 6] = [
+    Kind::OutOfBounds,
+    Kind::Divergence,
+    Kind::Race,
+    Kind::Crash,
+    Kind::Sanitizer,
+    Kind::Uninitialised,
+];
+
+/// Fails if there is any finding. `listed` is how many runs of indices a headline lists.
+impl Session {
+    /// Fails with what the device has found since it was last asked.
+    pub(super) fn check_findings(
+        &self,
+        device: &OpenDevice,
+        expanded: &ExpandedSource,
+        memories: &[&Memory],
+    ) -> Result {
+        if !device.info.capabilities.finds_undefined_behaviour {
+            return Ok(());
+        }
+        if device.info.capabilities.misjudges_pixels
+            && memories.iter().any(|memory| memory.is_image())
+        {
+            self.allow(Kind::Uninitialised);
+        }
+        let buffers: Vec<&Memory> = memories
+            .iter()
+            .copied()
+            .filter(|memory| !memory.is_image())
+            .collect();
+        let mut findings = device
+            .raw
+            .take_findings(&Vec::from_iter(buffers.iter().map(|buffer| buffer.raw())));
+        findings.retain(|finding| !self.allows(finding.kind));
+        findings.sort_by_key(|finding| ORDER.iter().position(|&kind| kind == finding.kind));
+        let Some(first) = findings.first() else {
+            return Ok(());
+        };
+        if first.kind == Kind::Crash {
+            return Err(Error::simulator_fault(first.context.join(" ")));
+        }
+        let listed = self.policy.listed;
+        let mut failure = Failure::new(first.kind, headline(first, &buffers, listed))
+            .detail(evidence(first, expanded));
+        for other in findings.iter().take(SHOWN).skip(1) {
+            let headline = headline(other, &buffers, listed);
+            failure = failure.detail(format!(
+                "also ({}): {headline}\n{}",
+                other.kind,
+                evidence(other, expanded)
+            ));
+        }
+        Err(failure.into())
+    }
+}
+
+/// `listed` is how many runs of indices it lists.
+fn headline(finding: &Finding, buffers: &[&Memory], listed: usize) -> Headline {
+    let Some((position, mut offsets)) = finding.buffer.clone() else {
+        return finding.title.clone().into();
+    };
+    let memory = buffers[position];
+    let Some(access) = finding.access else {
+        let index = offsets[0] / memory.layout.size as i64;
+        return format!("{}: `{}` at index {index}", finding.title, memory.label()).into();
+    };
+    // A vector access can start inside the buffer, and then it strays at the end.
+    let end = (memory.shape.count() * memory.layout.size) as i64;
+    for offset in &mut offsets {
+        if (0..end).contains(offset) {
+            *offset = end;
+        }
+    }
+    offsets.sort();
+    memory.out_of_bounds(&Strays { access, offsets }, listed)
+}
+
+/// The lines of source, and the work-items, that a finding involves.
+fn evidence(finding: &Finding, expanded: &ExpandedSource) -> String {
+    let mut text = String::new();
+    for (file, line) in &finding.places {
+        text += &match expanded.quote(file, *line) {
+            Some((place, source)) => format!("{place}: {}\n", source.trim()),
+            None => format!("{file}:{line}:\n"),
+        };
+    }
+    for line in &finding.context {
+        text += &format!("  {line}\n");
+    }
+    if finding.count > 1 {
+        text += &format!("  ({} times in this launch)\n", finding.count);
+    }
+    text
+}
