@@ -341,3 +341,36 @@ pub fn zeros_would_pass(got: &Array, expected: &Array, rule: &Rule) -> Option<bo
     let comparer = Comparer::new(&zero, expected, rule, Flushing::NONE);
     Some((first..expected.len()).all(|index| comparer.agree(0, index)))
 }
+
+/// As [`compare`], on a device that may take subnormal inputs for zero. `flushed` gives what the
+/// reference does for such inputs, and is called only if the result is wrong without that.
+///
+/// The second value is `expected` with each element that agrees only with one of those, once those have
+/// been asked for.
+pub fn compare_flushed(
+    got: &Array,
+    expected: &Array,
+    rule: &Rule,
+    flushing: Flushing,
+    flushed: impl FnOnce() -> Vec<Array>,
+) -> (Comparison, Option<Array>) {
+    let comparison = compare(got, expected, rule, flushing);
+    if comparison.wrong.is_empty() || flushing == Flushing::NONE || rule.tolerance.unordered {
+        return (comparison, None);
+    }
+    let size = expected.layout.size;
+    let mut admitted = expected.clone();
+    for flushed in flushed() {
+        let still_wrong = compare(got, &flushed, rule, flushing).wrong;
+        for &Place { index, .. } in &comparison.wrong {
+            if still_wrong
+                .binary_search_by_key(&index, |place| place.index)
+                .is_err()
+            {
+                admitted.bytes_mut()[index * size..][..size]
+                    .copy_from_slice(flushed.element(index));
+            }
+        }
+    }
+    (compare(got, &admitted, rule, flushing), Some(admitted))
+}

@@ -15,7 +15,7 @@ mod results;
 mod tests;
 mod unordered;
 
-pub use arrays::{Comparer, compare, zeros_would_pass};
+pub use arrays::{Comparer, compare, compare_flushed, zeros_would_pass};
 pub use bounds::{Bounds, Closeness, Rule, ulp_size};
 pub use comparison::{Comparison, Margin, Overall, Place};
 pub use differences::{Differences, Part, With, set_listed_by_assertions};

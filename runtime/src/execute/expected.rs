@@ -3,8 +3,8 @@
 //! The reference starts from another poison than the device does, so their agreement also shows
 //! that neither depends on it. It runs a second time only when there is doubt.
 
-use crate::compare::{Place, Rule, compare};
-use crate::data::{Array, Flushing};
+use crate::compare::Place;
+use crate::data::Array;
 use crate::declare::{Inputs, Plan};
 use crate::diagnose::{Poison, blanked, depends_on_poison, differ, kept};
 use crate::failure::{Failure, Kind, Result};
@@ -96,27 +96,4 @@ fn reads_poison(name: &str) -> Failure {
         "assign to an output before reading it, or give it initial contents with `#[init(..)]` or \
          `#[random]`",
     )
-}
-
-/// `expected`, with the elements of `flushed` wherever only those agree with `got`. `flushed` is
-/// what the reference gives when its subnormal inputs are zero.
-pub fn admit_flushing(
-    got: &Array,
-    expected: &Array,
-    flushed: &Array,
-    rule: &Rule,
-    flushing: Flushing,
-) -> Array {
-    let still_wrong = compare(got, flushed, rule, flushing).wrong;
-    let size = expected.layout.size;
-    let mut admitted = expected.clone();
-    for Place { index, .. } in compare(got, expected, rule, flushing).wrong {
-        if still_wrong
-            .binary_search_by_key(&index, |place| place.index)
-            .is_err()
-        {
-            admitted.bytes_mut()[index * size..][..size].copy_from_slice(flushed.element(index));
-        }
-    }
-    admitted
 }

@@ -2,9 +2,9 @@
 
 use super::caller::{Caller, Subject};
 use super::meter::describe_row;
-use crate::compare::{Comparison, Rule, compare, zeros_would_pass};
-use crate::data::{Array, Flushing, Layout};
-use crate::execute::expected::admit_flushing;
+use crate::compare::compare_flushed;
+use crate::compare::{Comparison, Rule, zeros_would_pass};
+use crate::data::{Array, Layout};
 use crate::execute::no_op::{Intent, NoOpEffect};
 use crate::failure::{Detail, Failure, Kind, Result, bail};
 use crate::text::bounds;
@@ -24,29 +24,19 @@ pub fn check(subject: Subject, returns: &'static Layout, rule: &Rule) -> Result 
     let caller = Caller::new(subject, returns)?;
     let flushing = caller.flushing;
     let columns = caller.samples()?.columns;
-    let mut expected = accuracy.references(&columns);
+    let expected = accuracy.references(&columns);
     let columns: Vec<Rc<Array>> = columns.into_iter().map(Rc::new).collect();
     let got = caller.launch(&columns)?;
 
-    let mut comparison = compare(&got, &expected, rule, flushing);
-    if !comparison.wrong.is_empty() && flushing != Flushing::NONE {
-        let mut flushed = Vec::new();
-        for column in &columns {
-            flushed.push(
-                flushing
-                    .flushed(column)
-                    .unwrap_or_else(|| Array::clone(column)),
-            );
-        }
-        expected = admit_flushing(
-            &got,
-            &expected,
-            &accuracy.references(&flushed),
-            rule,
-            flushing,
-        );
-        comparison = compare(&got, &expected, rule, flushing);
-    }
+    let flushed = || {
+        flushing
+            .operand_sets(&columns)
+            .iter()
+            .map(|columns| accuracy.references(columns))
+            .collect()
+    };
+    let (comparison, admitted) = compare_flushed(&got, &expected, rule, flushing, flushed);
+    let expected = admitted.unwrap_or(expected);
     if !comparison.wrong.is_empty() {
         let columns: Vec<&Array> = columns.iter().map(Rc::as_ref).collect();
         return Err(explain(subject, &columns, &got, &expected, &comparison).into());

@@ -127,7 +127,10 @@ impl Meter<'_> {
 
     fn measure_block(&self, body: &FillRows, columns: &[Array], got: &[f64], errors: &mut Errors) {
         let expected = self.references(body, columns);
-        let flushed = LazyCell::new(|| self.flushed_references(body, columns));
+        let flushed = LazyCell::new(|| {
+            let sets = self.bounds.flushing.operand_sets(columns);
+            Vec::from_iter(sets.iter().map(|columns| self.references(body, columns)))
+        });
         errors.count += got.len() as u64;
         errors.rejects_zeros = errors.rejects_zeros
             || expected
@@ -183,27 +186,6 @@ impl Meter<'_> {
         let mut expected = Array::zeroed(self.computes, columns[0].shape);
         body(columns, &mut expected);
         widened(&expected)
-    }
-
-    /// A device may flush any subset of its operands. Each alone and all together are tried.
-    fn flushed_references(&self, body: &FillRows, columns: &[Array]) -> Vec<Vec<f64>> {
-        let flush = |column: &Array| {
-            self.bounds
-                .flushing
-                .flushed(column)
-                .unwrap_or_else(|| column.clone())
-        };
-        let all_flushed: Vec<Array> = columns.iter().map(flush).collect();
-        let mut references = Vec::new();
-        if columns.len() > 1 {
-            for (nth, flushed) in all_flushed.iter().enumerate() {
-                let mut one_flushed = columns.to_vec();
-                one_flushed[nth] = flushed.clone();
-                references.push(self.references(body, &one_flushed));
-            }
-        }
-        references.push(self.references(body, &all_flushed));
-        references
     }
 
     #[inline]
