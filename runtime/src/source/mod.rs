@@ -37,7 +37,7 @@ pub use expand::{define_line, expand};
 pub use expanded::{Code, ExpandedSource, ProgramSource};
 
 pub use image_calls::{Channels, ImageCall, SamplerSource, image_calls};
-pub use lex::{Class, Token, closing, directives, is_assignment, lex};
+pub use lex::{Class, Token, closing, directives, is_assignment, lex, mentions};
 pub use listed::Source;
 pub use mutant::{Mutant, mutants};
 pub use one_or_many::OneOrMany;

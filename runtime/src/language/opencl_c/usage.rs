@@ -6,26 +6,10 @@
 use crate::data::Scalar;
 use crate::language::Usage;
 use crate::source::ExpandedSource;
+use crate::source::mentions;
 use crate::source::{Class, Token, closing, directives, is_assignment, lex};
 use crate::source::{find_definitions, parameter_list_len};
 use std::collections::HashSet;
-
-/// One place at which a kernel names a pointer.
-struct Mention<'t, 'a> {
-    /// The token before the name.
-    before: &'a str,
-    /// The subscripts and fields that follow it.
-    path: &'t [Token<'a>],
-    /// The token after those.
-    after: &'a str,
-}
-
-impl Mention<'_, '_> {
-    fn is_store(&self) -> bool {
-        // Either a star or a path leads to the element. With both, the pointer is loaded first.
-        self.after == "=" && (self.before == "*") == self.path.is_empty()
-    }
-}
 
 /// The tokens of a kernel's body, and the macros around it.
 pub struct KernelText<'a> {
@@ -63,11 +47,14 @@ impl<'a> KernelText<'a> {
         if self.injected.contains(&param) {
             return Usage::Any;
         }
-        let mentions = self.mentions(param);
+        let mentions = mentions(&self.body, param);
         if mentions.is_empty() {
             return Usage::None;
         }
-        if mentions.iter().all(Mention::is_store) {
+        // Either a star or a path leads to the element. With both, the pointer is loaded first.
+        if mentions.iter().all(|mention| {
+            mention.after == "=" && (mention.before(1) == "*") == mention.path.is_empty()
+        }) {
             Usage::Stores
         } else {
             Usage::Any
@@ -81,13 +68,13 @@ impl<'a> KernelText<'a> {
         }
         // Checking a variable reads the whole body, so each is checked once.
         let mut checked = HashSet::new();
-        self.mentions(param).iter().all(|mention| {
+        mentions(&self.body, param).iter().all(|mention| {
             let Some(close) = closing(mention.path, 0) else {
                 return false;
             };
             let subscript = &mention.path[1..close];
             let is_known = matches!(subscript, [variable] if !checked.insert(variable.text));
-            mention.before != "&" && (is_known || self.is_own_id(subscript))
+            mention.before(1) != "&" && (is_known || self.is_own_id(subscript))
         })
     }
 
@@ -134,27 +121,6 @@ impl<'a> KernelText<'a> {
 
     fn word(&self, at: usize) -> &'a str {
         self.body.get(at).map_or("", |token| token.text)
-    }
-
-    fn mentions(&self, name: &str) -> Vec<Mention<'_, 'a>> {
-        let mut mentions = Vec::new();
-        for at in 1..self.body.len() {
-            let before = self.word(at - 1);
-            if self.word(at) != name || matches!(before, "." | "->") {
-                continue;
-            }
-            let mut end = at + 1;
-            while matches!(self.word(end), "[" | "." | "->") {
-                end = closing(&self.body, end).unwrap_or(end + 1) + 1;
-            }
-            let path = &self.body[at + 1..end.min(self.body.len())];
-            mentions.push(Mention {
-                before,
-                path,
-                after: self.word(end),
-            });
-        }
-        mentions
     }
 }
 

@@ -3,7 +3,8 @@
 use super::naming::stem;
 use crate::data::Scalar;
 use crate::signature::Type;
-use crate::source::{Class, Token, closing, find_definitions, is_assignment, lex, reachable};
+use crate::source::mentions;
+use crate::source::{Class, Token, find_definitions, is_assignment, lex, reachable};
 use std::collections::HashMap;
 
 /// How many macros and typedefs are followed to find a type. They may form a circle.
@@ -121,18 +122,17 @@ impl KernelBody<'_> {
 
     pub fn access(&self, buffer: &str) -> BufferUse {
         let mut access = BufferUse::default();
-        for at in self.places(buffer) {
-            let before = |distance| self.word(at.wrapping_sub(distance));
-            let is_atomic = before(2).starts_with("atom") || before(3).starts_with("atom");
-            let end = self.end_of_element(at);
-            let after = self.word(end);
-            let is_element = end > at + 1 || before(1) == "*";
-            if is_element && after == "=" {
-                // With a type before the star, this declares a pointer.
-                access.stores |= end > at + 1 || matches!(before(2), ";" | "{" | "}" | ")");
-            } else if is_atomic || (is_element && is_update(after)) {
+        for mention in mentions(&self.tokens, buffer) {
+            let is_atomic =
+                mention.before(2).starts_with("atom") || mention.before(3).starts_with("atom");
+            let has_path = !mention.path.is_empty();
+            let is_element = has_path || mention.before(1) == "*";
+            if is_element && mention.after == "=" {
+                // With a type before its star, this declares a pointer.
+                access.stores |= has_path || matches!(mention.before(2), ";" | "{" | "}" | ")");
+            } else if is_atomic || (is_element && is_update(mention.after)) {
                 access.updates = true;
-            } else if end > at + 1 && before(1) != "&" {
+            } else if has_path && mention.before(1) != "&" {
                 access.loads = true;
             }
         }
@@ -141,10 +141,10 @@ impl KernelBody<'_> {
 
     /// Whether `name` stands in a subscript of the buffer.
     pub fn indexes_with(&self, buffer: &str, name: &str) -> bool {
-        self.places(buffer).into_iter().any(|at| {
-            let mut element = at + 1..self.end_of_element(at);
-            element.any(|inside| self.word(inside) == name)
-        })
+        mentions(&self.tokens, buffer)
+            .iter()
+            .flat_map(|mention| mention.path)
+            .any(|token| token.text == name)
     }
 
     /// Whether it divides this number, as it would to turn bytes into elements.
@@ -223,15 +223,6 @@ impl KernelBody<'_> {
             at += 1;
         }
         self.word(at)
-    }
-
-    /// The position after the subscripts and fields that follow the name at `at`.
-    fn end_of_element(&self, at: usize) -> usize {
-        let mut end = at + 1;
-        while matches!(self.word(end), "[" | "." | "->") {
-            end = closing(&self.tokens, end).unwrap_or(end + 1) + 1;
-        }
-        end
     }
 
     /// Where this token stands, other than as the name of a field.
