@@ -1,10 +1,9 @@
 //! The attributes of a parameter.
 
-use crate::bounds::{self, Bounds};
-use crate::entry::{Entry, Value, entries, entries_of, has_arguments, set};
+use crate::bounds;
+use crate::bounds::Bounds;
+use crate::entry::{Entry, Value, comma_separated, entries, entries_of, has_arguments, set};
 use crate::error::unknown;
-use crate::layout::LayoutAttr;
-use crate::rows::Rows;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
@@ -422,5 +421,99 @@ fn parse_define(attr: &Attribute) -> Result<DefineAttr> {
             error.span(),
             "`#[define]` takes the macro's name, as in `#[define(TILE)]`",
         )),
+    }
+}
+
+#[derive(Default)]
+pub struct Rows {
+    /// There is one for each value, or none at all.
+    pub names: Vec<Ident>,
+    pub values: Vec<Expr>,
+}
+
+impl Rows {
+    pub fn parse(attr: &Attribute) -> Result<Self> {
+        if !has_arguments(attr) {
+            return Err(Error::new_spanned(
+                attr,
+                "`#[values]` needs at least one value, as in `#[values(1, 2)]`",
+            ));
+        }
+        let mut rows = Self::default();
+        let mut first_unnamed = None;
+        for row in attr.parse_args_with(comma_separated::<Expr>)? {
+            if let Expr::Assign(named) = row {
+                rows.add_name(&named.left)?;
+                rows.values.push(*named.right);
+            } else {
+                first_unnamed.get_or_insert(rows.values.len());
+                rows.values.push(row);
+            }
+        }
+        if let Some(position) = first_unnamed
+            && !rows.names.is_empty()
+        {
+            return Err(Error::new_spanned(
+                &rows.values[position],
+                "other rows have names; name this one too, as in `small = 1`",
+            ));
+        }
+        Ok(rows)
+    }
+
+    fn add_name(&mut self, written: &Expr) -> Result<()> {
+        let name: Ident = syn::parse2(quote::quote!(#written)).map_err(|_| {
+            Error::new_spanned(written, "a row's name is one word, as in `small = 1`")
+        })?;
+        if self.names.contains(&name) {
+            return Err(Error::new_spanned(
+                name,
+                "another row has this name; choose a new one",
+            ));
+        }
+        self.names.push(name);
+        Ok(())
+    }
+}
+
+pub struct LayoutAttr {
+    pub span: Span,
+    /// Those of `offset`, `pitch` and `stride` that are given.
+    pub freedoms: Vec<Ident>,
+    /// The number of elements that offsets and outer strides are multiples of.
+    pub align: Option<Expr>,
+    /// The axes from outermost to innermost.
+    pub order: Option<Expr>,
+}
+
+impl LayoutAttr {
+    pub fn parse(attr: &Attribute) -> Result<Self> {
+        let mut layout = Self {
+            span: attr.path().span(),
+            freedoms: Vec::new(),
+            align: None,
+            order: None,
+        };
+        for entry in &entries_of(attr)? {
+            match entry.key.to_string().as_str() {
+                "offset" | "pitch" | "stride" => {
+                    entry.flag()?;
+                    layout.freedoms.push(entry.key.clone());
+                }
+                "align" => set(&mut layout.align, entry, entry.value()?)?,
+                "order" => set(&mut layout.order, entry, entry.value()?)?,
+                _ => {
+                    return Err(entry.unknown(
+                        "a key of `#[layout]`",
+                        &["offset", "pitch", "stride", "align", "order"],
+                    ));
+                }
+            }
+        }
+        Ok(layout)
+    }
+
+    pub fn has(&self, freedom: &str) -> bool {
+        self.freedoms.iter().any(|given| given == freedom)
     }
 }

@@ -1,8 +1,8 @@
-//! What depends on whether libtest runs the target's tests, or our own `main!()` does.
+//! What the compiler's arguments tell: which harness runs the tests, and what the runtime is called.
 
-use crate::runtime;
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
+use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -53,7 +53,7 @@ pub fn require_main() -> TokenStream {
     if Harness::of_this_crate() != Harness::Own || !IS_FIRST.swap(false, Ordering::Relaxed) {
         return TokenStream::new();
     }
-    let private = runtime::private();
+    let private = private();
     // The glob import hides the stand-in if the crate's root has a `main`.
     quote! {
         const _: () = {
@@ -71,7 +71,7 @@ pub fn refuse_plain_tests() -> TokenStream {
     if Harness::of_this_crate() == Harness::Libtest {
         return TokenStream::new();
     }
-    let name = runtime::name();
+    let name = name();
     quote! {
         #[macro_use(test)]
         extern crate #name as _;
@@ -85,4 +85,40 @@ pub fn refuse_plain_test() -> TokenStream {
              or remove `harness = false` and `kernel_test::main!();`"
         );
     }
+}
+
+/// The runtime's name in the crate being compiled. Cargo tells rustc of a renamed dependency with
+/// `--extern NAME=PATH`, which is exact where reading the manifest would not be.
+pub fn name() -> Ident {
+    static NAME: LazyLock<String> = LazyLock::new(|| {
+        for argument in crate::harness::compiler_arguments() {
+            if let Some(name) = extern_name(&argument) {
+                return name.to_owned();
+            }
+        }
+        "kernel_test".to_owned()
+    });
+    Ident::new(&NAME, Span::call_site())
+}
+
+/// The `NAME` of an argument `[OPTIONS:]NAME=PATH`, if the path is that of the runtime.
+fn extern_name(argument: &str) -> Option<&str> {
+    let (name, path) = argument.trim_start_matches("--extern=").split_once('=')?;
+    let file = Path::new(path).file_name()?.to_str()?;
+    if !file.starts_with("libkernel_test-") {
+        return None;
+    }
+    name.rsplit(':').next()
+}
+
+/// The path of the runtime crate.
+pub fn public() -> TokenStream {
+    let name = name();
+    quote!(::#name)
+}
+
+/// The path of the hidden module that the runtime keeps for generated code.
+pub fn private() -> TokenStream {
+    let name = name();
+    quote!(::#name::__private)
 }

@@ -17,12 +17,8 @@ mod fallback;
 mod harness;
 mod keys;
 mod launch;
-mod layout;
 mod mention;
 mod param;
-mod rows;
-mod runtime;
-mod tokens;
 mod ty;
 mod valid;
 

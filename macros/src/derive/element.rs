@@ -1,9 +1,8 @@
 //! `#[derive(Element)]`, which describes the layout of a struct that a device can hold.
 
-use super::impls::{comparable, requiring};
-use super::input::{Field, fields, has_repr};
+use super::{Field, comparable, fields, has_repr, requiring};
 use crate::error::refuse;
-use crate::runtime;
+use crate::harness;
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -39,8 +38,8 @@ fn check(input: &DeriveInput, fields: &[Field]) -> Result<()> {
 }
 
 fn expand(input: &DeriveInput, fields: &[Field]) -> TokenStream {
-    let public = runtime::public();
-    let private = runtime::private();
+    let public = harness::public();
+    let private = harness::private();
     let name = &input.ident;
     let layout = struct_layout(input, fields);
     let generics = requiring(&input.generics, quote!(#public::Element));
@@ -61,7 +60,7 @@ fn expand(input: &DeriveInput, fields: &[Field]) -> TokenStream {
 }
 
 fn struct_layout(input: &DeriveInput, fields: &[Field]) -> TokenStream {
-    let private = runtime::private();
+    let private = harness::private();
     let label = input.ident.to_string();
     let mut layout = quote! {
         #private::Layout::composite(
@@ -85,13 +84,13 @@ fn struct_layout(input: &DeriveInput, fields: &[Field]) -> TokenStream {
 
 /// The layout of a field's type, with the field's own bounds if it has any.
 fn field_layout(field: &Field) -> TokenStream {
-    let public = runtime::public();
+    let public = harness::public();
     let ty = field.ty;
     let mut layout = quote_spanned!(ty.span()=> <#ty as #public::Element>::describe());
     if let Some(bounds) = &field.bounds
         && !bounds.keys.is_empty()
     {
-        let tolerance = bounds.tolerance(&runtime::private());
+        let tolerance = bounds.tolerance(&harness::private());
         layout.extend(quote!(.bounded(#tolerance)));
         if let Some(with) = &bounds.with {
             layout.extend(quote!(.judged::<#ty>(#with)));

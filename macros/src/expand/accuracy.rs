@@ -2,11 +2,10 @@
 //!
 //! The runner makes a table with a column for each operand, and the body is called for each row.
 
-use super::code::ParamCode;
-use super::expander::{Expander, own, own_at};
+use super::expander::{Expander, ParamCode, own, own_at};
 use crate::bounds::Bounds;
+use crate::mention::option;
 use crate::param::Param;
-use crate::tokens::option;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::Expr;

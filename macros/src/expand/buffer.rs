@@ -1,10 +1,9 @@
 //! The code for a parameter that is a buffer: a slice, a tensor or an image.
 
-use super::code::ParamCode;
-use super::expander::{Expander, own, own_at};
+use super::expander::{Expander, ParamCode, own, own_at};
 use crate::attr::Origin;
+use crate::mention::option;
 use crate::param::Param;
-use crate::tokens::option;
 use crate::ty::{Category, Passed};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;

@@ -1,7 +1,6 @@
 //! The function that evaluates a test's parameters, like `let`s, and hands its body to the runner.
 
-use super::code::ParamCode;
-use super::expander::{Expander, own};
+use super::expander::{Expander, ParamCode, own};
 use crate::attr::Origin;
 use crate::mention::mention;
 use crate::param::Param;

@@ -1,7 +1,7 @@
 //! What every part of the expansion shares.
 
 use crate::ast::Test;
-use crate::runtime;
+use crate::harness;
 use proc_macro2::{Ident, Span, TokenStream};
 
 /// A valid test, ready to be emitted. Each other file of this folder adds the methods for its part.
@@ -17,8 +17,8 @@ impl<'a> Expander<'a> {
     pub fn new(test: &'a Test) -> Self {
         Self {
             test,
-            private: runtime::private(),
-            public: runtime::public(),
+            private: harness::private(),
+            public: harness::public(),
         }
     }
 }
@@ -32,4 +32,27 @@ pub fn own(name: &str) -> Ident {
 /// A variable of the generated code that belongs to the parameter at `position`.
 pub fn own_at(name: &str, position: usize) -> Ident {
     own(&format!("{name}{position}"))
+}
+
+/// The pieces of code for one parameter, in the order in which they run.
+#[derive(Default)]
+pub struct ParamCode {
+    /// Statements that give it its value, and bring it into scope for later attributes.
+    pub evaluate: TokenStream,
+    /// Statements that run after the keys are evaluated, and so may move what the keys name.
+    pub after_plan: TokenStream,
+    /// Statements that run each time the runner asks for the body's results.
+    pub prepare: TokenStream,
+    /// The expression that is passed to the user's function.
+    pub argument: TokenStream,
+}
+
+impl ParamCode {
+    /// The code for a parameter that needs no statements.
+    pub fn argument(argument: TokenStream) -> Self {
+        Self {
+            argument,
+            ..Self::default()
+        }
+    }
 }

@@ -2,9 +2,8 @@
 
 use super::expander::{Expander, own};
 use crate::attr::{Domain, Origin};
-use crate::mention::mention;
+use crate::mention::{mention, option};
 use crate::param::Param;
-use crate::tokens::option;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;

@@ -3,8 +3,8 @@
 use super::expander::Expander;
 use super::expr::{bare, unsuffixed};
 use crate::launch::{Arg, Launch};
+use crate::mention::option;
 use crate::param::Param;
-use crate::tokens::option;
 use proc_macro2::{Ident, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;

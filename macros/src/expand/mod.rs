@@ -8,7 +8,6 @@
 
 mod accuracy;
 mod buffer;
-mod code;
 mod evaluate;
 mod expander;
 mod expr;

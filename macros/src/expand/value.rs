@@ -3,8 +3,7 @@
 //! The runner may call the body several times in one case, and each call must get the same value.
 //! How that is done depends on whether the value is `Copy`, and on how the body takes it.
 
-use super::code::ParamCode;
-use super::expander::{Expander, own, own_at};
+use super::expander::{Expander, ParamCode, own, own_at};
 use crate::ast::Form;
 use crate::attr::Origin;
 use crate::param::Param;

@@ -6,13 +6,11 @@ mod attempt;
 mod buffer;
 mod device;
 mod kernel;
-mod platform;
 mod program;
 
 pub use arg::{Arg, Args, Local, Null, Unchecked};
 pub use attempt::Attempt;
 pub use buffer::{Buffer, View};
-pub use device::Device;
+pub use device::{Device, Platform};
 pub use kernel::Kernel;
-pub use platform::Platform;
 pub use program::{Program, ProgramBuilder};

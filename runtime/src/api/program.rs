@@ -1,8 +1,7 @@
 //! Building a program, and asking it about itself.
 
-use super::device::Device;
+use super::device::{Device, Platform};
 use super::kernel::Kernel;
-use super::platform::Platform;
 use crate::failure::Result;
 use crate::progress::Stage;
 use crate::session;

@@ -2,7 +2,7 @@
 
 use super::arrays::Comparer;
 use super::bounds::ulp_size;
-use super::evidence::Evidence;
+use super::explain::Evidence;
 use crate::data::{Array, Flushing};
 use crate::failure::{Clue, Symptom, ValueClass};
 

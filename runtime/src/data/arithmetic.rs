@@ -2,7 +2,7 @@
 
 use super::element::Element;
 use super::half::Half;
-use super::number::{Number, Numeric};
+use super::scalar::{Number, Numeric};
 use std::fmt::{Debug, Display};
 use std::iter::Sum;
 use std::ops::*;

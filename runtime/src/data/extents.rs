@@ -1,6 +1,6 @@
 //! A few sizes: the shape of a buffer or of a launch.
 
-use super::number::Numeric;
+use super::scalar::Numeric;
 use crate::failure::{Result, bail};
 use std::fmt;
 

@@ -10,7 +10,6 @@ mod inputs;
 mod listing;
 mod plan;
 mod registry;
-mod returns;
 mod sample;
 mod scope;
 
@@ -21,5 +20,4 @@ pub use inputs::{BufferParam, BufferSpec, Inputs, Role, TypedBuffer};
 pub use listing::{Combination, KnownFailure, Listing, Needs};
 pub use plan::{ArgSource, Launch, Plan, PythonReference, seconds};
 pub use registry::{Form, ReferenceKind, TestFunction, Variant, functions};
-pub use returns::*;
 pub use scope::{Body, GlobalId, Lent, Scope};

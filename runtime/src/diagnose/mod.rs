@@ -5,14 +5,11 @@
 //! from a plain mistake.
 
 mod check;
-mod conditions;
-mod dependence;
 mod poison;
 mod run;
 #[cfg(test)]
 mod tests;
 
 pub use check::{Diagnosis, Judgement, Repeatable};
-pub use conditions::{Conditions, Hazards, Placement};
 pub use poison::{Poison, blanked, depends_on_poison, differ, kept};
-pub use run::{Output, Run, Unwritten};
+pub use run::{Conditions, Hazards, Output, Placement, Run, Unwritten};

@@ -1,12 +1,20 @@
-//! Calling a test's body with copies of the buffers that it may write.
+//! Calling a test's body, or the Python function in its place, with copies of the buffers that it may
+//! write.
 
-use super::nudge::Nudge;
+use super::expected::Computed;
+use super::test::TestContext;
 use crate::api::Platform;
-use crate::data::{Array, Extents, Flushing};
-use crate::declare::{Body, BufferParam, Inputs, Lent, Role, Scope};
+use crate::compare::Rule;
+use crate::data::{Array, Extents, Flushing, Number};
+use crate::declare::{Body, BufferParam, Inputs, Lent, Plan, PythonReference, Role, Scope};
 use crate::diagnose::{Poison, Run};
-use crate::failure::{Result, catch};
+use crate::failure::{Failure, Result, catch};
+use crate::formats::{Foreign, wanted_fields};
+use crate::generate::Rng;
+use crate::python::{Function, PythonArgument};
+use std::borrow::Cow;
 use std::cell::Cell;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// How the body is to be called.
 pub struct Call<'a> {
@@ -95,4 +103,161 @@ pub fn own_copy(buffer: &BufferParam, call: &Call) -> Option<Array> {
         return altered;
     }
     Some(altered.unwrap_or_else(|| initial.clone()))
+}
+
+#[derive(Clone, Copy)]
+pub struct Nudge {
+    /// The source of each value's direction. With the seeds 0 and 1, all move towards zero.
+    pub seed: u64,
+    /// Whether each value moves the other way.
+    pub is_mirrored: bool,
+    /// Whether integers move by 1, as floats do by one ULP.
+    pub moves_integers: bool,
+}
+
+impl Nudge {
+    pub fn mirrored(self) -> Self {
+        Self {
+            is_mirrored: !self.is_mirrored,
+            ..self
+        }
+    }
+
+    /// The contents of `buffer` with its values moved. A float that is zero or not finite stays.
+    pub fn applied_to(self, buffer: &BufferParam) -> Array {
+        let array = &*buffer.initial;
+        let mut copy = array.clone();
+        // Each buffer has directions of its own, or the difference of two would never move.
+        let mut rng = Rng::new(xxh3_64_with_seed(buffer.spec.name.as_bytes(), self.seed));
+        for leaf in array
+            .layout
+            .leaves
+            .iter()
+            .filter(|leaf| leaf.scalar.is_float() || self.moves_integers)
+        {
+            let (least, greatest) = leaf.scalar.integer_range();
+            for index in 0..array.len() {
+                let is_down = (self.seed < 2 || rng.chance(0.5)) != self.is_mirrored;
+                let step = if is_down { -1 } else { 1 };
+                let bits = match array.number(index, leaf) {
+                    Number::Int(value) => leaf.scalar.encode(Number::Int(
+                        (value + i128::from(step)).clamp(least, greatest),
+                    )),
+                    Number::Float(value) if value.is_normal() => {
+                        array.bits(index, leaf).wrapping_add_signed(step)
+                    }
+                    Number::Float(_) => continue,
+                };
+                copy.set_bits(index, leaf, bits);
+            }
+        }
+        copy
+    }
+}
+
+/// The function is given what a body would be under `call`.
+pub fn call_python(
+    test: &TestContext,
+    reference: &PythonReference,
+    inputs: &Inputs,
+    plan: &Plan,
+    call: &Call,
+) -> Result<Computed> {
+    let mut offered = Vec::new();
+    for (name, shown) in &reference.values {
+        if shown.is_some() || inputs.scalars().any(|scalar| scalar.0 == *name) {
+            offered.push(*name);
+        }
+    }
+    offered.extend(inputs.buffers.iter().map(|buffer| buffer.spec.name));
+    let results: Vec<&str> = plan
+        .rules
+        .iter()
+        .map(|(buffer, _)| inputs.buffers[*buffer].spec.name)
+        .collect();
+
+    let python = &mut *test.environment.python.borrow_mut();
+    python.start(test.settings.python.as_ref(), &test.progress)?;
+    let argument = |name: &str| argument(name, reference, inputs, call);
+    let returned = reference
+        .function
+        .call(python, &offered, &argument, &results)?;
+    let mut computed = vec![None; inputs.buffers.len()];
+    for ((buffer, rule), returned) in plan.rules.iter().zip(returned) {
+        computed[*buffer] = Some(as_result(
+            &reference.function,
+            &returned,
+            &inputs.buffers[*buffer],
+            rule,
+        )?);
+    }
+    Ok(computed)
+}
+
+fn argument<'a>(
+    name: &str,
+    reference: &'a PythonReference,
+    inputs: &'a Inputs,
+    call: &Call,
+) -> PythonArgument<'a> {
+    if let Some(buffer) = inputs
+        .buffers
+        .iter()
+        .find(|buffer| buffer.spec.name == name)
+    {
+        return PythonArgument::Buffer(
+            own_copy(buffer, call).map_or(Cow::Borrowed(&*buffer.initial), Cow::Owned),
+        );
+    }
+    if let Some((_, value)) = inputs.scalars().find(|scalar| scalar.0 == name) {
+        return PythonArgument::Value(
+            call.flushing
+                .flushed(value)
+                .map_or(Cow::Borrowed(value), Cow::Owned),
+        );
+    }
+    let shown = reference.values.iter().find(|value| value.0 == name);
+    PythonArgument::Text(
+        shown
+            .and_then(|value| value.1.as_deref())
+            .expect("only what is offered is asked for"),
+    )
+}
+
+fn as_result(
+    function: &Function,
+    returned: &Foreign,
+    buffer: &BufferParam,
+    rule: &Rule,
+) -> Result<Array, Failure> {
+    let name = buffer.spec.name;
+    let shape = buffer.initial.shape;
+    let declared = buffer.spec.wide.unwrap_or(buffer.initial.layout);
+    // A `with` function takes the declared type, so there the wider values are rounded.
+    let has_judge = rule.judge.is_some() || declared.leaves.iter().any(|leaf| leaf.judge.is_some());
+    let layout = if returned.is_wider_than(declared) && !has_judge {
+        declared.with_doubles()
+    } else {
+        declared
+    };
+    let mut array = returned.converted(layout).map_err(|instead| {
+        let failure = Failure::setup(format!(
+            "{function} returned {instead} for `{name}`, which holds `{}`",
+            declared.rust_name
+        ));
+        if returned.is_structured() && declared.builtin.is_none() {
+            failure.hint(wanted_fields(declared))
+        } else {
+            failure
+        }
+    })?;
+    if !array.shape.can_become(shape) {
+        return Err(Failure::setup(format!(
+            "{function} returned the shape {:?} for `{name}`, which has the shape {:?}",
+            array.shape.as_slice(),
+            shape.as_slice()
+        )));
+    }
+    array.shape = shape;
+    Ok(array)
 }

@@ -3,32 +3,24 @@
 use super::budget::Budget;
 use super::case::{CaseEnd, CaseRunner, FailedCase};
 use super::chosen::{apply_choice, regressions};
-use super::job::Purpose;
-use super::no_op::NoOpEffect;
-use super::outcome::Verdict;
+use super::job::{Purpose, Verdict};
 use super::recording::Reference;
 use super::shrink::shrink;
-use super::siblings;
-use super::survey::arguments_as_constants;
-use super::survey::survey;
 use super::test::TestContext;
-use crate::generate::{
-    PlannedCase, Survey, equal_cases, large_corners, medium_sizes, medium_substitute,
-    missed_corners, narrow_corners,
-};
-use crate::sys::WorkTimer;
-
-use crate::declare::ReferenceKind;
+use super::vacuity;
+use super::vacuity::NoOpEffect;
+use crate::declare::{Form, Inputs, ReferenceKind};
 use crate::failure::{Failure, Kind};
 use crate::files::file_name;
 use crate::formats::npy;
 use crate::generate::{
-    CaseId, Padding, Pattern, Space, further_cases, is_about_sizes, large_cases, plan_cases,
+    CaseId, Constant, Padding, Pattern, PlannedCase, Space, Survey, equal_cases, further_cases,
+    is_about_sizes, large_cases, large_corners, medium_sizes, medium_substitute, missed_corners,
+    narrow_corners, plan_cases,
 };
-use std::path::Path;
-
+use crate::sys::WorkTimer;
 use crate::text::counted;
-
+use std::path::Path;
 use std::time::Duration;
 
 /// A case may do this much work for each unit of the product of its sizes.
@@ -335,7 +327,7 @@ fn passes_no_op_kernel(runner: &CaseRunner) -> Option<Failure> {
             None if no_op != NoOpEffect::Noticed => continue,
             Some(failure)
                 if !environment.detects_no_op.borrow().contains(&key)
-                    && !siblings::any_notices(runner.test, name) =>
+                    && !vacuity::any_notices(runner.test, name) =>
             {
                 return Some(failure);
             }
@@ -389,4 +381,50 @@ fn report(runner: &mut CaseRunner, space: &Space, failed: FailedCase) -> Failure
         }
     }
     failure
+}
+
+pub fn survey(runner: &CaseRunner, medium_substitute: Option<Vec<u64>>) -> Survey {
+    let test = runner.test;
+    let inputs = &runner.last_inputs;
+    let mut numbers = Vec::new();
+    // A threshold may be passed to the kernel instead of written in it.
+    if !test.function.random_scalars {
+        for (name, value) in inputs.scalars() {
+            if value.layout.builtin.is_some() && !test.function.sizes.contains(&name) {
+                numbers.push(value.number(0, &value.layout.leaves[0]));
+            }
+        }
+    }
+    let mut mixes_elements = true;
+    if let Some(session) = &test.session {
+        for kernel in session.first_kernels() {
+            numbers.extend_from_slice(kernel.constants());
+        }
+        mixes_elements = session.hazards.get().mixes_elements;
+    }
+    Survey {
+        draws: inputs.draws.clone(),
+        constants: Constant::distinct(&numbers),
+        mixes_elements,
+        medium_substitute,
+        has_layouts: !inputs.layout_choices.is_empty(),
+        measures_conditioning: test.function.form == Form::Kernel
+            && matches!(test.job.reference, Reference::Body)
+            && !runner.tally.asserts,
+    }
+}
+
+/// The numbers that a case passes to its kernels, and that its buffers could also hold.
+pub fn arguments_as_constants(inputs: &Inputs) -> Vec<Constant> {
+    /// A buffer of a medium size has room for the neighbours of this many.
+    const MOST: usize = 10;
+    let mut numbers = Vec::new();
+    for (_, value) in inputs.scalars() {
+        numbers.extend(value.layout.leaves.iter().map(|leaf| value.number(0, leaf)));
+    }
+    let constants = Constant::distinct(&numbers).into_iter();
+    constants
+        .filter(|constant| constant.can_be_drawn(&inputs.draws))
+        .take(MOST)
+        .collect()
 }

@@ -1,12 +1,17 @@
-//! Running the launches of a declarative case on fresh buffers.
+//! Matching a test's parameters to a kernel's, and running the launches of a case on fresh buffers.
 
-use super::bind::{Binding, BoundLaunch};
-use super::nudge::Nudge;
-use crate::declare::{BufferParam, Inputs, Role};
+use super::body::Nudge;
+use crate::data::Number;
+use crate::declare::{ArgSource, BufferParam, Inputs, Launch, Role};
 use crate::diagnose::{Conditions, Output, Poison, Run};
-use crate::failure::Result;
-use crate::geometry::Grid;
-use crate::session::{Argument, Memory, MemorySpec, Permission, Session};
+use crate::failure::{Failure, Kind, Label, Result, nearest};
+use crate::generate::Span;
+use crate::geometry::{Geometry, Grid};
+use crate::session::{
+    Argument, BuiltKernel, BuiltProgram, Memory, MemorySpec, Permission, Session,
+};
+use crate::signature::{Signature, find_name};
+use std::ops::Range;
 use std::rc::Rc;
 
 /// The memory of each buffer parameter of a case, made when a launch first takes it.
@@ -174,4 +179,210 @@ fn read_results(
         }));
     }
     Ok(outputs)
+}
+
+/// What one of a kernel's parameters is given.
+pub enum Binding {
+    Value(Argument),
+    /// The buffer parameter at this position, or these elements of it. Its memory is made anew for
+    /// each run.
+    Buffer(usize, Option<Range<usize>>),
+}
+
+/// A launch with a binding for each of its kernel's parameters.
+pub struct BoundLaunch<'a> {
+    pub kernel: Rc<BuiltKernel>,
+    pub geometry: &'a Geometry,
+    pub bindings: Vec<Binding>,
+}
+
+impl BoundLaunch<'_> {
+    /// Whether the two run one kernel over the same work-items with the same arguments.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let is_same = |(index, pair): (usize, (&Binding, &Binding))| match pair {
+            (Binding::Buffer(ours, our_view), Binding::Buffer(theirs, their_view)) => {
+                (ours, our_view) == (theirs, their_view)
+            }
+            (Binding::Value(ours), Binding::Value(theirs)) => {
+                let [ours, theirs] = [ours, theirs].map(|argument| {
+                    self.kernel
+                        .checked(index, argument)
+                        .ok()
+                        .map(|arg| arg.map(|_| ()))
+                });
+                ours == theirs
+            }
+            _ => false,
+        };
+        self.kernel.signature.name == other.kernel.signature.name
+            && self.geometry == other.geometry
+            && self
+                .bindings
+                .iter()
+                .zip(&other.bindings)
+                .enumerate()
+                .all(is_same)
+    }
+
+    fn takes(&self, buffer: usize) -> bool {
+        let mut bindings = self.bindings.iter();
+        bindings
+            .any(|binding| matches!(binding, Binding::Buffer(position, _) if *position == buffer))
+    }
+}
+
+/// Binds a pipeline, which must pass every result to some kernel.
+pub fn bind_all<'a>(
+    session: &Session,
+    program: &Rc<BuiltProgram>,
+    launches: &'a [Launch],
+    inputs: &Inputs,
+) -> Result<Vec<BoundLaunch<'a>>> {
+    let mut bound = Vec::with_capacity(launches.len());
+    for launch in launches {
+        let kernel = session.kernel(program, &launch.kernel)?;
+        let bindings = bind(&kernel.signature, launch, inputs)
+            .map_err(|failure| failure.fact(Label::Kernel, kernel.describe(None)))?;
+        bound.push(BoundLaunch {
+            kernel,
+            geometry: &launch.geometry,
+            bindings,
+        });
+    }
+    let Some(last) = bound.last() else {
+        return Ok(bound);
+    };
+    for (position, buffer) in inputs.buffers.iter().enumerate() {
+        if buffer.is_result() && !bound.iter().any(|launch| launch.takes(position)) {
+            return Err(unbound_result(buffer.spec.name, &last.kernel.signature).into());
+        }
+    }
+    Ok(bound)
+}
+
+fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<Binding>, Failure> {
+    if let Some(positional) = &launch.positional {
+        signature.require_count(positional.len(), signature.params.len())?;
+        return positional
+            .iter()
+            .map(|source| resolve(source, inputs))
+            .collect();
+    }
+    signature.require_names()?;
+    let mut named = Vec::new();
+    for (name, source) in &launch.named {
+        named.push((signature.position(name)?, source));
+    }
+    let mut spread = vec![None; signature.params.len()];
+    for (name, value) in &launch.spread {
+        if let Some(position) = signature.find(name) {
+            spread[position] = Some(*value);
+        }
+    }
+    let mut bindings = Vec::with_capacity(signature.params.len());
+    for (position, param) in signature.params.iter().enumerate() {
+        let binding = match named.iter().find(|(bound, _)| *bound == position) {
+            Some((_, source)) => resolve(source, inputs)?,
+            None => match (spread[position], by_name(&param.name, inputs)) {
+                (Some(value), _) => Binding::Value(Argument::Literal(Number::Int(value))),
+                (None, Some(binding)) => binding?,
+                (None, None) => by_other_case(signature, position, inputs)?,
+            },
+        };
+        bindings.push(binding);
+    }
+    Ok(bindings)
+}
+
+/// The binding for the test's parameter with exactly this name, if it has one.
+fn by_name(name: &str, inputs: &Inputs) -> Option<Result<Binding, Failure>> {
+    for (position, buffer) in inputs.buffers.iter().enumerate() {
+        if buffer.spec.name == name {
+            return Some(Ok(Binding::Buffer(position, None)));
+        }
+    }
+    let value = inputs.values.iter().find(|value| value.name == name)?;
+    Some(
+        value
+            .argument
+            .clone()
+            .map(Binding::Value)
+            .ok_or_else(|| not_an_argument(name)),
+    )
+}
+
+/// The binding for a kernel's parameter that the test spells with other capitals.
+fn by_other_case(
+    signature: &Signature,
+    position: usize,
+    inputs: &Inputs,
+) -> Result<Binding, Failure> {
+    let wanted = &signature.params[position].name;
+    let ours = inputs.names();
+    // In a kernel with `(int N, int n)`, the test's `n` is not for `N`.
+    if let Some(found) = find_name(wanted, &ours)
+        && signature.find(ours[found]) == Some(position)
+    {
+        return resolve(&ArgSource::Param(ours[found]), inputs);
+    }
+    let mut spare = ours;
+    spare.retain(|name| signature.find(name).is_none());
+    let mut failure =
+        signature.misfit(format!("the kernel's parameter `{wanted}` has no argument"));
+    if let Some(nearest) = nearest(wanted, spare.iter().copied()) {
+        failure = failure.hint(format!(
+            "did you mean `{nearest}`? The test has that, and the kernel does not; the names must \
+             match"
+        ));
+    } else if !spare.is_empty() {
+        let spare = spare.join(", ");
+        failure = failure.detail(format!(
+            "the test's parameters that the kernel does not take: {spare}"
+        ));
+    }
+    Err(failure.hint(format!(
+        "add a parameter `{wanted}` to the test, or bind it with `args({wanted} = ..)`"
+    )))
+}
+
+fn resolve(source: &ArgSource, inputs: &Inputs) -> Result<Binding, Failure> {
+    let (name, span) = match source {
+        ArgSource::Value(argument) => return Ok(Binding::Value(argument.clone())),
+        ArgSource::Param(name) => (name, None),
+        ArgSource::View(name, span) => (name, Some(span)),
+    };
+    let mut binding = by_name(name, inputs).unwrap_or_else(|| Err(not_an_argument(name)))?;
+    if let (Binding::Buffer(position, view), Some(span)) = (&mut binding, span) {
+        *view = Some(elements(span, inputs.buffers[*position].initial.len()));
+    }
+    Ok(binding)
+}
+
+/// An end that is negative or too large becomes one that the launch refuses.
+fn elements(span: &Span, len: usize) -> Range<usize> {
+    let index = |number: Number| usize::try_from(number.to_i128()).unwrap_or(usize::MAX);
+    let end = match span.end {
+        Some(end) => index(end).saturating_add(span.inclusive.into()),
+        None => len,
+    };
+    span.start.map_or(0, index)..end
+}
+
+fn not_an_argument(name: &str) -> Failure {
+    Failure::new(
+        Kind::Signature,
+        format!("the type of `{name}` cannot be passed to a kernel"),
+    )
+    .hint("use a number, a vector, a `#[derive(Element)]` struct or a slice of those")
+}
+
+fn unbound_result(name: &str, signature: &Signature) -> Failure {
+    signature
+        .misfit(format!(
+            "the result `{name}` is not passed to any kernel, so nothing would write it"
+        ))
+        .suggest(name, signature.names())
+        .hint(format!(
+            "rename it, or bind it with `args(parameter = {name})`"
+        ))
 }

@@ -1,8 +1,8 @@
 //! Timing one case: running its launches over and over, and summing up the device's times.
 
-use super::bind::{BoundLaunch, bind_all};
-use super::body::{self, Call};
-use super::launches::Memories;
+use super::body;
+use super::body::Call;
+use super::launches::{BoundLaunch, Memories, bind_all};
 use crate::api::{Attempt, Platform};
 use crate::declare::{Body, Inputs, Plan};
 use crate::diagnose::{Conditions, Placement};

@@ -1,7 +1,5 @@
 //! A failure as plain data, and the ways in which the layers that it passes add to it.
 
-use super::detail::{Detail, ErrorMap};
-use super::headline::{Headline, Symptom};
 use super::hint::{Clue, Hint, nearest};
 use super::kind::Kind;
 use serde::{Deserialize, Serialize};
@@ -174,4 +172,195 @@ impl Failure {
         }
         self.hint(Hint::ReadFirst)
     }
+}
+
+/// What went wrong, in one line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Headline {
+    /// A message that nothing needs to look into.
+    Message(String),
+    /// Some elements of a result are wrong.
+    WrongElements {
+        result: String,
+        symptom: Symptom,
+        wrong: usize,
+        total: usize,
+    },
+    /// A kernel reached outside a buffer of `len` elements.
+    OutOfBounds {
+        buffer: String,
+        len: usize,
+        access: Access,
+        indices: Indices,
+    },
+    /// A kernel changed these places of a tensor's buffer, which are none of its elements.
+    WrittenBetween { tensor: String, indices: Indices },
+    /// The body failed as the inner headline says, because a kernel read an output first.
+    AfterReadingPoison(Box<Headline>),
+    /// The case failed as the inner headline says, because a kernel used the gaps of this tensor.
+    AfterUsingGaps(String, Box<Headline>),
+    /// The case failed as the inner headline says, but only with its work-items in another order.
+    InAnotherOrder(Box<Headline>),
+}
+
+impl<Text: Into<String>> From<Text> for Headline {
+    fn from(message: Text) -> Self {
+        Self::Message(message.into())
+    }
+}
+
+/// The way in which elements of a result are wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Symptom {
+    /// Their values are outside the bounds.
+    Value,
+    /// The kernel never wrote them.
+    Unwritten,
+    /// The kernel wrote them, and the reference did not.
+    Touched,
+    /// Their values depend on what an output held before the launch.
+    ReadFirst,
+}
+
+/// What a kernel did to memory that is not its own.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Access {
+    Read,
+    Write,
+    /// It touched a guard page too far out for a write to leave a trace.
+    Unknown,
+}
+
+/// A set of indices, cut down to what a report lists.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Indices {
+    /// The first and last index of each run of neighbours that is listed.
+    pub runs: Vec<(i64, i64)>,
+    /// How many indices there are, listed or not.
+    pub count: usize,
+    /// The greatest index, listed or not.
+    pub last: i64,
+}
+
+impl Indices {
+    /// `indices` are distinct and ascending, and there is at least one. The first `listed` runs
+    /// are kept.
+    pub fn new(indices: &[i64], listed: usize) -> Self {
+        let mut runs = Vec::new();
+        for run in indices.chunk_by(|a, b| a + 1 == *b).take(listed.max(1)) {
+            runs.push((run[0], run[run.len() - 1]));
+        }
+        Self {
+            runs,
+            count: indices.len(),
+            last: indices[indices.len() - 1],
+        }
+    }
+}
+
+/// One part of a failure's evidence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Detail {
+    /// A paragraph that is shown as it is, such as a build log.
+    Text(String),
+    Table(Table),
+    WorstError(WorstError),
+    WorkItem(WorkItem),
+    Map(ErrorMap),
+    /// What the failing case was given.
+    Inputs(Vec<InputValues>),
+}
+
+impl<Text: AsRef<str>> From<Text> for Detail {
+    fn from(paragraph: Text) -> Self {
+        Self::Text(paragraph.as_ref().trim_end().to_owned())
+    }
+}
+
+/// The first few wrong values, each with its place and its counterpart.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Table {
+    pub header: [String; 3],
+    pub rows: Vec<[String; 3]>,
+    /// How many rows there would be without `--max-mismatches`.
+    pub total: usize,
+}
+
+impl Detail {
+    pub fn table(header: [&str; 3], rows: Vec<[String; 3]>, total: usize) -> Self {
+        let header = header.map(str::to_owned);
+        Self::Table(Table {
+            header,
+            rows,
+            total,
+        })
+    }
+}
+
+/// The element that is furthest outside its bounds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorstError {
+    pub error: f64,
+    /// The error in full, if it is between integers.
+    pub whole_error: Option<u64>,
+    pub allowed: f64,
+    /// The element's coordinates.
+    pub at: Vec<usize>,
+    /// The name and value of each bound on the result.
+    pub bounds: Vec<(String, f64)>,
+}
+
+/// The work-item that has the same position in the launch as the first wrong element.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorkItem {
+    /// The element's coordinates.
+    pub element: Vec<usize>,
+    /// The work-item's global id.
+    pub id: Vec<usize>,
+    /// The launch's local size, if it has one.
+    pub local: Option<Vec<usize>>,
+}
+
+/// All of a small input, or one element of a large one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InputValues {
+    pub name: String,
+    /// The coordinates of the element, if only one is shown.
+    pub at: Option<Vec<usize>>,
+    /// The elements that are shown, row by row.
+    pub rows: Vec<Vec<String>>,
+}
+
+/// Where the errors of a shaped result lie.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ErrorMap {
+    /// The map for the HTML report.
+    pub heat_map: HeatMap,
+    /// The values in the same cells, if the result has two axes and a reference.
+    pub pictures: Option<Pictures>,
+    /// The same map in few enough cells for a terminal.
+    pub coarse_rows: Vec<String>,
+    /// The case that the map is of, if that is not the one that the failure is about.
+    pub seen_at: Option<String>,
+}
+
+/// A map of errors as `results.json` stores it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HeatMap {
+    /// The name of the result.
+    pub result: String,
+    /// The shape of the result, which may have more elements than the map has cells.
+    pub shape: Vec<usize>,
+    /// One digit for each cell: 0 is right, and 1 to 9 grow with the error.
+    pub rows: Vec<String>,
+}
+
+/// Two hexadecimal digits for each cell, from `00` for `least` to `ff` for `greatest`. A cell that
+/// is not finite, or was never written, is `--`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pictures {
+    pub expected: Vec<String>,
+    pub actual: Vec<String>,
+    pub least: f64,
+    pub greatest: f64,
 }

@@ -1,10 +1,9 @@
 //! The error type that tests see.
 
+use super::catch;
+use super::catch::Format;
 use super::description::{Failure, Label};
 use super::kind::Kind;
-use super::quoted;
-use super::quoted::Format;
-use super::stop::Stop;
 use std::fmt;
 use std::panic::Location;
 
@@ -69,7 +68,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        quoted::note(&self.0, Format::Display);
+        catch::note(&self.0, Format::Display);
         match &self.0 {
             Stop::Failed(failure) => f.write_str(&failure.render(None, "")),
             Stop::Unsupported(reason) => f.write_str(reason),
@@ -80,7 +79,7 @@ impl fmt::Display for Error {
 
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        quoted::note(&self.0, Format::Debug);
+        catch::note(&self.0, Format::Debug);
         fmt::Display::fmt(self, f)
     }
 }
@@ -134,3 +133,16 @@ macro_rules! bail {
     };
 }
 pub(crate) use bail;
+
+/// What an [`Error`](super::Error) holds.
+#[derive(Clone, Debug)]
+pub enum Stop {
+    Failed(Box<Failure>),
+    /// `assume` rejected the case.
+    Discarded,
+    /// This device cannot run the case, for the given reason.
+    Unsupported(String),
+    /// The runner has no use for the case: it only wanted the ranges, has run the case before, or
+    /// cannot afford it.
+    Unwanted,
+}

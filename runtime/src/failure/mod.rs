@@ -5,21 +5,17 @@
 
 mod catch;
 mod description;
-mod detail;
 mod error;
-mod headline;
 mod hint;
 mod kind;
-mod quoted;
 mod render;
-mod stop;
 
 pub use catch::{catch, discard_case, returned_error};
-pub use description::{Failure, Label};
-pub use detail::{Detail, ErrorMap, HeatMap, InputValues, Pictures, WorkItem, WorstError};
+pub use description::{
+    Access, Detail, ErrorMap, Failure, Headline, HeatMap, Indices, InputValues, Label, Pictures,
+    Symptom, WorkItem, WorstError,
+};
 pub(crate) use error::bail;
-pub use error::{Error, Result};
-pub use headline::{Access, Headline, Indices, Symptom};
+pub use error::{Error, Result, Stop};
 pub use hint::{Clue, Hint, ValueClass, nearest};
 pub use kind::Kind;
-pub use stop::Stop;

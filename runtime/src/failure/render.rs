@@ -1,11 +1,13 @@
 //! Failures as text. This is the only place where their typed parts become words.
 
-use super::description::{Failure, Label};
-use super::detail::{Detail, ErrorMap, InputValues, Table, WorkItem, WorstError};
-use super::headline::{Access, Headline, Indices, Symptom};
+use super::description::{
+    Access, Detail, ErrorMap, Failure, Headline, Indices, InputValues, Label, Symptom, Table,
+    WorkItem, WorstError,
+};
 use super::hint::{Clue, Hint, ValueClass};
 use crate::text::{bounds, coordinates, counted, short};
-use std::fmt::{self, Display, Formatter};
+use std::fmt;
+use std::fmt::{Display, Formatter};
 
 impl Failure {
     /// The report, with the test's place in its Rust file and what it printed, where known.

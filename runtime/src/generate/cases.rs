@@ -1,10 +1,9 @@
 //! Which combinations of sizes and data a test tries, and in which order.
 
 use super::constant::Constant;
-use super::draw::Draw;
-use super::effort::Effort;
+use super::domain::Draw;
 use super::pattern::Pattern;
-use super::space::{Space, large_rows, medium_sizes, size_rows, volume};
+use super::space::{Effort, Space, large_rows, medium_sizes, size_rows, volume};
 use serde::{Deserialize, Serialize};
 
 /// How many times a thorough run goes through the corners, each time with new data.

@@ -1,6 +1,6 @@
 //! A number that a kernel's text holds, and the values at and beside it.
 
-use super::draw::Draw;
+use super::domain::Draw;
 use super::values::{Values, float_below};
 use crate::data::{Number, Scalar};
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! The set that `#[random]` draws from, as the user wrote it.
 
 use super::values::{Values, float_below, largest_float};
-use crate::data::{Number, Numeric, Scalar};
+use crate::data::{Layout, Number, Numeric, Scalar};
 use std::ops::{Bound, RangeBounds};
 
 /// A range as the user wrote it.
@@ -126,5 +126,26 @@ fn ceiling(number: Number) -> i128 {
     match number {
         Number::Int(value) => value,
         Number::Float(value) => value.ceil() as i128,
+    }
+}
+
+/// What one `#[random]` parameter has drawn.
+#[derive(Clone, Copy)]
+pub struct Draw {
+    pub layout: &'static Layout,
+    pub domain: Domain,
+    /// The number of elements.
+    pub len: usize,
+}
+
+impl Draw {
+    /// Whether any scalar of its elements can be both negative and positive.
+    pub(super) fn has_both_signs(&self) -> bool {
+        self.layout.leaves.iter().any(|leaf| {
+            self.domain.resolve(leaf.scalar).is_ok_and(|values| {
+                let [least, greatest] = values.ends(leaf.scalar);
+                least.to_f64() < 0.0 && greatest.to_f64() > 0.0
+            })
+        })
     }
 }

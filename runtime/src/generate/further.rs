@@ -3,11 +3,10 @@
 
 use super::cases::{CaseId, Padding};
 use super::constant::{Constant, NEIGHBOURS};
-use super::draw::Draw;
-use super::effort::Effort;
+use super::domain::Draw;
 use super::pattern::Pattern;
 use super::shaped::{Crowd, LONGEST_ORDERING, crowd, orderings};
-use super::space::{Space, medium_sizes, small_sizes};
+use super::space::{Effort, Space, medium_sizes, small_sizes};
 use super::values::Values;
 use crate::data::Scalar;
 

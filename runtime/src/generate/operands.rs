@@ -3,14 +3,13 @@
 use super::cases::CaseId;
 use super::constant::Constant;
 use super::domain::Domain;
-use super::effort::Effort;
 use super::pattern::Pattern;
 use super::random::fill;
 use super::rng::Rng;
 use super::shaped::SMALL_ROUNDS;
+use super::space::Effort;
 use super::values::Values;
-use crate::data::layout_of;
-use crate::data::{Array, Layout, Number, Scalar, Shape};
+use crate::data::{Array, Layout, Number, Scalar, Shape, layout_of};
 use std::f64::consts::{E, FRAC_PI_2, PI};
 use std::ops::Range;
 

@@ -1,7 +1,6 @@
 //! `junit.xml`: the results in the form that CI servers read.
 
-use super::printable::printable;
-use super::results::{Status, TestEntry};
+use super::results::{Status, TestEntry, printable};
 
 /// The whole file, for tests that are sorted by suite.
 pub fn document(tests: &[TestEntry]) -> String {

@@ -1,19 +1,15 @@
 //! Finished tests as text and files. It knows nothing of OpenCL or of workers.
 
 mod folder;
-mod html;
 
 mod junit;
 
-mod lock;
-mod printable;
 mod results;
 mod summary;
 mod times;
 
 pub use folder::{Contribution, read_tests, write};
 pub use junit::document as junit;
-pub use printable::printable;
-pub use results::{DeviceEntry, MetFailure, MutantEntry, Status, TestEntry};
+pub use results::{DeviceEntry, MetFailure, MutantEntry, Status, TestEntry, printable};
 pub use summary::summary;
 pub use times::time_tables;

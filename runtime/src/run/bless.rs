@@ -1,13 +1,12 @@
 //! `--bless`: storing a test's new snapshot, once it has passed against that on every device.
 
 use super::device_sets::DeviceSetId;
-use super::dispatch::{self, Task};
-use super::finished::Finished;
+use super::dispatch::Task;
 use super::lease::Lease;
 use super::pool::locked;
 use super::runner::Runner;
-use super::snapshot;
-use super::suite::Suite;
+use super::suite::{Finished, Suite};
+use super::{dispatch, snapshot};
 use crate::declare::ReferenceKind;
 use crate::execute::Verdict;
 use crate::failure::Failure;

@@ -1,19 +1,19 @@
-//! Finding the devices, in processes of their own, since a driver can crash or hang even here.
+//! Finding and listing the devices. Drivers are loaded in other processes, since they can crash or hang
+//! even here.
 
 use super::config::Config;
-use super::death;
+use super::lease;
 use super::pool::locked;
-use crate::backend::WorkerMode;
-use crate::backend::{BACKENDS, Discovery, SearchOptions};
+use super::terminal::say;
+use crate::backend::{BACKENDS, Discovery, SearchOptions, WorkerMode};
 use crate::device::{DeviceInfo, DeviceKind, Selector, Variables, assign_labels, term_names};
 use crate::failure::{Failure, Result};
 use crate::files::write_whole;
 use crate::worker::{Reply, Request, Worker};
-use std::mem;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
-use std::{env, fs};
+use std::{env, fs, mem};
 
 #[derive(Default)]
 pub struct DeviceList {
@@ -162,13 +162,13 @@ fn discover(
     preloaded: &Mutex<Vec<Worker>>,
 ) -> Result<Discovery, Failure> {
     let mut worker =
-        Worker::spawn(&variables, WorkerMode::Checking).map_err(death::cannot_start)?;
+        Worker::spawn(&variables, WorkerMode::Checking).map_err(lease::cannot_start)?;
     let patience = config
         .timeout(None)
         .clamp(Duration::from_secs(5), Duration::from_secs(20));
     let answer = worker.ask(&Request::Discover { backend }, patience, &mut ());
     let Ok(Reply::Discovered(mut found)) = answer.reply else {
-        return Err(death::unanswered(answer, "listing the OpenCL devices"));
+        return Err(lease::unanswered(answer, "listing the OpenCL devices"));
     };
     for device in &mut found.devices {
         device.variables.clone_from(&variables);
@@ -210,4 +210,57 @@ impl SharedList {
         // Without the file, the next process just looks for itself.
         let _ = write_whole(&self.file, &[&json]);
     }
+}
+
+/// Returns whether every driver could be listed.
+pub fn print(config: &Config) -> Result<bool> {
+    let device_list = DeviceList::take(config)?;
+    let selected = device_list.select(config)?;
+    for device in &selected {
+        let DeviceInfo {
+            platform_name,
+            driver_version,
+            ..
+        } = device;
+        let lines = [
+            heading(device),
+            format!(
+                "{platform_name}, OpenCL {}, driver {driver_version}",
+                device.opencl_version()
+            ),
+            features(device).join(", "),
+        ];
+        say(config, lines.join("\n    ") + "\n");
+    }
+    for (_, failure) in &device_list.broken {
+        eprintln!("{}", failure.render(None, ""));
+    }
+    if selected.is_empty() && !config.allow_no_device {
+        return Err(device_list.none_selected(config).into());
+    }
+    for note in &device_list.notes {
+        eprintln!("note: {note}");
+    }
+    Ok(device_list.broken.is_empty())
+}
+
+fn features(device: &DeviceInfo) -> Vec<String> {
+    let optional = [
+        ("fp64", device.fp64),
+        ("fp16", device.has_extension("cl_khr_fp16")),
+        ("images", device.images),
+        ("sub-groups", device.extensions.contains("_subgroups")),
+        ("spirv", device.spirv),
+        ("subnormals", device.subnormals),
+    ];
+    let mut features = Vec::new();
+    for (name, is_there) in optional {
+        if is_there {
+            features.push(name.to_owned());
+        }
+    }
+    features.push(format!("groups of {}", device.max_group));
+    features.push(format!("{} KiB local", device.local_memory >> 10));
+    features.push(format!("buffers of {} MiB", device.max_buffer >> 20));
+    features
 }

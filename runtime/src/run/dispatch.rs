@@ -1,11 +1,10 @@
 //! Turning a test into a job, which may first take a snapshot or the results of other devices.
 
 use super::device_sets::DeviceSetId;
-use super::finished::Finished;
 use super::lease::Lease;
 use super::pool::locked;
 use super::snapshot;
-use super::suite::Instance;
+use super::suite::{Finished, Instance};
 use crate::declare::ReferenceKind;
 use crate::execute::{Job, Purpose, Recording, Reference, Verdict};
 use crate::failure::{Failure, Kind, Label};

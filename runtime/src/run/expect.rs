@@ -1,6 +1,6 @@
 //! The verdict of a test that is expected to fail, by `#[should_panic]` or by `fails(..)`.
 
-use super::finished::Finished;
+use super::suite::Finished;
 use crate::declare::{KnownFailure, TestFunction};
 use crate::execute::Verdict;
 use crate::failure::{Failure, Kind};

@@ -1,19 +1,22 @@
-//! One thread's use of a worker, and a verdict for each job whatever that worker does.
+//! One thread's use of a worker, and a verdict for each job, even if that worker dies.
 
-use super::death;
 use super::device_sets::DeviceSetId;
-use super::finished::Finished;
 use super::in_process;
 use super::pool::locked;
 use super::runner::Runner;
+use super::suite::Finished;
 use crate::backend::WorkerMode;
 use crate::declare::{Form, functions};
+use crate::device::Capabilities;
 use crate::execute::{Job, Outcome, Purpose, SHRINK_TIME, Verdict};
-use crate::failure::Failure;
+use crate::failure::{Error, Failure, Hint, Kind, Label};
 use crate::generate::CaseChoice;
 use crate::progress::Stage;
+use crate::source::BuildVariant;
 use crate::sys::{Cause, EXIT_MISALIGNED, Exit};
+use crate::text::short;
 use crate::worker::{Answer, Death, Observer, Reply, Request, Trace, Worker};
+use std::io;
 use std::time::Instant;
 
 /// The worker is started when it is first needed, replaced when it dies, and goes back to the pool
@@ -91,7 +94,7 @@ impl<'a> Lease<'a> {
                     ..Finished::default()
                 };
             }
-            Ok(_) => return death::unanswered(answer, "running the test").into(),
+            Ok(_) => return unanswered(answer, "running the test").into(),
             Err(death) => death,
         };
         if !job.aligned && died_of_misalignment(death, trace, functions()[job.function].form) {
@@ -177,7 +180,7 @@ impl<'a> Lease<'a> {
             && job.reference.is_computed()
             && !matches!(self.runner.config.case, Some(CaseChoice::One(_)));
         if !has_sizes || !may_shrink || !is_memory_fault(death) {
-            return (death::of_test(death, &trace, capabilities, ""), trace);
+            return (of_test(death, &trace, capabilities, ""), trace);
         }
         job.timeout = job.timeout.min(SHRINK_TIME);
         let deadline = Instant::now() + SHRINK_TIME;
@@ -198,7 +201,7 @@ impl<'a> Lease<'a> {
             }
         }
         let note = " (the smallest failing size found)";
-        (death::of_test(death, &trace, capabilities, note), trace)
+        (of_test(death, &trace, capabilities, note), trace)
     }
 }
 
@@ -210,4 +213,87 @@ fn died_of_misalignment(death: Death, trace: &Trace, form: Form) -> bool {
 
 fn is_memory_fault(death: Death) -> bool {
     matches!(death, Death::Exited(Exit::Fault(fault)) if fault.cause == Cause::MemoryAccess)
+}
+
+/// What Rust's runtime prints before it aborts.
+const STACK_OVERFLOW: &str = "has overflowed its stack";
+
+pub fn cannot_start(error: io::Error) -> Failure {
+    Failure::setup(format!("cannot start a worker process: {error}"))
+}
+
+/// The failure of a request that did not get the reply that it wanted. `doing` says what the
+/// request was for.
+pub fn unanswered(answer: Answer, doing: &str) -> Failure {
+    match answer.reply {
+        Ok(Reply::Refused(failure)) => *failure,
+        Ok(_) => Failure::setup(format!("a worker gave the wrong answer while {doing}")),
+        Err(death) => describe(death, &answer.trace, doing).detail(answer.trace.all_output.text()),
+    }
+}
+
+/// The verdict of a test whose worker died. `note` follows the case's values.
+pub fn of_test(death: Death, trace: &Trace, capabilities: Capabilities, note: &str) -> Verdict {
+    let stage = trace.stage.unwrap_or(Stage::Rust);
+    let doing = match stage {
+        Stage::Kernel => "running the kernel",
+        Stage::Building => "building the program",
+        Stage::Rust => "running the test's Rust code",
+        Stage::StartingPython => "starting Python",
+        Stage::Python => "running the Python reference",
+    };
+    let is_in_driver = matches!(stage, Stage::Kernel | Stage::Building);
+    let mut failure = describe(death, trace, doing);
+    if matches!(stage, Stage::StartingPython | Stage::Python) {
+        failure = failure.in_test();
+    }
+    if trace.build_variant == BuildVariant::Reversed
+        && stage == Stage::Kernel
+        && failure.kind == Kind::Timeout
+    {
+        failure = failure.caused_by_order();
+    } else if failure.kind == Kind::Timeout {
+        failure = failure
+            .hint("if it is slow and not stuck, raise `timeout = ..` on the test, or `--timeout`");
+    } else if is_in_driver && capabilities.checks_every_access {
+        return Verdict::Ignored(Error::simulator_fault(failure.headline).to_string());
+    } else if stage == Stage::Kernel {
+        failure = match trace.build_variant {
+            BuildVariant::Unoptimised => failure.hint(
+                "it crashes only where vectors must be aligned, as on a GPU; use `vloadN` and \
+                 `vstoreN` instead of a cast to a vector pointer",
+            ),
+            BuildVariant::Reversed => failure
+                .hint(Hint::FatalKernel)
+                .hint("its work-items ran in another order than a CPU's usual one"),
+            _ => failure.hint(Hint::FatalKernel),
+        };
+    }
+    if let Some(kernel) = &trace.kernel
+        && is_in_driver
+    {
+        failure = failure.fact(Label::Kernel, kernel);
+    }
+    if !trace.described.is_empty() {
+        failure = failure.fact(Label::Case, format!("{}{note}", trace.described));
+    }
+    failure.into()
+}
+
+fn describe(death: Death, trace: &Trace, doing: &str) -> Failure {
+    let what = match death {
+        Death::TimedOut(limit) => {
+            let headline = format!(
+                "timed out after {} s while {doing}",
+                short(limit.as_secs_f64())
+            );
+            return Failure::new(Kind::Timeout, headline);
+        }
+        Death::Exited(Exit::Fault(_)) if trace.last_output.text().contains(STACK_OVERFLOW) => {
+            "a stack overflow ended the worker".to_owned()
+        }
+        Death::Exited(Exit::Fault(fault)) => format!("the worker crashed with {fault}"),
+        Death::Exited(Exit::Code(code)) => format!("the worker exited with code {code}"),
+    };
+    Failure::new(Kind::Crash, format!("{what} while {doing}"))
 }

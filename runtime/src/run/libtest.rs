@@ -1,26 +1,21 @@
 //! Running one function as one test of the standard harness. All of them share a runner and its
 //! workers.
 
-use super::config::Config;
+use super::config::{Config, Target};
 use super::device_list::DeviceList;
-use super::interrupt::Interruptible;
-use super::main::{FAILED, run};
+use super::main::{FAILED, Interruptible, run};
 use super::results::SuiteResults;
 use super::runner::Runner;
-use super::target::Target;
 use super::terminal::say;
 use super::{harness, in_process, planner, schedule};
 use crate::declare::{Form, functions};
 use crate::execute::Verdict;
-use crate::failure::bail;
-use crate::failure::{Failure, Result};
-use crate::report;
-use crate::sys;
-use crate::worker;
-use std::io::{self, Write};
+use crate::failure::{Failure, Result, bail};
+use crate::{report, sys, worker};
+use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Once, OnceLock};
-use std::{panic, process};
+use std::{io, panic, process};
 
 /// The runner of the tests on the host, and that of the tests on devices.
 static RUNNERS: [OnceLock<Result<Runner>>; 2] = [const { OnceLock::new() }; 2];

@@ -1,7 +1,8 @@
 //! `--mutants`: running the tests against each small edit of the kernels that they launch.
 
 use super::config::Config;
-use super::dispatch::{self, Task};
+use super::dispatch;
+use super::dispatch::Task;
 use super::lease::Lease;
 use super::pool::locked;
 use super::results::SuiteResults;

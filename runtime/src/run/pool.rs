@@ -1,10 +1,9 @@
 //! Starting workers, and keeping those that are idle for the next test.
 
 use super::config::Config;
-use super::death;
 use super::device_sets::DeviceSetId;
-use crate::backend::WorkerMode;
-use crate::backend::backend_of;
+use super::lease;
+use crate::backend::{WorkerMode, backend_of};
 use crate::device::DeviceInfo;
 use crate::failure::Failure;
 use crate::worker::{Reply, Request, Worker};
@@ -54,7 +53,7 @@ impl WorkerPool {
     ) -> Result<Worker, Failure> {
         let spawn = |variables: &[(String, String)]| {
             let worker = Worker::spawn(variables, mode);
-            open(worker.map_err(death::cannot_start)?, devices, mode, config)
+            open(worker.map_err(lease::cannot_start)?, devices, mode, config)
         };
         let Some(device) = devices.first() else {
             return spawn(&[]);
@@ -95,6 +94,6 @@ fn open(
     );
     match answer.reply {
         Ok(Reply::Opened) => Ok(worker),
-        _ => Err(death::unanswered(answer, "opening the device")),
+        _ => Err(lease::unanswered(answer, "opening the device")),
     }
 }

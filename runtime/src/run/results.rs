@@ -1,18 +1,18 @@
 //! The results of a suite as they come in, and each one as text and as an entry of the report.
 
 use super::bless::Blessings;
-use super::finished::Finished;
 use super::pool::locked;
 use super::rerun;
 use super::runner::Runner;
-use super::suite::{Suite, Test};
+use super::suite::{Finished, Suite, Test};
 use crate::declare::ReferenceKind;
 use crate::execute::Verdict;
 use crate::failure::{Failure, Hint, Kind};
 use crate::generate::CaseToken;
 use crate::report::{Status, TestEntry, printable};
 use std::collections::{BTreeSet, HashMap};
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 

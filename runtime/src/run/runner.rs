@@ -1,11 +1,11 @@
 //! The state that lives as long as the runner's process.
 
-use super::baseline::Baseline;
 use super::config::Config;
 use super::device_list::DeviceList;
 use super::device_sets::{DeviceSetId, DeviceSets};
 use super::pool::WorkerPool;
 use super::queue::Occupancy;
+use super::timing::Baseline;
 use crate::device::DeviceInfo;
 use crate::execute::{Recording, Verdict};
 use crate::failure::{Failure, Result};

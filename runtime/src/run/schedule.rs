@@ -1,18 +1,15 @@
 //! Running the tests of a suite on several threads, each of which drives one worker at a time.
 
 use super::device_sets::DeviceSetId;
-use super::dispatch::{self, Task};
-use super::expect;
-use super::exports;
-use super::finished::Finished;
+use super::dispatch::Task;
 use super::lease::Lease;
 use super::pool::locked;
 use super::queue::{Batch, BatchQueue, Next};
-use super::replay;
 use super::results::SuiteResults;
-use super::suite::{Action, Runnable};
+use super::suite::{Action, Finished, Runnable};
 use super::terminal::Echo;
-use super::timing::{self, Turn};
+use super::timing::Turn;
+use super::{dispatch, expect, reproduce, timing};
 use crate::declare::functions;
 use crate::execute::{Purpose, Verdict};
 use crate::failure::{Failure, catch};
@@ -173,8 +170,8 @@ fn run_test(lease: &mut Lease, task: &Task, runnable: &Runnable) -> Finished {
         task.instance.function(),
         &runnable.known_failures,
     );
-    exports::export(runner, lease.device_set, task, &mut finished);
-    replay::confirm_case(lease, task, &mut finished);
+    reproduce::export(runner, lease.device_set, task, &mut finished);
+    reproduce::confirm_case(lease, task, &mut finished);
     drop(turn);
     if runner.config.time && runnable.should_pass() {
         timing::time(runner, lease.device_set, task, &mut finished);

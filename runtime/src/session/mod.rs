@@ -7,7 +7,6 @@ mod argument;
 mod build;
 mod build_variant;
 mod cache;
-mod canary;
 mod context;
 mod findings;
 mod guard;
@@ -24,15 +23,12 @@ pub use launch::Stopwatch;
 pub use memory::{Memory, MemorySpec, Permission};
 
 use crate::backend::backend_of;
-use crate::language::Language;
-use crate::source::ProgramSource;
-use portability::Limit;
-
 use crate::diagnose::Hazards;
 use crate::failure::{Kind, Result};
+use crate::language::Language;
 use crate::progress::Progress;
-use crate::source::BuildVariant;
-use crate::source::Mutant;
+use crate::source::{BuildVariant, Mutant, ProgramSource};
+use portability::Limit;
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::ptr;

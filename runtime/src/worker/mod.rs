@@ -3,17 +3,14 @@
 //! Requests go down a worker's stdin. Its stdout and stderr share one pipe, which carries both what
 //! tests print and the worker's messages, so the two always arrive in order.
 
-mod capture;
 mod child;
 mod clock;
-mod entry;
-mod frames;
 mod leftovers;
 mod process;
 mod protocol;
 mod trace;
 
-pub use entry::{FLAG, VARIABLE, serve_as_main, serve_or_offer};
+pub use child::{FLAG, VARIABLE, serve_as_main, serve_or_offer};
 pub use process::{Answer, Death, Observer, Worker, scratch_file, worker_variables};
 pub use protocol::{Reply, Request};
 pub use trace::Trace;

@@ -1,10 +1,8 @@
 //! The runner's side: starting a worker, following one request, and seeing it die.
 
+use super::child;
 use super::clock::{Clock, SAMPLE_PERIOD};
-use super::entry;
-use super::frames::{Chunk, Splitter};
-use super::protocol::EXIT_TIME;
-use super::protocol::{Reply, Request};
+use super::protocol::{Chunk, EXIT_TIME, Reply, Request, Splitter};
 use super::trace::Trace;
 use crate::backend::{BACKENDS, WorkerMode, WorkerSpec};
 use crate::declare::functions;
@@ -13,13 +11,13 @@ use crate::progress::Step;
 use crate::sys;
 use crate::sys::{Exit, exit_of};
 use std::ffi::OsString;
-use std::io::{self, PipeReader, Read, Write};
-use std::path::Path;
-use std::path::PathBuf;
+use std::io::{PipeReader, Read, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{env, fs, io, thread};
 
 /// Why a request got no reply.
 #[derive(Clone, Copy)]
@@ -91,7 +89,7 @@ impl Worker {
         let scratch_file = scratch_file();
         let (reader, writer) = io::pipe()?;
         let child = sys::spawn_leader(
-            entry::command()?
+            child::command()?
                 .envs(worker_variables(variables, mode, &scratch_file))
                 .stdin(Stdio::piped())
                 .stdout(writer.try_clone()?)

@@ -3,12 +3,11 @@
 use super::discover::find_devices;
 use super::image::ClImage;
 use super::kernel::ClKernel;
-use super::memory::{ClBuffer, handle_of};
-use super::oclgrind::{self, ForOclgrind, Log};
+use super::memory::{ClBuffer, Staging, handle_of};
+use super::oclgrind::{ForOclgrind, Log};
 use super::poison_local::LocalPoisoner;
 use super::program::ClProgram;
-use super::staging::Staging;
-use super::{own_builds, probe, refused};
+use super::{oclgrind, own_builds, probe, refused};
 use crate::backend::{
     Finding, Guarding, ImageKind, RawDevice, RawLaunch, RawMemory, RawProgram, Rejection,
     WorkerMode,

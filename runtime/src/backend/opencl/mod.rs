@@ -11,7 +11,6 @@ mod own_builds;
 mod poison_local;
 mod probe;
 mod program;
-mod staging;
 
 use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode, WorkerSpec};
 use crate::device::{DeviceInfo, Variables};
@@ -20,10 +19,10 @@ use crate::language::{Language, OpenClC};
 use opencl3::error_codes::ClError;
 use std::ffi::OsString;
 
-pub use ::opencl3;
 pub use device::{ClDevice, Queue};
 pub use image::image_format;
 pub use memory::handle_of;
+pub use opencl3;
 
 pub struct OpenCl;
 

@@ -2,11 +2,10 @@
 
 use super::caller::{Caller, Subject};
 use super::meter::{Errors, Meter};
-
 use crate::compare::{Bounds, Rule};
 use crate::data::{Array, Layout, Number, Scalar, Shape, Tolerance, layout_of};
 use crate::declare::{Accuracy, RowReference};
-use crate::execute::outcome::{Outcome, Worst};
+use crate::execute::job::{Outcome, Worst};
 use crate::failure::{Detail, Failure, Kind, Result, bail};
 use crate::source::assumes_finite;
 use crate::text::{bounds, short};

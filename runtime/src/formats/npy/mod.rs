@@ -1,7 +1,6 @@
 //! NumPy's `.npy` format.
 
-mod dtype;
-mod literal;
+mod header;
 mod read;
 mod write;
 

@@ -1,7 +1,7 @@
 //! Reading any version of the format, in either byte order and either order of axes.
 
-use super::literal::Literal;
-use super::{MAGIC, dtype};
+use super::header::Literal;
+use super::{MAGIC, header};
 use crate::formats::foreign::Foreign;
 use crate::limits::BUFFER_BYTES;
 use std::io::Read;
@@ -23,7 +23,7 @@ pub fn read(input: &mut dyn Read, len: u64) -> Result<Foreign, String> {
         return Err(damaged());
     };
     let record =
-        dtype::record(descr).map_err(|held| format!("it holds {held}, which no buffer can"))?;
+        header::record(descr).map_err(|held| format!("it holds {held}, which no buffer can"))?;
 
     // An empty axis must not hide an absurd one.
     let mut bytes = record.size as u128;

@@ -1,8 +1,8 @@
 //! Which integers of a signature describe which of its buffers.
 
-use super::kernel::DraftKernel;
+use super::draft::DraftKernel;
 use super::naming::{Convention, NameKind, Reading, Unit, has_word, is_synonym, readings, stem};
-use super::shape::Size;
+use super::shapes::Size;
 
 /// The guess that an integer gives one number of a buffer.
 #[derive(Clone, Debug)]

@@ -1,9 +1,9 @@
 //! Which integers are the sizes that a kernel's buffers have in common.
 
 use super::claims::Claims;
-use super::kernel::DraftKernel;
+use super::draft::DraftKernel;
 use super::naming::{Convention, NameKind, has_word, readings, sounds_optional, words};
-use super::shape::Size;
+use super::shapes::Size;
 
 /// The sizes that a kernel's buffers have in common.
 pub enum Family {

@@ -2,11 +2,74 @@
 //! launch.
 
 mod finding;
-mod for_oclgrind;
-mod foreign;
 mod log;
-mod quirks;
 
-pub use for_oclgrind::ForOclgrind;
+use crate::data::Extents;
+use crate::source::{Pass, STAND_INS};
+
 pub use log::{LOG_VARIABLE, Log};
-pub use quirks::{OCLGRIND_DEFAULTS, default_group};
+
+/// The variables that Oclgrind runs under, unless the user has set them.
+pub const OCLGRIND_DEFAULTS: [(&str, &str); 7] = [
+    ("OCLGRIND_DATA_RACES", "1"),
+    ("OCLGRIND_UNINITIALIZED", "1"),
+    // The count is per process, and past it every kernel looks clean.
+    ("OCLGRIND_MAX_ERRORS", "2000000000"),
+    // Its own sizes are the least that OpenCL allows, and would refuse kernels that hardware runs.
+    ("OCLGRIND_LOCAL_MEM_SIZE", "16777216"),
+    ("OCLGRIND_CONSTANT_MEM_SIZE", "2147483647"),
+    ("OCLGRIND_GLOBAL_MEM_SIZE", "2147483647"),
+    // Without these, the header of version 21.10 does not compile under `-cl-std=CL3.0`.
+    (
+        "OCLGRIND_BUILD_OPTIONS",
+        "-cl-ext=+__opencl_c_fp64,+__opencl_c_int64,+__opencl_c_3d_image_writes,\
+         +__opencl_c_images,+__opencl_c_read_write_images",
+    ),
+];
+
+/// The local size for a launch that gives none. Left to itself, Oclgrind runs groups of one, which
+/// hides races and divergence.
+pub fn default_group(global: Extents) -> Extents {
+    let most = [64, 16, 8][global.rank - 1];
+    let mut local = global;
+    for size in &mut local.sizes {
+        *size = (1..=most)
+            .rfind(|&divisor| size.is_multiple_of(divisor))
+            .unwrap_or(1);
+    }
+    local
+}
+
+const INTEGERS: [&str; 8] = [
+    "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong",
+];
+
+pub struct ForOclgrind;
+
+impl Pass for ForOclgrind {
+    fn prelude(&self, program: &str) -> String {
+        let mut prelude = String::new();
+        // Oclgrind cannot load a kernel that holds this hint to the optimiser.
+        if program.contains("__builtin_assume") {
+            prelude += "#define __builtin_assume(condition) ((void)0)\n";
+        }
+        if program.contains("_sat") {
+            prelude += &saturating_conversions();
+        }
+        prelude
+    }
+}
+
+/// Oclgrind saturates NaN to the lowest value, and OpenCL says zero.
+fn saturating_conversions() -> String {
+    let mut text = STAND_INS.to_owned() + include_str!("no_nan.cl");
+    for integer in INTEGERS {
+        for width in ["", "2", "3", "4", "8", "16"] {
+            for rounding in ["", "_rte", "_rtz", "_rtp", "_rtn"] {
+                let name = format!("convert_{integer}{width}_sat{rounding}");
+                text += &format!("#define {name}(x) {name}(kt_no_nan(x))\n");
+            }
+        }
+    }
+    text
+}

@@ -1,14 +1,13 @@
 //! Drafts as Rust text, laid out as rustfmt would.
 
-mod args;
 mod names;
 mod params;
 mod program;
-mod test;
 
-use super::draft::{Draft, DraftRole};
-use super::files::File;
-use crate::signature::Type;
+use super::File;
+use super::draft::{Declared, Draft, DraftLaunch, DraftRole, Split};
+use crate::signature::{Signature, Type};
+use names::Names;
 use program::DraftProgram;
 use std::collections::BTreeMap;
 
@@ -32,7 +31,7 @@ pub fn test_file(files: &[File], options: &str, drafts: &[Draft]) -> String {
         for (param, role) in draft.signature.params.iter().zip(&test.roles) {
             needs_tensor |=
                 matches!(role, DraftRole::DraftBuffer(buffer) if buffer.tensor.is_some());
-            needs_axes |= args::is_spread(draft.signature, role);
+            needs_axes |= params::is_spread(draft.signature, role);
             if let Type::Struct(size) = param.ty {
                 structs.insert(names::struct_name(param), size);
             }
@@ -45,7 +44,7 @@ pub fn test_file(files: &[File], options: &str, drafts: &[Draft]) -> String {
     let mut items = vec![imports];
     items.extend(program.items.iter().cloned());
     if needs_axes {
-        items.push(args::AXES_FUNCTION.to_owned());
+        items.push(params::AXES_FUNCTION.to_owned());
     }
     for (name, size) in structs {
         items.push(stand_in(&name, size));
@@ -53,8 +52,8 @@ pub fn test_file(files: &[File], options: &str, drafts: &[Draft]) -> String {
     let kernels: Vec<&str> = drafts.iter().map(|draft| &*draft.signature.name).collect();
     for (draft, function) in drafts.iter().zip(names::functions(&kernels)) {
         items.push(match &draft.test {
-            Some(test) => test::declarative(&program, draft.signature, test, &function),
-            None => test::imperative(&program, draft.signature, &function),
+            Some(test) => declarative(&program, draft.signature, test, &function),
+            None => imperative(&program, draft.signature, &function),
         });
     }
     items.join("\n")
@@ -88,4 +87,78 @@ fn tall_array(items: &[String], indent: &str) -> String {
         text += &format!("{indent}    {item},\n");
     }
     text + indent + "]"
+}
+
+pub fn declarative(
+    program: &DraftProgram,
+    signature: &Signature,
+    test: &Declared,
+    function: &str,
+) -> String {
+    let names = Names::new(signature, &test.sizes);
+    let mut keys = vec![format!("source = {},", program.source)];
+    if let Some(options) = &program.options {
+        keys.push(format!("options = {options},"));
+    }
+    if function.trim_start_matches("r#") != signature.name {
+        keys.push(format!("kernel = {:?},", signature.name));
+    }
+    keys.extend(launch_keys(&test.launch, &names));
+    keys.extend(params::args_lines(signature, test, &names));
+    format!(
+        "#[kernel_test(
+    {}
+)]
+fn {function}(
+    {}
+) {{
+    todo!(\"compute the results from the inputs\")
+}}
+",
+        keys.join("\n    "),
+        params::lines(signature, test, &names).join("\n    "),
+    )
+}
+
+fn launch_keys(launch: &DraftLaunch, names: &Names) -> Vec<String> {
+    let mut global = Vec::new();
+    let mut local = Vec::new();
+    for (extent, size) in launch.global.iter().zip(launch.group) {
+        global.push(names.extent(extent));
+        local.push(size.to_string());
+    }
+    let guess = match launch.split {
+        Split::ItemPerElement => "a work-item for each element",
+        Split::ItemPerRow => "a work-item for each row",
+        Split::GroupPerRow => "a work-group for each row",
+    };
+    let (global, local) = (one_or_array(&global), one_or_array(&local));
+    let mut keys = vec![format!("global = {global}, // guess: {guess}")];
+    if launch.has_local {
+        keys.push(format!("local = {local}, // guess: a usual group size"));
+    }
+    keys
+}
+
+pub fn imperative(program: &DraftProgram, signature: &Signature, function: &str) -> String {
+    let mut calls = vec![format!(".program({})", program.source)];
+    if let Some(options) = &program.options {
+        calls.push(format!(".options({options})"));
+    }
+    calls.push(".build()?".to_owned());
+    let mut chain = format!("device{}", calls.concat());
+    if chain.len() > LIST_WIDTH {
+        chain = format!("device\n        {}", calls.join("\n        "));
+    }
+    format!(
+        "// This kernel writes no buffer, so there is no result to declare.
+#[kernel_test]
+fn {function}(device: &Device) -> Result {{
+    let program = {chain};
+    let _kernel = program.kernel({:?})?;
+    todo!(\"launch it, and assert something\")
+}}
+",
+        signature.name
+    )
 }

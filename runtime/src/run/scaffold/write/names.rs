@@ -1,7 +1,7 @@
 //! Rust names for what OpenCL C has named.
 
 use crate::run::scaffold::naming::words;
-use crate::run::scaffold::shape::{DraftExtent, Size};
+use crate::run::scaffold::shapes::{DraftExtent, Size};
 use crate::signature::{Param, Signature};
 
 const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum \

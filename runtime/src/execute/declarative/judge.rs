@@ -1,15 +1,56 @@
-//! Judging a run by results that were kept: a snapshot, or those of the other devices.
+//! Judging the values of one result: by a computed reference, by a snapshot, or by a vote of the other
+//! devices.
 
 use super::{DeclarativeCase, Pair, wrong};
-use crate::compare::compare;
+use crate::compare::{compare, compare_flushed};
 use crate::data::Array;
-use crate::diagnose::{Judgement, Run};
-use crate::diagnose::{Poison, Unwritten};
-use crate::execute::recording::{RecordedCase, RecordedResult, Recording, fingerprint};
-use crate::execute::vote::{Standing, vote};
-use crate::failure::{Error, Failure, Label, Result};
+use crate::diagnose::{Judgement, Poison, Run, Unwritten};
+use crate::execute::recording::{RecordedCase, RecordedResult, Recording, Reference, fingerprint};
+use crate::failure::{Error, Failure, Label, Result, Symptom};
 use std::borrow::Cow;
 use std::path::Path;
+
+impl DeclarativeCase<'_, '_> {
+    pub(super) fn compare_values(&mut self, pair: Pair) -> Option<Failure> {
+        let (comparison, admitted) =
+            compare_flushed(pair.got, pair.expected, pair.rule, self.flushing, || {
+                Vec::from_iter(self.flushed_reference(pair))
+            });
+        let pair = Pair {
+            expected: admitted.as_ref().unwrap_or(pair.expected),
+            ..pair
+        };
+        if !comparison.wrong.is_empty() {
+            if !self.is_due_to_data(pair, &comparison) {
+                return Some(self.explain(pair, Symptom::Value, &comparison));
+            }
+            self.note_no_op(pair.buffer, pair.rule, pair.expected);
+            return None;
+        }
+        self.note_no_op(pair.buffer, pair.rule, pair.expected);
+        self.tally.note_pass(
+            self.name(pair.buffer),
+            pair.got,
+            pair.expected,
+            pair.rule,
+            &comparison,
+        );
+        None
+    }
+
+    /// What the body gives when its subnormal inputs are zero, if it can tell.
+    fn flushed_reference(&mut self, pair: Pair) -> Option<Array> {
+        if !matches!(self.test.job.reference, Reference::Body) {
+            return None;
+        }
+        self.session.progress.repeating();
+        let conditions = pair.run.conditions.with_poison(Poison::Second);
+        // Zeros may be outside what the body accepts, and then there is nothing to admit.
+        self.run_reference(conditions, self.flushing, Some(pair.run))
+            .ok()?
+            .swap_remove(pair.buffer)
+    }
+}
 
 impl DeclarativeCase<'_, '_> {
     pub(super) fn judge_by_snapshot(
@@ -124,5 +165,49 @@ fn as_kept<'r>(run: &'r Run, unwritten: &Unwritten, buffer: usize) -> Cow<'r, Ar
     match unwritten.of(buffer) {
         [] => Cow::Borrowed(run.values(buffer)),
         places => Cow::Owned(Poison::First.put_in(run.values(buffer), places)),
+    }
+}
+
+/// Where one device stands among the others.
+pub enum Standing {
+    /// It is with the majority, and agrees with this result.
+    Majority(Array),
+    /// It is not, and `expected` is what the first of its opponents gave.
+    Minority {
+        expected: Array,
+        /// The labels of the devices that it disagrees with.
+        opponents: Vec<String>,
+        /// Whether it stands alone against several devices that agree with each other.
+        is_odd_one_out: bool,
+    },
+}
+
+/// `theirs` holds the label and the result of at least one other device.
+pub fn vote(
+    ours: &Array,
+    theirs: Vec<(String, Array)>,
+    agree: &dyn Fn(&Array, &Array) -> bool,
+) -> Standing {
+    let mut allies = Vec::new();
+    let mut opponents = Vec::new();
+    let mut dissenting = Vec::new();
+    for (label, result) in theirs {
+        if agree(ours, &result) {
+            allies.push(result);
+        } else {
+            opponents.push(label);
+            dissenting.push(result);
+        }
+    }
+    if allies.len() + 1 > opponents.len() {
+        return Standing::Majority(allies.swap_remove(0));
+    }
+    let is_odd_one_out = allies.is_empty()
+        && opponents.len() > 1
+        && dissenting.iter().all(|other| agree(other, &dissenting[0]));
+    Standing::Minority {
+        expected: dissenting.swap_remove(0),
+        opponents,
+        is_odd_one_out,
     }
 }

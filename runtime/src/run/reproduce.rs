@@ -1,15 +1,51 @@
-//! `--export`: asking a worker to write a failed test's case as a C program.
+//! Helping the user to see a failure again: checking its `rerun:` line, and `--export`.
+//!
+//! A kernel that reads an uninitialised variable sees what earlier launches left behind, so the case
+//! that showed it can pass in a new process.
 
 use super::device_sets::DeviceSetId;
-use super::dispatch::{self, Task};
-use super::finished::Finished;
+use super::dispatch;
+use super::dispatch::Task;
 use super::lease::Lease;
 use super::runner::Runner;
+use super::suite::Finished;
 use crate::declare::Form;
 use crate::execute::{Purpose, Verdict};
 use crate::export::ExportRequest;
-use crate::failure::{Kind, Label};
+use crate::failure::{Hint, Kind, Label};
 use crate::files::file_name;
+use crate::generate::CaseChoice;
+
+/// Runs the case of a mismatch alone. If it passes there, the failure names no case to rerun.
+pub fn confirm_case(lease: &mut Lease, task: &Task, finished: &mut Finished) {
+    let config = &lease.runner.config;
+    let (Verdict::Failed(failure), Some(case)) =
+        (&mut finished.outcome.verdict, &finished.outcome.failed_case)
+    else {
+        return;
+    };
+    let ran_alone = config.in_process || matches!(config.case, Some(CaseChoice::One(_)));
+    let finds_uninitialised = lease.runner.device_sets[lease.device_set]
+        .capabilities()
+        .can_show(Kind::Uninitialised);
+    if failure.kind != Kind::Mismatch
+        || !finished.outcome.may_need_earlier_cases
+        || ran_alone
+        || finds_uninitialised
+    {
+        return;
+    }
+    let replay = Task {
+        purpose: Purpose::Replay(case.clone()),
+        ..*task
+    };
+    if let Verdict::Passed = dispatch::run(lease, &replay, &mut ()).outcome.verdict {
+        finished.outcome.failed_case = None;
+        if !failure.hints.contains(&Hint::LikelyRace) {
+            failure.hints.push(Hint::NeedsEarlierCases);
+        }
+    }
+}
 
 /// Adds the folder of the export to the test's failure, or else the reason why there is none.
 pub fn export(runner: &Runner, device_set: DeviceSetId, task: &Task, finished: &mut Finished) {
