@@ -10,7 +10,6 @@ pub use crate::geometry::Geometry;
 pub use crate::run::{Target, main, missing_main, require_main, run_under_libtest};
 pub use crate::session::Argument;
 pub use crate::source::{Define, OneOrMany};
-
 pub use inventory;
 pub use kernel_test_macros::{compare_results, refuse_plain_tests};
 

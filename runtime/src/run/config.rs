@@ -1,6 +1,6 @@
 //! Flags and variables, read once.
 
-use super::suite::Test;
+use super::plan::suite::Test;
 use crate::execute::Settings;
 use crate::failure::{Result, bail, nearest};
 use crate::files::check_writable;

@@ -1,32 +1,16 @@
 //! The runner process: from flags to a suite of tests, from those to workers, and from outcomes to
 //! reports. It never calls a driver or a test's body.
 
-mod bless;
 mod config;
-mod device_list;
-mod device_sets;
-mod dispatch;
-mod expect;
-mod harness;
-mod in_process;
-mod lease;
-mod libtest;
-mod main;
+mod entry;
 mod mutants;
-mod planner;
-mod pool;
-mod queue;
-mod reproduce;
-mod rerun;
-mod results;
+mod plan;
 mod runner;
 mod scaffold;
 mod schedule;
-mod snapshot;
-mod suite;
-mod terminal;
 mod timing;
+mod verdict;
 
 pub use config::Target;
-pub use libtest::run_under_libtest;
-pub use main::{main, missing_main, require_main};
+pub use entry::libtest::run_under_libtest;
+pub use entry::{main, missing_main, require_main};

@@ -1,12 +1,12 @@
 //! `--mutants`: running the tests against each small edit of the kernels that they launch.
 
 use super::config::Config;
-use super::dispatch;
-use super::dispatch::Task;
-use super::lease::Lease;
-use super::pool::locked;
-use super::results::SuiteResults;
-use super::terminal::{clear_progress, say, show_progress};
+use super::schedule::dispatch;
+use super::schedule::dispatch::Task;
+use super::schedule::lease::Lease;
+use super::schedule::pool::locked;
+use super::verdict::SuiteResults;
+use super::verdict::terminal::{clear_progress, say, show_progress};
 use crate::execute::{Purpose, Verdict};
 use crate::failure::{Kind, Result, bail};
 use crate::report::{MutantEntry, printable};

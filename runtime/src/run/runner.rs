@@ -1,10 +1,10 @@
 //! The state that lives as long as the runner's process.
 
 use super::config::Config;
-use super::device_list::DeviceList;
-use super::device_sets::{DeviceSetId, DeviceSets};
-use super::pool::WorkerPool;
-use super::queue::Occupancy;
+use super::plan::device_list::DeviceList;
+use super::plan::device_sets::{DeviceSetId, DeviceSets};
+use super::schedule::pool::WorkerPool;
+use super::schedule::queue::Occupancy;
 use super::timing::Baseline;
 use crate::device::DeviceInfo;
 use crate::execute::{Recording, Verdict};

@@ -1,12 +1,12 @@
 //! `--time` and `--baseline`: timing the tests that pass, and judging their times.
 
 use super::config::Config;
-use super::device_sets::DeviceSetId;
-use super::dispatch;
-use super::dispatch::Task;
-use super::lease::Lease;
+use super::plan::device_sets::DeviceSetId;
+use super::plan::suite::Finished;
 use super::runner::Runner;
-use super::suite::Finished;
+use super::schedule::dispatch;
+use super::schedule::dispatch::Task;
+use super::schedule::lease::Lease;
 use crate::declare::Form;
 use crate::execute::{Purpose, Times, Timing, Verdict};
 use crate::failure::{Failure, Kind, Label, Result};

@@ -14,10 +14,10 @@ mod sizes;
 mod write;
 
 use super::config::Config;
-use super::device_list::DeviceList;
-use super::lease;
-use super::pool::WorkerPool;
-use super::terminal::say;
+use super::plan::device_list::DeviceList;
+use super::schedule::lease;
+use super::schedule::pool::WorkerPool;
+use super::verdict::terminal::say;
 use crate::backend::WorkerMode;
 use crate::failure::{Kind, Result, bail};
 use crate::package::package_root;

@@ -1,15 +1,20 @@
 //! The `main` of a test target.
 
+pub mod harness;
+pub mod libtest;
+
 use super::config::{Config, Target};
-use super::device_list::DeviceList;
-use super::harness::end_interrupted;
-use super::pool::locked;
+use super::plan::device_list;
+use super::plan::device_list::DeviceList;
 use super::runner::Runner;
-use super::{device_list, harness, in_process, planner, scaffold};
+use super::schedule::in_process;
+use super::schedule::pool::locked;
+use super::{plan, scaffold};
 use crate::declare::{Form, functions};
 use crate::failure::{Result, bail};
 use crate::sys::DeferredSignals;
 use crate::{sys, worker};
+use harness::end_interrupted;
 use std::io::Write;
 use std::process::{ExitCode, Termination};
 use std::sync::{Mutex, Once, PoisonError, RwLock, RwLockReadGuard};
@@ -53,10 +58,10 @@ pub(super) fn run(config: Config) -> Result<bool> {
             bail!("`--mutants` needs all the tests in one process; run it under `cargo test`");
         }
     }
-    let wanted = planner::wanted_functions(&config);
+    let wanted = plan::wanted_functions(&config);
     let device_list = take_device_list(&config, &wanted)?;
     let runner = Runner::new(config, device_list)?;
-    let suite = planner::plan(&runner, &wanted)?;
+    let suite = plan::plan(&runner, &wanted)?;
     if runner.config.in_process && !runner.config.libtest.list {
         in_process::require_one_test(&suite)?;
     }

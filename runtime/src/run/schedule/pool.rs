@@ -1,11 +1,11 @@
 //! Starting workers, and keeping those that are idle for the next test.
 
-use super::config::Config;
-use super::device_sets::DeviceSetId;
 use super::lease;
 use crate::backend::{WorkerMode, backend_of};
 use crate::device::DeviceInfo;
 use crate::failure::Failure;
+use crate::run::config::Config;
+use crate::run::plan::device_sets::DeviceSetId;
 use crate::worker::{Reply, Request, Worker};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;

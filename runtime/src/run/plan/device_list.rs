@@ -1,14 +1,14 @@
 //! Finding and listing the devices. Drivers are loaded in other processes, since they can crash or hang
 //! even here.
 
-use super::config::Config;
-use super::lease;
-use super::pool::locked;
-use super::terminal::say;
 use crate::backend::{BACKENDS, Discovery, SearchOptions, WorkerMode};
 use crate::device::{DeviceInfo, DeviceKind, Selector, Variables, assign_labels, term_names};
 use crate::failure::{Failure, Result};
 use crate::files::write_whole;
+use crate::run::config::Config;
+use crate::run::schedule::lease;
+use crate::run::schedule::pool::locked;
+use crate::run::verdict::terminal::say;
 use crate::worker::{Reply, Request, Worker};
 use std::path::PathBuf;
 use std::sync::Mutex;

@@ -1,10 +1,10 @@
 //! The verdict of a test that is expected to fail, by `#[should_panic]` or by `fails(..)`.
 
-use super::suite::Finished;
 use crate::declare::{KnownFailure, TestFunction};
 use crate::execute::Verdict;
 use crate::failure::{Failure, Kind};
 use crate::report::MetFailure;
+use crate::run::plan::suite::Finished;
 use std::mem;
 
 pub fn settle(finished: &mut Finished, function: &TestFunction, known: &[KnownFailure]) {

@@ -1,15 +1,16 @@
 //! `--bless`: storing a test's new snapshot, once it has passed against that on every device.
 
-use super::device_sets::DeviceSetId;
-use super::dispatch::Task;
-use super::lease::Lease;
-use super::pool::locked;
-use super::runner::Runner;
-use super::suite::{Finished, Suite};
-use super::{dispatch, snapshot};
+use super::snapshot;
 use crate::declare::ReferenceKind;
 use crate::execute::Verdict;
 use crate::failure::Failure;
+use crate::run::plan::device_sets::DeviceSetId;
+use crate::run::plan::suite::{Finished, Suite};
+use crate::run::runner::Runner;
+use crate::run::schedule::dispatch;
+use crate::run::schedule::dispatch::Task;
+use crate::run::schedule::lease::Lease;
+use crate::run::schedule::pool::locked;
 use std::collections::HashMap;
 use std::sync::Mutex;
 

@@ -1,10 +1,7 @@
 //! One thread's use of a worker, and a verdict for each job, even if that worker dies.
 
-use super::device_sets::DeviceSetId;
 use super::in_process;
 use super::pool::locked;
-use super::runner::Runner;
-use super::suite::Finished;
 use crate::backend::WorkerMode;
 use crate::declare::{Form, functions};
 use crate::device::Capabilities;
@@ -12,6 +9,9 @@ use crate::execute::{Job, Outcome, Purpose, SHRINK_TIME, Verdict};
 use crate::failure::{Error, Failure, Hint, Kind, Label};
 use crate::generate::CaseChoice;
 use crate::progress::Stage;
+use crate::run::plan::device_sets::DeviceSetId;
+use crate::run::plan::suite::Finished;
+use crate::run::runner::Runner;
 use crate::source::BuildVariant;
 use crate::sys::{Cause, EXIT_MISALIGNED, Exit};
 use crate::text::short;

@@ -1,10 +1,11 @@
 //! What is shown while tests run: their output under `--nocapture`, and progress.
 
-use super::config::Config;
-use super::pool::locked;
 use crate::limits::STREAMED_BYTES;
+use crate::run::config::Config;
+use crate::run::schedule::pool::locked;
 use crate::worker::Observer;
-use std::io::{self, IsTerminal, Write};
+use std::io;
+use std::io::{IsTerminal, Write};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 

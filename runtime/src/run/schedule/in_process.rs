@@ -1,18 +1,17 @@
 //! `--in-process`: running one test in the process that was started, for a debugger or a profiler.
 
-use super::device_sets::DeviceSetId;
-use super::runner::Runner;
-use super::suite::Suite;
 use crate::backend::WorkerMode;
 use crate::declare::functions;
 use crate::execute::{Environment, Job, Outcome, execute};
 use crate::failure::{Failure, Result, catch};
 use crate::progress::Progress;
+use crate::run::plan::device_sets::DeviceSetId;
+use crate::run::plan::suite::Suite;
+use crate::run::runner::Runner;
 use crate::session::Context;
 use crate::sys;
 use crate::text::counted;
-use crate::worker::scratch_file;
-use crate::worker::worker_variables;
+use crate::worker::{scratch_file, worker_variables};
 use std::env;
 use std::rc::Rc;
 

@@ -1,8 +1,8 @@
 //! Which tests a free thread runs next, so that devices run side by side and each program is built
 //! once.
 
-use super::device_sets::DeviceSetId;
 use crate::device::Capabilities;
+use crate::run::plan::device_sets::DeviceSetId;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 

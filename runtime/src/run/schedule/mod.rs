@@ -1,19 +1,25 @@
 //! Running the tests of a suite on several threads, each of which drives one worker at a time.
 
-use super::device_sets::DeviceSetId;
-use super::dispatch::Task;
-use super::lease::Lease;
-use super::pool::locked;
-use super::queue::{Batch, BatchQueue, Next};
-use super::results::SuiteResults;
-use super::suite::{Action, Finished, Runnable};
-use super::terminal::Echo;
+pub mod dispatch;
+pub mod in_process;
+pub mod lease;
+pub mod pool;
+pub mod queue;
+
+use super::plan::device_sets::DeviceSetId;
+use super::plan::suite::{Action, Finished, Runnable};
+use super::timing;
 use super::timing::Turn;
-use super::{dispatch, expect, reproduce, timing};
+use super::verdict::terminal::Echo;
+use super::verdict::{SuiteResults, expect, reproduce};
 use crate::declare::functions;
 use crate::execute::{Purpose, Verdict};
 use crate::failure::{Failure, catch};
 use crate::sys;
+use dispatch::Task;
+use lease::Lease;
+use pool::locked;
+use queue::{Batch, BatchQueue, Next};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;

@@ -1,15 +1,19 @@
 //! Crossing functions, their listed values and the device sets into named tests.
 
+pub mod device_list;
+pub mod device_sets;
+pub mod suite;
+
 use super::config::Config;
-use super::device_sets::{DeviceSet, HOST};
 use super::runner::Runner;
-use super::suite::{Action, Instance, Runnable, Suite, Test};
 use crate::declare::{Combination, Form, KnownFailure, Needs, TestFunction, functions};
 use crate::device::{DeviceInfo, Selector, Version, has_version, parse_version};
 use crate::execute::Verdict;
 use crate::failure::{Failure, Kind, Label, Result, bail};
 use crate::generate::{CaseChoice, CaseToken, Rng};
+use device_sets::{DeviceSet, HOST};
 use std::sync::Arc;
+use suite::{Action, Instance, Runnable, Suite, Test};
 
 /// What stands for the device in a test's name when there is none.
 const NO_DEVICE: &str = "no-device";

@@ -1,16 +1,17 @@
 //! Running one function as one test of the standard harness. All of them share a runner and its
 //! workers.
 
-use super::config::{Config, Target};
-use super::device_list::DeviceList;
-use super::main::{FAILED, Interruptible, run};
-use super::results::SuiteResults;
-use super::runner::Runner;
-use super::terminal::say;
-use super::{harness, in_process, planner, schedule};
+use super::{FAILED, Interruptible, harness, run};
 use crate::declare::{Form, functions};
 use crate::execute::Verdict;
 use crate::failure::{Failure, Result, bail};
+use crate::run::config::{Config, Target};
+use crate::run::plan::device_list::DeviceList;
+use crate::run::runner::Runner;
+use crate::run::schedule::in_process;
+use crate::run::verdict::SuiteResults;
+use crate::run::verdict::terminal::say;
+use crate::run::{plan, schedule};
 use crate::{report, sys, worker};
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -55,7 +56,7 @@ pub fn run_under_libtest(target: Target, module: &str, function: &str, entry: &s
 
 /// Adds the report of each of the function's tests that has failed to `failures`.
 fn run_function(runner: &Runner, function: usize, failures: &mut Vec<String>) -> Result {
-    let suite = planner::plan(runner, &[function])?;
+    let suite = plan::plan(runner, &[function])?;
     if runner.config.in_process {
         in_process::require_one_test(&suite)?;
         // libtest would run several functions at once, in a process that has room for one.

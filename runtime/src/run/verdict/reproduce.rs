@@ -3,18 +3,18 @@
 //! A kernel that reads an uninitialised variable sees what earlier launches left behind, so the case
 //! that showed it can pass in a new process.
 
-use super::device_sets::DeviceSetId;
-use super::dispatch;
-use super::dispatch::Task;
-use super::lease::Lease;
-use super::runner::Runner;
-use super::suite::Finished;
 use crate::declare::Form;
 use crate::execute::{Purpose, Verdict};
 use crate::export::ExportRequest;
 use crate::failure::{Hint, Kind, Label};
 use crate::files::file_name;
 use crate::generate::CaseChoice;
+use crate::run::plan::device_sets::DeviceSetId;
+use crate::run::plan::suite::Finished;
+use crate::run::runner::Runner;
+use crate::run::schedule::dispatch;
+use crate::run::schedule::dispatch::Task;
+use crate::run::schedule::lease::Lease;
 
 /// Runs the case of a mismatch alone. If it passes there, the failure names no case to rerun.
 pub fn confirm_case(lease: &mut Lease, task: &Task, finished: &mut Finished) {

@@ -1,13 +1,13 @@
 //! Turning a test into a job, which may first take a snapshot or the results of other devices.
 
-use super::device_sets::DeviceSetId;
 use super::lease::Lease;
 use super::pool::locked;
-use super::snapshot;
-use super::suite::{Finished, Instance};
 use crate::declare::ReferenceKind;
 use crate::execute::{Job, Purpose, Recording, Reference, Verdict};
 use crate::failure::{Failure, Kind, Label};
+use crate::run::plan::device_sets::DeviceSetId;
+use crate::run::plan::suite::{Finished, Instance};
+use crate::run::verdict::snapshot;
 use crate::worker::Observer;
 use std::time::Duration;
 

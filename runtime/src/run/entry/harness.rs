@@ -1,20 +1,19 @@
 //! The only user of libtest-mimic, which prints the results while the scheduler produces them.
 
-use super::results::SuiteResults;
-use super::runner::Runner;
-use super::suite::Suite;
-use super::terminal::say;
-use super::{mutants, schedule};
 use crate::execute::Verdict;
-use crate::failure::Error;
-use crate::failure::{Result, catch};
-use crate::report::{self, Contribution, DeviceEntry, MutantEntry, TestEntry};
-use crate::sys::{self, DeferredSignals};
-use libtest_mimic::FormatSetting;
-use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use crate::failure::{Error, Result, catch};
+use crate::report::{Contribution, DeviceEntry, MutantEntry, TestEntry};
+use crate::run::plan::suite::Suite;
+use crate::run::runner::Runner;
+use crate::run::verdict::SuiteResults;
+use crate::run::verdict::terminal::say;
+use crate::run::{mutants, schedule};
+use crate::sys::DeferredSignals;
+use crate::{report, sys};
+use libtest_mimic::{Arguments, Completion, Failed, FormatSetting, Trial};
 use serde_json::json;
-use std::io::{self, Write};
-use std::thread;
+use std::io::Write;
+use std::{io, thread};
 
 /// Lists or runs the suite, and returns whether everything passed.
 pub fn run(runner: Runner, suite: Suite) -> Result<bool> {

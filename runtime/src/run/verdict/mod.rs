@@ -1,15 +1,21 @@
 //! The results of a suite as they come in, and each one as text and as an entry of the report.
 
-use super::bless::Blessings;
-use super::pool::locked;
-use super::rerun;
+pub mod bless;
+pub mod expect;
+pub mod reproduce;
+pub mod rerun;
+pub mod snapshot;
+pub mod terminal;
+
+use super::plan::suite::{Finished, Suite, Test};
 use super::runner::Runner;
-use super::suite::{Finished, Suite, Test};
+use super::schedule::pool::locked;
 use crate::declare::ReferenceKind;
 use crate::execute::Verdict;
 use crate::failure::{Failure, Hint, Kind};
 use crate::generate::CaseToken;
 use crate::report::{Status, TestEntry, printable};
+use bless::Blessings;
 use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::io::Write;

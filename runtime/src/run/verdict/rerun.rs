@@ -1,10 +1,10 @@
 //! The command that runs one test again, quoted for the shell.
 
-use super::config::Config;
-use super::suite::Test;
 use crate::declare::{Form, ReferenceKind};
 use crate::failure::Kind;
 use crate::generate::CaseToken;
+use crate::run::config::Config;
+use crate::run::plan::suite::Test;
 use crate::text::short;
 use std::sync::OnceLock;
 
