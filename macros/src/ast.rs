@@ -47,15 +47,15 @@ pub struct Test {
 /// What a test runs. The first variant that fits is its form.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
-    /// It has `function = ".."`, and measures the error of that OpenCL C function.
+    /// The test has `function = ".."`, and measures the error of that OpenCL C function.
     Function,
-    /// It has a `source`, and the runner launches its kernels.
+    /// The test has a `source`, and the runner launches its kernels.
     Kernel,
-    /// It takes a `&Device`, and runs as written on each device.
+    /// The test takes a `&Device`, and runs as written on each device.
     Device,
-    /// It takes a `&Platform`, and runs as written on each platform.
+    /// The test takes a `&Platform`, and runs as written on each platform.
     Platform,
-    /// It runs once, without a device.
+    /// The test runs once, without a device.
     Host,
 }
 

@@ -5,7 +5,8 @@ use crate::error::unknown;
 use proc_macro2::Span;
 use syn::{Error, Expr, Ident, Lit, Result};
 
-/// Every kind of failure, as the user spells it.
+/// Every kind of failure, as the user spells it. This crate cannot depend on the runtime's `Kind`,
+/// and lists them again so that a misspelt one gets a suggestion.
 const KINDS: [&str; 16] = [
     "mismatch",
     "unwritten",

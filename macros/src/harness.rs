@@ -1,4 +1,8 @@
-//! What the compiler's arguments tell: which harness runs the tests, and what the runtime is called.
+//! What the compiler's arguments tell: which harness runs the tests, and what the runtime is
+//! called.
+//!
+//! A `crate = path` key, as serde has, would make each test and derive of a renamed dependency say
+//! so.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;

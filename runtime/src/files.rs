@@ -1,4 +1,7 @@
 //! Writing files whole or not at all, and naming them safely.
+//!
+//! `tempfile` would add `rustix` to every user's build, and leaves its file behind when it is
+//! killed.
 
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};

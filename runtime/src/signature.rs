@@ -93,7 +93,7 @@ impl Type {
 pub struct Param {
     pub(crate) name: String,
     pub(crate) type_name: String,
-    /// It is absent if the program has no argument information.
+    /// The address space, which is absent if the program has no argument information.
     pub(crate) space: Option<AddressSpace>,
     pub(crate) read_only: bool,
     /// Whether it is an image that the kernel cannot read.

@@ -30,7 +30,8 @@ pub fn backend_of(device: &DeviceInfo) -> &'static dyn Backend {
 
 /// One API. The runner calls its first three methods, which load no driver.
 pub trait Backend: Sync {
-    /// Finds the back end's devices. A driver can crash or hang even here, so that is left to `list`.
+    /// Finds the back end's devices. A driver can crash or hang even here, so that is left to
+    /// `list`.
     fn search(&self, options: &SearchOptions, list: &ListInWorker) -> Result<Discovery>;
 
     /// The variables that every worker gets.
@@ -173,7 +174,8 @@ pub trait RawDevice: Any {
     /// Fills this many bytes of local memory with poison, on a device where it outlasts a launch.
     fn poison_local_memory(&self, _bytes: usize) {}
 
-    /// Runs a kernel to its end. Under [`WorkerMode::Timing`], it gives the device's time in seconds.
+    /// Runs a kernel to its end. Under [`WorkerMode::Timing`], it gives the device's time in
+    /// seconds.
     fn launch(&self, launch: &RawLaunch) -> Result<Option<f64>>;
 
     /// Waits for everything that has been enqueued, by us or by a test's own host code.

@@ -289,7 +289,7 @@ fn compare_floats(comparer: &Comparer, comparison: &mut Comparison) {
                     && (error * worst_allowed < worst_error * allowed
                         || (error <= worst_error && allowed >= worst_allowed))
                 {
-                    // It is plainly wrong, and no worse than an earlier one.
+                    // This element is plainly wrong, and no worse than an earlier one.
                     comparison.wrong.push(Place { index: i, leaf: 0 });
                 } else {
                     compare_element(comparer, i, comparison);
@@ -344,8 +344,8 @@ pub fn zeros_would_pass(got: &Array, expected: &Array, rule: &Rule) -> Option<bo
 /// As [`compare`], on a device that may take subnormal inputs for zero. `flushed` gives what the
 /// reference does for such inputs, and is called only if the result is wrong without that.
 ///
-/// The second value is `expected` with each element that agrees only with one of those, once those have
-/// been asked for.
+/// The second value is `expected` with each element that agrees only with one of those, once those
+/// have been asked for.
 pub fn compare_flushed(
     got: &Array,
     expected: &Array,

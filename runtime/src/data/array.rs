@@ -203,8 +203,8 @@ impl Flushing {
         self.applies_to(scalar) && scalar.is_subnormal(value)
     }
 
-    /// The operands of a function as a device may see them. It may flush any subset of the columns, of
-    /// which each alone and all together are given.
+    /// The operands of a function as a device may see them. It may flush any subset of the columns,
+    /// of which each alone and all together are given.
     pub fn operand_sets(self, columns: &[impl Borrow<Array>]) -> Vec<Vec<Array>> {
         let plain: Vec<Array> = columns
             .iter()

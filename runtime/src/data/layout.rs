@@ -48,7 +48,8 @@ pub struct Leaf {
     pub scalar: Scalar,
     /// The two parts of a complex number are neighbours among the leaves.
     pub complex: Option<ComplexPart>,
-    /// It is false where a struct marks other fields as `#[result]`, but not this one.
+    /// Whether it is compared, which is false where a struct marks other fields as `#[result]`, but
+    /// not this one.
     pub compared: bool,
     /// The field's own bounds, which replace those of the result.
     pub tolerance: Option<Tolerance>,

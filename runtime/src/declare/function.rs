@@ -15,7 +15,7 @@ pub type SharedFillRows<'a> = dyn Fn(&[Array], &mut Array) + Sync + 'a;
 pub enum RowReference<'a> {
     /// Several threads may call it at once.
     Shared(Box<SharedFillRows<'a>>),
-    /// It takes a `&Device`, which stays on its thread.
+    /// The body takes a `&Device`, which stays on its thread.
     Local(Box<FillRows<'a>>),
 }
 

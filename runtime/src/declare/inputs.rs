@@ -64,7 +64,7 @@ impl BufferParam {
 /// A parameter that is not a buffer.
 pub struct ValueParam {
     pub name: &'static str,
-    /// It is absent for a fixture, which no kernel could take.
+    /// The value as a kernel takes it, which is absent for a fixture, which no kernel could take.
     pub argument: Option<Argument>,
 }
 
@@ -128,8 +128,8 @@ impl Inputs {
         given.map(|buffer| (buffer.spec.name, &buffer.initial))
     }
 
-    /// Whether integers go in, and something wider than an `int` comes out. An optimiser may then keep
-    /// a sum in the wider type, since it need not let an `int` overflow.
+    /// Whether integers go in, and something wider than an `int` comes out. An optimiser may then
+    /// keep a sum in the wider type, since it need not let an `int` overflow.
     pub fn widens_integers(&self) -> bool {
         let is_float = |leaf: &Leaf| leaf.scalar.is_float();
         let is_wide = |leaf: &Leaf| is_float(leaf) || leaf.scalar.size() > size_of::<i32>();

@@ -9,15 +9,15 @@ use std::sync::LazyLock;
 /// How a test is written, which decides where it runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
-    /// It has a `source`, and the runner launches its kernels.
+    /// The test has a `source`, and the runner launches its kernels.
     Kernel,
-    /// It measures a function's accuracy.
+    /// The test measures a function's accuracy.
     Function,
-    /// It takes a `&Device`.
+    /// The test takes a `&Device`.
     Device,
-    /// It takes a `&Platform`.
+    /// The test takes a `&Platform`.
     Platform,
-    /// It has no device.
+    /// The test has no device.
     Host,
 }
 

@@ -85,13 +85,13 @@ impl Capabilities {
         misjudges_pixels: true,
         contains_wild_kernels: true,
         checks_every_access: true,
-        // It looks for races itself.
+        // Oclgrind looks for races itself.
         hides_gpu_faults: false,
         slow: Some(Slow {
             largest_case: 1 << 22,
             time: Duration::from_secs(5),
         }),
-        // It has already looked for races.
+        // Oclgrind has already looked for races.
         race_repeats: 2,
         workers: usize::MAX,
         tests_per_worker: 1,

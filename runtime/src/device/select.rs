@@ -8,7 +8,7 @@ const TYPES: [&str; 4] = ["cpu", "gpu", "accelerator", "simulator"];
 pub struct Selector {
     /// A device must match one of these terms, if there are any.
     pub wanted: Vec<String>,
-    /// It must match none of these, which follow `not:`.
+    /// A device must match none of these, which follow `not:`.
     pub unwanted: Vec<String>,
 }
 
@@ -51,7 +51,8 @@ pub fn term_names(term: &str, device: &DeviceInfo) -> bool {
     }
     match term {
         _ if TYPES.contains(&term) => device.kind.name() == term,
-        // These never match a part of a name: PoCL's device is called `..Intel(R) Xeon(R) CPU..`.
+        // Drivers' names never match a part of a name: PoCL's device is called `..Intel(R) Xeon(R)
+        // CPU..`.
         _ if KNOWN_DRIVERS.iter().any(|(_, driver)| *driver == term) => device.driver == term,
         // `nvidia-gpu1` is not `nvidia-gpu10`.
         _ if term == device.platform

@@ -88,7 +88,8 @@ impl Poison {
     fn is_at(self, array: &Array, place: Place) -> bool {
         let leaf = &array.layout.leaves[place.leaf];
         let (bits, poison) = (array.bits(place.index, leaf), self.bits(leaf.scalar));
-        // A half is loaded as a float, so a kernel that stores it back may change the NaN's payload.
+        // A half is loaded as a float, so a kernel that stores it back may change the NaN's
+        // payload.
         bits == poison || (leaf.scalar == Scalar::F16 && is_half_nan(bits) && is_half_nan(poison))
     }
 
@@ -175,9 +176,9 @@ pub fn kept((first, first_poison): After, (second, second_poison): After) -> Vec
     places
 }
 
-/// Whether two runs have the same bits wherever they did not both keep their poison. The places where
-/// they did are added to `kept`. It is `None` for elements that are no plain run of scalars, and for
-/// halves, whose poison has several encodings.
+/// Whether two runs have the same bits wherever they did not both keep their poison. The places
+/// where they did are added to `kept`. It is `None` for elements that are no plain run of scalars,
+/// and for halves, whose poison has several encodings.
 ///
 /// A masked output has millions of such places, so the loop makes no other calls.
 fn scan_together(first: After, second: After, mut kept: Option<&mut Vec<Place>>) -> Option<bool> {

@@ -135,7 +135,7 @@ pub enum Placement {
     /// Its last element touches the page after it, so its start may be aligned for one element
     /// only.
     Tight,
-    /// It ends as near to that page as the alignment that OpenCL promises allows.
+    /// The buffer ends as near to that page as the alignment that OpenCL promises allows.
     Aligned,
     /// Its first element touches the page before it.
     Front,

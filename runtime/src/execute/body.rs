@@ -1,5 +1,5 @@
-//! Calling a test's body, or the Python function in its place, with copies of the buffers that it may
-//! write.
+//! Calling a test's body, or the Python function in its place, with copies of the buffers that it
+//! may write.
 
 use super::expected::Computed;
 use super::test::TestContext;

@@ -37,9 +37,9 @@ pub enum CaseEnd {
     Discarded,
     /// The device cannot run it, for this reason.
     Unsupported(String),
-    /// It has run before, or cannot have the sizes that are fixed.
+    /// The case has run before, or cannot have the sizes that are fixed.
     Repeated,
-    /// It needs more than `most_work`.
+    /// The case needs more than `most_work`.
     TooLarge,
 }
 
@@ -82,9 +82,9 @@ pub struct CaseRunner<'a> {
 /// How far an evaluation goes.
 #[derive(Clone, Copy, PartialEq)]
 enum Depth {
-    /// It stops once the ranges of the sizes are known.
+    /// The evaluation stops once the ranges of the sizes are known.
     RangesOnly,
-    /// It stops there if the case has been seen before.
+    /// The evaluation stops there if the case has been seen before.
     UnlessSeen,
     Whole,
 }

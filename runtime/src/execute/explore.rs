@@ -30,7 +30,7 @@ const WORK_PER_VOLUME: u64 = 4;
 /// One that could then time out is not run.
 const GROWTH: u32 = 64;
 
-/// The error is a fault in the cases that the user has named.
+/// Runs a test's cases. The error is a fault in the cases that the user has named.
 pub fn explore(runner: &mut CaseRunner, space: &mut Space) -> Result<Verdict, Failure> {
     let test = runner.test;
     let named = match &test.settings.case {
@@ -99,7 +99,8 @@ impl Explorer<'_, '_> {
         } else {
             Vec::new()
         };
-        // A snapshot holds the planned cases and their corners, as far as they were known when it was stored.
+        // A snapshot holds the planned cases and their corners, as far as they were known when it
+        // was stored.
         if let Reference::Snapshot(_, snapshot) = &self.runner.test.job.reference {
             corners.retain(|corner| snapshot.holds(&corner.id));
         }
@@ -311,8 +312,8 @@ fn advice_on_reach(test: &TestContext) -> &'static str {
     "`--thorough` goes further, and `--case NAME=SIZE` runs any size"
 }
 
-/// The failure of a test with a result that a kernel could leave alone, as it could in all the other
-/// tests of the function.
+/// The failure of a test with a result that a kernel could leave alone, as it could in all the
+/// other tests of the function.
 fn passes_no_op_kernel(runner: &CaseRunner) -> Option<Failure> {
     let TestContext {
         job, environment, ..

@@ -46,7 +46,8 @@ pub enum Purpose {
     ListMutants,
     /// To learn whether it notices this edit. The first sign of failure is enough.
     KillMutant(Mutant),
-    /// To compute its reference alone, and so learn whether it would notice a kernel that does nothing.
+    /// To compute its reference alone, and so learn whether it would notice a kernel that does
+    /// nothing.
     ComputeOnly,
     /// To keep its results as the reference of other runs.
     Record,

@@ -16,7 +16,7 @@ pub enum Reference {
     Body,
     /// The launch of `against = launch(..)` computes them.
     Kernel,
-    /// They were read from this file.
+    /// The results were read from this file.
     Snapshot(PathBuf, Recording),
     /// The other devices, with these labels, gave them.
     Devices(Vec<(String, Recording)>),

@@ -25,7 +25,7 @@ const UNOPTIMISED_WORK: u64 = 1 << 13;
 #[derive(Default)]
 pub struct Environment {
     pub settings: Settings,
-    /// It is absent in a worker for tests on the host.
+    /// The open devices. The context is absent in a worker for tests on the host.
     pub context: Option<Rc<Context>>,
 
     pub python: RefCell<Python>,
@@ -99,7 +99,8 @@ impl<'a> TestContext<'a> {
         Some(&self.session.as_ref()?.device().info)
     }
 
-    /// A case that the user names must fail without the cases that came before it when it was found.
+    /// A case that the user names must fail without the cases that came before it when it was
+    /// found.
     pub fn set_case_is_named(&self, is_named: bool) {
         if let Some(session) = &self.session {
             session

@@ -107,7 +107,7 @@ pub fn of_body(session: &Rc<Session>, inputs: &Inputs, body: &mut Body) -> Resul
             ..Call::default()
         };
         match body::call(body, inputs, call) {
-            // It has passed, so it is only that it cannot be called again.
+            // The body has passed, so it is only that it cannot be called again.
             Err(error) if error.kind() == Kind::Panic => {
                 Err(Error::unsupported("its body panics when it is repeated"))
             }

@@ -32,7 +32,8 @@ pub struct Tally {
     pub sampled: Option<Vec<(&'static str, Array)>>,
     /// Whether the body asserts on a result, instead of computing them all.
     pub asserts: bool,
-    /// It is absent unless the test is declarative and has a result.
+    /// What the test shows of its intent, which is absent unless the test is declarative and has a
+    /// result.
     pub intent: Option<Intent>,
 }
 
@@ -112,7 +113,8 @@ impl Tally {
             .any(|seen| seen.name == name && seen.no_op == NoOpEffect::Noticed)
     }
 
-    /// Each result with the most that it has shown. One that was always empty counts only if all were.
+    /// Each result with the most that it has shown. One that was always empty counts only if all
+    /// were.
     pub fn no_op_results(&self) -> Vec<(&'static str, NoOpEffect)> {
         let mut results: Vec<_> = self
             .results
@@ -169,20 +171,20 @@ pub enum NoOpEffect {
     /// The result has no elements.
     #[default]
     Empty,
-    /// It says nothing, and is plainly meant to: it starts as zeros and should stay so, as a count
-    /// of errors does, or it should be NaN because an input is.
+    /// The result says nothing, and is plainly meant to: it starts as zeros and should stay so, as
+    /// a count of errors does, or it should be NaN because an input is.
     Intended,
-    /// It should be NaN throughout, which almost any wrong formula also gives.
+    /// The result should be NaN throughout, which almost any wrong formula also gives.
     AllNan,
     /// The reference is the launch under test.
     SameLaunch,
     /// The body is to assert on it, and never mentions it.
     Unused,
-    /// It should be exactly what it was.
+    /// The result should be exactly what it was.
     Unchanged,
     /// The body's assertions also hold with what it was.
     AssertionsHold,
-    /// It should change, but by less than its tolerance.
+    /// The result should change, but by less than its tolerance.
     WithinTolerance,
     /// The test would fail.
     Noticed,
@@ -290,8 +292,8 @@ fn compared_values(array: &Array) -> impl Iterator<Item = f64> {
 /// The signs that a test means its kernels to change nothing.
 #[derive(Clone, Copy, Default)]
 pub struct Intent {
-    /// It has no `#[sizes]`, and either lists an integer of zero or has none to compute a length
-    /// from.
+    /// The test has no `#[sizes]`, and either lists an integer of zero or has none to compute a
+    /// length from.
     pub lists_zero: bool,
     /// Its kernels write a result, and either undo each other or have no reference but the input.
     pub is_round_trip: bool,

@@ -98,7 +98,7 @@ pub struct ExportedMemory {
     pub is_input: bool,
     /// OpenCL's numbers for the channel order and type of an image.
     pub image_format: Option<[u32; 2]>,
-    /// It is absent unless this is a result that can be judged.
+    /// The values that pass. The field is absent unless this is a result that can be judged.
     pub intervals: Option<Intervals>,
 }
 

@@ -15,7 +15,7 @@ use std::{panic, thread};
 struct PanicSite {
     /// The file, line and column of the panic.
     location: Option<String>,
-    /// It is empty unless `RUST_BACKTRACE` is set.
+    /// The backtrace is empty unless `RUST_BACKTRACE` is set.
     backtrace: Backtrace,
     /// The error of ours that the panic's message quotes, as that of `unwrap` does.
     quoted: Option<Stop>,

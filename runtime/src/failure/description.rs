@@ -227,7 +227,7 @@ pub enum Symptom {
 pub enum Access {
     Read,
     Write,
-    /// It touched a guard page too far out for a write to leave a trace.
+    /// The access touched a guard page too far out for a write to leave a trace.
     Unknown,
 }
 

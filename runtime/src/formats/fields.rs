@@ -12,7 +12,8 @@ struct Group<'a> {
     members: Vec<Member<'a>>,
 }
 
-/// Gives the position in `theirs` of the scalar for each of `ours`, or `None` if the names disagree.
+/// Gives the position in `theirs` of the scalar for each of `ours`, or `None` if the names
+/// disagree.
 pub fn pair_by_name(ours: &[&str], theirs: &[&str]) -> Option<Vec<usize>> {
     let [ours, theirs] =
         [ours, theirs].map(|paths| Vec::from_iter(paths.iter().copied().enumerate()));

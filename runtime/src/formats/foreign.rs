@@ -5,7 +5,8 @@ use super::npy::field_name;
 use crate::data::{Array, Layout, Leaf, Number, Scalar, Shape};
 use crate::text::coordinates;
 
-/// Above this, a `float64` may be an integer that NumPy has rounded, as it does in `uint64 + int64`.
+/// Above this, a `float64` may be an integer that NumPy has rounded, as it does in `uint64 +
+/// int64`.
 const EXACT_INTEGERS: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// One scalar of a [`Record`].
@@ -31,7 +32,7 @@ pub struct Record {
 
 pub struct Foreign {
     pub record: Record,
-    /// It may have any number of axes, or none.
+    /// The shape may have any number of axes, or none.
     pub shape: Vec<usize>,
     /// Whether the last axes may stand for the lanes of a vector.
     pub has_lanes_in_shape: bool,

@@ -12,7 +12,7 @@ const BEST_COMPRESSION: u64 = 1032;
 
 /// Grey below 8 bits is scaled to a byte. A palette gives its indices if one lane is wanted, and
 /// otherwise its colours. `lanes` is how many channels are wanted, and `len` the length of the
-/// file. The error is a sentence about "it".
+/// file. The error says what is wrong with the file.
 pub fn read(file: BufReader<File>, len: u64, lanes: usize) -> Result<Foreign, String> {
     let mut decoder = Decoder::new_with_limits(file, Limits::default());
 

@@ -1,4 +1,5 @@
-//! The corner cases that every test gets, whatever `assume` and the budget left of its planned ones.
+//! The corner cases that every test gets, whatever `assume` and the budget left of its planned
+//! ones.
 //!
 //! They are made from the cases that have passed, because only those show which sizes are possible.
 
@@ -19,8 +20,8 @@ const LARGE_LAYOUT: u32 = 8 << 16;
 const SCALAR_ROUNDS: u32 = 4;
 
 impl CaseId {
-    /// Whether the case takes data to an extreme at which a test's bounds, chosen for ordinary data,
-    /// may leave too little room for rounding.
+    /// Whether the case takes data to an extreme at which a test's bounds, chosen for ordinary
+    /// data, may leave too little room for rounding.
     pub fn strains_bounds(&self) -> bool {
         self.pattern.is_crowded()
             || self.pattern == Pattern::Small

@@ -130,7 +130,8 @@ pub(super) fn fill(
             uniform(array, scalar, values, seed, FINE_BITS)
         }
         Pattern::Powers => fill_powers(array, scalar, values, seed),
-        // The number comes from the case and not from the parameter, so that all parameters share it.
+        // The number comes from the case and not from the parameter, so that all parameters share
+        // it.
         Pattern::Halves => fill_halves(
             array,
             scalar,

@@ -106,9 +106,9 @@ pub struct KernelFacts {
 /// What a kernel may do through one parameter.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Usage {
-    /// It never names the parameter.
+    /// The kernel never names the parameter.
     None,
-    /// It only assigns to elements, as in `y[i] = ..`.
+    /// The kernel only assigns to elements, as in `y[i] = ..`.
     Stores,
     Any,
 }

@@ -89,7 +89,8 @@ impl Python {
             .map(|interpreter| interpreter.child.id())
     }
 
-    /// Ends the process in which a test's references have run, and their modules and settings with it.
+    /// Ends the process in which a test's references have run, and their modules and settings with
+    /// it.
     pub fn end_test(&mut self) {
         self.declared.clear();
         if std::mem::take(&mut self.is_used)

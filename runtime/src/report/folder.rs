@@ -25,7 +25,8 @@ pub struct Contribution<'a> {
     pub complete: bool,
     pub devices: Vec<DeviceEntry>,
     pub tests: Vec<TestEntry>,
-    /// It is `None` if the process tried no mutants, which keeps the suite's earlier ones.
+    /// The list of mutants is `None` if the process tried no mutants, which keeps the suite's
+    /// earlier ones.
     pub mutants: Option<&'a [MutantEntry]>,
 }
 
@@ -178,7 +179,8 @@ pub fn page(json: &str) -> String {
     let (before, after) = page
         .split_once("\"results.json\"")
         .expect("the page has a place for the results");
-    // Only `<` can end a script element. JSON has it only in strings, where an escape means the same.
+    // Only `<` can end a script element. JSON has it only in strings, where an escape means the
+    // same.
     [before, &json.replace('<', "\\u003c"), after].concat()
 }
 

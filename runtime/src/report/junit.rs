@@ -1,4 +1,7 @@
 //! `junit.xml`: the results in the form that CI servers read.
+//!
+//! `quick-junit` would add `chrono`, `uuid` and `quick-xml` to every user's build, for five
+//! escapes.
 
 use super::results::{Status, TestEntry, printable};
 

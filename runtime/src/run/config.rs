@@ -255,7 +255,8 @@ impl Config {
                     .help("How many tests run at once")
             })
             .mut_arg("format", |flag| {
-                // libtest-mimic has no JUnit. The runner prints that itself, and asks for nothing else.
+                // libtest-mimic has no JUnit. The runner prints that itself, and asks for nothing
+                // else.
                 let formats = PossibleValuesParser::new(["pretty", "terse", "json", "junit"]);
                 let parser = formats.map(|name| {
                     FormatSetting::from_str(&name, false).unwrap_or(FormatSetting::Terse)
@@ -266,7 +267,8 @@ impl Config {
             })
             .mut_arg("filter", |filter| filter.index(1))
             .mut_arg("more_filters", |filters| filters.index(2));
-        // The flags that libtest lacks are those with a variable of ours, and stand under a heading.
+        // The flags that libtest lacks are those with a variable of ours, and stand under a
+        // heading.
         command = command.mut_args(|flag| {
             let is_ours = flag
                 .get_env()

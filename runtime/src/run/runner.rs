@@ -13,7 +13,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Condvar, Mutex, OnceLock};
 use std::time::Instant;
 
-/// The results of one test on one device set. They are made once, by the first test that needs them.
+/// The results of one test on one device set. They are made once, by the first test that needs
+/// them.
 pub type SharedRecording = Arc<OnceLock<Result<Recording, Failure>>>;
 
 pub struct Runner {
@@ -25,14 +26,14 @@ pub struct Runner {
     pub broken_drivers: Vec<(String, Failure)>,
     /// The verdict of a test that needs a device, if none is selected.
     pub without_device: Verdict,
-    /// It is read before any test can add to the same folder.
+    /// The baseline is read before any test can add to the same folder.
     pub baseline: Option<Baseline>,
     pub pool: WorkerPool,
     /// How many batches may run at once.
     pub threads: usize,
     pub started: Instant,
     pub occupancy: Mutex<Occupancy>,
-    /// It is signalled whenever a batch ends.
+    /// The condition that idle threads wait on. It is signalled whenever a batch ends.
     pub vacancy: Condvar,
     /// The recordings so far, by the name of their test less its device, and by device set.
     pub recordings: Mutex<HashMap<(String, DeviceSetId), SharedRecording>>,

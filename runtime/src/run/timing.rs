@@ -79,7 +79,8 @@ pub fn time(runner: &Runner, device_set: DeviceSetId, task: &Task, finished: &mu
         Ok(turn) => turn,
         Err(failure) => return outcome.verdict = failure.into(),
     };
-    // It is dropped before the turn ends, so the next test to be timed finds its worker idle.
+    // The lease is dropped before the turn ends, so the next test to be timed finds its worker
+    // idle.
     let lease = &mut Lease::for_timing(runner, device_set);
     let mut timing = match measure(lease, &task) {
         Ok(timing) => timing,

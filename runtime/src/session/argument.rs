@@ -24,7 +24,7 @@ pub enum Argument {
 
 /// Why an argument cannot be passed for a parameter.
 pub(super) enum Misfit {
-    /// It is another kind of thing, or has another type.
+    /// The argument is another kind of thing, or has another type.
     Type,
     /// Its struct and the kernel's have different sizes.
     StructSize {

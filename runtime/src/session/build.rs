@@ -85,7 +85,8 @@ impl Session {
             .context
             .kept_program(|kept| kept.settings == settings && kept.spec == *spec)
         {
-            // All the cases of a declarative test get one program, even if its file is saved meanwhile.
+            // All the cases of a declarative test get one program, even if its file is saved
+            // meanwhile.
             let is_in_use = !self.policy.has_host_code
                 && self
                     .used

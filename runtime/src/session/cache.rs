@@ -36,7 +36,8 @@ const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 6");
 pub struct CachedProgram {
     /// The key again, so that a file that was renamed is a miss.
     pub key: u128,
-    /// These are kept because Intel's runtime reports none for a binary, and a probe costs a build.
+    /// The signatures are kept because Intel's runtime reports none for a binary, and a probe costs
+    /// a build.
     pub signatures: Vec<Signature>,
     pub log: BuildLog,
     #[serde(with = "serde_bytes")]

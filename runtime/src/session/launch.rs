@@ -210,7 +210,8 @@ impl Session {
     }
 }
 
-/// `clSetKernelArg` refuses a local array of no bytes, so the user's own host could not launch this.
+/// `clSetKernelArg` refuses a local array of no bytes, so the user's own host could not launch
+/// this.
 fn refuse_empty_local_arrays(kernel: &BuiltKernel, arguments: &[Argument]) -> Result {
     for (argument, param) in arguments.iter().zip(&kernel.signature.params) {
         if let Argument::Local(_, 0) = argument.inner() {

@@ -48,7 +48,8 @@ pub struct Memory {
     pub(super) identity: u64,
     pub layout: &'static Layout,
     pub shape: Shape,
-    /// It is empty until the memory is declared with a name or bound to a parameter.
+    /// The name for reports, which is empty until the memory is declared with a name or bound to a
+    /// parameter.
     pub name: RefCell<String>,
     /// Whether a kernel, or the test's own host code, has had the chance to read it.
     pub may_be_read: Cell<bool>,

@@ -13,8 +13,8 @@ use std::collections::BTreeMap;
 use std::slice;
 
 impl Session {
-    /// Fills in the unknown types of a program that has been built from `source` with `options`. One
-    /// that cannot be asked about, such as an opaque struct, stays unknown.
+    /// Fills in the unknown types of a program that has been built from `source` with `options`.
+    /// One that cannot be asked about, such as an opaque struct, stays unknown.
     pub(super) fn resolve_types(
         &self,
         device: &OpenDevice,

@@ -40,8 +40,8 @@ pub fn branch_starts(tokens: &[Token]) -> Vec<usize> {
     starts
 }
 
-/// The kernels to append to an expanded source that [`MarkBranches`] has marked, or `None` if it has no
-/// conditional directive.
+/// The kernels to append to an expanded source that [`MarkBranches`] has marked, or `None` if it
+/// has no conditional directive.
 pub fn liveness_probe(expanded: &ExpandedSource) -> Option<String> {
     let mut probe = String::new();
     let mut branches = 0;

@@ -13,7 +13,8 @@ pub enum BuildVariant {
     Narrowed,
     /// As `Narrowed`, and the work-items run in another order.
     Reversed,
-    /// It is not optimised, so a vector is loaded by an instruction that needs it to be aligned.
+    /// The program is not optimised, so a vector is loaded by an instruction that needs it to be
+    /// aligned.
     Unoptimised,
 }
 

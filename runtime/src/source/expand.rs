@@ -140,11 +140,11 @@ pub fn define_line(name: &str, value: &str) -> Result<String> {
 enum Inclusion {
     /// This file's text takes its place.
     Expand(PathBuf),
-    /// It is dropped, because its header is guarded and has already been seen.
+    /// The directive is dropped, because its header is guarded and has already been seen.
     Skip,
-    /// It stays, and the driver has to find the file.
+    /// The directive stays, and the driver has to find the file.
     LeaveToDriver,
-    /// It stays, and names no file in the package: one of the system, or none at all.
+    /// The directive stays, and names no file in the package: one of the system, or none at all.
     NotOurs,
 }
 

@@ -1,4 +1,6 @@
 //! OpenCL C split into tokens, far enough to find directives and to edit expressions.
+//!
+//! `logos` would add a macro crate to every user's build, and would not track directives.
 
 /// The kind of a token.
 #[derive(Clone, Copy, Debug, PartialEq)]

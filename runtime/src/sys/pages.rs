@@ -177,7 +177,8 @@ static WATCH: AtomicPtr<Watch<'static>> = AtomicPtr::new(ptr::null_mut());
 /// Whether that launch has a buffer that may be less aligned than its kernel assumes.
 static MISALIGNED: AtomicBool = AtomicBool::new(false);
 
-/// Runs `launch`, which must wait for its kernel, with faults in `guard_pages` recorded and handled.
+/// Runs `launch`, which must wait for its kernel, with faults in `guard_pages` recorded and
+/// handled.
 ///
 /// The handler is installed for each launch because drivers' compilers install their own.
 pub fn watching<T>(guard_pages: &[&GuardPages], misaligned: bool, launch: impl FnOnce() -> T) -> T {

@@ -101,7 +101,8 @@ pub struct WorkTimer {
 }
 
 impl WorkTimer {
-    /// Work that waits, as for a GPU, takes no processor time. It counts at this fraction of its length.
+    /// Work that waits, as for a GPU, takes no processor time. It counts at this fraction of its
+    /// length.
     const WAITING_DIVISOR: u32 = 32;
 
     pub fn start() -> Self {

@@ -1,4 +1,5 @@
-//! The messages between the runner and a worker, and the frames that tell them from what tests print.
+//! The messages between the runner and a worker, and the frames that tell them from what tests
+//! print.
 
 use crate::backend::{Discovery, WorkerMode};
 use crate::device::DeviceInfo;

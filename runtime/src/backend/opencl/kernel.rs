@@ -72,8 +72,9 @@ impl ClKernel {
             grid.offset.as_ptr()
         };
         let (rank, global) = (grid.global.rank as u32, grid.global.sizes.as_ptr());
-        // SAFETY: every argument is set and outlives the wait below, and each array of sizes has three
-        // entries. What the kernel then does is under test, which is why this is a process of its own.
+        // SAFETY: every argument is set and outlives the wait below, and each array of sizes has
+        // three entries. What the kernel then does is under test, which is why this is a process of
+        // its own.
         let event = unsafe {
             queue
                 .raw

@@ -206,7 +206,8 @@ impl Staging {
                 if start + len > BYTES {
                     break;
                 }
-                // SAFETY: the range lies in the mapping, and the queue runs earlier transfers first.
+                // SAFETY: the range lies in the mapping, and the queue runs earlier transfers
+                // first.
                 unsafe {
                     let into = slice::from_raw_parts_mut(self.memory.add(start), len);
                     queue.enqueue_read_buffer(buffer, CL_NON_BLOCKING, 0, into, &[])?;

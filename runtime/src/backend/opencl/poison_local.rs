@@ -38,7 +38,8 @@ const PADDING_BYTES: usize = 8 << 10;
 pub struct LocalPoisoner {
     kernel: Kernel,
     threads: usize,
-    /// It drops to zero once it has run out, because some drivers never run every group at once.
+    /// The time left to keep trying. It drops to zero once it has run out, because some drivers
+    /// never run every group at once.
     patience: Cell<Duration>,
 }
 

@@ -114,8 +114,8 @@ pub fn works_in_place(
 
 /// The seconds in one unit of a profiling queue's times.
 ///
-/// OpenCL says nanoseconds, but Apple's GPUs count in ticks of about 42. So the queue's clock is held
-/// against the host's, and believed unless it is several times too slow.
+/// OpenCL says nanoseconds, but Apple's GPUs count in ticks of about 42. So the queue's clock is
+/// held against the host's, and believed unless it is several times too slow.
 pub fn measure_tick(queue: &CommandQueue) -> f64 {
     const NANOSECOND: f64 = 1e-9;
     let stamp = || {

@@ -136,8 +136,8 @@ impl RawProgram for ClProgram {
     }
 }
 
-/// Oclgrind has no linker, so only on loading a kernel does it find that a function is missing. That
-/// is the program's fault if it is one that the program declares.
+/// Oclgrind has no linker, so only on loading a kernel does it find that a function is missing.
+/// That is the program's fault if it is one that the program declares.
 fn not_loaded_by_oclgrind(kernel: &str, source: &ExpandedSource) -> Error {
     let Some(function) = undefined_function(&source.text) else {
         return Error::simulator_fault(format!("it cannot load `{kernel}`"));

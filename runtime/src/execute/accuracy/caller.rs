@@ -1,4 +1,5 @@
-//! Calling a function on a table of operands through a generated kernel, and finding what it returns.
+//! Calling a function on a table of operands through a generated kernel, and finding what it
+//! returns.
 
 use crate::data::vector::builtin_layouts;
 use crate::data::{Array, Flushing, Layout};

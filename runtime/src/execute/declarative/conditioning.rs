@@ -29,7 +29,8 @@ const MOST_ROUNDINGS: usize = 1 << 22;
 /// The norm of a result with fewer numbers than this can be small by chance.
 const FEW_NUMBERS: usize = 64;
 
-// The search for nudges that excuse an error ends after this many, or this many in a row that do not.
+// The search for nudges that excuse an error ends after this many, or this many in a row that do
+// not.
 const MOST_NUDGES: u64 = 32;
 const MOST_IDLE_NUDGES: u64 = 6;
 
@@ -164,7 +165,8 @@ impl DeclarativeCase<'_, '_> {
                         (place.number(moved).to_f64() - expected).abs()
                     })
                 });
-                // At an edge, the reference jumps in one direction only. Only `outliers` excuses that.
+                // At an edge, the reference jumps in one direction only. Only `outliers` excuses
+                // that.
                 let edge = if has_outliers {
                     1.5 * one.max(other)
                 } else {

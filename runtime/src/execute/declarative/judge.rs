@@ -1,5 +1,5 @@
-//! Judging the values of one result: by a computed reference, by a snapshot, or by a vote of the other
-//! devices.
+//! Judging the values of one result: by a computed reference, by a snapshot, or by a vote of the
+//! other devices.
 
 use super::{DeclarativeCase, Pair, wrong};
 use crate::compare::{compare, compare_flushed};
@@ -170,9 +170,9 @@ fn as_kept<'r>(run: &'r Run, unwritten: &Unwritten, buffer: usize) -> Cow<'r, Ar
 
 /// Where one device stands among the others.
 pub enum Standing {
-    /// It is with the majority, and agrees with this result.
+    /// The device is with the majority, and agrees with this result.
     Majority(Array),
-    /// It is not, and `expected` is what the first of its opponents gave.
+    /// The device is not, and `expected` is what the first of its opponents gave.
     Minority {
         expected: Array,
         /// The labels of the devices that it disagrees with.

@@ -445,7 +445,8 @@ impl DeclarativeCase<'_, '_> {
 }
 
 impl DeclarativeCase<'_, '_> {
-    /// It is `None` for a test without results, which only expects a failure.
+    /// What the test shows of its intent, which is `None` for a test without results, which only
+    /// expects a failure.
     pub(super) fn intent(&self) -> Option<Intent> {
         self.inputs
             .buffers

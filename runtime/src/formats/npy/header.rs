@@ -6,7 +6,7 @@ use crate::formats::foreign::{Field, Record};
 /// No element has more scalars than this, so a header that claims so is refused.
 const MOST_FIELDS: usize = 1 << 20;
 
-/// The error completes "it holds ..".
+/// The element type that `descr` describes. The error names what the file holds instead.
 pub fn record(descr: &Literal) -> Result<Record, String> {
     let mut record = Record::default();
     record.name = add(&mut record, "", descr)?;

@@ -1,4 +1,7 @@
 //! NumPy's `.npy` format.
+//!
+//! `npyz` would add a parser generator and big integers to every user's build, for a header of one
+//! line.
 
 mod header;
 mod read;

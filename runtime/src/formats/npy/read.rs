@@ -9,7 +9,7 @@ use std::io::Read;
 /// The longest header of a real file is a small part of this.
 const HEADER_BYTES: u64 = 16 << 20;
 
-/// `len` is how many bytes `input` has. The error is a sentence about "it".
+/// `len` is how many bytes `input` has. The error says what is wrong with the file.
 pub fn read(input: &mut dyn Read, len: u64) -> Result<Foreign, String> {
     let mut input = Remaining { input, len };
     let header = read_header(&mut input)?;

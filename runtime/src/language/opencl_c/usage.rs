@@ -20,7 +20,8 @@ pub struct KernelText<'a> {
 }
 
 impl<'a> KernelText<'a> {
-    /// It is `None` if the text does not show the kernel, as when a macro defines it.
+    /// Finds a kernel's text. The result is `None` if the text does not show the kernel, as when a
+    /// macro defines it.
     pub fn find(expanded: &'a ExpandedSource, kernel: &str) -> Option<Self> {
         if !expanded.self_contained {
             return None;

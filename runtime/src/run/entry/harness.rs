@@ -116,7 +116,7 @@ fn print_results(results: &'static SuiteResults) {
         test_threads: Some(1),
         ..results.runner.config.libtest.clone()
     };
-    // It panics if stdout is closed, which must cost neither the verdict nor the report.
+    // libtest-mimic panics if stdout is closed, which must cost neither the verdict nor the report.
     let _ = catch(|| Ok(libtest_mimic::run(&flags, trials)));
 }
 

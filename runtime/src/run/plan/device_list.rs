@@ -1,5 +1,5 @@
-//! Finding and listing the devices. Drivers are loaded in other processes, since they can crash or hang
-//! even here.
+//! Finding and listing the devices. Drivers are loaded in other processes, since they can crash or
+//! hang even here.
 
 use crate::backend::{BACKENDS, Discovery, SearchOptions, WorkerMode};
 use crate::device::{DeviceInfo, DeviceKind, Selector, Variables, assign_labels, term_names};

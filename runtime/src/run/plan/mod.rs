@@ -291,9 +291,9 @@ fn select(listed: Vec<Test>, config: &Config) -> Suite {
 }
 
 pub enum Admission {
-    /// It runs, and is expected to fail in one of these ways if there are any.
+    /// The test runs, and is expected to fail in one of these ways if there are any.
     Runs(Vec<KnownFailure>),
-    /// It is ignored, for this reason.
+    /// The test is ignored, for this reason.
     Ignored(String),
 }
 

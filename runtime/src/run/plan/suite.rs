@@ -58,7 +58,8 @@ pub struct Test {
     pub key: String,
     /// The label of its device or platform, or `host`.
     pub device: String,
-    /// It is absent for a test that stands for a fault of the set-up, such as a broken driver.
+    /// The function is absent for a test that stands for a fault of the set-up, such as a broken
+    /// driver.
     pub function: Option<&'static TestFunction>,
     pub action: Action,
 }

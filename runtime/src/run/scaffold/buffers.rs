@@ -15,7 +15,7 @@ pub struct DraftBuffer {
     pub shape: DraftShape,
     /// The guessed type of its elements, if the kernel takes it as bytes.
     pub element: Option<Type>,
-    /// It is `None` for a slice or an image.
+    /// The layout of a tensor, which is `None` for a slice or an image.
     pub tensor: Option<DraftLayout>,
     /// What its offset and its strides count, unless their names say.
     pub unit: Unit,

@@ -10,7 +10,8 @@ use crate::signature::{AddressSpace, Param, Signature, Type};
 
 pub struct Draft<'a> {
     pub signature: &'a Signature,
-    /// It is `None` for a kernel that can write no buffer, and so has no result to declare.
+    /// The declarative test, which is `None` for a kernel that can write no buffer, and so has no
+    /// result to declare.
     pub test: Option<Declared>,
 }
 

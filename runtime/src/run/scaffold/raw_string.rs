@@ -24,7 +24,7 @@ struct RawString<'a> {
 }
 
 impl Wrapping {
-    /// It is `None` for a file of plain OpenCL C.
+    /// Finds the raw string around a kernel. The result is `None` for a file of plain OpenCL C.
     pub fn find(path: &Path, text: &str) -> Result<Option<Self>> {
         let mut strings = Vec::new();
         let mut rest = text;

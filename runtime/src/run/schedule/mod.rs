@@ -24,8 +24,8 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-/// A device set may gain room as time passes, so a thread that waits for some looks again after this
-/// long.
+/// A device set may gain room as time passes, so a thread that waits for some looks again after
+/// this long.
 const WAIT: Duration = Duration::from_millis(100);
 
 /// Runs every test, and gives each its result.
@@ -69,7 +69,8 @@ fn work(results: &SuiteResults, queue: &Mutex<BatchQueue>) {
             Next::Run(batch) => {
                 drop(occupancy);
                 let mut lease = Lease::new(runner, batch.device_set);
-                // A GPU in exclusive mode, or one that is short of memory, refuses a further context.
+                // A GPU in exclusive mode, or one that is short of memory, refuses a further
+                // context.
                 let is_left = is_refused(&mut lease, &batch)
                     && locked(&runner.occupancy).leave_to_others(&batch);
                 if !is_left {

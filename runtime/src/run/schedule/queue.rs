@@ -141,8 +141,8 @@ impl BatchQueue {
             .sum()
     }
 
-    /// The device set with the fewest workers is served first, and then the earliest test, whose result
-    /// is printed first. `elapsed` is how long the run has lasted.
+    /// The device set with the fewest workers is served first, and then the earliest test, whose
+    /// result is printed first. `elapsed` is how long the run has lasted.
     pub fn next(&mut self, occupancy: &mut Occupancy, elapsed: Duration) -> Next {
         if self.batches() == 0 {
             return Next::Stop;

@@ -1,7 +1,7 @@
 //! Helping the user to see a failure again: checking its `rerun:` line, and `--export`.
 //!
-//! A kernel that reads an uninitialised variable sees what earlier launches left behind, so the case
-//! that showed it can pass in a new process.
+//! A kernel that reads an uninitialised variable sees what earlier launches left behind, so the
+//! case that showed it can pass in a new process.
 
 use crate::declare::Form;
 use crate::execute::{Purpose, Verdict};

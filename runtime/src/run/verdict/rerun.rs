@@ -1,4 +1,6 @@
 //! The command that runs one test again, quoted for the shell.
+//!
+//! `shlex` quotes only for POSIX shells, and a line printed on Windows is pasted into PowerShell.
 
 use crate::declare::{Form, ReferenceKind};
 use crate::failure::Kind;

@@ -57,7 +57,8 @@ impl Log {
     }
 
     /// Fails if a finding could have been lost. Oclgrind says nothing when it cannot write its log,
-    /// and writes no more after that. So if the one that `provoke` causes arrives, all before it have.
+    /// and writes no more after that. So if the one that `provoke` causes arrives, all before it
+    /// have.
     pub fn confirm(&mut self, provoke: impl FnOnce()) -> Result {
         provoke();
         if !self.take_entries().is_empty() {
