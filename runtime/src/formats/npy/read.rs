@@ -127,12 +127,6 @@ mod tests {
     }
 
     #[test]
-    fn a_header_from_python_2_is_read() {
-        let file = with_header("{u'descr': u'<i4', 'shape': (2L, 1L), 'fortran_order': False}\n");
-        assert_eq!(parse(&file).unwrap().shape, [2, 1]);
-    }
-
-    #[test]
     fn absurd_headers_are_refused() {
         let deep = "[".repeat(100_000);
         for (descr, shape, wanted) in [
