@@ -9,7 +9,7 @@ macos=aarch64-apple-darwin
 usage() {
     cat <<'EOF'
 ./x demo      run a few real kernels on every device, and show one caught bug
-./x test      run the whole suite; further arguments go to `cargo test`
+./x test      run the suite, and with --all its slow sweeps too; further arguments go to `cargo test`
 ./x lint      rustfmt, cargo check for three systems, clippy, rustdoc, and the linters of the other languages
 ./x book      build the book into target/book, and check its links
 ./x pictures  draw the book's pictures again from real runs; it needs Chromium
@@ -127,6 +127,7 @@ run_tests() {
     rust_tool cargo-nextest
     python_with numpy pytest
     local devices driver skips=()
+    if [ "${1:-}" = --all ]; then shift; else skips+=(--skip ::slow_); fi
     if can_apt; then
         apt_install gcc gdb ocl-icd-opencl-dev libclblast-dev cmake make
     elif ! have cmake || ! [ -e /usr/include/clblast_c.h ]; then

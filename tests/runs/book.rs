@@ -45,7 +45,7 @@ fn lines_of(text: &str, is_wanted: impl Fn(&str) -> bool) -> String {
 }
 
 #[test]
-fn every_example_passes_until_its_kernel_is_broken() {
+fn slow_every_example_passes_until_its_kernel_is_broken() {
     let package = guides("every-guide");
     package.shell("python3 python/save_data.py").passes();
     let bless = typed("references", "cargo test --test kernels -- --bless spike");
@@ -189,7 +189,7 @@ fn the_examples_that_need_oclgrind_and_rusticl_beside_pocl() {
 }
 
 #[test]
-fn a_failure_is_debugged_and_kept_on_pocl() {
+fn slow_a_failure_is_debugged_and_kept_on_pocl() {
     const KERNEL: &str = "kernels/window.cl";
     let package = guides("debugging");
     let run = |line: &str| package.shell(typed("debugging", line));

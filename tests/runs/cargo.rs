@@ -63,7 +63,7 @@ fn nvidia_keeps_its_channels_where_host_code_could_use_them() {
 }
 
 #[test]
-fn the_standard_harness_runs_tests_in_src_under_cargo_and_nextest() {
+fn slow_the_standard_harness_runs_tests_in_src_under_cargo_and_nextest() {
     let manifest = manifest("standard", "2024", "");
     let package = Package::with_manifest(manifest.split("[[test]]").next().unwrap());
     package.write("src/lib.rs", read("tests/fixtures/standard.rs"));
@@ -131,7 +131,7 @@ fn the_standard_harness_runs_tests_in_src_under_cargo_and_nextest() {
 }
 
 #[test]
-fn a_renamed_dependency_works_in_a_member_of_a_2021_workspace() {
+fn slow_a_renamed_dependency_works_in_a_member_of_a_2021_workspace() {
     let package = Package::with_manifest("[workspace]\nmembers = [\"member\"]\nresolver = \"2\"\n");
     let manifest = manifest("member", "2021", "two-words")
         .replace("kernel-test = {", "kt = { package = \"kernel-test\",")
@@ -217,7 +217,7 @@ fn nextest_lists_skips_partitions_and_archives() {
 }
 
 #[test]
-fn the_packages_and_a_git_url_run_the_first_example() {
+fn slow_the_packages_and_a_git_url_run_the_first_example() {
     let place = Package::new();
     let target = place.root.join("target");
     clean("cargo")

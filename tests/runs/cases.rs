@@ -187,7 +187,7 @@ pub fn only_folder(parent: &Path, name: &str) -> PathBuf {
 }
 
 #[test]
-fn the_export_of_each_known_fault_shows_it_or_says_why_not_on_pocl() {
+fn slow_the_export_of_each_known_fault_shows_it_or_says_why_not_on_pocl() {
     let parent = TempDir::new().unwrap();
     let results = suite(BUGS, "--device pocl is=bad --skip wait_on --export")
         .arg(parent.path())

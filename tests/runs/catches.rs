@@ -80,7 +80,7 @@ fn oclgrind_catches_twenty_six() {
 }
 
 #[test]
-fn the_mended_twins_pass_on_every_device() {
+fn slow_the_mended_twins_pass_on_every_device() {
     suite(BUGS, "is=good")
         .passes()
         .says("28       0        0")

@@ -5,7 +5,7 @@ use expect_test::expect_file;
 use tempfile::TempDir;
 
 #[test]
-fn only_the_known_tests_are_ignored_on_pocl_oclgrind_and_rusticl() {
+fn slow_only_the_known_tests_are_ignored_on_pocl_oclgrind_and_rusticl() {
     let folder = TempDir::new().unwrap();
     clean("cargo")
         .args(["test", "--test", "gallery", "--test", "interface", "--"])

@@ -1,7 +1,8 @@
 //! Whole runs of real test binaries on real drivers. `./x test` provides the drivers.
 //!
-//! Tests that need Oclgrind or rusticl say so in their names. `UPDATE_EXPECT=1` rewrites the
-//! expected outputs, and `TRYBUILD=overwrite` the expected compile errors.
+//! Tests that need Oclgrind or rusticl say so in their names, and those whose names begin with
+//! `slow_` run only under `./x test --all`. `UPDATE_EXPECT=1` rewrites the expected outputs, and
+//! `TRYBUILD=overwrite` the expected compile errors.
 
 #![cfg(unix)]
 

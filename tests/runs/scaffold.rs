@@ -173,7 +173,7 @@ fn the_standard_harness_gets_tests_without_a_main() {
 }
 
 #[test]
-fn every_gallery_kernel_gets_a_scaffold_that_compiles_and_fails() {
+fn slow_every_gallery_kernel_gets_a_scaffold_that_compiles_and_fails() {
     let folders = ["kernels", "kernels/language", "kernels/interface"];
     let files = folders
         .iter()
