@@ -16,7 +16,7 @@ from measure import ROOT, Command, peak_mb, seconds
 from noise import measure_noise
 
 # The release whose clean build is the yardstick.
-RELEASE = "ae487f4"
+RELEASE = "6782412"
 EXAMPLES = ["workloads", "bare", "indexing", "timed", "bare_timed"]
 
 KERNEL = """__kernel void k(__global const float *a, __global const float *b, __global float *y, int n)
