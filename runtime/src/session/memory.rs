@@ -38,6 +38,9 @@ pub struct MemorySpec<'a> {
     pub is_sliceable: bool,
 }
 
+/// A sub-buffer, with the elements that it covers.
+type View = (Range<usize>, Rc<dyn RawMemory>);
+
 enum Store {
     Buffer(Guarded),
     Image(Rc<dyn RawMemory>, ImageKind),
@@ -56,7 +59,7 @@ pub struct Memory {
     /// As in [`MemorySpec`]. Everything else here is about the whole buffer, with its gaps.
     strided: Option<(Strides, Poison)>,
     // The views come first, because they must be freed before what they lie in.
-    views: RefCell<Vec<(Range<usize>, Rc<dyn RawMemory>)>>,
+    views: RefCell<Vec<View>>,
     store: Store,
     /// What read-only memory must still hold.
     original: RefCell<Option<Rc<Array>>>,

@@ -17,9 +17,9 @@ macro_rules! wrap {
         static ORIGINAL: OnceLock<usize> = OnceLock::new();
         #[allow(non_snake_case)]
         extern "system" fn $name($($argument: usize),*) -> usize {
+            type Entry = extern "system" fn($($argument: usize),*) -> usize;
             // SAFETY: the entry was this function, whose arguments and result each fit one word.
-            let original: extern "system" fn($($argument: usize),*) -> usize =
-                unsafe { transmute(*ORIGINAL.wait()) };
+            let original: Entry = unsafe { transmute(*ORIGINAL.wait()) };
             SEND.wait()(Step::Compiling);
             let result = original($($argument),*);
             SEND.wait()(Step::Compiled);
