@@ -29,7 +29,7 @@ conda_client() { command -v micromamba || command -v mamba || command -v conda; 
 apt_install() {
     local missing=() package
     for package; do
-        dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+        [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) = *'ok installed' ]] || missing+=("$package")
     done
     [ ${#missing[@]} = 0 ] && return
     say "installing ${missing[*]}"
