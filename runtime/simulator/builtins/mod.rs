@@ -1,0 +1,182 @@
+//! The built-in functions of OpenCL C, which clang leaves as calls with mangled names.
+
+mod atomic;
+mod collective;
+mod convert;
+mod image;
+mod integer;
+mod mangling;
+mod math;
+mod printf;
+mod vector;
+mod work_item;
+
+pub use collective::{Collective, Meeting, Scope};
+pub use mangling::plain_name;
+
+use crate::exec::{Machine, Thread};
+use crate::finding::{Kind, Mistake};
+use crate::float;
+use crate::ptx::CallSite;
+use crate::value::{Scalar, Site, Value};
+use mangling::Type;
+
+pub struct Builtin {
+    pub params: Vec<Type>,
+    pub action: Action,
+}
+
+pub enum Action {
+    /// The work-item that calls it goes straight on.
+    Alone(Box<dyn Fn(&mut Call)>),
+    Together(Collective),
+}
+
+/// The built-in of one family that has this name and these parameters, if there is one.
+type Family = fn(&str, &[Type]) -> Option<Action>;
+
+const FAMILIES: [Family; 9] = [
+    work_item::find,
+    collective::find,
+    atomic::find,
+    image::find,
+    convert::find,
+    vector::find,
+    printf::find,
+    math::find,
+    integer::find,
+];
+
+impl Builtin {
+    pub fn find(symbol: &str) -> Option<Self> {
+        let params = mangling::params(symbol)?;
+        let action = FAMILIES
+            .iter()
+            .find_map(|find| find(plain_name(symbol), &params))?;
+        Some(Self { params, action })
+    }
+}
+
+fn alone(run: impl Fn(&mut Call) + 'static) -> Option<Action> {
+    Some(Action::Alone(Box::new(run)))
+}
+
+/// A built-in that computes each lane of its result from that lane of its arguments.
+fn by_lane(result: Type, compute: impl Fn(&mut Call, usize) -> u64 + 'static) -> Option<Action> {
+    alone(move |call| {
+        for lane in 0..result.lanes {
+            let value = Value::of(compute(call, lane)).depending_on(call.inputs(lane));
+            call.set(result, lane, value);
+        }
+    })
+}
+
+/// One work-item's call of a built-in.
+pub struct Call<'c, 'm> {
+    pub machine: &'c mut Machine<'m>,
+    pub thread: &'c mut Thread,
+    pub slots: &'c CallSite,
+    pub params: &'c [Type],
+    pub site: Site,
+}
+
+impl Call<'_, '_> {
+    /// One lane of an argument. A scalar stands for every lane.
+    fn argument(&self, position: usize, lane: usize) -> Value {
+        let param = self.params[position];
+        if param.is_address() {
+            return self.raw_argument(position, Scalar::U64, 0);
+        }
+        self.raw_argument(
+            position,
+            param.scalar,
+            if param.lanes == 1 { 0 } else { lane },
+        )
+    }
+
+    fn raw_argument(&self, position: usize, ty: Scalar, lane: usize) -> Value {
+        let at = self.slots.arguments[position].offset + lane * ty.size();
+        self.thread.stack.load(at, ty.size()).read_as(ty)
+    }
+
+    fn float(&self, position: usize, lane: usize) -> f64 {
+        float::decode(
+            self.params[position].scalar,
+            self.argument(position, lane).bits,
+        )
+    }
+
+    fn integer(&self, position: usize, lane: usize) -> i128 {
+        self.params[position]
+            .scalar
+            .integer(self.argument(position, lane).bits)
+    }
+
+    /// A value that is undefined if this lane of any argument is.
+    fn inputs(&self, lane: usize) -> Value {
+        let arguments = (0..self.params.len()).map(|position| self.argument(position, lane));
+        arguments.fold(Value::default(), Value::depending_on)
+    }
+
+    /// Sets one lane of the result. A narrow scalar is returned in a whole word.
+    fn set(&mut self, ty: Type, lane: usize, value: Value) {
+        let slot = self.slots.result;
+        let size = if ty.lanes == 1 {
+            slot.size.min(8)
+        } else {
+            ty.scalar.size()
+        };
+        if size > 0 {
+            self.thread
+                .stack
+                .store(slot.offset + lane * size, size, value.read_as(ty.scalar));
+        }
+    }
+
+    fn set_scalar(&mut self, ty: Scalar, value: Value) {
+        self.set(Type::of(ty, 1), 0, value);
+    }
+
+    /// The address of a scalar, counted from where an argument points.
+    fn element(&self, pointer: usize, index: Value) -> Value {
+        let (base, size) = (
+            self.argument(pointer, 0),
+            self.params[pointer].scalar.size() as u64,
+        );
+        Value {
+            bits: base.bits.wrapping_add(index.bits.wrapping_mul(size)),
+            ..base
+        }
+        .depending_on(index)
+    }
+
+    fn load(&mut self, pointer: usize, index: Value) -> Value {
+        let (address, size) = (
+            self.element(pointer, index),
+            self.params[pointer].scalar.size(),
+        );
+        self.machine
+            .load(self.thread, address, size, size, self.site)
+    }
+
+    fn store(&mut self, pointer: usize, index: Value, value: Value) {
+        let (address, ty) = (self.element(pointer, index), self.params[pointer].scalar);
+        self.machine.store(
+            self.thread,
+            address,
+            ty.size(),
+            ty.size(),
+            value.read_as(ty),
+            self.site,
+        );
+    }
+
+    fn report(&mut self, kind: Kind, title: &str, advice: &str) {
+        self.machine.report(
+            Mistake::at(kind, self.site),
+            self.thread.index,
+            title,
+            advice,
+        );
+    }
+}

@@ -1,0 +1,403 @@
+//! Loads, stores and atomic operations through an address, with every check on them.
+
+use super::{Machine, Thread};
+use crate::bytes::UndefinedStore;
+use crate::finding::{Access, Finding, Kind, Mistake};
+use crate::memory::{self, Object, Space};
+use crate::race::{Actor, Effect, Record, Region};
+use crate::value::{Site, Value};
+
+/// An access that lies within its object.
+#[derive(Clone, Copy)]
+struct Target {
+    object: usize,
+    /// The offset in the object, and in the allocation or the stack that holds it.
+    offset: usize,
+    at: usize,
+    size: usize,
+    site: Site,
+}
+
+/// What an atomic operation is like, as far as races go.
+#[derive(Clone, Copy, PartialEq)]
+pub enum AtomicUse {
+    Load,
+    /// It counts, so that a plain read of the same place gets an arbitrary value.
+    Count,
+    /// It comes out the same after a plain read of a stale value, as a compare-and-swap does.
+    Settle,
+}
+
+impl Machine<'_> {
+    /// A load that is at fault gives zero, so that one mistake makes one finding.
+    #[inline]
+    pub fn load(
+        &mut self,
+        thread: &Thread,
+        address: Value,
+        size: usize,
+        alignment: usize,
+        site: Site,
+    ) -> Value {
+        let Some(target) = self.target(thread.index, address, size, alignment, Access::Read, site)
+        else {
+            return Value::default();
+        };
+        let mut value = match self.memory.objects[target.object].space {
+            Space::Private => thread.stack.load(target.at, size),
+            _ => self.load_shared(Actor::Item(thread.index), target),
+        };
+        if !value.is_defined() && value.origin == Site::default() {
+            value.origin = site;
+        }
+        value
+    }
+
+    #[inline]
+    pub fn store(
+        &mut self,
+        thread: &mut Thread,
+        address: Value,
+        size: usize,
+        alignment: usize,
+        value: Value,
+        site: Site,
+    ) {
+        let Some(target) = self.target(thread.index, address, size, alignment, Access::Write, site)
+        else {
+            return;
+        };
+        match self.memory.objects[target.object].space {
+            Space::Private => thread.stack.store(target.at, size, value),
+            _ => self.store_shared(Actor::Item(thread.index), target, value),
+        }
+    }
+
+    /// Moves one scalar of an asynchronous copy.
+    pub fn copy(&mut self, from: Value, to: Value, size: usize, site: Site) {
+        let is_shared = |machine: &Self, target: &Target| {
+            machine.memory.objects[target.object].space != Space::Private
+        };
+        let source = self
+            .target(0, from, size, size, Access::Read, site)
+            .filter(|it| is_shared(self, it));
+        let destination = self
+            .target(0, to, size, size, Access::Write, site)
+            .filter(|it| is_shared(self, it));
+        if let (Some(source), Some(destination)) = (source, destination) {
+            let value = self.load_shared(Actor::Copy, source);
+            self.store_shared(Actor::Copy, destination, value);
+        }
+    }
+
+    /// Replaces a value by what `update` makes of it, if anything, and returns the old one.
+    pub fn atomic(
+        &mut self,
+        thread: &mut Thread,
+        (address, size): (Value, usize),
+        (usage, site): (AtomicUse, Site),
+        update: impl FnOnce(Value) -> Option<Value>,
+    ) -> Value {
+        let item = thread.index;
+        let access = if usage == AtomicUse::Load {
+            Access::Read
+        } else {
+            Access::Write
+        };
+        let Some(target) = self.target(item, address, size, size, access, site) else {
+            return Value::default();
+        };
+        let object = &self.memory.objects[target.object];
+        if object.space == Space::Private {
+            let old = thread.stack.load(target.at, size);
+            thread
+                .stack
+                .store(target.at, size, update(old).unwrap_or(old));
+            return old;
+        }
+        let allocation = &mut self.memory.allocations[object.allocation];
+        let mut old = allocation.bytes.load(target.at, size);
+        if old.origin == Site::default() {
+            old.origin = site;
+        }
+        let cell = allocation.shadow.cells(target.at, size)[0];
+        let peek = cell.plain_read_by(self.order.record(Actor::Item(item), Effect::Read, site));
+        self.peeks
+            .extend(peek.filter(|peek| usage == AtomicUse::Settle && !self.peeks.contains(peek)));
+        if cell.has_atomic_write() {
+            self.order.acquire(item);
+        }
+        let new = update(old);
+        let effect = if new.is_some() {
+            Effect::AtomicWrite
+        } else {
+            Effect::AtomicRead
+        };
+        self.check_races(Actor::Item(item), target, effect);
+        if let Some(new) = new {
+            self.change(target, new);
+            self.order.release(item);
+        }
+        old
+    }
+
+    #[inline]
+    fn load_shared(&mut self, actor: Actor, target: Target) -> Value {
+        let Object {
+            space, allocation, ..
+        } = self.memory.objects[target.object];
+        if space != Space::Constant {
+            self.check_races(actor, target, Effect::Read);
+        }
+        self.memory.allocations[allocation]
+            .bytes
+            .load(target.at, target.size)
+    }
+
+    #[inline]
+    fn store_shared(&mut self, actor: Actor, target: Target, value: Value) {
+        let effect = if self.change(target, value) {
+            Effect::Write
+        } else {
+            Effect::Rewrite
+        };
+        self.check_races(actor, target, effect);
+    }
+
+    /// Stores to shared memory, and returns whether that has changed it.
+    #[inline]
+    fn change(
+        &mut self,
+        Target {
+            object,
+            at,
+            size,
+            site,
+            ..
+        }: Target,
+        mut value: Value,
+    ) -> bool {
+        let allocation = &mut self.memory.allocations[self.memory.objects[object].allocation];
+        let old = allocation.bytes.load(at, size);
+        if value.origin == Site::default() {
+            value.origin = site;
+        }
+        allocation.bytes.store(at, size, value);
+        let new = allocation.bytes.load(at, size);
+        let store = UndefinedStore {
+            origin: value.origin,
+            site,
+        };
+        if !new.is_defined() && !allocation.undefined_stores.contains(&store) {
+            allocation.undefined_stores.push(store);
+        }
+        let has_changed = (old.bits, old.undefined) != (new.bits, new.undefined);
+        self.memory.changes += u64::from(has_changed);
+        has_changed
+    }
+
+    #[inline]
+    fn target(
+        &mut self,
+        item: usize,
+        address: Value,
+        size: usize,
+        alignment: usize,
+        access: Access,
+        site: Site,
+    ) -> Option<Target> {
+        let (number, offset) = memory::split(address.bits);
+        if let Some(object) = self.memory.objects.get(number)
+            && address.is_defined()
+            && offset >= 0
+            && offset as usize + size <= object.len
+            && offset as usize & (alignment - 1) == 0
+            && (access == Access::Read || object.space != Space::Constant)
+        {
+            let offset = offset as usize;
+            return Some(Target {
+                object: number,
+                offset,
+                at: object.start + offset,
+                size,
+                site,
+            });
+        }
+        self.report_invalid(item, address, size, alignment, access, site);
+        let object = self.memory.objects.get(number)?;
+        // Under `allow(..)`, an access that is only misaligned or uninitialised must still happen.
+        let offset = usize::try_from(offset)
+            .ok()
+            .filter(|offset| offset + size <= object.len)?;
+        (access == Access::Read || object.space != Space::Constant).then_some(Target {
+            object: number,
+            offset,
+            at: object.start + offset,
+            size,
+            site,
+        })
+    }
+
+    #[cold]
+    fn report_invalid(
+        &mut self,
+        item: usize,
+        address: Value,
+        size: usize,
+        alignment: usize,
+        access: Access,
+        site: Site,
+    ) {
+        if !address.is_defined() {
+            return self.require_defined(address, item, site, "an address");
+        }
+        let (number, offset) = memory::split(address.bits);
+        let noun = access.noun();
+        let Some(object) = self
+            .memory
+            .objects
+            .get(number)
+            .filter(|_| number != 0)
+            .cloned()
+        else {
+            let pointer = if number == 0 {
+                "a null pointer"
+            } else {
+                "a pointer into no buffer"
+            };
+            return self.report(
+                Mistake::at(Kind::OutOfBounds, site),
+                item,
+                &format!("a {noun} through {pointer}"),
+                "",
+            );
+        };
+        let is_inside = offset >= 0 && offset as usize + size <= object.len;
+        let kind = if is_inside {
+            Kind::Undefined
+        } else {
+            Kind::OutOfBounds
+        };
+        let who = self.name_current(item);
+        self.findings.add(
+            Mistake {
+                object: number,
+                ..Mistake::at(kind, site)
+            },
+            offset,
+            |finding| {
+                finding.context.push(format!("in {who}"));
+                let title = if !is_inside {
+                    finding.access = Some(access);
+                    format!("a {noun} of {size} bytes out of bounds")
+                } else if object.space == Space::Constant && access == Access::Write {
+                    "a write to constant memory".to_owned()
+                } else {
+                    finding.context.push(
+                        "use `vloadN` and `vstoreN`, which need only an element's alignment"
+                            .to_owned(),
+                    );
+                    format!("a {noun} that is not aligned to {alignment} bytes")
+                };
+                locate(finding, title, &object, offset);
+            },
+        );
+    }
+
+    #[inline]
+    fn check_races(&mut self, actor: Actor, target: Target, effect: Effect) {
+        let object = &self.memory.objects[target.object];
+        let region = if object.space == Space::Local {
+            Region::Local
+        } else {
+            Region::Global
+        };
+        let new = self.order.record(actor, effect, target.site);
+        // A misaligned access has been reported, and could span two pages of the shadow.
+        let at = target.at & !(target.size - 1);
+        let mut conflict = None;
+        for cell in self.memory.allocations[object.allocation]
+            .shadow
+            .cells(at, target.size)
+        {
+            conflict = conflict.or(cell.access(new, &self.order, region));
+        }
+        if let Some(old) = conflict {
+            self.report_race(old, new, target, region);
+        }
+    }
+
+    #[cold]
+    fn report_race(&mut self, old: Record, new: Record, target: Target, region: Region) {
+        if self.launch.allowed.contains(&Kind::Race) {
+            return;
+        }
+        let object = &self.memory.objects[target.object];
+        let mut context = vec![self.describe(old), self.describe(new)];
+        let flag = if region == Region::Local {
+            "CLK_LOCAL_MEM_FENCE"
+        } else {
+            "CLK_GLOBAL_MEM_FENCE"
+        };
+        context.push(
+            if self.order.actor_of(old).0 == Actor::Copy && self.order.is_in_this_group(old) {
+                "the copy has not been awaited; call `wait_group_events` first".to_owned()
+            } else if !self.order.is_in_this_group(old) {
+                "nothing orders two groups; use atomics, or a second launch".to_owned()
+            } else if self.order.has_barrier_since(old) {
+                format!("the barrier between them does not fence this memory; it needs `{flag}`")
+            } else {
+                format!("no barrier stands between them; add `barrier({flag})`, or use atomics")
+            },
+        );
+        let effects = [old.effect, new.effect];
+        let may_be_peek = effects.contains(&Effect::Read) && effects.contains(&Effect::AtomicWrite);
+        let findings = if may_be_peek {
+            &mut self.unconfirmed
+        } else {
+            &mut self.findings
+        };
+        let mistake = Mistake {
+            kind: Kind::Race,
+            sites: [old.site, new.site],
+            object: target.object,
+        };
+        findings.add(mistake, target.offset as i64, |finding| {
+            let title = format!("a data race in {} memory", object.space.name());
+            locate(finding, title, object, target.offset as i64);
+            finding.context = context;
+        });
+    }
+
+    fn describe(&self, record: Record) -> String {
+        let (actor, turn) = self.order.actor_of(record);
+        let who = match actor {
+            Actor::Item(index) => self.name_item(index, self.nth_group(turn)),
+            Actor::Copy => format!(
+                "the asynchronous copy of group {}",
+                self.show(self.nth_group(turn).0)
+            ),
+        };
+        let what = match record.effect {
+            Effect::Read => "read",
+            Effect::Write | Effect::Rewrite => "written",
+            Effect::AtomicRead => "read atomically",
+            Effect::AtomicWrite => "written atomically",
+        };
+        format!("{what} by {who}")
+    }
+}
+
+/// Gives a finding its title and its object. The host knows the name of an argument's buffer.
+fn locate(finding: &mut Finding, title: String, object: &Object, offset: i64) {
+    finding.buffer = object.argument.map(|argument| (argument, Vec::new()));
+    finding.title = match object.argument {
+        Some(_) => title,
+        None => format!(
+            "{title}: {} `{}` at byte {offset} of {}",
+            object.space.name(),
+            object.name,
+            object.len
+        ),
+    };
+}

@@ -1,0 +1,267 @@
+//! Scheduling the work-items of one group, and finding barriers that diverge and loops that hang.
+
+use super::thread::Pause;
+use super::{Machine, Thread};
+use crate::builtins::{Action, Collective, Meeting, Scope};
+use crate::finding::{Kind, Mistake};
+use crate::launch::Stop;
+use crate::ptx::{Callee, Module};
+use crate::value::Site;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+
+/// The work-items that are alive together may have this many bytes of stack and registers.
+const MOST_THREAD_BYTES: usize = 1 << 30;
+
+/// A launch that has shown a fault is given up after this many more instructions, since the fault
+/// may well keep it from ending.
+const INSTRUCTIONS_WITH_FINDINGS: u64 = 1 << 22;
+
+/// A group's state is compared with an earlier one no more often than this many instructions.
+const HANG_CHECK_PERIOD: u64 = 1 << 20;
+
+struct Item {
+    /// The work-item's state, from its start to its end.
+    thread: Option<Thread>,
+    pause: Pause,
+}
+
+impl Item {
+    /// The collective function that it is waiting in.
+    fn collective<'m>(&self, module: &'m Module) -> Option<&'m Collective> {
+        let thread = self
+            .thread
+            .as_ref()
+            .filter(|_| self.pause == Pause::Waiting)?;
+        match &module.call_at(thread.next - 1).callee {
+            Callee::Builtin(builtin) => match &builtin.action {
+                Action::Together(collective) => Some(collective),
+                Action::Alone(_) => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// Where it is waiting. One barrier that is reached through two calls counts as two.
+    fn position(&self) -> Option<(&[usize], usize)> {
+        let thread = self
+            .thread
+            .as_ref()
+            .filter(|_| self.pause == Pause::Waiting)?;
+        Some((&thread.calls, thread.next))
+    }
+
+    fn site(&self, module: &Module) -> Site {
+        let position = |thread: &Thread| thread.next - usize::from(self.pause == Pause::Waiting);
+        self.thread
+            .as_ref()
+            .map_or(Site::default(), |thread| module.code[position(thread)].site)
+    }
+}
+
+/// Brent's search for a cycle in the states of a group. Execution is deterministic, so a state that
+/// comes twice comes for ever.
+#[derive(Default)]
+struct HangSearch {
+    checked_at: u64,
+    checks: u64,
+    remembered: Option<u64>,
+}
+
+impl HangSearch {
+    fn has_seen(&mut self, state: u64) -> bool {
+        let is_repeat = self.remembered == Some(state);
+        self.checks += 1;
+        if self.checks.is_power_of_two() {
+            self.remembered = Some(state);
+        }
+        is_repeat
+    }
+}
+
+impl Machine<'_> {
+    pub(super) fn run_group(&mut self) -> Result<(), Stop> {
+        let count = self.group_size.iter().product();
+        let mut items: Vec<Item> = (0..count)
+            .map(|_| Item {
+                thread: None,
+                pause: Pause::Preempted,
+            })
+            .collect();
+        let mut search = HangSearch {
+            checked_at: self.instructions,
+            ..HangSearch::default()
+        };
+        while items.iter().any(|item| item.pause != Pause::Ended) {
+            self.run_round(&mut items)?;
+            self.release_waiting(&mut items);
+            let state_bytes = (count * self.thread_bytes()) as u64;
+            if self.instructions - search.checked_at > HANG_CHECK_PERIOD.max(state_bytes) {
+                search.checked_at = self.instructions;
+                self.check_for_hang(&items, &mut search)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn thread_bytes(&self) -> usize {
+        3 * self.module.stack_bytes + size_of_val(self.module.registers.as_slice())
+    }
+
+    /// Gives each work-item that can run one time slice.
+    fn run_round(&mut self, items: &mut [Item]) -> Result<(), Stop> {
+        let mut spare = self.module.spare_threads.borrow_mut();
+        let mut alive = 0;
+        for turn in 0..items.len() {
+            let index = if self.launch.behaviour.ascends {
+                turn
+            } else {
+                items.len() - 1 - turn
+            };
+            let item = &mut items[index];
+            if item.pause != Pause::Preempted {
+                continue;
+            }
+            let thread = item.thread.get_or_insert_with(|| {
+                let mut thread = spare.pop().unwrap_or_else(|| Thread::new(self.module));
+                self.start(&mut thread, index);
+                thread
+            });
+            let had_findings = !self.findings.is_empty();
+            item.pause = self.run_thread(thread)?;
+            if item.pause == Pause::Ended {
+                spare.extend(item.thread.take());
+            } else {
+                alive += 1;
+            }
+            if alive * self.thread_bytes() > MOST_THREAD_BYTES {
+                return Err(Stop::Unsupported(
+                    "room for this much private memory in one group".to_owned(),
+                ));
+            }
+            if !had_findings && !self.findings.is_empty() {
+                self.limit = self
+                    .limit
+                    .min(self.instructions + INSTRUCTIONS_WITH_FINDINGS);
+            }
+            if self.instructions > self.limit {
+                return Err(Stop::OverLimit);
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets work-items through a collective function once no other can still arrive there.
+    fn release_waiting(&mut self, items: &mut [Item]) {
+        let size = self.launch.behaviour.sub_group_size;
+        for first in (0..items.len()).step_by(size) {
+            let sub_group = first..items.len().min(first + size);
+            self.release(items, sub_group, |scope| scope != Scope::Group);
+        }
+        self.release(items, 0..items.len(), |scope| scope == Scope::Group);
+    }
+
+    fn release(
+        &mut self,
+        items: &mut [Item],
+        range: Range<usize>,
+        is_wanted: impl Fn(Scope) -> bool,
+    ) {
+        let module = self.module;
+        if items[range.clone()]
+            .iter()
+            .any(|item| item.pause == Pause::Preempted)
+        {
+            return;
+        }
+        let waits = |index: &usize| {
+            items[*index]
+                .collective(module)
+                .is_some_and(|it| is_wanted(it.scope))
+        };
+        // Those that are furthest behind go first, so that they may catch up with the others.
+        let Some(leader) = range
+            .clone()
+            .filter(waits)
+            .min_by_key(|&index| items[index].position())
+        else {
+            return;
+        };
+        let position = items[leader].position();
+        let members: Vec<usize> = range
+            .clone()
+            .filter(|&index| items[index].position() == position)
+            .collect();
+        let collective = items[leader]
+            .collective(module)
+            .expect("the leader is waiting");
+        let call = module.call_at(position.map_or(0, |(_, next)| next - 1));
+        let site = items[leader].site(module);
+        if collective.scope != Scope::PartOfSubGroup
+            && let Some(absent) = range
+                .clone()
+                .find(|index| members.binary_search(index).is_err())
+        {
+            let whole = if collective.scope == Scope::Group {
+                "group"
+            } else {
+                "sub-group"
+            };
+            let name = crate::builtins::plain_name(&call.name);
+            let title = format!(
+                "only {} of the {} work-items of a {whole} reach this `{name}`",
+                members.len(),
+                range.len()
+            );
+            let (other, fate) = match items[absent].pause {
+                Pause::Ended => (site, "has returned"),
+                _ => (items[absent].site(module), "waits at another call"),
+            };
+            let advice = format!(
+                "{} {fate}; all must reach the same call",
+                self.name_current(absent)
+            );
+            self.report(
+                Mistake {
+                    sites: [site, other],
+                    ..Mistake::at(Kind::Divergence, site)
+                },
+                leader,
+                &title,
+                &advice,
+            );
+        }
+        let Callee::Builtin(builtin) = &call.callee else {
+            return;
+        };
+        let mut threads = Vec::with_capacity(members.len());
+        for (index, item) in range.clone().zip(&mut items[range.clone()]) {
+            if members.binary_search(&index).is_ok() {
+                item.pause = Pause::Preempted;
+                threads.extend(item.thread.as_mut());
+            }
+        }
+        self.dependence.on_sub_groups |= collective.scope != Scope::Group;
+        (collective.run)(&mut Meeting {
+            machine: self,
+            threads,
+            first: range.start,
+            slots: call,
+            params: &builtin.params,
+            site,
+        });
+    }
+
+    fn check_for_hang(&self, items: &[Item], search: &mut HangSearch) -> Result<(), Stop> {
+        let mut hasher = DefaultHasher::new();
+        self.memory.changes.hash(&mut hasher);
+        items.iter().for_each(|item| item.thread.hash(&mut hasher));
+        match items.iter().position(|item| item.pause == Pause::Preempted) {
+            Some(index) if search.has_seen(hasher.finish()) => {
+                let place = items[index].site(self.module).place(&self.module.files);
+                Err(Stop::Hang(place, self.name_current(index)))
+            }
+            _ => Ok(()),
+        }
+    }
+}

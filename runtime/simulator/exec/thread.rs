@@ -1,0 +1,230 @@
+//! One work-item, and the loop that executes its instructions.
+
+use super::{Machine, arithmetic, coordinates};
+use crate::builtins::{Action, Call};
+use crate::bytes::Bytes;
+use crate::finding::{Kind, Mistake};
+use crate::launch::Stop;
+use crate::ptx::{CallSite, Callee, FloatOp, Module, Op};
+use crate::value::{Scalar, Site, Value};
+
+/// A work-item gives way to the others at its first loop after this many instructions, in case it
+/// is waiting for one of them.
+const TIME_SLICE: u64 = 1 << 13;
+
+#[derive(Hash)]
+pub struct Thread {
+    /// Its linear id in its group.
+    pub index: usize,
+    pub local_id: [usize; 3],
+    pub stack: Bytes,
+    registers: Vec<Value>,
+    /// The position of its next instruction.
+    pub(super) next: usize,
+    /// The position of each call that it is in.
+    pub(super) calls: Vec<usize>,
+}
+
+/// Why a work-item has stopped running.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pause {
+    Ended,
+    /// It has used up its time slice.
+    Preempted,
+    /// Its last instruction has called a function that other work-items must call too.
+    Waiting,
+}
+
+impl Thread {
+    pub(super) fn new(module: &Module) -> Self {
+        let mut stack = Bytes::zeroed(module.stack_bytes);
+        stack.undefine(0..module.stack_bytes, Site::default());
+        Self {
+            index: 0,
+            local_id: [0; 3],
+            stack,
+            registers: module.registers.clone(),
+            next: 0,
+            calls: Vec::new(),
+        }
+    }
+}
+
+impl Module {
+    /// The call that the instruction at this position makes.
+    pub(super) fn call_at(&self, position: usize) -> &CallSite {
+        &self.calls[self.code[position].immediate as usize]
+    }
+}
+
+impl Machine<'_> {
+    /// Makes `thread` the work-item at `index`, about to enter the kernel.
+    pub(super) fn start(&self, thread: &mut Thread, index: usize) {
+        thread.index = index;
+        thread.local_id = coordinates(index, self.group_size);
+        thread.next = self.kernel.start;
+        thread.calls.clear();
+        for (slot, bytes) in self.kernel.params.iter().zip(&self.params) {
+            thread
+                .stack
+                .write(slot.offset, &bytes[..bytes.len().min(slot.size)]);
+        }
+    }
+
+    pub(super) fn run_thread(&mut self, thread: &mut Thread) -> Result<Pause, Stop> {
+        let (module, behaviour) = (self.module, &self.launch.behaviour);
+        let mut executed = 0;
+        let pause = loop {
+            let instruction = &module.code[thread.next];
+            thread.next += 1;
+            executed += 1;
+            let (ty, site, immediate) = (instruction.ty, instruction.site, instruction.immediate);
+            let operand =
+                |position: usize| thread.registers[instruction.operands[position] as usize];
+            let operands = || [operand(0), operand(1), operand(2)];
+            let displaced = |base: Value| Value {
+                bits: base.bits.wrapping_add(immediate as u64),
+                ..base
+            };
+            let result = match instruction.op {
+                Op::Move => operand(0).read_as(ty),
+                Op::Undefined => Value::undefined(site),
+                Op::Integer(op) => arithmetic::integer(op, ty, operands(), site),
+                Op::Float(op) => {
+                    self.dependence.on_fusing |= op == FloatOp::MultiplyAdd;
+                    arithmetic::float(op, ty, operands(), behaviour)
+                }
+                Op::HalfPair(op) => {
+                    self.dependence.on_fusing |= op == FloatOp::MultiplyAdd;
+                    arithmetic::half_pair(op, operands(), behaviour)
+                }
+                Op::Compare(comparison) => {
+                    arithmetic::compare(comparison, ty, operand(0), operand(1))
+                }
+                Op::Convert { to, rounding } => arithmetic::convert(operand(0), ty, to, rounding),
+                Op::Select => {
+                    let condition = operand(2).read_as(Scalar::PREDICATE);
+                    operand(usize::from(condition.bits == 0)).depending_on(condition)
+                }
+                Op::LoadStack => thread.stack.load(immediate as usize, ty.size()).read_as(ty),
+                Op::Load { alignment } => self
+                    .load(
+                        thread,
+                        displaced(operand(0)),
+                        ty.size(),
+                        alignment.into(),
+                        site,
+                    )
+                    .read_as(ty),
+                Op::StoreStack => {
+                    thread
+                        .stack
+                        .store(immediate as usize, ty.size(), operand(0).read_as(ty));
+                    continue;
+                }
+                Op::Store { alignment } => {
+                    let (value, address) = (operand(0).read_as(ty), displaced(operand(1)));
+                    self.store(thread, address, ty.size(), alignment.into(), value, site);
+                    continue;
+                }
+                Op::Jump | Op::JumpIf(_) => {
+                    if let Op::JumpIf(wanted) = instruction.op {
+                        let condition = operand(0).read_as(Scalar::PREDICATE);
+                        self.require_defined(condition, thread.index, site, "a branch");
+                        if (condition.bits != 0) != wanted {
+                            continue;
+                        }
+                    }
+                    let is_loop = (immediate as usize) < thread.next;
+                    thread.next = immediate as usize;
+                    if is_loop && executed > TIME_SLICE {
+                        break Pause::Preempted;
+                    }
+                    continue;
+                }
+                Op::Call => match self.call(thread, &module.calls[immediate as usize], site)? {
+                    Some(pause) => break pause,
+                    None => continue,
+                },
+                Op::Return => {
+                    let Some(position) = thread.calls.pop() else {
+                        break Pause::Ended;
+                    };
+                    let call = module.call_at(position);
+                    if let Callee::Function(callee) = call.callee {
+                        let returned = module.functions[callee].result;
+                        thread.stack.copy_within(
+                            returned.offset,
+                            call.result.offset,
+                            returned.size.min(call.result.size),
+                        );
+                    }
+                    thread.next = position + 1;
+                    continue;
+                }
+                Op::Trap => {
+                    let title = "a trap, or code that is marked unreachable, is reached";
+                    self.report(Mistake::at(Kind::Undefined, site), thread.index, title, "");
+                    break Pause::Ended;
+                }
+                Op::Unsupported => {
+                    return Err(Stop::Unsupported(
+                        module.unsupported[immediate as usize].clone(),
+                    ));
+                }
+            };
+            thread.registers[instruction.result as usize] = result;
+        };
+        self.instructions += executed;
+        Ok(pause)
+    }
+
+    fn call(
+        &mut self,
+        thread: &mut Thread,
+        call: &CallSite,
+        site: Site,
+    ) -> Result<Option<Pause>, Stop> {
+        match &call.callee {
+            Callee::Function(position) => {
+                if thread
+                    .calls
+                    .iter()
+                    .any(|&outer| self.module.call_at(outer).name == call.name)
+                {
+                    return Err(Stop::Unsupported(format!(
+                        "recursion, which `{}` uses",
+                        call.name
+                    )));
+                }
+                let callee = &self.module.functions[*position];
+                for (argument, param) in call.arguments.iter().zip(&callee.params) {
+                    thread.stack.copy_within(
+                        argument.offset,
+                        param.offset,
+                        argument.size.min(param.size),
+                    );
+                }
+                thread.calls.push(thread.next - 1);
+                thread.next = callee.start;
+            }
+            Callee::Builtin(builtin) => match &builtin.action {
+                Action::Alone(run) => run(&mut Call {
+                    machine: self,
+                    thread,
+                    slots: call,
+                    params: &builtin.params,
+                    site,
+                }),
+                Action::Together(_) => return Ok(Some(Pause::Waiting)),
+            },
+            Callee::Unknown => {
+                return Err(Stop::Unsupported(format!(
+                    "the function `{}`",
+                    crate::builtins::plain_name(&call.name)
+                )));
+            }
+        }
+        Ok(None)
+    }
+}

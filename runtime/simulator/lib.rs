@@ -1,0 +1,26 @@
+//! The engine of kernel-test's simulator, which runs PTX and reports undefined behaviour.
+//!
+//! `build.rs` compiles this crate with optimisation, whatever the user's profile says. So it uses
+//! only the standard library, and its interface has no generics, which the caller would compile.
+//!
+//! [`prepare`] edits clang's LLVM IR so that faults stay visible in the PTX. [`Module::parse`]
+//! decodes that PTX, and [`Module::run`] executes a [`Launch`] one work-item at a time.
+
+mod builtins;
+mod bytes;
+mod exec;
+mod finding;
+mod float;
+mod launch;
+mod llvm;
+mod memory;
+mod ptx;
+mod race;
+mod value;
+
+pub use bytes::Buffer;
+pub use finding::{Access, Finding, Kind};
+pub use launch::{Argument, Behaviour, Dependence, ImageFormat, Launch, Report, Stop};
+pub use llvm::{KernelInfo, ParamInfo, prepare};
+pub use ptx::Module;
+pub use value::{Class, Scalar};

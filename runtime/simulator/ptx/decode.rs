@@ -1,0 +1,507 @@
+//! Turning the statements of one function into instructions.
+
+use super::instruction::{Comparison, FloatOp, Instruction, IntegerOp, Op, Register};
+use super::lex::{number, scalar};
+use super::{CallSite, Callee, Function, Module, Slot};
+use crate::float::{self, Rounding};
+use crate::llvm::UNDEFINED;
+use crate::memory::{self, STACK_OBJECT};
+use crate::value::{Scalar, Site};
+use std::collections::HashMap;
+use std::ops::Range;
+
+#[derive(Clone, Copy)]
+pub enum Symbol {
+    Register(Register),
+    /// A parameter, or the function's frame.
+    Stack(Slot),
+}
+
+/// A function while it is decoded. Its registers and its jumps are still numbered from zero.
+pub struct Body<'a> {
+    pub function: Function,
+    pub code: Vec<Instruction>,
+    pub symbols: HashMap<&'a str, Symbol>,
+    /// The value of each register that stands for a constant.
+    pub constants: Vec<Option<u64>>,
+    /// The bytes of the frame that come before any whose address is taken.
+    pub unaddressed: Range<usize>,
+    pub site: Site,
+    frame: Slot,
+    labels: HashMap<&'a str, usize>,
+    /// The position of each jump, and its label.
+    jumps: Vec<(usize, &'a str)>,
+}
+
+/// One statement, split into the parts of its opcode and into its operands.
+struct Statement<'s, 'a> {
+    name: &'a str,
+    modifiers: Vec<&'a str>,
+    /// The tokens of each operand, without their brackets.
+    operands: Vec<&'s [&'a str]>,
+    objects: &'s HashMap<&'a str, usize>,
+}
+
+impl<'s, 'a> Statement<'s, 'a> {
+    fn new(tokens: &'s [&'a str], objects: &'s HashMap<&'a str, usize>) -> Option<Self> {
+        let (opcode, rest) = tokens.split_first()?;
+        let mut parts = opcode.split('.');
+        let mut depth = 0;
+        let is_separator = |&token: &&str| {
+            depth += i32::from(matches!(token, "{" | "(")) - i32::from(matches!(token, "}" | ")"));
+            token == "," && depth == 0
+        };
+        let unbracketed = |operand: &'s [&'a str]| match operand {
+            ["{" | "(" | "[", inner @ .., _] => inner,
+            _ => operand,
+        };
+        let operands = rest.split(is_separator).map(unbracketed).collect();
+        Some(Self {
+            name: parts.next()?,
+            modifiers: parts.collect(),
+            operands,
+            objects,
+        })
+    }
+
+    fn has(&self, modifier: &str) -> bool {
+        self.modifiers.contains(&modifier)
+    }
+
+    fn types(&self) -> impl DoubleEndedIterator<Item = Scalar> {
+        self.modifiers.iter().filter_map(|word| scalar(word))
+    }
+
+    /// The words of an operand, of which a vector has several.
+    fn words(&self, position: usize) -> Vec<&'a str> {
+        let tokens = self.operands.get(position).copied().unwrap_or_default();
+        tokens
+            .iter()
+            .copied()
+            .filter(|token| !matches!(*token, "," | "|"))
+            .collect()
+    }
+
+    fn word(&self, position: usize) -> Option<&'a str> {
+        let [word] = self.words(position).try_into().ok()?;
+        Some(word)
+    }
+
+    fn rounding(&self) -> Rounding {
+        let modes = [
+            ("rz", Rounding::Zero),
+            ("rp", Rounding::Up),
+            ("rm", Rounding::Down),
+        ];
+        let is_named = |name: &str| self.modifiers.iter().any(|word| word.starts_with(name));
+        modes
+            .iter()
+            .find(|(name, _)| is_named(name))
+            .map_or(Rounding::Nearest, |&(_, mode)| mode)
+    }
+}
+
+impl<'a> Body<'a> {
+    pub fn new(function: Function) -> Self {
+        Self {
+            function,
+            code: Vec::new(),
+            symbols: HashMap::new(),
+            constants: vec![None],
+            unaddressed: 0..0,
+            site: Site::default(),
+            frame: Slot::default(),
+            labels: HashMap::new(),
+            jumps: Vec::new(),
+        }
+    }
+
+    pub fn set_frame(&mut self, name: &'a str, frame: Slot) {
+        self.frame = frame;
+        self.unaddressed = frame.offset..frame.offset + frame.size;
+        self.symbols
+            .extend([name, "%SP", "%SPL"].map(|name| (name, Symbol::Stack(frame))));
+    }
+
+    pub fn label(&mut self, name: &'a str) {
+        self.labels.insert(name, self.code.len());
+    }
+
+    pub fn resolve_labels(&mut self) -> Result<(), String> {
+        // A function may end in a call that does not return.
+        self.emit(Op::Trap, Scalar::U64, 0, &[], 0);
+        for &(position, label) in &self.jumps {
+            let target = self
+                .labels
+                .get(label)
+                .ok_or(format!("the label `{label}` is missing"))?;
+            self.code[position].immediate = *target as i32;
+        }
+        Ok(())
+    }
+
+    pub fn append_to(mut self, module: &mut Module) {
+        self.function.start = module.code.len();
+        for (position, _) in self.jumps {
+            self.code[position].immediate += self.function.start as i32;
+        }
+        module.code.append(&mut self.code);
+        module.functions.push(self.function);
+    }
+
+    pub fn decode(
+        &mut self,
+        tokens: &[&'a str],
+        objects: &HashMap<&'a str, usize>,
+        module: &mut Module,
+    ) {
+        let start = self.code.len();
+        let decoded = match *tokens {
+            ["@", "!", condition, "bra" | "bra.uni", label] => {
+                self.jump(Op::JumpIf(false), condition, label)
+            }
+            ["@", condition, "bra" | "bra.uni", label] => {
+                self.jump(Op::JumpIf(true), condition, label)
+            }
+            ["bra" | "bra.uni", label] => self.jump(Op::Jump, "_", label),
+            // The frame's address is a constant here.
+            [_, "%SP" | "%SPL", ..] => Some(()),
+            _ => Statement::new(tokens, objects)
+                .and_then(|statement| self.statement(&statement, module)),
+        };
+        if decoded.is_none() {
+            self.code.truncate(start);
+            self.emit(
+                Op::Unsupported,
+                Scalar::U64,
+                0,
+                &[],
+                module.unsupported.len() as i32,
+            );
+            module
+                .unsupported
+                .push(format!("the instruction `{}`", tokens[0]));
+        }
+    }
+
+    fn emit(&mut self, op: Op, ty: Scalar, result: Register, given: &[Register], immediate: i32) {
+        let operands = [0, 1, 2].map(|position| given.get(position).copied().unwrap_or(0));
+        self.code.push(Instruction {
+            op,
+            ty,
+            result,
+            operands,
+            immediate,
+            site: self.site,
+        });
+    }
+
+    fn emit_integer(&mut self, op: IntegerOp, ty: Scalar, result: Register, operands: &[Register]) {
+        self.emit(Op::Integer(op), ty, result, operands, 0);
+    }
+
+    pub fn temporary(&mut self) -> Register {
+        self.constants.push(None);
+        self.constants.len() as Register - 1
+    }
+
+    fn constant(&mut self, bits: u64) -> Register {
+        self.constants.push(Some(bits));
+        self.constants.len() as Register - 1
+    }
+
+    fn register(&mut self, name: &'a str) -> Register {
+        if let Some(&Symbol::Register(register)) = self.symbols.get(name) {
+            return register;
+        }
+        let register = self.temporary();
+        self.symbols.insert(name, Symbol::Register(register));
+        register
+    }
+
+    /// The register that holds a word's value, which for a symbol is its address.
+    fn value(&mut self, word: &'a str, statement: &Statement<'_, 'a>) -> Option<Register> {
+        let bits = if let Some(&Symbol::Stack(slot)) = self.symbols.get(word) {
+            if slot.offset == self.frame.offset {
+                let offset = statement
+                    .word(2)
+                    .filter(|_| statement.name == "add")
+                    .and_then(number);
+                let addressed = slot.offset.saturating_add(offset.unwrap_or(0) as usize);
+                self.unaddressed.end = self.unaddressed.end.min(addressed);
+            }
+            memory::address(STACK_OBJECT, slot.offset)
+        } else if let Some(&object) = statement.objects.get(word) {
+            self.function.objects.insert(object);
+            memory::address(object, 0)
+        } else if let Some(bits) = number(word) {
+            bits
+        } else {
+            // The numbered registers are declared as a range. Any other name is a special register.
+            let is_numbered = word.starts_with('%') && word.ends_with(|c: char| c.is_ascii_digit());
+            let is_known =
+                self.symbols.contains_key(word) || (is_numbered && !word.contains("clock"));
+            return is_known.then(|| self.register(word));
+        };
+        Some(self.constant(bits))
+    }
+
+    fn jump(&mut self, op: Op, condition: &'a str, label: &'a str) -> Option<()> {
+        let condition = if op == Op::Jump {
+            0
+        } else {
+            self.register(condition)
+        };
+        self.jumps.push((self.code.len(), label));
+        self.emit(op, Scalar::PREDICATE, 0, &[condition], 0);
+        Some(())
+    }
+
+    fn statement(&mut self, statement: &Statement<'_, 'a>, module: &mut Module) -> Option<()> {
+        match statement.name {
+            "ret" => self.emit(Op::Return, Scalar::U64, 0, &[], 0),
+            "trap" | "exit" => self.emit(Op::Trap, Scalar::U64, 0, &[], 0),
+            "call" => self.call(statement, module)?,
+            "ld" | "ldu" | "st" => self.access(statement)?,
+            "mov" | "cvta" => self.mov(statement)?,
+            _ if statement.has("cc") || statement.has("sat") || statement.has("clamp") => {
+                return None;
+            }
+            _ => self.arithmetic(statement)?,
+        }
+        Some(())
+    }
+
+    fn call(&mut self, statement: &Statement<'_, 'a>, module: &mut Module) -> Option<()> {
+        let slots = |position| -> Option<Vec<Slot>> {
+            let slot = |word| match self.symbols.get(word)? {
+                Symbol::Stack(slot) => Some(*slot),
+                Symbol::Register(_) => None,
+            };
+            statement.words(position).into_iter().map(slot).collect()
+        };
+        let result = slots(0).and_then(|mut slots| slots.pop());
+        let callee = usize::from(result.is_some());
+        let name = statement.word(callee)?.to_owned();
+        let arguments = slots(callee + 1)?;
+        self.function.callees.insert(name.clone());
+        self.emit(Op::Call, Scalar::U64, 0, &[], module.calls.len() as i32);
+        module.calls.push(CallSite {
+            name,
+            callee: Callee::Unknown,
+            arguments,
+            result: result.unwrap_or_default(),
+        });
+        Some(())
+    }
+
+    fn access(&mut self, statement: &Statement<'_, 'a>) -> Option<()> {
+        let ty = statement.types().next_back()?;
+        let is_store = statement.name == "st";
+        let lanes = statement.words(usize::from(is_store));
+        let (base, offset) = match *statement.words(usize::from(!is_store)) {
+            [base] => (base, 0),
+            [base, "+", offset] => (base, number(offset)? as i64),
+            _ => return None,
+        };
+        let size = ty.size() as i64;
+        for (lane, &word) in lanes.iter().enumerate() {
+            let offset = offset.checked_add(lane as i64 * size)?;
+            let alignment = (ty.size() * if lane == 0 { lanes.len() } else { 1 })
+                .try_into()
+                .ok()?;
+            let data = if is_store {
+                self.value(word, statement)?
+            } else {
+                self.register(word)
+            };
+            match self.symbols.get(base) {
+                Some(Symbol::Stack(slot)) if (0..=slot.size as i64 - size).contains(&offset) => {
+                    let at = slot.offset as i32 + offset as i32;
+                    if is_store {
+                        self.emit(Op::StoreStack, ty, 0, &[data], at);
+                    } else {
+                        self.emit(Op::LoadStack, ty, data, &[], at);
+                    }
+                }
+                _ if base == UNDEFINED => self.emit(Op::Undefined, ty, data, &[], 0),
+                _ => {
+                    let (address, offset) = (self.value(base, statement)?, offset.try_into().ok()?);
+                    if is_store {
+                        self.emit(Op::Store { alignment }, ty, 0, &[data, address], offset);
+                    } else {
+                        self.emit(Op::Load { alignment }, ty, data, &[address], offset);
+                    }
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// A `mov` also packs and unpacks vectors. An address means the same in every state space.
+    fn mov(&mut self, statement: &Statement<'_, 'a>) -> Option<()> {
+        let ty = statement.types().next_back()?;
+        let (results, sources) = (statement.words(0), statement.words(1));
+        let lane_width = u64::from(ty.width).checked_div(results.len().max(sources.len()) as u64)?;
+        let mut whole = self.value(sources.first()?, statement)?;
+        for (lane, &word) in (0..).zip(&sources).skip(1) {
+            let (part, field) = (
+                self.value(word, statement)?,
+                self.constant(lane_width << 8 | (lane * lane_width)),
+            );
+            let packed = self.temporary();
+            self.emit_integer(IntegerOp::Insert, ty, packed, &[part, whole, field]);
+            whole = packed;
+        }
+        for (lane, &word) in (0..).zip(&results) {
+            let result = self.register(word);
+            if lane == 0 {
+                self.emit(Op::Move, ty, result, &[whole], 0);
+            } else {
+                let shift = self.constant(lane * lane_width);
+                self.emit_integer(IntegerOp::ShiftRight, ty, result, &[whole, shift]);
+            }
+        }
+        Some(())
+    }
+
+    fn arithmetic(&mut self, statement: &Statement<'_, 'a>) -> Option<()> {
+        let ty = statement.types().next_back()?;
+        let mut operands = Vec::new();
+        for position in 1..statement.operands.len() {
+            operands.push(self.value(statement.word(position)?, statement)?);
+        }
+        if statement.name == "setp" {
+            return self.compare(statement, ty, &operands);
+        }
+        let result = self.register(statement.word(0)?);
+        let op = match statement.name {
+            "selp" => Op::Select,
+            "cvt" => conversion(statement).filter(|_| operands.len() == 1)?,
+            _ if statement.has("f16x2") => Op::HalfPair(float_op(statement)?),
+            "rcp" => {
+                operands.insert(0, self.constant(float::encode(ty, 1.0)));
+                Op::Float(FloatOp::Divide)
+            }
+            _ if ty.is_float() => Op::Float(float_op(statement)?),
+            "neg" => {
+                operands.insert(0, self.constant(0));
+                Op::Integer(IntegerOp::Subtract)
+            }
+            "not" => {
+                operands.push(self.constant(!0));
+                Op::Integer(IntegerOp::Xor)
+            }
+            "mad" if !statement.has("hi") => {
+                let (product, addend) = (self.temporary(), operands.pop()?);
+                self.emit_integer(IntegerOp::Multiply, ty, product, &operands);
+                let width = if statement.has("wide") {
+                    ty.width.min(32) * 2
+                } else {
+                    ty.width
+                };
+                self.emit_integer(
+                    IntegerOp::Add,
+                    Scalar { width, ..ty },
+                    result,
+                    &[product, addend],
+                );
+                return Some(());
+            }
+            "bfi" => {
+                let field =
+                    (number(statement.word(4)?)? & 0xff) << 8 | number(statement.word(3)?)? & 0xff;
+                operands[2] = self.constant(field);
+                Op::Integer(IntegerOp::Insert)
+            }
+            _ => Op::Integer(integer_op(statement)?),
+        };
+        self.emit(op, ty, result, &operands, 0);
+        Some(())
+    }
+
+    fn compare(
+        &mut self,
+        statement: &Statement<'_, 'a>,
+        ty: Scalar,
+        operands: &[Register],
+    ) -> Option<()> {
+        let op = Op::Compare(Comparison::named(statement.modifiers.first()?)?);
+        let operands: [Register; 2] = operands.try_into().ok()?;
+        match *statement.words(0) {
+            [result] => {
+                let result = self.register(result);
+                self.emit(op, ty, result, &operands, 0);
+            }
+            [low, high] if statement.has("f16x2") => {
+                let high_halves = operands.map(|pair| {
+                    let (half, shift) = (self.temporary(), self.constant(16));
+                    self.emit_integer(IntegerOp::ShiftRight, ty, half, &[pair, shift]);
+                    half
+                });
+                for (result, operands) in [(low, operands), (high, high_halves)] {
+                    let result = self.register(result);
+                    self.emit(op, Scalar::F16, result, &operands, 0);
+                }
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+fn conversion(statement: &Statement) -> Option<Op> {
+    let [to, from] = Vec::from_iter(statement.types()).try_into().ok()?;
+    let rounding = statement.rounding();
+    let is_integral = ["rni", "rzi", "rpi", "rmi"]
+        .iter()
+        .any(|mode| statement.has(mode));
+    Some(if to == from && is_integral {
+        Op::Float(FloatOp::Round(rounding))
+    } else {
+        Op::Convert { to, rounding }
+    })
+}
+
+fn float_op(statement: &Statement) -> Option<FloatOp> {
+    Some(match statement.name {
+        _ if statement.rounding() != Rounding::Nearest => return None,
+        "add" => FloatOp::Add,
+        "sub" => FloatOp::Subtract,
+        "mul" => FloatOp::Multiply,
+        "div" => FloatOp::Divide,
+        "fma" | "mad" => FloatOp::MultiplyAdd,
+        "neg" => FloatOp::Negate,
+        "abs" => FloatOp::Abs,
+        "min" => FloatOp::Min,
+        "max" => FloatOp::Max,
+        "sqrt" => FloatOp::Sqrt,
+        _ => return None,
+    })
+}
+
+fn integer_op(statement: &Statement) -> Option<IntegerOp> {
+    Some(match statement.name {
+        "add" => IntegerOp::Add,
+        "sub" => IntegerOp::Subtract,
+        "mul" if statement.has("hi") => IntegerOp::MultiplyHigh,
+        "mul" => IntegerOp::Multiply,
+        "div" => IntegerOp::Divide,
+        "rem" => IntegerOp::Remainder,
+        "min" => IntegerOp::Min,
+        "max" => IntegerOp::Max,
+        "abs" => IntegerOp::Abs,
+        "and" => IntegerOp::And,
+        "or" => IntegerOp::Or,
+        "xor" => IntegerOp::Xor,
+        "shl" => IntegerOp::ShiftLeft,
+        "shr" => IntegerOp::ShiftRight,
+        "shf" if statement.has("l") => IntegerOp::FunnelLeft,
+        "shf" => IntegerOp::FunnelRight,
+        "bfe" => IntegerOp::Extract,
+        "prmt" if statement.modifiers.len() == 1 => IntegerOp::Permute,
+        "popc" => IntegerOp::CountOnes,
+        "clz" => IntegerOp::LeadingZeros,
+        _ => return None,
+    })
+}

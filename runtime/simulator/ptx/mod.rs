@@ -1,0 +1,111 @@
+//! A module of PTX, decoded into the few instructions that the engine executes.
+
+mod decode;
+mod instruction;
+mod lex;
+mod parse;
+mod registers;
+
+pub use instruction::{Comparison, FloatOp, Instruction, IntegerOp, Op};
+
+use crate::builtins::Builtin;
+use crate::bytes::Buffer;
+use crate::exec::Thread;
+use crate::memory::{Object, Space};
+use crate::value::Value;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+/// A decoded program.
+///
+/// Without recursion, every function can have registers and stack of its own. So each operand is a
+/// fixed position in a work-item's one register file or one stack.
+#[derive(Default)]
+pub struct Module {
+    pub(crate) code: Vec<Instruction>,
+    pub(crate) functions: Vec<Function>,
+    pub(crate) calls: Vec<CallSite>,
+    /// A work-item's registers before it starts, among which are all the constants.
+    pub(crate) registers: Vec<Value>,
+    pub(crate) stack_bytes: usize,
+    pub(crate) objects: Vec<Object>,
+    /// The contents of each global or constant object, which last from one launch to the next.
+    pub(crate) variables: Vec<(usize, Rc<RefCell<Buffer>>)>,
+    /// What each [`Op::Unsupported`] stands for.
+    pub(crate) unsupported: Vec<String>,
+    /// The names of the source files, by their numbers.
+    pub(crate) files: Rc<[String]>,
+    /// The state of work-items that have ended, which is cheaper to use again than to make.
+    pub(crate) spare_threads: RefCell<Vec<Thread>>,
+}
+
+/// Where a parameter or a result lies in the stack.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Slot {
+    pub offset: usize,
+    pub size: usize,
+}
+
+#[derive(Default)]
+pub struct Function {
+    pub name: String,
+    /// The position of its first instruction.
+    pub start: usize,
+    pub params: Vec<Slot>,
+    pub result: Slot,
+    /// The objects that it names.
+    pub objects: BTreeSet<usize>,
+    /// The names of the functions that it calls.
+    pub callees: BTreeSet<String>,
+}
+
+pub struct CallSite {
+    pub name: String,
+    pub callee: Callee,
+    pub arguments: Vec<Slot>,
+    pub result: Slot,
+}
+
+pub enum Callee {
+    /// The module's function at this position.
+    Function(usize),
+    Builtin(Builtin),
+    Unknown,
+}
+
+impl Module {
+    /// Decodes PTX. An instruction or a built-in that the engine lacks is an error only once a
+    /// launch reaches it.
+    pub fn parse(ptx: &str) -> Result<Self, String> {
+        parse::module(ptx)
+    }
+
+    /// The local memory that a kernel declares.
+    pub fn local_bytes(&self, kernel: &str) -> usize {
+        self.local_objects(kernel)
+            .map(|object| self.objects[object].len)
+            .sum()
+    }
+
+    pub(crate) fn function(&self, name: &str) -> Option<&Function> {
+        self.functions.iter().find(|function| function.name == name)
+    }
+
+    /// The local arrays of a kernel, and of the kernels that it calls.
+    pub(crate) fn local_objects(&self, kernel: &str) -> impl Iterator<Item = usize> {
+        let (mut seen, mut objects) = (BTreeSet::new(), BTreeSet::<usize>::new());
+        let mut pending = vec![kernel];
+        while let Some(name) = pending.pop() {
+            if seen.insert(name)
+                && let Some(function) = self.function(name)
+            {
+                objects.extend(&function.objects);
+                pending.extend(function.callees.iter().map(String::as_str));
+            }
+        }
+        objects
+            .into_iter()
+            .filter(|&object| self.objects[object].space == Space::Local)
+    }
+}

@@ -1,0 +1,294 @@
+//! The structure of a module: its variables, its functions, and the declarations in those.
+
+use super::decode::{Body, Symbol};
+use super::lex::{Tokens, number, scalar};
+use super::{Callee, Function, Module, Slot, registers};
+use crate::builtins::Builtin;
+use crate::bytes::Buffer;
+use crate::llvm::PRIVATE_PREFIX;
+use crate::memory::{self, Object, STACK_OBJECT, Space};
+use crate::value::{Site, Value};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+/// No variable, and no work-item's stack, may have more bytes than this.
+const MOST_BYTES: usize = 1 << 28;
+
+/// A module may number its files up to this.
+const MOST_FILES: usize = 1 << 10;
+
+/// The compiler computes addresses in a frame with `or`, so a frame is aligned for any type.
+const FRAME_ALIGNMENT: usize = 128;
+
+struct Parser<'a> {
+    tokens: Tokens<'a>,
+    module: Module,
+    /// The object that each of the module's symbols names.
+    objects: HashMap<&'a str, usize>,
+    /// The register that holds each constant.
+    constants: HashMap<u64, u32>,
+    files: Vec<String>,
+}
+
+/// The declaration of a variable or a parameter.
+struct Declaration<'a> {
+    name: &'a str,
+    element_size: usize,
+    size: usize,
+}
+
+pub fn module(ptx: &str) -> Result<Module, String> {
+    let mut parser = Parser {
+        tokens: Tokens::new(ptx),
+        module: Module {
+            registers: vec![Value::default()],
+            objects: vec![Object::new("", Space::Private, 0); STACK_OBJECT + 1],
+            ..Module::default()
+        },
+        objects: HashMap::new(),
+        constants: HashMap::new(),
+        files: Vec::new(),
+    };
+    while !parser.tokens.peek(0).is_empty() {
+        match parser.tokens.take()? {
+            ".func" | ".entry" => parser.function()?,
+            space @ (".global" | ".const" | ".shared") => parser.variable(space)?,
+            ".section" => drop(parser.tokens.until("}")?),
+            line if line.starts_with(".file") => parser.file(line),
+            directive if directive.starts_with('.') => {}
+            other => return Err(format!("`{other}` is not expected in PTX")),
+        }
+    }
+    let mut module = parser.module;
+    module.files = parser.files.into();
+    module.objects[STACK_OBJECT] = Object::new("a variable", Space::Private, module.stack_bytes);
+    for call in &mut module.calls {
+        call.callee = match module
+            .functions
+            .iter()
+            .position(|function| function.name == call.name)
+        {
+            Some(position) => Callee::Function(position),
+            None => Builtin::find(&call.name).map_or(Callee::Unknown, Callee::Builtin),
+        };
+    }
+    Ok(module)
+}
+
+impl<'a> Parser<'a> {
+    /// Reads `.file 1 "folder" "name"`.
+    fn file(&mut self, line: &str) {
+        let position = line
+            .split_whitespace()
+            .nth(1)
+            .and_then(|word| word.parse::<usize>().ok());
+        if let (Some(position @ ..MOST_FILES), Some(name)) = (position, line.rsplit('"').nth(1)) {
+            self.files
+                .resize(self.files.len().max(position + 1), String::new());
+            self.files[position] = name.to_owned();
+        }
+    }
+
+    fn declaration(&mut self) -> Result<Declaration<'a>, String> {
+        let mut element_size = 1;
+        while self.tokens.peek(0).starts_with('.') {
+            let word = self.tokens.take()?;
+            if word.ends_with(".align") {
+                self.tokens.take()?;
+            }
+            element_size = scalar(&word[1..]).map_or(element_size, |ty| ty.size());
+        }
+        let name = self.tokens.take()?;
+        let mut size = element_size;
+        while self.tokens.accept("[") {
+            let len = self
+                .tokens
+                .until("]")?
+                .first()
+                .and_then(|word| number(word));
+            size = size.saturating_mul(len.unwrap_or(0) as usize);
+        }
+        if size > MOST_BYTES {
+            return Err(format!("`{name}` has more than {MOST_BYTES} bytes"));
+        }
+        Ok(Declaration {
+            name,
+            element_size,
+            size,
+        })
+    }
+
+    fn reserve_stack(&mut self, size: usize, alignment: usize) -> Result<Slot, String> {
+        let offset = self.module.stack_bytes.next_multiple_of(alignment);
+        self.module.stack_bytes = offset + size;
+        if self.module.stack_bytes > MOST_BYTES {
+            return Err(format!(
+                "a work-item has more than {MOST_BYTES} bytes of private memory"
+            ));
+        }
+        Ok(Slot { offset, size })
+    }
+
+    fn variable(&mut self, space: &str) -> Result<(), String> {
+        let Declaration {
+            name: symbol,
+            element_size,
+            size,
+        } = self.declaration()?;
+        let position = self.module.objects.len();
+        self.objects.insert(symbol, position);
+        // A variable of a function is called `function_$_name`.
+        let name = symbol.rsplit("_$_").next().unwrap_or(symbol);
+        let initialiser = self.tokens.until(";")?;
+        let object = if let Some((_, name)) = symbol
+            .strip_prefix(PRIVATE_PREFIX)
+            .and_then(|rest| rest.split_once('_'))
+        {
+            Object {
+                start: self.reserve_stack(size, 8)?.offset,
+                ..Object::new(name, Space::Private, size)
+            }
+        } else if space == ".shared" {
+            Object::new(name, Space::Local, size)
+        } else {
+            let mut buffer = Buffer::new(size);
+            let elements = initialiser.split(|&token| matches!(token, "=" | "{" | "," | "}"));
+            for (index, element) in elements.filter(|element| !element.is_empty()).enumerate() {
+                let bits = self
+                    .initial_value(element)
+                    .filter(|_| (index + 1) * element_size <= size);
+                let bits = bits.ok_or(format!("the initialiser of `{name}` is not understood"))?;
+                buffer.write(index * element_size, &bits.to_le_bytes()[..element_size]);
+            }
+            self.module
+                .variables
+                .push((position, Rc::new(RefCell::new(buffer))));
+            Object::new(
+                name,
+                if space == ".const" {
+                    Space::Constant
+                } else {
+                    Space::Global
+                },
+                size,
+            )
+        };
+        self.module.objects.push(object);
+        Ok(())
+    }
+
+    fn initial_value(&self, tokens: &[&str]) -> Option<u64> {
+        match *tokens {
+            [ref base @ .., "+", offset] => {
+                Some(self.initial_value(base)?.wrapping_add(number(offset)?))
+            }
+            [word] | ["generic", "(", word, ")"] => {
+                number(word).or_else(|| Some(memory::address(*self.objects.get(word)?, 0)))
+            }
+            _ => None,
+        }
+    }
+
+    /// Reads a list of parameters, if one follows.
+    fn params(&mut self) -> Result<Vec<Declaration<'a>>, String> {
+        let mut params = Vec::new();
+        if self.tokens.accept("(") {
+            while !self.tokens.accept(")") {
+                params.push(self.declaration()?);
+                self.tokens.accept(",");
+            }
+        }
+        Ok(params)
+    }
+
+    /// Gives a parameter its place in the stack.
+    fn declare(&mut self, param: &Declaration<'a>, body: &mut Body<'a>) -> Result<Slot, String> {
+        let slot = self.reserve_stack(
+            param.size,
+            param.size.next_power_of_two().min(FRAME_ALIGNMENT),
+        )?;
+        body.symbols.insert(param.name, Symbol::Stack(slot));
+        Ok(slot)
+    }
+
+    fn function(&mut self) -> Result<(), String> {
+        let results = self.params()?;
+        let name = self.tokens.take()?.to_owned();
+        let params = self.params()?;
+        loop {
+            match self.tokens.take()? {
+                ";" => return Ok(()),
+                "{" => break,
+                _ => {}
+            }
+        }
+        let mut body = Body::new(Function {
+            name,
+            ..Function::default()
+        });
+        for result in &results {
+            body.function.result = self.declare(result, &mut body)?;
+        }
+        for param in &params {
+            let slot = self.declare(param, &mut body)?;
+            body.function.params.push(slot);
+        }
+        self.statements(&mut body)?;
+        body.resolve_labels()?;
+        registers::promote_variables(&mut body);
+        registers::allocate(&mut body, &mut self.module.registers, &mut self.constants);
+        body.append_to(&mut self.module);
+        Ok(())
+    }
+
+    fn statements(&mut self, body: &mut Body<'a>) -> Result<(), String> {
+        // Calls do not nest, so all can use one slot for their parameters of one name and size.
+        let mut call_slots = HashMap::new();
+        let mut depth = 1;
+        while depth > 0 {
+            match self.tokens.take()? {
+                "{" => depth += 1,
+                "}" => depth -= 1,
+                ".reg" => {
+                    for name in self.tokens.until(";")? {
+                        // An inner block may use a register's name again. The frame pointer stays as it is.
+                        if let Some(Symbol::Register(_)) = body.symbols.get(name) {
+                            body.symbols.remove(name);
+                        }
+                    }
+                }
+                ".pragma" => drop(self.tokens.until(";")?),
+                ".shared" => self.variable(".shared")?,
+                ".local" => {
+                    let frame = self.declaration()?;
+                    body.set_frame(frame.name, self.reserve_stack(frame.size, FRAME_ALIGNMENT)?);
+                }
+                ".param" => {
+                    let param = self.declaration()?;
+                    let slot = match call_slots.get(&(param.name, param.size)) {
+                        Some(&slot) => slot,
+                        None => self.declare(&param, body)?,
+                    };
+                    call_slots.insert((param.name, param.size), slot);
+                    body.symbols.insert(param.name, Symbol::Stack(slot));
+                }
+                ";" => {}
+                line if line.starts_with(".loc") => {
+                    let mut numbers = line.split_whitespace().filter_map(|word| word.parse().ok());
+                    if let (Some(file), Some(line @ 1..)) = (numbers.next(), numbers.next()) {
+                        body.site = Site::new(file, line);
+                    }
+                }
+                line if line.starts_with(".file") => self.file(line),
+                label if self.tokens.accept(":") => body.label(label),
+                first => {
+                    let mut statement = self.tokens.until(";")?;
+                    statement.insert(0, first);
+                    body.decode(&statement, &self.objects, &mut self.module);
+                }
+            }
+        }
+        Ok(())
+    }
+}
