@@ -144,6 +144,10 @@ run_tests() {
         say "there is no $driver device, so the tests that need it are left out"
         skips+=(--skip "$driver")
     done
+    if ! cargo run -q --bin project -- --list-devices --device ptx >/dev/null 2>&1 && [ -z "${CI:-}" ]; then
+        say "there is no clang, so the tests of the simulator are left out"
+        skips+=(--skip simulator::)
+    fi
     [[ " $* " = *" -- "* ]] || set -- "$@" --
     cargo test --no-fail-fast "$@" ${skips[@]+"${skips[@]}"}
 }

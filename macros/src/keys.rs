@@ -10,7 +10,7 @@ use syn::spanned::Spanned;
 use syn::{Error, Expr, Ident, Result, Token, Type, bracketed};
 
 /// The keys besides those of a launch. An error suggests one of them for a misspelt key.
-const OTHER_KEYS: [&str; 17] = [
+const OTHER_KEYS: [&str; 18] = [
     "source",
     "launch",
     "options",
@@ -24,6 +24,7 @@ const OTHER_KEYS: [&str; 17] = [
     "allow",
     "against",
     "timeout",
+    "sub_group_size",
     "isolate",
     "function",
     "regressions",
@@ -67,6 +68,8 @@ pub struct Keys {
     pub sample: Option<Expr>,
     /// The seconds that each case may take.
     pub timeout: Option<Expr>,
+    /// The size of sub-group that the kernels are written for.
+    pub sub_group_size: Option<Expr>,
     /// Whether each test gets a fresh process.
     pub isolate: bool,
     /// Every key, in the order written.
@@ -155,6 +158,7 @@ impl Keys {
             "against" => set(&mut self.against, entry, Against::parse(entry)?)?,
             "regressions" => self.regressions.push(entry.value()?),
             "sample" => set(&mut self.sample, entry, entry.value()?)?,
+            "sub_group_size" => set(&mut self.sub_group_size, entry, entry.value()?)?,
             "timeout" => set(&mut self.timeout, entry, entry.value()?)?,
             "isolate" => {
                 entry.flag()?;

@@ -36,6 +36,9 @@
 #[cfg(target_endian = "big")]
 compile_error!("kernel-test needs a little-endian host, as its stored formats do");
 
+// `build.rs` compiles this crate, so cargo does not know of it.
+extern crate kernel_test_simulator;
+
 // The modules stand in layers, from the bottom up: each uses only those before it.
 // `missing_docs` is allowed where items are public only for generated code.
 mod limits;

@@ -122,11 +122,12 @@ impl Progress {
         }
     }
 
-    /// Runs `wait`, which returns once the kernel that is being launched has been compiled.
-    pub fn while_compiling(&self, wait: impl FnOnce()) {
+    /// Runs work that does not count against the case: a driver's compiler, or a launch that has a limit of its own.
+    pub fn off_the_clock<T>(&self, work: impl FnOnce() -> T) -> T {
         (self.send)(Step::Compiling);
-        wait();
+        let result = work();
         (self.send)(Step::Compiled);
+        result
     }
 
     /// The function that sends a step, for code that may run on any thread.

@@ -21,6 +21,7 @@ mod libraries;
 mod mutants;
 mod reports;
 mod scaffold;
+mod simulator;
 mod sources;
 mod stored;
 mod support;

@@ -90,6 +90,6 @@ fn a_mutant_that_no_test_could_run_is_not_killed_on_oclgrind() {
     package
         .suite("writes_one --skip other --mutants --device oclgrind")
         .finish()
-        .says("not tried: main.cl:1: `>` to `>=`: Oclgrind itself failed")
+        .says("not tried: main.cl:1: `>` to `>=`: the simulator itself failed")
         .says("1/");
 }

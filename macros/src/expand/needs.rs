@@ -107,6 +107,9 @@ impl Expander<'_> {
                 code.extend(quote!(#needs.options(&(#options));));
             }
         }
+        if let Some(size) = &keys.sub_group_size {
+            code.extend(quote!(#needs.sub_group_size = ::core::option::Option::Some(#size);));
+        }
         if let Some(seconds) = &keys.timeout
             && test.is_early(seconds)
         {

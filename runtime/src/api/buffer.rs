@@ -63,6 +63,9 @@ impl<T: Element> Buffer<T> {
             );
         };
         let wanted = wanted.to_vec();
+        self.attempt
+            .session
+            .check_defined(&self.memory, elements.clone())?;
         let name = match self.memory.name.borrow().as_str() {
             "" => "an output".into(),
             name => name.to_owned().into(),
@@ -104,7 +107,7 @@ impl<T: Element> Buffer<T> {
     pub fn handle(&self) -> opencl3::types::cl_mem {
         self.attempt
             .note_lent(&self.open, &self.memory, self.is_output);
-        handle_of(&*self.memory.lend()).expect("every buffer is OpenCL's")
+        handle_of(&*self.memory.lend()).unwrap_or_else(|| super::lacks_handles())
     }
 }
 

@@ -38,7 +38,7 @@ pub struct Device {
 impl Device {
     fn handles(&self) -> &Queue {
         &ClDevice::of(&*self.open.raw)
-            .expect("every device is OpenCL's")
+            .unwrap_or_else(|| super::lacks_handles())
             .queue
     }
 

@@ -118,13 +118,13 @@ impl Kernel {
             arguments.extend(slot.or_else(|| positional.next()));
         }
         let session = &self.device.attempt.session;
-        let build_variant = self.device.attempt.conditions.build_variant;
+
         let launched = session.launch(
             &self.device.open,
             &self.built,
             &self.geometry,
             &arguments,
-            build_variant,
+            self.device.attempt.conditions,
         );
         session.progress.enter(Stage::Rust);
         launched.map(drop)

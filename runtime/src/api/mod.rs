@@ -14,3 +14,8 @@ pub use buffer::{Buffer, View};
 pub use device::{Device, Platform};
 pub use kernel::Kernel;
 pub use program::{Program, ProgramBuilder};
+
+/// Ends a case that has asked the simulator for a handle.
+fn lacks_handles() -> ! {
+    crate::failure::abandon_case("needs the handles of an OpenCL driver".to_owned())
+}

@@ -2,7 +2,7 @@
 
 use super::device::{Device, Platform};
 use super::kernel::Kernel;
-use crate::failure::Result;
+use crate::failure::{Error, Result, Stop, abandon_case};
 use crate::progress::Stage;
 use crate::session;
 use crate::source::{Define, OneOrMany, ProgramSpec, Source};
@@ -84,6 +84,12 @@ impl ProgramBuilder {
             .collect();
         let built = session.build(&self.program_spec, &open);
         session.progress.enter(Stage::Rust);
+        // The body may expect this build to fail, and would misread any other error.
+        if let Err(Error(Stop::Unsupported(reason))) = &built
+            && open[0].info.capabilities.is_abstract
+        {
+            abandon_case(reason.clone());
+        }
         Ok(Program {
             built: built?,
             devices: self.devices,

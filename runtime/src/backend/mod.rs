@@ -4,6 +4,7 @@
 //! diagnosis, shrinking, timing and reports all lie above it, so a new one inherits them.
 
 pub mod opencl;
+mod simulator;
 
 use crate::data::{Array, Extents, Sampler};
 use crate::device::{BackendKind, DeviceInfo, Variables};
@@ -20,11 +21,12 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-pub const BACKENDS: [&dyn Backend; 1] = [&opencl::OpenCl];
+pub const BACKENDS: [&dyn Backend; 2] = [&opencl::OpenCl, &simulator::Simulator];
 
 pub fn backend_of(device: &DeviceInfo) -> &'static dyn Backend {
     match device.backend {
         BackendKind::OpenCl => &opencl::OpenCl,
+        BackendKind::Simulator => &simulator::Simulator,
     }
 }
 
@@ -55,6 +57,10 @@ pub struct SearchOptions {
     pub sanitize: bool,
     /// The library that `--oclgrind` names.
     pub oclgrind: Option<PathBuf>,
+    /// The compiler that `--clang` names.
+    pub clang: Option<PathBuf>,
+    /// The terms of `--device` that ask for devices.
+    pub named: Vec<String>,
 }
 
 /// Calls [`Backend::discover`] in a new worker, which has these variables.
@@ -187,6 +193,11 @@ pub trait RawDevice: Any {
         Vec::new()
     }
 
+    /// What the last launch has done, on a device that can tell.
+    fn take_activity(&self) -> Activity {
+        Activity::default()
+    }
+
     /// Fails if the device may have lost a finding.
     fn confirm_findings(&self) -> Result {
         Ok(())
@@ -246,12 +257,58 @@ pub trait RawKernel: Any {}
 pub struct RawLaunch<'a> {
     pub kernel: &'a dyn RawKernel,
     pub signature: &'a Signature,
+    /// What the kernel was built from.
+    pub source: &'a ExpandedSource,
     /// If it has no work-items, the arguments are checked and nothing runs.
     pub grid: &'a Grid,
     /// An argument for each of the kernel's parameters.
     pub args: &'a [RawArg<Rc<dyn RawMemory>>],
     /// Where to say that the driver is compiling, which does not count against the case.
     pub progress: &'a Progress,
+    pub simulation: Simulation<'a>,
+}
+
+/// How the simulator is to run a launch. Hardware has no choice.
+#[derive(Default)]
+pub struct Simulation<'a> {
+    pub latitude: Latitude,
+    /// The size of sub-group that the test declares.
+    pub sub_group_size: Option<usize>,
+    /// Whether arithmetic is to be inexact where the specification allows it.
+    pub is_inexact: bool,
+    /// The findings that the test allows.
+    pub allowed: &'a [Kind],
+}
+
+/// One departure from the simulator's usual choices, among those that a language leaves open.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Latitude {
+    /// Work-items run in descending order and in sub-groups of 32, products are fused, and `mul24` is narrow.
+    #[default]
+    Usual,
+    Ascending,
+    SubGroupsOf(usize),
+    Unfused,
+    WideMul24,
+}
+
+/// What the simulator has seen launches do.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Activity {
+    pub instructions: u64,
+    /// Whether a kernel has used sub-groups, of a size that nothing fixes.
+    pub has_free_sub_groups: bool,
+    pub may_fuse: bool,
+    pub has_truncated_mul24: bool,
+}
+
+impl Activity {
+    pub fn add(&mut self, later: Self) {
+        self.instructions += later.instructions;
+        self.has_free_sub_groups |= later.has_free_sub_groups;
+        self.may_fuse |= later.may_fuse;
+        self.has_truncated_mul24 |= later.has_truncated_mul24;
+    }
 }
 
 /// A buffer or an image. An image is read and written only as a whole.
@@ -263,6 +320,11 @@ pub trait RawMemory: Any {
 
     /// A buffer over these bytes of this one, which is not itself a view.
     fn view(&self, bytes: Range<usize>) -> Result<Rc<dyn RawMemory>>;
+
+    /// The first byte that holds an uninitialised value, among those that `matter`, on a device that can tell.
+    fn first_undefined(&self, _matters: &dyn Fn(usize) -> bool) -> Option<(usize, Finding)> {
+        None
+    }
 
     fn read_to_vec(&self, bytes: Range<usize>) -> Result<Vec<u8>> {
         let mut contents = vec![0; bytes.len()];
@@ -318,4 +380,17 @@ pub struct Finding {
     pub context: Vec<String>,
     /// How often it was reported.
     pub count: usize,
+}
+
+/// A simulator's local size for a launch that gives none. Groups of one would hide races and
+/// divergence.
+fn revealing_group(global: Extents) -> Extents {
+    let most = [64, 16, 8][global.rank - 1];
+    let mut local = global;
+    for size in &mut local.sizes {
+        *size = (1..=most)
+            .rfind(|&divisor| size.is_multiple_of(divisor))
+            .unwrap_or(1);
+    }
+    local
 }

@@ -36,6 +36,8 @@ pub struct Needs {
     pub groups: Vec<Extents>,
     /// Whether the build options promise the compiler that there is no NaN or infinity.
     pub finite_only: bool,
+    /// The size of sub-group that the kernels are written for.
+    pub sub_group_size: Option<usize>,
     /// The selector of the only devices that the test is for.
     pub devices: Option<String>,
     /// The selector, or none for everywhere, and the reason of each `skip(..)`.

@@ -11,6 +11,9 @@ use std::time::Duration;
 pub struct Capabilities {
     /// Whether it reports races, divergence and the other undefined behaviour that hardware hides.
     pub finds_undefined_behaviour: bool,
+    /// Whether it stands for any device that the language allows. It can then run a case under each
+    /// [`Latitude`](crate::backend::Latitude), and neither its rounding nor its compiler is the user's concern.
+    pub is_abstract: bool,
     /// Whether it takes some pixels for uninitialised, and then all that is computed from them.
     pub misjudges_pixels: bool,
     /// Whether a kernel that hangs or writes wildly harms nothing but its worker.
@@ -37,9 +40,15 @@ pub struct Capabilities {
 pub struct Slow {
     /// The most elements or work-items that it runs, even in a test's smallest case.
     pub largest_case: u64,
-    /// After this long it runs only a test's essential cases. Work is counted in elements, which
+    /// After this much it runs only a test's essential cases. Work is counted in elements, which
     /// misjudges a kernel with long loops.
-    pub time: Duration,
+    pub allowance: Allowance,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Allowance {
+    Time(Duration),
+    Instructions(u64),
 }
 
 impl Default for Capabilities {
@@ -57,6 +66,7 @@ impl Capabilities {
 
     pub const CPU: Self = Self {
         finds_undefined_behaviour: false,
+        is_abstract: false,
         misjudges_pixels: false,
         contains_wild_kernels: true,
         checks_every_access: false,
@@ -82,6 +92,7 @@ impl Capabilities {
 
     pub const OCLGRIND: Self = Self {
         finds_undefined_behaviour: true,
+        is_abstract: false,
         misjudges_pixels: true,
         contains_wild_kernels: true,
         checks_every_access: true,
@@ -89,13 +100,25 @@ impl Capabilities {
         hides_gpu_faults: false,
         slow: Some(Slow {
             largest_case: 1 << 22,
-            time: Duration::from_secs(5),
+            allowance: Allowance::Time(Duration::from_secs(5)),
         }),
         // Oclgrind has already looked for races.
         race_repeats: 2,
         workers: usize::MAX,
         tests_per_worker: 1,
         all_workers_after: Duration::ZERO,
+    };
+
+    pub const SIMULATOR: Self = Self {
+        is_abstract: true,
+        misjudges_pixels: false,
+        slow: Some(Slow {
+            largest_case: 1 << 22,
+            allowance: Allowance::Instructions(1 << 24),
+        }),
+        // Every run of a case gives the same.
+        race_repeats: 0,
+        ..Self::OCLGRIND
     };
 
     /// Whether a test can fail in this way on the device.

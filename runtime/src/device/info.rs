@@ -12,7 +12,7 @@ pub enum DeviceKind {
     Gpu,
     #[default]
     Accelerator,
-    /// Oclgrind, which claims to be all of the others.
+    /// Our own simulator, or Oclgrind, which claims to be all of the others.
     Simulator,
 }
 
@@ -33,6 +33,7 @@ impl DeviceKind {
 pub enum BackendKind {
     #[default]
     OpenCl,
+    Simulator,
 }
 
 /// Where the loader lists a device.

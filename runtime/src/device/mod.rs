@@ -5,7 +5,7 @@ mod capabilities;
 mod info;
 mod select;
 
-pub use capabilities::Capabilities;
+pub use capabilities::{Allowance, Capabilities};
 pub use info::{
     BackendKind, DeviceInfo, DeviceKind, Position, Variables, Version, check_buffer_size,
     has_version, implied_features, parse_version,

@@ -1,6 +1,7 @@
 //! The steps of the diagnosis. A case that passes costs one run, unless it shows poison, or its
 //! kernels could read some or depend on the order of their work-items.
 
+use super::latitude::Latitudes;
 use super::poison::{Poison, blanked, kept};
 use super::run::{Conditions, Placement, Run, Unwritten};
 use crate::compare::{Rule, compare};
@@ -31,9 +32,9 @@ pub enum Judgement {
 }
 
 /// A run that was judged wrong.
-struct Rejected {
-    run: Run,
-    failure: Failure,
+pub(super) struct Rejected {
+    pub run: Run,
+    pub failure: Failure,
     output: Option<usize>,
 }
 
@@ -55,6 +56,7 @@ pub struct Diagnosis {
     pub checks_alignment: bool,
     /// Whether to try a build in which a signed overflow wraps, and is not optimised away.
     pub checks_overflow: bool,
+    pub latitudes: Latitudes,
     /// How many wrong elements a failure lists.
     pub listed: usize,
 }
@@ -64,9 +66,15 @@ impl Diagnosis {
     pub fn check(&self, case: &mut dyn Repeatable, placement: Placement) -> Result {
         let first = case.run(Conditions::first(placement))?;
         match self.verify_run(case, first)? {
-            Ok(right) => self.check_other_builds(case, &right),
-            Err(rejected) if self.investigates => self.investigate(case, rejected),
-            Err(rejected) => Err(rejected.failure.into()),
+            Ok(right) => {
+                self.check_latitudes(case, &right)?;
+                self.check_other_builds(case, &right)
+            }
+            Err(rejected) => match self.blame_latitude(case, &rejected) {
+                Some(verdict) => verdict,
+                None if self.investigates => self.investigate(case, rejected),
+                None => Err(rejected.failure.into()),
+            },
         }
     }
 
@@ -113,6 +121,16 @@ impl Diagnosis {
         if build_variant == BuildVariant::Unoptimised {
             conditions.placement = Placement::Aligned;
         }
+        self.failure_under(conditions, case, right)
+    }
+
+    /// How a case that is right fails under other conditions, if it does.
+    pub(super) fn failure_under(
+        &self,
+        conditions: Conditions,
+        case: &mut dyn Repeatable,
+        right: &Run,
+    ) -> Result<Option<Failure>> {
         let run = match case.run(conditions) {
             Ok(run) => run,
             Err(Error(Stop::Failed(failure))) => return Ok(Some(*failure)),
@@ -161,7 +179,11 @@ impl Diagnosis {
         Ok(false)
     }
 
-    fn is_right(&self, case: &mut dyn Repeatable, conditions: Conditions) -> Result<bool> {
+    pub(super) fn is_right(
+        &self,
+        case: &mut dyn Repeatable,
+        conditions: Conditions,
+    ) -> Result<bool> {
         let run = case.run(conditions)?;
         Ok(self.verify_run(case, run)?.is_ok())
     }

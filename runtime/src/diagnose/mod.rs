@@ -5,11 +5,13 @@
 //! from a plain mistake.
 
 mod check;
+mod latitude;
 mod poison;
 mod run;
 #[cfg(test)]
 mod tests;
 
 pub use check::{Diagnosis, Judgement, Repeatable};
+pub use latitude::Latitudes;
 pub use poison::{Poison, blanked, depends_on_poison, differ, kept};
 pub use run::{Conditions, Hazards, Output, Placement, Run, Unwritten};

@@ -1,6 +1,7 @@
 //! One run of a case: the conditions that it is made under, and what it gives.
 
 use super::poison::{Poison, depends_on_poison, differ, kept};
+use crate::backend::{Activity, Latitude};
 use crate::compare::Place;
 use crate::data::Array;
 use crate::failure::{Error, Result, Stop};
@@ -152,6 +153,7 @@ pub struct Hazards {
     pub misalignment: bool,
     /// Whether a result may depend on several elements of one buffer.
     pub mixes_elements: bool,
+    pub activity: Activity,
 }
 
 /// How one run of a case is prepared.
@@ -164,6 +166,7 @@ pub struct Conditions {
     pub other_gap_poison: Option<usize>,
     pub placement: Placement,
     pub build_variant: BuildVariant,
+    pub latitude: Latitude,
 }
 
 impl Conditions {
@@ -175,6 +178,7 @@ impl Conditions {
             other_gap_poison: None,
             placement,
             build_variant: BuildVariant::AsWritten,
+            latitude: Latitude::Usual,
         }
     }
 
@@ -187,6 +191,10 @@ impl Conditions {
             build_variant,
             ..self
         }
+    }
+
+    pub fn with_latitude(self, latitude: Latitude) -> Self {
+        Self { latitude, ..self }
     }
 
     pub fn gaps_of(self, position: usize) -> Poison {

@@ -61,6 +61,7 @@ fn check(kernel: impl FnMut(&mut [i32], Conditions)) -> (Option<Failure>, usize)
         narrows_products: true,
         checks_alignment: true,
         checks_overflow: false,
+        latitudes: super::Latitudes::None,
         listed: 10,
     };
     let mut case = Case { kernel, runs: 0 };

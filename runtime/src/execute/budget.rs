@@ -1,17 +1,48 @@
 //! Which of a test's cases it can afford, and how much of its declared sizes it has reached.
 
+use crate::device::Allowance;
 use crate::generate::{CaseId, Effort, Pattern, PlannedCase, SizeRange, is_about_sizes};
+use crate::session::Session;
 use crate::sys::WorkTimer;
-use std::time::Duration;
+use std::rc::Rc;
 
 /// Larger cases get few launches: they leave out the data sets that only refine others.
 const REFINED_WORK: u64 = 512;
 
+/// How much a slow device has run since some moment, and how much it may.
+#[derive(Clone)]
+pub struct Deadline {
+    allowance: Allowance,
+    session: Rc<Session>,
+    timer: WorkTimer,
+    instructions_before: u64,
+}
+
+impl Deadline {
+    pub fn start(allowance: Allowance, session: Rc<Session>) -> Self {
+        Self {
+            allowance,
+            timer: WorkTimer::start(),
+            instructions_before: session.hazards.get().activity.instructions,
+            session,
+        }
+    }
+
+    fn has_passed(&self) -> bool {
+        match self.allowance {
+            Allowance::Time(limit) => self.timer.has_reached(limit),
+            Allowance::Instructions(limit) => {
+                self.session.hazards.get().activity.instructions - self.instructions_before >= limit
+            }
+        }
+    }
+}
+
 /// Work is counted in elements or work-items, so that the same cases run on every machine.
 pub struct Budget {
     effort: Effort,
-    /// The time since the budget was opened, and the limit after which only essential cases run.
-    deadline: Option<(WorkTimer, Duration)>,
+    /// Once this has passed, only essential cases run.
+    deadline: Option<Deadline>,
     spent: u64,
     /// The work of the last case that passed.
     last_work: u64,
@@ -22,10 +53,10 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub fn new(effort: Effort, time_limit: Option<Duration>) -> Self {
+    pub fn new(effort: Effort, deadline: Option<Deadline>) -> Self {
         Self {
             effort,
-            deadline: time_limit.map(|limit| (WorkTimer::start(), limit)),
+            deadline,
             spent: 0,
             last_work: 0,
             least_work: u64::MAX,
@@ -38,7 +69,12 @@ impl Budget {
         let last_work = if self.spent == 0 { 0 } else { self.least_work };
         Self {
             last_work,
-            ..Self::new(self.effort, self.deadline.map(|(_, limit)| limit))
+            ..Self::new(
+                self.effort,
+                self.deadline
+                    .clone()
+                    .map(|old| Deadline::start(old.allowance, old.session)),
+            )
         }
     }
 
@@ -81,8 +117,7 @@ impl Budget {
     }
 
     pub fn is_late(&self) -> bool {
-        self.deadline
-            .is_some_and(|(timer, limit)| timer.has_reached(limit))
+        self.deadline.as_ref().is_some_and(Deadline::has_passed)
     }
 
     /// Counts a case that has passed. `work` is its longest buffer or its largest launch.

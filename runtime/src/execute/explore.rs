@@ -1,6 +1,7 @@
 //! Walking through the cases of one test, within its budget, until one fails.
 
 use super::budget::Budget;
+use super::budget::Deadline;
 use super::case::{CaseEnd, CaseRunner, FailedCase};
 use super::chosen::{apply_choice, regressions};
 use super::job::{Purpose, Verdict};
@@ -21,7 +22,6 @@ use crate::generate::{
 use crate::sys::WorkTimer;
 use crate::text::counted;
 use std::path::Path;
-use std::time::Duration;
 
 /// A case may do this much work for each unit of the product of its sizes.
 const WORK_PER_VOLUME: u64 = 4;
@@ -37,7 +37,7 @@ pub fn explore(runner: &mut CaseRunner, space: &mut Space) -> Result<Verdict, Fa
         Some(choice) => Vec::from_iter(apply_choice(runner, space, choice)?),
         None => regressions(runner)?,
     };
-    let budget = Budget::new(test.effort, time_limit(test));
+    let budget = Budget::new(test.effort, deadline(test));
     let mut explorer = Explorer {
         runner,
         space,
@@ -174,6 +174,12 @@ impl Explorer<'_, '_> {
 
     fn run_planned(&mut self) -> Explored {
         let test = self.runner.test;
+        // These sizes have several groups and a partial one, so they must not wait for the budget.
+        if test.capabilities.is_abstract {
+            for sizes in medium_sizes(self.space) {
+                self.run(&CaseId::new(&sizes, Pattern::Uniform, 0))?;
+            }
+        }
         for planned in plan_cases(self.space, test.effort, test.stream) {
             if !self.budget.allows(&planned) {
                 self.runner.reach.is_limited |= planned.essential;
@@ -318,7 +324,10 @@ fn passes_no_op_kernel(runner: &CaseRunner) -> Option<Failure> {
     let TestContext {
         job, environment, ..
     } = runner.test;
-    if !matches!(job.purpose, Purpose::Check | Purpose::ListMutants) {
+    // Without a reference, a run is only for its results or for a simulator's findings.
+    if !matches!(job.purpose, Purpose::Check | Purpose::ListMutants)
+        || matches!(job.reference, Reference::Unrecorded)
+    {
         return None;
     }
     let intent = runner.tally.intent?;
@@ -340,11 +349,14 @@ fn passes_no_op_kernel(runner: &CaseRunner) -> Option<Failure> {
 
 /// When a slow device stops running cases that are not essential. Results that are kept must not
 /// depend on the machine's speed, so those tests have no deadline.
-fn time_limit(test: &TestContext) -> Option<Duration> {
+fn deadline(test: &TestContext) -> Option<Deadline> {
     if test.effort.thorough || !test.job.reference.is_computed() {
         return None;
     }
-    Some(test.capabilities.slow?.time)
+    Some(Deadline::start(
+        test.capabilities.slow?.allowance,
+        test.session.clone()?,
+    ))
 }
 
 /// Shrinks a failure, and saves its buffers for the report.

@@ -80,6 +80,8 @@ pub struct Job {
     pub finite_only: bool,
     /// The findings that the test allows.
     pub allowed: Vec<Kind>,
+    /// The size of sub-group that its kernels are written for.
+    pub sub_group_size: Option<usize>,
     /// The cases that run before all others.
     pub regressions: Vec<CaseToken>,
     /// The time that each case may take, unless its values decide that.

@@ -49,7 +49,7 @@ impl<'a> Memories<'a> {
                 &launch.kernel,
                 launch.geometry,
                 &arguments,
-                self.conditions.build_variant,
+                self.conditions,
             )?);
         }
         Ok(grid)
@@ -119,7 +119,7 @@ pub fn run(
         may_read_poison,
         gapped,
         hazards: session.hazards.get(),
-        outputs: read_results(memories, inputs)?,
+        outputs: read_results(session, memories, inputs)?,
         grid,
         ended: Ok(()),
     })
@@ -156,6 +156,7 @@ fn allocate(
 }
 
 fn read_results(
+    session: &Session,
     mut memories: Vec<Option<Rc<Memory>>>,
     inputs: &Inputs,
 ) -> Result<Vec<Option<Output>>> {
@@ -171,6 +172,7 @@ fn read_results(
             outputs.push(None);
             continue;
         };
+        session.check_defined(&memory, 0..memory.shape.count())?;
         outputs.push(Some(Output {
             name: buffer.spec.name.into(),
             values: memory.read_result()?,

@@ -3,7 +3,7 @@
 use super::job::{Job, Purpose, Settings};
 use crate::declare::{ReferenceKind, TestFunction};
 use crate::device::{Capabilities, DeviceInfo};
-use crate::diagnose::{Diagnosis, Poison};
+use crate::diagnose::{Diagnosis, Latitudes, Poison};
 use crate::failure::Kind;
 use crate::generate::{CaseChoice, Effort};
 use crate::progress::Progress;
@@ -147,6 +147,11 @@ impl<'a> TestContext<'a> {
                 && work <= UNOPTIMISED_WORK
                 && !session.allows(Kind::Sanitizer),
             checks_overflow: false,
+            latitudes: match (self.capabilities.is_abstract, self.settings.sanitize) {
+                (false, _) => Latitudes::None,
+                (true, false) => Latitudes::EitherRounding,
+                (true, true) => Latitudes::BothRoundings,
+            },
             listed: self.settings.listed,
         }
     }
@@ -162,6 +167,7 @@ fn policy(function: &TestFunction, job: &Job, settings: &Settings) -> Policy {
             _ => None,
         },
         allowed: job.allowed.clone(),
+        sub_group_size: job.sub_group_size,
         listed: settings.listed,
     }
 }

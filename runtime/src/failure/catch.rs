@@ -35,6 +35,14 @@ pub fn discard_case() -> ! {
     panic::resume_unwind(Box::new(Discarded))
 }
 
+/// The payload with which a body is left because its device cannot run it.
+struct Unsupported(String);
+
+/// Ends the current case as one that the device cannot run, past any `unwrap_err` of the body's.
+pub fn abandon_case(reason: String) -> ! {
+    panic::resume_unwind(Box::new(Unsupported(reason)))
+}
+
 /// Runs `code`, and returns its panic as an error. Panics of other threads print as usual.
 pub fn catch<T>(code: impl FnOnce() -> Result<T>) -> Result<T> {
     install_hook();
@@ -78,6 +86,9 @@ fn passes_on(stop: &Stop, message: &str) -> bool {
 }
 
 fn panic_error(payload: &(dyn Any + Send)) -> Error {
+    if let Some(Unsupported(reason)) = payload.downcast_ref() {
+        return Error::unsupported(reason);
+    }
     if payload.is::<Discarded>() {
         return Error(Stop::Discarded);
     }

@@ -44,9 +44,9 @@ impl Error {
         Self(Stop::Unsupported(reason.into()))
     }
 
-    /// Oclgrind cannot run a kernel for this reason, which says nothing about the kernel.
+    /// A simulator cannot run a kernel for this reason, which says nothing about the kernel.
     pub(crate) fn simulator_fault(why: impl fmt::Display) -> Self {
-        Self::unsupported(format!("Oclgrind itself failed: {why}"))
+        Self::unsupported(format!("the simulator itself failed: {why}"))
     }
 
     /// The failure, for a caller to whom every early stop is one.

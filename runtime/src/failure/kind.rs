@@ -67,6 +67,18 @@ kinds! {
 }
 
 impl Kind {
+    /// Whether a simulator reports this by itself, without a reference.
+    pub(crate) fn is_finding(self) -> bool {
+        matches!(
+            self,
+            Self::Race
+                | Self::Divergence
+                | Self::Uninitialised
+                | Self::OutOfBounds
+                | Self::Sanitizer
+        )
+    }
+
     /// Whether other data could make a failure of this kind go away.
     pub(crate) fn depends_on_data(self) -> bool {
         !matches!(

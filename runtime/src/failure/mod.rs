@@ -10,7 +10,7 @@ mod hint;
 mod kind;
 mod render;
 
-pub use catch::{catch, discard_case, returned_error};
+pub use catch::{abandon_case, catch, discard_case, returned_error};
 pub use description::{
     Access, Detail, ErrorMap, Failure, Headline, HeatMap, Indices, InputValues, Label, Pictures,
     Symptom, WorkItem, WorstError,

@@ -61,8 +61,10 @@ impl Session {
                 .hint("`-Werror` makes this warning an error")
                 .into());
         }
-        for warning in &program.log.warnings {
-            self.warn(warning.clone());
+        if !devices[0].info.capabilities.is_abstract {
+            for warning in &program.log.warnings {
+                self.warn(warning.clone());
+            }
         }
         Ok(program)
     }
@@ -151,7 +153,15 @@ impl Session {
         let raw = device
             .raw
             .build(expanded.code(), &options, &others)
-            .map_err(|rejection| explain(&rejection, &source.spec, expanded))?;
+            .map_err(
+                |rejection| match explain(&rejection, &source.spec, expanded) {
+                    failure if device.info.capabilities.is_abstract => Error::unsupported(format!(
+                        "the simulator cannot build it: {}",
+                        failure.headline
+                    )),
+                    failure => failure.into(),
+                },
+            )?;
         let mut signatures = raw.signatures();
         if expanded.is_text() {
             self.resolve_types(device, expanded, &options, &mut signatures);

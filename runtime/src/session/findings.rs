@@ -5,8 +5,10 @@ use super::context::OpenDevice;
 use super::guard::Strays;
 use super::memory::Memory;
 use crate::backend::Finding;
+use crate::data::{Layout, Leaf};
 use crate::failure::{Error, Failure, Headline, Kind, Result};
 use crate::source::ExpandedSource;
+use std::ops::Range;
 
 /// How many distinct findings one report shows.
 const SHOWN: usize = 5;
@@ -22,8 +24,37 @@ const ORDER: [Kind; 6] = [
     Kind::Uninitialised,
 ];
 
-/// Fails if there is any finding. `listed` is how many runs of indices a headline lists.
 impl Session {
+    /// Fails if a kernel has left an uninitialised value in these elements of a result. Padding may hold any.
+    pub fn check_defined(&self, memory: &Memory, elements: Range<usize>) -> Result {
+        let Layout { size, leaves, .. } = memory.layout;
+        let matters = |at: usize| {
+            let holds_it = |leaf: &Leaf| {
+                (leaf.offset..leaf.offset + leaf.scalar.size()).contains(&(at % size))
+            };
+            elements.contains(&(at / size))
+                && leaves.iter().any(|leaf| leaf.compared && holds_it(leaf))
+        };
+        let undefined = memory
+            .raw()
+            .first_undefined(&matters)
+            .filter(|_| !self.allows(Kind::Uninitialised));
+        let (Some((at, finding)), Some((program, _))) =
+            (undefined, self.used.borrow().last().cloned())
+        else {
+            return Ok(());
+        };
+        let headline = format!(
+            "{}: `{}` at index {}",
+            finding.title,
+            memory.label(),
+            at / size
+        );
+        Err(Failure::new(finding.kind, headline)
+            .detail(evidence(&finding, &program.source.expanded))
+            .into())
+    }
+
     /// Fails with what the device has found since it was last asked.
     pub(super) fn check_findings(
         &self,

@@ -6,7 +6,8 @@ use super::context::OpenDevice;
 use super::guard::Guarded;
 use super::kernel::BuiltKernel;
 use super::memory::Memory;
-use crate::backend::{RawArg, RawLaunch};
+use crate::backend::{Latitude, RawArg, RawLaunch, Simulation};
+use crate::diagnose::Conditions;
 use crate::failure::{Access, Error, Failure, Kind, Label, Result};
 use crate::geometry::{Geometry, Grid};
 use crate::language::Usage;
@@ -26,8 +27,9 @@ impl Session {
         kernel: &BuiltKernel,
         geometry: &Geometry,
         arguments: &[Argument],
-        build_variant: BuildVariant,
+        conditions: Conditions,
     ) -> Result<Grid> {
+        let build_variant = conditions.build_variant;
         let name_kernel = |error: Error, grid| {
             error.amend(|failure| failure.fact(Label::Kernel, kernel.describe(grid)))
         };
@@ -48,7 +50,13 @@ impl Session {
             .describe_launch(ptr::from_ref(kernel).addr(), grid, || {
                 kernel.describe(Some(grid))
             });
-        match self.launch_on_grid(device, edited.as_deref().unwrap_or(kernel), grid, arguments) {
+        match self.launch_on_grid(
+            device,
+            edited.as_deref().unwrap_or(kernel),
+            grid,
+            arguments,
+            conditions.latitude,
+        ) {
             Ok(()) => Ok(grid),
             Err(error) => Err(name_kernel(error, Some(grid))),
         }
@@ -60,6 +68,7 @@ impl Session {
         kernel: &BuiltKernel,
         grid: Grid,
         arguments: &[Argument],
+        latitude: Latitude,
     ) -> Result {
         if let Some(local) = grid.local
             && let Some(reason) = device
@@ -91,12 +100,20 @@ impl Session {
             grid: &grid,
             args: &args,
             progress: &self.progress,
+            source: &kernel.source.expanded,
+            simulation: Simulation {
+                latitude,
+                sub_group_size: self.policy.sub_group_size,
+                is_inexact: self.policy.worst_case_builtins,
+                allowed: &self.policy.allowed,
+            },
         };
         if grid.global.count() == 0 {
             return device.raw.launch(&launch).map(drop);
         }
         refuse_empty_local_arrays(kernel, arguments)?;
         if device.info.capabilities.finds_undefined_behaviour
+            && !device.info.capabilities.is_abstract
             && !kernel.source.expanded.files.is_empty()
             && memories.iter().any(|memory| memory.is_image())
         {
@@ -169,6 +186,9 @@ impl Session {
         let ended = sys::watching(&pages, buffers().any(Guarded::is_misaligned), || {
             device.raw.launch(launch)
         });
+        let mut hazards = self.hazards.get();
+        hazards.activity.add(device.raw.take_activity());
+        self.hazards.set(hazards);
         sys::flush_c_streams();
         if ended
             .as_ref()

@@ -47,6 +47,8 @@ pub struct Policy {
     pub mutant: Option<Mutant>,
     /// The findings that do not fail the test.
     pub allowed: Vec<Kind>,
+    /// The size of sub-group that its kernels are written for.
+    pub sub_group_size: Option<usize>,
     /// How many wrong elements a failure lists.
     pub listed: usize,
 }

@@ -89,6 +89,8 @@ impl Session {
             .grid(None)?,
             args: &[RawArg::Memory(answers.clone())],
             progress: &self.progress,
+            source,
+            simulation: Default::default(),
         })?;
         let answers = answers.read_to_vec(0..len)?;
         Ok(answers

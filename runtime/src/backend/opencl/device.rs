@@ -7,7 +7,7 @@ use super::memory::{ClBuffer, Staging, handle_of};
 use super::oclgrind::{ForOclgrind, Log};
 use super::poison_local::LocalPoisoner;
 use super::program::ClProgram;
-use super::{oclgrind, own_builds, probe, refused};
+use super::{own_builds, probe, refused};
 use crate::backend::{
     Finding, Guarding, ImageKind, RawDevice, RawLaunch, RawMemory, RawProgram, Rejection,
     WorkerMode,
@@ -239,7 +239,7 @@ impl RawDevice for ClDevice {
     fn default_group(&self, global: Extents) -> Option<Extents> {
         self.queue
             .is_oclgrind()
-            .then(|| oclgrind::default_group(global))
+            .then(|| crate::backend::revealing_group(global))
     }
 
     fn poison_local_memory(&self, bytes: usize) {

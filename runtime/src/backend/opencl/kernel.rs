@@ -82,9 +82,7 @@ impl ClKernel {
         }
         .map_err(|code| self.explain_refusal(code, queue, launch))?;
         if self.awaits_compilation.take() {
-            launch
-                .progress
-                .while_compiling(|| await_start(queue, &event));
+            launch.progress.off_the_clock(|| await_start(queue, &event));
         }
         event.wait().map_err(|code| {
             Failure::new(

@@ -4,7 +4,7 @@
 use crate::data::vector::builtin_layouts;
 use crate::data::{Array, Flushing, Layout};
 use crate::declare::Accuracy;
-use crate::diagnose::{Placement, Poison};
+use crate::diagnose::{Conditions, Placement, Poison};
 use crate::execute::test::TestContext;
 use crate::failure::{Failure, Kind, Result};
 use crate::generate::{Constant, Samples, operand_samples};
@@ -13,7 +13,7 @@ use crate::language::{FunctionCall, WRAPPER_KERNEL};
 use crate::progress::Stage;
 use crate::session::{Argument, BuiltKernel, Memory, MemorySpec, Permission, Session};
 use crate::signature::Type;
-use crate::source::{BuildVariant, ProgramSpec, Source, assumes_finite};
+use crate::source::{ProgramSpec, Source, assumes_finite};
 use std::rc::Rc;
 use std::slice;
 
@@ -130,7 +130,7 @@ impl<'a> Caller<'a> {
             &self.kernel,
             &geometry,
             &arguments,
-            BuildVariant::AsWritten,
+            Conditions::first(Placement::Aligned),
         )?;
         session.progress.enter(Stage::Rust);
         result.read()

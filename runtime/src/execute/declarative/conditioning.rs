@@ -111,7 +111,10 @@ impl DeclarativeCase<'_, '_> {
         let is_corner = self.id.pattern != Pattern::Uniform;
         let is_short = pair.got.len() * pair.got.layout.leaves.len() < FEW_NUMBERS;
         let norm_may_be_small = pair.has_norm_bound() && (is_corner || is_short);
-        let may_be_ill_conditioned = norm_may_be_small || self.id.strains_bounds();
+        // A test's bounds were chosen for the rounding of real devices, and not for the simulator's.
+        let is_strained = self.id.strains_bounds()
+            || (self.test.capabilities.is_abstract && !self.test.settings.sanitize);
+        let may_be_ill_conditioned = norm_may_be_small || is_strained;
         let has_outliers = pair.rule.tolerance.outliers.is_some();
         if pair.rule.tolerance.unordered || !(may_be_ill_conditioned || has_outliers) {
             return false;
@@ -128,7 +131,7 @@ impl DeclarativeCase<'_, '_> {
             });
         }
         let roundings = self.roundings(pair.got);
-        if self.id.strains_bounds() {
+        if is_strained {
             errors.excuse(|place| {
                 if pair.is_inexact_at(place) {
                     own_rounding(pair, place, roundings)

@@ -38,6 +38,8 @@ impl DeviceList {
         let options = SearchOptions {
             sanitize: config.sanitize,
             oclgrind: config.oclgrind.clone(),
+            clang: config.clang.clone(),
+            named: selector(config)?.wanted,
         };
         let preloaded = Mutex::new(Vec::new());
         let mut found = Discovery::default();
@@ -68,10 +70,7 @@ impl DeviceList {
 
     /// The devices that the flags select.
     pub fn select(&self, config: &Config) -> Result<Vec<DeviceInfo>> {
-        let selector = match config.selector() {
-            Some(text) => Selector::parse(&text).map_err(Failure::setup)?,
-            None => Selector::default(),
-        };
+        let selector = selector(config)?;
         for term in &selector.wanted {
             self.require_match(term)?;
         }
@@ -134,6 +133,12 @@ impl DeviceList {
         let lines: Vec<String> = self.devices.iter().map(heading).collect();
         lines.join("\n")
     }
+}
+
+fn selector(config: &Config) -> Result<Selector, Failure> {
+    config.selector().map_or(Ok(Selector::default()), |text| {
+        Selector::parse(&text).map_err(Failure::setup)
+    })
 }
 
 /// A device's line in a list of them.

@@ -157,7 +157,9 @@ impl Planner<'_> {
                 &self.runner.config,
             )?;
             // A device that is known to fail is no reference for the others.
-            if matches!(&admission, Admission::Runs(known) if known.is_empty()) {
+            if matches!(&admission, Admission::Runs(known) if known.is_empty())
+                && !device_sets[device_set].capabilities().is_abstract
+            {
                 instance.peers.push(device_set);
             }
             admissions.push((device_set, admission));
@@ -308,6 +310,9 @@ pub fn admit(needs: &Needs, device_set: &DeviceSet, config: &Config) -> Result<A
     {
         return Ok(Admission::Ignored(format!("only for devices `{selector}`")));
     }
+    if let Some(size) = needs.sub_group_size.filter(|size| !size.is_power_of_two()) {
+        bail!("`sub_group_size = {size}` is not a power of two");
+    }
     let version = wanted_version(needs)?;
     for device in &device_set.devices {
         if let Some(reason) = lack(needs, version, device) {
@@ -327,6 +332,16 @@ pub fn admit(needs: &Needs, device_set: &DeviceSet, config: &Config) -> Result<A
         if applies(failure.on.as_deref(), device_set)? {
             known.push(failure.clone());
         }
+    }
+    // A known failure that is no finding may be a driver's, or a matter of rounding.
+    let is_hardwares = |failure: &KnownFailure| {
+        failure.on.is_none() && !failure.kind.is_some_and(Kind::is_finding)
+    };
+    if device_set.capabilities().is_abstract && !known.is_empty() && known.iter().all(is_hardwares)
+    {
+        return Ok(Admission::Ignored(
+            "its known failure is not one that the simulator looks for".to_owned(),
+        ));
     }
     let can_show = |failure: &KnownFailure| {
         failure
@@ -381,6 +396,11 @@ fn lack(needs: &Needs, version: Option<Version>, device: &DeviceInfo) -> Option<
         if is_needed && !is_there {
             return Some(format!("needs {feature}"));
         }
+    }
+    if let Some(size) = needs.sub_group_size
+        && !device.capabilities.is_abstract
+    {
+        return Some(format!("needs sub-groups of {size}"));
     }
     for extension in &needs.extensions {
         if !device.has_extension(extension) {

@@ -54,6 +54,7 @@ fn job(lease: &Lease, task: &Task, reference: Reference) -> Job {
         group_sizes,
         finite_only: combination.needs.finite_only,
         allowed: combination.needs.allowed.clone(),
+        sub_group_size: combination.needs.sub_group_size,
         regressions: task.instance.regressions.clone(),
         timeout: task.timeout,
         purpose: task.purpose.clone(),
@@ -66,6 +67,13 @@ fn reference(lease: &mut Lease, task: &Task) -> Result<Reference, Failure> {
     match task.instance.function().reference {
         ReferenceKind::Body => Ok(Reference::Body),
         ReferenceKind::Kernel => Ok(Reference::Kernel),
+        // The simulator's rounding is no device's, so only its findings count here.
+        _ if lease.runner.device_sets[lease.device_set]
+            .capabilities()
+            .is_abstract =>
+        {
+            Ok(Reference::Unrecorded)
+        }
         ReferenceKind::Snapshot => stored_results(lease, task),
         ReferenceKind::Devices => results_elsewhere(lease, task),
     }

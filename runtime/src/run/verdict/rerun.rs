@@ -63,6 +63,9 @@ fn settings(config: &Config, test: &Test, kind: Kind, case: Option<&CaseToken>) 
     if let Some(library) = &config.oclgrind {
         settings.push(("oclgrind", Some(library.display().to_string())));
     }
+    if let Some(program) = &config.clang {
+        settings.push(("clang", Some(program.display().to_string())));
+    }
     if let Some(program) = &config.python {
         settings.push(("python", Some(program.display().to_string())));
     }

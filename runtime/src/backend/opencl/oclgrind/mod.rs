@@ -4,7 +4,6 @@
 mod finding;
 mod log;
 
-use crate::data::Extents;
 use crate::source::{Pass, STAND_INS};
 
 pub use log::{LOG_VARIABLE, Log};
@@ -26,19 +25,6 @@ pub const OCLGRIND_DEFAULTS: [(&str, &str); 7] = [
          +__opencl_c_images,+__opencl_c_read_write_images",
     ),
 ];
-
-/// The local size for a launch that gives none. Left to itself, Oclgrind runs groups of one, which
-/// hides races and divergence.
-pub fn default_group(global: Extents) -> Extents {
-    let most = [64, 16, 8][global.rank - 1];
-    let mut local = global;
-    for size in &mut local.sizes {
-        *size = (1..=most)
-            .rfind(|&divisor| size.is_multiple_of(divisor))
-            .unwrap_or(1);
-    }
-    local
-}
 
 const INTEGERS: [&str; 8] = [
     "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong",

@@ -1,0 +1,23 @@
+//! Compiles the simulator's engine with optimisation. Cargo builds a dependency as the user's
+//! profile says, and under plain `cargo test` that would make the engine ten times slower.
+
+use std::env;
+use std::process::Command;
+
+fn main() {
+    let variable = |name| env::var(name).expect("cargo sets it for a build script");
+    let folder = variable("OUT_DIR");
+    let status = Command::new(variable("RUSTC"))
+        .args([
+            "simulator/lib.rs",
+            "--crate-name=kernel_test_simulator",
+            "--crate-type=rlib",
+        ])
+        .args(["--edition=2024", "-Copt-level=2", "--cap-lints=allow"])
+        .args(["--target", &variable("TARGET"), "--out-dir", &folder])
+        .status()
+        .expect("rustc can be started");
+    assert!(status.success(), "the simulator's engine does not compile");
+    println!("cargo::rustc-link-search={folder}");
+    println!("cargo::rerun-if-changed=simulator");
+}

@@ -1,0 +1,96 @@
+//! The back end of our own simulator. clang turns OpenCL C into PTX, and the engine in
+//! `runtime/simulator` runs that.
+
+mod clang;
+mod device;
+mod memory;
+mod program;
+
+use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode, WorkerSpec};
+use crate::device::{BackendKind, Capabilities, DeviceInfo, DeviceKind, Variables, term_names};
+use crate::failure::Result;
+use crate::language::{Language, OpenClC};
+use crate::limits::BUFFER_BYTES;
+use std::ffi::OsString;
+
+const LARGEST_GROUP: usize = 1024;
+
+pub struct Simulator;
+
+impl Backend for Simulator {
+    fn search(&self, options: &SearchOptions, _: &ListInWorker) -> Result<Discovery> {
+        let mut device = describe();
+        if !options.named.iter().any(|term| term_names(term, &device)) {
+            return Ok(Discovery::default());
+        }
+        let (clang, version) = match clang::find(options.clang.as_deref()) {
+            Ok(found) => found,
+            // `simulator` may mean only Oclgrind.
+            Err(_)
+                if options.clang.is_none()
+                    && !options
+                        .named
+                        .iter()
+                        .any(|term| term.starts_with(&device.driver)) =>
+            {
+                return Ok(Discovery::default());
+            }
+            Err(failure) => return Err(failure.into()),
+        };
+        device.library = Some(clang.display().to_string());
+        device.driver_version = format!("{} with clang {version}", env!("CARGO_PKG_VERSION"));
+        Ok(Discovery {
+            devices: vec![device],
+            ..Discovery::default()
+        })
+    }
+
+    fn default_variables(&self, _: &WorkerSpec) -> Vec<(&'static str, OsString)> {
+        Vec::new()
+    }
+
+    fn ways_to_open(&self, _: &DeviceInfo) -> Vec<Variables> {
+        vec![Variables::new()]
+    }
+
+    /// There is no driver to load, so `search` needs no worker.
+    fn discover(&self) -> Discovery {
+        Discovery::default()
+    }
+
+    fn open(&self, devices: &[DeviceInfo], _: WorkerMode) -> Result<Vec<Box<dyn RawDevice>>> {
+        Ok(devices
+            .iter()
+            .map(|info| Box::new(device::SimulatedDevice::new(info)) as _)
+            .collect())
+    }
+
+    fn language(&self) -> &'static dyn Language {
+        &OpenClC
+    }
+}
+
+fn describe() -> DeviceInfo {
+    DeviceInfo {
+        label: "ptx-sim0".to_owned(),
+        platform: "ptx".to_owned(),
+        driver: "ptx".to_owned(),
+        kind: DeviceKind::Simulator,
+        backend: BackendKind::Simulator,
+        capabilities: Capabilities::SIMULATOR,
+        name: "PTX simulator".to_owned(),
+        platform_name: "kernel-test".to_owned(),
+        version: "OpenCL 3.0".to_owned(),
+        languages: vec![(1, 0), (1, 1), (1, 2), (3, 0)],
+        extensions: [clang::COMPILER_FEATURES, clang::HEADER_FEATURES].join(" "),
+        fp64: true,
+        images: true,
+        subnormals: true,
+        max_group: LARGEST_GROUP,
+        max_group_sizes: vec![LARGEST_GROUP; 3],
+        max_buffer: BUFFER_BYTES,
+        local_memory: 16 << 20,
+        alignment: 128,
+        ..DeviceInfo::default()
+    }
+}
