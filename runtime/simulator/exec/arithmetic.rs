@@ -148,18 +148,21 @@ pub fn float(op: FloatOp, ty: Scalar, operands: [Value; 3], behaviour: &Behaviou
         .depending_on(a)
 }
 
-/// A GPU multiplies by a reciprocal. Truncating that keeps within the 2.5 ULP that OpenCL allows.
+/// A GPU multiplies by a reciprocal. Rounding that either way keeps within the 2.5 ULP that OpenCL
+/// allows. The operands pick the way, so that both `floor` and `ceil` meet an error.
 fn divide_inexactly(x: f64, y: f64) -> f64 {
+    let is_odd = (x.to_bits() ^ y.to_bits()).count_ones() % 2 == 1;
+    let rounding = if is_odd { Rounding::Up } else { Rounding::Down };
     let bits = float::convert(
         (1.0 / y).to_bits(),
         Scalar::float(64),
         Scalar::F32,
-        Rounding::Zero,
+        rounding,
         false,
     );
     let reciprocal = f32::from_bits(bits as u32);
     let is_usable =
-        reciprocal.is_normal() && (y as f32).is_normal() && ((x / y) as f32).is_normal();
+        reciprocal.is_normal() && (y as f32).is_normal() && ((2.0 * x / y) as f32).is_normal();
     if is_usable {
         x * f64::from(reciprocal)
     } else {
