@@ -4,7 +4,13 @@ use crate::support::*;
 
 /// Each fault, its kind under Oclgrind, and its kind in a plain run on PoCL where that is certain.
 /// The others are races and undefined behaviour, which PoCL shows or not as it happens.
-const CATCHES: [(&str, &str, Option<&str>); 26] = [
+const CATCHES: [(&str, &str, Option<&str>); 32] = [
+    ("merge_fixed_to_one_shape", "mismatch", None),
+    ("top_k_ties", "mismatch", Some("mismatch")),
+    ("last_byte_of_full_block", "mismatch", Some("mismatch")),
+    ("best_record_by_stale_id", "uninitialised", None),
+    ("stray_semicolon", "out-of-bounds", None),
+    ("integer_add_of_float_bits", "mismatch", Some("mismatch")),
     ("cast_without_saturation", "mismatch", Some("mismatch")),
     ("crop_on_wrong_side", "unwritten", Some("unwritten")),
     ("float_constant_in_double", "mismatch", Some("mismatch")),
@@ -34,7 +40,7 @@ const CATCHES: [(&str, &str, Option<&str>); 26] = [
 ];
 
 #[test]
-fn a_plain_run_on_pocl_catches_twenty_three() {
+fn a_plain_run_on_pocl_catches_twenty_seven() {
     let results = suite(BUGS, "--device pocl is=bad").results();
     for (fault, _, kind) in CATCHES {
         assert!(
@@ -48,7 +54,7 @@ fn a_plain_run_on_pocl_catches_twenty_three() {
             .iter()
             .filter(|test| test["status"] == "failed")
             .count()
-            >= 23
+            >= 27
     );
     // Oclgrind runs groups in order, and has any amount of local memory, so it shows neither of these.
     let (kind, message) = verdict(&results, "wait_on_group_order");
@@ -65,7 +71,7 @@ fn a_plain_run_on_pocl_catches_twenty_three() {
 }
 
 #[test]
-fn oclgrind_catches_twenty_six() {
+fn oclgrind_catches_thirty_two() {
     let results = suite(BUGS, "--device oclgrind --sanitize is=bad").results();
     for (fault, kind, _) in CATCHES {
         assert_eq!(verdict(&results, fault).0, kind, "{fault}");
@@ -83,6 +89,6 @@ fn oclgrind_catches_twenty_six() {
 fn slow_the_mended_twins_pass_on_every_device() {
     suite(BUGS, "is=good")
         .passes()
-        .says("28       0        0")
+        .says("36       0        0")
         .omits("warning");
 }

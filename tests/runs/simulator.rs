@@ -57,6 +57,23 @@ fn sanitize_makes_arithmetic_inexact_on_ptx_beside_oclgrind() {
 }
 
 #[test]
+fn sanitize_catches_an_index_from_a_quotient_on_ptx_beside_oclgrind() {
+    let results = suite(
+        BUGS,
+        "index_from_float --device ptx,not:oclgrind --sanitize",
+    )
+    .results();
+    assert_eq!(
+        verdict(&results, "index_from_float_division::is=good").0,
+        "passed"
+    );
+    assert_ne!(
+        verdict(&results, "index_from_float_division::is=bad").0,
+        "passed"
+    );
+}
+
+#[test]
 fn only_a_selector_adds_ptx_and_it_needs_clang() {
     suite(SIMULATED, "--list-devices").passes().omits("ptx");
     suite(SIMULATED, "--list-devices --device simulator")
@@ -74,7 +91,14 @@ fn only_a_selector_adds_ptx_and_it_needs_clang() {
 fn the_known_faults_are_caught_and_their_twins_pass_on_ptx() {
     for test in suite(BUGS, "--device ptx").results() {
         let name = test["name"].as_str().unwrap();
-        let is_right = name.contains("is=good") || name.starts_with("local_memory_too_large");
+        // These need less local memory than the simulator has, inexact division, and a larger filter.
+        let missed = [
+            "local_memory_too_large",
+            "index_from_float_division",
+            "tap_counter",
+        ];
+        let is_right =
+            name.contains("is=good") || missed.iter().any(|fault| name.starts_with(fault));
         assert_eq!(
             test["status"],
             if is_right { "passed" } else { "failed" },
