@@ -5,6 +5,10 @@ use std::env;
 use std::process::Command;
 
 fn main() {
+    println!("cargo::rerun-if-changed=simulator");
+    if env::var_os("CARGO_FEATURE_SIMULATOR").is_none() {
+        return;
+    }
     let variable = |name| env::var(name).expect("cargo sets it for a build script");
     let folder = variable("OUT_DIR");
     let status = Command::new(variable("RUSTC"))
@@ -19,5 +23,4 @@ fn main() {
         .expect("rustc can be started");
     assert!(status.success(), "the simulator's engine does not compile");
     println!("cargo::rustc-link-search={folder}");
-    println!("cargo::rerun-if-changed=simulator");
 }

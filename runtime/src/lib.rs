@@ -28,15 +28,18 @@
 //!
 //! # Cargo features
 //!
-//! Both are off by default.
+//! All are off by default.
 //!
 //! - `png` lets `#[file]` and `#[result(file = ..)]` read PNG.
 //! - `complex` lets buffers hold `Complex<f32>` and `Complex<f64>`.
+//! - `simulator` lets `--device ptx` run tests on a simulator that finds races and undefined
+//!   behaviour.
 
 #[cfg(target_endian = "big")]
 compile_error!("kernel-test needs a little-endian host, as its stored formats do");
 
-// `build.rs` compiles this crate, so cargo does not know of it.
+// `build.rs` compiles this crate, so cargo does not know of it, and does not show it to rustdoc.
+#[cfg(all(feature = "simulator", not(doc)))]
 extern crate kernel_test_simulator;
 
 // The modules stand in layers, from the bottom up: each uses only those before it.

@@ -4,6 +4,7 @@
 //! diagnosis, shrinking, timing and reports all lie above it, so a new one inherits them.
 
 pub mod opencl;
+#[cfg_attr(any(not(feature = "simulator"), doc), path = "no_simulator.rs")]
 mod simulator;
 
 use crate::data::{Array, Extents, Sampler};
@@ -254,6 +255,7 @@ pub trait RawProgram {
 
 pub trait RawKernel: Any {}
 
+#[cfg_attr(not(feature = "simulator"), allow(dead_code))]
 pub struct RawLaunch<'a> {
     pub kernel: &'a dyn RawKernel,
     pub signature: &'a Signature,
@@ -270,6 +272,7 @@ pub struct RawLaunch<'a> {
 
 /// How the simulator is to run a launch. Hardware has no choice.
 #[derive(Default)]
+#[cfg_attr(not(feature = "simulator"), allow(dead_code))]
 pub struct Simulation<'a> {
     pub latitude: Latitude,
     /// The size of sub-group that the test declares.

@@ -109,6 +109,7 @@ impl Capabilities {
         all_workers_after: Duration::ZERO,
     };
 
+    #[cfg_attr(not(feature = "simulator"), allow(dead_code))]
     pub const SIMULATOR: Self = Self {
         is_abstract: true,
         misjudges_pixels: false,

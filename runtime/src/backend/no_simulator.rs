@@ -1,0 +1,40 @@
+//! What stands for the simulator's back end when its cargo feature is off.
+
+use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode, WorkerSpec};
+use crate::device::{DeviceInfo, Variables};
+use crate::failure::{Failure, Result};
+use crate::language::{Language, OpenClC};
+use std::ffi::OsString;
+
+pub struct Simulator;
+
+impl Backend for Simulator {
+    fn search(&self, options: &SearchOptions, _: &ListInWorker) -> Result<Discovery> {
+        if options.clang.is_none() && !options.named.iter().any(|term| term.starts_with("ptx")) {
+            return Ok(Discovery::default());
+        }
+        Err(Failure::setup("the simulator is not compiled in")
+            .hint("add `features = [\"simulator\"]` to the dependency on kernel-test")
+            .into())
+    }
+
+    fn default_variables(&self, _: &WorkerSpec) -> Vec<(&'static str, OsString)> {
+        Vec::new()
+    }
+
+    fn ways_to_open(&self, _: &DeviceInfo) -> Vec<Variables> {
+        Vec::new()
+    }
+
+    fn discover(&self) -> Discovery {
+        Discovery::default()
+    }
+
+    fn open(&self, _: &[DeviceInfo], _: WorkerMode) -> Result<Vec<Box<dyn RawDevice>>> {
+        unreachable!("it lists no device")
+    }
+
+    fn language(&self) -> &'static dyn Language {
+        &OpenClC
+    }
+}
