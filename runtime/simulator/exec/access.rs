@@ -207,35 +207,23 @@ impl Machine<'_> {
         site: Site,
     ) -> Option<Target> {
         let (number, offset) = memory::split(address.bits);
-        if let Some(object) = self.memory.objects.get(number)
-            && address.is_defined()
-            && offset >= 0
-            && offset as usize + size <= object.len
-            && offset as usize & (alignment - 1) == 0
-            && (access == Access::Read || object.space != Space::Constant)
-        {
-            let offset = offset as usize;
-            return Some(Target {
+        let target = self.memory.objects.get(number).and_then(|object| {
+            let offset = usize::try_from(offset).ok()?;
+            let is_permitted = access == Access::Read || object.space != Space::Constant;
+            (offset + size <= object.len && is_permitted).then(|| Target {
                 object: number,
                 offset,
                 at: object.start + offset,
                 size,
                 site,
-            });
+            })
+        });
+        let is_aligned = offset as usize & (alignment - 1) == 0;
+        if target.is_none() || !is_aligned || !address.is_defined() {
+            self.report_invalid(item, address, size, alignment, access, site);
         }
-        self.report_invalid(item, address, size, alignment, access, site);
-        let object = self.memory.objects.get(number)?;
         // Under `allow(..)`, an access that is only misaligned or uninitialised must still happen.
-        let offset = usize::try_from(offset)
-            .ok()
-            .filter(|offset| offset + size <= object.len)?;
-        (access == Access::Read || object.space != Space::Constant).then_some(Target {
-            object: number,
-            offset,
-            at: object.start + offset,
-            size,
-            site,
-        })
+        target
     }
 
     #[cold]
