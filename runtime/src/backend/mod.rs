@@ -283,6 +283,9 @@ pub struct Simulation<'a> {
     pub allowed: &'a [Kind],
 }
 
+/// The size of the simulator's sub-groups, unless something asks for another.
+pub const USUAL_SUB_GROUP: usize = 32;
+
 /// One departure from the simulator's usual choices, among those that a language leaves open.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Latitude {

@@ -3,10 +3,10 @@
 
 use super::check::{Diagnosis, Rejected, Repeatable};
 use super::run::Run;
-use crate::backend::Latitude;
+use crate::backend::{Latitude, USUAL_SUB_GROUP};
 use crate::failure::{Failure, Hint, Result};
 
-/// The sizes of sub-group that are tried beside the usual 32.
+/// The sizes of sub-group that are tried beside the usual one.
 const OTHER_SUB_GROUPS: [usize; 4] = [4, 8, 16, 64];
 
 /// Which differences between devices a case is tried under.
@@ -28,7 +28,7 @@ impl Diagnosis {
         if right.hazards.activity.has_free_sub_groups {
             for size in OTHER_SUB_GROUPS {
                 if let Some(failure) = failure_under(Latitude::SubGroupsOf(size))? {
-                    return Err(caused_by_sub_groups(failure, size, 32).into());
+                    return Err(caused_by_sub_groups(failure, size, USUAL_SUB_GROUP).into());
                 }
             }
         }
@@ -79,7 +79,7 @@ impl Diagnosis {
                 .filter(|_| hazards.activity.has_free_sub_groups);
             caused_by_sub_groups(
                 failure,
-                32,
+                USUAL_SUB_GROUP,
                 sizes.find(|&size| is_right_under(Latitude::SubGroupsOf(size)))?,
             )
         };

@@ -4,7 +4,7 @@ use super::memory::{KINDS, SimulatedMemory, translate};
 use super::program::{SimulatedKernel, SimulatedProgram};
 use crate::backend::{
     Activity, Finding, Guarding, ImageKind, Latitude, RawArg, RawDevice, RawLaunch, RawMemory,
-    RawProgram, Rejection, revealing_group,
+    RawProgram, Rejection, USUAL_SUB_GROUP, revealing_group,
 };
 use crate::data::{Addressing, Array, Extents, Sampler};
 use crate::device::DeviceInfo;
@@ -18,8 +18,6 @@ use std::rc::Rc;
 
 /// A launch of more instructions than this is given up, and its case is left out.
 const INSTRUCTIONS_PER_LAUNCH: u64 = 1 << 28;
-
-const USUAL_SUB_GROUP: usize = 32;
 
 pub struct SimulatedDevice {
     clang: PathBuf,
