@@ -28,12 +28,12 @@
 //!
 //! # Cargo features
 //!
-//! All are off by default.
+//! Only `simulator` is on by default.
 //!
 //! - `png` lets `#[file]` and `#[result(file = ..)]` read PNG.
 //! - `complex` lets buffers hold `Complex<f32>` and `Complex<f64>`.
-//! - `simulator` lets `--device ptx` run tests on a simulator that finds races and undefined
-//!   behaviour.
+//! - `simulator` adds a device that finds races and undefined behaviour. `cargo doc` cannot load its engine, so a library that
+//!   has kernel-test among its normal dependencies turns this off with `default-features = false`.
 
 #[cfg(target_endian = "big")]
 compile_error!("kernel-test needs a little-endian host, as its stored formats do");

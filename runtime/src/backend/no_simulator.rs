@@ -14,7 +14,7 @@ impl Backend for Simulator {
             return Ok(Discovery::default());
         }
         Err(Failure::setup("the simulator is not compiled in")
-            .hint("add `features = [\"simulator\"]` to the dependency on kernel-test")
+            .hint("remove `default-features = false` from the dependency on kernel-test")
             .into())
     }
 

@@ -44,13 +44,13 @@ kinds! {
     Build = "build",
     /// The driver refused the launch.
     Launch = "launch",
-    /// Oclgrind saw a data race, or a result depends on the order of the work-items.
+    /// A simulator saw a data race, or a result depends on the order of the work-items.
     Race = "race",
-    /// Oclgrind saw work-items of one group take different barriers.
+    /// A simulator saw work-items of one group take different barriers.
     Divergence = "divergence",
-    /// Oclgrind saw an uninitialised value being used.
+    /// A simulator saw an uninitialised value being used.
     Uninitialised = "uninitialised",
-    /// Any other finding of Oclgrind, or a use of an image that OpenCL leaves undefined.
+    /// Any other finding of a simulator, such as a misaligned access or an undefined use of an image.
     Sanitizer = "sanitizer",
     /// The test would pass whatever the kernel did.
     Vacuous = "vacuous",

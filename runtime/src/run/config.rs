@@ -74,7 +74,7 @@ pub struct Config {
     /// Oclgrind's runtime library, if it is not in a usual place
     #[arg(long, env = "KERNEL_TEST_OCLGRIND", value_name = "FILE")]
     pub oclgrind: Option<PathBuf>,
-    /// The compiler for `--device ptx`, if it is not on `PATH`
+    /// The simulator's compiler for OpenCL C, if it is not on `PATH`
     #[arg(long, env = "KERNEL_TEST_CLANG", value_name = "FILE")]
     pub clang: Option<PathBuf>,
     /// The interpreter for Python references [default: python3]

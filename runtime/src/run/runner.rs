@@ -24,8 +24,8 @@ pub struct Runner {
     pub device_sets: DeviceSets,
     /// The name of each driver that could not be listed, and how it failed.
     pub broken_drivers: Vec<(String, Failure)>,
-    /// The verdict of a test that needs a device, if none is selected.
-    pub without_device: Verdict,
+    /// The verdict of a test that needs a device, if the selected ones do not do.
+    pub without_device: Option<Verdict>,
     /// The baseline is read before any test can add to the same folder.
     pub baseline: Option<Baseline>,
     pub pool: WorkerPool,
@@ -51,6 +51,9 @@ impl Runner {
         } else {
             device_list.none_selected(&config).into()
         };
+        let without_device = device_list
+            .lacks_device(&devices, &config)
+            .then_some(without_device);
         Ok(Self {
             threads: config.threads(),
             baseline: config

@@ -65,7 +65,12 @@ pub fn time(runner: &Runner, device_set: DeviceSetId, task: &Task, finished: &mu
     if matches!(form, Form::Host | Form::Function) {
         return;
     }
-    if runner.device_sets[device_set].capabilities().slow.is_some() {
+    let capabilities = runner.device_sets[device_set].capabilities();
+    // Our own simulator is a default device, so nobody has asked for its times.
+    if capabilities.is_abstract && runner.devices.len() > 1 {
+        return;
+    }
+    if capabilities.slow.is_some() {
         return outcome.warnings.push(format!(
             "{} is a simulator, and is not timed",
             runner.device_sets[device_set].label(form)

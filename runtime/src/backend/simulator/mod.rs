@@ -7,7 +7,7 @@ mod memory;
 mod program;
 
 use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode, WorkerSpec};
-use crate::device::{BackendKind, Capabilities, DeviceInfo, DeviceKind, Variables, term_names};
+use crate::device::{BackendKind, Capabilities, DeviceInfo, DeviceKind, Variables};
 use crate::failure::Result;
 use crate::language::{Language, OpenClC};
 use crate::limits::BUFFER_BYTES;
@@ -20,22 +20,16 @@ pub struct Simulator;
 impl Backend for Simulator {
     fn search(&self, options: &SearchOptions, _: &ListInWorker) -> Result<Discovery> {
         let mut device = describe();
-        if !options.named.iter().any(|term| term_names(term, &device)) {
-            return Ok(Discovery::default());
-        }
+        // `simulator` may mean only Oclgrind.
+        let is_required = options.clang.is_some()
+            || options
+                .named
+                .iter()
+                .any(|term| term.starts_with(&device.driver));
         let (clang, version) = match clang::find(options.clang.as_deref()) {
             Ok(found) => found,
-            // `simulator` may mean only Oclgrind.
-            Err(_)
-                if options.clang.is_none()
-                    && !options
-                        .named
-                        .iter()
-                        .any(|term| term.starts_with(&device.driver)) =>
-            {
-                return Ok(Discovery::default());
-            }
-            Err(failure) => return Err(failure.into()),
+            Err(failure) if is_required => return Err(failure.into()),
+            Err(_) => return Ok(Discovery::default()),
         };
         device.library = Some(clang.display().to_string());
         device.driver_version = format!("{} with clang {version}", env!("CARGO_PKG_VERSION"));

@@ -1,7 +1,9 @@
 //! Finding and listing the devices. Drivers are loaded in other processes, since they can crash or
 //! hang even here.
 
+use crate::backend::Backend;
 use crate::backend::{BACKENDS, Discovery, SearchOptions, WorkerMode};
+use crate::device::BackendKind;
 use crate::device::{DeviceInfo, DeviceKind, Selector, Variables, assign_labels, term_names};
 use crate::failure::{Failure, Result};
 use crate::files::write_whole;
@@ -12,6 +14,7 @@ use crate::run::verdict::terminal::say;
 use crate::worker::{Reply, Request, Worker};
 use std::path::PathBuf;
 use std::sync::Mutex;
+use std::thread;
 use std::time::Duration;
 use std::{env, fs, mem};
 
@@ -43,10 +46,24 @@ impl DeviceList {
         };
         let preloaded = Mutex::new(Vec::new());
         let mut found = Discovery::default();
-        for (position, backend) in BACKENDS.into_iter().enumerate() {
-            found.merge(backend.search(&options, &|variables| {
-                discover(position, variables, config, &preloaded)
-            })?);
+        let list = |position| {
+            let preloaded = &preloaded;
+            move |variables| discover(position, variables, config, preloaded)
+        };
+        // Each search waits for another process, so they run side by side.
+        let searches: Vec<_> = thread::scope(|scope| {
+            let options = &options;
+            let start = |(position, backend): (usize, &'static dyn Backend)| {
+                scope.spawn(move || backend.search(options, &list(position)))
+            };
+            let started: Vec<_> = BACKENDS.into_iter().enumerate().map(start).collect();
+            started
+                .into_iter()
+                .map(|search| search.join().expect("a search does not panic"))
+                .collect()
+        });
+        for search in searches {
+            found.merge(search?);
         }
         let Discovery {
             mut devices,
@@ -92,9 +109,27 @@ impl DeviceList {
         Ok(selected)
     }
 
+    /// Whether any device is a driver's, and not our own simulator.
+    fn has_driver(&self) -> bool {
+        self.devices
+            .iter()
+            .any(|device| device.backend != BackendKind::Simulator)
+    }
+
+    /// Whether a test needs a device beside those selected. The simulator does not excuse a missing driver unless it is named,
+    /// since CI would otherwise stay green after it had lost its GPU.
+    pub fn lacks_device(&self, selected: &[DeviceInfo], config: &Config) -> bool {
+        let names_simulator = |selector: Selector| {
+            selected
+                .iter()
+                .any(|device| selector.wanted.iter().any(|term| term_names(term, device)))
+        };
+        selected.is_empty() || !(self.has_driver() || selector(config).is_ok_and(names_simulator))
+    }
+
     /// A term that matches nothing is likely a slip, unless there is nothing to match.
     fn require_match(&self, term: &str) -> Result {
-        if self.devices.is_empty() || self.devices.iter().any(|device| term_names(term, device)) {
+        if !self.has_driver() || self.devices.iter().any(|device| term_names(term, device)) {
             return Ok(());
         }
         let known = self
@@ -112,12 +147,12 @@ impl DeviceList {
     /// Why there is nothing to run a device test on.
     pub fn none_selected(&self, config: &Config) -> Failure {
         let failure = match config.selector() {
-            _ if self.devices.is_empty() => Failure::setup("no OpenCL device was found")
-                .detail(self.notes.join("\n"))
-                .hint(
-                    "install a driver: your GPU's, or PoCL for the CPU (`apt install \
-                     pocl-opencl-icd`, or `pocl` from conda-forge)",
-                ),
+            _ if !self.has_driver() => {
+                let failure = Failure::setup("no OpenCL device was found").detail(self.notes.join("\n")).hint(
+                    "install a driver: your GPU's, or PoCL for the CPU (`apt install pocl-opencl-icd`, or `pocl` from conda-forge)",
+                );
+                failure.hint("to test on the simulator alone, which needs only clang, pass `--device simulator`")
+            }
             Some(selector) if !config.mutants => {
                 Failure::setup(format!("no device is left by the selector `{selector}`"))
                     .detail(self.table())
@@ -200,7 +235,7 @@ impl SharedList {
         let loader = ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_DYLIB_PATH"].map(env::var_os);
         Some(Self {
             file: config.cache()?.join("nextest-devices.json"),
-            key: format!("{run} {} {loader:?}", config.sanitize),
+            key: format!("{run} {} {:?} {loader:?}", config.sanitize, config.clang),
         })
     }
 
@@ -240,7 +275,7 @@ pub fn print(config: &Config) -> Result<bool> {
     for (_, failure) in &device_list.broken {
         eprintln!("{}", failure.render(None, ""));
     }
-    if selected.is_empty() && !config.allow_no_device {
+    if device_list.lacks_device(&selected, config) && !config.allow_no_device {
         return Err(device_list.none_selected(config).into());
     }
     for note in &device_list.notes {

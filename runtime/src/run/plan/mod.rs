@@ -164,12 +164,13 @@ impl Planner<'_> {
             }
             admissions.push((device_set, admission));
         }
-        if admissions.is_empty() {
-            self.add_test(
-                &instance,
-                NO_DEVICE,
-                Action::Decided(self.runner.without_device.clone()),
-            );
+        if let Some(verdict) = self
+            .runner
+            .without_device
+            .as_ref()
+            .filter(|_| function.form != Form::Host)
+        {
+            self.add_test(&instance, NO_DEVICE, Action::Decided(verdict.clone()));
         }
         let instance = Arc::new(instance);
         for (device_set, admission) in admissions {
@@ -351,13 +352,8 @@ pub fn admit(needs: &Needs, device_set: &DeviceSet, config: &Config) -> Result<A
     if let Some(kind) = known.first().and_then(|first| first.kind)
         && !known.iter().any(can_show)
     {
-        let advice = if config.sanitize {
-            ""
-        } else {
-            "; add --sanitize"
-        };
         return Ok(Admission::Ignored(format!(
-            "only Oclgrind detects `{kind}`{advice}"
+            "only a simulator detects `{kind}`"
         )));
     }
     Ok(Admission::Runs(known))
