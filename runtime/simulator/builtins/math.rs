@@ -21,6 +21,9 @@ unsafe extern "C" {
     safe fn ldexp(x: f64, exponent: i32) -> f64;
 }
 
+/// The bits that `half_*` and `native_*` may get wrong. Dropping them stays well within the 8192 ULP that `half_*` is allowed.
+const FAST_MATH_ERROR: u64 = 0xfff;
+
 type Function = fn([f64; 3]) -> f64;
 
 /// The functions that a device need not round correctly.
@@ -182,14 +185,20 @@ fn operands(call: &Call, lane: usize) -> [f64; 3] {
 }
 
 pub fn find(name: &str, params: &[Type]) -> Option<Action> {
+    if name == "nan" {
+        let code = params.first()?;
+        let ty = Scalar::float(code.scalar.width);
+        return by_lane(Type::of(ty, code.lanes), move |_, _| {
+            float::encode(ty, f64::NAN)
+        });
+    }
     let ty = params
         .first()
         .map(|first| first.scalar)
         .filter(|ty| ty.is_float())?;
     let result = Type::of(ty, params.iter().map(|param| param.lanes).max()?);
-    let name = name
-        .trim_start_matches("native_")
-        .trim_start_matches("half_");
+    let fast = name.strip_prefix("native_").or(name.strip_prefix("half_"));
+    let (is_fast, name) = (fast.is_some(), fast.unwrap_or(name));
     let second_result: Option<Function> = match name {
         "fma" | "mad" => {
             let may_split = name == "mad";
@@ -248,6 +257,9 @@ pub fn find(name: &str, params: &[Type]) -> Option<Action> {
         }
         let wide = function(operands);
         let (bits, nearest) = (float::encode(ty, wide), float::rounded(ty, wide));
+        if is_fast && call.machine.launch.behaviour.has_inexact_math {
+            return bits & !FAST_MATH_ERROR;
+        }
         // Every such function may be 2 ULP off, so the float on the far side of the result will do.
         let errs = is_approximate && call.machine.launch.behaviour.has_inexact_math;
         if (errs

@@ -226,17 +226,24 @@ impl Explorer<'_, '_> {
         Ok(())
     }
 
-    /// A simulator is too slow for these, and they show nothing that it alone can find.
+    /// Oclgrind is too slow for these. Our simulator runs some, because a driver's optimiser can hide a signed overflow.
     fn run_large_corners(&mut self, survey: &Survey) -> Explored {
         let test = self.runner.test;
-        if test.capabilities.slow.is_some() && test.job.reference.is_computed() {
+        let capabilities = test.capabilities;
+        if capabilities.slow.is_some()
+            && !capabilities.is_abstract
+            && test.job.reference.is_computed()
+        {
             return Ok(());
         }
         // No case here is larger than one that has passed.
         self.runner.most_work = u64::MAX;
         self.is_in_large_cases = false;
+        let budget = self.budget.for_further_cases();
         for id in large_corners(self.space, survey, &self.passed) {
-            self.run(&id)?;
+            if !budget.is_late() {
+                self.run(&id)?;
+            }
         }
         Ok(())
     }

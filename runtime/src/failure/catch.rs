@@ -27,20 +27,14 @@ thread_local! {
     static SITE: Cell<Option<PanicSite>> = const { Cell::new(None) };
 }
 
-/// The payload with which `assume!` leaves a body.
-struct Discarded;
-
 /// Ends the current case, for `assume!`.
 pub fn discard_case() -> ! {
-    panic::resume_unwind(Box::new(Discarded))
+    panic::resume_unwind(Box::new(Stop::Discarded))
 }
-
-/// The payload with which a body is left because its device cannot run it.
-struct Unsupported(String);
 
 /// Ends the current case as one that the device cannot run, past any `unwrap_err` of the body's.
 pub fn abandon_case(reason: String) -> ! {
-    panic::resume_unwind(Box::new(Unsupported(reason)))
+    panic::resume_unwind(Box::new(Stop::Unsupported(reason)))
 }
 
 /// Runs `code`, and returns its panic as an error. Panics of other threads print as usual.
@@ -86,11 +80,8 @@ fn passes_on(stop: &Stop, message: &str) -> bool {
 }
 
 fn panic_error(payload: &(dyn Any + Send)) -> Error {
-    if let Some(Unsupported(reason)) = payload.downcast_ref() {
-        return Error::unsupported(reason);
-    }
-    if payload.is::<Discarded>() {
-        return Error(Stop::Discarded);
+    if let Some(stop) = payload.downcast_ref::<Stop>() {
+        return Error(stop.clone());
     }
     let mut site = SITE.take();
     let mut failure = match site.as_mut().and_then(|site| site.quoted.take()) {
