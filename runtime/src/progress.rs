@@ -6,7 +6,6 @@
 use crate::failure::Failure;
 use crate::generate::CaseId;
 use crate::geometry::Grid;
-use crate::source::BuildVariant;
 use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};
 
@@ -43,8 +42,7 @@ pub enum Step {
     /// launched, or for the test's own host code. That does not count against the case.
     Compiling,
     Compiled,
-    /// The launches that follow in this case are from this build.
-    BuildVariant(BuildVariant),
+
     /// The case is run again, so the clock starts again and what it prints is a repeat.
     Repeating,
     /// The current case has failed in this way, and the search for the cause may be fatal.
@@ -63,7 +61,6 @@ pub enum Step {
 pub struct Progress {
     send: fn(Step),
     stage: Cell<Stage>,
-    build_variant: Cell<BuildVariant>,
     /// The sizes that the current case was planned with.
     sizes: RefCell<Vec<u64>>,
     /// The bytes of the values, and the timeout, that were last described.
@@ -77,7 +74,6 @@ impl Progress {
         Self {
             send,
             stage: Cell::new(Stage::Rust),
-            build_variant: Cell::default(),
             sizes: RefCell::default(),
             values: RefCell::default(),
             launch: Cell::new(None),
@@ -86,7 +82,6 @@ impl Progress {
 
     pub fn begin_case(&self, case: &CaseId) {
         self.stage.set(Stage::Rust);
-        self.build_variant.take();
         let mut sizes = self.sizes.borrow_mut();
         if *sizes != case.sizes {
             sizes.clone_from(&case.sizes);
@@ -122,7 +117,8 @@ impl Progress {
         }
     }
 
-    /// Runs work that does not count against the case: a driver's compiler, or a launch that has a limit of its own.
+    /// Runs work that does not count against the case: a driver's compiler, or a launch that has a
+    /// limit of its own.
     pub fn off_the_clock<T>(&self, work: impl FnOnce() -> T) -> T {
         (self.send)(Step::Compiling);
         let result = work();
@@ -133,12 +129,6 @@ impl Progress {
     /// The function that sends a step, for code that may run on any thread.
     pub fn sender(&self) -> fn(Step) {
         self.send
-    }
-
-    pub fn set_build_variant(&self, build_variant: BuildVariant) {
-        if self.build_variant.replace(build_variant) != build_variant {
-            (self.send)(Step::BuildVariant(build_variant));
-        }
     }
 
     pub fn repeating(&self) {

@@ -5,7 +5,8 @@ use super::{Action, by_lane};
 use crate::value::{Class, Scalar};
 use std::array;
 
-/// The high half of a product. That of two `ulong`s may wrap here, which leaves its bits as they are.
+/// The high half of a product. That of two `ulong`s may wrap here, which leaves its bits as they
+/// are.
 fn high_product(ty: Scalar, a: i128, b: i128) -> i128 {
     a.wrapping_mul(b) >> ty.width
 }

@@ -21,7 +21,8 @@ unsafe extern "C" {
     safe fn ldexp(x: f64, exponent: i32) -> f64;
 }
 
-/// The bits that `half_*` and `native_*` may get wrong. Dropping them stays well within the 8192 ULP that `half_*` is allowed.
+/// The bits that `half_*` and `native_*` may get wrong. Dropping them stays well within the 8192
+/// ULP that `half_*` is allowed.
 const FAST_MATH_ERROR: u64 = 0xfff;
 
 type Function = fn([f64; 3]) -> f64;

@@ -252,7 +252,8 @@ impl<'a> Parser<'a> {
                 "}" => depth -= 1,
                 ".reg" => {
                     for name in self.tokens.until(";")? {
-                        // An inner block may use a register's name again. The frame pointer stays as it is.
+                        // An inner block may use a register's name again. The frame pointer stays
+                        // as it is.
                         if let Some(Symbol::Register(_)) = body.symbols.get(name) {
                             body.symbols.remove(name);
                         }

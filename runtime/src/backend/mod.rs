@@ -178,9 +178,6 @@ pub trait RawDevice: Any {
         None
     }
 
-    /// Fills this many bytes of local memory with poison, on a device where it outlasts a launch.
-    fn poison_local_memory(&self, _bytes: usize) {}
-
     /// Runs a kernel to its end. Under [`WorkerMode::Timing`], it gives the device's time in
     /// seconds.
     fn launch(&self, launch: &RawLaunch) -> Result<Option<f64>>;
@@ -289,7 +286,8 @@ pub const USUAL_SUB_GROUP: usize = 32;
 /// One departure from the simulator's usual choices, among those that a language leaves open.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Latitude {
-    /// Work-items run in descending order and in sub-groups of 32, products are fused, and `mul24` is narrow.
+    /// Work-items run in descending order and in sub-groups of 32, products are fused, and `mul24`
+    /// is narrow.
     #[default]
     Usual,
     Ascending,
@@ -309,11 +307,13 @@ pub struct Activity {
 }
 
 impl Activity {
-    pub fn add(&mut self, later: Self) {
-        self.instructions += later.instructions;
-        self.has_free_sub_groups |= later.has_free_sub_groups;
-        self.may_fuse |= later.may_fuse;
-        self.has_truncated_mul24 |= later.has_truncated_mul24;
+    pub fn and(self, later: Self) -> Self {
+        Self {
+            instructions: self.instructions + later.instructions,
+            has_free_sub_groups: self.has_free_sub_groups || later.has_free_sub_groups,
+            may_fuse: self.may_fuse || later.may_fuse,
+            has_truncated_mul24: self.has_truncated_mul24 || later.has_truncated_mul24,
+        }
     }
 }
 
@@ -327,7 +327,8 @@ pub trait RawMemory: Any {
     /// A buffer over these bytes of this one, which is not itself a view.
     fn view(&self, bytes: Range<usize>) -> Result<Rc<dyn RawMemory>>;
 
-    /// The first byte that holds an uninitialised value, among those that `matter`, on a device that can tell.
+    /// The first byte that holds an uninitialised value, among those that `matter`, on a device
+    /// that can tell.
     fn first_undefined(&self, _matters: &dyn Fn(usize) -> bool) -> Option<(usize, Finding)> {
         None
     }

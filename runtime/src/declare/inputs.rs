@@ -1,7 +1,6 @@
 //! The values of a test's parameters in one case.
 
 use crate::backend::ImageKind;
-use crate::data::Leaf;
 use crate::data::{Array, Layout, Shape, Strides};
 use crate::failure::InputValues;
 use crate::generate::{Choice, Draw, LayoutOptions};
@@ -126,19 +125,6 @@ impl Inputs {
     pub fn given_buffers(&self) -> impl Iterator<Item = (&'static str, &Rc<Array>)> {
         let given = self.buffers.iter().filter(|buffer| !buffer.poisoned);
         given.map(|buffer| (buffer.spec.name, &buffer.initial))
-    }
-
-    /// Whether integers go in, and something wider than an `int` comes out. An optimiser may then
-    /// keep a sum in the wider type, since it need not let an `int` overflow.
-    pub fn widens_integers(&self) -> bool {
-        let is_float = |leaf: &Leaf| leaf.scalar.is_float();
-        let is_wide = |leaf: &Leaf| is_float(leaf) || leaf.scalar.size() > size_of::<i32>();
-        !self
-            .given_buffers()
-            .any(|(_, contents)| contents.layout.leaves.iter().any(is_float))
-            && self.buffers.iter().any(|buffer| {
-                buffer.is_result() && buffer.initial.layout.leaves.iter().any(is_wide)
-            })
     }
 
     /// Each small buffer that is given, and of each large one with `wrong`'s shape, the element at

@@ -20,9 +20,7 @@ pub struct Capabilities {
     pub contains_wild_kernels: bool,
     /// Whether it checks every access, so that a crash can only be its own fault.
     pub checks_every_access: bool,
-    /// Whether it runs work-items in one fixed order and multiplies in full, which hides faults
-    /// that a GPU shows.
-    pub hides_gpu_faults: bool,
+
     /// Its limits, if it is too slow for the usual number of cases.
     pub slow: Option<Slow>,
     /// How many identical launches it takes to tell a race from a plain mistake.
@@ -70,7 +68,6 @@ impl Capabilities {
         misjudges_pixels: false,
         contains_wild_kernels: true,
         checks_every_access: false,
-        hides_gpu_faults: true,
         slow: None,
         race_repeats: 4,
         // Each launch uses every core anyway.
@@ -81,7 +78,6 @@ impl Capabilities {
 
     pub const GPU: Self = Self {
         contains_wild_kernels: false,
-        hides_gpu_faults: false,
         workers: 4,
         // A context costs up to 0.4 s, and the device takes 0.1 ms to turn from one to another.
         tests_per_worker: 64,
@@ -96,8 +92,7 @@ impl Capabilities {
         misjudges_pixels: true,
         contains_wild_kernels: true,
         checks_every_access: true,
-        // Oclgrind looks for races itself.
-        hides_gpu_faults: false,
+
         slow: Some(Slow {
             largest_case: 1 << 22,
             allowance: Allowance::Time(Duration::from_secs(5)),

@@ -115,12 +115,6 @@ impl DeviceInfo {
         self.version.split_whitespace().nth(1).unwrap_or("1.0")
     }
 
-    /// Whether kernels can call functions of a whole sub-group or work-group.
-    pub fn has_collectives(&self) -> bool {
-        self.extensions.contains("_subgroups")
-            || self.has_extension("__opencl_c_work_group_collective_functions")
-    }
-
     pub fn version_number(&self) -> Version {
         parse_version(self.opencl_version()).unwrap_or((1, 0))
     }

@@ -1,13 +1,13 @@
 //! The steps of the diagnosis. A case that passes costs one run, unless it shows poison, or its
-//! kernels could read some or depend on the order of their work-items.
+//! kernels could read some.
 
 use super::latitude::Latitudes;
 use super::poison::{Poison, blanked, kept};
 use super::run::{Conditions, Placement, Run, Unwritten};
+use crate::backend::Latitude;
 use crate::compare::{Rule, compare};
 use crate::data::Flushing;
 use crate::failure::{Detail, Error, Failure, Hint, Kind, Result, Stop};
-use crate::source::BuildVariant;
 use crate::text::counted;
 
 /// A case that can be run any number of times.
@@ -48,14 +48,7 @@ pub struct Diagnosis {
     pub has_guard_pages: bool,
     /// The further poisons to try if a kernel could read one.
     pub poisons: &'static [Poison],
-    /// Whether to try another order of work-items, where that could matter.
-    pub reverses_order: bool,
-    /// Whether to try narrow 24-bit products, where a kernel has any.
-    pub narrows_products: bool,
-    /// Whether to try a build that needs its vectors aligned, where a kernel casts to them.
-    pub checks_alignment: bool,
-    /// Whether to try a build in which a signed overflow wraps, and is not optimised away.
-    pub checks_overflow: bool,
+
     pub latitudes: Latitudes,
     /// How many wrong elements a failure lists.
     pub listed: usize,
@@ -66,62 +59,13 @@ impl Diagnosis {
     pub fn check(&self, case: &mut dyn Repeatable, placement: Placement) -> Result {
         let first = case.run(Conditions::first(placement))?;
         match self.verify_run(case, first)? {
-            Ok(right) => {
-                self.check_latitudes(case, &right)?;
-                self.check_other_builds(case, &right)
-            }
+            Ok(right) => self.check_latitudes(case, &right),
             Err(rejected) => match self.blame_latitude(case, &rejected) {
                 Some(verdict) => verdict,
                 None if self.investigates => self.investigate(case, rejected),
                 None => Err(rejected.failure.into()),
             },
         }
-    }
-
-    /// Runs a case that is right as written again, as a GPU might run it.
-    fn check_other_builds(&self, case: &mut dyn Repeatable, right: &Run) -> Result {
-        let narrows = self.narrows_products && right.hazards.narrow_products;
-        let reverses = self.reverses_order && right.hazards.shared_writes;
-        // The reversed build has narrow products too, so a case that passes it needs no other.
-        let in_reverse = if reverses {
-            self.failure_in(BuildVariant::Reversed, case, right)?
-        } else {
-            None
-        };
-        if narrows
-            && (!reverses || in_reverse.is_some())
-            && let Some(failure) = self.failure_in(BuildVariant::Narrowed, case, right)?
-        {
-            return Err(failure.hint(Hint::NarrowProducts).into());
-        }
-        if let Some(failure) = in_reverse {
-            return Err(failure.caused_by_order().into());
-        }
-        if self.checks_overflow
-            && let Some(failure) = self.failure_in(BuildVariant::Unoptimised, case, right)?
-        {
-            return Err(failure.hint(Hint::HiddenOverflow).into());
-        }
-        if self.checks_alignment && right.hazards.misalignment {
-            // A misaligned access ends the process. Nothing else counts, as this build rounds
-            // otherwise.
-            let conditions = Conditions::first(Placement::Aligned);
-            let _ = case.run(conditions.with_build_variant(BuildVariant::Unoptimised));
-        }
-        Ok(())
-    }
-
-    fn failure_in(
-        &self,
-        build_variant: BuildVariant,
-        case: &mut dyn Repeatable,
-        right: &Run,
-    ) -> Result<Option<Failure>> {
-        let mut conditions = right.conditions.with_build_variant(build_variant);
-        if build_variant == BuildVariant::Unoptimised {
-            conditions.placement = Placement::Aligned;
-        }
-        self.failure_under(conditions, case, right)
     }
 
     /// How a case that is right fails under other conditions, if it does.
@@ -134,7 +78,7 @@ impl Diagnosis {
         let run = match case.run(conditions) {
             Ok(run) => run,
             Err(Error(Stop::Failed(failure))) => return Ok(Some(*failure)),
-            // An edited kernel may not fit a device that the written one does.
+            // Under another choice, a launch may run into one of the simulator's limits.
             Err(_) => return Ok(None),
         };
         // If the outputs are the same, only a body that cannot run twice could judge otherwise.
@@ -211,7 +155,7 @@ impl Diagnosis {
             return Ok(Err(rejected));
         }
         if (!first.may_read_poison && first.gapped.is_empty())
-            || conditions.build_variant != BuildVariant::AsWritten
+            || conditions.latitude != Latitude::Usual
         {
             return Ok(Ok(first));
         }

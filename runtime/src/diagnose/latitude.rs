@@ -25,14 +25,14 @@ impl Diagnosis {
     pub(super) fn check_latitudes(&self, case: &mut dyn Repeatable, right: &Run) -> Result {
         let mut failure_under =
             |latitude| self.failure_under(right.conditions.with_latitude(latitude), case, right);
-        if right.hazards.activity.has_free_sub_groups {
+        if right.activity.has_free_sub_groups {
             for size in OTHER_SUB_GROUPS {
                 if let Some(failure) = failure_under(Latitude::SubGroupsOf(size))? {
                     return Err(caused_by_sub_groups(failure, size, USUAL_SUB_GROUP).into());
                 }
             }
         }
-        if right.hazards.activity.may_fuse
+        if right.activity.may_fuse
             && self.latitudes == Latitudes::BothRoundings
             && let Some(failure) = failure_under(Latitude::Unfused)?
         {
@@ -54,7 +54,7 @@ impl Diagnosis {
         }
         let Run {
             conditions,
-            hazards,
+            activity,
             ..
         } = rejected.run;
         let mut is_right_under = |latitude| {
@@ -62,21 +62,21 @@ impl Diagnosis {
                 .unwrap_or(false)
         };
         let failure = rejected.failure.clone();
-        let explained = if hazards.activity.may_fuse && is_right_under(Latitude::Unfused) {
+        let explained = if activity.may_fuse && is_right_under(Latitude::Unfused) {
             if self.latitudes == Latitudes::EitherRounding {
                 return Some(Ok(()));
             }
             failure.hint("it passes only where `a * b + c` is not fused, which a device may do")
         } else if !self.investigates {
             return None;
-        } else if hazards.activity.has_truncated_mul24 && is_right_under(Latitude::WideMul24) {
+        } else if activity.has_truncated_mul24 && is_right_under(Latitude::WideMul24) {
             failure.hint(Hint::NarrowProducts)
-        } else if hazards.shared_writes && is_right_under(Latitude::Ascending) {
+        } else if is_right_under(Latitude::Ascending) {
             failure.caused_by_order()
         } else {
             let mut sizes = OTHER_SUB_GROUPS
                 .into_iter()
-                .filter(|_| hazards.activity.has_free_sub_groups);
+                .filter(|_| activity.has_free_sub_groups);
             caused_by_sub_groups(
                 failure,
                 USUAL_SUB_GROUP,

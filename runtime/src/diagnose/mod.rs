@@ -14,4 +14,4 @@ mod tests;
 pub use check::{Diagnosis, Judgement, Repeatable};
 pub use latitude::Latitudes;
 pub use poison::{Poison, blanked, depends_on_poison, differ, kept};
-pub use run::{Conditions, Hazards, Output, Placement, Run, Unwritten};
+pub use run::{Conditions, Output, Placement, Run, Unwritten};

@@ -6,7 +6,6 @@ use crate::compare::Place;
 use crate::data::Array;
 use crate::failure::{Error, Result, Stop};
 use crate::geometry::Grid;
-use crate::source::BuildVariant;
 use std::borrow::Cow;
 
 /// The contents of one buffer that the test looks at.
@@ -33,7 +32,7 @@ pub struct Run {
     pub grid: Option<Grid>,
     /// Whether a kernel may have read a buffer that started as poison.
     pub may_read_poison: bool,
-    pub hazards: Hazards,
+    pub activity: Activity,
     /// The position and the name of each tensor that has gaps between its elements.
     pub gapped: Vec<(usize, &'static str)>,
     /// What the test's own host code returned, if it has any.
@@ -142,20 +141,6 @@ pub enum Placement {
     Front,
 }
 
-/// What the launches of a test so far have had the chance to get wrong.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Hazards {
-    /// Whether one work-item may have used memory that another wrote.
-    pub shared_writes: bool,
-    /// Whether a kernel may have called `mul24` or `mad24`.
-    pub narrow_products: bool,
-    /// Whether a kernel may have reached a vector through a pointer that is not aligned for it.
-    pub misalignment: bool,
-    /// Whether a result may depend on several elements of one buffer.
-    pub mixes_elements: bool,
-    pub activity: Activity,
-}
-
 /// How one run of a case is prepared.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Conditions {
@@ -165,7 +150,6 @@ pub struct Conditions {
     /// The position of a tensor that has the second poison there instead.
     pub other_gap_poison: Option<usize>,
     pub placement: Placement,
-    pub build_variant: BuildVariant,
     pub latitude: Latitude,
 }
 
@@ -177,20 +161,12 @@ impl Conditions {
             gaps: Poison::Between,
             other_gap_poison: None,
             placement,
-            build_variant: BuildVariant::AsWritten,
             latitude: Latitude::Usual,
         }
     }
 
     pub fn with_poison(self, poison: Poison) -> Self {
         Self { poison, ..self }
-    }
-
-    pub fn with_build_variant(self, build_variant: BuildVariant) -> Self {
-        Self {
-            build_variant,
-            ..self
-        }
     }
 
     pub fn with_latitude(self, latitude: Latitude) -> Self {

@@ -27,7 +27,7 @@ impl<K: FnMut(&mut [i32], Conditions)> Repeatable for Case<K> {
             outputs: vec![Some(output)],
             grid: None,
             gapped: Vec::new(),
-            hazards: Hazards::default(),
+            activity: Default::default(),
             may_read_poison: true,
             ended: Ok(()),
         })
@@ -57,10 +57,7 @@ fn check(kernel: impl FnMut(&mut [i32], Conditions)) -> (Option<Failure>, usize)
         race_repeats: 4,
         has_guard_pages: true,
         poisons: &[Poison::Highest],
-        reverses_order: true,
-        narrows_products: true,
-        checks_alignment: true,
-        checks_overflow: false,
+
         latitudes: super::Latitudes::None,
         listed: 10,
     };

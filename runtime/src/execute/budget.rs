@@ -23,7 +23,7 @@ impl Deadline {
         Self {
             allowance,
             timer: WorkTimer::start(),
-            instructions_before: session.hazards.get().activity.instructions,
+            instructions_before: session.instructions.get(),
             session,
         }
     }
@@ -32,7 +32,7 @@ impl Deadline {
         match self.allowance {
             Allowance::Time(limit) => self.timer.has_reached(limit),
             Allowance::Instructions(limit) => {
-                self.session.hazards.get().activity.instructions - self.instructions_before >= limit
+                self.session.instructions.get() - self.instructions_before >= limit
             }
         }
     }

@@ -505,12 +505,7 @@ impl Evaluation<'_, '_> {
         for (buffer, rule) in &plan.rules {
             rule.tolerance.validate(inputs.buffers[*buffer].spec.name)?;
         }
-        let diagnosis = Diagnosis {
-            checks_overflow: self.runner.test.capabilities.hides_gpu_faults
-                && self.id.is_large_corner()
-                && inputs.widens_integers(),
-            ..self.diagnosis(session)
-        };
+        let diagnosis = self.diagnosis(session);
         let program = session.build(&plan.program_spec, slice::from_ref(session.device()))?;
         let mut placement = self.placement();
 

@@ -78,14 +78,12 @@ type Explored<T = ()> = Result<T, Box<FailedCase>>;
 
 impl Explorer<'_, '_> {
     fn run_all(&mut self, named: &[CaseId]) -> Explored {
-        self.runner.test.set_case_is_named(true);
         for id in named {
             let end = self.runner.run_again(id);
             self.count(id, end)?;
         }
         // The cases that follow must not depend on the regressions.
         self.passed.clear();
-        self.runner.test.set_case_is_named(false);
         if self.runner.test.runs_one_case() {
             return Ok(());
         }
@@ -226,7 +224,8 @@ impl Explorer<'_, '_> {
         Ok(())
     }
 
-    /// Oclgrind is too slow for these. Our simulator runs some, because a driver's optimiser can hide a signed overflow.
+    /// Oclgrind is too slow for these. Our simulator runs some, because a driver's optimiser can
+    /// hide a signed overflow.
     fn run_large_corners(&mut self, survey: &Survey) -> Explored {
         let test = self.runner.test;
         let capabilities = test.capabilities;
@@ -420,7 +419,7 @@ pub fn survey(runner: &CaseRunner, medium_substitute: Option<Vec<u64>>) -> Surve
         for kernel in session.first_kernels() {
             numbers.extend_from_slice(kernel.constants());
         }
-        mixes_elements = session.hazards.get().mixes_elements;
+        mixes_elements = session.mixes_elements.get();
     }
     Survey {
         draws: inputs.draws.clone(),

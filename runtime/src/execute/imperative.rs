@@ -63,7 +63,7 @@ impl Repeatable for ImperativeCase<'_, '_> {
                 outputs: attempt.take_reads(),
                 grid: None,
                 gapped: Vec::new(),
-                hazards: self.session.hazards.get(),
+                activity: self.session.activity.take(),
                 may_read_poison: attempt.may_have_read_poison(),
                 ended,
             }),

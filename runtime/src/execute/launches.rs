@@ -118,7 +118,7 @@ pub fn run(
         conditions,
         may_read_poison,
         gapped,
-        hazards: session.hazards.get(),
+        activity: session.activity.take(),
         outputs: read_results(session, memories, inputs)?,
         grid,
         ended: Ok(()),

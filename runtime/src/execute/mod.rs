@@ -55,7 +55,6 @@ pub fn execute(
         };
     }
     if let Purpose::Time(case) | Purpose::Replay(case) = &job.purpose {
-        test.set_case_is_named(matches!(job.purpose, Purpose::Replay(_)));
         let verdict = match runner.run_again(case) {
             CaseEnd::Passed { .. } => Verdict::Passed,
             CaseEnd::Failed(failed) => failed.failure.into(),

@@ -4,7 +4,6 @@ use super::job::{Job, Purpose, Settings};
 use crate::declare::{ReferenceKind, TestFunction};
 use crate::device::{Capabilities, DeviceInfo};
 use crate::diagnose::{Diagnosis, Latitudes, Poison};
-use crate::failure::Kind;
 use crate::generate::{CaseChoice, Effort};
 use crate::progress::Progress;
 use crate::python::Python;
@@ -17,9 +16,6 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// A case of at most this much work is cheap enough for every poison on any device.
 const SMALL_WORK: u64 = 1 << 10;
-
-/// A case of at most this much work is cheap enough for a build without optimisation.
-const UNOPTIMISED_WORK: u64 = 1 << 13;
 
 /// What a worker keeps from one test to the next.
 #[derive(Default)]
@@ -99,16 +95,6 @@ impl<'a> TestContext<'a> {
         Some(&self.session.as_ref()?.device().info)
     }
 
-    /// A case that the user names must fail without the cases that came before it when it was
-    /// found.
-    pub fn set_case_is_named(&self, is_named: bool) {
-        if let Some(session) = &self.session {
-            session
-                .poisons_local_memory
-                .set(is_named && self.capabilities.hides_gpu_faults && !self.settings.in_process);
-        }
-    }
-
     pub fn runs_one_case(&self) -> bool {
         matches!(self.settings.case, Some(CaseChoice::One(_)))
     }
@@ -140,13 +126,7 @@ impl<'a> TestContext<'a> {
             },
             has_guard_pages: session.device().has_guard_pages(),
             poisons,
-            reverses_order: self.capabilities.hides_gpu_faults && !session.allows(Kind::Race),
-            // Under `--sanitize`, every build is narrow.
-            narrows_products: self.capabilities.hides_gpu_faults && !self.settings.sanitize,
-            checks_alignment: self.capabilities.hides_gpu_faults
-                && work <= UNOPTIMISED_WORK
-                && !session.allows(Kind::Sanitizer),
-            checks_overflow: false,
+
             latitudes: match (self.capabilities.is_abstract, self.settings.sanitize) {
                 (false, _) => Latitudes::None,
                 (true, false) => Latitudes::EitherRounding,
@@ -160,7 +140,7 @@ impl<'a> TestContext<'a> {
 fn policy(function: &TestFunction, job: &Job, settings: &Settings) -> Policy {
     Policy {
         cache: settings.cache.clone().map(Into::into),
-        worst_case_builtins: settings.sanitize && !matches!(job.purpose, Purpose::Time(_)),
+        is_inexact: settings.sanitize,
         has_host_code: function.form.has_host_code(),
         mutant: match &job.purpose {
             Purpose::KillMutant(mutant) => Some(mutant.clone()),

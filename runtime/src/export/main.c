@@ -320,21 +320,6 @@ static void run(cl_program program, const Launch *launch, const Allocation *allo
     exit(1);
 }
 
-/* Leaves something other than zeros in local memory, as an earlier kernel may have. */
-static void stain_local_memory(void)
-{
-    static cl_kernel kernel;
-    const char *text = "__kernel void stain(volatile __local float *t) { for (int i = 0; i < 4096; i++) t[i] = 3.3f; }";
-    size_t global = 256, local = 1;
-    if (!kernel) {
-        cl_program program = clCreateProgramWithSource(context, 1, &text, NULL, NULL);
-        clBuildProgram(program, 0, NULL, "", NULL, NULL);
-        kernel = clCreateKernel(program, "stain", NULL);
-        clSetKernelArg(kernel, 0, 4096 * sizeof(cl_float), NULL);
-    }
-    clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, &local, 0, NULL, NULL);
-}
-
 static uint64_t bits_of(const Field *field, const unsigned char *element)
 {
     union { uint8_t u8; uint16_t u16; uint32_t u32; uint64_t u64; } bits = {0};
@@ -516,7 +501,6 @@ int main(int argc, char **argv)
     int wrong = 0, varies = the_case.varies && !is_oclgrind;
     /* Outputs start with other contents in each round, which shows a kernel that reads them first. */
     for (int round = 0; round < the_case.rounds * (varies ? REPEATS : 1) && !wrong; round++) {
-        if (round > 0 && varies) stain_local_memory();
         for (size_t m = 0; m < the_case.memory_count; m++) allocations[m] = create(&the_case.memories[m], round % the_case.rounds);
         for (size_t l = 0; l < the_case.launch_count; l++) run(program, &the_case.launches[l], allocations);
         for (size_t m = 0; m < the_case.memory_count; m++) {

@@ -6,7 +6,6 @@ use crate::data::Array;
 use crate::failure::{Access, Failure, Headline, Hint, Kind};
 use crate::generate::CaseId;
 use crate::geometry::Grid;
-use crate::source::BuildVariant;
 use crate::source::ExpandedSource;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
@@ -23,19 +22,6 @@ pub struct ExportRequest {
 }
 
 impl ExportRequest {
-    /// The build in which the failure showed.
-    pub fn build_variant(&self) -> BuildVariant {
-        if self.failure.hints.contains(&Hint::OtherOrder) {
-            BuildVariant::Reversed
-        } else if self.failure.hints.contains(&Hint::NarrowProducts) {
-            BuildVariant::Narrowed
-        } else if self.failure.hints.contains(&Hint::HiddenOverflow) {
-            BuildVariant::Unoptimised
-        } else {
-            BuildVariant::AsWritten
-        }
-    }
-
     /// Why the program may not show the failure, if it may not.
     pub fn limitation(&self) -> Option<&'static str> {
         if let Headline::OutOfBounds {
@@ -48,20 +34,18 @@ impl ExportRequest {
                  Oclgrind",
             );
         }
-        if self.build_variant() == BuildVariant::Reversed {
-            return Some(
-                "the failure needs another order of work-items; prelude.cl gives that on a CPU, \
-                 and cannot on a GPU",
-            );
-        }
+
         match self.failure.kind {
             Kind::Race | Kind::Divergence | Kind::Uninitialised | Kind::Sanitizer => Some(
-                "this program cannot see what Oclgrind found; run it as `oclgrind --data-races \
+                "this program cannot see what the simulator found; run it as `oclgrind --data-races \
                  --uninitialized ./a.out`",
             ),
             Kind::Crash | Kind::Timeout => Some(
                 "this program cannot contain a crash or a hang, and may not meet one, since its \
                  buffers lie elsewhere",
+            ),
+            _ if self.failure.hints.contains(&Hint::NarrowProducts) => Some(
+                "this program shows the failure only on a GPU, since a CPU's `mul24` uses all 32 bits",
             ),
             _ if self.failure.hints.contains(&Hint::LikelyRace) => Some(
                 "the result differs between launches, so this program cannot show the failure \
@@ -82,7 +66,7 @@ pub struct Reproducer {
     pub varies: bool,
     /// What the test checks and the program cannot.
     pub limitations: Vec<&'static str>,
-    /// The defines and our edits, so that the program's text is only the user's.
+    /// The defines, so that the program's text is only the user's.
     pub prelude: String,
     pub program: ExpandedSource,
     pub memories: Vec<ExportedMemory>,

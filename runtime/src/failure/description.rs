@@ -15,8 +15,8 @@ pub struct Failure {
     pub hints: Vec<Hint>,
     /// Whether it unwound out of the body, which is what `#[should_panic]` accepts.
     pub panicked: bool,
-    /// Whether the run had `--sanitize`, so that no hint advises it.
-    pub ran_with_sanitizer: bool,
+    /// Whether the run has a simulator, so that no hint advises one.
+    pub was_simulated: bool,
     /// Whether it lies in the test and not in a kernel, although its kind could be either.
     in_test: bool,
 }
@@ -55,7 +55,7 @@ impl Failure {
             details: Vec::new(),
             hints: Vec::new(),
             panicked: false,
-            ran_with_sanitizer: false,
+            was_simulated: false,
             in_test: false,
         }
     }

@@ -23,8 +23,7 @@ pub enum Hint {
     OtherOrder,
     /// The case fails only when `mul24` and `mad24` are as narrow as a GPU's.
     NarrowProducts,
-    /// The case fails only when the kernel is built without optimisation.
-    HiddenOverflow,
+
     /// The case passes in a process that has run nothing else.
     NeedsEarlierCases,
     /// A kernel killed its worker.

@@ -50,7 +50,8 @@ kinds! {
     Divergence = "divergence",
     /// A simulator saw an uninitialised value being used.
     Uninitialised = "uninitialised",
-    /// Any other finding of a simulator, such as a misaligned access or an undefined use of an image.
+    /// Any other finding of a simulator, such as a misaligned access or an undefined use of an
+    /// image.
     Sanitizer = "sanitizer",
     /// The test would pass whatever the kernel did.
     Vacuous = "vacuous",

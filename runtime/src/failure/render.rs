@@ -55,7 +55,7 @@ impl Failure {
         let mut text = String::new();
         for hint in hints {
             let advice = match hint {
-                _ if self.ran_with_sanitizer => "",
+                _ if self.was_simulated => "",
                 Hint::LikelyRace => "; `--sanitize` finds both",
                 Hint::FatalKernel => "; `--sanitize` names the line",
                 _ => "",
@@ -316,16 +316,18 @@ impl Display for Hint {
                  uninitialised memory",
             ),
             Self::OtherOrder => f.write_str(
-                "the case passes in the ascending order that a CPU runs work-items in, and fails \
-                 in another, as it may on a GPU; if the race is harmless, say so with `allow(kind \
-                 = \"race\")`",
+                "the case passes in the ascending order that a CPU runs work-items in, and fails in another, as it may \
+                 on a GPU",
             ),
             Self::NarrowProducts => f.write_str(
                 "it is wrong only when `mul24` and `mad24` use just the low 24 bits of each \
                  operand, as they do on a GPU",
             ),
-            Self::HiddenOverflow => f.write_str("it is wrong only without optimisation, which points to a signed overflow that this compiler happens to hide; keep the sum in a wider type"),
-Self::NeedsEarlierCases => f.write_str("this case passes when it runs alone, so the kernel probably reads a variable or local memory that it never set; the line below reruns the whole test"),
+
+Self::NeedsEarlierCases => f.write_str(
+                "this case passes when it runs alone, so the kernel probably reads a variable or local memory that it \
+                 never set; the line below reruns the whole test",
+            ),
 Self::FatalKernel => f.write_str(
                 "a wild access, a private array overrun or a divergent barrier does this",
             ),

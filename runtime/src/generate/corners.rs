@@ -28,11 +28,6 @@ impl CaseId {
             || matches!(self.round, MISSED_CORNER | LARGE_CORNER)
     }
 
-    /// Whether it has the ends of the data's ranges at the largest sizes.
-    pub fn is_large_corner(&self) -> bool {
-        self.round == LARGE_CORNER
-    }
-
     /// Whether the case is for a kernel's fast path, which may look at its buffers' addresses.
     pub fn wants_aligned_buffers(&self) -> bool {
         self.round == LARGE_LAYOUT

@@ -98,8 +98,6 @@ pub struct KernelFacts {
     pub keeps_to_own_element: Vec<bool>,
     pub may_use_local_memory: bool,
 
-    /// Whether its program names `mul24` or `mad24`.
-    pub has_narrow_products: bool,
     pub casts_to_vectors: bool,
 }
 

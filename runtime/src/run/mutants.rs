@@ -1,6 +1,6 @@
 //! `--mutants`: running the tests against each small edit of the kernels that they launch.
 
-use super::config::Config;
+use super::runner::Runner;
 use super::schedule::dispatch;
 use super::schedule::dispatch::Task;
 use super::schedule::lease::Lease;
@@ -68,7 +68,12 @@ pub fn run(results: &SuiteResults) -> Result<Vec<MutantEntry>> {
     for line in &untried {
         say(config, printable(&format!("\nnot tried: {line}\n")));
     }
-    print_summary(config, &entries, total - untried.len(), started.elapsed());
+    print_summary(
+        results.runner,
+        &entries,
+        total - untried.len(),
+        started.elapsed(),
+    );
     if entries.is_empty() && !untried.is_empty() {
         bail!("none of the mutants could be tried");
     }
@@ -193,7 +198,8 @@ fn entry(results: &SuiteResults, mutant: &Mutant, fate: &Fate) -> Option<MutantE
 }
 
 /// `total` also counts the mutants that did not build.
-fn print_summary(config: &Config, entries: &[MutantEntry], total: usize, took: Duration) {
+fn print_summary(runner: &Runner, entries: &[MutantEntry], total: usize, took: Duration) {
+    let config = &runner.config;
     let mut survived = 0;
     for MutantEntry {
         file,
@@ -212,10 +218,10 @@ fn print_summary(config: &Config, entries: &[MutantEntry], total: usize, took: D
         );
     }
     if survived > 0 {
-        let races = if config.sanitize {
+        let races = if runner.has_simulator() {
             ""
         } else {
-            "; races die only under `--sanitize`"
+            "; races die only on the simulator, which `--sanitize` adds"
         };
         let advice = "strengthen a test, or mark a harmless edit's line with `// mutants: skip`";
         say(config, format!("\nhint: {advice}{races}\n"));

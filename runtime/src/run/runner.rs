@@ -44,6 +44,13 @@ pub struct Runner {
 }
 
 impl Runner {
+    /// Whether a selected device finds races and undefined behaviour.
+    pub fn has_simulator(&self) -> bool {
+        self.devices
+            .iter()
+            .any(|device| device.capabilities.finds_undefined_behaviour)
+    }
+
     pub fn new(config: Config, device_list: DeviceList) -> Result<Self> {
         let devices = device_list.select(&config)?;
         let without_device = if config.allow_no_device {

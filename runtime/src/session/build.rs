@@ -10,8 +10,8 @@ use crate::failure::{Failure, Kind, Label, Result, bail};
 use crate::progress::Stage;
 use crate::signature::Signature;
 use crate::source::{
-    BuildLog, BuildVariant, Code, ExpandedSource, KeepPlaces, MarkBranches, Mutant, Pass,
-    ProgramSource, ProgramSpec, liveness_probe, mutants, override_kernel, rewrite_log,
+    BuildLog, Code, ExpandedSource, KeepPlaces, MarkBranches, Mutant, Pass, ProgramSource,
+    ProgramSpec, liveness_probe, mutants, override_kernel, rewrite_log,
 };
 use std::path::Path;
 use std::rc::Rc;
@@ -29,8 +29,7 @@ pub struct BuildRequest {
 #[derive(PartialEq)]
 struct BuildSettings {
     devices: Vec<*const OpenDevice>,
-    variant: BuildVariant,
-    worst_case_builtins: bool,
+
     mutant: Option<Mutant>,
 }
 
@@ -48,9 +47,7 @@ impl Session {
         program_spec: &ProgramSpec,
         devices: &[Rc<OpenDevice>],
     ) -> Result<Rc<BuiltProgram>> {
-        let program = self.build_once(program_spec, devices, BuildVariant::AsWritten, || {
-            self.language().expand(program_spec, &self.passes())
-        })?;
+        let program = self.build_once(program_spec, devices)?;
         // Oclgrind takes this option and ignores it.
         if let Some(first) = program.log.warnings.first()
             && program_spec.forbids_warnings()
@@ -69,18 +66,15 @@ impl Session {
         Ok(program)
     }
 
-    /// Gives the program that the worker has kept, or else builds what `expand` gives.
-    pub(super) fn build_once(
+    /// Gives the program that the worker has kept, or else builds it.
+    fn build_once(
         &self,
         spec: &ProgramSpec,
         devices: &[Rc<OpenDevice>],
-        variant: BuildVariant,
-        expand: impl FnOnce() -> Result<ExpandedSource>,
     ) -> Result<Rc<BuiltProgram>> {
         let settings = BuildSettings {
             devices: devices.iter().map(Rc::as_ptr).collect(),
-            variant,
-            worst_case_builtins: self.policy.worst_case_builtins,
+
             mutant: self.policy.mutant.clone(),
         };
         if let Some(program) = self
@@ -101,7 +95,7 @@ impl Session {
         }
         let source = ProgramSource {
             spec: spec.clone(),
-            expanded: expand()?,
+            expanded: self.language().expand(spec, &self.passes())?,
         };
         self.progress.enter(Stage::Building);
         let output = match self.cache_folder(&source.expanded, devices) {
@@ -128,8 +122,7 @@ impl Session {
 
     /// The edits that this test makes to every program.
     fn passes(&self) -> Vec<&dyn Pass> {
-        let mut passes = BuildVariant::AsWritten.passes(self.policy.worst_case_builtins);
-        passes.extend(self.device().raw.passes());
+        let mut passes = self.device().raw.passes().to_vec();
         if self.context.mode == WorkerMode::Debugging {
             passes.push(&KeepPlaces);
         }
@@ -247,7 +240,7 @@ impl Session {
 
     /// The program with its branches marked, and the kernel names of the liveness probe if it has
     /// any conditional directive.
-    pub(super) fn live_branches(
+    fn live_branches(
         &self,
         device: &OpenDevice,
         source: &ProgramSource,

@@ -63,7 +63,7 @@ impl Context {
             .filter(|device| device.raw.guarding() == Guarding::Zones { are_reached: false });
         let warning = |device: &Rc<OpenDevice>| {
             format!(
-                "{} hides writes outside a buffer, so they go unnoticed there; a CPU device or `--sanitize` shows them",
+                "{} hides writes outside a buffer, so they go unnoticed there; a CPU device or the simulator shows them",
                 device.info.label
             )
         };

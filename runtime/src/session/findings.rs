@@ -25,7 +25,8 @@ const ORDER: [Kind; 6] = [
 ];
 
 impl Session {
-    /// Fails if a kernel has left an uninitialised value in these elements of a result. Padding may hold any.
+    /// Fails if a kernel has left an uninitialised value in these elements of a result. Padding may
+    /// hold any.
     pub fn check_defined(&self, memory: &Memory, elements: Range<usize>) -> Result {
         let Layout { size, leaves, .. } = memory.layout;
         let matters = |at: usize| {

@@ -10,7 +10,7 @@ use crate::failure::{Failure, Kind, Result};
 use crate::geometry::Grid;
 use crate::language::{KernelFacts, Language};
 use crate::signature::{Param, Signature, Type};
-use crate::source::{BuildLog, ImageCall, ProgramSource};
+use crate::source::{BuildLog, ProgramSource};
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
@@ -79,7 +79,6 @@ impl BuiltProgram {
             signature,
             source: self.source.clone(),
             language,
-            image_calls: OnceCell::new(),
             constants: OnceCell::new(),
             raw,
         });
@@ -115,7 +114,6 @@ pub struct BuiltKernel {
     pub source: Rc<ProgramSource>,
     pub facts: KernelFacts,
     language: &'static dyn Language,
-    pub(super) image_calls: OnceCell<Vec<ImageCall>>,
     constants: OnceCell<Vec<Number>>,
     pub(super) raw: Box<dyn RawKernel>,
 }

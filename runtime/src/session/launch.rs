@@ -12,7 +12,6 @@ use crate::failure::{Access, Error, Failure, Kind, Label, Result};
 use crate::geometry::{Geometry, Grid};
 use crate::language::Usage;
 use crate::progress::Stage;
-use crate::source::BuildVariant;
 use crate::source::ExpandedSource;
 use crate::sys;
 use std::collections::HashSet;
@@ -29,7 +28,6 @@ impl Session {
         arguments: &[Argument],
         conditions: Conditions,
     ) -> Result<Grid> {
-        let build_variant = conditions.build_variant;
         let name_kernel = |error: Error, grid| {
             error.amend(|failure| failure.fact(Label::Kernel, kernel.describe(grid)))
         };
@@ -38,25 +36,15 @@ impl Session {
             .map_err(|error| name_kernel(error, None))?;
         grid.local = grid.local.or_else(|| device.raw.default_group(grid.global));
         self.warn_of_needs(kernel, arguments);
-        self.note_hazards(kernel, &grid, arguments);
-        let edited = self.kernel_in(build_variant, device, kernel, &grid);
-        self.progress.set_build_variant(if edited.is_some() {
-            build_variant
-        } else {
-            BuildVariant::AsWritten
-        });
-        // Every build variant of a kernel reads the same in a report.
+        if may_mix_elements(kernel, &grid, arguments) {
+            self.mixes_elements.set(true);
+        }
+
         self.progress
             .describe_launch(ptr::from_ref(kernel).addr(), grid, || {
                 kernel.describe(Some(grid))
             });
-        match self.launch_on_grid(
-            device,
-            edited.as_deref().unwrap_or(kernel),
-            grid,
-            arguments,
-            conditions.latitude,
-        ) {
+        match self.launch_on_grid(device, kernel, grid, arguments, conditions.latitude) {
             Ok(()) => Ok(grid),
             Err(error) => Err(name_kernel(error, Some(grid))),
         }
@@ -77,8 +65,7 @@ impl Session {
         {
             return Err(Error::unsupported(reason));
         }
-        let local_bytes = kernel.local_bytes(arguments);
-        check_local_memory(device, local_bytes)?;
+        check_local_memory(device, kernel.local_bytes(arguments))?;
         let memories = distinct_memories(kernel, arguments);
         let mut args = Vec::with_capacity(arguments.len());
         for (index, argument) in arguments.iter().enumerate() {
@@ -104,7 +91,7 @@ impl Session {
             simulation: Simulation {
                 latitude,
                 sub_group_size: self.policy.sub_group_size,
-                is_inexact: self.policy.worst_case_builtins,
+                is_inexact: self.policy.is_inexact,
                 allowed: &self.policy.allowed,
             },
         };
@@ -112,18 +99,7 @@ impl Session {
             return device.raw.launch(&launch).map(drop);
         }
         refuse_empty_local_arrays(kernel, arguments)?;
-        if device.info.capabilities.finds_undefined_behaviour
-            && !device.info.capabilities.is_abstract
-            && !kernel.source.expanded.files.is_empty()
-            && memories.iter().any(|memory| memory.is_image())
-        {
-            self.check_image_use(device, kernel, arguments)?;
-        }
-        if local_bytes > 0 && self.poisons_local_memory.get() {
-            // Like a build, this is not the test's work, and must not use up its time limit.
-            self.progress.enter(Stage::Building);
-            device.raw.poison_local_memory(local_bytes);
-        }
+
         self.note_launch(kernel);
         self.progress.enter(Stage::Kernel);
         if let Some(seconds) = self.run_watched(device, &launch, &memories)? {
@@ -186,9 +162,9 @@ impl Session {
         let ended = sys::watching(&pages, buffers().any(Guarded::is_misaligned), || {
             device.raw.launch(launch)
         });
-        let mut hazards = self.hazards.get();
-        hazards.activity.add(device.raw.take_activity());
-        self.hazards.set(hazards);
+        let launched = device.raw.take_activity();
+        self.instructions.update(|sum| sum + launched.instructions);
+        self.activity.update(|activity| activity.and(launched));
         sys::flush_c_streams();
         if ended
             .as_ref()
@@ -228,6 +204,21 @@ impl Session {
         let headline = memory.out_of_bounds(&strays, self.policy.listed);
         Err(Failure::new(Kind::OutOfBounds, headline).into())
     }
+}
+
+/// Whether a result may depend on several elements of one buffer, as far as the kernel's text rules
+/// nothing out.
+fn may_mix_elements(kernel: &BuiltKernel, grid: &Grid, arguments: &[Argument]) -> bool {
+    let mixes = |(argument, &is_own): (&Argument, &bool)| match argument.inner() {
+        Argument::Memory(_, view) => !is_own || view.is_some() || grid.global.rank > 1,
+        Argument::Local(..) => true,
+        _ => false,
+    };
+    kernel.facts.may_use_local_memory
+        || arguments
+            .iter()
+            .zip(&kernel.facts.keeps_to_own_element)
+            .any(mixes)
 }
 
 /// `clSetKernelArg` refuses a local array of no bytes, so the user's own host could not launch

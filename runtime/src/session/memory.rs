@@ -7,7 +7,6 @@ use crate::data::Strides;
 use crate::data::{Array, Layout, Shape};
 use crate::diagnose::{Placement, Poison};
 use crate::failure::{Detail, Error, Failure, Headline, Indices, Kind, Result, bail};
-use crate::source::Channels;
 use crate::text::counted;
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
@@ -43,7 +42,7 @@ type View = (Range<usize>, Rc<dyn RawMemory>);
 
 enum Store {
     Buffer(Guarded),
-    Image(Rc<dyn RawMemory>, ImageKind),
+    Image(Rc<dyn RawMemory>),
 }
 
 pub struct Memory {
@@ -79,12 +78,11 @@ impl Memory {
             .map(|(strides, gaps)| Rc::new(gaps.around(contents, &strides)));
         let contents = spread.as_ref().unwrap_or(contents);
         let store = match spec.image {
-            Some(kind) => Store::Image(
-                device
-                    .raw
-                    .image(contents, kind, spec.permission == Permission::ReadOnly)?,
+            Some(kind) => Store::Image(device.raw.image(
+                contents,
                 kind,
-            ),
+                spec.permission == Permission::ReadOnly,
+            )?),
             None => Store::Buffer(Guarded::new(
                 device,
                 contents.bytes(),
@@ -111,10 +109,6 @@ impl Memory {
         }))
     }
 
-    pub(super) fn is_writable(&self) -> bool {
-        self.original.borrow().is_none()
-    }
-
     /// Its name, or else its type and shape.
     pub fn label(&self) -> String {
         match self.name.borrow().as_str() {
@@ -125,21 +119,6 @@ impl Memory {
 
     pub fn is_image(&self) -> bool {
         matches!(self.store, Store::Image(..))
-    }
-
-    /// What a kernel must take its channels for, if it is an image.
-    pub(super) fn channels(&self) -> Option<Channels> {
-        let Store::Image(_, kind) = self.store else {
-            return None;
-        };
-        let scalar = self.layout.leaves[0].scalar;
-        Some(if scalar.is_float() || kind == ImageKind::Normalized {
-            Channels::Float
-        } else if scalar.is_signed() {
-            Channels::Signed
-        } else {
-            Channels::Unsigned
-        })
     }
 
     /// The buffer, unless this is an image.
@@ -162,7 +141,7 @@ impl Memory {
     pub(super) fn raw(&self) -> Rc<dyn RawMemory> {
         match &self.store {
             Store::Buffer(guarded) => guarded.buffer().clone(),
-            Store::Image(image, _) => image.clone(),
+            Store::Image(image) => image.clone(),
         }
     }
 
@@ -211,7 +190,7 @@ impl Memory {
         let mut array = Array::zeroed(self.layout, self.shape);
         match &self.store {
             Store::Buffer(guarded) => guarded.read(array.bytes_mut())?,
-            Store::Image(image, _) => image.read(0, array.bytes_mut())?,
+            Store::Image(image) => image.read(0, array.bytes_mut())?,
         }
         array.clear_padding();
         Ok(array)
@@ -266,7 +245,7 @@ impl Memory {
     fn store(&self, contents: &Array) -> Result {
         match &self.store {
             Store::Buffer(guarded) => guarded.write(contents.bytes()),
-            Store::Image(image, _) => image.write(0, contents.bytes()),
+            Store::Image(image) => image.write(0, contents.bytes()),
         }
     }
 

@@ -5,7 +5,6 @@
 
 mod argument;
 mod build;
-mod build_variant;
 mod cache;
 mod context;
 mod findings;
@@ -22,12 +21,11 @@ pub use kernel::{BuiltKernel, BuiltProgram};
 pub use launch::Stopwatch;
 pub use memory::{Memory, MemorySpec, Permission};
 
-use crate::backend::backend_of;
-use crate::diagnose::Hazards;
+use crate::backend::{Activity, backend_of};
 use crate::failure::{Kind, Result};
 use crate::language::Language;
 use crate::progress::Progress;
-use crate::source::{BuildVariant, Mutant, ProgramSource};
+use crate::source::Mutant;
 use portability::Limit;
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
@@ -39,8 +37,8 @@ use std::rc::Rc;
 pub struct Policy {
     /// The folder of built programs, unless the cache is off.
     pub cache: Option<PathBuf>,
-    /// Whether the fast built-ins are made as bad as the specification allows.
-    pub worst_case_builtins: bool,
+    /// Whether the simulator's arithmetic is as inexact as the specification allows.
+    pub is_inexact: bool,
     /// Whether the test's body drives the devices, and so may also write the files that it builds.
     pub has_host_code: bool,
     /// The edit to make to the test's kernels, under `--mutants`.
@@ -62,11 +60,14 @@ pub struct Session {
     unreliable: RefCell<Vec<Kind>>,
     /// Each kernel that the test has asked for, with its program.
     used: RefCell<Vec<(Rc<BuiltProgram>, Rc<BuiltKernel>)>>,
-    /// The build variants that have failed to build, each with the program as it was written.
-    unbuildable: RefCell<Vec<(Rc<ProgramSource>, BuildVariant)>>,
-    pub hazards: Cell<Hazards>,
-    /// Whether local memory is filled with poison before each launch that has any.
-    pub poisons_local_memory: Cell<bool>,
+
+    /// Whether any result so far may have depended on several elements of one buffer.
+    pub mixes_elements: Cell<bool>,
+    /// How many instructions the simulator has run.
+    pub instructions: Cell<u64>,
+    /// What it has seen launches do since this was last taken.
+    pub activity: Cell<Activity>,
+
     /// The launches since it was last taken, if the context is for timing.
     pub stopwatch: RefCell<Stopwatch>,
     /// The limits of portability that it has been warned of.
@@ -92,9 +93,9 @@ impl Session {
             progress,
             unreliable: RefCell::default(),
             used: RefCell::default(),
-            unbuildable: RefCell::default(),
-            hazards: Cell::default(),
-            poisons_local_memory: Cell::new(false),
+            mixes_elements: Cell::default(),
+            instructions: Cell::default(),
+            activity: Cell::default(),
             stopwatch: RefCell::default(),
             warned_of: RefCell::default(),
             launched: RefCell::default(),

@@ -2,13 +2,11 @@
 
 mod branches;
 mod build_log;
-mod build_variant;
 mod constants;
 mod define;
 mod expand;
 mod expanded;
 
-mod image_calls;
 mod lex;
 mod listed;
 mod mutant;
@@ -22,16 +20,14 @@ mod tests;
 
 pub use branches::{MarkBranches, liveness_probe};
 pub use build_log::{BuildLog, rewrite_log};
-pub use build_variant::{BuildVariant, ReversedIds};
 pub use constants::constants;
 pub use define::Define;
 pub use expand::{define_line, expand};
 pub use expanded::{Code, ExpandedSource, ProgramSource, override_kernel};
-pub use image_calls::{Channels, ImageCall, SamplerSource, image_calls};
 pub use lex::{Class, Token, closing, directives, is_assignment, lex, mentions};
 pub use listed::{Source, read_text};
 pub use mutant::{Mutant, mutants};
 pub use one_or_many::OneOrMany;
-pub use pass::{KeepPlaces, NarrowProducts, Pass, STAND_INS, calls_fast_math};
+pub use pass::{KeepPlaces, Pass};
 pub use program_spec::{ProgramSpec, assumes_finite};
 pub use reachable::{find_definitions, parameter_list_len, reachable, undefined_function};

@@ -2,27 +2,21 @@
 //! and neither does the time for which other programs keep the worker from a core.
 
 use crate::progress::{Stage, Step};
-use crate::source::BuildVariant;
 use crate::sys::CpuUsage;
 use std::thread;
 use std::time::{Duration, Instant};
 
 /// A build gets at least this long, whatever the test's timeout: the first on PoCL takes seconds.
 const BUILD_TIME: Duration = Duration::from_secs(120);
-/// In another order of work-items, a case that takes this many times as long as it has so far, plus
-/// the allowance, is waiting for a work-item that will never run.
-const REVERSED_SLOWDOWN: u32 = 50;
-const REVERSED_ALLOWANCE: Duration = Duration::from_secs(8);
+
 /// How often the clock looks at the worker's share of the processors.
 pub const SAMPLE_PERIOD: Duration = Duration::from_millis(50);
 
 pub struct Clock {
     time: UnloadedTime,
     timeout: Duration,
-    /// The shorter limit that holds while the work-items are reversed.
-    reversed_timeout: Option<Duration>,
-    /// How busy the request had been when the current case began, and when its current run did.
-    case_began: Duration,
+
+    /// How busy the request had been when the current run of a case began.
     run_began: Duration,
     /// Whether the current stage is a build.
     is_building: bool,
@@ -40,8 +34,7 @@ impl Clock {
         Self {
             time: UnloadedTime::start(worker),
             timeout,
-            reversed_timeout: None,
-            case_began: Duration::ZERO,
+
             run_began: Duration::ZERO,
             is_building: false,
             compilations: 0,
@@ -63,16 +56,10 @@ impl Clock {
         match *step {
             Step::Case(_) => {
                 self.is_building = false;
-                self.case_began = self.busy();
-                self.run_began = self.case_began;
-                self.reversed_timeout = None;
+                self.run_began = self.busy();
             }
             Step::Repeating | Step::Swept { .. } => self.run_began = self.busy(),
-            Step::BuildVariant(build_variant) => {
-                let so_far = self.busy().saturating_sub(self.case_began);
-                self.reversed_timeout = (build_variant == BuildVariant::Reversed)
-                    .then(|| so_far * REVERSED_SLOWDOWN + REVERSED_ALLOWANCE);
-            }
+
             Step::Stage(stage) => {
                 self.is_building = matches!(stage, Stage::Building | Stage::StartingPython)
             }
@@ -99,11 +86,7 @@ impl Clock {
                 self.time.now().saturating_sub(began),
                 self.timeout.max(BUILD_TIME),
             ),
-            None => (
-                self.busy().saturating_sub(self.run_began),
-                self.timeout
-                    .min(self.reversed_timeout.unwrap_or(Duration::MAX)),
-            ),
+            None => (self.busy().saturating_sub(self.run_began), self.timeout),
         };
         (spent > limit).then_some(limit)
     }

@@ -4,7 +4,6 @@ use crate::failure::Failure;
 use crate::generate::CaseId;
 use crate::limits::CAPTURED_BYTES;
 use crate::progress::{Stage, Step};
-use crate::source::BuildVariant;
 
 #[derive(Default)]
 pub struct Trace {
@@ -16,8 +15,7 @@ pub struct Trace {
     pub described: String,
     /// The kernel that was launched last, in words.
     pub kernel: Option<String>,
-    /// The build that it was from.
-    pub build_variant: BuildVariant,
+
     /// The best account of a failure that the worker has given, with the output and the id of its
     /// case.
     found: Option<(Box<Failure>, Capture, Option<CaseId>)>,
@@ -57,14 +55,12 @@ impl Trace {
                 self.case = Some(case);
                 self.stage = Some(Stage::Rust);
                 self.suspected = None;
-                self.build_variant = BuildVariant::AsWritten;
                 self.repeating = false;
                 self.case_output.clear();
             }
             Step::Stage(stage) => self.stage = Some(stage),
             Step::Values { described, .. } => self.described = described,
             Step::Launching(kernel) => self.kernel = Some(kernel),
-            Step::BuildVariant(build_variant) => self.build_variant = build_variant,
             Step::Repeating => self.repeating = true,
             Step::Suspected(failure) => self.suspected = Some(failure),
             Step::Found(failure) => {

@@ -5,7 +5,6 @@ use super::image::ClImage;
 use super::kernel::ClKernel;
 use super::memory::{ClBuffer, Staging, handle_of};
 use super::oclgrind::{ForOclgrind, Log};
-use super::poison_local::LocalPoisoner;
 use super::program::ClProgram;
 use super::{own_builds, probe, refused};
 use crate::backend::{
@@ -48,7 +47,6 @@ pub struct ClDevice {
     staging: Option<RefCell<Staging>>,
     /// The log of Oclgrind's findings, if that is the device.
     oclgrind: Option<RefCell<Log>>,
-    local_poisoner: OnceCell<Option<LocalPoisoner>>,
     /// The seconds in one unit of its profiling times, once they have been measured.
     tick: OnceCell<f64>,
     pub queue: Rc<Queue>,
@@ -116,7 +114,6 @@ impl ClDevice {
                 .then(Log::open)
                 .transpose()?
                 .map(RefCell::new),
-            local_poisoner: OnceCell::new(),
             tick: OnceCell::new(),
             queue,
         })
@@ -240,15 +237,6 @@ impl RawDevice for ClDevice {
         self.queue
             .is_oclgrind()
             .then(|| crate::backend::revealing_group(global))
-    }
-
-    fn poison_local_memory(&self, bytes: usize) {
-        if let Some(poisoner) = self
-            .local_poisoner
-            .get_or_init(|| LocalPoisoner::new(&self.queue))
-        {
-            poisoner.poison_local(&self.queue, bytes);
-        }
     }
 
     fn launch(&self, launch: &RawLaunch) -> Result<Option<f64>> {

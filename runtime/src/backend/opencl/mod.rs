@@ -8,7 +8,6 @@ mod loader;
 mod memory;
 mod oclgrind;
 mod own_builds;
-mod poison_local;
 mod probe;
 mod program;
 

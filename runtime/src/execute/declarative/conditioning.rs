@@ -111,7 +111,8 @@ impl DeclarativeCase<'_, '_> {
         let is_corner = self.id.pattern != Pattern::Uniform;
         let is_short = pair.got.len() * pair.got.layout.leaves.len() < FEW_NUMBERS;
         let norm_may_be_small = pair.has_norm_bound() && (is_corner || is_short);
-        // A test's bounds were chosen for the rounding of real devices, and not for the simulator's.
+        // A test's bounds were chosen for the rounding of real devices, and not for the
+        // simulator's.
         let is_strained = self.id.strains_bounds()
             || (self.test.capabilities.is_abstract && !self.test.settings.sanitize);
         let may_be_ill_conditioned = norm_may_be_small || is_strained;

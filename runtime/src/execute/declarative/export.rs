@@ -11,8 +11,8 @@ use crate::execute::launches::{Binding, BoundLaunch};
 use crate::execute::recording::{Reference, fingerprint};
 use crate::execute::test::TestContext;
 use crate::export::{ExportRequest, ExportedLaunch, ExportedMemory, Intervals, Reproducer};
-use crate::failure::{Hint, Kind, Result};
-use crate::source::{BuildVariant, KeepPlaces, ProgramSpec, ReversedIds, define_line, expand};
+use crate::failure::{Hint, Result};
+use crate::source::{KeepPlaces, ProgramSpec, define_line, expand};
 use std::rc::Rc;
 
 impl DeclarativeCase<'_, '_> {
@@ -155,22 +155,12 @@ pub fn reproducer(
                      be moved without them",
             );
         }
-        let has_collectives = test.device().is_some_and(|device| device.has_collectives());
-        let reversed = ReversedIds::new(&expanded, has_collectives);
-        let mut passes = request.build_variant().passes(test.settings.sanitize);
-        if request.build_variant() == BuildVariant::Reversed {
-            passes.push(&reversed);
-        }
-        for pass in passes {
-            prelude += &pass.prelude(&expanded.text);
-        }
+
         for (name, value) in &program_spec.defines {
             prelude += &define_line(name, value)?;
         }
         prelude += "#line 1 \"kernel.cl\"\n";
-        if request.build_variant() == BuildVariant::Unoptimised {
-            expanded.options += " -cl-opt-disable";
-        }
+
         // A program of one file is exported as its author knows it.
         if expanded.files.len() == 1 {
             expanded.text = expanded.original.clone();
@@ -186,8 +176,7 @@ pub fn reproducer(
             .device()
             .map(|device| device.name.clone())
             .unwrap_or_default(),
-        varies: request.failure.hints.contains(&Hint::LikelyRace)
-            || request.failure.kind == Kind::Uninitialised,
+        varies: request.failure.hints.contains(&Hint::LikelyRace),
         limitations,
         prelude,
         program: expanded,

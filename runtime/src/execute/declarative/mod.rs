@@ -25,7 +25,6 @@ use crate::geometry::Grid;
 use crate::language::Usage;
 use crate::progress::Stage;
 use crate::session::{BuiltProgram, Session};
-use crate::source::BuildVariant;
 use std::rc::Rc;
 
 pub use export::reproducer;
@@ -149,7 +148,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
                 self.session,
                 &self.reference_launches,
                 self.inputs,
-                conditions.with_build_variant(BuildVariant::AsWritten),
+                conditions,
                 None,
             )?;
             return Ok(run
@@ -564,7 +563,7 @@ impl DeclarativeCase<'_, '_> {
             outputs,
             grid: None,
             gapped: Vec::new(),
-            hazards: Default::default(),
+            activity: Default::default(),
             may_read_poison: false,
             ended: Ok(()),
         };

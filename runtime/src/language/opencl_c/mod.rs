@@ -9,9 +9,7 @@ use crate::data::{Flushing, Layout, Number, Scalar};
 use crate::device::DeviceInfo;
 use crate::failure::Result;
 use crate::signature::{Param, Signature};
-use crate::source::{
-    self, ExpandedSource, NarrowProducts, Pass, ProgramSource, ProgramSpec, calls_fast_math,
-};
+use crate::source::{self, ExpandedSource, Pass, ProgramSource, ProgramSpec};
 use usage::KernelText;
 
 pub struct OpenClC;
@@ -25,7 +23,9 @@ impl Language for OpenClC {
         let by_option = source.spec.allows_flushing();
         Flushing {
             half: device.flushes_half,
-            single: by_option || !device.subnormals || calls_fast_math(&source.expanded.text),
+            single: by_option
+                || !device.subnormals
+                || usage::calls_fast_math(&source.expanded.text),
             double: by_option,
         }
     }
@@ -45,7 +45,6 @@ impl Language for OpenClC {
             usage: signature.params.iter().map(usage).collect(),
             keeps_to_own_element: signature.params.iter().map(keeps_to_own_element).collect(),
             may_use_local_memory: text.is_none_or(KernelText::may_share_memory),
-            has_narrow_products: NarrowProducts::applies_to(program),
             casts_to_vectors: usage::casts_to_vectors(program),
         }
     }

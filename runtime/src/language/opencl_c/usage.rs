@@ -175,6 +175,28 @@ pub fn casts_to_vectors(program: &str) -> bool {
             .any(|three| three[1].text == "*" && three[2].text == ")" && is_vector(three[0].text))
 }
 
+/// The functions of one operand that have a `native_*` and a `half_*` version.
+const UNARY: [&str; 11] = [
+    "cos", "exp", "exp2", "exp10", "log", "log2", "log10", "rsqrt", "sin", "sqrt", "tan",
+];
+
+/// Whether a program names a `native_*` or `half_*` function. Those need not keep subnormals.
+pub fn calls_fast_math(program: &str) -> bool {
+    for family in ["native_", "half_"] {
+        for (at, _) in program.match_indices(family) {
+            let rest = &program[at + family.len()..];
+            if UNARY
+                .iter()
+                .chain(&["divide", "recip", "powr"])
+                .any(|name| rest.starts_with(name))
+            {
+                return true;
+            }
+        }
+    }
+    false
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

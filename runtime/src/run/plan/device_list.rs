@@ -116,8 +116,8 @@ impl DeviceList {
             .any(|device| device.backend != BackendKind::Simulator)
     }
 
-    /// Whether a test needs a device beside those selected. The simulator does not excuse a missing driver unless it is named,
-    /// since CI would otherwise stay green after it had lost its GPU.
+    /// Whether a test needs a device beside those selected. The simulator does not excuse a missing
+    /// driver unless it is named, since CI would otherwise stay green after it had lost its GPU.
     pub fn lacks_device(&self, selected: &[DeviceInfo], config: &Config) -> bool {
         let names_simulator = |selector: Selector| {
             selected

@@ -68,7 +68,8 @@ pub fn print(config: &Config) -> Result {
 fn ask_for_signatures(config: &Config, request: &Request) -> Result<Vec<Signature>> {
     let device_list = DeviceList::take(config)?;
     let mut devices = device_list.select(config)?;
-    // The most capable device builds the most files, and a driver explains best why one does not build.
+    // The most capable device builds the most files, and a driver explains best why one does not
+    // build.
     devices.sort_by_key(|device| {
         (
             device.capabilities.is_abstract,

@@ -12,7 +12,6 @@ use crate::progress::Stage;
 use crate::run::plan::device_sets::DeviceSetId;
 use crate::run::plan::suite::Finished;
 use crate::run::runner::Runner;
-use crate::source::BuildVariant;
 use crate::sys::{Cause, EXIT_MISALIGNED, Exit};
 use crate::text::short;
 use crate::worker::{Answer, Death, Observer, Reply, Request, Trace, Worker};
@@ -247,27 +246,13 @@ pub fn of_test(death: Death, trace: &Trace, capabilities: Capabilities, note: &s
     if matches!(stage, Stage::StartingPython | Stage::Python) {
         failure = failure.in_test();
     }
-    if trace.build_variant == BuildVariant::Reversed
-        && stage == Stage::Kernel
-        && failure.kind == Kind::Timeout
-    {
-        failure = failure.caused_by_order();
-    } else if failure.kind == Kind::Timeout {
+    if failure.kind == Kind::Timeout {
         failure = failure
             .hint("if it is slow and not stuck, raise `timeout = ..` on the test, or `--timeout`");
     } else if is_in_driver && capabilities.checks_every_access {
         return Verdict::Ignored(Error::simulator_fault(failure.headline).to_string());
     } else if stage == Stage::Kernel {
-        failure = match trace.build_variant {
-            BuildVariant::Unoptimised => failure.hint(
-                "it crashes only where vectors must be aligned, as on a GPU; use `vloadN` and \
-                 `vstoreN` instead of a cast to a vector pointer",
-            ),
-            BuildVariant::Reversed => failure
-                .hint(Hint::FatalKernel)
-                .hint("its work-items ran in another order than a CPU's usual one"),
-            _ => failure.hint(Hint::FatalKernel),
-        };
+        failure = failure.hint(Hint::FatalKernel);
     }
     if let Some(kernel) = &trace.kernel
         && is_in_driver

@@ -82,7 +82,7 @@ impl<'a> SuiteResults<'a> {
         {
             failure = failure.hint(Hint::PassesElsewhere(devices));
         }
-        failure.ran_with_sanitizer = self.runner.config.sanitize;
+        failure.was_simulated = self.runner.has_simulator();
         let location = test.function.map(|function| function.location());
         let output = if with_output { &finished.output } else { "" };
         let report = printable(&failure.render(location.as_deref(), output));

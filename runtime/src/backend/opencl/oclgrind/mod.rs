@@ -4,7 +4,7 @@
 mod finding;
 mod log;
 
-use crate::source::{Pass, STAND_INS};
+use crate::source::Pass;
 
 pub use log::{LOG_VARIABLE, Log};
 
@@ -48,7 +48,7 @@ impl Pass for ForOclgrind {
 
 /// Oclgrind saturates NaN to the lowest value, and OpenCL says zero.
 fn saturating_conversions() -> String {
-    let mut text = STAND_INS.to_owned() + include_str!("no_nan.cl");
+    let mut text = include_str!("no_nan.cl").to_owned();
     for integer in INTEGERS {
         for width in ["", "2", "3", "4", "8", "16"] {
             for rounding in ["", "_rte", "_rtz", "_rtp", "_rtn"] {
