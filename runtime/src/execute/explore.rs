@@ -11,6 +11,7 @@ use super::test::TestContext;
 use super::vacuity;
 use super::vacuity::NoOpEffect;
 use crate::declare::{Form, Inputs, ReferenceKind};
+use crate::device::Allowance;
 use crate::failure::{Failure, Kind};
 use crate::files::file_name;
 use crate::formats::npy;
@@ -29,6 +30,9 @@ const WORK_PER_VOLUME: u64 = 4;
 /// Each large case has eight times the volume of the last, and may take this many times as long.
 /// One that could then time out is not run.
 const GROWTH: u32 = 64;
+
+/// `--sanitize` gives the simulator this many times its usual instructions.
+const SANITIZE_FACTOR: u64 = 8;
 
 /// Runs a test's cases. The error is a fault in the cases that the user has named.
 pub fn explore(runner: &mut CaseRunner, space: &mut Space) -> Result<Verdict, Failure> {
@@ -359,10 +363,13 @@ fn deadline(test: &TestContext) -> Option<Deadline> {
     if test.effort.thorough || !test.job.reference.is_computed() {
         return None;
     }
-    Some(Deadline::start(
-        test.capabilities.slow?.allowance,
-        test.session.clone()?,
-    ))
+    let allowance = match test.capabilities.slow?.allowance {
+        Allowance::Instructions(usual) if test.settings.sanitize => {
+            Allowance::Instructions(usual * SANITIZE_FACTOR)
+        }
+        usual => usual,
+    };
+    Some(Deadline::start(allowance, test.session.clone()?))
 }
 
 /// Shrinks a failure, and saves its buffers for the report.

@@ -75,7 +75,9 @@ impl<'a> TestContext<'a> {
         let seed = if is_snapshot { 0 } else { settings.seed };
         let effort = Effort {
             thorough: settings.thorough && !is_snapshot,
-            reduced: capabilities.slow.is_some() || !job.reference.is_computed(),
+            reduced: (capabilities.slow.is_some()
+                && !(capabilities.is_abstract && settings.sanitize))
+                || !job.reference.is_computed(),
         };
         let stream = xxh3_64_with_seed(job.key.as_bytes(), seed);
         Self {

@@ -68,7 +68,7 @@ pub struct Config {
     /// Where built programs are kept, or `off` [default: under cargo's target folder]
     #[arg(long, env = "KERNEL_TEST_CACHE", value_name = "DIR")]
     cache: Option<PathBuf>,
-    /// Add Oclgrind as a device, and build with worst-case legal built-ins
+    /// Add the simulator, with a larger budget and the least exact arithmetic that is legal
     #[arg(long, env = "KERNEL_TEST_SANITIZE", value_parser = FalseyValueParser::new())]
     pub sanitize: bool,
     /// Oclgrind's runtime library, if it is not in a usual place

@@ -1,7 +1,7 @@
 //! The state that lives as long as the runner's process.
 
 use super::config::Config;
-use super::plan::device_list::DeviceList;
+use super::plan::device_list::{DeviceList, Selection};
 use super::plan::device_sets::{DeviceSetId, DeviceSets};
 use super::schedule::pool::WorkerPool;
 use super::schedule::queue::Occupancy;
@@ -52,7 +52,7 @@ impl Runner {
     }
 
     pub fn new(config: Config, device_list: DeviceList) -> Result<Self> {
-        let devices = device_list.select(&config)?;
+        let Selection { devices, reserve } = device_list.select(&config)?;
         let without_device = if config.allow_no_device {
             Verdict::Ignored("no OpenCL device".to_owned())
         } else {
@@ -68,7 +68,7 @@ impl Runner {
                 .as_deref()
                 .map(|folder| Baseline::read(folder, &config.target.suite())),
             config,
-            device_sets: DeviceSets::new(&devices),
+            device_sets: DeviceSets::new(&devices, reserve),
             devices,
             broken_drivers: device_list.broken,
             without_device,

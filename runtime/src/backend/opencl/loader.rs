@@ -14,10 +14,15 @@ pub fn search(options: &SearchOptions, list: &ListInWorker) -> Result<Discovery>
     let mut found =
         list(Variables::new()).unwrap_or_else(|failure| list_each_driver(failure, list));
     if options.sanitize && !found.devices.iter().any(is_oclgrind) {
-        found.merge(Discovery {
-            devices: find_oclgrind(options, list)?,
-            ..Discovery::default()
-        });
+        match find_oclgrind(options, list) {
+            Ok(devices) => found.merge(Discovery {
+                devices,
+                ..Discovery::default()
+            }),
+            Err(failure) if options.oclgrind.is_some() => return Err(failure.into()),
+            // Our own simulator does without it.
+            Err(_) => {}
+        }
     }
     Ok(found)
 }
@@ -128,7 +133,7 @@ fn is_oclgrind(device: &DeviceInfo) -> bool {
 fn find_oclgrind(options: &SearchOptions, list: &ListInWorker) -> Result<Vec<DeviceInfo>, Failure> {
     let name = format!("{DLL_PREFIX}oclgrind-rt{DLL_SUFFIX}");
     let missing = |why: &str| {
-        Failure::setup(format!("`--sanitize` needs Oclgrind, which {why}"))
+        Failure::setup(format!("Oclgrind {why}"))
             .hint(
                 "install it with `apt install oclgrind`, `brew install oclgrind`, or from \
                  https://github.com/jrprice/Oclgrind",

@@ -19,7 +19,7 @@ use std::{io, thread};
 pub fn run(runner: Runner, suite: Suite) -> Result<bool> {
     // A trial must own what it uses, and these last until the process ends anyway.
     let runner: &'static Runner = Box::leak(Box::new(runner));
-    let results: &'static SuiteResults = Box::leak(Box::new(SuiteResults::new(runner, suite)));
+    let results = Box::leak(Box::new(SuiteResults::new(runner, suite)));
     let passed = if runner.config.libtest.list {
         if runner.config.libtest.format == Some(FormatSetting::Json) {
             list_as_json(&results.suite);
@@ -39,21 +39,27 @@ pub fn run(runner: Runner, suite: Suite) -> Result<bool> {
     passed
 }
 
-fn run_and_report(results: &'static SuiteResults) -> Result<bool> {
-    let config = &results.runner.config;
+fn run_and_report(results: &'static mut SuiteResults) -> Result<bool> {
+    let runner = results.runner;
+    let config = &runner.config;
     if let Some(seed) = config.shuffle_seed {
         say(
             config,
             format!("shuffle seed: {seed} (repeat this order with --shuffle-seed {seed})\n"),
         );
     }
+    // Live output would land inside the result lines, and the first line counts the stand-ins.
+    let prints_last = config.prints_junit
+        || config.libtest.nocapture
+        || config.in_process
+        || config.under_nextest
+        || runner.device_sets.reserve.is_some();
+    if prints_last {
+        schedule::run_with_stand_ins(results);
+    }
+    let results: &'static SuiteResults = results;
     if config.prints_junit {
-        schedule::run_all(results);
         let _ = io::stdout().write_all(report::junit(&results.entries()).as_bytes());
-    } else if config.libtest.nocapture || config.in_process {
-        // Live output would land inside the result lines, so those wait.
-        schedule::run_all(results);
-        print_results(results);
     } else {
         thread::scope(|scope| {
             scope.spawn(|| schedule::run_all(results));
@@ -194,8 +200,15 @@ pub fn write_report(
     mutants: Option<&[MutantEntry]>,
 ) -> Result {
     let Runner {
-        config, devices, ..
+        config,
+        devices,
+        device_sets,
+        ..
     } = results.runner;
+    let reserve = device_sets
+        .reserve
+        .iter()
+        .flat_map(|&id| &device_sets[id].devices);
     let Some(folder) = &config.report else {
         return Ok(());
     };
@@ -205,7 +218,11 @@ pub fn write_report(
             && config.selector().is_none()
             && !config.under_nextest
             && !config.under_libtest,
-        devices: devices.iter().map(DeviceEntry::from).collect(),
+        devices: devices
+            .iter()
+            .chain(reserve)
+            .map(DeviceEntry::from)
+            .collect(),
         tests,
         mutants,
     };

@@ -65,8 +65,8 @@ fn run_function(runner: &Runner, function: usize, failures: &mut Vec<String>) ->
             bail!("`KERNEL_TEST_IN_PROCESS` runs exactly one test; name it with `--exact`");
         }
     }
-    let results = SuiteResults::new(runner, suite);
-    schedule::run_all(&results);
+    let mut results = SuiteResults::new(runner, suite);
+    schedule::run_with_stand_ins(&mut results);
     let entries = results.entries();
     for (entry, finished) in entries.iter().zip(results.all()) {
         match &entry.message {

@@ -29,6 +29,14 @@ pub struct DeviceList {
     pub preloaded: Vec<Worker>,
 }
 
+/// The devices that the flags select.
+#[derive(Default)]
+pub struct Selection {
+    pub devices: Vec<DeviceInfo>,
+    /// Oclgrind, if `--sanitize` adds it for only the tests that our own simulator cannot run.
+    pub reserve: Option<DeviceInfo>,
+}
+
 impl DeviceList {
     pub fn take(config: &Config) -> Result<Self> {
         let shared = SharedList::of(config);
@@ -85,28 +93,51 @@ impl DeviceList {
         })
     }
 
-    /// The devices that the flags select.
-    pub fn select(&self, config: &Config) -> Result<Vec<DeviceInfo>> {
+    pub fn select(&self, config: &Config) -> Result<Selection> {
         let selector = selector(config)?;
         for term in &selector.wanted {
             self.require_match(term)?;
         }
-        let mut selected = Vec::new();
-        for device in &self.devices {
-            // `--sanitize` adds Oclgrind to whatever else is selected, unless it is excluded by
-            // name.
-            let sanitizes = config.sanitize
-                && device.kind == DeviceKind::Simulator
-                && !selector.excludes(device);
+        let is_simulator = |device: &DeviceInfo| device.kind == DeviceKind::Simulator;
+        if config.sanitize && !self.devices.iter().any(is_simulator) {
+            return Err(Failure::setup("`--sanitize` needs clang or Oclgrind, and neither was found")
+                .hint("install them with `apt install clang oclgrind`, or give their paths with `--clang` and `--oclgrind`")
+                .into());
+        }
+        let mut selection = Selection::default();
+        let allowed = || {
+            self.devices
+                .iter()
+                .filter(|device| !selector.excludes(device))
+        };
+        let has_our_simulator = allowed().any(|device| device.capabilities.is_abstract);
+        for device in allowed() {
             // A mutant may hang, so a device that cannot contain that is used only if it is named.
-            let is_safe = !config.mutants
-                || device.capabilities.contains_wild_kernels
-                || !selector.wanted.is_empty();
-            if (selector.matches(device) || sanitizes) && is_safe {
-                selected.push(device.clone());
+            if config.mutants
+                && !device.capabilities.contains_wild_kernels
+                && selector.wanted.is_empty()
+            {
+                continue;
+            }
+            let is_added = config.sanitize && is_simulator(device);
+            let is_in_filter = config
+                .filters()
+                .iter()
+                .any(|filter| filter.contains(&format!("on_{}", device.platform)));
+            // The default devices do not include an Oclgrind that only `--sanitize` has loaded.
+            let is_loaded_for_it =
+                is_added && !device.variables.is_empty() && selector.wanted.is_empty();
+            let is_chosen = selector.matches(device) && !is_loaded_for_it;
+            if is_chosen
+                || (is_added
+                    && (device.capabilities.is_abstract || !has_our_simulator || is_in_filter))
+            {
+                selection.devices.push(device.clone());
+            } else if is_added {
+                selection.reserve = Some(device.clone());
             }
         }
-        Ok(selected)
+        Ok(selection)
     }
 
     /// Whether any device is a driver's, and not our own simulator.
@@ -255,8 +286,11 @@ impl SharedList {
 /// Returns whether every driver could be listed.
 pub fn print(config: &Config) -> Result<bool> {
     let device_list = DeviceList::take(config)?;
-    let selected = device_list.select(config)?;
-    for device in &selected {
+    let Selection {
+        devices: selected,
+        reserve,
+    } = device_list.select(config)?;
+    for device in selected.iter().chain(&reserve) {
         let DeviceInfo {
             platform_name,
             driver_version,

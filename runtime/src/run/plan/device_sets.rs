@@ -41,11 +41,13 @@ pub struct DeviceSets {
     all: Vec<DeviceSet>,
     of_devices: Vec<DeviceSetId>,
     of_platforms: Vec<DeviceSetId>,
+    /// The device that runs only what the simulator cannot.
+    pub reserve: Option<DeviceSetId>,
 }
 
 impl DeviceSets {
     /// The devices of one platform stand together in `devices`.
-    pub fn new(devices: &[DeviceInfo]) -> Self {
+    pub fn new(devices: &[DeviceInfo], reserve: Option<DeviceInfo>) -> Self {
         let host = DeviceSet {
             devices: Vec::new(),
         };
@@ -53,6 +55,7 @@ impl DeviceSets {
             all: vec![host],
             of_devices: Vec::new(),
             of_platforms: Vec::new(),
+            reserve: None,
         };
         for device in devices.chunks(1) {
             let id = device_sets.add(device);
@@ -62,6 +65,7 @@ impl DeviceSets {
             let id = device_sets.add(platform);
             device_sets.of_platforms.push(id);
         }
+        device_sets.reserve = reserve.map(|device| device_sets.add(&[device]));
         device_sets
     }
 

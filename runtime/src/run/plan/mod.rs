@@ -2,15 +2,18 @@
 
 pub mod device_list;
 pub mod device_sets;
+pub mod stand_in;
 pub mod suite;
 
 use super::config::Config;
 use super::runner::Runner;
+use crate::declare::ReferenceKind;
 use crate::declare::{Combination, Form, KnownFailure, Needs, TestFunction, functions};
 use crate::device::{DeviceInfo, Selector, Version, has_version, parse_version};
 use crate::execute::Verdict;
 use crate::failure::{Failure, Kind, Label, Result, bail};
 use crate::generate::{CaseChoice, CaseToken, Rng};
+use device_sets::DeviceSetId;
 use device_sets::{DeviceSet, HOST};
 use std::sync::Arc;
 use suite::{Action, Instance, Runnable, Suite, Test};
@@ -150,19 +153,38 @@ impl Planner<'_> {
         let function = instance.function();
         let device_sets = &self.runner.device_sets;
         let mut admissions = Vec::new();
-        for &device_set in device_sets.of_form(function.form) {
-            let admission = admit(
+        let admit = |device_set| {
+            admit(
                 &instance.combination.needs,
                 &device_sets[device_set],
                 &self.runner.config,
-            )?;
+            )
+        };
+        for &device_set in device_sets.of_form(function.form) {
+            admissions.push((device_set, admit(device_set)?));
+        }
+        let is_abstract =
+            |device_set: DeviceSetId| device_sets[device_set].capabilities().is_abstract;
+        // The simulator gives no values to compare with, so `against = devices` always gets the
+        // reserve.
+        let is_simulated = function.reference != ReferenceKind::Devices
+            && admissions.iter().any(|(device_set, admission)| {
+                is_abstract(*device_set) && matches!(admission, Admission::Runs(_))
+            });
+        if let Some(reserve) = device_sets
+            .reserve
+            .filter(|_| function.form != Form::Host && !is_simulated)
+            && let admission @ Admission::Runs(_) = admit(reserve)?
+        {
+            admissions.push((reserve, admission));
+        }
+        for (device_set, admission) in &admissions {
             // A device that is known to fail is no reference for the others.
-            if matches!(&admission, Admission::Runs(known) if known.is_empty())
-                && !device_sets[device_set].capabilities().is_abstract
+            if matches!(admission, Admission::Runs(known) if known.is_empty())
+                && !is_abstract(*device_set)
             {
-                instance.peers.push(device_set);
+                instance.peers.push(*device_set);
             }
-            admissions.push((device_set, admission));
         }
         if let Some(verdict) = self
             .runner

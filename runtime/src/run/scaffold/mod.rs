@@ -67,7 +67,7 @@ pub fn print(config: &Config) -> Result {
 
 fn ask_for_signatures(config: &Config, request: &Request) -> Result<Vec<Signature>> {
     let device_list = DeviceList::take(config)?;
-    let mut devices = device_list.select(config)?;
+    let mut devices = device_list.select(config)?.devices;
     // The most capable device builds the most files, and a driver explains best why one does not
     // build.
     devices.sort_by_key(|device| {

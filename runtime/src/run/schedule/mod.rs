@@ -7,6 +7,7 @@ pub mod pool;
 pub mod queue;
 
 use super::plan::device_sets::DeviceSetId;
+use super::plan::stand_in;
 use super::plan::suite::{Action, Finished, Runnable};
 use super::timing;
 use super::timing::Turn;
@@ -14,7 +15,7 @@ use super::verdict::terminal::Echo;
 use super::verdict::{SuiteResults, expect, reproduce};
 use crate::declare::functions;
 use crate::execute::{Purpose, Verdict};
-use crate::failure::{Failure, catch};
+use crate::failure::catch;
 use crate::sys;
 use dispatch::Task;
 use lease::Lease;
@@ -28,12 +29,44 @@ use std::time::Duration;
 /// this long.
 const WAIT: Duration = Duration::from_millis(100);
 
-/// Runs every test, and gives each its result.
+/// As [`run_all`], and then adds and runs the stand-ins for what the simulator has ignored.
+pub fn run_with_stand_ins(results: &mut SuiteResults) {
+    let runner = results.runner;
+    run_all(results);
+    let is_ignored = |finished: &Finished| {
+        matches!(finished.outcome.verdict, Verdict::Ignored(_)) && !finished.was_interrupted
+    };
+    let mut unrun: Vec<usize> = (0..results.suite.tests.len())
+        .filter(|&position| is_ignored(results.wait(position)))
+        .collect();
+    for device_set in stand_in::devices(runner) {
+        let mut added = Vec::new();
+        for &position in &unrun {
+            let test = stand_in::test_on(device_set, &results.suite.tests[position], runner);
+            added.extend(
+                test.and_then(|test| results.add(test))
+                    .map(|stand_in| (position, stand_in)),
+            );
+        }
+        run_all(results);
+        for (position, stand_in) in added {
+            unrun.retain(|&other| other != position || is_ignored(results.wait(stand_in)));
+        }
+    }
+    // nextest skips what is listed as ignored, and would show a skip that comes any later as a
+    // pass.
+    for position in unrun.into_iter().filter(|_| runner.config.under_nextest) {
+        results.refuse_to_ignore(position);
+    }
+}
+
+/// Runs every test that has no result yet, and gives it one.
 pub fn run_all(results: &SuiteResults) {
     let runner = results.runner;
     let mut queue = BatchQueue::default();
     for (position, test) in results.suite.tests.iter().enumerate() {
         match &test.action {
+            _ if results.has_result(position) => {}
             Action::Run(runnable) => {
                 let capabilities = runner.device_sets[runnable.device_set].capabilities();
                 queue.push(
@@ -43,7 +76,7 @@ pub fn run_all(results: &SuiteResults) {
                     capabilities,
                 );
             }
-            Action::Decided(verdict) => finish(results, position, verdict.clone().into()),
+            Action::Decided(verdict) => results.set(position, verdict.clone().into()),
         }
     }
     let threads = runner.threads.min(queue.batches());
@@ -160,7 +193,7 @@ fn run_batch(results: &SuiteResults, mut lease: Lease, batch: &Batch) {
         results
             .blessings
             .follow(results.runner, lease.device_set, task, &mut finished);
-        finish(results, position, finished);
+        results.set(position, finished);
     }
 }
 
@@ -184,20 +217,4 @@ fn run_test(lease: &mut Lease, task: &Task, runnable: &Runnable) -> Finished {
         timing::time(runner, lease.device_set, task, &mut finished);
     }
     finished.unless_interrupted()
-}
-
-/// nextest skips what is listed as ignored, and would show a skip that comes any later as a pass.
-fn finish(results: &SuiteResults, position: usize, mut finished: Finished) {
-    if let Verdict::Ignored(reason) = &finished.outcome.verdict
-        && results.runner.config.under_nextest
-        && !finished.was_interrupted
-    {
-        finished = Failure::setup(format!("the test cannot run here: {reason}"))
-            .hint(
-                "nextest can only skip a test when it is listed; add `skip(on = \"..\", reason = \
-                 \"..\")`, and leave skipped tests out of `--run-ignored`",
-            )
-            .into();
-    }
-    results.set(position, finished);
 }

@@ -49,7 +49,11 @@ impl Blessings {
         finished: &mut Finished,
     ) {
         let mut blessings = locked(&self.0);
-        let Some(blessing) = blessings.get_mut(&task.instance.key) else {
+        // A stand-in for the simulator comes after the snapshot has been stored.
+        let Some(blessing) = blessings
+            .get_mut(&task.instance.key)
+            .filter(|blessing| blessing.unfinished > 0)
+        else {
             return;
         };
         blessing.unfinished -= 1;

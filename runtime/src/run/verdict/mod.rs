@@ -53,6 +53,34 @@ impl<'a> SuiteResults<'a> {
         self.finished[position].get_or_init(|| finished);
     }
 
+    pub fn has_result(&self, position: usize) -> bool {
+        self.finished[position].get().is_some()
+    }
+
+    /// Adds a test to the suite and returns its position, unless the suite has it already.
+    pub fn add(&mut self, test: Test) -> Option<usize> {
+        if self.suite.tests.iter().any(|known| known.name == test.name) {
+            return None;
+        }
+        self.suite.tests.push(test);
+        self.finished.push(OnceLock::new());
+        self.by_key.take();
+        Some(self.finished.len() - 1)
+    }
+
+    /// Fails a test that has been ignored, for nextest.
+    pub fn refuse_to_ignore(&mut self, position: usize) {
+        let Verdict::Ignored(reason) = &self.wait(position).outcome.verdict else {
+            return;
+        };
+        let failure = Failure::setup(format!("the test cannot run here: {reason}")).hint(
+            "nextest can only skip a test when it is listed; add `skip(on = \"..\", reason = \
+             \"..\")`, and leave skipped tests out of `--run-ignored`",
+        );
+        self.finished[position].take();
+        self.set(position, failure.into());
+    }
+
     /// Whether any test has failed so far.
     pub fn has_a_failure(&self) -> bool {
         self.has_a_failure.load(Ordering::Relaxed)
