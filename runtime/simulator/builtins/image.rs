@@ -24,6 +24,23 @@ fn format(call: &Call) -> ImageFormat {
         .expect("the host passes an image for an image")
 }
 
+/// The `CLK_*` constants of a format's channel order and channel type.
+fn format_codes(format: ImageFormat) -> [u64; 2] {
+    let order = match format.channels {
+        1 => 0x10b0,
+        2 => 0x10b2,
+        _ => 0x10b5,
+    };
+    let narrowest = match (format.channel.class, format.is_normalized) {
+        (Class::Float, _) => 0x10dc,
+        (Class::Signed, true) => 0x10d0,
+        (Class::Unsigned, true) => 0x10d2,
+        (Class::Signed, false) => 0x10d7,
+        (Class::Unsigned, false) => 0x10da,
+    };
+    [order, narrowest + u64::from(format.channel.size().ilog2())]
+}
+
 pub fn find(name: &str, params: &[Type]) -> Option<Action> {
     params.first().filter(|first| first.role == Role::Image)?;
     let size = |call: &Call, axis: usize| {
@@ -34,6 +51,9 @@ pub fn find(name: &str, params: &[Type]) -> Option<Action> {
         .position(|known| *known == name)
     {
         return alone(move |call| call.set_scalar(Scalar::I32, size(call, axis)));
+    }
+    if let Some(which) = ["get_image_channel_order", "get_image_channel_data_type"].iter().position(|known| *known == name) {
+        return alone(move |call| call.set_scalar(Scalar::I32, Value::of(format_codes(format(call))[which])));
     }
     if name == "get_image_dim" {
         return alone(move |call| {
