@@ -77,6 +77,7 @@ class Bench:
         shutil.copy(next(Path(self.all_drivers).glob(f"*{driver}*.icd")), folder / "vendors")
         self.env["OCL_ICD_VENDORS"] = f"{folder}/vendors/"
         self.env.pop("OCL_ICD_FILENAMES", None)
+        self.env["KERNEL_TEST_DEVICE"] = "not:ptx"
 
     def empty_caches(self) -> None:
         shutil.rmtree(self.caches, ignore_errors=True)
@@ -118,6 +119,23 @@ class Bench:
 
     def warm(self) -> None:
         self.compare("many", "debug")
+
+    def default(self) -> None:
+        """As `warm`, with the simulator beside the driver, and against pytest under Oclgrind with its checks too."""
+        plain = self.pytest("test_pyopencl.py", "-k", "many")
+        checked = ["oclgrind", "--data-races", "--uninitialized", "--build-options", "-cl-opt-disable", *plain]
+        rounds = self.take_turns([self.ours("debug", "many", "--device", "not:none"), plain])
+        self.show("many, warm, debug, with the simulator", rounds)
+        print(f"    pytest under Oclgrind: {seconds(checked, self.folder, self.env):.2f} s")
+
+    def simulator(self) -> None:
+        """One case of a tiled GEMM on each simulator, with every check on."""
+        shutil.copy(ROOT / "tests/bench/gemm.cl", self.folder)
+        ours, theirs = (
+            self.time(self.ours("debug", "gemm", "--device", device), OCL_ICD_VENDORS=self.all_drivers)
+            for device in ["ptx", "oclgrind"]
+        )
+        print(f"one 96 x 96 x 96 GEMM: simulator {ours:.2f} s, Oclgrind {theirs:.2f} s; {theirs / ours:.1f}x")
 
     def cold(self) -> None:
         self.compare("many", "debug", cold=True)
@@ -224,6 +242,8 @@ class Bench:
 def main() -> None:
     parts = [
         "warm",
+        "default",
+        "simulator",
         "cold",
         "large",
         "barriers",
@@ -237,14 +257,14 @@ def main() -> None:
         "build",
     ]
     parser = argparse.ArgumentParser(prog="./x bench", description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; the first six by default")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; the first eight by default")
     parser.add_argument("--driver", default="pocl", help="a part of the name of the driver's .icd file")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument(
         "--binaries", type=Path, help="a target folder that is already built, for a machine without Rust"
     )
     arguments = parser.parse_args()
-    chosen = arguments.parts or parts[:6]
+    chosen = arguments.parts or parts[:8]
     if not set(chosen) <= set(parts):
         parser.error(f"the parts are {', '.join(parts)}")
     for profile in [] if arguments.binaries else ["dev", "release"][: 1 + ("large" in chosen)]:

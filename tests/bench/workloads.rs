@@ -60,4 +60,15 @@ fn large(
     }
 }
 
+/// Its data is fixed, so that each simulator makes the same one launch.
+#[kernel_test(source = "gemm.cl", global = [n, n], local = [8, 8])]
+fn gemm(
+    #[values(96)] n: usize,
+    #[init(vec![0.5; n * n])] a: &[f32],
+    #[init(vec![2.0; n * n])] b: &[f32],
+    #[result(len = n * n)] c: &mut [f32],
+) {
+    c.fill(n as f32 * a[0] * b[0]);
+}
+
 kernel_test::main!();
