@@ -146,7 +146,7 @@ run_tests() {
     done
     if ! cargo run -q --bin project -- --list-devices --device ptx >/dev/null 2>&1 && [ -z "${CI:-}" ]; then
         say "there is no clang, so the tests of the simulator are left out"
-        skips+=(--skip simulator::)
+        skips+=(--skip simulator:: --skip ptx)
     fi
     [[ " $* " = *" -- "* ]] || set -- "$@" --
     cargo test --no-fail-fast "$@" ${skips[@]+"${skips[@]}"}

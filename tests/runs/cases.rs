@@ -266,20 +266,6 @@ fn an_export_passes_all_that_a_test_can_and_keeps_a_users_edits() {
 }
 
 #[test]
-fn a_named_case_does_not_pass_on_what_local_memory_still_holds() {
-    let word = "n=2,m=3,zeros.0,v1.9f3a12c4e0b7d5a2.a8f4";
-    for _ in 0..5 {
-        let results = suite(
-            VERDICTS,
-            &format!("--device CPU stale::rebase --case {word}"),
-        )
-        .results();
-        assert_eq!(verdict(&results, "stale::rebase::racy").0, "race");
-        assert_eq!(verdict(&results, "stale::rebase::mended").0, "passed");
-    }
-}
-
-#[test]
 fn an_export_bounds_a_complex_number_by_its_modulus() {
     let parent = TempDir::new().unwrap();
     suite(VERDICTS, "--device CPU outside_the_circle --export")

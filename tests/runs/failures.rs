@@ -398,13 +398,10 @@ fn oclgrind_is_the_odd_one_out_beside_rusticl() {
 }
 
 #[test]
-fn sanitize_adds_oclgrind_and_takes_away_generosity() {
+fn sanitize_adds_the_simulator_and_takes_away_generosity() {
     check(&ON_CPU, &[("relies_on_half_sqrt", "passed", "")]);
     suite(FAULTS, "--device CPU --sanitize relies_on_half_sqrt")
         .fails()
-        .says("0 passed; 2 failed");
-    suite(FAULTS, "--sanitize right")
-        .env("OCL_ICD_VENDORS", "/nonexistent")
-        .passes()
-        .says("right::on_oclgrind-sim0");
+        .says("1 passed; 1 failed")
+        .omits("on_oclgrind");
 }

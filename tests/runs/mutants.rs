@@ -52,7 +52,7 @@ fn survivors_are_live_reachable_and_unmarked() {
 }
 
 #[test]
-fn a_dropped_barrier_dies_under_oclgrind() {
+fn a_dropped_barrier_dies_on_ptx() {
     let package = Package::new();
     let lines = [
         "__kernel void k(__global int *y, int n) { __local int t[8]; int i = get_global_id(0), l = get_local_id(0);",

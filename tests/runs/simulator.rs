@@ -44,10 +44,10 @@ fn printf_prints_as_c_does_on_ptx() {
 }
 
 #[test]
-fn sanitize_makes_arithmetic_inexact_on_ptx_beside_oclgrind() {
+fn sanitize_makes_arithmetic_inexact_on_ptx() {
     let results = suite(
         SIMULATED,
-        "exact_division either_rounding --device ptx,not:oclgrind --sanitize",
+        "exact_division either_rounding --device ptx --sanitize",
     )
     .results();
     assert!(
@@ -57,12 +57,8 @@ fn sanitize_makes_arithmetic_inexact_on_ptx_beside_oclgrind() {
 }
 
 #[test]
-fn sanitize_catches_an_index_from_a_quotient_on_ptx_beside_oclgrind() {
-    let results = suite(
-        BUGS,
-        "index_from_float --device ptx,not:oclgrind --sanitize",
-    )
-    .results();
+fn sanitize_catches_an_index_from_a_quotient_on_ptx() {
+    let results = suite(BUGS, "index_from_float --device ptx --sanitize").results();
     assert_eq!(
         verdict(&results, "index_from_float_division::is=good").0,
         "passed"
@@ -74,17 +70,89 @@ fn sanitize_catches_an_index_from_a_quotient_on_ptx_beside_oclgrind() {
 }
 
 #[test]
-fn only_a_selector_adds_ptx_and_it_needs_clang() {
-    suite(SIMULATED, "--list-devices").passes().omits("ptx");
-    suite(SIMULATED, "--list-devices --device simulator")
+fn ptx_is_a_default_device_if_there_is_clang() {
+    suite(SIMULATED, "--list-devices").passes().says("ptx-sim0");
+    suite(SIMULATED, "--list-devices --device CPU")
         .passes()
-        .says("ptx-sim0");
+        .omits("ptx");
+    suite(SIMULATED, "--list-devices")
+        .env("PATH", "")
+        .passes()
+        .omits("ptx");
     suite(SIMULATED, "--device ptx --clang /bin/true")
         .fails()
         .says("the simulator needs clang 15 or later");
     suite(SIMULATED, "declared_sub_group --device CPU")
         .passes()
         .says("ignored (needs sub-groups of 8)");
+}
+
+#[test]
+fn ptx_stands_for_a_missing_driver_only_if_it_is_named() {
+    let run = |flags| {
+        let mut command = suite(FAULTS, flags);
+        command
+            .env("OCL_ICD_VENDORS", "/nonexistent")
+            .env_remove("OPENCL_DYLIB_PATH");
+        command
+    };
+    run("right")
+        .fails()
+        .says("right::on_ptx-sim0")
+        .says("pass `--device simulator`");
+    run("right --device simulator").passes().omits("no-device");
+}
+
+#[test]
+fn oclgrind_runs_only_what_ptx_cannot_under_sanitize() {
+    let results = suite(
+        VERDICTS,
+        "--device CPU --sanitize own::simulated_lost_update order::narrow_operands",
+    )
+    .results();
+    assert_eq!(
+        verdict(&results, "own::simulated_lost_update_is_race::on_ptx-sim0").0,
+        "ignored"
+    );
+    assert_eq!(
+        verdict(
+            &results,
+            "own::simulated_lost_update_is_race::on_oclgrind-sim0"
+        )
+        .0,
+        "race"
+    );
+    assert_eq!(
+        results
+            .iter()
+            .filter(|test| test["device"] == "oclgrind-sim0")
+            .count(),
+        1
+    );
+    suite(
+        VERDICTS,
+        "--device CPU --sanitize --exact own::simulated_lost_update_is_race::on_oclgrind-sim0",
+    )
+    .fails()
+    .says("error[race]");
+}
+
+#[test]
+fn under_nextest_a_real_device_runs_what_ptx_cannot() {
+    let run = |devices| {
+        let mut command = suite(
+            VERDICTS,
+            "--exact own::simulated_next_test_passes::on_ptx-sim0 --device",
+        );
+        command.arg(devices).env("NEXTEST", "1");
+        command
+    };
+    run(format!("ptx,{}", cpu()))
+        .passes()
+        .says("1 passed; 0 failed; 1 ignored");
+    run("ptx".to_owned())
+        .fails()
+        .says("the test cannot run here");
 }
 
 #[test]

@@ -97,7 +97,7 @@ fn snapshots_are_stored_only_by_bless_and_then_compared() {
         .fails()
         .says("error[unwritten]");
     kernel("x[i]; barrier(CLK_GLOBAL_MEM_FENCE); y[0] = i")
-        .suite("stored --bless")
+        .suite("stored --bless --device CPU,ptx")
         .fails()
         .says("error[race]")
         .says("stores nothing");

@@ -96,20 +96,17 @@ fn the_chapters_with_oclgrind_and_rusticl_beside_pocl() {
             .shell("cargo test --test blas -- --device pocl,oclgrind,rusticl")
             .passes(),
     );
-    package
-        .shell("cargo test --test rebase")
-        .fails()
-        .says("depends on the order of work-items");
-    // PoCL's failure is not shown, since it varies with what local memory happened to hold.
+
     let race = package
-        .shell("cargo test --test rebase -- --sanitize")
+        .shell("cargo test --test rebase")
+        .env("KERNEL_TEST_DEVICE", "pocl,ptx")
         .fails();
     expect_file![format!("{ROOT}/book/src/output/race.txt")].assert_eq(&(failure(&race) + "\n"));
     let mended = read("book/tutorial/kernels/rebase.cl")
         .replace("y[i] =", "barrier(CLK_LOCAL_MEM_FENCE); y[i] =");
     package
         .write("kernels/rebase.cl", mended)
-        .shell("cargo test --test rebase -- --sanitize")
+        .shell("cargo test --test rebase -- --device pocl,ptx")
         .passes();
 }
 

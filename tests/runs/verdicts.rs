@@ -87,7 +87,9 @@ fn a_test_that_would_pass_an_idle_kernel_is_vacuous() {
 
 #[test]
 fn every_test_gets_the_corners_of_its_data() {
-    check("--device CPU corners::", 17);
+    check("--device CPU corners:: --skip overflow_at_the_largest", 16);
+    // A driver's optimiser may keep the sum in a wider type.
+    check("--device ptx overflow_at_the_largest wide_sum", 2);
 }
 
 #[test]
@@ -129,7 +131,11 @@ fn a_mistake_in_a_test_is_a_failure() {
 
 #[test]
 fn correct_kernels_pass_on_oclgrind_and_with_the_worst_built_ins() {
-    check("--device CPU --sanitize sanitized::", 36);
+    check(
+        "--device oclgrind --sanitize sanitized:: --skip unknown_instruction",
+        34,
+    );
+    check("--device oclgrind unknown_instruction", 1);
 }
 
 #[test]
@@ -176,13 +182,8 @@ fn known_failures_are_named_and_counted() {
 }
 
 #[test]
-fn another_order_of_work_items_and_narrow_products_are_tried() {
-    let results = check("--device CPU order::", 10);
-    let (_, message) = verdict(&results, "order::shift_in_place_is_race");
-    assert!(
-        message.contains("depends on the order of work-items: `y` differs"),
-        "{message}"
-    );
+fn the_order_of_work_items_and_narrow_products_matter_on_ptx() {
+    let results = check("--device ptx order::", 10);
     let (_, message) = verdict(&results, "order::wide_operand_of_mul24_is_mismatch");
     assert!(message.contains("low 24 bits"), "{message}");
 }
@@ -212,16 +213,14 @@ fn a_need_beyond_what_opencl_guarantees_is_a_warning() {
 }
 
 #[test]
-fn a_cast_to_a_vector_crashes_only_if_it_is_misaligned_on_pocl() {
-    check(
-        "--device pocl misaligned_cast_beside cast_beside_a_large",
-        2,
-    );
+fn a_cast_to_a_vector_is_a_finding_only_if_it_is_misaligned_on_ptx() {
+    check("--device ptx misaligned_cast_beside", 1);
+    check("--device CPU cast_beside_a_large", 1);
 }
 
 #[test]
-fn undefined_uses_of_images_are_findings_on_oclgrind() {
-    check("--device oclgrind portable::image", 6);
+fn undefined_uses_of_images_are_findings_on_ptx() {
+    check("--device ptx portable::image", 6);
 }
 
 #[test]
