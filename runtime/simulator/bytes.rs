@@ -8,6 +8,9 @@ use std::rc::Rc;
 /// Storage is this much longer than its length, so that every load can read a whole word.
 const SLACK: usize = 8;
 
+/// The label of the place where an undefined value has come into being.
+pub const UNDEFINED_ORIGIN: &str = "it comes from here, and nothing has set it";
+
 /// This many bytes share one origin.
 const ORIGIN_BYTES: usize = 4;
 
@@ -133,13 +136,14 @@ impl Buffer {
             .undefined_stores
             .iter()
             .find(|store| store.origin == origin);
-        let sites = [store.map_or(origin, |store| store.site), origin];
-        let title = "an uninitialised value reaches a result".to_owned();
-        let mut finding = Finding::new(Kind::Uninitialised, title, &sites, &self.files);
-        if finding.places.len() == 2 {
-            finding
-                .context
-                .push("the first line stores it, and it comes from the second".to_owned());
+        let mut finding = Finding::new(
+            Kind::Uninitialised,
+            "an uninitialised value reaches a result".to_owned(),
+        );
+        let site = store.map_or(origin, |store| store.site);
+        finding.label(site, &self.files, "it is stored here".to_owned());
+        if origin != site {
+            finding.label(origin, &self.files, UNDEFINED_ORIGIN.to_owned());
         }
         Some((at, finding))
     }

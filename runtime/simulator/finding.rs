@@ -1,7 +1,6 @@
 //! The faults that a launch has shown, each once however many work-items made it.
 
 use crate::value::Site;
-use std::rc::Rc;
 
 /// A launch records no more distinct findings than this.
 const MOST_FINDINGS: usize = 16;
@@ -53,27 +52,41 @@ pub struct Finding {
     pub access: Option<Access>,
     /// The position of the argument whose buffer is involved, and the offset of each access.
     pub buffer: Option<(usize, Vec<i64>)>,
-    /// The file and the line of each place involved.
-    pub places: Vec<(String, usize)>,
-    /// Who was involved the first time, and what would mend it.
-    pub context: Vec<String>,
+    /// The places involved, with what happened there the first time.
+    pub places: Vec<Place>,
+    /// What would mend it.
+    pub advice: Option<String>,
     /// How often it happened.
     pub count: usize,
 }
 
+/// A line of source that a finding involves.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Place {
+    /// The name of its file and the number of its line, if the compiler has given any.
+    pub line: Option<(String, usize)>,
+    /// What happened there.
+    pub label: String,
+}
+
 impl Finding {
-    pub(crate) fn new(kind: Kind, title: String, sites: &[Site], files: &[String]) -> Self {
-        let mut places: Vec<_> = sites.iter().filter_map(|site| site.place(files)).collect();
-        places.dedup();
+    pub(crate) fn new(kind: Kind, title: String) -> Self {
         Self {
             kind,
             title,
             access: None,
             buffer: None,
-            places,
-            context: Vec::new(),
+            places: Vec::new(),
+            advice: None,
             count: 0,
         }
+    }
+
+    pub(crate) fn label(&mut self, site: Site, files: &[String], label: String) {
+        self.places.push(Place {
+            line: site.place(files),
+            label,
+        });
     }
 }
 
@@ -98,15 +111,13 @@ impl Mistake {
 
 pub struct Findings {
     allowed: Vec<Kind>,
-    files: Rc<[String]>,
     found: Vec<(Mistake, Finding)>,
 }
 
 impl Findings {
-    pub fn new(allowed: &[Kind], files: Rc<[String]>) -> Self {
+    pub fn new(allowed: &[Kind]) -> Self {
         Self {
             allowed: allowed.to_vec(),
-            files,
             found: Vec::new(),
         }
     }
@@ -119,8 +130,7 @@ impl Findings {
         }
         if self.found.len() < MOST_FINDINGS && self.found.iter().all(|(known, _)| *known != mistake)
         {
-            let mut finding =
-                Finding::new(mistake.kind, String::new(), &mistake.sites, &self.files);
+            let mut finding = Finding::new(mistake.kind, String::new());
             describe(&mut finding);
             self.found.push((mistake, finding));
         }
@@ -132,6 +142,11 @@ impl Findings {
                 offsets.push(offset);
             }
         }
+    }
+
+    /// Whether a mistake has its finding already, or will never get one.
+    pub fn knows(&self, mistake: Mistake) -> bool {
+        self.found.len() >= MOST_FINDINGS || self.found.iter().any(|(known, _)| *known == mistake)
     }
 
     /// Takes over those of `other` whose mistakes are `wanted`.

@@ -8,6 +8,7 @@
 
 mod builtins;
 mod bytes;
+mod coverage;
 mod exec;
 mod finding;
 mod float;
@@ -19,7 +20,8 @@ mod race;
 mod value;
 
 pub use bytes::Buffer;
-pub use finding::{Access, Finding, Kind};
+pub use coverage::{FileCounts, NearMiss};
+pub use finding::{Access, Finding, Kind, Place};
 pub use launch::{Argument, Behaviour, Dependence, ImageFormat, Launch, Report, Stop};
 pub use llvm::{KernelInfo, ParamInfo, prepare};
 pub use ptx::Module;

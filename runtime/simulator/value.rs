@@ -1,7 +1,7 @@
 //! The contents of a register, and the types that instructions read them as.
 
 /// A line of source: the number of its file in the module, above the number of the line.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Site(u32);
 
 impl Site {
@@ -13,9 +13,16 @@ impl Site {
 
     /// The name of its file and the number of its line, if it has any.
     pub fn place(self, files: &[String]) -> Option<(String, usize)> {
-        let line = self.0 & ((1 << Self::LINE_BITS) - 1);
-        let file = files.get((self.0 >> Self::LINE_BITS) as usize)?;
-        (line > 0).then(|| (file.clone(), line as usize))
+        let file = files.get(self.file())?;
+        (self.line() > 0).then(|| (file.clone(), self.line()))
+    }
+
+    pub fn file(self) -> usize {
+        (self.0 >> Self::LINE_BITS) as usize
+    }
+
+    pub fn line(self) -> usize {
+        (self.0 & ((1 << Self::LINE_BITS) - 1)) as usize
     }
 }
 

@@ -52,8 +52,13 @@ pub fn find(name: &str, params: &[Type]) -> Option<Action> {
     {
         return alone(move |call| call.set_scalar(Scalar::I32, size(call, axis)));
     }
-    if let Some(which) = ["get_image_channel_order", "get_image_channel_data_type"].iter().position(|known| *known == name) {
-        return alone(move |call| call.set_scalar(Scalar::I32, Value::of(format_codes(format(call))[which])));
+    if let Some(which) = ["get_image_channel_order", "get_image_channel_data_type"]
+        .iter()
+        .position(|known| *known == name)
+    {
+        return alone(move |call| {
+            call.set_scalar(Scalar::I32, Value::of(format_codes(format(call))[which]))
+        });
     }
     if name == "get_image_dim" {
         return alone(move |call| {

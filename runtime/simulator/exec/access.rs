@@ -274,14 +274,14 @@ impl Machine<'_> {
             },
             offset,
             |finding| {
-                finding.context.push(format!("in {who}"));
+                finding.label(site, &self.module.files, format!("in {who}"));
                 let title = if !is_inside {
                     finding.access = Some(access);
                     format!("a {noun} of {size} bytes out of bounds")
                 } else if object.space == Space::Constant && access == Access::Write {
                     "a write to constant memory".to_owned()
                 } else {
-                    finding.context.push(
+                    finding.advice = Some(
                         "use `vloadN` and `vstoreN`, which need only an element's alignment"
                             .to_owned(),
                     );
@@ -320,41 +320,67 @@ impl Machine<'_> {
         if self.launch.allowed.contains(&Kind::Race) {
             return;
         }
-        let object = &self.memory.objects[target.object];
-        let mut context = vec![self.describe(old), self.describe(new)];
-        let flag = if region == Region::Local {
-            "CLK_LOCAL_MEM_FENCE"
-        } else {
-            "CLK_GLOBAL_MEM_FENCE"
-        };
-        context.push(
-            if self.order.actor_of(old).0 == Actor::Copy && self.order.is_in_this_group(old) {
-                "the copy has not been awaited; call `wait_group_events` first".to_owned()
-            } else if !self.order.is_in_this_group(old) {
-                "nothing orders two groups; use atomics, or a second launch".to_owned()
-            } else if self.order.has_barrier_since(old) {
-                format!("the barrier between them does not fence this memory; it needs `{flag}`")
-            } else {
-                format!("no barrier stands between them; add `barrier({flag})`, or use atomics")
-            },
-        );
-        let effects = [old.effect, new.effect];
-        let may_be_peek = effects.contains(&Effect::Read) && effects.contains(&Effect::AtomicWrite);
-        let findings = if may_be_peek {
-            &mut self.unconfirmed
-        } else {
-            &mut self.findings
-        };
         let mistake = Mistake {
             kind: Kind::Race,
             sites: [old.site, new.site],
             object: target.object,
         };
-        findings.add(mistake, target.offset as i64, |finding| {
-            let title = format!("a data race in {} memory", object.space.name());
-            locate(finding, title, object, target.offset as i64);
-            finding.context = context;
+        let effects = [old.effect, new.effect];
+        let may_be_peek = effects.contains(&Effect::Read) && effects.contains(&Effect::AtomicWrite);
+        let is_known = if may_be_peek {
+            &self.unconfirmed
+        } else {
+            &self.findings
+        }
+        .knows(mistake);
+        let words = (!is_known).then(|| {
+            (
+                [old, new].map(|record| (record.site, self.describe(record))),
+                self.advise(old, new, region),
+            )
         });
+        let findings = if may_be_peek {
+            &mut self.unconfirmed
+        } else {
+            &mut self.findings
+        };
+        findings.add(mistake, target.offset as i64, |finding| {
+            let object = &self.memory.objects[target.object];
+            locate(
+                finding,
+                format!("a data race in {} memory", object.space.name()),
+                object,
+                target.offset as i64,
+            );
+            if let Some((accesses, advice)) = words {
+                accesses
+                    .into_iter()
+                    .for_each(|(site, label)| finding.label(site, &self.module.files, label));
+                finding.advice = Some(advice);
+            }
+        });
+    }
+
+    /// The barrier or the atomic operation that two racing accesses lack.
+    fn advise(&self, old: Record, new: Record, region: Region) -> String {
+        let flag = if region == Region::Local {
+            "CLK_LOCAL_MEM_FENCE"
+        } else {
+            "CLK_GLOBAL_MEM_FENCE"
+        };
+        if !self.order.is_in_this_group(old) {
+            "nothing orders two groups; use an atomic operation, such as `atomic_add`, or a second launch".to_owned()
+        } else if self.order.actor_of(old).0 == Actor::Copy {
+            "the copy has not been awaited; call `wait_group_events` first".to_owned()
+        } else if self.order.has_barrier_since(old) {
+            format!("the barrier between them does not fence this memory; it needs `{flag}`")
+        } else if old.site == new.site {
+            format!(
+                "to update one place from several work-items, use an atomic operation, such as `atomic_add`; otherwise part the accesses with `barrier({flag})`"
+            )
+        } else {
+            format!("no barrier stands between them; add `barrier({flag})` after the first")
+        }
     }
 
     fn describe(&self, record: Record) -> String {

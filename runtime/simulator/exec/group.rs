@@ -214,14 +214,14 @@ impl Machine<'_> {
                 range.len()
             );
             let (other, fate) = match items[absent].pause {
-                Pause::Ended => (site, "has returned"),
-                _ => (items[absent].site(module), "waits at another call"),
+                Pause::Ended => (site, "has returned, and never gets here"),
+                _ => (items[absent].site(module), "waits here"),
             };
+            let absent = format!("{} {fate}", self.name_current(absent));
             let advice = format!(
-                "{} {fate}; all must reach the same call",
-                self.name_current(absent)
+                "every work-item of the {whole} must reach the same call; move it out of the branch, or the `return` after it"
             );
-            self.report(
+            self.report_with(
                 Mistake {
                     sites: [site, other],
                     ..Mistake::at(Kind::Divergence, site)
@@ -229,6 +229,7 @@ impl Machine<'_> {
                 leader,
                 &title,
                 &advice,
+                Some(&absent),
             );
         }
         let Callee::Builtin(builtin) = &call.callee else {

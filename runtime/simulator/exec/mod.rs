@@ -8,6 +8,7 @@ mod thread;
 pub use access::AtomicUse;
 pub use thread::Thread;
 
+use crate::bytes::UNDEFINED_ORIGIN;
 use crate::finding::{Findings, Kind, Mistake};
 use crate::launch::{Argument, Dependence, Launch, Report, Stop};
 use crate::memory::{self, Memory, Object, Space};
@@ -63,7 +64,7 @@ impl Module {
                 launch.local.iter().product(),
                 launch.behaviour.sub_group_size,
             ),
-            findings: Findings::new(launch.allowed, self.files.clone()),
+            findings: Findings::new(launch.allowed),
             dependence: Dependence::default(),
             printed: String::new(),
             group_id: [0; 3],
@@ -73,7 +74,7 @@ impl Module {
             params: Vec::new(),
             instructions: 0,
             limit: launch.limit,
-            unconfirmed: Findings::new(launch.allowed, self.files.clone()),
+            unconfirmed: Findings::new(launch.allowed),
             peeks: Vec::new(),
         };
         machine.bind();
@@ -198,9 +199,8 @@ impl Machine<'_> {
                     .add(Mistake::at(Kind::Undefined, site), 0, |finding| {
                         finding.title =
                             "the kernel ends before an asynchronous copy is awaited".to_owned();
-                        finding
-                            .context
-                            .push("pass its event to `wait_group_events`".to_owned());
+                        finding.label(site, &self.module.files, "it starts here".to_owned());
+                        finding.advice = Some("pass its event to `wait_group_events`".to_owned());
                     });
             }
         }
@@ -241,13 +241,27 @@ impl Machine<'_> {
     /// Reports a mistake of one work-item.
     #[cold]
     pub fn report(&mut self, mistake: Mistake, item: usize, title: &str, advice: &str) {
-        let who = self.name_current(item);
+        self.report_with(mistake, item, title, advice, None);
+    }
+
+    /// As [`Self::report`]. `other` says what has happened at the mistake's second site.
+    #[cold]
+    fn report_with(
+        &mut self,
+        mistake: Mistake,
+        item: usize,
+        title: &str,
+        advice: &str,
+        other: Option<&str>,
+    ) {
+        let (who, files) = (self.name_current(item), &self.module.files);
         self.findings.add(mistake, 0, |finding| {
             finding.title = title.to_owned();
-            finding.context.push(format!("in {who}"));
-            finding
-                .context
-                .extend((!advice.is_empty()).then(|| advice.to_owned()));
+            finding.label(mistake.sites[0], files, format!("in {who}"));
+            if let Some(other) = other {
+                finding.label(mistake.sites[1], files, other.to_owned());
+            }
+            finding.advice = (!advice.is_empty()).then(|| advice.to_owned());
         });
     }
 
@@ -260,16 +274,12 @@ impl Machine<'_> {
                 ..Mistake::at(Kind::Uninitialised, site)
             };
             let has_origin = value.origin != site && value.origin != Site::default();
-            let advice = if has_origin {
-                "the first line uses it, and it comes from the second"
-            } else {
-                ""
-            };
-            self.report(
+            self.report_with(
                 mistake,
                 item,
                 &format!("an uninitialised value decides {decided}"),
-                advice,
+                "",
+                has_origin.then_some(UNDEFINED_ORIGIN),
             );
         }
     }

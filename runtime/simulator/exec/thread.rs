@@ -3,6 +3,7 @@
 use super::{Machine, arithmetic, coordinates};
 use crate::builtins::{Action, Call};
 use crate::bytes::Bytes;
+use crate::coverage::Compared;
 use crate::finding::{Kind, Mistake};
 use crate::launch::Stop;
 use crate::ptx::{CallSite, Callee, FloatOp, Module, Op};
@@ -63,6 +64,9 @@ impl Machine<'_> {
         thread.index = index;
         thread.local_id = coordinates(index, self.group_size);
         thread.next = self.kernel.start;
+        self.module.counters[thread.next]
+            .entered
+            .update(|count| count + 1);
         thread.calls.clear();
         for (slot, bytes) in self.kernel.params.iter().zip(&self.params) {
             thread
@@ -74,6 +78,10 @@ impl Machine<'_> {
     pub(super) fn run_thread(&mut self, thread: &mut Thread) -> Result<Pause, Stop> {
         let (module, behaviour) = (self.module, &self.launch.behaviour);
         let mut executed = 0;
+        let mut compared = Compared {
+            ty: Scalar::U64,
+            bits: [0; 2],
+        };
         let pause = loop {
             let instruction = &module.code[thread.next];
             thread.next += 1;
@@ -99,6 +107,10 @@ impl Machine<'_> {
                     arithmetic::half_pair(op, operands(), behaviour)
                 }
                 Op::Compare(comparison) => {
+                    compared = Compared {
+                        ty,
+                        bits: [operand(0).bits, operand(1).bits],
+                    };
                     arithmetic::compare(comparison, ty, operand(0), operand(1))
                 }
                 Op::Convert { to, rounding } => arithmetic::convert(operand(0), ty, to, rounding),
@@ -128,12 +140,17 @@ impl Machine<'_> {
                     continue;
                 }
                 Op::Jump | Op::JumpIf(_) => {
+                    let counter = &module.counters[thread.next - 1];
                     if let Op::JumpIf(wanted) = instruction.op {
                         let condition = operand(0).read_as(Scalar::PREDICATE);
                         self.require_defined(condition, thread.index, site, "a branch");
-                        if (condition.bits != 0) != wanted {
+                        let is_taken = (condition.bits != 0) == wanted;
+                        counter.branch(is_taken, compared);
+                        if !is_taken {
                             continue;
                         }
+                    } else {
+                        counter.went[1].update(|count| count + 1);
                     }
                     let is_loop = (immediate as usize) < thread.next;
                     thread.next = immediate as usize;
@@ -207,6 +224,9 @@ impl Machine<'_> {
                 }
                 thread.calls.push(thread.next - 1);
                 thread.next = callee.start;
+                self.module.counters[thread.next]
+                    .entered
+                    .update(|count| count + 1);
             }
             Callee::Builtin(builtin) => match &builtin.action {
                 Action::Alone(run) => run(&mut Call {

@@ -27,6 +27,8 @@ pub struct Body<'a> {
     /// The bytes of the frame that come before any whose address is taken.
     pub unaddressed: Range<usize>,
     pub site: Site,
+    /// The position of the first instruction of each statement, with its line.
+    statements: Vec<(usize, Site)>,
     frame: Slot,
     labels: HashMap<&'a str, usize>,
     /// The position of each jump, and its label.
@@ -110,6 +112,7 @@ impl<'a> Body<'a> {
             constants: vec![None],
             unaddressed: 0..0,
             site: Site::default(),
+            statements: Vec::new(),
             frame: Slot::default(),
             labels: HashMap::new(),
             jumps: Vec::new(),
@@ -123,8 +126,17 @@ impl<'a> Body<'a> {
             .extend([name, "%SP", "%SPL"].map(|name| (name, Symbol::Stack(frame))));
     }
 
+    /// The instructions that follow are of this line.
+    pub fn begin_statement(&mut self, site: Site) {
+        self.site = site;
+        self.statements.push((self.code.len(), site));
+    }
+
     pub fn label(&mut self, name: &'a str) {
         self.labels.insert(name, self.code.len());
+        // A statement without any instruction must not get the count of the block that follows.
+        self.statements
+            .pop_if(|(position, _)| *position == self.code.len());
     }
 
     pub fn resolve_labels(&mut self) -> Result<(), String> {
@@ -142,9 +154,18 @@ impl<'a> Body<'a> {
 
     pub fn append_to(mut self, module: &mut Module) {
         self.function.start = module.code.len();
+        let start = self.function.start;
         for (position, _) in self.jumps {
-            self.code[position].immediate += self.function.start as i32;
+            self.code[position].immediate += start as i32;
+            if self.code[position].op != Op::Jump {
+                module.branches.push(start + position);
+            }
         }
+        module.statements.extend(
+            self.statements
+                .iter()
+                .map(|&(position, site)| (start + position, site)),
+        );
         module.code.append(&mut self.code);
         module.functions.push(self.function);
     }

@@ -10,8 +10,10 @@ pub use instruction::{Comparison, FloatOp, Instruction, IntegerOp, Op};
 
 use crate::builtins::Builtin;
 use crate::bytes::Buffer;
+use crate::coverage::Counter;
 use crate::exec::Thread;
 use crate::memory::{Object, Space};
+use crate::value::Site;
 use crate::value::Value;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -24,6 +26,12 @@ use std::rc::Rc;
 #[derive(Default)]
 pub struct Module {
     pub(crate) code: Vec<Instruction>,
+    /// The first instruction of each statement of the source, with its line.
+    pub(crate) statements: Vec<(usize, Site)>,
+    /// The position of each conditional jump of the source.
+    pub(crate) branches: Vec<usize>,
+    /// A counter for each instruction.
+    pub(crate) counters: Vec<Counter>,
     pub(crate) functions: Vec<Function>,
     pub(crate) calls: Vec<CallSite>,
     /// A work-item's registers before it starts, among which are all the constants.

@@ -62,6 +62,9 @@ pub fn module(ptx: &str) -> Result<Module, String> {
     }
     let mut module = parser.module;
     module.files = parser.files.into();
+    module
+        .counters
+        .resize(module.code.len(), Default::default());
     module.objects[STACK_OBJECT] = Object::new("a variable", Space::Private, module.stack_bytes);
     for call in &mut module.calls {
         call.callee = match module
@@ -278,7 +281,7 @@ impl<'a> Parser<'a> {
                 line if line.starts_with(".loc") => {
                     let mut numbers = line.split_whitespace().filter_map(|word| word.parse().ok());
                     if let (Some(file), Some(line @ 1..)) = (numbers.next(), numbers.next()) {
-                        body.site = Site::new(file, line);
+                        body.begin_statement(Site::new(file, line));
                     }
                 }
                 line if line.starts_with(".file") => self.file(line),

@@ -381,10 +381,12 @@ pub struct Finding {
     pub access: Option<Access>,
     /// The position of the buffer that is involved, and the offset in bytes of each access to it.
     pub buffer: Option<(usize, Vec<i64>)>,
-    /// The file and the line of each access involved.
-    pub places: Vec<(String, usize)>,
-    /// Who was involved the first time.
+    /// The file and the line of each access involved, with what happened there if that is known.
+    pub places: Vec<(String, usize, String)>,
+    /// What else is known of the first time.
     pub context: Vec<String>,
+    /// What would mend it.
+    pub advice: Option<String>,
     /// How often it was reported.
     pub count: usize,
 }

@@ -263,6 +263,8 @@ impl Indices {
 pub enum Detail {
     /// A paragraph that is shown as it is, such as a build log.
     Text(String),
+    /// Lines of a kernel, with what happened at each.
+    Excerpts(Vec<Excerpt>),
     Table(Table),
     WorstError(WorstError),
     WorkItem(WorkItem),
@@ -275,6 +277,17 @@ impl<Text: AsRef<str>> From<Text> for Detail {
     fn from(paragraph: Text) -> Self {
         Self::Text(paragraph.as_ref().trim_end().to_owned())
     }
+}
+
+/// A line of a kernel that a finding involves.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Excerpt {
+    pub file: String,
+    pub line: usize,
+    /// The line as the user wrote it.
+    pub text: String,
+    /// What happened there, which may be empty.
+    pub label: String,
 }
 
 /// The first few wrong values, each with its place and its counterpart.

@@ -12,8 +12,8 @@ mod render;
 
 pub use catch::{abandon_case, catch, discard_case, returned_error};
 pub use description::{
-    Access, Detail, ErrorMap, Failure, Headline, HeatMap, Indices, InputValues, Label, Pictures,
-    Symptom, WorkItem, WorstError,
+    Access, Detail, ErrorMap, Excerpt, Failure, Headline, HeatMap, Indices, InputValues, Label,
+    Pictures, Symptom, WorkItem, WorstError,
 };
 pub(crate) use error::bail;
 pub use error::{Error, Result, Stop};

@@ -1,5 +1,6 @@
 //! Failures as text. This is the only place where their typed parts become words.
 
+use super::description::Excerpt;
 use super::description::{
     Access, Detail, ErrorMap, Failure, Headline, Indices, InputValues, Label, Symptom, Table,
     WorkItem, WorstError,
@@ -186,6 +187,7 @@ impl Display for Detail {
         match self {
             Self::Text(text) => f.write_str(text),
             Self::Table(table) => table.fmt(f),
+            Self::Excerpts(excerpts) => write_excerpts(f, excerpts),
             Self::WorstError(worst) => worst.fmt(f),
             Self::WorkItem(item) => item.fmt(f),
             Self::Map(map) => map.fmt(f),
@@ -195,6 +197,44 @@ impl Display for Detail {
             }
         }
     }
+}
+
+/// Quotes lines as rustc does. Labels of one line stand under one copy of it.
+fn write_excerpts(f: &mut Formatter<'_>, excerpts: &[Excerpt]) -> fmt::Result {
+    /// A generated kernel may have one enormous line.
+    const MOST_CHARACTERS: usize = 400;
+    let width = excerpts
+        .iter()
+        .map(|excerpt| excerpt.line.to_string().len())
+        .max()
+        .unwrap_or(0);
+    let gutter = " ".repeat(width);
+    for (nth, same) in excerpts
+        .chunk_by(|a, b| (&a.file, a.line) == (&b.file, b.line))
+        .enumerate()
+    {
+        let Excerpt {
+            file, line, text, ..
+        } = &same[0];
+        let text: String = text
+            .trim()
+            .replace('\t', " ")
+            .chars()
+            .take(MOST_CHARACTERS)
+            .collect();
+        writeln!(
+            f,
+            "{gutter}{} {file}:{line}",
+            if nth == 0 { "-->" } else { ":::" }
+        )?;
+        writeln!(f, "{gutter} |\n{line:>width$} | {text}")?;
+        // A label would be lost at the end of a long line.
+        let marks = "^".repeat(text.chars().count().min(40));
+        for excerpt in same {
+            writeln!(f, "{gutter} | {marks} {}", excerpt.label)?;
+        }
+    }
+    Ok(())
 }
 
 impl Display for InputValues {

@@ -6,6 +6,7 @@ use super::guard::Strays;
 use super::memory::Memory;
 use crate::backend::Finding;
 use crate::data::{Layout, Leaf};
+use crate::failure::{Detail, Excerpt, Hint};
 use crate::failure::{Error, Failure, Headline, Kind, Result};
 use crate::source::ExpandedSource;
 use std::ops::Range;
@@ -51,9 +52,7 @@ impl Session {
             memory.label(),
             at / size
         );
-        Err(Failure::new(finding.kind, headline)
-            .detail(evidence(&finding, &program.source.expanded))
-            .into())
+        Err(explain(&finding, headline.into(), &program.source.expanded).into())
     }
 
     /// Fails with what the device has found since it was last asked.
@@ -88,17 +87,23 @@ impl Session {
             return Err(Error::simulator_fault(first.context.join(" ")));
         }
         let listed = self.policy.listed;
-        let mut failure = Failure::new(first.kind, headline(first, &buffers, listed))
-            .detail(evidence(first, expanded));
+        let mut others = String::new();
         for other in findings.iter().take(SHOWN).skip(1) {
-            let headline = headline(other, &buffers, listed);
-            failure = failure.detail(format!(
-                "also ({}): {headline}\n{}",
+            let places = excerpts(other, expanded)
+                .into_iter()
+                .map(|excerpt| format!("{}:{}", excerpt.file, excerpt.line));
+            let mut places: Vec<String> = places.collect();
+            places.dedup();
+            others += &format!(
+                "also ({}) at {}: {}\n",
                 other.kind,
-                evidence(other, expanded)
-            ));
+                places.join(" and "),
+                headline(other, &buffers, listed)
+            );
         }
-        Err(failure.into())
+        Err(explain(first, headline(first, &buffers, listed), expanded)
+            .detail(others)
+            .into())
     }
 }
 
@@ -123,20 +128,30 @@ fn headline(finding: &Finding, buffers: &[&Memory], listed: usize) -> Headline {
     memory.out_of_bounds(&Strays { access, offsets }, listed)
 }
 
-/// The lines of source, and the work-items, that a finding involves.
-fn evidence(finding: &Finding, expanded: &ExpandedSource) -> String {
-    let mut text = String::new();
-    for (file, line) in &finding.places {
-        text += &match expanded.quote(file, *line) {
-            Some((place, source)) => format!("{place}: {}\n", source.trim()),
-            None => format!("{file}:{line}:\n"),
-        };
+/// The failure with the finding's lines of source, its work-items and its remedy.
+fn explain(finding: &Finding, headline: Headline, expanded: &ExpandedSource) -> Failure {
+    let mut failure = Failure::new(finding.kind, headline);
+    if !finding.places.is_empty() {
+        failure = failure.detail(Detail::Excerpts(excerpts(finding, expanded)));
     }
-    for line in &finding.context {
-        text += &format!("  {line}\n");
-    }
+    let mut notes = finding.context.clone();
     if finding.count > 1 {
-        text += &format!("  ({} times in this launch)\n", finding.count);
+        notes.push(format!("it happens {} times in this launch", finding.count));
     }
-    text
+    failure
+        .hints
+        .extend(finding.advice.clone().map(Hint::Advice));
+    if finding.kind == Kind::Race {
+        failure = failure.hint(
+            "if the race is harmless, say why with `allow(kind = \"race\", reason = \"..\")`",
+        );
+    }
+    failure.detail(notes.join("\n"))
+}
+
+fn excerpts(finding: &Finding, expanded: &ExpandedSource) -> Vec<Excerpt> {
+    let excerpt = |(file, line, label): &(String, usize, String)| {
+        expanded.excerpt(file, *line, label.clone())
+    };
+    finding.places.iter().map(excerpt).collect()
 }

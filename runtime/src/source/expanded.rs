@@ -4,6 +4,7 @@ use super::lex::{Class, Token, lex, words};
 use super::listed::{read_bytes, read_text};
 use super::pass::Pass;
 use super::program_spec::{Compiled, ProgramSpec};
+use crate::failure::Excerpt;
 use std::path::PathBuf;
 use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64;
@@ -122,18 +123,44 @@ impl ExpandedSource {
         Some((format!("{}:{line}", file.name), text.unwrap_or_default()))
     }
 
+    /// The line that a driver names, for a failure.
+    pub fn excerpt(&self, file: &str, line: usize, label: String) -> Excerpt {
+        let (file, line, text) = match self.locate(file, line) {
+            Some((file, line)) => (
+                file.name.as_str(),
+                line,
+                file.text.lines().nth(line.saturating_sub(1)),
+            ),
+            None => (file, line, None),
+        };
+        Excerpt {
+            file: file.to_owned(),
+            line,
+            text: text.unwrap_or_default().to_owned(),
+            label,
+        }
+    }
+
     /// The file and line that a driver means, whether or not it honours `#line`.
     fn locate(&self, named: &str, line: usize) -> Option<(&SourceFile, usize)> {
-        for file in &self.files {
-            if named.ends_with(&name_in_directives(&file.name)) {
-                return Some((file, line));
+        self.locator(named)(line).map(|(file, line)| (&self.files[file], line))
+    }
+
+    /// As [`Self::locate`], for many lines. The function gives a position in `files`.
+    pub fn locator(&self, named: &str) -> impl Fn(usize) -> Option<(usize, usize)> + use<'_> {
+        let file = self
+            .files
+            .iter()
+            .position(|file| named.ends_with(&name_in_directives(&file.name)));
+        let is_whole_text = is_placeholder(named);
+        move |line| match file {
+            Some(file) => Some((file, line)),
+            None if is_whole_text => {
+                let origin = self.origins.iter().rfind(|origin| origin.start <= line)?;
+                Some((origin.file, origin.line + line - origin.start))
             }
+            None => None,
         }
-        if !is_placeholder(named) {
-            return None;
-        }
-        let origin = self.origins.iter().rfind(|origin| origin.start <= line)?;
-        Some((&self.files[origin.file], origin.line + line - origin.start))
     }
 }
 

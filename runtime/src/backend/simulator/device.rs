@@ -8,6 +8,7 @@ use crate::backend::{
 };
 use crate::data::{Addressing, Array, Extents, Sampler};
 use crate::device::DeviceInfo;
+use crate::failure::Detail;
 use crate::failure::{Error, Failure, Kind, Result, catch};
 use crate::source::{Code, ExpandedSource};
 use kernel_test_simulator::{Argument, Behaviour, Launch, Stop};
@@ -244,13 +245,13 @@ fn explain(stop: Stop, source: &ExpandedSource) -> Error {
             "above the {INSTRUCTIONS_PER_LAUNCH} instructions that the simulator runs in a launch"
         )),
         Stop::Hang(place, who) => {
-            let quoted = place.and_then(|(file, line)| source.quote(&file, line));
-            let quoted = quoted.map(|(place, text)| format!("{place}: {}\n", text.trim()));
+            let excerpts =
+                place.map(|(file, line)| source.excerpt(&file, line, format!("in {who}")));
             Failure::new(
                 Kind::Timeout,
                 "the kernel never ends: a loop repeats with nothing changing",
             )
-            .detail(format!("{}  in {who}", quoted.unwrap_or_default()))
+            .detail(Detail::Excerpts(Vec::from_iter(excerpts)))
             .hint("if it waits for another group, that one may not run until this one has ended")
             .into()
         }

@@ -18,6 +18,13 @@ pub const KINDS: [(engine::Kind, Kind); 5] = [
 ];
 
 pub fn translate(finding: engine::Finding) -> Finding {
+    let (mut places, mut context) = (Vec::new(), Vec::new());
+    for engine::Place { line, label } in finding.places {
+        match line {
+            Some((file, line)) => places.push((file, line, label)),
+            None => context.push(label),
+        }
+    }
     Finding {
         kind: KINDS
             .iter()
@@ -30,8 +37,9 @@ pub fn translate(finding: engine::Finding) -> Finding {
             engine::Access::Write => Access::Write,
         }),
         buffer: finding.buffer,
-        places: finding.places,
-        context: finding.context,
+        places,
+        context,
+        advice: finding.advice,
         count: finding.count,
     }
 }

@@ -97,7 +97,12 @@ impl LogEntry {
             kind: self.kind,
             title: self.title,
             access: self.access,
-            places: self.places,
+            places: self
+                .places
+                .into_iter()
+                .map(|(file, line)| (file, line, String::new()))
+                .collect(),
+            advice: None,
             context: self.context,
             count: self.count,
         }
