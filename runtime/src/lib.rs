@@ -49,6 +49,7 @@ mod limits;
 mod sys;
 mod text;
 
+mod coverage;
 mod failure;
 mod files;
 mod package;

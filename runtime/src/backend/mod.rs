@@ -248,6 +248,35 @@ pub trait RawProgram {
 
     /// Whether loading its binary in a later run saves more than making it costs now.
     fn is_worth_caching(&self) -> bool;
+
+    /// How often its lines and branches have run since the last call, on a device that counts them.
+    fn take_counts(&self) -> Vec<FileCounts> {
+        Vec::new()
+    }
+
+    /// How far its branches have been explored since then.
+    fn take_frontier(&self) -> Frontier {
+        Frontier::default()
+    }
+}
+
+/// The counts of one file, under the name and the numbers that the compiler has for it.
+pub struct FileCounts {
+    pub name: String,
+    /// Each line that has code, and how often that has run.
+    pub lines: Vec<(usize, u64)>,
+    /// The line of each branch, and how often it has gone each way.
+    pub branches: Vec<(usize, [u64; 2])>,
+}
+
+/// Where the cases so far have left off in a program.
+#[derive(Default)]
+pub struct Frontier {
+    /// How many ways its branches have gone in all.
+    pub ways: usize,
+    /// The number of each branch that has gone only one way. If it has run since the frontier was
+    /// last taken, the operands of its comparison when they were nearest follow.
+    pub open: Vec<(usize, Option<[f64; 2]>)>,
 }
 
 pub trait RawKernel: Any {}

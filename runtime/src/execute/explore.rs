@@ -7,6 +7,7 @@ use super::chosen::{apply_choice, regressions};
 use super::job::{Purpose, Verdict};
 use super::recording::Reference;
 use super::shrink::shrink;
+use super::steer::{self, Searcher, Steering};
 use super::test::TestContext;
 use super::vacuity;
 use super::vacuity::NoOpEffect;
@@ -15,6 +16,7 @@ use crate::device::Allowance;
 use crate::failure::{Failure, Kind};
 use crate::files::file_name;
 use crate::formats::npy;
+use crate::generate::pairs_of_tops;
 use crate::generate::{
     CaseId, Constant, Padding, Pattern, PlannedCase, Space, Survey, equal_cases, further_cases,
     is_about_sizes, large_cases, large_corners, medium_sizes, medium_substitute, missed_corners,
@@ -30,6 +32,9 @@ const WORK_PER_VOLUME: u64 = 4;
 /// Each large case has eight times the volume of the last, and may take this many times as long.
 /// One that could then time out is not run.
 const GROWTH: u32 = 64;
+
+/// The search for unreached branches tries no case of more work than this.
+const SEARCHED_WORK: u64 = 1 << 20;
 
 /// `--sanitize` gives the simulator this many times its usual instructions.
 const SANITIZE_FACTOR: u64 = 8;
@@ -51,6 +56,7 @@ pub fn explore(runner: &mut CaseRunner, space: &mut Space) -> Result<Verdict, Fa
         unsupported: None,
         largest: None,
         is_in_large_cases: false,
+        steering: Steering::default(),
     };
     Ok(match explorer.run_all(&named) {
         Ok(()) => explorer.conclude(),
@@ -71,6 +77,7 @@ struct Explorer<'r, 'a> {
     /// The passing case that is best to time, with its merit.
     largest: Option<(Merit, CaseId)>,
     is_in_large_cases: bool,
+    steering: Steering,
 }
 
 /// What makes a case good to time, in order: it is one of the large cases, which the variants of a
@@ -118,7 +125,41 @@ impl Explorer<'_, '_> {
         }
         self.run_corners(corners)?;
         self.run_large()?;
-        self.run_large_corners(&survey)
+        self.run_large_corners(&survey)?;
+        self.run_pairs_of_tops()?;
+        self.run_search(&survey)
+    }
+
+    /// A product of two sizes may overflow where the tops of all together are out of reach.
+    fn run_pairs_of_tops(&mut self) -> Explored {
+        let effort = self.runner.test.effort;
+        let tops: Vec<u64> = self.space.ranges.iter().map(|range| range.high).collect();
+        if self.runner.reach.has_passed_at(&tops) {
+            return Ok(());
+        }
+        self.runner.most_work = effort.budget() * WORK_PER_VOLUME;
+        let budget = self.budget.for_further_cases();
+        for id in pairs_of_tops(self.space, effort) {
+            if !budget.is_late() {
+                self.run(&id)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Looks for cases that reach the branches which no case has.
+    fn run_search(&mut self, survey: &Survey) -> Explored {
+        let test = self.runner.test;
+        if !test.capabilities.is_abstract || !test.job.reference.is_computed() {
+            return Ok(());
+        }
+        self.runner.most_work = SEARCHED_WORK;
+        self.budget = self.budget.for_further_cases();
+        let (space, is_limited) = (self.space, self.runner.reach.is_limited);
+        steer::search(self, &space.ranges, &survey.draws)?;
+        self.runner.reach.is_limited = is_limited;
+        self.runner.outcome.found_cases = std::mem::take(&mut self.steering.found);
+        Ok(())
     }
 
     fn medium_substitute(&self) -> Option<Vec<u64>> {
@@ -140,6 +181,14 @@ impl Explorer<'_, '_> {
             CaseEnd::Passed { id, work } => {
                 self.runner.outcome.cases += 1;
                 self.passed.push(id.clone());
+                let test = self.runner.test;
+                if let Some(session) = test
+                    .session
+                    .as_ref()
+                    .filter(|_| test.capabilities.is_abstract)
+                {
+                    self.steering.observe(&id, session.take_frontiers());
+                }
                 if self.runner.test.settings.time {
                     self.note_for_timing(id);
                 }
@@ -306,6 +355,29 @@ impl Explorer<'_, '_> {
         );
         runner.outcome.note = (!notes.is_empty()).then(|| notes.join("; "));
         Verdict::Passed
+    }
+}
+
+impl Searcher<Box<FailedCase>> for Explorer<'_, '_> {
+    fn steering(&mut self) -> &mut Steering {
+        &mut self.steering
+    }
+
+    fn try_case(&mut self, case: &CaseId) -> Explored<bool> {
+        if case.volume() <= SEARCHED_WORK {
+            // The search needs the distances of a case even if that has run before.
+            let end = self.runner.run_again(case);
+            self.count(case, end)?;
+        }
+        Ok(!self.budget.is_late())
+    }
+}
+
+/// Runs one case, and shrinks it if it fails.
+pub fn try_case(runner: &mut CaseRunner, space: &Space, case: &CaseId) -> Verdict {
+    match runner.run_again(case) {
+        CaseEnd::Failed(failed) => report(runner, space, *failed).into(),
+        _ => Verdict::Passed,
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::recording::{Recording, Reference};
 use super::timing::Timing;
+use crate::coverage::{FileCoverage, SourceTexts};
 use crate::export;
 use crate::failure::{Failure, Kind};
 use crate::generate::{CaseChoice, CaseId, CaseToken};
@@ -17,6 +18,7 @@ pub struct Settings {
     pub seed: u64,
     pub thorough: bool,
     pub sanitize: bool,
+    pub coverage: bool,
     /// Whether tests run in the process that the user started, where a crash ends everything.
     pub in_process: bool,
     /// Whether the tests that pass are to be timed.
@@ -55,6 +57,8 @@ pub enum Purpose {
     ShrinkCrash(CaseId),
     /// To learn whether a case that has failed also fails alone.
     Replay(CaseId),
+    /// To check a case that a search on the simulator has found.
+    Try(CaseId),
     /// To time the launches of a case that has passed.
     Time(CaseId),
     /// To write a case that has failed as a C program.
@@ -137,6 +141,12 @@ pub struct Outcome {
     pub files: Vec<String>,
     /// The mutants of the test's kernels, if they were asked for.
     pub mutants: Vec<Mutant>,
+    /// How often the lines of its kernels ran, if the device counts that.
+    pub coverage: Vec<FileCoverage>,
+    /// The text of those files, under `--coverage`.
+    pub sources: SourceTexts,
+    /// The cases that a search has found to reach further branches.
+    pub found_cases: Vec<CaseId>,
     /// The results of each case, if they were asked for.
     pub recording: Recording,
     /// Whether the worker may be damaged, or holds something that the test has left behind, so that

@@ -13,6 +13,7 @@ mod job;
 mod launches;
 mod recording;
 mod shrink;
+mod steer;
 mod test;
 mod vacuity;
 
@@ -46,7 +47,27 @@ pub fn execute(
     set_listed_by_assertions(environment.settings.listed);
 
     let test = TestContext::new(function, job, environment, progress);
-    let mut runner = CaseRunner::new(&test);
+    let mut outcome = run_job(&test);
+    // The counts are taken after every job, because the next test may use the same program.
+    if let Some(session) = test
+        .session
+        .as_ref()
+        .filter(|_| test.capabilities.is_abstract)
+    {
+        (outcome.coverage, outcome.sources) = session.take_coverage(&function.path());
+        outcome.sources.retain(|_, _| environment.settings.coverage);
+    }
+    outcome
+}
+
+fn run_job(test: &TestContext) -> Outcome {
+    let TestContext {
+        function,
+        job,
+        environment,
+        ..
+    } = test;
+    let mut runner = CaseRunner::new(test);
     if let Purpose::Export(request) = &job.purpose {
         return match runner.run_again(&request.case) {
             CaseEnd::Passed { .. } => Verdict::Passed.into(),
@@ -71,7 +92,10 @@ pub fn execute(
         shrink_crash(&mut runner, &space, fatal);
         return Verdict::Passed.into();
     }
-    let verdict = explore(&mut runner, &mut space).unwrap_or_else(Verdict::from);
+    let verdict = match &job.purpose {
+        Purpose::Try(case) => explore::try_case(&mut runner, &space, case),
+        _ => explore(&mut runner, &mut space).unwrap_or_else(Verdict::from),
+    };
     let mut outcome = runner.into_outcome(verdict);
 
     let Some(session) = &test.session else {

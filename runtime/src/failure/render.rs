@@ -262,7 +262,7 @@ impl Display for Table {
             0 => Ok(()),
             omitted => writeln!(
                 f,
-                "and {omitted} more (--max-mismatches sets how many are listed)"
+                "and {omitted} more (`--max-mismatches` sets how many are listed)"
             ),
         }
     }

@@ -3,6 +3,7 @@
 use super::constant::Constant;
 use super::domain::Draw;
 use super::pattern::Pattern;
+use super::space::small_sizes;
 use super::space::{Effort, Space, large_rows, medium_sizes, size_rows, volume};
 use serde::{Deserialize, Serialize};
 
@@ -125,6 +126,28 @@ pub fn large_cases(space: &Space, effort: Effort) -> Vec<CaseId> {
     let mut cases = Vec::new();
     for sizes in large_rows(space, effort) {
         cases.push(CaseId::new(&sizes, Pattern::Uniform, UNIFORM_FOR_LARGE));
+    }
+    cases
+}
+
+/// A case for each two of three or more sizes, in which those are at their tops and the rest are
+/// small.
+pub fn pairs_of_tops(space: &Space, effort: Effort) -> Vec<CaseId> {
+    let count = space.ranges.len();
+    let smallest: Vec<u64> = space.ranges.iter().map(|range| range.fit(1)).collect();
+    let mut cases = Vec::new();
+    for pair in (0..count)
+        .flat_map(|second| (0..second).map(move |first| [first, second]))
+        .filter(|_| count > 2)
+    {
+        let mut rows = [small_sizes(space, 0), smallest.clone()]
+            .into_iter()
+            .map(|mut sizes| {
+                pair.into_iter()
+                    .for_each(|axis| sizes[axis] = space.ranges[axis].high);
+                CaseId::new(&sizes, Pattern::Uniform, UNIFORM_FOR_LARGE)
+            });
+        cases.extend(rows.find(|case| case.volume() <= effort.budget().min(effort.largest_case())));
     }
     cases
 }

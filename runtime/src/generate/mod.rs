@@ -22,7 +22,7 @@ mod tests;
 mod values;
 mod word;
 
-pub use cases::{CaseId, Padding, PlannedCase, large_cases, plan_cases};
+pub use cases::{CaseId, Padding, PlannedCase, large_cases, pairs_of_tops, plan_cases};
 pub use constant::Constant;
 pub use corners::{equal_cases, large_corners, medium_substitute, missed_corners, narrow_corners};
 pub use domain::{Domain, Draw, Span};

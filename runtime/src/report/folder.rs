@@ -1,7 +1,9 @@
 //! The report's folder, which many processes may add to at once.
 
+use super::coverage;
 use super::junit;
 use super::results::{DeviceEntry, MutantEntry, Report, TestEntry, VERSION};
+use crate::coverage::{FileCoverage, SourceTexts};
 use crate::failure::{Failure, Result};
 use crate::files::write_whole;
 use serde::Deserialize;
@@ -25,6 +27,8 @@ pub struct Contribution<'a> {
     pub complete: bool,
     pub devices: Vec<DeviceEntry>,
     pub tests: Vec<TestEntry>,
+    /// The text of the files that the tests have the coverage of.
+    pub sources: SourceTexts,
     /// The list of mutants is `None` if the process tried no mutants, which keeps the suite's
     /// earlier ones.
     pub mutants: Option<&'a [MutantEntry]>,
@@ -48,7 +52,9 @@ fn update(folder: &Path, mut new: Contribution) -> io::Result<()> {
         .iter()
         .flat_map(|test| test.files.clone())
         .collect();
+    let measured = coverage::of_tests(&new.tests);
     let replaced = replace_tests(&mut report, &mut new);
+    drop_outdated_coverage(&mut report, mem::take(&mut new.sources), &measured);
     add_devices_and_mutants(&mut report, new);
 
     // The other two files are made from the first, so the next run mends them after a kill.
@@ -58,7 +64,14 @@ fn update(folder: &Path, mut new: Contribution) -> io::Result<()> {
         &folder.join("junit.xml"),
         &[junit::document(&report.tests).as_bytes()],
     )?;
+    let files = coverage::of_tests(&report.tests);
     write_whole(&folder.join("index.html"), &[page(&json).as_bytes()])?;
+    if !files.is_empty() {
+        write_whole(
+            &folder.join("lcov.info"),
+            &[coverage::lcov(&files).as_bytes()],
+        )?;
+    }
 
     for file in replaced.into_iter().flat_map(|test| test.files) {
         if !wanted.contains(&file) {
@@ -87,9 +100,42 @@ fn replace_tests(report: &mut Report, new: &mut Contribution) -> Vec<TestEntry> 
     for test in new.tests.iter_mut().filter(|test| test.timing.is_none()) {
         test.timing = times.remove(&test.name);
     }
+    // The same goes for its coverage.
+    let mut counts: HashMap<_, _> = replaced
+        .iter()
+        .map(|old| (&old.name, &old.coverage))
+        .collect();
+    for test in new.tests.iter_mut().filter(|_| new.sources.is_empty()) {
+        test.coverage = counts.remove(&test.name).cloned().unwrap_or_default();
+    }
     report.tests.append(&mut new.tests);
     report.tests.sort_by(|a, b| a.key().cmp(&b.key()));
     replaced
+}
+
+/// Drops the counts of files that have been edited since, as `measured` shows, and keeps the text
+/// of the others.
+fn drop_outdated_coverage(report: &mut Report, sources: SourceTexts, measured: &[FileCoverage]) {
+    if sources.is_empty() {
+        return;
+    }
+    let is_outdated = |old: &FileCoverage| {
+        old.path.is_some()
+            && !sources.contains_key(&old.hash)
+            && measured.iter().any(|new| new.path == old.path)
+    };
+    report
+        .tests
+        .iter_mut()
+        .for_each(|test| test.coverage.retain(|old| !is_outdated(old)));
+    let hashes: HashSet<&String> = report
+        .tests
+        .iter()
+        .flat_map(|test| &test.coverage)
+        .map(|file| &file.hash)
+        .collect();
+    report.sources.extend(sources);
+    report.sources.retain(|hash, _| hashes.contains(hash));
 }
 
 /// Devices are kept sorted, so their order does not depend on which process came first.

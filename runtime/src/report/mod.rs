@@ -1,5 +1,6 @@
 //! Finished tests as text and files. It knows nothing of OpenCL or of workers.
 
+pub mod coverage;
 mod folder;
 
 mod junit;
@@ -11,5 +12,5 @@ mod times;
 pub use folder::{Contribution, read_tests, write};
 pub use junit::document as junit;
 pub use results::{DeviceEntry, MetFailure, MutantEntry, Status, TestEntry, printable};
-pub use summary::summary;
+pub use summary::{device_table, not_simulated, notes};
 pub use times::time_tables;

@@ -1,6 +1,7 @@
 //! The contents of `results.json`. The book's "Stored formats" describes version 1, which a
 //! fixture pins: add fields only with defaults, and change none.
 
+use crate::coverage::{FileCoverage, SourceTexts};
 use crate::device::DeviceInfo;
 use crate::execute::{Timing, Worst};
 use crate::failure::{HeatMap, Pictures};
@@ -21,6 +22,9 @@ pub struct Report {
     pub mutants: Vec<MutantEntry>,
     /// The latest result of each test, sorted by suite and then by name.
     pub tests: Vec<TestEntry>,
+    /// The text of each file that a test has the coverage of, by its hash.
+    #[serde(default, skip_serializing_if = "SourceTexts::is_empty")]
+    pub sources: SourceTexts,
 }
 
 /// A device, as its driver describes it.
@@ -65,7 +69,7 @@ impl Status {
 }
 
 /// The result of one test on one device.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct TestEntry {
     /// The test target, as `package::target`.
     pub suite: String,
@@ -118,6 +122,18 @@ pub struct TestEntry {
     /// The `.npy` files of its failure, relative to the report's folder.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
+    /// The case that those files hold, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files_case: Option<String>,
+    /// The case that the map and the pictures show, if that is another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub map_case: Option<String>,
+    /// The counts of its kernels' files, from its latest run with `--coverage`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub coverage: Vec<FileCoverage>,
+    /// When its run ended, in seconds since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reported_at: Option<u64>,
 }
 
 impl TestEntry {

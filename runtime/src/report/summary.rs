@@ -1,24 +1,13 @@
-//! The lines that end a run: measurements, and a table of the devices.
+//! The parts of the lines that end a run: notes, a table of the devices, and the tests that were
+//! not simulated.
 
 use super::results::{MetFailure, Status, TestEntry};
 use crate::text::counted;
 use std::collections::BTreeMap;
+use std::collections::HashSet;
 
-/// Each test's note, and then the table if it is wanted. A seed is shown only under a table.
-pub fn summary(tests: &[TestEntry], seed: Option<u64>, with_table: bool) -> String {
-    let mut text = notes(tests);
-    if !with_table || tests.is_empty() {
-        return text;
-    }
-    text += &device_table(tests);
-    if let Some(seed) = seed {
-        text += &format!("seed {seed}\n");
-    }
-    text.push('\n');
-    text
-}
-
-fn notes(tests: &[TestEntry]) -> String {
+/// What each test has to say beside its verdict.
+pub fn notes(tests: &[TestEntry]) -> String {
     let mut text = String::new();
     for test in tests {
         if let Some(note) = &test.note {
@@ -36,7 +25,7 @@ fn notes(tests: &[TestEntry]) -> String {
 }
 
 /// A row of counts for each device, above its reasons for ignoring tests.
-fn device_table(tests: &[TestEntry]) -> String {
+pub fn device_table(tests: &[TestEntry]) -> String {
     const HEADING: &str = "device";
     let mut by_device: BTreeMap<&str, Vec<&TestEntry>> = BTreeMap::new();
     let mut width = HEADING.len();
@@ -45,12 +34,13 @@ fn device_table(tests: &[TestEntry]) -> String {
         width = width.max(test.device.len());
     }
 
-    let mut text = format!("{HEADING:<width$}  passed  failed  ignored\n");
+    let mut text = format!("{HEADING:<width$}    passed  failed  ignored    cases\n");
     for (device, tests) in by_device {
         let passed = Status::Passed.count_in(tests.iter().copied());
         let failed = Status::Failed.count_in(tests.iter().copied());
         let ignored = Status::Ignored.count_in(tests.iter().copied());
-        text += &format!("{device:<width$}  {passed:>6}  {failed:>6}  {ignored:>7}\n");
+        let cases: u64 = tests.iter().map(|test| test.cases).sum();
+        text += &format!("{device:<width$}  {passed:>6}  {failed:>6}  {ignored:>7}  {cases:>7}\n");
         let known = tests
             .iter()
             .filter(|test| test.known_failure.is_some())
@@ -82,6 +72,45 @@ fn ignore_reasons(tests: &[&TestEntry]) -> String {
             reason
         };
         text += &format!("    {count} x {reason}\n");
+    }
+    text
+}
+
+/// The tests that have run on some device and on no simulator, under their reasons. `simulators`
+/// are the labels of those, and each reason names at most `listed` tests.
+pub fn not_simulated(tests: &[TestEntry], simulators: &[&str], listed: usize) -> String {
+    let is_simulated = |test: &&TestEntry| simulators.contains(&test.device.as_str());
+    let (simulated, real): (Vec<&TestEntry>, Vec<_>) = tests.iter().partition(is_simulated);
+    let run = |tests: &[&TestEntry]| -> HashSet<String> {
+        tests
+            .iter()
+            .filter(|test| test.status != Status::Ignored)
+            .map(|test| test.test.clone())
+            .collect()
+    };
+    let mut missed = &run(&real) - &run(&simulated);
+    let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for test in simulated
+        .iter()
+        .rev()
+        .filter(|test| missed.remove(&test.test))
+    {
+        by_reason
+            .entry(test.reason.as_deref().unwrap_or_default())
+            .or_default()
+            .insert(0, &test.test);
+    }
+    let mut text = String::new();
+    for (reason, names) in by_reason {
+        text += &format!(
+            "not simulated ({reason}): {}",
+            names[..names.len().min(listed)].join(", ")
+        );
+        text += &if names.len() > listed {
+            format!(" and {} more\n", names.len() - listed)
+        } else {
+            "\n".to_owned()
+        };
     }
     text
 }

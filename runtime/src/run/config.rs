@@ -81,6 +81,12 @@ pub struct Config {
     #[arg(long, env = "KERNEL_TEST_PYTHON", value_name = "FILE")]
     pub python: Option<PathBuf>,
 
+    /// Show the lines of the kernels that no case ran; with --report, write lcov.info
+    #[arg(long, env = "KERNEL_TEST_COVERAGE", value_parser = FalseyValueParser::new())]
+    pub coverage: bool,
+    /// As --coverage, and fail if a smaller share of the lines ran
+    #[arg(long, env = "KERNEL_TEST_MIN_COVERAGE", value_name = "PERCENT", value_parser = share_of_all)]
+    pub min_coverage: Option<f64>,
     /// Try many more sizes and data sets
     #[arg(long, env = "KERNEL_TEST_THOROUGH", value_parser = FalseyValueParser::new())]
     pub thorough: bool,
@@ -206,6 +212,14 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
     }
 }
 
+/// A percentage of up to 100.
+fn share_of_all(text: &str) -> Result<f64, &'static str> {
+    let percent = text.strip_suffix('%').unwrap_or(text).parse().ok();
+    percent
+        .filter(|percent| (0.0..=100.0).contains(percent))
+        .ok_or("expected a percentage from 0 to 100")
+}
+
 impl Config {
     /// Exits with a usage message if the flags are wrong.
     pub fn read(target: Target) -> Self {
@@ -304,6 +318,7 @@ impl Config {
             .get_raw("format")
             .is_some_and(|mut names| names.any(|name| name == "junit"));
         config.time |= config.baseline.is_some();
+        config.coverage |= config.min_coverage.is_some();
         config.more_filters.extend(config.libtest.filter.take());
         config.shuffle_seed = config
             .shuffle_seed
@@ -321,10 +336,41 @@ impl Config {
         {
             bail!("cannot export to {}: {error}", folder.display());
         }
+        if self.min_coverage.is_some() && env::var_os("NEXTEST").is_some() {
+            bail!("`--min-coverage` needs all the tests in one process; run it under `cargo test`");
+        }
         if self.bless && self.case.is_some() {
             bail!("`--bless` would store only the cases of `--case`; leave out one of them");
         }
         Ok(())
+    }
+
+    /// The text with each quoted flag of ours spelled as a variable, if the harness would refuse
+    /// the flag.
+    pub fn respell(&self, text: &str) -> String {
+        if !self.under_libtest || !text.contains("`--") {
+            return text.to_owned();
+        }
+        let command = Self::command();
+        let as_variable = |quoted: &str| {
+            let (long, value) = quoted
+                .strip_prefix("--")
+                .map(|rest| rest.split_once(' ').unwrap_or((rest, "")))?;
+            let flag = command
+                .get_arguments()
+                .find(|flag| flag.get_long() == Some(long))?;
+            let name = flag.get_env()?.to_str()?;
+            Some(match value {
+                "" if flag.get_action().takes_values() => name.to_owned(),
+                "" => format!("{name}=1"),
+                _ => format!("{name}={value}"),
+            })
+        };
+        let parts: Vec<String> = text
+            .split('`')
+            .map(|part| as_variable(part).unwrap_or(part.to_owned()))
+            .collect();
+        parts.join("`")
     }
 
     pub fn filters(&self) -> &[String] {
@@ -392,6 +438,7 @@ impl Config {
             seed: self.seed,
             thorough: self.thorough,
             sanitize: self.sanitize,
+            coverage: self.coverage,
             in_process: self.in_process,
             time: self.time,
 

@@ -26,6 +26,8 @@ pub struct Runner {
     pub broken_drivers: Vec<(String, Failure)>,
     /// The verdict of a test that needs a device, if the selected ones do not do.
     pub without_device: Option<Verdict>,
+    /// Whether the simulator could have been selected.
+    pub can_simulate: bool,
     /// The baseline is read before any test can add to the same folder.
     pub baseline: Option<Baseline>,
     pub pool: WorkerPool,
@@ -63,6 +65,7 @@ impl Runner {
             .then_some(without_device);
         Ok(Self {
             threads: config.threads(),
+            can_simulate: device_list.has_simulator(),
             baseline: config
                 .baseline
                 .as_deref()

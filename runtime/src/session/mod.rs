@@ -7,6 +7,7 @@ mod argument;
 mod build;
 mod cache;
 mod context;
+mod coverage;
 mod findings;
 mod guard;
 mod kernel;

@@ -25,7 +25,7 @@ pub use define::Define;
 pub use expand::{define_line, expand};
 pub use expanded::{Code, ExpandedSource, ProgramSource, override_kernel};
 pub use lex::{Class, Token, closing, directives, is_assignment, lex, mentions};
-pub use listed::{Source, read_text};
+pub use listed::{GENERATED, Source, read_text};
 pub use mutant::{Mutant, mutants};
 pub use one_or_many::OneOrMany;
 pub use pass::{KeepPlaces, Pass};

@@ -70,7 +70,10 @@ pub fn kill_own_tree() -> ! {
     exit_at_once(0)
 }
 
-/// Nothing is left to do here, since a worker exits when its stdin closes and leaves no zombie.
+pub const HAS_AT_EXIT: bool = false;
+
+/// Rust exits without running such functions here. A worker still ends when its stdin closes, and
+/// leaves no zombie.
 pub fn at_exit(_finish: extern "C" fn()) {}
 
 pub fn enlarge_driver_stacks() {}

@@ -192,3 +192,6 @@ pub unsafe fn make_writable(address: *mut c_void) -> bool {
     // SAFETY: the page keeps every right that data needs.
     unsafe { libc::mprotect(page, page_size, libc::PROT_READ | libc::PROT_WRITE) == 0 }
 }
+
+/// Whether [`at_exit`] works on this system.
+pub const HAS_AT_EXIT: bool = true;

@@ -1,6 +1,7 @@
 //! A program that is compiled and decoded, and its kernels.
 
 use super::clang;
+use crate::backend::{FileCounts, Frontier};
 use crate::backend::{RawKernel, RawProgram, Rejection};
 use crate::failure::Result;
 use crate::signature::{AddressSpace, Param, Signature, Type};
@@ -135,6 +136,28 @@ impl RawProgram for SimulatedProgram {
 
     fn is_worth_caching(&self) -> bool {
         true
+    }
+
+    fn take_counts(&self) -> Vec<FileCounts> {
+        let files = self.module.take_coverage().into_iter();
+        files
+            .map(|file| FileCounts {
+                name: file.name,
+                lines: file.lines,
+                branches: file.branches,
+            })
+            .collect()
+    }
+
+    fn take_frontier(&self) -> Frontier {
+        let (misses, ways) = self.module.take_near_misses();
+        Frontier {
+            ways,
+            open: misses
+                .into_iter()
+                .map(|miss| (miss.branch, miss.operands))
+                .collect(),
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use crate::report::{Contribution, DeviceEntry, MutantEntry, TestEntry};
 use crate::run::plan::suite::Suite;
 use crate::run::runner::Runner;
 use crate::run::verdict::SuiteResults;
+use crate::run::verdict::summary;
 use crate::run::verdict::terminal::say;
 use crate::run::{mutants, schedule};
 use crate::sys::DeferredSignals;
@@ -72,7 +73,9 @@ fn run_and_report(results: &'static mut SuiteResults) -> Result<bool> {
     let mutants = (config.mutants && !sys::is_interrupted()).then(|| mutants::run(results));
     // The report is written even if the mutants could not be tried.
     let tried = mutants.as_ref().and_then(|mutants| mutants.as_deref().ok());
+    let is_covered = summary::require_coverage(runner, &entries);
     write_report(results, entries, tried)?;
+    is_covered?;
     let survivors = mutants
         .transpose()?
         .unwrap_or_default()
@@ -185,18 +188,20 @@ fn print_summary(results: &SuiteResults, entries: &[TestEntry]) {
     }
     say(config, report::time_tables(entries));
     if !config.prints_data() {
-        let seed = (config.seed != 1).then_some(config.seed);
-        say(
-            config,
-            report::summary(entries, seed, !config.under_nextest),
-        );
+        say(config, report::notes(entries));
+        if !config.under_nextest {
+            say(
+                config,
+                summary::text(results.runner, entries, &results.sources()),
+            );
+        }
     }
     results.print_warnings();
 }
 
 pub fn write_report(
     results: &SuiteResults,
-    tests: Vec<TestEntry>,
+    mut tests: Vec<TestEntry>,
     mutants: Option<&[MutantEntry]>,
 ) -> Result {
     let Runner {
@@ -212,7 +217,11 @@ pub fn write_report(
     let Some(folder) = &config.report else {
         return Ok(());
     };
+    if !config.coverage {
+        tests.iter_mut().for_each(|test| test.coverage.clear());
+    }
     let contribution = Contribution {
+        sources: results.sources(),
         suite: config.target.suite(),
         complete: results.suite.filtered_out == 0
             && config.selector().is_none()

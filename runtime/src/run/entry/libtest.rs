@@ -2,24 +2,34 @@
 //! workers.
 
 use super::{FAILED, Interruptible, harness, run};
+use crate::coverage::SourceTexts;
 use crate::declare::{Form, functions};
 use crate::execute::Verdict;
 use crate::failure::{Failure, Result, bail};
+use crate::report::TestEntry;
 use crate::run::config::{Config, Target};
 use crate::run::plan::device_list::DeviceList;
 use crate::run::runner::Runner;
 use crate::run::schedule::in_process;
+use crate::run::schedule::pool::locked;
 use crate::run::verdict::SuiteResults;
+use crate::run::verdict::summary;
 use crate::run::verdict::terminal::say;
 use crate::run::{plan, schedule};
 use crate::{report, sys, worker};
+use std::env;
 use std::io::Write;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Once, OnceLock};
 use std::{io, panic, process};
 
 /// The runner of the tests on the host, and that of the tests on devices.
 static RUNNERS: [OnceLock<Result<Runner>>; 2] = [const { OnceLock::new() }; 2];
+
+/// The results of every function so far, and the text of the files that they have covered.
+static FINISHED: Mutex<(Vec<TestEntry>, SourceTexts)> =
+    Mutex::new((Vec::new(), SourceTexts::new()));
 
 /// The body of the `#[test]` called `entry` in `module`, which stands for `function` there.
 pub fn run_under_libtest(target: Target, module: &str, function: &str, entry: &str) {
@@ -38,14 +48,18 @@ pub fn run_under_libtest(target: Target, module: &str, function: &str, entry: &s
             let run = (!runner.config.in_process).then(|| Interruptible::begin(shut_down));
             let mut failures = Vec::new();
             if let Err(error) = run_function(runner, position, &mut failures) {
-                failures.push(error.to_string());
+                failures.push(runner.config.respell(&error.to_string()));
             }
             if let Some(run) = run {
                 run.end(&failures);
             }
             failures
         }
-        Err(error) => vec![error.to_string()],
+        Err(error) => vec![
+            Config::from_variables(target).map_or(error.to_string(), |config| {
+                config.respell(&error.to_string())
+            }),
+        ],
     };
     if !failures.is_empty() {
         println!("{}", failures.join("\n\n"));
@@ -79,7 +93,11 @@ fn run_function(runner: &Runner, function: usize, failures: &mut Vec<String>) ->
             ),
         }
     }
-    print!("{}", report::summary(&entries, None, entries.len() > 1));
+    print!("{}", runner.config.respell(&report::notes(&entries)));
+    let mut finished = locked(&FINISHED);
+    finished.0.extend_from_slice(&entries);
+    finished.1.extend(results.sources());
+    drop(finished);
     // libtest would hide what a passing test prints.
     say(&runner.config, report::time_tables(&entries));
     results.print_warnings();
@@ -92,11 +110,16 @@ fn shared_runner(target: Target, form: Form) -> Result<&'static Runner> {
     let needs_devices = form != Form::Host;
     let runner = RUNNERS[usize::from(needs_devices)].get_or_init(|| {
         let config = Config::from_variables(target)?;
-        if config.list_devices || !config.scaffold.is_empty() || config.mutants {
+        if config.list_devices
+            || !config.scaffold.is_empty()
+            || config.mutants
+            || (config.coverage && !sys::HAS_AT_EXIT)
+        {
             run_whole_target(target);
         }
         config.validate()?;
-        sys::at_exit(shut_down);
+        static ONCE: Once = Once::new();
+        ONCE.call_once(|| sys::at_exit(conclude));
         let device_list = if needs_devices {
             DeviceList::take(&config)?
         } else {
@@ -107,7 +130,26 @@ fn shared_runner(target: Target, form: Form) -> Result<&'static Runner> {
     runner.as_ref().map_err(Clone::clone)
 }
 
-/// Ends the idle workers. libtest gives no other sign that its last test is over.
+/// Prints the summary as the process exits, since libtest gives no other sign that its last test is
+/// over.
+extern "C" fn conclude() {
+    shut_down();
+    let Some(Ok(runner)) = RUNNERS[1]
+        .get()
+        .filter(|_| env::var_os("NEXTEST").is_none())
+    else {
+        return;
+    };
+    let (tests, sources) = &*locked(&FINISHED);
+    // Stdout is libtest's, and a program may be reading it.
+    let _ = write!(io::stderr(), "{}", summary::text(runner, tests, sources));
+    if let Err(error) = summary::require_coverage(runner, tests) {
+        let _ = writeln!(io::stderr(), "{error}");
+        sys::exit_at_once(FAILED.into());
+    }
+}
+
+/// Ends the idle workers.
 extern "C" fn shut_down() {
     for runner in RUNNERS.iter().filter_map(OnceLock::get).flatten() {
         runner.pool.shut_down();

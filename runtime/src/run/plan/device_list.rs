@@ -111,6 +111,14 @@ impl DeviceList {
                 .filter(|device| !selector.excludes(device))
         };
         let has_our_simulator = allowed().any(|device| device.capabilities.is_abstract);
+        if config.coverage && !has_our_simulator {
+            let failure = Failure::setup(
+                "`--coverage` is measured on the simulator, which is left out or has no compiler",
+            );
+            return Err(failure
+                .hint("install one with `apt install clang`, or give its path with `--clang`")
+                .into());
+        }
         for device in allowed() {
             // A mutant may hang, so a device that cannot contain that is used only if it is named.
             if config.mutants
@@ -119,7 +127,8 @@ impl DeviceList {
             {
                 continue;
             }
-            let is_added = config.sanitize && is_simulator(device);
+            let is_added = (config.sanitize && is_simulator(device))
+                || (config.coverage && device.capabilities.is_abstract);
             let is_in_filter = config
                 .filters()
                 .iter()
@@ -138,6 +147,13 @@ impl DeviceList {
             }
         }
         Ok(selection)
+    }
+
+    /// Whether our own simulator has found its compiler.
+    pub fn has_simulator(&self) -> bool {
+        self.devices
+            .iter()
+            .any(|device| device.capabilities.is_abstract)
     }
 
     /// Whether any device is a driver's, and not our own simulator.

@@ -105,6 +105,8 @@ pub struct Finished {
     pub output: String,
     /// The `fails(..)` that it has passed by meeting.
     pub known_failure: Option<MetFailure>,
+    /// The real device that it has failed on, in a case that the simulator has found.
+    pub failed_on: Option<DeviceSetId>,
     /// How long it took, not counting builds and the start of a worker.
     pub busy: Duration,
     /// Whether a signal ended the run before the test had a verdict.

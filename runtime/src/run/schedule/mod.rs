@@ -9,6 +9,7 @@ pub mod queue;
 use super::plan::device_sets::DeviceSetId;
 use super::plan::stand_in;
 use super::plan::suite::{Action, Finished, Runnable};
+use super::runner::Runner;
 use super::timing;
 use super::timing::Turn;
 use super::verdict::terminal::Echo;
@@ -16,6 +17,7 @@ use super::verdict::{SuiteResults, expect, reproduce};
 use crate::declare::functions;
 use crate::execute::{Purpose, Verdict};
 use crate::failure::catch;
+use crate::failure::{Kind, Label};
 use crate::sys;
 use dispatch::Task;
 use lease::Lease;
@@ -205,16 +207,49 @@ fn run_test(lease: &mut Lease, task: &Task, runnable: &Runnable) -> Finished {
     };
     let mut finished =
         dispatch::run(lease, task, &mut Echo::new(&runner.config, task.name)).unless_interrupted();
+    try_found_cases(runner, task, &mut finished);
     expect::settle(
         &mut finished,
         task.instance.function(),
         &runnable.known_failures,
     );
-    reproduce::export(runner, lease.device_set, task, &mut finished);
+    reproduce::export(
+        runner,
+        finished.failed_on.unwrap_or(lease.device_set),
+        task,
+        &mut finished,
+    );
     reproduce::confirm_case(lease, task, &mut finished);
     drop(turn);
     if runner.config.time && runnable.should_pass() {
         timing::time(runner, lease.device_set, task, &mut finished);
     }
     finished.unless_interrupted()
+}
+
+/// Runs the cases that the simulator's search has found on the real devices, whose own tests do not
+/// know of them.
+fn try_found_cases(runner: &Runner, task: &Task, finished: &mut Finished) {
+    for &device_set in &task.instance.peers {
+        let mut lease = Lease::new(runner, device_set);
+        for case in finished.outcome.found_cases.clone() {
+            let task = Task {
+                purpose: Purpose::Try(case),
+                ..*task
+            };
+            let tried = dispatch::run(&mut lease, &task, &mut ());
+            // A device that gives no further worker has said nothing about the kernel.
+            if let Some(failure) = tried
+                .failure()
+                .filter(|failure| failure.kind != Kind::Setup)
+            {
+                let label = runner.device_sets[device_set].label(task.instance.function().form);
+                finished.outcome.verdict = failure.clone().fact(Label::Device, label).into();
+                finished.outcome.failed_case = tried.outcome.failed_case;
+                finished.outcome.files = tried.outcome.files;
+                (finished.output, finished.failed_on) = (tried.output, Some(device_set));
+                return;
+            }
+        }
+    }
 }

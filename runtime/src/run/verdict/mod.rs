@@ -5,13 +5,17 @@ pub mod expect;
 pub mod reproduce;
 pub mod rerun;
 pub mod snapshot;
+pub mod summary;
 pub mod terminal;
 
+use super::plan::stand_in;
 use super::plan::suite::{Finished, Suite, Test};
 use super::runner::Runner;
 use super::schedule::pool::locked;
+use crate::coverage::SourceTexts;
 use crate::declare::ReferenceKind;
 use crate::execute::Verdict;
+use crate::failure::Label;
 use crate::failure::{Failure, Hint, Kind};
 use crate::generate::CaseToken;
 use crate::report::{Status, TestEntry, printable};
@@ -21,6 +25,7 @@ use std::io;
 use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::SystemTime;
 
 pub struct SuiteResults<'a> {
     pub runner: &'a Runner,
@@ -113,7 +118,10 @@ impl<'a> SuiteResults<'a> {
         failure.was_simulated = self.runner.has_simulator();
         let location = test.function.map(|function| function.location());
         let output = if with_output { &finished.output } else { "" };
-        let report = printable(&failure.render(location.as_deref(), output));
+        let report = self
+            .runner
+            .config
+            .respell(&printable(&failure.render(location.as_deref(), output)));
         // The command stands right under the hints, or else in a paragraph of its own.
         let gap = if failure.hints.is_empty() { "\n" } else { "" };
         let word = self.case_word(position);
@@ -124,10 +132,16 @@ impl<'a> SuiteResults<'a> {
         {
             text += &format!("\n  keep:  add `regressions = [\"{word}\"]` to `#[kernel_test(..)]`");
         }
-        Some(format!(
-            "{text}\n  rerun: {}",
-            rerun::command(&self.runner.config, test, failure.kind, word.as_ref())
-        ))
+        let elsewhere = finished
+            .failed_on
+            .and_then(|device_set| stand_in::test_on(device_set, test, self.runner));
+        let command = rerun::command(
+            &self.runner.config,
+            elsewhere.as_ref().unwrap_or(test),
+            failure.kind,
+            word.as_ref(),
+        );
+        Some(format!("{text}\n  rerun: {command}"))
     }
 
     /// The case that a test has failed in, unless it has failed as a whole.
@@ -175,6 +189,13 @@ impl<'a> SuiteResults<'a> {
             .collect()
     }
 
+    /// The text of the files that the tests have covered, under `--coverage`.
+    pub fn sources(&self) -> SourceTexts {
+        self.all()
+            .flat_map(|finished| finished.outcome.sources.clone())
+            .collect()
+    }
+
     /// Prints each warning of the tests that this process has not printed before.
     pub fn print_warnings(&self) {
         let warnings: BTreeSet<_> = self
@@ -184,7 +205,11 @@ impl<'a> SuiteResults<'a> {
         for warning in warnings {
             if locked(&self.runner.warned).insert(warning.clone()) {
                 // `eprintln!` would let libtest hide it.
-                let _ = writeln!(io::stderr(), "warning: {}", printable(warning));
+                let _ = writeln!(
+                    io::stderr(),
+                    "warning: {}",
+                    self.runner.config.respell(&printable(warning))
+                );
             }
         }
     }
@@ -215,6 +240,13 @@ impl<'a> SuiteResults<'a> {
             heat_map: None,
             pictures: None,
             files: Vec::new(),
+            coverage: outcome.coverage.clone(),
+            reported_at: SystemTime::UNIX_EPOCH
+                .elapsed()
+                .ok()
+                .map(|time| time.as_secs()),
+            files_case: None,
+            map_case: None,
         };
         match &outcome.verdict {
             Verdict::Passed => {
@@ -235,6 +267,12 @@ impl<'a> SuiteResults<'a> {
                 entry.pictures = failure.map().and_then(|map| map.pictures.clone());
                 entry.case = self.case_word(position).map(|word| word.to_string());
                 entry.files = outcome.files.clone();
+                entry.files_case = failure
+                    .facts
+                    .iter()
+                    .find(|(label, _)| *label == Label::Case)
+                    .map(|(_, case)| case.clone());
+                entry.map_case = failure.map().and_then(|map| map.seen_at.clone());
             }
         }
         entry
