@@ -1,5 +1,6 @@
 //! `--mutants`: running the tests against each small edit of the kernels that they launch.
 
+use super::plan::suite::Finished;
 use super::runner::Runner;
 use super::schedule::dispatch;
 use super::schedule::dispatch::Task;
@@ -7,6 +8,7 @@ use super::schedule::lease::Lease;
 use super::schedule::pool::locked;
 use super::verdict::SuiteResults;
 use super::verdict::terminal::{clear_progress, say, show_progress};
+use crate::coverage::merged;
 use crate::execute::{Purpose, Verdict};
 use crate::failure::{Kind, Result, bail};
 use crate::report::{MutantEntry, printable};
@@ -14,6 +16,7 @@ use crate::source::Mutant;
 use crate::sys;
 use crate::text::counted;
 use std::collections::BTreeMap;
+use std::collections::HashSet;
 use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -43,10 +46,20 @@ pub fn run(results: &SuiteResults) -> Result<Vec<MutantEntry>> {
     if results.has_a_failure() {
         bail!("the tests must pass before their kernels are mutated");
     }
-    let tests_by_mutant = tests_by_mutant(results);
+    let mut tests_by_mutant = tests_by_mutant(results);
     if tests_by_mutant.is_empty() && !config.allow_no_device && !results.runner.devices.is_empty() {
         bail!(
             "there is nothing to mutate: none of the selected tests launches a kernel from source"
+        );
+    }
+    let unrun = take_unrun(results, &mut tests_by_mutant);
+    for ((file, line), count) in &unrun {
+        say(
+            config,
+            printable(&format!(
+                "skipped {} of {file}:{line}, which never ran\n",
+                counted(*count, "mutant")
+            )),
         );
     }
     let total = tests_by_mutant.len();
@@ -92,6 +105,45 @@ fn tests_by_mutant<'a>(results: &'a SuiteResults) -> BTreeMap<&'a Mutant, Vec<us
         }
     }
     tests_by_mutant
+}
+
+/// Takes out the mutants of lines that never ran, which no test could notice, and counts them for
+/// each line.
+fn take_unrun<'a>(
+    results: &SuiteResults,
+    tests_by_mutant: &mut BTreeMap<&'a Mutant, Vec<usize>>,
+) -> BTreeMap<(&'a str, usize), usize> {
+    let tests = &results.suite.tests;
+    let files = merged(
+        results
+            .all()
+            .flat_map(|finished| &finished.outcome.coverage),
+    );
+    let has_counts = |(_, finished): &(_, &Finished)| {
+        matches!(finished.outcome.verdict, Verdict::Passed) && !finished.outcome.coverage.is_empty()
+    };
+    let simulated: HashSet<&str> = tests
+        .iter()
+        .zip(results.all())
+        .filter(has_counts)
+        .map(|(test, _)| test.key.as_str())
+        .collect();
+    let mut unrun = BTreeMap::new();
+    tests_by_mutant.retain(|mutant, positions| {
+        let file = files.iter().find(|file| mutant.is_of(&file.hash));
+        // A test that was not simulated may reach the line for all that we know.
+        let is_unrun = file.is_some_and(|file| file.lines.get(&mutant.line) == Some(&0))
+            && positions
+                .iter()
+                .all(|&position| simulated.contains(tests[position].key.as_str()));
+        if is_unrun {
+            *unrun
+                .entry((mutant.file.as_str(), mutant.line))
+                .or_default() += 1;
+        }
+        !is_unrun
+    });
+    unrun
 }
 
 fn try_all<'a>(

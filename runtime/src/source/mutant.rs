@@ -7,9 +7,9 @@ use super::listed::GENERATED;
 use super::mutate::{Editor, TypeNames};
 use super::pass::Pass;
 use super::reachable::{find_definitions, reachable};
+use crate::coverage::hash_of;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-use xxhash_rust::xxh3::xxh3_64;
 
 /// A comment with this text exempts its own line, or the next line of code if it stands alone.
 const SKIP_MARKER: &str = "mutants: skip";
@@ -32,13 +32,20 @@ pub struct Mutant {
     /// The line as the user wrote it.
     pub source: String,
     /// The hash of the file's whole text, by which the file is recognised in a later build.
-    text_hash: u64,
+    text_hash: String,
+}
+
+impl Mutant {
+    /// Whether it edits the text with this hash.
+    pub fn is_of(&self, hash: &str) -> bool {
+        self.text_hash == hash
+    }
 }
 
 impl Pass for Mutant {
     /// The text with this edit made, if it is the text that the edit is for.
     fn edit(&self, text: &str) -> Option<String> {
-        if xxh3_64(text.as_bytes()) != self.text_hash {
+        if !self.is_of(&hash_of(text)) {
             return None;
         }
         // The replacement has one line, so the lines that it replaces are kept as continuations.
@@ -112,7 +119,7 @@ fn mutants_of_body(
     types: &TypeNames,
     exempt: &BTreeSet<usize>,
 ) -> Vec<Mutant> {
-    let text_hash = xxh3_64(source.text.as_bytes());
+    let text_hash = hash_of(&source.text);
     let editor = Editor {
         tokens: body,
         text: &source.text,
@@ -133,7 +140,7 @@ fn mutants_of_body(
                 replacement: edit.replacement,
                 edit: edit.description,
                 source: written.trim().to_owned(),
-                text_hash,
+                text_hash: text_hash.clone(),
             });
         }
     }
