@@ -39,6 +39,8 @@ pub struct Answer {
 pub trait Observer {
     fn printed(&mut self, _bytes: &[u8]) {}
     fn swept(&mut self, _done: u64, _total: u64) {}
+    /// Is called often while the request lasts.
+    fn is_at(&mut self, _trace: &Trace) {}
 }
 
 impl Observer for () {}
@@ -135,7 +137,7 @@ impl Worker {
         observer: &mut dyn Observer,
     ) -> Result<Reply, Death> {
         loop {
-            let message = match self.next_chunk(clock)? {
+            let message = match self.next_chunk(clock, &mut || observer.is_at(trace))? {
                 Chunk::Message(message) => message,
                 Chunk::Printed(bytes) => {
                     if trace.print(&bytes) {
@@ -158,7 +160,11 @@ impl Worker {
         }
     }
 
-    fn next_chunk(&mut self, clock: &mut Clock) -> Result<Chunk, Death> {
+    fn next_chunk(
+        &mut self,
+        clock: &mut Clock,
+        before_waiting: &mut dyn FnMut(),
+    ) -> Result<Chunk, Death> {
         loop {
             if let Some(chunk) = self.splitter.next_chunk() {
                 return Ok(chunk);
@@ -170,6 +176,7 @@ impl Worker {
                 self.end(Duration::ZERO);
                 return Err(Death::TimedOut(limit));
             }
+            before_waiting();
             match self.stream.recv_timeout(SAMPLE_PERIOD) {
                 Ok(bytes) => self.splitter.feed(&bytes),
                 // A process that the test started may hold the pipe open after the worker has died.

@@ -7,6 +7,7 @@ use crate::run::plan::suite::Suite;
 use crate::run::runner::Runner;
 use crate::run::verdict::SuiteResults;
 use crate::run::verdict::summary;
+use crate::run::verdict::terminal::clear_progress;
 use crate::run::verdict::terminal::say;
 use crate::run::{mutants, schedule};
 use crate::sys::DeferredSignals;
@@ -133,6 +134,8 @@ fn completion(results: &SuiteResults, position: usize) -> Result<Completion, Fai
     if results.wait(position).was_interrupted {
         conclude_interrupted(results);
     }
+    // Another test that is still running may have drawn its progress here.
+    clear_progress();
     let with_output = !results.runner.config.libtest.nocapture;
     if let Some(report) = results.failure_text(position, with_output) {
         return Err(report.into());
