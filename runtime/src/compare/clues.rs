@@ -1,5 +1,6 @@
 //! Patterns among wrong elements. Each clue is given only when chance would rarely explain it.
 
+use super::Place;
 use super::arrays::Comparer;
 use super::bounds::ulp_size;
 use super::explain::Evidence;
@@ -253,6 +254,7 @@ fn just_outside(evidence: &Evidence, comparer: &Comparer) -> Option<Clue> {
     const ROUNDING_ULPS: f64 = 8.0;
     /// So may an error of this many times the tolerance.
     const MOST_EXCESS: f64 = 5.0;
+    const LARGE: f64 = 16.0;
 
     // No bound on one element says how far one on the whole is missed.
     let tolerance = evidence.rule.tolerance;
@@ -268,7 +270,31 @@ fn just_outside(evidence: &Evidence, comparer: &Comparer) -> Option<Clue> {
         return None;
     }
     let mut passing = tolerance.named_bounds();
-    if tolerance.is_exact() {
+    // No absolute bound suits values that are far above 1, whose last place is itself large.
+    let ulps = |place: &Place| {
+        let (got, expected) = (
+            place.number(evidence.got).to_f64(),
+            place.number(comparer.expected).to_f64(),
+        );
+        if expected.abs() >= LARGE {
+            (got - expected).abs() / ulp_size(leaves[0].scalar, expected)
+        } else {
+            f64::NAN
+        }
+    };
+    let ulps: Vec<f64> = evidence
+        .comparison
+        .wrong
+        .iter()
+        .take(MOST_SEEN)
+        .map(ulps)
+        .collect();
+    if tolerance.rel.or(tolerance.ulp).is_none() && ulps.iter().all(|&ulps| ulps <= ROUNDING_ULPS) {
+        passing.push((
+            "ulp".to_owned(),
+            ulps.into_iter().fold(1.0, f64::max).ceil(),
+        ));
+    } else if tolerance.is_exact() {
         let magnitudes = comparer
             .pairs()
             .take(MOST_SEEN)

@@ -2,6 +2,7 @@
 
 use super::case::{CaseEnd, CaseRunner, FailedCase};
 use crate::failure::{Clue, Detail, ErrorMap, Failure, Hint, Kind, Label};
+use crate::generate::Constant;
 use crate::generate::{Aspect, CaseId, Choice, Padding, Pattern, Space, medium_sizes};
 use crate::sys::WorkTimer;
 use std::time::Duration;
@@ -41,13 +42,20 @@ pub fn shrink(runner: &mut CaseRunner, space: &Space, mut failed: FailedCase) ->
     let medium = shrinker.medium_case();
     shrinker.shrink_sizes();
     shrinker.shrink_layouts();
+    let sizes = shrinker.neighbouring_sizes();
     shrinker.simplify_data();
-    let note = shrinker.size_note();
+    let mut note = shrinker.size_note();
+    if shrinker.show_tie() {
+        note.clear();
+    }
+    shrinker.confirm_rounding();
     let mut best = shrinker.best;
     best.failure = with_case_line(&best, &note, space.random);
-    if let Some(hint) = layout_hint(&best.layout_choices) {
-        best.failure = best.failure.hint(hint);
+    if !sizes.is_empty() {
+        best.failure = best.failure.fact(Label::Sizes, sizes.join("\n"));
     }
+    let hints = [layout_hint(&best.layout_choices), threshold_hint(&best)];
+    best.failure.hints.extend(hints.into_iter().flatten());
     if let Some(medium) = medium {
         best.failure = medium.lend_evidence(best.failure, &best.described);
     }
@@ -70,26 +78,31 @@ pub fn shrink_crash(runner: &mut CaseRunner, space: &Space, fatal: &CaseId) {
 }
 
 /// Names what is left of the layouts once they are shrunk.
-fn layout_hint(choices: &[Choice]) -> Option<String> {
-    let mut needed = Vec::new();
-    for Choice {
-        tensor,
-        aspect,
-        padding,
-    } in choices
-    {
-        match aspect {
-            _ if *padding == Padding::None => {}
-            Aspect::Offset => needed.push(format!("the offset of `{tensor}`")),
-            Aspect::Stride(axis) => needed.push(format!("stride {axis} of `{tensor}`")),
-        }
-    }
-    (!needed.is_empty()).then(|| {
-        format!(
-            "the failure depends on the layout: all is dense but {}",
-            needed.join(" and ")
-        )
-    })
+fn layout_hint(choices: &[Choice]) -> Option<Hint> {
+    let needed: Vec<&Choice> = choices
+        .iter()
+        .filter(|choice| choice.padding != Padding::None)
+        .collect();
+    let part = |choice: &&Choice| match choice.aspect {
+        Aspect::Offset => "the offset".to_owned(),
+        Aspect::Stride(axis) => format!("stride {axis}"),
+    };
+    let tensors = needed.chunk_by(|a, b| a.tensor == b.tensor);
+    let tensors: Vec<_> = tensors
+        .map(|same| (same[0].tensor.to_owned(), same.iter().map(part).collect()))
+        .collect();
+    (!tensors.is_empty()).then_some(Hint::Layout(tensors))
+}
+
+/// A body that compares in `f64` has another threshold than a kernel that spells the same digits
+/// with an `f`.
+fn threshold_hint(failed: &FailedCase) -> Option<Hint> {
+    let [Constant::Real(bits)] = failed.id.constants[..] else {
+        return None;
+    };
+    let spelled: f64 = (f64::from_bits(bits) as f32).to_string().parse().ok()?;
+    (failed.failure.kind == Kind::Mismatch && f64::from(spelled as f32) != spelled)
+        .then_some(Hint::InexactThreshold(spelled))
 }
 
 /// `note` follows the values, and `names_data` says whether the data set follows that.
@@ -332,6 +345,108 @@ impl<'r, 'a> Shrinker<'r, 'a> {
         }
     }
 
+    /// Whether a case passes, if there is time to find out and its sizes can be had.
+    fn passes(&mut self, id: &CaseId) -> Option<bool> {
+        if self.timer.has_reached(SHRINK_TIME) {
+            return None;
+        }
+        match self.runner.run_again(id) {
+            CaseEnd::Passed { id: ran, .. } => (ran.sizes == id.sizes).then_some(true),
+            CaseEnd::Failed(failed) => (failed.id.sizes == id.sizes).then_some(false),
+            _ => None,
+        }
+    }
+
+    /// A line for each size that passes again above its failing value, as odd and even lengths do.
+    fn neighbouring_sizes(&mut self) -> Vec<String> {
+        const NEIGHBOURS: u64 = 8;
+        let mut lines = Vec::new();
+        // The result of a race or of an uninitialised value is a matter of chance.
+        if self.best.failure.hints.contains(&Hint::LikelyRace) {
+            return lines;
+        }
+        for (axis, range) in self.best.ranges.clone().into_iter().enumerate() {
+            let first = self.best.id.sizes[axis];
+            let (mut failing, mut passing) = (vec![first.to_string()], Vec::new());
+            for size in (1..NEIGHBOURS)
+                .map(|nth| first + nth * range.step)
+                .filter(|&size| size <= range.high)
+            {
+                let mut id = self.best.id.clone();
+                id.sizes[axis] = size;
+                match self.passes(&id) {
+                    Some(true) => passing.push(size.to_string()),
+                    Some(false) => failing.push(size.to_string()),
+                    None => {}
+                }
+            }
+            if !passing.is_empty() {
+                let name = self.runner.test.function.sizes[axis];
+                lines.push(format!(
+                    "it fails at {name} = {}, and passes at {name} = {}",
+                    failing.join(", "),
+                    passing.join(", ")
+                ));
+            }
+        }
+        lines
+    }
+
+    /// One element cannot show a tie. So a case of one is replaced by a larger one, if that fails
+    /// only when its values are equal.
+    fn show_tie(&mut self) -> bool {
+        if !self.space.random
+            || self.best.id.volume() > 1
+            || self.best.failure.kind != Kind::Mismatch
+        {
+            return false;
+        }
+        for (axis, range) in self.best.ranges.clone().into_iter().enumerate() {
+            let mut id = self.best.id.clone();
+            id.sizes[axis] = range.fit(3);
+            let passes_apart = (0..3).all(|round| {
+                self.passes(&CaseId {
+                    round,
+                    ..id.with_pattern(Pattern::Uniform)
+                }) == Some(true)
+            });
+            if passes_apart
+                && self.passes(&id.with_pattern(Pattern::Highest)) == Some(false)
+                && let Some(mut tied) = self.fails_alike(&id.with_pattern(Pattern::Lowest))
+            {
+                tied.failure = tied.failure.hint(Hint::Ties);
+                self.adopt(tied);
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Drops the guess that rounding is to blame, if the kernel also strays at sizes that need
+    /// none.
+    fn confirm_rounding(&mut self) {
+        let is_guess = |hint: &Hint| matches!(hint, Hint::RoundedUp { .. });
+        if !self.best.failure.hints.iter().any(is_guess) {
+            return;
+        }
+        let group = self.space.groups.iter().copied().max().unwrap_or(1);
+        let sizes = self
+            .best
+            .ranges
+            .iter()
+            .map(|range| range.fit(group))
+            .collect();
+        if self
+            .fails_alike(&CaseId {
+                sizes,
+                ..self.best.id.clone()
+            })
+            .is_some_and(|whole| !whole.failure.hints.iter().any(is_guess))
+        {
+            self.best.failure.hints.retain(|hint| !is_guess(hint));
+        }
+    }
+
     /// What the `case` line says of the search.
     fn size_note(&self) -> String {
         match (&self.best.id.sizes[..], &self.best.ranges[..]) {
@@ -342,7 +457,8 @@ impl<'r, 'a> Shrinker<'r, 'a> {
                 if size > range.low && self.runner.reach.has_passed_at(&[size - range.step]) =>
             {
                 format!(
-                    " (the smallest failing size found; {} passes)",
+                    " (the smallest failing size found; {} = {} passes)",
+                    self.runner.test.function.sizes[0],
                     size - range.step
                 )
             }

@@ -30,6 +30,8 @@ pub enum Label {
     Case,
     /// The layouts of its tensors.
     Layout,
+    /// Which of the sizes near it fail, and which pass.
+    Sizes,
     /// The place in the test's Rust code.
     At,
     /// The build options and defines.
@@ -119,6 +121,15 @@ impl Failure {
             Hint::Clue { clue, .. } => keep(clue),
             _ => true,
         });
+    }
+
+    /// Whether it is a finding with lines of the kernel.
+    pub fn quotes_kernel(&self) -> bool {
+        self.kind.is_finding()
+            && self
+                .details
+                .iter()
+                .any(|detail| matches!(detail, Detail::Excerpts(_)))
     }
 
     /// The last map of errors, which is of the largest case.

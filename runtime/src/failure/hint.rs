@@ -1,5 +1,6 @@
 //! What a failure suggests about its cause and its cure.
 
+use super::kind::Kind;
 use serde::{Deserialize, Serialize};
 
 /// One `hint:` line.
@@ -26,10 +27,46 @@ pub enum Hint {
 
     /// The case passes in a process that has run nothing else.
     NeedsEarlierCases,
+    /// The launch has more work-items than the test has asked for, and one may have strayed.
+    RoundedUp {
+        requested: Vec<usize>,
+        global: Vec<usize>,
+    },
+    /// The case fails only with these parts of its tensors' layouts, each after its tensor's name.
+    Layout(Vec<(String, Vec<String>)>),
+    /// The case fails when its values are all equal, and passes when they differ.
+    Ties,
+    /// The case fails at a threshold that is another number as an `f32` than as an `f64`.
+    InexactThreshold(f64),
+    /// The same test has a finding of this kind on the simulator with this label.
+    FoundBySimulator(Kind, String),
     /// A kernel killed its worker.
     FatalKernel,
     /// The test passes on each of these other devices.
     PassesElsewhere(Vec<String>),
+}
+
+impl Hint {
+    /// How much it explains, with zero for the most, if it is a guess at the cause. A failure shows
+    /// only its best guess.
+    pub(super) fn rank(&self) -> Option<u8> {
+        Some(match self {
+            Self::FoundBySimulator(..) => 0,
+            Self::LikelyRace | Self::OtherOrder | Self::ReadFirst | Self::NarrowProducts => 1,
+            Self::Clue {
+                clue: Clue::TooFewWorkItems { .. },
+                ..
+            }
+            | Self::RoundedUp { .. } => 2,
+            Self::Layout(_) => 3,
+            Self::Clue { .. } => 4,
+            Self::Ties | Self::InexactThreshold(_) | Self::FatalKernel => 5,
+            Self::Advice(_)
+            | Self::DidYouMean(_)
+            | Self::NeedsEarlierCases
+            | Self::PassesElsewhere(_) => return None,
+        })
+    }
 }
 
 impl<Text: Into<String>> From<Text> for Hint {

@@ -49,10 +49,15 @@ impl Failure {
         text
     }
 
-    /// Clues come first, because they say most about the cause.
+    /// The likeliest cause comes first, and then all that is advice.
     fn render_hints(&self) -> String {
-        let mut hints: Vec<&Hint> = self.hints.iter().collect();
-        hints.sort_by_key(|hint| !matches!(hint, Hint::Clue { .. }));
+        let (causes, advice): (Vec<&Hint>, Vec<_>) =
+            self.hints.iter().partition(|hint| hint.rank().is_some());
+        let hints = causes
+            .into_iter()
+            .min_by_key(|hint| hint.rank())
+            .into_iter()
+            .chain(advice);
         let mut text = String::new();
         for hint in hints {
             let advice = match hint {
@@ -91,6 +96,7 @@ impl Label {
             Self::Driver => "driver",
             Self::Export => "export",
             Self::Layout => "layout",
+            Self::Sizes => "sizes",
         }
     }
 }
@@ -344,7 +350,7 @@ impl Display for Hint {
             Self::Advice(advice) => f.write_str(advice),
             Self::DidYouMean(name) => write!(f, "did you mean `{name}`?"),
             Self::Clue { clue, seen_at } => match seen_at {
-                Some(case) => write!(f, "{clue} (seen at {case})"),
+                Some(case) => write!(f, "in another failing case, with {case}, {clue}"),
                 None => clue.fmt(f),
             },
             Self::ReadFirst => f.write_str(
@@ -368,7 +374,19 @@ Self::NeedsEarlierCases => f.write_str(
                 "this case passes when it runs alone, so the kernel probably reads a variable or local memory that it \
                  never set; the line below reruns the whole test",
             ),
-Self::FatalKernel => f.write_str(
+Self::RoundedUp { requested, global } => write!(f, "`global` was rounded up from {} to {}, so the kernel needs a guard such as `if (i < n)`; if its host never rounds, add `exact_global`", coordinates(requested), coordinates(global)),
+            Self::Layout(tensors) => {
+                f.write_str("the failure depends on the layout: all is dense but")?;
+                if let [(tensor, parts)] = &tensors[..] {
+                    return write!(f, " {} of `{tensor}`", parts.join(" and "));
+                }
+                let width = tensors.iter().map(|(tensor, _)| tensor.len()).max().unwrap_or(0);
+                tensors.iter().try_for_each(|(tensor, parts)| write!(f, "\n    {tensor:<width$}   {}", parts.join(", ")))
+            }
+            Self::Ties => f.write_str("it fails where values are equal, and passes where they differ; see how the kernel breaks a tie"),
+            Self::InexactThreshold(value) => write!(f, "as an `f32`, {value} is {}; a body that compares in `f64` must write `f64::from({value:?}f32)` to agree at that very value", f64::from(*value as f32)),
+            Self::FoundBySimulator(kind, device) => write!(f, "the likely cause is the `{kind}` that this test shows on {device}, with its lines"),
+            Self::FatalKernel => f.write_str(
                 "a wild access, a private array overrun or a divergent barrier does this",
             ),
             Self::PassesElsewhere(devices) => write!(

@@ -101,11 +101,16 @@ impl BuiltProgram {
                 known[..known.len().min(LISTED)].join(", ")
             )
         };
+        let hint = if known.is_empty() {
+            "mark the function as a kernel, or test it as a helper with `function = \"..\"`"
+        } else {
+            "name the kernel with `kernel = \"..\"`; the default is the test's own name"
+        };
         let source = self.source.spec.name();
         Failure::new(Kind::Signature, format!("{source} has no kernel `{name}`"))
             .detail(listing)
             .suggest(name, known)
-            .hint("name the kernel with `kernel = \"..\"`; the default is the test's own name")
+            .hint(hint)
     }
 }
 

@@ -9,6 +9,7 @@ use super::memory::Memory;
 use crate::backend::{Latitude, RawArg, RawLaunch, Simulation};
 use crate::diagnose::Conditions;
 use crate::failure::{Access, Error, Failure, Kind, Label, Result};
+use crate::failure::{Headline, Hint};
 use crate::geometry::{Geometry, Grid};
 use crate::language::Usage;
 use crate::progress::Stage;
@@ -46,7 +47,10 @@ impl Session {
             });
         match self.launch_on_grid(device, kernel, grid, arguments, conditions.latitude) {
             Ok(()) => Ok(grid),
-            Err(error) => Err(name_kernel(error, Some(grid))),
+            Err(error) => {
+                Err(name_kernel(error, Some(grid))
+                    .amend(|failure| suspect_rounding(failure, &grid)))
+            }
         }
     }
 
@@ -204,6 +208,19 @@ impl Session {
         let headline = memory.out_of_bounds(&strays, self.policy.listed);
         Err(Failure::new(Kind::OutOfBounds, headline).into())
     }
+}
+
+/// The work-items that rounding has added stray past the end of a buffer, unless the kernel turns
+/// them away.
+fn suspect_rounding(failure: Failure, grid: &Grid) -> Failure {
+    let is_past_end = matches!(&failure.headline, Headline::OutOfBounds { indices, .. } if indices.runs[0].0 >= 0);
+    if !is_past_end || grid.global == grid.requested {
+        return failure;
+    }
+    failure.hint(Hint::RoundedUp {
+        requested: grid.requested.as_slice().to_vec(),
+        global: grid.global.as_slice().to_vec(),
+    })
 }
 
 /// Whether a result may depend on several elements of one buffer, as far as the kernel's text rules

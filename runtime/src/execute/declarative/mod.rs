@@ -19,6 +19,7 @@ use crate::diagnose::{
     Conditions, Diagnosis, Judgement, Output, Placement, Poison, Repeatable, Run, Unwritten,
     blanked,
 };
+use crate::failure::Kind;
 use crate::failure::{Error, Failure, Label, Result, Stop, Symptom};
 use crate::generate::CaseId;
 use crate::geometry::Grid;
@@ -175,7 +176,16 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
         {
             return computed;
         }
-        computed.map_err(|error| error.amend(Failure::in_test))
+        computed.map_err(|error| {
+            error.amend(|failure| match failure.kind {
+                Kind::Panic if self.plan.python.is_none() => failure
+                    .hint(
+                        "this is in the test's body, which is the reference, and not in the kernel",
+                    )
+                    .in_test(),
+                _ => failure.in_test(),
+            })
+        })
     }
 
     fn compute_expected(&mut self, placement: Placement, run: Option<&Run>) -> Result<Expected> {

@@ -121,7 +121,8 @@ impl<'a> Lease<'a> {
         }
         Finished {
             outcome: Outcome {
-                failed_case: trace.case,
+                // A build does not depend on the case that happens to ask for it.
+                failed_case: trace.case.filter(|_| trace.stage != Some(Stage::Building)),
                 ..verdict.into()
             },
             output,

@@ -115,6 +115,9 @@ impl<'a> SuiteResults<'a> {
         {
             failure = failure.hint(Hint::PassesElsewhere(devices));
         }
+        if !failure.kind.is_finding() && failure.kind.depends_on_data() {
+            failure.hints.extend(self.finding_elsewhere(position));
+        }
         failure.was_simulated = self.runner.has_simulator();
         let location = test.function.map(|function| function.location());
         let output = if with_output { &finished.output } else { "" };
@@ -153,10 +156,9 @@ impl<'a> SuiteResults<'a> {
         ))
     }
 
-    /// The other devices that ran the same test, if there are some and it passed on all of them.
-    fn passes_on_all_others(&self, position: usize) -> Option<Vec<String>> {
+    /// The positions of the same test on the other devices.
+    fn twins(&self, position: usize) -> impl Iterator<Item = usize> {
         let tests = &self.suite.tests;
-        let mut passing = Vec::new();
         let by_key = self.by_key.get_or_init(|| {
             let mut by_key: HashMap<String, Vec<usize>> = HashMap::new();
             for (position, test) in tests.iter().enumerate() {
@@ -164,11 +166,32 @@ impl<'a> SuiteResults<'a> {
             }
             by_key
         });
-        for &other in &by_key[&tests[position].key] {
-            let test = &tests[other];
-            if other == position {
-                continue;
-            }
+        by_key[&tests[position].key]
+            .iter()
+            .copied()
+            .filter(move |&other| other != position)
+    }
+
+    /// A simulator's finding in the same test, which explains a wrong result better than any
+    /// pattern in it.
+    fn finding_elsewhere(&self, position: usize) -> Option<Hint> {
+        self.twins(position).find_map(|other| {
+            let failure = self
+                .wait(other)
+                .failure()
+                .filter(|failure| failure.quotes_kernel())?;
+            Some(Hint::FoundBySimulator(
+                failure.kind,
+                self.suite.tests[other].device.clone(),
+            ))
+        })
+    }
+
+    /// The other devices that ran the same test, if there are some and it passed on all of them.
+    fn passes_on_all_others(&self, position: usize) -> Option<Vec<String>> {
+        let mut passing = Vec::new();
+        for other in self.twins(position) {
+            let test = &self.suite.tests[other];
             let should_pass = test
                 .runnable()
                 .is_some_and(|runnable| runnable.known_failures.is_empty());
