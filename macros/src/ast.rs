@@ -62,8 +62,8 @@ pub enum Form {
 /// A type parameter of the test, which takes each type that `types(..)` lists for it.
 pub struct TypeParam {
     pub name: Ident,
-    /// The OpenCL C macro that `#[define]` defines as the type.
-    pub define: Option<Ident>,
+    /// The macros that `#[define]` defines as the type.
+    pub defines: Vec<Ident>,
     /// Whether it must be `Real` or `Integer`, so that numbers can convert to it.
     is_numeric: bool,
 }
@@ -227,7 +227,7 @@ impl TypeParam {
                 let define = Attrs::parse(&param.attrs)?.define;
                 Ok(Self {
                     name: name.clone(),
-                    define: define.map(|define| define.name.unwrap_or(name.clone())),
+                    defines: define.map_or(Vec::new(), |define| define.names_or(name)),
                     is_numeric: has_numeric_trait(param, generics),
                 })
             }

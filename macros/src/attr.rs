@@ -120,11 +120,21 @@ pub struct Extent {
     pub attr: String,
 }
 
-/// `#[define]` or `#[define(NAME)]`.
+/// `#[define]`, `#[define(NAME)]` or `#[define(A, B)]`.
 pub struct DefineAttr {
     pub span: Span,
-    /// The name of the OpenCL C macro. The default is the parameter's name.
-    pub name: Option<Ident>,
+    /// The names of the macros. The default is the parameter's name.
+    names: Vec<Ident>,
+}
+
+impl DefineAttr {
+    pub fn names_or(&self, parameter: &Ident) -> Vec<Ident> {
+        if self.names.is_empty() {
+            vec![parameter.clone()]
+        } else {
+            self.names.clone()
+        }
+    }
 }
 
 impl Attrs {
@@ -410,12 +420,17 @@ fn parse_domain(entry: &Entry) -> Result<Domain> {
 fn parse_define(attr: &Attribute) -> Result<DefineAttr> {
     let span = attr.path().span();
     if matches!(attr.meta, Meta::Path(_)) {
-        return Ok(DefineAttr { span, name: None });
-    }
-    match attr.parse_args_with(Ident::parse_any) {
-        Ok(name) => Ok(DefineAttr {
+        return Ok(DefineAttr {
             span,
-            name: Some(name),
+            names: Vec::new(),
+        });
+    }
+    let list =
+        |input: syn::parse::ParseStream| input.parse_terminated(Ident::parse_any, syn::Token![,]);
+    match attr.parse_args_with(list) {
+        Ok(names) => Ok(DefineAttr {
+            span,
+            names: names.into_iter().collect(),
         }),
         Err(error) => Err(Error::new(
             error.span(),

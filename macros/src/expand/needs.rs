@@ -78,7 +78,7 @@ impl Expander<'_> {
             }
         }
         for param in &self.test.type_params {
-            if param.define.is_some() {
+            if !param.defines.is_empty() {
                 types.push(param.name.to_token_stream());
             }
         }

@@ -87,7 +87,7 @@ impl Expander<'_> {
     fn type_defines(&self) -> TokenStream {
         let mut code = TokenStream::new();
         for param in &self.test.type_params {
-            if let Some(name) = &param.define {
+            for name in &param.defines {
                 let layout = self.layout_of(&param.name);
                 code.extend(self.define(name, quote!(#layout.opencl_name())));
             }
@@ -100,8 +100,14 @@ impl Expander<'_> {
         let private = &self.private;
         let define = param.attrs.define.as_ref()?;
         let variable = param.names.first()?;
-        let name = define.name.as_ref().unwrap_or(variable);
-        Some(self.define(name, quote!(#private::Define::spell(&#variable))))
+        let text = quote!(#private::Define::spell(&#variable));
+        Some(
+            define
+                .names_or(variable)
+                .iter()
+                .map(|name| self.define(name, text.clone()))
+                .collect(),
+        )
     }
 
     fn define(&self, name: &Ident, text: TokenStream) -> TokenStream {
