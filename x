@@ -129,11 +129,12 @@ run_tests() {
     local devices driver skips=()
     if [ "${1:-}" = --all ]; then shift; else skips+=(--skip ::slow_); fi
     if can_apt; then
-        apt_install gcc gdb ocl-icd-opencl-dev libclblast-dev cmake make
+        apt_install lcov gcc gdb ocl-icd-opencl-dev libclblast-dev cmake make
     elif ! have cmake || ! [ -e /usr/include/clblast_c.h ]; then
         say "CMake or CLBlast is missing, so the examples that link OpenCL are left out"
         skips+=(--skip guides::clblast --skip guides::ocl_ --skip guides::ctest)
     fi
+    have genhtml || skips+=(--skip a_report_merges_ptx)
     devices=$(cargo run -q --bin project -- --list-devices 2>/dev/null)
     for driver in pocl oclgrind rusticl; do
         grep -q "^$driver-" <<<"$devices" && continue

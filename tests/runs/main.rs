@@ -10,6 +10,7 @@ mod book;
 mod cargo;
 mod cases;
 mod catches;
+mod coverage;
 mod failures;
 mod flags;
 mod foreign;
@@ -29,6 +30,7 @@ mod survival;
 mod timing;
 mod tutorial;
 mod verdicts;
+mod wording;
 
 #[test]
 fn misuse_is_a_compile_error() {

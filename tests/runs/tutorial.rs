@@ -4,6 +4,7 @@ use crate::book::failure;
 use crate::support::*;
 use expect_test::expect_file;
 use std::fs;
+use std::process::Command;
 
 fn tutorial(name: &str) -> Package {
     let package =
@@ -27,6 +28,19 @@ fn shows(name: &str, output: &Output) {
     expect_file![format!("{ROOT}/book/src/output/{name}.txt")].assert_eq(&output.masked());
 }
 
+/// The devices of a machine that has PoCL alone.
+fn by_default(package: &Package, line: &str) -> Command {
+    let mut command = package.shell(line);
+    command.env("KERNEL_TEST_DEVICE", format!("{},ptx", cpu()));
+    command
+}
+
+/// Both devices fail alike, so a chapter shows only the first failure.
+#[track_caller]
+fn shows_failure(name: &str, output: &Output) {
+    expect_file![format!("{ROOT}/book/src/output/{name}.txt")].assert_eq(&(failure(output) + "\n"));
+}
+
 /// Checks that the introduction's picture has the text of this failure.
 #[track_caller]
 fn is_pictured(failed: &Output) {
@@ -42,20 +56,19 @@ fn is_pictured(failed: &Output) {
 }
 
 #[test]
-fn the_first_chapters() {
+fn the_first_chapters_with_ptx() {
     let package = tutorial("first");
-    shows("first", &package.shell("cargo test --test blas").passes());
+    shows(
+        "first",
+        &by_default(&package, "cargo test --test blas").passes(),
+    );
     shows(
         "mutants-weak",
-        &package
-            .shell("cargo test --test blas -- --mutants a=0")
-            .fails(),
+        &by_default(&package, "cargo test --test blas -- --mutants a=0").fails(),
     );
     shows(
         "mutants",
-        &package
-            .shell("cargo test --test blas -- --mutants")
-            .passes(),
+        &by_default(&package, "cargo test --test blas -- --mutants").passes(),
     );
     shows(
         "scaffold",
@@ -65,7 +78,7 @@ fn the_first_chapters() {
     );
 
     let failed = package.shell("cargo test --test scale").fails();
-    shows("tail", &failed);
+    shows_failure("tail", &failed);
     is_pictured(&failed);
     package
         .shell(failed.rerun_line())
@@ -84,7 +97,7 @@ fn the_first_chapters() {
     assert_eq!(built().trim(), "0");
     package.shell("cargo test --test scale").passes();
 
-    shows("tolerance", &package.shell("cargo test --test sum").fails());
+    shows_failure("tolerance", &package.shell("cargo test --test sum").fails());
 }
 
 #[test]
@@ -93,15 +106,12 @@ fn the_chapters_with_oclgrind_and_rusticl_beside_pocl() {
     shows(
         "matrix",
         &package
-            .shell("cargo test --test blas -- --device pocl,oclgrind,rusticl")
+            .shell("cargo test --test blas -- --device pocl,ptx,oclgrind,rusticl")
             .passes(),
     );
 
-    let race = package
-        .shell("cargo test --test rebase")
-        .env("KERNEL_TEST_DEVICE", "pocl,ptx")
-        .fails();
-    expect_file![format!("{ROOT}/book/src/output/race.txt")].assert_eq(&(failure(&race) + "\n"));
+    let race = by_default(&package, "cargo test --test rebase").fails();
+    shows_failure("race", &race);
     let mended = read("book/tutorial/kernels/rebase.cl")
         .replace("y[i] =", "barrier(CLK_LOCAL_MEM_FENCE); y[i] =");
     package
@@ -111,7 +121,7 @@ fn the_chapters_with_oclgrind_and_rusticl_beside_pocl() {
 }
 
 #[test]
-fn the_readme_shows_what_its_example_prints() {
+fn the_readme_shows_what_its_example_prints_beside_ptx() {
     let readme = read("README.md");
     let block = |language: &str| {
         let (_, rest) = readme.split_once(&format!("```{language}\n")).unwrap();
@@ -131,5 +141,23 @@ fn the_readme_shows_what_its_example_prints() {
 
     let mended = read("book/tutorial/kernels/scale_fixed.cl");
     package.write("kernels/scale.cl", mended);
-    package.shell("cargo test").passes().says("1 passed");
+    by_default(&package, "cargo test")
+        .passes()
+        .says("1 passed")
+        .says("kernel lines run: ");
+    // libtest refuses flags, so the advice and the bound are variables there.
+    package
+        .shell("cargo test")
+        .passes()
+        .says("`KERNEL_TEST_DEVICE` leaves out the simulator");
+    package.write(
+        "kernels/scale.cl",
+        read("book/tutorial/kernels/scale_fixed.cl")
+            + "kernel void other(global int *y) {\n*y = 1;\n}",
+    );
+    package
+        .shell("KERNEL_TEST_MIN_COVERAGE=100 cargo test")
+        .fails()
+        .says("1 passed")
+        .says("`KERNEL_TEST_MIN_COVERAGE` asks for 100%");
 }

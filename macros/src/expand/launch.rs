@@ -3,6 +3,7 @@
 use super::expander::Expander;
 use super::expr::{bare, unsuffixed};
 use crate::launch::{Arg, Launch};
+use crate::mention::mention;
 use crate::mention::option;
 use crate::param::Param;
 use proc_macro2::{Ident, TokenStream};
@@ -92,9 +93,7 @@ impl Expander<'_> {
 
     /// The runtime's `ArgSource` for one expression in `args(..)`.
     fn arg_source(&self, value: &Expr) -> TokenStream {
-        let Self {
-            private, public, ..
-        } = self;
+        let private = &self.private;
         if let Some(name) = variable(without_borrow(value))
             && self.param_named(name).is_some()
         {
@@ -109,8 +108,18 @@ impl Expander<'_> {
             let number = self.number(value);
             return quote!(#private::ArgSource::Value(#private::Argument::Literal(#number)));
         }
+        // The expression may come to any of the buffers that it names, as `if masked { mask } else
+        // { x }` does.
+        let buffers =
+            self.test.params.iter().filter(|param| {
+                param.category.is_buffer() && mention(value, &param.names).is_some()
+            });
+        let buffers =
+            buffers.flat_map(|param| param.names.first().map(|name| (param.label(), name)));
+        let buffers =
+            buffers.map(|(label, name)| quote!((#label, #private::Passable::passed(&#name))));
         let value = quote_spanned!(value.span()=> &(#value));
-        quote!(#private::ArgSource::Value(#public::Arg::argument(#value)))
+        quote!(#private::ArgSource::of(#private::Passable::passed(#value), &[#(#buffers),*])?)
     }
 
     /// The `ArgSource` for `x[a..b]` or `&x[range]`, if `x` is a buffer. A plain `x[i]` is not one:

@@ -18,6 +18,6 @@ pub use case::{Case, CaseHandler, Seeds};
 pub use function::*;
 pub use inputs::{BufferParam, BufferSpec, Inputs, Role, TypedBuffer};
 pub use listing::{Combination, KnownFailure, Listing, Needs};
-pub use plan::{ArgSource, Launch, Plan, PythonReference, seconds};
+pub use plan::{ArgSource, Launch, Passable, Plan, PythonReference, seconds};
 pub use registry::{Form, ReferenceKind, TestFunction, Variant, functions};
 pub use scope::{Body, GlobalId, Lent, Scope};

@@ -34,7 +34,7 @@ pub fn device_table(tests: &[TestEntry]) -> String {
         width = width.max(test.device.len());
     }
 
-    let mut text = format!("{HEADING:<width$}    passed  failed  ignored    cases\n");
+    let mut text = format!("{HEADING:<width$}  passed  failed  ignored    cases\n");
     for (device, tests) in by_device {
         let passed = Status::Passed.count_in(tests.iter().copied());
         let failed = Status::Failed.count_in(tests.iter().copied());
