@@ -284,7 +284,7 @@ fn failures_are_shrunk() {
         &[(
             "only_when_large",
             "mismatch",
-            "n = 142 (the smallest failing size found; 141 passes); all zeros",
+            "n = 142 (the smallest failing size found; n = 141 passes); all zeros",
         )],
     );
 }

@@ -379,7 +379,7 @@ impl Machine<'_> {
                 "to update one place from several work-items, use an atomic operation, such as `atomic_add`; otherwise part the accesses with `barrier({flag})`"
             )
         } else {
-            format!("no barrier stands between them; add `barrier({flag})` after the first")
+            format!("no barrier stands between them; add `barrier({flag})`")
         }
     }
 

@@ -344,11 +344,14 @@ impl Explorer<'_, '_> {
             return failure.into();
         }
         let mut notes = Vec::from_iter(runner.outcome.note.take());
-        notes.extend(runner.reach.note(
-            runner.test.function.sizes,
-            &self.space.ranges,
-            advice_on_reach(runner.test),
-        ));
+        // The simulator leaves the large sizes to a real device, if there is one.
+        if !(runner.test.capabilities.is_abstract && runner.test.job.has_peers) {
+            notes.extend(runner.reach.note(
+                runner.test.function.sizes,
+                &self.space.ranges,
+                advice_on_reach(runner.test),
+            ));
+        }
         notes.extend(
             self.unsupported
                 .map(|reason| format!("some cases could not run: {reason}")),

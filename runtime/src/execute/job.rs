@@ -92,6 +92,8 @@ pub struct Job {
     pub timeout: Duration,
     pub purpose: Purpose,
     pub reference: Reference,
+    /// Whether a real device runs the same test.
+    pub has_peers: bool,
     /// Whether a kernel of this test has needed the full alignment of its buffers.
     pub aligned: bool,
 }

@@ -1,6 +1,7 @@
 //! Making a failing case as small and plain as it can be, within a time limit.
 
 use super::case::{CaseEnd, CaseRunner, FailedCase};
+use crate::failure::Headline;
 use crate::failure::{Clue, Detail, ErrorMap, Failure, Hint, Kind, Label};
 use crate::generate::Constant;
 use crate::generate::{Aspect, CaseId, Choice, Padding, Pattern, Space, medium_sizes};
@@ -422,29 +423,34 @@ impl<'r, 'a> Shrinker<'r, 'a> {
         false
     }
 
-    /// Drops the guess that rounding is to blame, if the kernel also strays at sizes that need
-    /// none.
+    /// Keeps the guess that rounding is to blame only if sizes that need none pass. Where sizes are
+    /// fixed, more than one stray access must do as evidence.
     fn confirm_rounding(&mut self) {
         let is_guess = |hint: &Hint| matches!(hint, Hint::RoundedUp { .. });
         if !self.best.failure.hints.iter().any(is_guess) {
             return;
         }
         let group = self.space.groups.iter().copied().max().unwrap_or(1);
-        let sizes = self
+        let sizes: Vec<u64> = self
             .best
             .ranges
             .iter()
             .map(|range| range.fit(group))
             .collect();
-        if self
-            .fails_alike(&CaseId {
+        let is_confirmed = if !sizes.is_empty()
+            && sizes.iter().all(|size| size.is_multiple_of(group))
+        {
+            self.passes(&CaseId {
                 sizes,
                 ..self.best.id.clone()
-            })
-            .is_some_and(|whole| !whole.failure.hints.iter().any(is_guess))
-        {
-            self.best.failure.hints.retain(|hint| !is_guess(hint));
-        }
+            }) == Some(true)
+        } else {
+            matches!(&self.best.failure.headline, Headline::OutOfBounds { indices, .. } if indices.count > 1)
+        };
+        self.best
+            .failure
+            .hints
+            .retain(|hint| is_confirmed || !is_guess(hint));
     }
 
     /// What the `case` line says of the search.

@@ -56,10 +56,9 @@ impl Hint {
             Self::Clue {
                 clue: Clue::TooFewWorkItems { .. },
                 ..
-            }
-            | Self::RoundedUp { .. } => 2,
+            } => 2,
             Self::Layout(_) => 3,
-            Self::Clue { .. } => 4,
+            Self::Clue { .. } | Self::RoundedUp { .. } => 4,
             Self::Ties | Self::InexactThreshold(_) | Self::FatalKernel => 5,
             Self::Advice(_)
             | Self::DidYouMean(_)

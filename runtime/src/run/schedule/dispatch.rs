@@ -58,6 +58,7 @@ fn job(lease: &Lease, task: &Task, reference: Reference) -> Job {
         regressions: task.instance.regressions.clone(),
         timeout: task.timeout,
         purpose: task.purpose.clone(),
+        has_peers: !task.instance.peers.is_empty(),
         reference,
         aligned: locked(&lease.runner.aligned).contains(&(*function, lease.device_set)),
     }
