@@ -487,6 +487,10 @@ impl Evaluation<'_, '_> {
             case: timing::describe_case(function.sizes, &self.id, inputs),
             kernel,
             against,
+            against_name: plan
+                .reference_launches
+                .last()
+                .map(|launch| launch.kernel.clone()),
         });
         Ok(())
     }

@@ -431,19 +431,24 @@ impl<'r, 'a> Shrinker<'r, 'a> {
             return;
         }
         let group = self.space.groups.iter().copied().max().unwrap_or(1);
-        let sizes: Vec<u64> = self
-            .best
-            .ranges
-            .iter()
-            .map(|range| range.fit(group))
-            .collect();
-        let is_confirmed = if !sizes.is_empty()
-            && sizes.iter().all(|size| size.is_multiple_of(group))
+        // The sizes differ both ways round, because a kernel that confuses two axes is right on
+        // squares.
+        let rows = [0, 1].map(|turn| {
+            Vec::from_iter(
+                (turn..)
+                    .zip(&self.best.ranges)
+                    .map(|(axis, range)| range.fit(group << (axis % 2))),
+            )
+        });
+        let is_confirmed = if !rows[0].is_empty()
+            && rows.iter().flatten().all(|size| size.is_multiple_of(group))
         {
-            self.passes(&CaseId {
-                sizes,
-                ..self.best.id.clone()
-            }) == Some(true)
+            rows.into_iter().all(|sizes| {
+                self.passes(&CaseId {
+                    sizes,
+                    ..self.best.id.clone()
+                }) == Some(true)
+            })
         } else {
             matches!(&self.best.failure.headline, Headline::OutOfBounds { indices, .. } if indices.count > 1)
         };

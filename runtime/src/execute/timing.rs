@@ -53,6 +53,9 @@ pub struct Timing {
     pub kernel: Times,
     /// The times of the kernel of `against = launch(..)`.
     pub against: Option<Times>,
+    /// That kernel's name.
+    #[serde(default)]
+    pub against_name: Option<String>,
 }
 
 pub fn describe_case(names: &[&str], id: &CaseId, inputs: &Inputs) -> String {

@@ -5,9 +5,12 @@
  * @typedef {{expected: string[], actual: string[], least: number, greatest: number}} Pictures
  * @typedef {{result: string, shape: number[], rows: string[]}} HeatMap
  * @typedef {{median: number, spread: number, bytes: number}} Times
- * @typedef {{function: string, case: string, kernel: Times, against: Times | null}} Timing
+ * @typedef {{function: string, case: string, kernel: Times, against: Times | null, against_name?: string | null}} Timing
+ * @typedef {{file: string, path: string | null, hash: string, lines: Record<string, number>,
+ *   branches: Record<string, number[][]>}} FileCoverage
  * @typedef {{suite: string, name: string, test: string, device: string, status: string, cases: number,
  *   reason?: string, kind?: string, message?: string, note?: string, files?: string[], heat_map?: HeatMap,
+ *   files_case?: string, map_case?: string, reported_at?: number, coverage?: FileCoverage[],
  *   known_failure?: {kind: string, reason?: string | null},
  *   pictures?: Pictures, timing?: Timing, worst?: {result: string, error: number, allowed: number}}} Test
  * @typedef {{label: string, name: string, version: string}} Device
@@ -15,15 +18,18 @@
  */
 
 const ROWS_PER_PAGE = 200;
+/** Runs merge into one folder, so a result that is this many seconds older than the latest shows its date. */
+const STALE_AFTER = 3600;
 const STATUSES = ["passed", "failed", "ignored"];
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
 
-/** @type {{devices: Device[], tests: Test[], mutants: Mutant[]}} */
+/** @type {{devices: Device[], tests: Test[], mutants: Mutant[], sources?: Record<string, string>}} */
 const results = JSON.parse(byId("results").textContent ?? "");
 const places = [...new Set(results.tests.map((test) => test.device))].sort();
 const hasSeveralSuites = results.tests.some((test) => test.suite !== results.tests[0].suite);
+const latest = results.tests.reduce((most, test) => Math.max(most, test.reported_at ?? 0), 0);
 let page = 0;
 
 /**
@@ -47,6 +53,9 @@ const breakable = (name) => name.split(/(?<=::)/).flatMap((part) => [part, make(
 
 /** @param {Test[]} tests @param {string} status */
 const count = (tests, status) => tests.filter((test) => test.status === status).length;
+
+/** @param {number} seconds */
+const date = (seconds) => new Date(1000 * seconds).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 /** @param {number} value */
 const short = (value) =>
@@ -75,12 +84,13 @@ function picture(colours, caption) {
 const greys = (rows) =>
   rows.map((row) => (row.match(/../g) ?? []).map((cell) => (cell === "--" ? "#d633c8" : `#${cell.repeat(3)}`)));
 
-/** @param {HeatMap} map @param {Pictures | undefined} pictures */
-function heatMap(map, pictures) {
+/** @param {HeatMap} map @param {Pictures | undefined} pictures @param {string | undefined} shownCase */
+function heatMap(map, pictures, shownCase) {
   /** @param {number} level */
   const heat = (level) => (level === 0 ? "#e8eef2" : `hsl(${54 - 6 * level} 95% ${68 - 3 * level}%)`);
   const figures = [picture(map.rows.map((row) => [...row].map(Number).map(heat)), "difference")];
-  let legend = `${map.result}, shape ${map.shape.join(" × ")}. In the difference, grey is right and red is the largest error.`;
+  let legend = `${map.result}, shape ${map.shape.join(" × ")}${shownCase ? `, in the larger case ${shownCase}` : ""}.`;
+  legend += ` In the difference, grey is right and red is the largest error.`;
   if (pictures) {
     const { expected, actual, least, greatest } = pictures;
     figures.unshift(picture(greys(expected), "expected"), picture(greys(actual), "actual"));
@@ -102,6 +112,8 @@ function cell(test) {
     shown.append(make("meter", { title: "worst error, of what is allowed", max: 1, high: 0.8, value: allowed > 0 ? error / allowed : 0 }));
     shown.append(make("small", {}, `worst ${short(error)} of ${short(allowed)}`));
   }
+  const ran = test.reported_at ?? 0;
+  if (latest - ran > STALE_AFTER) shown.append(make("small", {}, ran ? `from ${date(ran)}` : "from an earlier run"));
   if (test.reason) shown.append(make("small", {}, test.reason));
   if (test.known_failure) {
     const { kind, reason } = test.known_failure;
@@ -114,8 +126,11 @@ function cell(test) {
 function detail(test, open) {
   const text = test.message ?? test.note ?? "";
   const summary = make("summary", {}, make("small", {}, `on ${test.device}`, make("span", {}, `: ${text.split("\n")[0]}`)));
-  const body = make("details", { open }, summary, make("pre", {}, text));
-  if (test.heat_map) body.append(heatMap(test.heat_map, test.pictures));
+  const [headline, ...rest] = text.split("\n");
+  const body = make("details", { open }, summary, make("pre", { className: "headline" }, headline));
+  if (test.heat_map) body.append(heatMap(test.heat_map, test.pictures, test.map_case));
+  body.append(make("pre", {}, rest.join("\n")));
+  if (test.files?.length) body.append(make("p", {}, make("small", {}, `Buffers of the case ${test.files_case ?? "above"}:`)));
   for (const file of test.files ?? []) {
     const href = `./${file.split("/").map(encodeURIComponent).join("/")}`;
     body.append(make("a", { href }, file.slice(file.lastIndexOf("/") + 1)));
@@ -162,6 +177,7 @@ function drawMatrix() {
 
 function drawSummary() {
   byId("totals").textContent = STATUSES.map((status) => `${count(results.tests, status)} ${status}`).join(", ");
+  if (latest) byId("date").textContent = `Latest run: ${date(latest)}`;
   /** @param {string} place */
   const row = (place) => {
     const tests = results.tests.filter((test) => test.device === place);
@@ -221,13 +237,61 @@ function drawTimes() {
   for (const variants of groups.values()) {
     const { test: first, timing: shared } = variants[0];
     const sharesCase = variants.every(({ timing }) => timing.case === shared.case);
-    const bars = variants.flatMap(({ test, timing }) => {
+    const bars = variants.map(({ test, timing }) => {
       const label = (test.test.slice(timing.function.length + 2) || test.test) + (sharesCase ? "" : ` (${timing.case})`);
-      const own = { label, times: timing.kernel, style: test.kind === "slower" ? "failed" : "passed" };
-      return timing.against ? [own, { label: `against, for ${label}`, times: timing.against, style: "against" }] : [own];
+      return { label, times: timing.kernel, style: test.kind === "slower" ? "failed" : "passed" };
     });
+    // The variants mostly share their reference, which then gets one bar.
+    const references = new Map(variants.map(({ timing }) => {
+      const label = `${timing.against_name ?? "against"}${sharesCase ? "" : ` (${timing.case})`}, the reference`;
+      return [label, timing.against];
+    }));
+    for (const [label, times] of references) if (times) bars.push({ label, times, style: "against" });
     const title = make("h3", {}, `${shared.function} on ${first.device} `, make("small", {}, sharesCase ? shared.case : ""));
     byId("times").append(title, chart(bars));
+  }
+}
+
+/** The counts of each file, added up over the tests. */
+function mergedCoverage() {
+  /** @type {Map<string, FileCoverage>} */
+  const files = new Map();
+  for (const part of results.tests.flatMap((test) => test.coverage ?? [])) {
+    const key = `${part.path ?? part.file} ${part.hash}`;
+    const sum = files.get(key) ?? { ...part, lines: {}, branches: {} };
+    files.set(key, sum);
+    for (const [line, runs] of Object.entries(part.lines)) sum.lines[line] = (sum.lines[line] ?? 0) + runs;
+    for (const [line, branches] of Object.entries(part.branches)) {
+      const ours = (sum.branches[line] ??= []);
+      branches.forEach((went, nth) => (ours[nth] = went.map((runs, way) => runs + (ours[nth]?.[way] ?? 0))));
+    }
+  }
+  return [...files.values()].sort((a, b) => a.file.localeCompare(b.file));
+}
+
+/** @param {FileCoverage} file */
+function annotatedSource(file) {
+  const lines = (results.sources?.[file.hash] ?? "").trimEnd().split("\n").map((text, index) => {
+    const runs = file.lines[index + 1];
+    const isOneWay = file.branches[index + 1]?.some((went) => went.includes(0));
+    const className = runs === 0 ? "unrun" : runs && isOneWay ? "one-way" : "";
+    const margin = `${String(index + 1).padStart(5)} ${(runs === undefined ? "" : short(runs)).padStart(10)}  `;
+    return make("div", { className }, make("small", {}, margin), text);
+  });
+  return make("pre", { className: "source" }, ...lines);
+}
+
+function drawCoverage() {
+  const files = mergedCoverage();
+  if (files.length === 0) return;
+  const legend = "Each line shows how often it ran on the simulator. Red never ran, and yellow has a branch that went only one way.";
+  byId("coverage").append(make("h2", {}, "Coverage"), make("small", {}, legend));
+  for (const file of files) {
+    const counts = Object.values(file.lines);
+    const run = counts.filter((runs) => runs > 0).length;
+    const share = make("span", { className: run < counts.length ? "failed" : "passed" }, `${run} of ${counts.length} lines`);
+    const summary = make("summary", {}, make("code", {}, file.file), make("meter", { max: counts.length, value: run }), share);
+    byId("coverage").append(make("details", { open: run < counts.length }, summary, annotatedSource(file)));
   }
 }
 
@@ -245,4 +309,5 @@ turnOn("previous", "click", () => page - 1);
 turnOn("next", "click", () => page + 1);
 drawSummary();
 drawTimes();
+drawCoverage();
 drawMatrix();
