@@ -33,6 +33,9 @@ const WORK_PER_VOLUME: u64 = 4;
 /// One that could then time out is not run.
 const GROWTH: u32 = 64;
 
+/// A case with more work than this samples its data well.
+const MANY_WORK_ITEMS: u64 = 512;
+
 /// The search for unreached branches tries no case of more work than this.
 const SEARCHED_WORK: u64 = 1 << 20;
 
@@ -57,6 +60,7 @@ pub fn explore(runner: &mut CaseRunner, space: &mut Space) -> Result<Verdict, Fa
         largest: None,
         is_in_large_cases: false,
         steering: Steering::default(),
+        well_sampled: Vec::new(),
     };
     Ok(match explorer.run_all(&named) {
         Ok(()) => explorer.conclude(),
@@ -78,6 +82,8 @@ struct Explorer<'r, 'a> {
     largest: Option<(Merit, CaseId)>,
     is_in_large_cases: bool,
     steering: Steering,
+    /// The sizes at which uniform data has passed with many work-items.
+    well_sampled: Vec<Vec<u64>>,
 }
 
 /// What makes a case good to time, in order: it is one of the large cases, which the variants of a
@@ -172,8 +178,35 @@ impl Explorer<'_, '_> {
 
     /// Runs one case, and returns its work if it has passed.
     fn run(&mut self, id: &CaseId) -> Explored<Option<u64>> {
+        if self.is_left_to_peers(id) {
+            return Ok(None);
+        }
         let end = self.runner.run_once(id);
-        self.count(id, end)
+        let work = self.count(id, end)?;
+        if work.is_some_and(|work| work > MANY_WORK_ITEMS) && id.pattern == Pattern::Uniform {
+            self.well_sampled.push(id.sizes.clone());
+        }
+        Ok(work)
+    }
+
+    /// Whether a case is only about values, which a real device checks far sooner than the
+    /// simulator. That is so of other data for an element-wise kernel, once many work-items have
+    /// taken each of its branches both ways.
+    fn is_left_to_peers(&self, id: &CaseId) -> bool {
+        let test = self.runner.test;
+        let is_in_a_hurry = test.capabilities.is_abstract
+            && test.job.has_peers
+            && !test.settings.sanitize
+            && !test.effort.thorough;
+        is_in_a_hurry
+            && self.well_sampled.contains(&id.sizes)
+            && id.layouts.is_empty()
+            && !self.steering.has_open_branch()
+            && test
+                .session
+                .as_ref()
+                .is_some_and(|session| !session.mixes_elements.get())
+            && !test.function.random_scalars
     }
 
     fn count(&mut self, tried: &CaseId, end: CaseEnd) -> Explored<Option<u64>> {
@@ -226,7 +259,7 @@ impl Explorer<'_, '_> {
     fn run_planned(&mut self) -> Explored {
         let test = self.runner.test;
         // These sizes have several groups and a partial one, so they must not wait for the budget.
-        if test.capabilities.is_abstract {
+        if test.capabilities.is_abstract && !self.space.ranges.is_empty() {
             for sizes in medium_sizes(self.space) {
                 self.run(&CaseId::new(&sizes, Pattern::Uniform, 0))?;
             }

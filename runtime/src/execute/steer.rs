@@ -51,6 +51,10 @@ pub trait Searcher<E> {
 }
 
 impl Steering {
+    pub fn has_open_branch(&self) -> bool {
+        !self.open.is_empty()
+    }
+
     /// Takes in what a case that has passed has done.
     pub fn observe(&mut self, case: &CaseId, frontiers: Vec<Frontier>) {
         let ways = frontiers.iter().map(|frontier| frontier.ways).sum();
