@@ -143,7 +143,7 @@ impl Module {
         for position in 1..runs.len() {
             runs[position] += match self.code[position - 1].op {
                 Op::JumpIf(_) => self.counters[position - 1].went[0].get(),
-                Op::Jump | Op::Return | Op::Trap | Op::Unsupported => 0,
+                Op::Jump | Op::Return | Op::Exit | Op::Trap | Op::Unsupported => 0,
                 _ => runs[position - 1],
             };
         }

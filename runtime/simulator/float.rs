@@ -67,6 +67,21 @@ pub fn multiply_add(ty: Scalar, [a, b, c]: [f64; 3], is_fused: bool) -> f64 {
     }
 }
 
+/// The lesser, or the one that is a number. Unlike `f64::min`, it puts -0 below +0.
+pub fn min(a: f64, b: f64) -> f64 {
+    if a == b && a.is_sign_negative() {
+        a
+    } else if a == b {
+        b
+    } else {
+        a.min(b)
+    }
+}
+
+pub fn max(a: f64, b: f64) -> f64 {
+    -min(-a, -b)
+}
+
 fn power_of_two(exponent: i64) -> f64 {
     f64::from_bits(((1023 + exponent) as u64) << 52)
 }

@@ -21,6 +21,8 @@ pub struct Launch<'a> {
     pub local: [usize; 3],
     /// The first global id on each axis.
     pub offset: [usize; 3],
+    /// The bytes of CUDA's dynamic shared memory.
+    pub dynamic_shared: usize,
     /// The choices that the language leaves to the device.
     pub behaviour: Behaviour,
     /// The findings that are not wanted.

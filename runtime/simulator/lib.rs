@@ -9,6 +9,9 @@
 mod builtins;
 mod bytes;
 mod coverage;
+mod cuda;
+mod dialect;
+mod dwarf;
 mod exec;
 mod finding;
 mod float;
@@ -21,6 +24,8 @@ mod value;
 
 pub use bytes::Buffer;
 pub use coverage::{FileCounts, NearMiss};
+pub use dialect::Dialect;
+pub use dwarf::{CudaKernel, CudaParam, CudaType, Field, FieldKind, describe_kernels};
 pub use finding::{Access, Finding, Kind, Place};
 pub use launch::{Argument, Behaviour, Dependence, ImageFormat, Launch, Report, Stop};
 pub use llvm::{KernelInfo, ParamInfo, prepare};

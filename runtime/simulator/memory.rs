@@ -40,17 +40,6 @@ pub enum Space {
     Constant,
 }
 
-impl Space {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Private => "private",
-            Self::Local => "local",
-            Self::Global => "global",
-            Self::Constant => "constant",
-        }
-    }
-}
-
 #[derive(Clone)]
 pub struct Object {
     /// Its name in the source. The host names a buffer.
@@ -164,5 +153,34 @@ impl Drop for Memory {
                 });
             }
         }
+    }
+}
+
+/// nvcc keeps an address in shared memory in 32 bits. Those hold the array's position among the
+/// shared ones, counted from 1, above this many bits of offset.
+const WINDOW_BITS: u32 = 22;
+
+/// An address in shared memory that no array has. Cooperative groups keep their own state there.
+pub const RESERVED_WINDOW: u64 = u32::MAX as u64 >> WINDOW_BITS << WINDOW_BITS;
+
+/// The 32-bit form of an address, if it lies in one of the `shared` objects.
+pub fn to_window(address: u64, shared: &[usize]) -> u64 {
+    let (object, offset) = split(address);
+    let position = shared.iter().position(|&known| known == object);
+    position.map_or(0, |position| {
+        ((position as u64 + 1) << WINDOW_BITS)
+            .wrapping_add_signed(offset + (1 << (WINDOW_BITS - 1)))
+    })
+}
+
+/// The inverse of [`to_window`].
+#[inline]
+pub fn from_window(window: u64, shared: &[usize]) -> u64 {
+    let window = u64::from(window as u32);
+    match shared.get(((window >> WINDOW_BITS) as usize).wrapping_sub(1)) {
+        Some(&object) => {
+            address(object, 0) + window % (1 << WINDOW_BITS) - (1 << (WINDOW_BITS - 1))
+        }
+        None => window,
     }
 }

@@ -14,6 +14,9 @@ pub enum Scope {
     SubGroup,
     /// Any work-items of a sub-group may make it without the others.
     PartOfSubGroup,
+    /// The lanes of a warp that the operand at this position names, unless they have exited. They
+    /// need not make it at one place.
+    Masked(usize),
 }
 
 pub struct Collective {
@@ -33,7 +36,7 @@ pub struct Meeting<'c, 'm> {
 }
 
 impl<'m> Meeting<'_, 'm> {
-    fn call(&mut self, member: usize) -> Call<'_, 'm> {
+    pub fn call(&mut self, member: usize) -> Call<'_, 'm> {
         Call {
             machine: self.machine,
             thread: self.threads[member],
@@ -55,7 +58,7 @@ impl<'m> Meeting<'_, 'm> {
     }
 }
 
-fn together(scope: Scope, run: impl Fn(&mut Meeting) + 'static) -> Option<Action> {
+pub fn together(scope: Scope, run: impl Fn(&mut Meeting) + 'static) -> Option<Action> {
     Some(Action::Together(Collective {
         scope,
         run: Box::new(run),

@@ -7,11 +7,11 @@ mod image;
 mod integer;
 mod mangling;
 mod math;
-mod printf;
+pub mod printf;
 mod vector;
 mod work_item;
 
-pub use collective::{Collective, Meeting, Scope};
+pub use collective::{Collective, Meeting, Scope, together};
 pub use mangling::plain_name;
 
 use crate::exec::{Machine, Thread};
@@ -57,7 +57,7 @@ impl Builtin {
     }
 }
 
-fn alone(run: impl Fn(&mut Call) + 'static) -> Option<Action> {
+pub fn alone(run: impl Fn(&mut Call) + 'static) -> Option<Action> {
     Some(Action::Alone(Box::new(run)))
 }
 
@@ -94,7 +94,7 @@ impl Call<'_, '_> {
         )
     }
 
-    fn raw_argument(&self, position: usize, ty: Scalar, lane: usize) -> Value {
+    pub fn raw_argument(&self, position: usize, ty: Scalar, lane: usize) -> Value {
         let at = self.slots.arguments[position].offset + lane * ty.size();
         self.thread.stack.load(at, ty.size()).read_as(ty)
     }
@@ -171,7 +171,7 @@ impl Call<'_, '_> {
         );
     }
 
-    fn report(&mut self, kind: Kind, title: &str, advice: &str) {
+    pub fn report(&mut self, kind: Kind, title: &str, advice: &str) {
         self.machine.report(
             Mistake::at(kind, self.site),
             self.thread.index,

@@ -10,17 +10,23 @@ const MOST_BYTES: usize = 1 << 20;
 
 pub fn find(name: &str, _: &[Type]) -> Option<Action> {
     (name == "printf").then_some(())?;
-    alone(|call| {
-        let text = expand(call);
-        if call.machine.printed.len() < MOST_BYTES {
-            call.machine.printed += &text;
-        }
-        call.set_scalar(Scalar::I32, Value::of(0));
-    })
+    alone(|call| print(call, None))
 }
 
-fn string(call: &mut Call, position: usize) -> String {
-    let start = call.raw_argument(position, Scalar::U64, 0).bits;
+/// CUDA's `vprintf`, whose second argument points to the others.
+pub fn from_buffer() -> Option<Action> {
+    alone(|call| print(call, Some(call.raw_argument(1, Scalar::U64, 0).bits)))
+}
+
+fn print(call: &mut Call, buffer: Option<u64>) {
+    let text = expand(call, buffer);
+    if call.machine.printed.len() < MOST_BYTES {
+        call.machine.printed += &text;
+    }
+    call.set_scalar(Scalar::I32, Value::of(0));
+}
+
+pub fn string(call: &mut Call, start: u64) -> String {
     let byte = |address| {
         call.machine
             .load(call.thread, Value::of(address), 1, 1, call.site)
@@ -39,9 +45,10 @@ fn take<'a>(text: &mut &'a str, wanted: &str) -> &'a str {
     taken
 }
 
-fn expand(call: &mut Call) -> String {
+/// `buffer` is the address of the arguments, unless they follow the format.
+fn expand(call: &mut Call, mut buffer: Option<u64>) -> String {
     const DIGITS: &str = "0123456789";
-    let format = string(call, 0);
+    let format = string(call, call.raw_argument(0, Scalar::U64, 0).bits);
     let (mut rest, mut text, mut position) = (format.as_str(), String::new(), 0);
     while let Some((plain, after)) = rest.split_once('%') {
         text += plain;
@@ -53,7 +60,7 @@ fn expand(call: &mut Call) -> String {
             has_precision.then(|| take(&mut rest, DIGITS).parse::<u8>().unwrap_or(0).into());
         take(&mut rest, "v");
         let lanes = take(&mut rest, DIGITS).parse().unwrap_or(1);
-        let length = take(&mut rest, "hl");
+        let length = take(&mut rest, "hlz").replace('z', "l");
         let Some(letter) = rest.chars().next() else {
             break;
         };
@@ -63,10 +70,18 @@ fn expand(call: &mut Call) -> String {
             continue;
         }
         position += 1;
-        let Some(slot) = call.slots.arguments.get(position).copied() else {
-            break;
+        let passed_size = match call.slots.arguments.get(position) {
+            _ if buffer.is_some() => {
+                if length.contains('l') || !"cdiouxX".contains(letter) {
+                    8
+                } else {
+                    4
+                }
+            }
+            Some(slot) => slot.size,
+            None => break,
         };
-        let lane_size = (slot.size / usize::next_power_of_two(lanes)).clamp(1, 8);
+        let lane_size = (passed_size / usize::next_power_of_two(lanes)).clamp(1, 8);
         let size = if length == "hh" {
             1
         } else if length == "h" {
@@ -75,12 +90,22 @@ fn expand(call: &mut Call) -> String {
             lane_size
         };
         let mut fields = Vec::new();
-        for lane in 0..lanes.min(slot.size) {
-            let bits = call
-                .raw_argument(position, Scalar::unsigned(8 * size as u8), lane)
-                .bits;
+        for lane in 0..lanes.min(passed_size) {
+            let bits = match &mut buffer {
+                Some(next) => {
+                    let at = next.next_multiple_of(passed_size as u64);
+                    *next = at + passed_size as u64;
+                    call.machine
+                        .load(call.thread, Value::of(at), size, 1, call.site)
+                        .bits
+                }
+                None => {
+                    call.raw_argument(position, Scalar::unsigned(8 * size as u8), lane)
+                        .bits
+                }
+            };
             let field = match letter {
-                's' => string(call, position)
+                's' => string(call, bits)
                     .chars()
                     .take(precision.unwrap_or(usize::MAX))
                     .collect(),

@@ -2,6 +2,8 @@
 
 use super::{Machine, Thread};
 use crate::bytes::UndefinedStore;
+use crate::cuda::WARP_SIZE;
+use crate::dialect::{Dialect, Terms};
 use crate::finding::{Access, Finding, Kind, Mistake};
 use crate::memory::{self, Object, Space};
 use crate::race::{Actor, Effect, Record, Region};
@@ -239,6 +241,9 @@ impl Machine<'_> {
         if !address.is_defined() {
             return self.require_defined(address, item, site, "an address");
         }
+        if address.bits & !0xffff == memory::RESERVED_WINDOW {
+            self.lack = Some("tiles of more than one warp");
+        }
         let (number, offset) = memory::split(address.bits);
         let noun = access.noun();
         let Some(object) = self
@@ -281,13 +286,10 @@ impl Machine<'_> {
                 } else if object.space == Space::Constant && access == Access::Write {
                     "a write to constant memory".to_owned()
                 } else {
-                    finding.advice = Some(
-                        "use `vloadN` and `vstoreN`, which need only an element's alignment"
-                            .to_owned(),
-                    );
+                    finding.advice = Some(self.module.dialect.terms().unaligned.to_owned());
                     format!("a {noun} that is not aligned to {alignment} bytes")
                 };
-                locate(finding, title, &object, offset);
+                locate(finding, title, &object, offset, self.module.dialect);
             },
         );
     }
@@ -348,9 +350,13 @@ impl Machine<'_> {
             let object = &self.memory.objects[target.object];
             locate(
                 finding,
-                format!("a data race in {} memory", object.space.name()),
+                format!(
+                    "a data race in {} memory",
+                    self.module.dialect.space_name(object.space)
+                ),
                 object,
                 target.offset as i64,
+                self.module.dialect,
             );
             if let Some((accesses, advice)) = words {
                 accesses
@@ -368,18 +374,37 @@ impl Machine<'_> {
         } else {
             "CLK_GLOBAL_MEM_FENCE"
         };
+        let Terms {
+            item,
+            group,
+            atomic,
+            ..
+        } = self.module.dialect.terms();
+        let barrier = match (
+            self.module.dialect,
+            self.order.actor_of(old).0,
+            self.order.actor_of(new).0,
+        ) {
+            (Dialect::OpenCl, ..) => format!("`barrier({flag})`"),
+            (_, Actor::Item(a), Actor::Item(b)) if a / WARP_SIZE == b / WARP_SIZE => {
+                "`__syncthreads()`, or `__syncwarp()` if only one warp takes part".to_owned()
+            }
+            _ => "`__syncthreads()`".to_owned(),
+        };
         if !self.order.is_in_this_group(old) {
-            "nothing orders two groups; use an atomic operation, such as `atomic_add`, or a second launch".to_owned()
+            format!(
+                "nothing orders two {group}s; use an atomic operation, such as `{atomic}`, or a second launch"
+            )
         } else if self.order.actor_of(old).0 == Actor::Copy {
             "the copy has not been awaited; call `wait_group_events` first".to_owned()
         } else if self.order.has_barrier_since(old) {
             format!("the barrier between them does not fence this memory; it needs `{flag}`")
         } else if old.site == new.site {
             format!(
-                "to update one place from several work-items, use an atomic operation, such as `atomic_add`; otherwise part the accesses with `barrier({flag})`"
+                "to update one place from several {item}s, use an atomic operation, such as `{atomic}`; otherwise part the accesses with {barrier}"
             )
         } else {
-            format!("no barrier stands between them; add `barrier({flag})`")
+            format!("no barrier stands between them; add {barrier}")
         }
     }
 
@@ -403,13 +428,13 @@ impl Machine<'_> {
 }
 
 /// Gives a finding its title and its object. The host knows the name of an argument's buffer.
-fn locate(finding: &mut Finding, title: String, object: &Object, offset: i64) {
+fn locate(finding: &mut Finding, title: String, object: &Object, offset: i64, dialect: Dialect) {
     finding.buffer = object.argument.map(|argument| (argument, Vec::new()));
     finding.title = match object.argument {
         Some(_) => title,
         None => format!(
             "{title}: {} `{}` at byte {offset} of {}",
-            object.space.name(),
+            dialect.space_name(object.space),
             object.name,
             object.len
         ),

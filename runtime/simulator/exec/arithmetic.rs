@@ -4,7 +4,6 @@ use crate::float::{self, Rounding};
 use crate::launch::Behaviour;
 use crate::ptx::{Comparison, FloatOp, IntegerOp};
 use crate::value::{Class, Scalar, Site, Value};
-use std::cmp::Ordering;
 
 #[inline]
 pub fn integer(op: IntegerOp, ty: Scalar, [a, raw_b, c]: [Value; 3], site: Site) -> Value {
@@ -137,8 +136,8 @@ pub fn float(op: FloatOp, ty: Scalar, operands: [Value; 3], behaviour: &Behaviou
                 ..a
             };
         }
-        FloatOp::Min => x.min(y),
-        FloatOp::Max => x.max(y),
+        FloatOp::Min => float::min(x, y),
+        FloatOp::Max => float::max(x, y),
         FloatOp::Sqrt => x.sqrt(),
         FloatOp::Round(rounding) => rounding.to_integer(x),
     };
@@ -190,12 +189,7 @@ pub fn compare(comparison: Comparison, ty: Scalar, a: Value, b: Value) -> Value 
         Class::Unsigned => Some(a.bits.cmp(&b.bits)),
         Class::Float => float::decode(ty, a.bits).partial_cmp(&float::decode(ty, b.bits)),
     };
-    let result = Value::of(u64::from(match ordering {
-        Some(Ordering::Less) => comparison.less,
-        Some(Ordering::Equal) => comparison.equal,
-        Some(Ordering::Greater) => comparison.greater,
-        None => comparison.unordered,
-    }));
+    let result = Value::of(comparison.holds(ordering).into());
     // Two integers that differ in a defined bit are unequal, whatever their other bits are.
     let surely_differ = (a.bits ^ b.bits) & !(a.undefined | b.undefined) != 0;
     if surely_differ && !ty.is_float() && comparison.less == comparison.greater {

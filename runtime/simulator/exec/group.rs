@@ -2,7 +2,9 @@
 
 use super::thread::Pause;
 use super::{Machine, Thread};
+use crate::builtins::Builtin;
 use crate::builtins::{Action, Collective, Meeting, Scope};
+use crate::dialect::{Dialect, Terms};
 use crate::finding::{Kind, Mistake};
 use crate::launch::Stop;
 use crate::ptx::{Callee, Module};
@@ -42,6 +44,17 @@ impl Item {
         }
     }
 
+    /// The instruction of a warp that it is waiting in, and the lanes that this names.
+    fn masked_call<'m>(&self, module: &'m Module) -> Option<(&'m str, u32)> {
+        let (Scope::Masked(position), thread) =
+            (self.collective(module)?.scope, self.thread.as_ref()?)
+        else {
+            return None;
+        };
+        let call = module.call_at(thread.next - 1);
+        Some((&call.name, thread.operand(call, position).bits as u32))
+    }
+
     /// Where it is waiting. One barrier that is reached through two calls counts as two.
     fn position(&self) -> Option<(&[usize], usize)> {
         let thread = self
@@ -53,9 +66,9 @@ impl Item {
 
     fn site(&self, module: &Module) -> Site {
         let position = |thread: &Thread| thread.next - usize::from(self.pause == Pause::Waiting);
-        self.thread
-            .as_ref()
-            .map_or(Site::default(), |thread| module.code[position(thread)].site)
+        self.thread.as_ref().map_or(Site::default(), |thread| {
+            thread.site_of(&module.code[position(thread)])
+        })
     }
 }
 
@@ -156,7 +169,16 @@ impl Machine<'_> {
         let size = self.launch.behaviour.sub_group_size;
         for first in (0..items.len()).step_by(size) {
             let sub_group = first..items.len().min(first + size);
-            self.release(items, sub_group, |scope| scope != Scope::Group);
+            self.release_masked(items, sub_group.clone(), false);
+            self.release(items, sub_group.clone(), |scope| {
+                matches!(scope, Scope::SubGroup | Scope::PartOfSubGroup)
+            });
+            if items[sub_group.clone()]
+                .iter()
+                .all(|item| item.pause != Pause::Preempted)
+            {
+                self.release_masked(items, sub_group, true);
+            }
         }
         self.release(items, 0..items.len(), |scope| scope == Scope::Group);
     }
@@ -192,51 +214,138 @@ impl Machine<'_> {
             .clone()
             .filter(|&index| items[index].position() == position)
             .collect();
-        let collective = items[leader]
+        // In CUDA, a barrier does not wait for a thread that has exited.
+        let scope = items[leader]
             .collective(module)
-            .expect("the leader is waiting");
-        let call = module.call_at(position.map_or(0, |(_, next)| next - 1));
-        let site = items[leader].site(module);
-        if collective.scope != Scope::PartOfSubGroup
-            && let Some(absent) = range
-                .clone()
-                .find(|index| members.binary_search(index).is_err())
+            .expect("the leader is waiting")
+            .scope;
+        let excuses_ended = module.dialect == Dialect::Cuda && scope == Scope::Group;
+        let is_absent = |index: &usize| {
+            members.binary_search(index).is_err()
+                && !(excuses_ended && items[*index].pause == Pause::Ended)
+        };
+        if scope != Scope::PartOfSubGroup
+            && let Some(absent) = range.clone().find(is_absent)
         {
-            let whole = if collective.scope == Scope::Group {
-                "group"
-            } else {
-                "sub-group"
-            };
-            let name = crate::builtins::plain_name(&call.name);
-            let title = format!(
-                "only {} of the {} work-items of a {whole} reach this `{name}`",
-                members.len(),
-                range.len()
-            );
-            let (other, fate) = match items[absent].pause {
-                Pause::Ended => (site, "has returned, and never gets here"),
-                _ => (items[absent].site(module), "waits here"),
-            };
-            let absent = format!("{} {fate}", self.name_current(absent));
-            let advice = format!(
-                "every work-item of the {whole} must reach the same call; move it out of the branch, or the `return` after it"
-            );
-            self.report_with(
-                Mistake {
-                    sites: [site, other],
-                    ..Mistake::at(Kind::Divergence, site)
-                },
-                leader,
-                &title,
-                &advice,
-                Some(&absent),
-            );
+            self.report_divergence(items, (leader, absent), members.len(), range.len());
         }
-        let Callee::Builtin(builtin) = &call.callee else {
+        self.meet(items, range.start, &members);
+    }
+
+    /// Lets through each set of lanes that all wait in the same instruction with the same mask. If
+    /// the warp `is_stuck`, one set goes on without the lanes that it waits for.
+    fn release_masked(&mut self, items: &mut [Item], warp: Range<usize>, is_stuck: bool) {
+        let module = self.module;
+        for leader in warp.clone().filter(|_| module.dialect == Dialect::Cuda) {
+            let Some(call @ (_, mask)) = items[leader].masked_call(module) else {
+                continue;
+            };
+            let is_named = |index: usize| mask >> (index - warp.start) & 1 == 1;
+            let lanes = warp.clone().filter(|&index| {
+                index == leader || (is_named(index) && items[index].pause != Pause::Ended)
+            });
+            let (members, absent): (Vec<usize>, Vec<usize>) =
+                lanes.partition(|&index| items[index].masked_call(module) == Some(call));
+            match absent.first() {
+                Some(_) if !is_stuck => continue,
+                Some(&other) => self.report_divergence(
+                    items,
+                    (leader, other),
+                    members.len(),
+                    members.len() + absent.len(),
+                ),
+                None if !is_named(leader) => {
+                    let mistake = Mistake::at(Kind::Undefined, items[leader].site(module));
+                    self.report(
+                        mistake,
+                        leader,
+                        &format!("a lane runs `{}` with a mask that leaves it out", call.0),
+                        "",
+                    );
+                }
+                None => {}
+            }
+            self.meet(items, warp.start, &members);
+            if is_stuck {
+                return;
+            }
+        }
+    }
+
+    /// `leader` is among the `present` that have arrived at a call, and `absent` among the
+    /// `expected` that should have.
+    fn report_divergence(
+        &mut self,
+        items: &[Item],
+        (leader, absent): (usize, usize),
+        present: usize,
+        expected: usize,
+    ) {
+        let (
+            module,
+            Terms {
+                item,
+                group,
+                sub_group,
+                ..
+            },
+        ) = (self.module, self.module.dialect.terms());
+        let (_, next) = items[leader].position().expect("the leader is waiting");
+        let whole = if items[leader]
+            .collective(module)
+            .is_some_and(|it| it.scope == Scope::Group)
+        {
+            group
+        } else {
+            sub_group
+        };
+        let name = crate::builtins::plain_name(&module.call_at(next - 1).name);
+        let title =
+            format!("only {present} of the {expected} {item}s of a {whole} reach this `{name}`");
+        let site = items[leader].site(module);
+        let (other, fate) = match items[absent].pause {
+            Pause::Ended => (site, "has returned, and never gets here"),
+            _ => (items[absent].site(module), "waits here"),
+        };
+        let absent = format!("{} {fate}", self.name_current(absent));
+        let advice = format!(
+            "every {item} of the {whole} must reach the same call; move it out of the branch, or the `return` after it"
+        );
+        self.report_with(
+            Mistake {
+                sites: [site, other],
+                ..Mistake::at(Kind::Divergence, site)
+            },
+            leader,
+            &title,
+            &advice,
+            Some(&absent),
+        );
+    }
+
+    /// Runs the collective function that `members` wait in. `first` starts their group or
+    /// sub-group.
+    fn meet(&mut self, items: &mut [Item], first: usize, members: &[usize]) {
+        let module = self.module;
+        let (site, (_, next)) = (
+            items[members[0]].site(module),
+            items[members[0]].position().expect("a member is waiting"),
+        );
+        let call = module.call_at(next - 1);
+        let Callee::Builtin(Builtin {
+            params,
+            action: Action::Together(collective),
+        }) = &call.callee
+        else {
             return;
         };
         let mut threads = Vec::with_capacity(members.len());
-        for (index, item) in range.clone().zip(&mut items[range.clone()]) {
+        for (index, item) in items
+            .iter_mut()
+            .enumerate()
+            .take(members[members.len() - 1] + 1)
+            .skip(first)
+        {
             if members.binary_search(&index).is_ok() {
                 item.pause = Pause::Preempted;
                 threads.extend(item.thread.as_mut());
@@ -246,9 +355,9 @@ impl Machine<'_> {
         (collective.run)(&mut Meeting {
             machine: self,
             threads,
-            first: range.start,
+            first,
             slots: call,
-            params: &builtin.params,
+            params,
             site,
         });
     }

@@ -9,6 +9,7 @@ pub use access::AtomicUse;
 pub use thread::Thread;
 
 use crate::bytes::UNDEFINED_ORIGIN;
+use crate::dialect::Dialect;
 use crate::finding::{Findings, Kind, Mistake};
 use crate::launch::{Argument, Dependence, Launch, Report, Stop};
 use crate::memory::{self, Memory, Object, Space};
@@ -41,6 +42,8 @@ pub struct Machine<'a> {
     unconfirmed: Findings,
     /// The plain reads that only prepare an atomic operation, as in a compare-and-swap loop.
     peeks: Vec<Site>,
+    /// What the engine has turned out to lack, which makes all its findings guesswork.
+    lack: Option<&'static str>,
 }
 
 pub struct PendingCopy {
@@ -76,9 +79,14 @@ impl Module {
             limit: launch.limit,
             unconfirmed: Findings::new(launch.allowed),
             peeks: Vec::new(),
+            lack: None,
         };
         machine.bind();
-        let stop = machine.run_groups().err();
+        let mut stop = machine.run_groups().err();
+        if let Some(lack) = machine.lack {
+            stop = Some(Stop::Unsupported(lack.to_owned()));
+            (machine.findings, machine.unconfirmed) = (Findings::new(&[]), Findings::new(&[]));
+        }
         let Machine {
             mut findings,
             unconfirmed,
@@ -116,6 +124,9 @@ impl Machine<'_> {
         let memory = &mut self.memory;
         for (object, buffer) in &self.module.variables {
             memory.place(*object, buffer, 0);
+        }
+        if let Some(&dynamic) = self.module.shared.first() {
+            memory.objects[dynamic].len = self.launch.dynamic_shared;
         }
         for object in self.module.local_objects(self.launch.kernel) {
             memory.place_in_local_memory(object);
@@ -225,12 +236,15 @@ impl Machine<'_> {
         let global = array::from_fn(|axis| {
             self.launch.offset[axis] + group[axis] * self.launch.local[axis] + local[axis]
         });
-        format!(
-            "work-item {} (local {} of group {})",
-            self.show(global),
-            self.show(local),
-            self.show(group)
-        )
+        match self.module.dialect {
+            Dialect::OpenCl => format!(
+                "work-item {} (local {} of group {})",
+                self.show(global),
+                self.show(local),
+                self.show(group)
+            ),
+            Dialect::Cuda => format!("thread {} of block {}", self.show(local), self.show(group)),
+        }
     }
 
     /// A work-item of the current group, in words.

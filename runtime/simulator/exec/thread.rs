@@ -4,9 +4,12 @@ use super::{Machine, arithmetic, coordinates};
 use crate::builtins::{Action, Call};
 use crate::bytes::Bytes;
 use crate::coverage::Compared;
+use crate::cuda::AsyncCopy;
 use crate::finding::{Kind, Mistake};
 use crate::launch::Stop;
+use crate::memory;
 use crate::ptx::{CallSite, Callee, FloatOp, Module, Op};
+use crate::ptx::{Function, Instruction};
 use crate::value::{Scalar, Site, Value};
 
 /// A work-item gives way to the others at its first loop after this many instructions, in case it
@@ -24,6 +27,10 @@ pub struct Thread {
     pub(super) next: usize,
     /// The position of each call that it is in.
     pub(super) calls: Vec<usize>,
+    /// The user's line that has made the last call, which stands for any line that is not the
+    /// user's.
+    caller: Site,
+    pub copies: Vec<AsyncCopy>,
 }
 
 /// Why a work-item has stopped running.
@@ -47,6 +54,37 @@ impl Thread {
             registers: module.registers.clone(),
             next: 0,
             calls: Vec::new(),
+            caller: Site::default(),
+            copies: Vec::new(),
+        }
+    }
+
+    /// An operand of an instruction that runs as a built-in.
+    pub fn operand(&self, call: &CallSite, position: usize) -> Value {
+        self.stack.load(call.arguments[0].offset + 8 * position, 8)
+    }
+
+    /// The user's line that an instruction counts as.
+    #[inline]
+    pub(super) fn site_of(&self, instruction: &Instruction) -> Site {
+        if instruction.site == Site::default() {
+            self.caller
+        } else {
+            instruction.site
+        }
+    }
+
+    fn enter(&mut self, function: &Function, module: &Module) {
+        self.next = function.start;
+        module.counters[self.next].entered.update(|count| count + 1);
+        if function.frame.size > 0 {
+            self.stack.undefine(
+                function.frame.offset..function.frame.offset + function.frame.size,
+                Site::default(),
+            );
+        }
+        for &register in &function.variables {
+            self.registers[register as usize] = Value::undefined(Site::default());
         }
     }
 }
@@ -63,10 +101,8 @@ impl Machine<'_> {
     pub(super) fn start(&self, thread: &mut Thread, index: usize) {
         thread.index = index;
         thread.local_id = coordinates(index, self.group_size);
-        thread.next = self.kernel.start;
-        self.module.counters[thread.next]
-            .entered
-            .update(|count| count + 1);
+        thread.enter(self.kernel, self.module);
+        thread.copies.clear();
         thread.calls.clear();
         for (slot, bytes) in self.kernel.params.iter().zip(&self.params) {
             thread
@@ -86,7 +122,11 @@ impl Machine<'_> {
             let instruction = &module.code[thread.next];
             thread.next += 1;
             executed += 1;
-            let (ty, site, immediate) = (instruction.ty, instruction.site, instruction.immediate);
+            let (ty, site, immediate) = (
+                instruction.ty,
+                thread.site_of(instruction),
+                instruction.immediate,
+            );
             let operand =
                 |position: usize| thread.registers[instruction.operands[position] as usize];
             let operands = || [operand(0), operand(1), operand(2)];
@@ -97,6 +137,15 @@ impl Machine<'_> {
             let result = match instruction.op {
                 Op::Move => operand(0).read_as(ty),
                 Op::Undefined => Value::undefined(site),
+                Op::FromWindow => Value {
+                    bits: memory::from_window(operand(0).bits, &module.shared),
+                    ..operand(0).read_as(Scalar::U32)
+                },
+                Op::ToWindow => Value {
+                    bits: memory::to_window(operand(0).bits, &module.shared),
+                    ..operand(0)
+                },
+                Op::Exit => break Pause::Ended,
                 Op::Integer(op) => arithmetic::integer(op, ty, operands(), site),
                 Op::Float(op) => {
                     self.dependence.on_fusing |= op == FloatOp::MultiplyAdd;
@@ -204,11 +253,8 @@ impl Machine<'_> {
     ) -> Result<Option<Pause>, Stop> {
         match &call.callee {
             Callee::Function(position) => {
-                if thread
-                    .calls
-                    .iter()
-                    .any(|&outer| self.module.call_at(outer).name == call.name)
-                {
+                let is_same = |&outer: &usize| matches!(self.module.call_at(outer).callee, Callee::Function(known) if known == *position);
+                if thread.calls.iter().any(is_same) {
                     return Err(Stop::Unsupported(format!(
                         "recursion, which `{}` uses",
                         call.name
@@ -223,10 +269,8 @@ impl Machine<'_> {
                     );
                 }
                 thread.calls.push(thread.next - 1);
-                thread.next = callee.start;
-                self.module.counters[thread.next]
-                    .entered
-                    .update(|count| count + 1);
+                thread.caller = site;
+                thread.enter(callee, self.module);
             }
             Callee::Builtin(builtin) => match &builtin.action {
                 Action::Alone(run) => run(&mut Call {

@@ -3,6 +3,8 @@
 use super::instruction::{Comparison, FloatOp, Instruction, IntegerOp, Op, Register};
 use super::lex::{number, scalar};
 use super::{CallSite, Callee, Function, Module, Slot};
+use crate::cuda::WARP_SIZE;
+use crate::dialect::Dialect;
 use crate::float::{self, Rounding};
 use crate::llvm::UNDEFINED;
 use crate::memory::{self, STACK_OBJECT};
@@ -29,19 +31,38 @@ pub struct Body<'a> {
     pub site: Site,
     /// The position of the first instruction of each statement, with its line.
     statements: Vec<(usize, Site)>,
-    frame: Slot,
-    labels: HashMap<&'a str, usize>,
-    /// The position of each jump, and its label.
-    jumps: Vec<(usize, &'a str)>,
+    pub frame: Slot,
+    /// The object of each variable in the frame, by its offset there.
+    pub frame_objects: HashMap<usize, usize>,
+    /// Whether the current statement is from a header that is not the user's.
+    is_foreign: bool,
+    /// The blocks that are open, from the outermost in, and how many there have been.
+    blocks: Vec<Block<'a>>,
+    block_count: usize,
+    /// The position of each label, by its block's number and its name.
+    labels: HashMap<(usize, &'a str), usize>,
+    /// The position of each jump, its label, and the numbers of the blocks around it.
+    jumps: Vec<(usize, &'a str, Vec<usize>)>,
+    /// The positions of the jumps that are branches of the user's.
+    branches: Vec<usize>,
+}
+
+/// A pair of braces. Inline PTX declares its own registers and labels in one.
+struct Block<'a> {
+    number: usize,
+    /// What the names that it declares have meant outside it.
+    hidden: Vec<(&'a str, Option<Symbol>)>,
 }
 
 /// One statement, split into the parts of its opcode and into its operands.
-struct Statement<'s, 'a> {
-    name: &'a str,
-    modifiers: Vec<&'a str>,
+pub(super) struct Statement<'s, 'a> {
+    pub name: &'a str,
+    pub modifiers: Vec<&'a str>,
+    /// The position of each operand that is an address.
+    pub addresses: Vec<usize>,
     /// The tokens of each operand, without their brackets.
-    operands: Vec<&'s [&'a str]>,
-    objects: &'s HashMap<&'a str, usize>,
+    pub operands: Vec<&'s [&'a str]>,
+    pub objects: &'s HashMap<&'a str, usize>,
 }
 
 impl<'s, 'a> Statement<'s, 'a> {
@@ -57,25 +78,35 @@ impl<'s, 'a> Statement<'s, 'a> {
             ["{" | "(" | "[", inner @ .., _] => inner,
             _ => operand,
         };
-        let operands = rest.split(is_separator).map(unbracketed).collect();
+        let operands: Vec<_> = rest
+            .split(is_separator)
+            .filter(|_| !rest.is_empty())
+            .collect();
+        let addresses = (0..operands.len())
+            .filter(|&position| operands[position].first() == Some(&"["))
+            .collect();
+        let operands = operands.into_iter().map(unbracketed).collect();
         Some(Self {
             name: parts.next()?,
-            modifiers: parts.collect(),
+            modifiers: parts
+                .map(|part| part.split("::").next().unwrap_or(part))
+                .collect(),
+            addresses,
             operands,
             objects,
         })
     }
 
-    fn has(&self, modifier: &str) -> bool {
+    pub(super) fn has(&self, modifier: &str) -> bool {
         self.modifiers.contains(&modifier)
     }
 
-    fn types(&self) -> impl DoubleEndedIterator<Item = Scalar> {
+    pub(super) fn types(&self) -> impl DoubleEndedIterator<Item = Scalar> {
         self.modifiers.iter().filter_map(|word| scalar(word))
     }
 
     /// The words of an operand, of which a vector has several.
-    fn words(&self, position: usize) -> Vec<&'a str> {
+    pub(super) fn words(&self, position: usize) -> Vec<&'a str> {
         let tokens = self.operands.get(position).copied().unwrap_or_default();
         tokens
             .iter()
@@ -84,7 +115,7 @@ impl<'s, 'a> Statement<'s, 'a> {
             .collect()
     }
 
-    fn word(&self, position: usize) -> Option<&'a str> {
+    pub(super) fn word(&self, position: usize) -> Option<&'a str> {
         let [word] = self.words(position).try_into().ok()?;
         Some(word)
     }
@@ -116,6 +147,11 @@ impl<'a> Body<'a> {
             frame: Slot::default(),
             labels: HashMap::new(),
             jumps: Vec::new(),
+            frame_objects: HashMap::new(),
+            is_foreign: false,
+            blocks: Vec::new(),
+            block_count: 0,
+            branches: Vec::new(),
         }
     }
 
@@ -126,14 +162,61 @@ impl<'a> Body<'a> {
             .extend([name, "%SP", "%SPL"].map(|name| (name, Symbol::Stack(frame))));
     }
 
-    /// The instructions that follow are of this line.
-    pub fn begin_statement(&mut self, site: Site) {
-        self.site = site;
-        self.statements.push((self.code.len(), site));
+    /// The instructions that follow are of this line, or of a header that is not the user's.
+    pub fn begin_statement(&mut self, site: Option<Site>) {
+        self.is_foreign = site.is_none();
+        if let Some(site) = site {
+            self.site = site;
+            self.statements.push((self.code.len(), site));
+        }
+    }
+
+    pub fn open_block(&mut self) {
+        self.block_count += 1;
+        self.blocks.push(Block {
+            number: self.block_count,
+            hidden: Vec::new(),
+        });
+    }
+
+    pub fn close_block(&mut self) {
+        for (name, outer) in self
+            .blocks
+            .pop()
+            .into_iter()
+            .flat_map(|block| block.hidden)
+            .rev()
+        {
+            self.symbols.remove(name);
+            self.symbols.extend(outer.map(|symbol| (name, symbol)));
+        }
+    }
+
+    pub fn is_in_block(&self) -> bool {
+        !self.blocks.is_empty()
+    }
+
+    /// Takes the tokens of a `.reg`. A range of registers, and the frame pointer, need no
+    /// declaration.
+    pub fn declare_registers(&mut self, tokens: &[&'a str]) {
+        let is_name = |token: &&&str| {
+            !token.starts_with(['.', ',']) && !token.starts_with("%SP") && !tokens.contains(&"<")
+        };
+        for &name in tokens.iter().filter(is_name) {
+            let register = self.temporary();
+            let outer = self.symbols.insert(name, Symbol::Register(register));
+            self.blocks
+                .last_mut()
+                .into_iter()
+                .for_each(|block| block.hidden.push((name, outer)));
+        }
     }
 
     pub fn label(&mut self, name: &'a str) {
-        self.labels.insert(name, self.code.len());
+        self.labels.insert(
+            (self.blocks.last().map_or(0, |block| block.number), name),
+            self.code.len(),
+        );
         // A statement without any instruction must not get the count of the block that follows.
         self.statements
             .pop_if(|(position, _)| *position == self.code.len());
@@ -142,10 +225,11 @@ impl<'a> Body<'a> {
     pub fn resolve_labels(&mut self) -> Result<(), String> {
         // A function may end in a call that does not return.
         self.emit(Op::Trap, Scalar::U64, 0, &[], 0);
-        for &(position, label) in &self.jumps {
-            let target = self
-                .labels
-                .get(label)
+        for &(position, label, ref blocks) in &self.jumps {
+            let target = blocks
+                .iter()
+                .rev()
+                .find_map(|&block| self.labels.get(&(block, label)))
                 .ok_or(format!("the label `{label}` is missing"))?;
             self.code[position].immediate = *target as i32;
         }
@@ -155,12 +239,16 @@ impl<'a> Body<'a> {
     pub fn append_to(mut self, module: &mut Module) {
         self.function.start = module.code.len();
         let start = self.function.start;
-        for (position, _) in self.jumps {
-            self.code[position].immediate += start as i32;
-            if self.code[position].op != Op::Jump {
-                module.branches.push(start + position);
-            }
+        for instruction in self
+            .code
+            .iter_mut()
+            .filter(|instruction| matches!(instruction.op, Op::Jump | Op::JumpIf(_)))
+        {
+            instruction.immediate += start as i32;
         }
+        module
+            .branches
+            .extend(self.branches.iter().map(|position| start + position));
         module.statements.extend(
             self.statements
                 .iter()
@@ -185,6 +273,12 @@ impl<'a> Body<'a> {
                 self.jump(Op::JumpIf(true), condition, label)
             }
             ["bra" | "bra.uni", label] => self.jump(Op::Jump, "_", label),
+            ["@", "!", condition, ref rest @ ..] => {
+                return self.guarded(condition, false, rest, objects, module);
+            }
+            ["@", condition, ref rest @ ..] => {
+                return self.guarded(condition, true, rest, objects, module);
+            }
             // The frame's address is a constant here.
             [_, "%SP" | "%SPL", ..] => Some(()),
             _ => Statement::new(tokens, objects)
@@ -205,7 +299,31 @@ impl<'a> Body<'a> {
         }
     }
 
-    fn emit(&mut self, op: Op, ty: Scalar, result: Register, given: &[Register], immediate: i32) {
+    /// Decodes a statement that runs only if `condition` has this value.
+    fn guarded(
+        &mut self,
+        condition: &'a str,
+        value: bool,
+        tokens: &[&'a str],
+        objects: &HashMap<&'a str, usize>,
+        module: &mut Module,
+    ) {
+        let (jump, condition) = (self.code.len(), self.register(condition));
+        self.emit(Op::JumpIf(!value), Scalar::PREDICATE, 0, &[condition], 0);
+        if !tokens.is_empty() {
+            self.decode(tokens, objects, module);
+        }
+        self.code[jump].immediate = self.code.len() as i32;
+    }
+
+    pub(super) fn emit(
+        &mut self,
+        op: Op,
+        ty: Scalar,
+        result: Register,
+        given: &[Register],
+        immediate: i32,
+    ) {
         let operands = [0, 1, 2].map(|position| given.get(position).copied().unwrap_or(0));
         self.code.push(Instruction {
             op,
@@ -217,7 +335,13 @@ impl<'a> Body<'a> {
         });
     }
 
-    fn emit_integer(&mut self, op: IntegerOp, ty: Scalar, result: Register, operands: &[Register]) {
+    pub(super) fn emit_integer(
+        &mut self,
+        op: IntegerOp,
+        ty: Scalar,
+        result: Register,
+        operands: &[Register],
+    ) {
         self.emit(Op::Integer(op), ty, result, operands, 0);
     }
 
@@ -226,12 +350,12 @@ impl<'a> Body<'a> {
         self.constants.len() as Register - 1
     }
 
-    fn constant(&mut self, bits: u64) -> Register {
+    pub(super) fn constant(&mut self, bits: u64) -> Register {
         self.constants.push(Some(bits));
         self.constants.len() as Register - 1
     }
 
-    fn register(&mut self, name: &'a str) -> Register {
+    pub(super) fn register(&mut self, name: &'a str) -> Register {
         if let Some(&Symbol::Register(register)) = self.symbols.get(name) {
             return register;
         }
@@ -241,7 +365,11 @@ impl<'a> Body<'a> {
     }
 
     /// The register that holds a word's value, which for a symbol is its address.
-    fn value(&mut self, word: &'a str, statement: &Statement<'_, 'a>) -> Option<Register> {
+    pub(super) fn value(
+        &mut self,
+        word: &'a str,
+        statement: &Statement<'_, 'a>,
+    ) -> Option<Register> {
         let bits = if let Some(&Symbol::Stack(slot)) = self.symbols.get(word) {
             if slot.offset == self.frame.offset {
                 let offset = statement
@@ -257,11 +385,19 @@ impl<'a> Body<'a> {
             memory::address(object, 0)
         } else if let Some(bits) = number(word) {
             bits
+        } else if word == "WARP_SZ" {
+            WARP_SIZE as u64
+        } else if let (Ok(decimal), Some(ty)) = (
+            word.parse(),
+            statement.types().next_back().filter(|ty| ty.is_float()),
+        ) {
+            float::encode(ty, decimal)
         } else {
             // The numbered registers are declared as a range. Any other name is a special register.
-            let is_numbered = word.starts_with('%') && word.ends_with(|c: char| c.is_ascii_digit());
-            let is_known =
-                self.symbols.contains_key(word) || (is_numbered && !word.contains("clock"));
+            let prefix = word.trim_end_matches(|c: char| c.is_ascii_digit());
+            let is_numbered = prefix != word
+                && ["%r", "%rs", "%rd", "%rq", "%f", "%fd", "%h", "%hh", "%p"].contains(&prefix);
+            let is_known = is_numbered || self.symbols.contains_key(word);
             return is_known.then(|| self.register(word));
         };
         Some(self.constant(bits))
@@ -273,17 +409,30 @@ impl<'a> Body<'a> {
         } else {
             self.register(condition)
         };
-        self.jumps.push((self.code.len(), label));
+        self.jumps.push((
+            self.code.len(),
+            label,
+            self.blocks.iter().map(|block| block.number).collect(),
+        ));
+        if op != Op::Jump && !self.is_foreign && self.site != Site::default() {
+            self.branches.push(self.code.len());
+        }
         self.emit(op, Scalar::PREDICATE, 0, &[condition], 0);
         Some(())
     }
 
     fn statement(&mut self, statement: &Statement<'_, 'a>, module: &mut Module) -> Option<()> {
+        if module.dialect == Dialect::Cuda
+            && let Some(decoded) = self.cuda_statement(statement, module)
+        {
+            return decoded;
+        }
         match statement.name {
             "ret" => self.emit(Op::Return, Scalar::U64, 0, &[], 0),
-            "trap" | "exit" => self.emit(Op::Trap, Scalar::U64, 0, &[], 0),
+            "trap" => self.emit(Op::Trap, Scalar::U64, 0, &[], 0),
+            "exit" => self.emit(Op::Exit, Scalar::U64, 0, &[], 0),
             "call" => self.call(statement, module)?,
-            "ld" | "ldu" | "st" => self.access(statement)?,
+            "ld" | "ldu" | "st" => self.access(statement, module)?,
             "mov" | "cvta" => self.mov(statement)?,
             _ if statement.has("cc") || statement.has("sat") || statement.has("clamp") => {
                 return None;
@@ -305,6 +454,10 @@ impl<'a> Body<'a> {
         let callee = usize::from(result.is_some());
         let name = statement.word(callee)?.to_owned();
         let arguments = slots(callee + 1)?;
+        // A call through a pointer names a prototype after its arguments.
+        if statement.operands.len() > callee + 2 {
+            return None;
+        }
         self.function.callees.insert(name.clone());
         self.emit(Op::Call, Scalar::U64, 0, &[], module.calls.len() as i32);
         module.calls.push(CallSite {
@@ -316,7 +469,7 @@ impl<'a> Body<'a> {
         Some(())
     }
 
-    fn access(&mut self, statement: &Statement<'_, 'a>) -> Option<()> {
+    fn access(&mut self, statement: &Statement<'_, 'a>, module: &Module) -> Option<()> {
         let ty = statement.types().next_back()?;
         let is_store = statement.name == "st";
         let lanes = statement.words(usize::from(is_store));
@@ -347,7 +500,10 @@ impl<'a> Body<'a> {
                 }
                 _ if base == UNDEFINED => self.emit(Op::Undefined, ty, data, &[], 0),
                 _ => {
-                    let (address, offset) = (self.value(base, statement)?, offset.try_into().ok()?);
+                    let (address, offset) = (
+                        self.base_address(base, statement, module)?,
+                        offset.try_into().ok()?,
+                    );
                     if is_store {
                         self.emit(Op::Store { alignment }, ty, 0, &[data, address], offset);
                     } else {

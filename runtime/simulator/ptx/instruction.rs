@@ -3,6 +3,7 @@
 
 use crate::float::Rounding;
 use crate::value::{Scalar, Site};
+use std::cmp::Ordering;
 
 /// A position in the register file. An operand or a result that is not used is register zero.
 pub type Register = u32;
@@ -46,10 +47,15 @@ pub enum Op {
         to: Scalar,
         rounding: Rounding,
     },
+    /// An address in shared memory, from its 32-bit form or to it.
+    FromWindow,
+    ToWindow,
     Jump,
     JumpIf(bool),
     Call,
     Return,
+    /// The work-item ends, however deep in calls it is.
+    Exit,
     Trap,
     Unsupported,
 }
@@ -107,6 +113,16 @@ pub struct Comparison {
 }
 
 impl Comparison {
+    #[inline]
+    pub fn holds(self, ordering: Option<Ordering>) -> bool {
+        match ordering {
+            Some(Ordering::Less) => self.less,
+            Some(Ordering::Equal) => self.equal,
+            Some(Ordering::Greater) => self.greater,
+            None => self.unordered,
+        }
+    }
+
     /// The comparison that `setp` calls this.
     pub fn named(name: &str) -> Option<Self> {
         let ordered = name.strip_suffix('u').unwrap_or(name);

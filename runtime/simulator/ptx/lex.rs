@@ -14,7 +14,13 @@ impl<'a> Tokens<'a> {
     pub fn new(ptx: &'a str) -> Self {
         let is_in_word = |c: char| c.is_alphanumeric() || "_$%.-".contains(c);
         let mut tokens = Vec::new();
+        let mut is_in_section = false;
         for line in ptx.lines().map(str::trim) {
+            // A section holds debugging information, which is most of the text.
+            if is_in_section || line.starts_with(".section") {
+                is_in_section = !line.ends_with('}');
+                continue;
+            }
             if line
                 .split_whitespace()
                 .next()
@@ -25,7 +31,16 @@ impl<'a> Tokens<'a> {
             }
             let mut rest = line.split("//").next().unwrap_or_default();
             while let Some(first) = rest.chars().next() {
-                let word = rest.find(|c| !is_in_word(c)).unwrap_or(rest.len());
+                let word_end = |from: usize| {
+                    rest[from..]
+                        .find(|c| !is_in_word(c))
+                        .map_or(rest.len(), |len| from + len)
+                };
+                let mut word = word_end(0);
+                // A modifier may have parts, as `shared::cta` has.
+                while rest[word..].starts_with("::") {
+                    word = word_end(word + 2);
+                }
                 let (token, after) = rest.split_at(word.max(first.len_utf8()));
                 tokens.push(token);
                 rest = after.trim_start();
@@ -70,6 +85,7 @@ pub fn number(token: &str) -> Option<u64> {
     let digits = token.trim_end_matches('U');
     match digits.get(..2) {
         Some("0f" | "0F" | "0d" | "0D" | "0x" | "0X") => u64::from_str_radix(&digits[2..], 16).ok(),
+        Some("0b") => u64::from_str_radix(&digits[2..], 2).ok(),
         _ => digits.parse::<i128>().ok().map(|number| number as u64),
     }
 }

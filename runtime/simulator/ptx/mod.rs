@@ -3,14 +3,17 @@
 mod decode;
 mod instruction;
 mod lex;
+mod lower;
 mod parse;
 mod registers;
 
 pub use instruction::{Comparison, FloatOp, Instruction, IntegerOp, Op};
+pub use lex::scalar;
 
 use crate::builtins::Builtin;
 use crate::bytes::Buffer;
 use crate::coverage::Counter;
+use crate::dialect::Dialect;
 use crate::exec::Thread;
 use crate::memory::{Object, Space};
 use crate::value::Site;
@@ -25,6 +28,7 @@ use std::rc::Rc;
 /// fixed position in a work-item's one register file or one stack.
 #[derive(Default)]
 pub struct Module {
+    pub(crate) dialect: Dialect,
     pub(crate) code: Vec<Instruction>,
     /// The first instruction of each statement of the source, with its line.
     pub(crate) statements: Vec<(usize, Site)>,
@@ -38,6 +42,10 @@ pub struct Module {
     pub(crate) registers: Vec<Value>,
     pub(crate) stack_bytes: usize,
     pub(crate) objects: Vec<Object>,
+    /// The objects in CUDA's shared memory, of which the first is the dynamic one.
+    pub(crate) shared: Vec<usize>,
+    /// Where the operands and the results of an instruction lie, if it runs as a built-in.
+    pub(crate) scratch: [Slot; 2],
     /// The contents of each global or constant object, which last from one launch to the next.
     pub(crate) variables: Vec<(usize, Rc<RefCell<Buffer>>)>,
     /// What each [`Op::Unsupported`] stands for.
@@ -62,6 +70,12 @@ pub struct Function {
     pub start: usize,
     pub params: Vec<Slot>,
     pub result: Slot,
+    /// The limit that `__launch_bounds__` sets.
+    pub most_threads: Option<usize>,
+    /// The stack and the registers that are undefined whenever it is entered. OpenCL C marks its
+    /// declarations instead.
+    pub frame: Slot,
+    pub variables: Vec<u32>,
     /// The objects that it names.
     pub objects: BTreeSet<usize>,
     /// The names of the functions that it calls.
@@ -86,7 +100,13 @@ impl Module {
     /// Decodes PTX. An instruction or a built-in that the engine lacks is an error only once a
     /// launch reaches it.
     pub fn parse(ptx: &str) -> Result<Self, String> {
-        parse::module(ptx)
+        parse::module(ptx, Dialect::OpenCl, &|_| true)
+    }
+
+    /// As [`Self::parse`], for the output of `nvcc -G`. What happens in a file that is not the
+    /// user's counts as the line that has called it.
+    pub fn parse_cuda(ptx: &str, is_users_file: &dyn Fn(&str) -> bool) -> Result<Self, String> {
+        parse::module(ptx, Dialect::Cuda, is_users_file)
     }
 
     /// The local memory that a kernel declares.
@@ -94,6 +114,11 @@ impl Module {
         self.local_objects(kernel)
             .map(|object| self.objects[object].len)
             .sum()
+    }
+
+    /// The most threads that a block of this kernel may have, if it says.
+    pub fn most_threads(&self, kernel: &str) -> Option<usize> {
+        self.function(kernel)?.most_threads
     }
 
     pub(crate) fn function(&self, name: &str) -> Option<&Function> {

@@ -5,11 +5,15 @@ use super::lex::{Tokens, number, scalar};
 use super::{Callee, Function, Module, Slot, registers};
 use crate::builtins::Builtin;
 use crate::bytes::Buffer;
+use crate::cuda::{self, MOST_OPERANDS};
+use crate::dialect::Dialect;
+use crate::dwarf::{self, Variable};
 use crate::llvm::PRIVATE_PREFIX;
 use crate::memory::{self, Object, STACK_OBJECT, Space};
 use crate::value::{Site, Value};
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::collections::HashSet;
 use std::rc::Rc;
 
 /// No variable, and no work-item's stack, may have more bytes than this.
@@ -21,6 +25,9 @@ const MOST_FILES: usize = 1 << 10;
 /// The compiler computes addresses in a frame with `or`, so a frame is aligned for any type.
 const FRAME_ALIGNMENT: usize = 128;
 
+/// No instruction has more operands than fit in this.
+const SCRATCH_BYTES: usize = 8 * MOST_OPERANDS;
+
 struct Parser<'a> {
     tokens: Tokens<'a>,
     module: Module,
@@ -29,6 +36,12 @@ struct Parser<'a> {
     /// The register that holds each constant.
     constants: HashMap<u64, u32>,
     files: Vec<String>,
+    /// Whether each of those is the user's.
+    is_users: Vec<bool>,
+    /// The variables of each frame that has debugging information.
+    frames: HashMap<&'a str, Vec<Variable>>,
+    /// The functions that have been declared.
+    functions: HashSet<&'a str>,
 }
 
 /// The declaration of a variable or a parameter.
@@ -38,10 +51,15 @@ struct Declaration<'a> {
     size: usize,
 }
 
-pub fn module(ptx: &str) -> Result<Module, String> {
+pub fn module(
+    ptx: &str,
+    dialect: Dialect,
+    is_users_file: &dyn Fn(&str) -> bool,
+) -> Result<Module, String> {
     let mut parser = Parser {
         tokens: Tokens::new(ptx),
         module: Module {
+            dialect,
             registers: vec![Value::default()],
             objects: vec![Object::new("", Space::Private, 0); STACK_OBJECT + 1],
             ..Module::default()
@@ -49,13 +67,34 @@ pub fn module(ptx: &str) -> Result<Module, String> {
         objects: HashMap::new(),
         constants: HashMap::new(),
         files: Vec::new(),
+        is_users: Vec::new(),
+        frames: HashMap::new(),
+        functions: HashSet::new(),
     };
+    // The files are declared after the functions that are in them.
+    ptx.lines()
+        .map(str::trim)
+        .filter(|line| line.starts_with(".file"))
+        .for_each(|line| parser.file(line));
+    parser.is_users = parser
+        .files
+        .iter()
+        .map(|name| is_users_file(name))
+        .collect();
+    if dialect == Dialect::Cuda {
+        parser.frames = dwarf::frames(ptx);
+        parser.module.scratch = [
+            parser.reserve_stack(SCRATCH_BYTES, 8)?,
+            parser.reserve_stack(SCRATCH_BYTES, 8)?,
+        ];
+        parser.module.shared.push(parser.module.objects.len());
+        parser.module.objects.push(Object::new("", Space::Local, 0));
+    }
     while !parser.tokens.peek(0).is_empty() {
         match parser.tokens.take()? {
             ".func" | ".entry" => parser.function()?,
             space @ (".global" | ".const" | ".shared") => parser.variable(space)?,
-            ".section" => drop(parser.tokens.until("}")?),
-            line if line.starts_with(".file") => parser.file(line),
+
             directive if directive.starts_with('.') => {}
             other => return Err(format!("`{other}` is not expected in PTX")),
         }
@@ -66,13 +105,20 @@ pub fn module(ptx: &str) -> Result<Module, String> {
         .counters
         .resize(module.code.len(), Default::default());
     module.objects[STACK_OBJECT] = Object::new("a variable", Space::Private, module.stack_bytes);
-    for call in &mut module.calls {
+    for call in module
+        .calls
+        .iter_mut()
+        .filter(|call| matches!(call.callee, Callee::Unknown))
+    {
         call.callee = match module
             .functions
             .iter()
             .position(|function| function.name == call.name)
         {
             Some(position) => Callee::Function(position),
+            None if dialect == Dialect::Cuda => {
+                cuda::function(&call.name).map_or(Callee::Unknown, Callee::Builtin)
+            }
             None => Builtin::find(&call.name).map_or(Callee::Unknown, Callee::Builtin),
         };
     }
@@ -142,8 +188,17 @@ impl<'a> Parser<'a> {
         let position = self.module.objects.len();
         self.objects.insert(symbol, position);
         // A variable of a function is called `function_$_name`.
-        let name = symbol.rsplit("_$_").next().unwrap_or(symbol);
+        let name = last_identifier(symbol.rsplit("_$_").next().unwrap_or(symbol));
         let initialiser = self.tokens.until(";")?;
+        if space == ".shared" && self.module.dialect == Dialect::Cuda {
+            // Every `extern __shared__` array starts at the same place.
+            if size == 0 {
+                self.objects.insert(symbol, self.module.shared[0]);
+                self.module.objects[self.module.shared[0]].name = name.into();
+                return Ok(());
+            }
+            self.module.shared.push(position);
+        }
         let object = if let Some((_, name)) = symbol
             .strip_prefix(PRIVATE_PREFIX)
             .and_then(|rest| rest.split_once('_'))
@@ -186,6 +241,8 @@ impl<'a> Parser<'a> {
             [ref base @ .., "+", offset] => {
                 Some(self.initial_value(base)?.wrapping_add(number(offset)?))
             }
+            // The address of a function may be held, since a call through it is refused.
+            [word] if self.functions.contains(word) => Some(1),
             [word] | ["generic", "(", word, ")"] => {
                 number(word).or_else(|| Some(memory::address(*self.objects.get(word)?, 0)))
             }
@@ -217,17 +274,27 @@ impl<'a> Parser<'a> {
 
     fn function(&mut self) -> Result<(), String> {
         let results = self.params()?;
+        self.functions.insert(self.tokens.peek(0));
         let name = self.tokens.take()?.to_owned();
         let params = self.params()?;
+        let mut most_threads = None;
         loop {
             match self.tokens.take()? {
                 ";" => return Ok(()),
                 "{" => break,
+                ".maxntid" => {
+                    let sizes = (0..5)
+                        .map(|ahead| self.tokens.peek(ahead))
+                        .filter(|&word| word != ",")
+                        .map_while(number);
+                    most_threads = Some(sizes.fold(1, u64::saturating_mul) as usize);
+                }
                 _ => {}
             }
         }
         let mut body = Body::new(Function {
             name,
+            most_threads,
             ..Function::default()
         });
         for result in &results {
@@ -240,7 +307,11 @@ impl<'a> Parser<'a> {
         self.statements(&mut body)?;
         body.resolve_labels()?;
         registers::promote_variables(&mut body);
-        registers::allocate(&mut body, &mut self.module.registers, &mut self.constants);
+        let variables =
+            registers::allocate(&mut body, &mut self.module.registers, &mut self.constants);
+        if self.module.dialect == Dialect::Cuda {
+            (body.function.frame, body.function.variables) = (body.frame, variables);
+        }
         body.append_to(&mut self.module);
         Ok(())
     }
@@ -248,25 +319,31 @@ impl<'a> Parser<'a> {
     fn statements(&mut self, body: &mut Body<'a>) -> Result<(), String> {
         // Calls do not nest, so all can use one slot for their parameters of one name and size.
         let mut call_slots = HashMap::new();
-        let mut depth = 1;
-        while depth > 0 {
+        body.open_block();
+        while body.is_in_block() {
             match self.tokens.take()? {
-                "{" => depth += 1,
-                "}" => depth -= 1,
-                ".reg" => {
-                    for name in self.tokens.until(";")? {
-                        // An inner block may use a register's name again. The frame pointer stays
-                        // as it is.
-                        if let Some(Symbol::Register(_)) = body.symbols.get(name) {
-                            body.symbols.remove(name);
-                        }
-                    }
+                "{" => body.open_block(),
+                "}" => body.close_block(),
+                word if word.starts_with(".reg") => {
+                    body.declare_registers(&self.tokens.until(";")?)
                 }
                 ".pragma" => drop(self.tokens.until(";")?),
                 ".shared" => self.variable(".shared")?,
                 ".local" => {
                     let frame = self.declaration()?;
-                    body.set_frame(frame.name, self.reserve_stack(frame.size, FRAME_ALIGNMENT)?);
+                    let slot = self.reserve_stack(frame.size, FRAME_ALIGNMENT)?;
+                    body.set_frame(frame.name, slot);
+                    let variables = self.frames.remove(frame.name).unwrap_or_default();
+                    for Variable { name, offset, size } in variables
+                        .into_iter()
+                        .filter(|it| it.size > 0 && it.offset.saturating_add(it.size) <= slot.size)
+                    {
+                        body.frame_objects.insert(offset, self.module.objects.len());
+                        self.module.objects.push(Object {
+                            start: slot.offset + offset,
+                            ..Object::new(&name, Space::Private, size)
+                        });
+                    }
                 }
                 ".param" => {
                     let param = self.declaration()?;
@@ -281,10 +358,14 @@ impl<'a> Parser<'a> {
                 line if line.starts_with(".loc") => {
                     let mut numbers = line.split_whitespace().filter_map(|word| word.parse().ok());
                     if let (Some(file), Some(line @ 1..)) = (numbers.next(), numbers.next()) {
-                        body.begin_statement(Site::new(file, line));
+                        let is_users = self
+                            .is_users
+                            .get(file as usize)
+                            .is_none_or(|&is_users| is_users);
+                        body.begin_statement(is_users.then(|| Site::new(file, line)));
                     }
                 }
-                line if line.starts_with(".file") => self.file(line),
+                line if line.starts_with(".file") => {}
                 label if self.tokens.accept(":") => body.label(label),
                 first => {
                     let mut statement = self.tokens.until(";")?;
@@ -295,4 +376,31 @@ impl<'a> Parser<'a> {
         }
         Ok(())
     }
+}
+
+/// The last identifier of a mangled name, which for a variable is its own. Any other name stays as
+/// it is.
+fn last_identifier(symbol: &str) -> &str {
+    let (mut rest, mut last) = (symbol.strip_prefix("_Z").unwrap_or_default(), symbol);
+    // A variable of a function follows the function's whole signature, and may end in a number that
+    // tells twins apart.
+    let identifier_at = |text: &str| {
+        let digits = text.find(|c: char| !c.is_ascii_digit())?;
+        Some(digits..digits.checked_add(text[..digits].parse().ok()?)?)
+    };
+    while let Some(at) = rest.find(|c: char| c.is_ascii_digit()) {
+        rest = &rest[at..];
+        let name = identifier_at(rest)
+            .and_then(|range| Some((rest.get(range.clone())?, &rest[range.end..])));
+        if let Some((name, _)) = name.filter(|(_, after)| {
+            matches!(*after, "" | "E")
+                || after
+                    .strip_prefix('_')
+                    .is_some_and(|number| number.parse::<u8>().is_ok())
+        }) {
+            last = name;
+        }
+        rest = &rest[1..];
+    }
+    last
 }

@@ -6,6 +6,7 @@
 use super::decode::Body;
 use super::instruction::{Op, Register};
 use crate::value::{Site, Value};
+use std::collections::BTreeSet;
 use std::collections::{BTreeMap, HashMap};
 
 /// Moves each variable to a register if it is only ever stored whole and its address is not taken.
@@ -85,7 +86,14 @@ fn lifetimes(body: &Body) -> Vec<Option<Lifetime>> {
 
 /// Renumbers the function's registers as positions in `file`. Those that live within one basic
 /// block share positions, and `constants` are shared by the whole module.
-pub fn allocate(body: &mut Body, file: &mut Vec<Value>, constants: &mut HashMap<u64, Register>) {
+///
+/// It returns the registers that stand for variables, which some path may read before it writes
+/// them.
+pub fn allocate(
+    body: &mut Body,
+    file: &mut Vec<Value>,
+    constants: &mut HashMap<u64, Register>,
+) -> Vec<Register> {
     let mut add = |value| {
         file.push(value);
         file.len() as Register - 1
@@ -94,6 +102,14 @@ pub fn allocate(body: &mut Body, file: &mut Vec<Value>, constants: &mut HashMap<
     let mut places: Vec<Option<Register>> = vec![None; lifetimes.len()];
     places[0] = Some(0);
     let mut free = Vec::new();
+    let moved_to = body
+        .code
+        .iter()
+        .filter(|instruction| instruction.op == Op::Move)
+        .map(|instruction| instruction.result as usize);
+    let variables: BTreeSet<usize> = moved_to
+        .filter(|&number| lifetimes[number].is_some_and(|it| it.only_block.is_none()))
+        .collect();
     for (position, instruction) in body.code.iter_mut().enumerate() {
         let mut ending = Vec::new();
         for register in instruction
@@ -120,4 +136,8 @@ pub fn allocate(body: &mut Body, file: &mut Vec<Value>, constants: &mut HashMap<
         }
         free.append(&mut ending);
     }
+    variables
+        .into_iter()
+        .filter_map(|number| places[number])
+        .collect()
 }

@@ -103,6 +103,7 @@ impl RawDevice for SimulatedDevice {
             global: grid.global.sizes,
             local,
             offset: grid.offset,
+            dynamic_shared: 0,
             behaviour: behaviour(launch, kernel, fixed_sub_group),
             allowed: &allowed,
             limit: INSTRUCTIONS_PER_LAUNCH,
