@@ -122,8 +122,8 @@ pub use compare::Results;
 #[doc(no_inline)]
 pub use data::Complex;
 pub use data::{
-    Addressing, Coordinates, Dims, Element, Half, Image, Image1dBuffer, Image2d, Image3d, Integer,
-    Numeric, Real, Sampler, Tensor, Whole, vector,
+    Addressing, Bf16, Coordinates, Dims, Element, Half, Image, Image1dBuffer, Image2d, Image3d,
+    Integer, Numeric, Real, Sampler, Tensor, Whole, vector,
 };
 pub use declare::GlobalId;
 pub use failure::{Error, Kind, Result};

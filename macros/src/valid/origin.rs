@@ -96,7 +96,7 @@ fn check_listed(param: &Param, span: Span) -> Result<()> {
 
 fn check_sizes(param: &Param) -> Result<()> {
     // Any other name may be an alias of an integer, which rustc will judge.
-    let is_float = is_named(&param.ty, &["f32", "f64", "Half"]);
+    let is_float = is_named(&param.ty, &["f32", "f64", "Half", "Bf16"]);
     if param.category.is_buffer() || is_float || param.names.len() != 1 {
         return refuse(
             param.ty.span(),

@@ -4,7 +4,7 @@
 //! kernel's results, and a `#[derive(Results)]` struct recurses into its `#[result]` fields.
 
 use super::differences::{Differences, Part, With};
-use crate::data::{Half, Tolerance, vector::with_every_vector};
+use crate::data::{Bf16, Half, Tolerance, vector::with_every_vector};
 use std::marker::PhantomData;
 
 /// A struct may derive both `Results` and `Element`. These markers keep the two implementations
@@ -141,7 +141,7 @@ macro_rules! elements {
         }
     )*};
 }
-elements!(i8 u8 i16 u16 i32 u32 i64 u64 isize usize Half f32 f64);
+elements!(i8 u8 i16 u16 i32 u32 i64 u64 isize usize Half Bf16 f32 f64);
 with_every_vector!(elements);
 #[cfg(feature = "complex")]
 elements!(crate::Complex<f32> crate::Complex<f64>);

@@ -1,7 +1,7 @@
 //! What the body of a test over `types(..)` may do with its `T`.
 
 use super::element::Element;
-use super::half::Half;
+use super::half::{Bf16, Half};
 use super::scalar::{Number, Numeric};
 use std::fmt::{Debug, Display};
 use std::iter::Sum;
@@ -104,6 +104,7 @@ real! {
     f32: 0.0, 1.0, f32::EPSILON;
     f64: 0.0, 1.0, f64::EPSILON;
     Half: Half::from_bits(0), HALF_ONE, HALF_EPSILON;
+    Bf16: Bf16::from_bits(0), Bf16::from_bits(0x3f80), Bf16::from_bits(0x3c00);
 }
 
 macro_rules! wrapping {

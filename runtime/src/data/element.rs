@@ -1,6 +1,6 @@
 //! The trait for Rust types that have the same bytes on a device.
 
-use super::half::Half;
+use super::half::{Bf16, Half};
 use super::layout::Layout;
 use super::scalar::Scalar;
 use std::any::TypeId;
@@ -45,7 +45,7 @@ macro_rules! scalars {
 }
 scalars! {
     i8 => I8, u8 => U8, i16 => I16, u16 => U16, i32 => I32, u32 => U32, i64 => I64, u64 => U64,
-    Half => F16, f32 => F32, f64 => F64,
+    Half => F16, Bf16 => Bf16, f32 => F32, f64 => F64,
 }
 
 macro_rules! pointer_sized {

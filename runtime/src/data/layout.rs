@@ -161,6 +161,18 @@ impl Layout {
         })
     }
 
+    /// The type's name in CUDA.
+    pub fn cuda_name(&self) -> String {
+        match self.builtin {
+            Some((scalar, 1)) => scalar.cuda_name().to_owned(),
+            Some((Scalar::F16, 2)) => "__half2".to_owned(),
+            Some((scalar @ (Scalar::I64 | Scalar::U64), width)) => {
+                format!("{}long{width}", scalar.opencl_name())
+            }
+            _ => self.opencl_name(),
+        }
+    }
+
     /// The type's name in OpenCL C. A struct or an array keeps its Rust name.
     pub fn opencl_name(&self) -> String {
         match self.builtin {

@@ -16,7 +16,7 @@ mod scalar;
 mod tensor;
 pub mod vector;
 
-pub use self::half::Half;
+pub use self::half::{Bf16, Half};
 pub use arithmetic::{Integer, Real};
 pub use array::{Array, Flushing};
 #[cfg(feature = "complex")]

@@ -1,6 +1,6 @@
 //! The scalar types, how a value of each is stored, and one exact form for all their values.
 
-use super::half::Half;
+use super::half::{Bf16, Half};
 use serde::{Deserialize, Serialize};
 
 /// One of OpenCL's scalar types, named as Rust would name it.
@@ -17,9 +17,12 @@ pub enum Scalar {
     F16,
     F32,
     F64,
+    /// Only CUDA has this.
+    Bf16,
 }
 
 impl Scalar {
+    /// Those that OpenCL C has.
     pub const ALL: [Self; 11] = {
         use Scalar::*;
         [I8, U8, I16, U16, I32, U32, I64, U64, F16, F32, F64]
@@ -38,6 +41,21 @@ impl Scalar {
             Self::F16 => "half",
             Self::F32 => "float",
             Self::F64 => "double",
+            Self::Bf16 => "bfloat16",
+        }
+    }
+
+    pub fn cuda_name(self) -> &'static str {
+        match self {
+            Self::I8 => "signed char",
+            Self::U8 => "unsigned char",
+            Self::U16 => "unsigned short",
+            Self::U32 => "unsigned int",
+            Self::I64 => "long long",
+            Self::U64 => "unsigned long long",
+            Self::F16 => "__half",
+            Self::Bf16 => "__nv_bfloat16",
+            _ => self.opencl_name(),
         }
     }
 
@@ -54,6 +72,7 @@ impl Scalar {
             Self::F16 => "Half",
             Self::F32 => "f32",
             Self::F64 => "f64",
+            Self::Bf16 => "Bf16",
         }
     }
 
@@ -61,14 +80,14 @@ impl Scalar {
     pub fn size(self) -> usize {
         match self {
             Self::I8 | Self::U8 => 1,
-            Self::I16 | Self::U16 | Self::F16 => 2,
+            Self::I16 | Self::U16 | Self::F16 | Self::Bf16 => 2,
             Self::I32 | Self::U32 | Self::F32 => 4,
             Self::I64 | Self::U64 | Self::F64 => 8,
         }
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32 | Self::F64)
+        matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
     }
 
     pub fn is_signed(self) -> bool {
@@ -89,6 +108,7 @@ impl Scalar {
     pub fn float_format(self) -> (i32, i32) {
         match self {
             Self::F16 => (10, 15),
+            Self::Bf16 => (7, 127),
             Self::F32 => (23, 127),
             _ => (52, 1023),
         }
@@ -136,6 +156,7 @@ impl Scalar {
             Self::I64 => Number::Int(bits as i64 as i128),
             Self::U8 | Self::U16 | Self::U32 | Self::U64 => Number::Int(bits as i128),
             Self::F16 => Number::Float(Half::from_bits(bits as u16).to_f64()),
+            Self::Bf16 => Number::Float(Bf16::from_bits(bits as u16).to_f64()),
             Self::F32 => Number::Float(f32::from_bits(bits as u32) as f64),
             Self::F64 => Number::Float(f64::from_bits(bits)),
         }
@@ -145,6 +166,7 @@ impl Scalar {
     pub fn encode(self, number: Number) -> u64 {
         match self {
             Self::F16 => Half::from_f64(number.to_f64()).to_bits() as u64,
+            Self::Bf16 => Bf16::from_f64(number.to_f64()).to_bits() as u64,
             Self::F32 => (number.to_f64() as f32).to_bits() as u64,
             Self::F64 => number.to_f64().to_bits(),
             _ => number.to_i128() as u64 & (u64::MAX >> (64 - 8 * self.size())),
@@ -225,11 +247,16 @@ macro_rules! numeric {
 numeric!(Int to_i128: i8 u8 i16 u16 i32 u32 i64 u64 isize usize i128);
 numeric!(Float to_f64: f32 f64);
 
-impl Numeric for Half {
-    fn to_number(self) -> Number {
-        Number::Float(self.to_f64())
-    }
-    fn from_number(number: Number) -> Self {
-        Self::from_f64(number.to_f64())
-    }
+macro_rules! narrow_numeric {
+    ($($ty:ty)*) => {$(
+        impl Numeric for $ty {
+            fn to_number(self) -> Number {
+                Number::Float(self.to_f64())
+            }
+            fn from_number(number: Number) -> Self {
+                Self::from_f64(number.to_f64())
+            }
+        }
+    )*};
 }
+narrow_numeric!(Half Bf16);

@@ -139,7 +139,7 @@ pub(crate) fn builtin_layouts() -> Vec<&'static Layout> {
         ($($ty:ty)*) => { return vec![$(layout_of::<$ty>()),*] };
     }
     macro_rules! with_scalars {
-        ($($vector:ty)*) => { layouts!(i8 u8 i16 u16 i32 u32 i64 u64 Half f32 f64 $($vector)*) };
+        ($($vector:ty)*) => { layouts!(i8 u8 i16 u16 i32 u32 i64 u64 Half super::half::Bf16 f32 f64 $($vector)*) };
     }
     with_every_vector!(with_scalars);
 }

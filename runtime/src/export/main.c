@@ -27,6 +27,7 @@ typedef struct {
     const char *path; /* Such as ".x". */
     size_t offset, size;
     enum { SIGNED, UNSIGNED, FLOAT, FLOAT_BITS } type;
+    int is_bfloat; /* Whether a float of two bytes is the upper half of one of four. */
 } Field;
 
 /* A buffer or an image. Its files hold raw elements. */
@@ -356,9 +357,10 @@ static double value_of(const Field *field, const unsigned char *element)
     /* A half's bits, moved into a float, are too small by a factor of 2^112 unless they are not finite. */
     uint32_t single = (uint32_t)(field->size == 4 ? bits : (bits & sign) << 16 | (bits & (sign - 1)) << 13);
     if (field->size == 2 && (bits & 0x7c00) == 0x7c00) single |= 0x7f800000;
+    if (field->is_bfloat) single = (uint32_t)bits << 16;
     float value;
     memcpy(&value, &single, sizeof value);
-    return field->size == 2 ? value * 0x1p112 : value;
+    return field->size == 2 && !field->is_bfloat ? value * 0x1p112 : value;
 }
 
 static void print_scalar(const Field *field, const unsigned char *element)

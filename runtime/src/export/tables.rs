@@ -1,6 +1,7 @@
 //! The files of an export, and the tables in `main.c` that describe its case.
 
 use super::reproducer::{ExportedArgument, ExportedLaunch, ExportedMemory, Reproducer};
+use crate::data::Scalar;
 use crate::data::{Addressing, Leaf, Shape};
 use crate::diagnose::Poison;
 use crate::source::Code;
@@ -173,10 +174,11 @@ fn field_row(leaf: &Leaf, compares_bits: bool) -> String {
         _ => "UNSIGNED",
     };
     format!(
-        "{}, {}, {}, {ty}",
+        "{}, {}, {}, {ty}, {}",
         text(&leaf.path),
         leaf.offset,
-        leaf.scalar.size()
+        leaf.scalar.size(),
+        u8::from(leaf.scalar == Scalar::Bf16)
     )
 }
 

@@ -85,7 +85,7 @@ impl Foreign {
             .zip(&layout.leaves)
             .any(|(field, leaf)| {
                 let fits = field.scalar.is_float() && field.scalar.size() <= leaf.scalar.size();
-                matches!(leaf.scalar, Scalar::F16 | Scalar::F32) && !fits
+                matches!(leaf.scalar, Scalar::F16 | Scalar::Bf16 | Scalar::F32) && !fits
             })
     }
 

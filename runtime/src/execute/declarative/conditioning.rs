@@ -269,7 +269,7 @@ impl DeclarativeCase<'_, '_> {
 /// to be kept in floats.
 fn own_rounding(pair: Pair, place: Place, roundings: f64) -> f64 {
     let stored = pair.got.layout.leaves[place.leaf].scalar;
-    let accumulator = if stored == Scalar::F16 {
+    let accumulator = if matches!(stored, Scalar::F16 | Scalar::Bf16) {
         Scalar::F32
     } else {
         stored

@@ -1,6 +1,7 @@
 //! Writing version 1.0 of the format, or 2.0 if the header needs it.
 
 use super::MAGIC;
+use crate::data::layout_of;
 use crate::data::{Array, Layout, Scalar};
 use crate::files::write_whole;
 use std::borrow::Cow;
@@ -16,12 +17,22 @@ const VERSION_1_HEADER_BYTES: usize = 65_000;
 /// Writes an array. A vector's lanes become a last axis, and a struct's scalars become named
 /// fields. Padding is left out.
 pub fn save(path: &Path, array: &Array) -> io::Result<()> {
+    let array = &in_numpys_types(array);
     write_whole(path, &[&header(array), &without_padding(array)])
 }
 
 /// The bytes that [`save`] writes.
 pub fn encode(array: &Array) -> Vec<u8> {
+    let array = &in_numpys_types(array);
     [&header(array), &*without_padding(array)].concat()
+}
+
+/// NumPy has no `bfloat16`, and a `float32` holds each exactly.
+fn in_numpys_types(array: &Array) -> Cow<'_, Array> {
+    match array.layout.builtin {
+        Some((Scalar::Bf16, _)) => Cow::Owned(array.converted(layout_of::<f32>())),
+        _ => Cow::Borrowed(array),
+    }
 }
 
 /// Everything that comes before the data.
@@ -90,7 +101,10 @@ pub fn field_name(path: &str) -> String {
 }
 
 fn scalar_dtype(scalar: Scalar) -> String {
-    let class = if scalar.is_float() {
+    let class = if scalar == Scalar::Bf16 {
+        // In a record, it is written as its bits.
+        'u'
+    } else if scalar.is_float() {
         'f'
     } else if scalar.is_signed() {
         'i'
