@@ -5,13 +5,16 @@ use crate::entry::{Entry, Value, comma_separated, entries, set};
 use crate::exemption::{ALLOW, Exemption, FAILS, SKIP};
 use crate::launch::{self, Launch};
 use proc_macro2::Span;
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::{Error, Expr, Ident, Result, Token, Type, bracketed};
 
 /// The keys besides those of a launch. An error suggests one of them for a misspelt key.
-const OTHER_KEYS: [&str; 18] = [
+const OTHER_KEYS: [&str; 19] = [
     "source",
+    "language",
     "launch",
     "options",
     "include",
@@ -36,6 +39,8 @@ const OTHER_KEYS: [&str; 18] = [
 pub struct Keys {
     /// One source of the program, or a list of them.
     pub source: Option<Expr>,
+    /// The variant of the runtime's `LanguageKind` that `language` names.
+    pub language: Option<&'static str>,
     /// The name of the OpenCL C function whose accuracy is measured.
     pub function: Option<Expr>,
     /// The launch keys outside any `launch(..)`.
@@ -140,6 +145,7 @@ impl Keys {
         }
         match entry.key.to_string().as_str() {
             "source" => set(&mut self.source, entry, entry.value()?)?,
+            "language" => set(&mut self.language, entry, language(entry)?)?,
             "function" => set(&mut self.function, entry, entry.value()?)?,
             "launch" => self.pipeline.push(Step::parse(entry)?),
             "options" => self.options.push(entry.value()?),
@@ -176,6 +182,24 @@ impl Keys {
             }
         }
         Ok(())
+    }
+
+    /// The variant of the runtime's `LanguageKind`, from `language` or else from the first path
+    /// that `source` spells out.
+    pub fn language(&self) -> &'static str {
+        let by_extension = |path: String| {
+            [".cu\"", ".cuh\""]
+                .iter()
+                .any(|end| path.ends_with(end))
+                .then_some("Cuda")
+        };
+        self.language
+            .or_else(|| {
+                literals(self.source.to_token_stream())
+                    .into_iter()
+                    .find_map(by_extension)
+            })
+            .unwrap_or("OpenCl")
     }
 
     /// The first key written that is one of `names`.
@@ -296,4 +320,22 @@ impl Against {
             reference,
         })
     }
+}
+
+fn language(entry: &Entry) -> Result<&'static str> {
+    match entry.value()?.to_token_stream().to_string().as_str() {
+        "opencl" => Ok("OpenCl"),
+        "cuda" => Ok("Cuda"),
+        _ => Err(entry.error("expected `language = opencl` or `language = cuda`")),
+    }
+}
+
+/// Every literal among some tokens, as it is written.
+fn literals(tokens: TokenStream) -> Vec<String> {
+    let within = |tree| match tree {
+        TokenTree::Group(group) => literals(group.stream()),
+        TokenTree::Literal(literal) => vec![literal.to_string()],
+        _ => Vec::new(),
+    };
+    tokens.into_iter().flat_map(within).collect()
 }

@@ -1,14 +1,18 @@
 //! The keys that describe one launch of a kernel.
 
 use crate::entry::{Entry, comma_separated, entries, set};
+use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{Error, Expr, ExprRange, Ident, Result, Token};
 
-pub const KEYS: [&str; 6] = [
+pub const KEYS: [&str; 9] = [
     "kernel",
     "global",
     "local",
+    "grid",
+    "block",
+    "shared",
     "offset",
     "exact_global",
     "args",
@@ -21,6 +25,10 @@ pub struct Launch {
     pub kernel: Option<Expr>,
     /// The number of work-items.
     pub global: Option<Expr>,
+    /// The span of `grid`, if `global` was spelled so and counts groups.
+    pub grid: Option<Span>,
+    /// The bytes of dynamic shared memory.
+    pub shared: Option<Expr>,
     /// The size of a work-group.
     pub local: Option<Expr>,
     /// The first global id.
@@ -59,7 +67,12 @@ impl Launch {
         match entry.key.to_string().as_str() {
             "kernel" => set(&mut self.kernel, entry, entry.value()?)?,
             "global" => set(&mut self.global, entry, dims(entry)?)?,
-            "local" => set(&mut self.local, entry, dims(entry)?)?,
+            "grid" if self.global.is_some() => {
+                return Err(entry.error("`grid` stands in place of `global`; give one of them"));
+            }
+            "grid" => (self.global, self.grid) = (Some(dims(entry)?), Some(entry.key.span())),
+            "shared" => set(&mut self.shared, entry, entry.value()?)?,
+            "local" | "block" => set(&mut self.local, entry, dims(entry)?)?,
             "offset" => set(&mut self.offset, entry, dims(entry)?)?,
             "exact_global" => {
                 entry.flag()?;

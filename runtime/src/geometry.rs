@@ -11,6 +11,11 @@ pub struct Geometry {
     pub offset: Option<Vec<i128>>,
     /// Whether `global` stays as it is, instead of being rounded up to a multiple of `local`.
     pub exact_global: bool,
+    /// Whether `global` counts groups, as CUDA's grid does. An axis that it or `local` lacks is
+    /// then 1.
+    pub counts_groups: bool,
+    /// The bytes of CUDA's dynamic shared memory.
+    pub shared: i128,
 }
 
 /// The work-items of one launch.
@@ -24,11 +29,35 @@ pub struct Grid {
     pub local: Option<Extents>,
     /// The first global id on each axis.
     pub offset: [usize; 3],
+    /// The bytes of dynamic shared memory.
+    pub shared: usize,
 }
 
 impl Geometry {
+    /// The same launch with `global` in work-items.
+    fn in_work_items(&self) -> Result<Self> {
+        let (Some(grid), Some(block)) = (&self.global, &self.local) else {
+            bail!("a launch by `grid` needs `block` too");
+        };
+        let axes = 0..grid.len().max(block.len());
+        let size = |sizes: &[i128], axis: usize| sizes.get(axis).copied().unwrap_or(1);
+        Ok(Self {
+            global: Some(
+                axes.clone()
+                    .map(|axis| size(grid, axis).saturating_mul(size(block, axis)))
+                    .collect(),
+            ),
+            local: Some(axes.map(|axis| size(block, axis)).collect()),
+            counts_groups: false,
+            ..self.clone()
+        })
+    }
+
     /// The global size before rounding, and the offset.
     pub fn requested(&self) -> Result<(Extents, [usize; 3])> {
+        if self.counts_groups {
+            return self.in_work_items()?.requested();
+        }
         let Some(global) = &self.global else {
             bail!("the launch has no global size; give one with `.global(n)`");
         };
@@ -43,6 +72,12 @@ impl Geometry {
 
     /// `required_group` is the kernel's `reqd_work_group_size`, which is the default for `local`.
     pub fn grid(&self, required_group: Option<[usize; 3]>) -> Result<Grid> {
+        if self.counts_groups {
+            return self.in_work_items()?.grid(required_group);
+        }
+        let Ok(shared) = usize::try_from(self.shared) else {
+            bail!("`shared` is {}, which is no number of bytes", self.shared);
+        };
         let (requested, offset) = self.requested()?;
         let local = match &self.local {
             Some(given) => Some(of_same_rank(requested, "local", given)?),
@@ -62,6 +97,7 @@ impl Geometry {
             global,
             local,
             offset,
+            shared,
         })
     }
 }

@@ -30,6 +30,7 @@
 //!
 //! Only `simulator` is on by default.
 //!
+//! - `cuda` lets tests take `.cu` files, which run on GPUs and on the simulator. It needs nvcc.
 //! - `png` lets `#[file]` and `#[result(file = ..)]` read PNG.
 //! - `complex` lets buffers hold `Complex<f32>` and `Complex<f64>`.
 //! - `simulator` adds a device that finds races and undefined behaviour. `cargo doc` cannot load its engine, so a library that
@@ -57,6 +58,7 @@ mod package;
 #[allow(missing_docs)]
 mod data;
 
+#[allow(missing_docs)]
 mod device;
 mod formats;
 #[allow(missing_docs)]

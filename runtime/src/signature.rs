@@ -1,6 +1,7 @@
 //! A kernel's parameters, as plain data.
 
 use crate::data::Scalar;
+use crate::device::LanguageKind;
 use crate::failure::{Failure, Kind};
 use crate::text::counted;
 use serde::{Deserialize, Serialize};
@@ -101,6 +102,18 @@ pub struct Param {
     pub(crate) ty: Type,
     /// Whether it comes from SPIR-V, whose integers have no sign.
     pub(crate) signless: bool,
+    /// The scalars of its struct, or of the one that it points to, if the compiler tells them.
+    pub(crate) fields: Vec<KernelField>,
+    pub(crate) language: LanguageKind,
+}
+
+/// One scalar of a kernel's struct.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KernelField {
+    /// The way to it, such as `.position.x` or `.weights[2]`.
+    pub path: String,
+    pub offset: usize,
+    pub scalar: Scalar,
 }
 
 impl Param {
@@ -159,6 +172,13 @@ impl fmt::Display for Param {
         }
         let space = match self.address_space() {
             _ if !self.is_pointer() => "",
+            _ if self.language == LanguageKind::Cuda => {
+                if self.read_only {
+                    "const "
+                } else {
+                    ""
+                }
+            }
             AddressSpace::Global if self.read_only => "__global const ",
             AddressSpace::Constant => "__constant ",
             AddressSpace::Local => "__local ",
@@ -183,8 +203,13 @@ impl Signature {
     /// A `signature` failure that shows this signature.
     pub fn misfit(&self, headline: String) -> Failure {
         let params: Vec<String> = self.params.iter().map(Param::to_string).collect();
+        let is_cuda = self
+            .params
+            .iter()
+            .any(|param| param.language == LanguageKind::Cuda);
+        let qualifier = if is_cuda { "__global__" } else { "__kernel" };
         Failure::new(Kind::Signature, headline).detail(format!(
-            "__kernel void {}({})",
+            "{qualifier} void {}({})",
             self.name,
             params.join(", ")
         ))

@@ -75,12 +75,20 @@ impl Expander<'_> {
         let local = self.optional_dims(launch.local.as_ref().or(sizes.local.as_ref()));
         let offset = self.optional_dims(launch.offset.as_ref().or(sizes.offset.as_ref()));
         let exact_global = launch.exact_global || sizes.exact_global;
+        let counts_groups = sizes.grid.is_some();
+        let shared = launch
+            .shared
+            .as_ref()
+            .or(sizes.shared.as_ref())
+            .map_or(quote!(0), |bytes| self.whole(bytes));
         quote! {
             #private::Geometry {
                 global: #global,
                 local: #local,
                 offset: #offset,
                 exact_global: #exact_global,
+                counts_groups: #counts_groups,
+                shared: #shared,
             }
         }
     }

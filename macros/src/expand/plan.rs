@@ -89,7 +89,11 @@ impl Expander<'_> {
         for param in &self.test.type_params {
             for name in &param.defines {
                 let layout = self.layout_of(&param.name);
-                code.extend(self.define(name, quote!(#layout.opencl_name())));
+                let spelled = match self.test.keys.language() {
+                    "Cuda" => quote!(#layout.cuda_name()),
+                    _ => quote!(#layout.opencl_name()),
+                };
+                code.extend(self.define(name, spelled));
             }
         }
         code

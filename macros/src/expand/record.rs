@@ -40,6 +40,7 @@ impl Expander<'_> {
         let name = test.name.unraw().to_string();
         let line = quote_spanned!(test.name.span()=> ::core::line!());
         let form = self.form();
+        let language = Ident::new(test.keys.language(), test.name.span());
         let reference = self.reference_kind();
         let variants = self.variants();
         let ignore = option(test.ignore.as_ref());
@@ -64,6 +65,7 @@ impl Expander<'_> {
                 file: ::core::file!(),
                 line: #line,
                 form: #private::Form::#form,
+                language: #private::LanguageKind::#language,
                 reference: #private::ReferenceKind::#reference,
                 variants: &[#(#variants),*],
                 ignore: #ignore,

@@ -94,6 +94,16 @@ pub fn check_launches(keys: &Keys) -> Result<()> {
             format!("in a pipeline each launch has its own keys; move `{key}` into a `launch(..)`"),
         );
     }
+    if let Some(span) = keys
+        .launches()
+        .iter()
+        .find_map(|launch| launch.grid.filter(|_| launch.local.is_none()))
+    {
+        return refuse(
+            span,
+            "`grid` counts groups, so it needs their size; add `block = 256`",
+        );
+    }
     // A test that expects to fail may fail in its build, and then launches nothing.
     if keys.fails.is_empty()
         && let Some(span) = launch_without_global(keys)

@@ -65,12 +65,31 @@ impl Kernel {
 
     /// The work-items, as `n` or `[w, h]`. They are rounded up to a multiple of `local`.
     pub fn global(&self, size: impl Dims) -> Self {
-        self.with(|kernel| kernel.geometry.global = Some(size.dims()))
+        self.with(|kernel| {
+            (kernel.geometry.global, kernel.geometry.counts_groups) = (Some(size.dims()), false)
+        })
     }
 
     /// The size of a work-group.
     pub fn local(&self, size: impl Dims) -> Self {
         self.with(|kernel| kernel.geometry.local = Some(size.dims()))
+    }
+
+    /// The number of groups, in place of [`Self::global`]. It needs [`Self::block`].
+    pub fn grid(&self, groups: impl Dims) -> Self {
+        self.with(|kernel| {
+            (kernel.geometry.global, kernel.geometry.counts_groups) = (Some(groups.dims()), true)
+        })
+    }
+
+    /// [`Self::local`], under CUDA's name.
+    pub fn block(&self, size: impl Dims) -> Self {
+        self.local(size)
+    }
+
+    /// The bytes of CUDA's dynamic shared memory.
+    pub fn shared(&self, bytes: usize) -> Self {
+        self.with(|kernel| kernel.geometry.shared = bytes as i128)
     }
 
     /// The first global id.

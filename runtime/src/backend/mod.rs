@@ -3,15 +3,17 @@
 //! A back end finds devices, builds, allocates and launches, and judges nothing. Guards, poison,
 //! diagnosis, shrinking, timing and reports all lie above it, so a new one inherits them.
 
+#[cfg(all(feature = "cuda", not(doc)))]
+mod cuda;
 pub mod opencl;
 #[cfg_attr(any(not(feature = "simulator"), doc), path = "no_simulator.rs")]
 mod simulator;
 
 use crate::data::{Array, Extents, Sampler};
+use crate::device::LanguageKind;
 use crate::device::{BackendKind, DeviceInfo, Variables};
 use crate::failure::{Access, Failure, Kind, Result};
 use crate::geometry::Grid;
-use crate::language::Language;
 use crate::progress::{Progress, Step};
 use crate::signature::Signature;
 use crate::source::{Code, ExpandedSource, Pass};
@@ -22,13 +24,18 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-pub const BACKENDS: [&dyn Backend; 2] = [&opencl::OpenCl, &simulator::Simulator];
+pub const BACKENDS: &[&dyn Backend] = &[
+    &opencl::OpenCl,
+    &simulator::Simulator,
+    #[cfg(all(feature = "cuda", not(doc)))]
+    &cuda::Cuda,
+];
 
 pub fn backend_of(device: &DeviceInfo) -> &'static dyn Backend {
-    match device.backend {
-        BackendKind::OpenCl => &opencl::OpenCl,
-        BackendKind::Simulator => &simulator::Simulator,
-    }
+    *BACKENDS
+        .iter()
+        .find(|backend| backend.kind() == device.backend)
+        .expect("a back end has listed the device")
 }
 
 /// One API. The runner calls its first three methods, which load no driver.
@@ -49,12 +56,16 @@ pub trait Backend: Sync {
     /// Opens devices of one platform, so that they can share programs and buffers.
     fn open(&self, devices: &[DeviceInfo], mode: WorkerMode) -> Result<Vec<Box<dyn RawDevice>>>;
 
-    /// The language that its kernels are written in.
-    fn language(&self) -> &'static dyn Language;
+    fn kind(&self) -> BackendKind;
 }
 
 /// What the user's flags say about finding devices.
 pub struct SearchOptions {
+    /// The languages that devices are wanted for.
+    pub languages: Vec<LanguageKind>,
+    /// The compiler that `--nvcc` names, and the Python whose packages may hold one.
+    #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
+    pub nvcc: (Option<PathBuf>, Option<PathBuf>),
     pub sanitize: bool,
     /// The library that `--oclgrind` names.
     pub oclgrind: Option<PathBuf>,
@@ -156,6 +167,12 @@ pub trait RawDevice: Any {
         unreachable!("this device has no guard pages")
     }
 
+    /// A buffer of `len` bytes whose start, or else whose end, touches an unmapped page. Only
+    /// [`Guarding::DevicePages`] needs this.
+    fn allocate_at_edge(&self, _len: usize, _at_start: bool) -> Result<Rc<dyn RawMemory>> {
+        unreachable!("this device has no pages of its own")
+    }
+
     /// An image that holds `pixels`. `is_input` says that no kernel need write it.
     fn image(&self, pixels: &Array, kind: ImageKind, is_input: bool) -> Result<Rc<dyn RawMemory>>;
 
@@ -181,6 +198,11 @@ pub trait RawDevice: Any {
     /// Runs a kernel to its end. Under [`WorkerMode::Timing`], it gives the device's time in
     /// seconds.
     fn launch(&self, launch: &RawLaunch) -> Result<Option<f64>>;
+
+    /// Whether a kernel's fault has left the device of no more use to this process.
+    fn is_lost(&self) -> bool {
+        false
+    }
 
     /// Waits for everything that has been enqueued, by us or by a test's own host code.
     fn finish(&self) -> Result;
@@ -211,6 +233,10 @@ pub enum Guarding {
     /// The device works in host memory, so a buffer can lie against a guard page, which sees reads
     /// too.
     Pages,
+    /// The device has virtual memory, so one end of a buffer can touch an unmapped page. A stray
+    /// access there aborts the kernel.
+    #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
+    DevicePages,
     /// A buffer lies between two zones of known bytes.
     Zones {
         /// Whether the driver lets a stray write reach them. It may confine a kernel instead.
@@ -225,9 +251,18 @@ pub enum Guarding {
 pub struct Rejection {
     /// The driver's error in a few words.
     pub error: String,
-    /// Whether the options are at fault, and not the program.
-    pub is_about_options: bool,
+    pub blames: Blame,
     pub log: String,
+}
+
+/// What is at fault when a build fails.
+#[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(not(feature = "simulator"), allow(dead_code))]
+pub enum Blame {
+    Program,
+    Options,
+    /// The simulator may lack something, so the failure says nothing about the program.
+    Simulator,
 }
 
 pub trait RawProgram {

@@ -1,9 +1,9 @@
 //! What stands for the simulator's back end when its cargo feature is off.
 
 use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode, WorkerSpec};
+use crate::device::BackendKind;
 use crate::device::{DeviceInfo, Variables};
 use crate::failure::{Failure, Result};
-use crate::language::{Language, OpenClC};
 use std::ffi::OsString;
 
 pub struct Simulator;
@@ -34,7 +34,7 @@ impl Backend for Simulator {
         unreachable!("it lists no device")
     }
 
-    fn language(&self) -> &'static dyn Language {
-        &OpenClC
+    fn kind(&self) -> BackendKind {
+        BackendKind::Simulator
     }
 }

@@ -19,5 +19,5 @@ pub use function::*;
 pub use inputs::{BufferParam, BufferSpec, Inputs, Role, TypedBuffer};
 pub use listing::{Combination, KnownFailure, Listing, Needs};
 pub use plan::{ArgSource, Launch, Passable, Plan, PythonReference, seconds};
-pub use registry::{Form, ReferenceKind, TestFunction, Variant, functions};
+pub use registry::{Form, ReferenceKind, TestFunction, Variant, functions, languages};
 pub use scope::{Body, GlobalId, Lent, Scope};

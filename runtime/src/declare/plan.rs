@@ -126,6 +126,14 @@ pub struct PythonReference {
 }
 
 impl<'a> Plan<'a> {
+    pub fn kernel_names(&self) -> Vec<&str> {
+        self.launches
+            .iter()
+            .chain(&self.reference_launches)
+            .map(|launch| launch.kernel.as_str())
+            .collect()
+    }
+
     pub fn against_python(
         &mut self,
         file: PathBuf,

@@ -3,6 +3,7 @@
 use super::case::Case;
 use super::listing::{Combination, Listing};
 use super::sample::choose;
+use crate::device::LanguageKind;
 use crate::failure::{Result, catch};
 use std::sync::LazyLock;
 
@@ -54,6 +55,7 @@ pub struct TestFunction {
     pub file: &'static str,
     pub line: u32,
     pub form: Form,
+    pub language: LanguageKind,
     pub reference: ReferenceKind,
     pub variants: &'static [Variant],
     /// The reason of its `#[ignore]`, which may be empty.
@@ -139,4 +141,23 @@ pub fn functions() -> &'static [&'static TestFunction] {
         functions
     });
     &FUNCTIONS
+}
+
+/// The languages of the tests that need a device. A target without any such test lists OpenCL's
+/// devices.
+pub fn languages() -> Vec<LanguageKind> {
+    let is_used = |language: &LanguageKind| {
+        functions()
+            .iter()
+            .any(|function| function.form != Form::Host && function.language == *language)
+    };
+    let used: Vec<_> = [LanguageKind::OpenCl, LanguageKind::Cuda]
+        .into_iter()
+        .filter(is_used)
+        .collect();
+    if used.is_empty() {
+        vec![LanguageKind::OpenCl]
+    } else {
+        used
+    }
 }

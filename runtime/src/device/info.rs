@@ -5,6 +5,7 @@ use crate::data::{Extents, Layout, Shape};
 use crate::failure::{Result, bail};
 use crate::limits::BUFFER_BYTES;
 use serde::{Deserialize, Serialize};
+use std::path::Path;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DeviceKind {
@@ -34,6 +35,39 @@ pub enum BackendKind {
     #[default]
     OpenCl,
     Simulator,
+    Cuda,
+}
+
+/// The language that a test's kernels are written in, and that a device builds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LanguageKind {
+    #[default]
+    OpenCl,
+    Cuda,
+}
+
+impl LanguageKind {
+    pub fn of_file(path: &Path) -> Self {
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some("cu" | "cuh") => Self::Cuda,
+            _ => Self::OpenCl,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OpenCl => "OpenCL",
+            Self::Cuda => "CUDA",
+        }
+    }
+
+    /// What makes a function a kernel whose name is not mangled.
+    pub fn kernel_qualifier(self) -> &'static str {
+        match self {
+            Self::OpenCl => "__kernel",
+            Self::Cuda => "extern \"C\" __global__",
+        }
+    }
 }
 
 /// Where the loader lists a device.
@@ -67,6 +101,8 @@ pub struct DeviceInfo {
     pub position: Position,
     pub kind: DeviceKind,
     pub backend: BackendKind,
+    /// The simulator is listed once for each language.
+    pub language: LanguageKind,
     pub capabilities: Capabilities,
     /// The device's name, as the driver gives it.
     pub name: String,
@@ -115,6 +151,15 @@ impl DeviceInfo {
         self.version.split_whitespace().nth(1).unwrap_or("1.0")
     }
 
+    /// The bytes that the start of a view must be a multiple of. In CUDA, a view is only a pointer.
+    pub fn view_alignment(&self) -> usize {
+        if self.language == LanguageKind::Cuda {
+            1
+        } else {
+            self.alignment
+        }
+    }
+
     pub fn version_number(&self) -> Version {
         parse_version(self.opencl_version()).unwrap_or((1, 0))
     }
@@ -145,7 +190,8 @@ impl DeviceInfo {
 
     /// Whether both describe one device, even if different loaders found it.
     pub fn is_same(&self, other: &Self) -> bool {
-        self.platform_name == other.platform_name
+        self.language == other.language
+            && self.platform_name == other.platform_name
             && self.platform_version == other.platform_version
             && self.name == other.name
             && self.position.device == other.position.device

@@ -7,7 +7,7 @@ mod select;
 
 pub use capabilities::{Allowance, Capabilities};
 pub use info::{
-    BackendKind, DeviceInfo, DeviceKind, Position, Variables, Version, check_buffer_size,
-    has_version, implied_features, parse_version,
+    BackendKind, DeviceInfo, DeviceKind, LanguageKind, Position, Variables, Version,
+    check_buffer_size, has_version, implied_features, parse_version,
 };
 pub use select::{Selector, assign_labels, driver_name, term_names};

@@ -53,6 +53,8 @@ pub fn term_names(term: &str, device: &DeviceInfo) -> bool {
         _ if TYPES.contains(&term) => device.kind.name() == term,
         // Drivers' names never match a part of a name: PoCL's device is called `..Intel(R) Xeon(R)
         // CPU..`.
+        // NVIDIA calls its OpenCL platform CUDA.
+        _ if term == "cuda" => device.driver == term,
         _ if KNOWN_DRIVERS.iter().any(|(_, driver)| *driver == term) => device.driver == term,
         // `nvidia-gpu1` is not `nvidia-gpu10`.
         _ if term == device.platform
@@ -110,7 +112,10 @@ pub fn assign_labels(devices: &mut [DeviceInfo]) {
         let device = &mut rest[0];
         let mut number = 0;
         let mut platform_number = 1;
-        for other in earlier.iter().filter(|other| other.driver == device.driver) {
+        for other in earlier
+            .iter()
+            .filter(|other| other.driver == device.driver && other.language == device.language)
+        {
             if other.kind == device.kind {
                 number += 1;
             }

@@ -22,7 +22,6 @@ use crate::source::assumes_finite;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::slice;
 
 /// How one case ended.
 pub enum CaseEnd {
@@ -457,7 +456,7 @@ impl Evaluation<'_, '_> {
         let test = self.runner.test;
         let mut reproducer = reproducer(test, &plan.program_spec, request)?;
         if request.failure.kind != Kind::Build {
-            let program = session.build(&plan.program_spec, slice::from_ref(session.device()))?;
+            let program = session.build_with(&plan.program_spec, &plan.kernel_names())?;
             let tally = &mut self.runner.tally;
             DeclarativeCase::bind(test, &self.id, &program, inputs, plan, body, tally)?
                 .add_to(&mut reproducer)?;
@@ -475,8 +474,7 @@ impl Evaluation<'_, '_> {
         let function = self.runner.test.function;
         let (kernel, against) = match function.form {
             Form::Kernel => {
-                let program =
-                    session.build(&plan.program_spec, slice::from_ref(session.device()))?;
+                let program = session.build_with(&plan.program_spec, &plan.kernel_names())?;
                 timing::of_plan(session, &program, inputs, plan)?
             }
             _ => (timing::of_body(session, inputs, body)?, None),
@@ -510,7 +508,7 @@ impl Evaluation<'_, '_> {
             rule.tolerance.validate(inputs.buffers[*buffer].spec.name)?;
         }
         let diagnosis = self.diagnosis(session);
-        let program = session.build(&plan.program_spec, slice::from_ref(session.device()))?;
+        let program = session.build_with(&plan.program_spec, &plan.kernel_names())?;
         let mut placement = self.placement();
 
         let CaseRunner {

@@ -259,7 +259,10 @@ impl Explorer<'_, '_> {
     fn run_planned(&mut self) -> Explored {
         let test = self.runner.test;
         // These sizes have several groups and a partial one, so they must not wait for the budget.
-        if test.capabilities.is_abstract && !self.space.ranges.is_empty() {
+        // Results that are kept must be of the same cases on every device.
+        let is_kept = matches!(test.job.purpose, Purpose::Record)
+            || matches!(test.job.reference, Reference::Snapshot(..));
+        if test.capabilities.is_abstract && !is_kept && !self.space.ranges.is_empty() {
             for sizes in medium_sizes(self.space) {
                 self.run(&CaseId::new(&sizes, Pattern::Uniform, 0))?;
             }

@@ -23,7 +23,12 @@ pub fn shrink(runner: &mut CaseRunner, space: &Space, mut failed: FailedCase) ->
         return failed;
     }
     // A device that aborted a kernel runs no other, and kept results exist for planned cases only.
+    let is_lost = test
+        .session
+        .as_ref()
+        .is_some_and(|session| session.device().raw.is_lost());
     if kind == Kind::Crash
+        || is_lost
         || !test.explains_failures()
         || !test.job.reference.is_computed()
         || test.runs_one_case()

@@ -24,6 +24,7 @@ fn run(evaluate: fn(&mut Case) -> Result, settings: &Settings) -> Outcome {
         evaluate,
     }]));
     let function = TestFunction {
+        language: Default::default(),
         module: "tests",
         name: "test",
         file: file!(),

@@ -3,15 +3,26 @@
 //! A language knows its text: how to join a program, what a kernel may do with its parameters, and
 //! how to write the small kernels that we add. It calls no compiler.
 
+mod cuda;
 mod opencl_c;
+mod usage;
 
 use crate::data::{Flushing, Layout, Number, Scalar, Tolerance};
 use crate::device::DeviceInfo;
+use crate::device::LanguageKind;
 use crate::failure::Result;
 use crate::signature::{Param, Signature, Type};
 use crate::source::{ExpandedSource, Pass, ProgramSource, ProgramSpec};
 
-pub use opencl_c::OpenClC;
+#[cfg(feature = "cuda")]
+pub use cuda::instantiated_name;
+
+pub fn of(kind: LanguageKind) -> &'static dyn Language {
+    match kind {
+        LanguageKind::OpenCl => &opencl_c::OpenClC,
+        LanguageKind::Cuda => &cuda::Cuda,
+    }
+}
 
 /// The kernel of [`Language::wrapper`].
 pub const WRAPPER_KERNEL: &str = "kt_measure";
@@ -22,6 +33,11 @@ pub const QUERY_KERNEL: &str = "kt_probe";
 pub trait Language: Sync {
     /// Reads a program's files and joins them, with the edits of every pass.
     fn expand(&self, spec: &ProgramSpec, passes: &[&dyn Pass]) -> Result<ExpandedSource>;
+
+    /// The text that makes a program hold the kernel with this name, if it may not by itself.
+    fn instantiation(&self, _kernel: &str) -> Option<String> {
+        None
+    }
 
     /// Where a program may take a subnormal number for zero on this device.
     fn flushing(&self, source: &ProgramSource, device: &DeviceInfo) -> Flushing;

@@ -77,6 +77,9 @@ pub struct Config {
     /// The simulator's compiler for OpenCL C, if it is not on `PATH`
     #[arg(long, env = "KERNEL_TEST_CLANG", value_name = "FILE")]
     pub clang: Option<PathBuf>,
+    /// The compiler for CUDA, if it is not on `PATH`, under `CUDA_HOME` or among Python's packages
+    #[arg(long, env = "KERNEL_TEST_NVCC", value_name = "FILE")]
+    pub nvcc: Option<PathBuf>,
     /// The interpreter for Python references [default: python3]
     #[arg(long, env = "KERNEL_TEST_PYTHON", value_name = "FILE")]
     pub python: Option<PathBuf>,

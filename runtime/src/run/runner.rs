@@ -6,7 +6,9 @@ use super::plan::device_sets::{DeviceSetId, DeviceSets};
 use super::schedule::pool::WorkerPool;
 use super::schedule::queue::Occupancy;
 use super::timing::Baseline;
+use crate::declare::languages;
 use crate::device::DeviceInfo;
+use crate::device::LanguageKind;
 use crate::execute::{Recording, Verdict};
 use crate::failure::{Failure, Result};
 use std::collections::{HashMap, HashSet};
@@ -24,10 +26,11 @@ pub struct Runner {
     pub device_sets: DeviceSets,
     /// The name of each driver that could not be listed, and how it failed.
     pub broken_drivers: Vec<(String, Failure)>,
-    /// The verdict of a test that needs a device, if the selected ones do not do.
-    pub without_device: Option<Verdict>,
-    /// Whether the simulator could have been selected.
-    pub can_simulate: bool,
+    /// The verdict of a test that needs a device, for each language that the selected ones do not
+    /// do for.
+    pub without_device: Vec<(LanguageKind, Verdict)>,
+    /// The languages for which the simulator could have been selected.
+    pub can_simulate: Vec<LanguageKind>,
     /// The baseline is read before any test can add to the same folder.
     pub baseline: Option<Baseline>,
     pub pool: WorkerPool,
@@ -55,17 +58,24 @@ impl Runner {
 
     pub fn new(config: Config, device_list: DeviceList) -> Result<Self> {
         let Selection { devices, reserve } = device_list.select(&config)?;
-        let without_device = if config.allow_no_device {
-            Verdict::Ignored("no OpenCL device".to_owned())
-        } else {
-            device_list.none_selected(&config).into()
+        let lacking = |language| {
+            Some((
+                language,
+                device_list.verdict_without_device(language, &devices, &config)?,
+            ))
         };
-        let without_device = device_list
-            .lacks_device(&devices, &config)
-            .then_some(without_device);
+        let without_device = languages().into_iter().filter_map(lacking).collect();
+        let can_simulate = languages()
+            .into_iter()
+            .filter(|&language| {
+                device_list
+                    .of(language)
+                    .any(|device| device.capabilities.is_abstract)
+            })
+            .collect();
         Ok(Self {
             threads: config.threads(),
-            can_simulate: device_list.has_simulator(),
+            can_simulate,
             baseline: config
                 .baseline
                 .as_deref()

@@ -2,6 +2,7 @@
 
 use super::memory::Memory;
 use crate::data::{Array, Layout, Number, Sampler, Scalar};
+use crate::device::LanguageKind;
 use crate::signature::{AddressSpace, Param, Type};
 use std::ops::Range;
 use std::rc::Rc;
@@ -169,6 +170,12 @@ fn check_elements(layout: &'static Layout, param: &Param) -> Result<(), Misfit> 
                 Err(Misfit::Type)
             }
         }
+        // A pointer to CUDA's `float3` takes floats, as one to a vector does.
+        (Type::Struct(_), Some((given, 1)))
+            if param.is_pointer() && is_cuda_vector(param, given) =>
+        {
+            Ok(())
+        }
         (Type::Struct(size), None) if size == layout.size => Ok(()),
         (Type::Struct(size), None) => Err(Misfit::StructSize {
             ours: layout,
@@ -176,4 +183,16 @@ fn check_elements(layout: &'static Layout, param: &Param) -> Result<(), Misfit> 
         }),
         _ => Err(Misfit::Type),
     }
+}
+
+/// Whether the parameter has one of CUDA's vector types that OpenCL has no like of, made of this
+/// scalar.
+pub(super) fn is_cuda_vector(param: &Param, scalar: Scalar) -> bool {
+    let paths = param.fields.iter().map(|field| field.path.as_str());
+    let is_vector = param.language == LanguageKind::Cuda
+        && param.fields.len() > 1
+        && paths
+            .zip([".x", ".y", ".z"])
+            .all(|(path, lane)| path == lane);
+    is_vector && param.fields.iter().all(|field| field.scalar == scalar)
 }

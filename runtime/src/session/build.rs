@@ -4,7 +4,9 @@ use super::Session;
 use super::cache::{self, CachedProgram};
 use super::context::OpenDevice;
 use super::kernel::BuiltProgram;
+use crate::backend::Blame;
 use crate::backend::{RawProgram, Rejection, WorkerMode};
+use crate::device::LanguageKind;
 use crate::failure::Error;
 use crate::failure::{Failure, Kind, Label, Result, bail};
 use crate::progress::Stage;
@@ -13,6 +15,8 @@ use crate::source::{
     BuildLog, Code, ExpandedSource, KeepPlaces, MarkBranches, Mutant, Pass, ProgramSource,
     ProgramSpec, liveness_probe, mutants, override_kernel, rewrite_log,
 };
+use crate::source::{Source, bare_name};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::rc::Rc;
 use std::slice;
@@ -58,12 +62,70 @@ impl Session {
                 .hint("`-Werror` makes this warning an error")
                 .into());
         }
-        if !devices[0].info.capabilities.is_abstract {
+        // The simulator's compiler for OpenCL C is no driver's, so its warnings are not the user's
+        // concern.
+        if !(devices[0].info.capabilities.is_abstract
+            && devices[0].info.language == LanguageKind::OpenCl)
+        {
             for warning in &program.log.warnings {
                 self.warn(warning.clone());
             }
         }
         Ok(program)
+    }
+
+    /// The program that a plan's kernels are taken from. Templates are instantiated together, so
+    /// that they share its variables.
+    pub fn build_with(
+        &self,
+        program_spec: &ProgramSpec,
+        kernels: &[&str],
+    ) -> Result<Rc<BuiltProgram>> {
+        let names: BTreeSet<&str> = kernels
+            .iter()
+            .copied()
+            .filter(|name| bare_name(name) != *name)
+            .collect();
+        let text: String = names
+            .into_iter()
+            .filter_map(|name| self.language().instantiation(name))
+            .collect();
+        if text.is_empty() {
+            return self.build(program_spec, slice::from_ref(self.device()));
+        }
+        let mut program_spec = program_spec.clone();
+        program_spec.sources.push(Source::generated(text));
+        self.build(&program_spec, slice::from_ref(self.device()))
+    }
+
+    /// The program, or a build of it that holds this kernel too if it does not and one can.
+    pub(super) fn program_with(
+        &self,
+        program: &Rc<BuiltProgram>,
+        kernel: &str,
+    ) -> Result<Rc<BuiltProgram>> {
+        let is_missing = program
+            .signatures
+            .iter()
+            .all(|signature| signature.name != kernel);
+        let Some(text) = is_missing
+            .then(|| self.language().instantiation(kernel))
+            .flatten()
+        else {
+            return Ok(program.clone());
+        };
+        let mut program_spec = program.source.spec.clone();
+        program_spec.sources.push(Source::generated(text));
+        let built = self.build(&program_spec, slice::from_ref(&program.device));
+        self.progress.enter(Stage::Rust);
+        // A name that the text does not hold is better explained by the list of those that it does.
+        built.or_else(|error| {
+            if program.source.expanded.text.contains(bare_name(kernel)) {
+                Err(error)
+            } else {
+                Ok(program.clone())
+            }
+        })
     }
 
     /// Gives the program that the worker has kept, or else builds it.
@@ -148,7 +210,7 @@ impl Session {
             .build(expanded.code(), &options, &others)
             .map_err(
                 |rejection| match explain(&rejection, &source.spec, expanded) {
-                    failure if device.info.capabilities.is_abstract => Error::unsupported(format!(
+                    failure if rejection.blames == Blame::Simulator => Error::unsupported(format!(
                         "the simulator cannot build it: {}",
                         failure.headline
                     )),
@@ -302,7 +364,7 @@ fn explain(
     } = rewrite_log(&rejection.log, expanded);
     let headline = match first_error {
         Some(error) => error,
-        None if rejection.is_about_options => {
+        None if rejection.blames == Blame::Options => {
             format!(
                 "the driver does not take the options `{}`",
                 expanded.options
@@ -316,7 +378,7 @@ fn explain(
     };
     let shown: Vec<&str> = log.lines().take(LOG_LINES).collect();
     let mut failure = Failure::new(Kind::Build, headline).detail(shown.join("\n"));
-    if rejection.is_about_options {
+    if rejection.blames == Blame::Options {
         failure = failure.in_test();
     }
 

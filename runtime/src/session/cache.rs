@@ -30,7 +30,7 @@ const DRIVER_VARIABLES: [&str; 13] = [
 
 /// This is part of every key. Raise the number when `CachedProgram` changes, so that older entries
 /// are misses.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 6");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 7");
 
 #[derive(Serialize, Deserialize)]
 pub struct CachedProgram {

@@ -22,13 +22,13 @@ pub struct OpenDevice {
 
 impl OpenDevice {
     pub fn has_guard_pages(&self) -> bool {
-        self.raw.guarding() == Guarding::Pages
+        matches!(self.raw.guarding(), Guarding::Pages | Guarding::DevicePages)
     }
 
     /// Waits until the contents of new buffers have reached the device.
     pub fn await_transfers(&self) -> Result {
         match self.raw.guarding() {
-            Guarding::Zones { .. } => self.raw.finish(),
+            Guarding::Zones { .. } | Guarding::DevicePages => self.raw.finish(),
             Guarding::Pages | Guarding::None => Ok(()),
         }
     }

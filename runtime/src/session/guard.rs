@@ -76,6 +76,8 @@ enum Allocation {
         pages: Pages,
     },
     Zones(Zoned),
+    /// As `Zones`, with one end against an unmapped page in place of a zone.
+    AtEdge(Zoned, Placement),
     Bare(Rc<dyn RawMemory>),
 }
 
@@ -136,6 +138,7 @@ impl Guarded {
         let zones_fit = (contents.len() + 2 * MAX_ZONE) as u64 <= device.info.max_buffer;
         match device.raw.guarding() {
             Guarding::Pages => guarded.place_in_pages(contents, element_size, placement)?,
+            Guarding::DevicePages => guarded.place_at_edge(contents, placement)?,
             Guarding::Zones { .. } if zones_fit => {
                 guarded.place_between_zones(contents, is_sliceable)?
             }
@@ -223,6 +226,36 @@ impl Guarded {
         Ok(())
     }
 
+    fn place_at_edge(&mut self, contents: &[u8], placement: Placement) -> Result {
+        let (raw, len) = (&self.device.raw, contents.len());
+        let (before, after) = match placement {
+            Placement::Tight => (ZONE, 0),
+            Placement::Aligned => (ZONE, len.next_multiple_of(self.device.info.alignment) - len),
+            Placement::Front => (0, ZONE),
+        };
+        let parent = raw.allocate_at_edge(before + len + after, placement == Placement::Front)?;
+        raw.upload(
+            &*parent,
+            &[
+                self.canary.before(before),
+                contents,
+                self.canary.after(after),
+            ],
+        )?;
+        self.span = before..before + len;
+        let buffer = Some(parent.view(self.span.clone())?);
+        self.allocation = Some(Allocation::AtEdge(
+            Zoned {
+                buffer,
+                parent,
+                len,
+                zone: after,
+            },
+            placement,
+        ));
+        Ok(())
+    }
+
     fn allocation(&self) -> &Allocation {
         self.allocation
             .as_ref()
@@ -233,7 +266,9 @@ impl Guarded {
     pub fn buffer(&self) -> &Rc<dyn RawMemory> {
         match self.allocation() {
             Allocation::Pages { buffer, .. } | Allocation::Bare(buffer) => buffer,
-            Allocation::Zones(zoned) => zoned.buffer.as_ref().unwrap_or(&zoned.parent),
+            Allocation::Zones(zoned) | Allocation::AtEdge(zoned, _) => {
+                zoned.buffer.as_ref().unwrap_or(&zoned.parent)
+            }
         }
     }
 
@@ -255,13 +290,20 @@ impl Guarded {
 
     /// Whether its start has less than the alignment that OpenCL promises.
     pub fn is_misaligned(&self) -> bool {
-        self.pages().is_some() && !self.span.start.is_multiple_of(self.device.info.alignment)
+        let distance_to_page = match self.allocation() {
+            Allocation::Pages { .. } => self.span.start,
+            Allocation::AtEdge(_, Placement::Tight) => self.span.len(),
+            _ => 0,
+        };
+        !distance_to_page.is_multiple_of(self.device.info.alignment)
     }
 
     /// The buffer that is no sub-buffer, and where the contents start in it.
     fn root(&self) -> (&Rc<dyn RawMemory>, usize) {
         match self.allocation() {
-            Allocation::Zones(zoned) => (&zoned.parent, self.span.start),
+            Allocation::Zones(zoned) | Allocation::AtEdge(zoned, _) => {
+                (&zoned.parent, self.span.start)
+            }
             _ => (self.buffer(), 0),
         }
     }
@@ -293,7 +335,9 @@ impl Guarded {
     /// The parent and its length, if fetching all of it costs less than fetching each zone.
     pub fn small_parent(&self) -> Option<(&dyn RawMemory, usize)> {
         match self.allocation() {
-            Allocation::Zones(zoned) if self.span.end <= 2 * MAX_ZONE => {
+            Allocation::Zones(zoned) | Allocation::AtEdge(zoned, _)
+                if self.span.end <= 2 * MAX_ZONE =>
+            {
                 Some((&*zoned.parent, self.span.end + zoned.zone))
             }
             _ => None,
@@ -332,10 +376,10 @@ impl Guarded {
                     touched = Some(first + offset as i64);
                 }
             }
-            (Allocation::Zones(_), Some(bytes)) => {
+            (Allocation::Zones(_) | Allocation::AtEdge(..), Some(bytes)) => {
                 self.note_changes_beside(&bytes[..start], &bytes[end..], &mut written);
             }
-            (Allocation::Zones(zoned), None) => {
+            (Allocation::Zones(zoned) | Allocation::AtEdge(zoned, _), None) => {
                 let before = zoned.parent.read_to_vec(0..start)?;
                 let after = zoned.parent.read_to_vec(end..end + zoned.zone)?;
                 self.note_changes_beside(&before, &after, &mut written);

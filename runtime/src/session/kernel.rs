@@ -1,14 +1,17 @@
 //! A built program, and the kernels that are made from it.
 
+use super::argument::is_cuda_vector;
 use super::argument::{Argument, Misfit};
 use super::build::CompilerOutput;
 use super::context::OpenDevice;
 use super::memory::Memory;
 use crate::backend::{RawArg, RawKernel, RawProgram};
 use crate::data::{Flushing, Number};
+use crate::device::LanguageKind;
 use crate::failure::{Failure, Kind, Result};
 use crate::geometry::Grid;
 use crate::language::{KernelFacts, Language};
+use crate::signature::KernelField;
 use crate::signature::{Param, Signature, Type};
 use crate::source::{BuildLog, ProgramSource};
 use std::cell::{OnceCell, RefCell};
@@ -147,7 +150,19 @@ impl BuiltKernel {
     /// The `kernel` line of a report.
     pub fn describe(&self, grid: Option<Grid>) -> String {
         let mut text = format!("{} ({})", self.signature.name, self.source.spec.name());
-        if let Some(grid) = grid {
+        if let Some(Grid {
+            global,
+            local: Some(block),
+            ..
+        }) = grid
+            && self.source.expanded.language == LanguageKind::Cuda
+        {
+            let mut blocks = global;
+            (0..global.rank).for_each(|axis| {
+                blocks.sizes[axis] = global.sizes[axis].div_ceil(block.sizes[axis])
+            });
+            text += &format!(", grid {blocks}, block {block}");
+        } else if let Some(grid) = grid {
             text += &format!(", global {}", grid.global);
             if let Some(local) = grid.local {
                 text += &format!(", local {local}");
@@ -218,6 +233,12 @@ impl BuiltKernel {
                 let mut failure = signature.misfit(format!(
                     "the kernel takes {taken}, and the test gives {given}"
                 ));
+                if let [KernelField { scalar, .. }, _, _] = param.fields[..]
+                    && is_cuda_vector(param, scalar)
+                {
+                    let (bytes, name) = (3 * scalar.size(), scalar.rust_name());
+                    failure = failure.hint(format!("CUDA's vector of three takes {bytes} bytes, and OpenCL's the room of four; declare it as `[{name}; 3]`"));
+                }
                 if let Some(ty) = param.rust_type() {
                     failure = failure.hint(format!("declare it as `{ty}`"));
                 }

@@ -7,6 +7,7 @@ use super::guard::Guarded;
 use super::kernel::BuiltKernel;
 use super::memory::Memory;
 use crate::backend::{Latitude, RawArg, RawLaunch, Simulation};
+use crate::device::LanguageKind;
 use crate::diagnose::Conditions;
 use crate::failure::{Access, Error, Failure, Kind, Label, Result};
 use crate::failure::{Headline, Hint};
@@ -36,7 +37,9 @@ impl Session {
             .grid(kernel.signature.required_group)
             .map_err(|error| name_kernel(error, None))?;
         grid.local = grid.local.or_else(|| device.raw.default_group(grid.global));
-        self.warn_of_needs(kernel, arguments);
+        if device.info.language == LanguageKind::OpenCl {
+            self.warn_of_needs(kernel, arguments);
+        }
         if may_mix_elements(kernel, &grid, arguments) {
             self.mixes_elements.set(true);
         }
@@ -69,13 +72,17 @@ impl Session {
         {
             return Err(Error::unsupported(reason));
         }
-        check_local_memory(device, kernel.local_bytes(arguments))?;
+        check_grid(device.info.language, &grid)?;
+        check_local_memory(
+            device,
+            kernel.local_bytes(arguments).saturating_add(grid.shared),
+        )?;
         let memories = distinct_memories(kernel, arguments);
         let mut args = Vec::with_capacity(arguments.len());
         for (index, argument) in arguments.iter().enumerate() {
             args.push(match kernel.checked(index, argument)? {
                 RawArg::Memory((memory, Some(view))) => {
-                    RawArg::Memory(memory.view(view, device.info.alignment)?)
+                    RawArg::Memory(memory.view(view, device.info.view_alignment())?)
                 }
                 whole => whole.map(|(memory, _)| memory.raw()),
             });
@@ -170,10 +177,16 @@ impl Session {
         self.instructions.update(|sum| sum + launched.instructions);
         self.activity.update(|activity| activity.and(launched));
         sys::flush_c_streams();
-        if ended
-            .as_ref()
-            .is_err_and(|error| error.kind() == Kind::Crash)
+        let kind = ended.as_ref().err().map(Error::kind);
+        if device.raw.is_lost()
+            && kind == Some(Kind::Sanitizer)
+            && buffers().any(Guarded::is_misaligned)
         {
+            // The runner starts the test again, with every buffer aligned as an allocation would
+            // be.
+            sys::exit_at_once(sys::EXIT_MISALIGNED);
+        }
+        if kind == Some(Kind::Crash) || device.raw.is_lost() {
             self.context.taint();
         }
         ended
@@ -250,6 +263,32 @@ fn refuse_empty_local_arrays(kernel: &BuiltKernel, arguments: &[Argument]) -> Re
         }
     }
     Ok(())
+}
+
+/// Refuses a launch that the language has no way to ask for.
+fn check_grid(language: LanguageKind, grid: &Grid) -> Result<(), Failure> {
+    /// The most blocks along the second and the third axis.
+    const MOST_BLOCKS: usize = 65_535;
+    let block = grid.local.map_or([1; 3], |local| local.sizes);
+    let problem = match language {
+        LanguageKind::OpenCl if grid.shared > 0 => {
+            "`shared` is for CUDA; in OpenCL, pass a `#[local]` array"
+        }
+        LanguageKind::OpenCl => return Ok(()),
+        LanguageKind::Cuda if grid.offset != [0; 3] => "CUDA has no `offset`",
+        LanguageKind::Cuda
+            if (0..3).any(|axis| !grid.global.sizes[axis].is_multiple_of(block[axis])) =>
+        {
+            "CUDA has no partial blocks, so `global` must be a multiple of `block`"
+        }
+        LanguageKind::Cuda
+            if (1..3).any(|axis| grid.global.sizes[axis] / block[axis] > MOST_BLOCKS) =>
+        {
+            "a grid has at most 65535 blocks along y and along z"
+        }
+        LanguageKind::Cuda => return Ok(()),
+    };
+    Err(Failure::new(Kind::Launch, problem))
 }
 
 /// Some drivers crash on more local memory than they have, instead of refusing it.

@@ -22,8 +22,9 @@ pub use kernel::{BuiltKernel, BuiltProgram};
 pub use launch::Stopwatch;
 pub use memory::{Memory, MemorySpec, Permission};
 
-use crate::backend::{Activity, backend_of};
+use crate::backend::Activity;
 use crate::failure::{Kind, Result};
+use crate::language;
 use crate::language::Language;
 use crate::progress::Progress;
 use crate::source::Mutant;
@@ -109,10 +110,11 @@ impl Session {
     }
 
     pub fn language(&self) -> &'static dyn Language {
-        backend_of(&self.device().info).language()
+        language::of(self.device().info.language)
     }
 
     pub fn kernel(&self, program: &Rc<BuiltProgram>, name: &str) -> Result<Rc<BuiltKernel>> {
+        let program = &self.program_with(program, name)?;
         let kernel = program.kernel(name, self.language())?;
         let mut used = self.used.borrow_mut();
         if !used.iter().any(|(_, known)| Rc::ptr_eq(known, &kernel)) {

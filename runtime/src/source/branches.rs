@@ -49,7 +49,10 @@ pub fn liveness_probe(expanded: &ExpandedSource) -> Option<String> {
         for line in branch_starts(&lex(&source.text)) {
             let marker = marker(file, line);
             let kernel = live_kernel(file, line);
-            probe += &format!("#ifdef {marker}\n__kernel void {kernel}(void) {{}}\n#endif\n");
+            probe += &format!(
+                "#ifdef {marker}\n{} void {kernel}(void) {{}}\n#endif\n",
+                expanded.language.kernel_qualifier()
+            );
             branches += 1;
         }
     }

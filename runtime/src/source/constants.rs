@@ -277,7 +277,11 @@ mod tests {
             options: vec!["-DLIMIT=700 -cl-std=CL1.2".to_owned()],
             ..ProgramSpec::default()
         };
-        let constants = constants(&expand(&program_spec, &[]).unwrap(), &program_spec, "k");
+        let constants = constants(
+            &expand(Default::default(), &program_spec, &[]).unwrap(),
+            &program_spec,
+            "k",
+        );
         constants.into_iter().map(Number::to_f64).collect()
     }
 

@@ -12,6 +12,7 @@ use super::lex::{Token, directives, is_conditional, lex, words};
 use super::listed::{Source, SourceKind, plain_lines, read_text};
 use super::pass::Pass;
 use super::program_spec::{ProgramSpec, include_option, reads_other_files, split_include_folders};
+use crate::device::LanguageKind;
 use crate::failure::{Result, bail};
 use crate::limits::SOURCE_BYTES;
 use crate::package::package_root;
@@ -28,7 +29,11 @@ const EXPANSIONS: usize = 16;
 const VOLATILE_WORDS: [&str; 3] = ["__has_include", "__DATE__", "__TIME"];
 
 /// Reads the program's files and joins them, with the edits of every pass.
-pub fn expand(program_spec: &ProgramSpec, passes: &[&dyn Pass]) -> Result<ExpandedSource> {
+pub fn expand(
+    language: LanguageKind,
+    program_spec: &ProgramSpec,
+    passes: &[&dyn Pass],
+) -> Result<ExpandedSource> {
     if let Some(compiled) = program_spec.compiled()? {
         return Ok(ExpandedSource::of_compiled(
             compiled,
@@ -59,6 +64,7 @@ pub fn expand(program_spec: &ProgramSpec, passes: &[&dyn Pass]) -> Result<Expand
     let join = |expands_includes: bool, has_line_directives: bool| -> Result<Joiner> {
         let mut joiner = Joiner {
             expanded: ExpandedSource {
+                language,
                 self_contained: !reads_other_files(&options),
                 options: options.clone(),
                 ..ExpandedSource::default()
@@ -89,7 +95,7 @@ pub fn expand(program_spec: &ProgramSpec, passes: &[&dyn Pass]) -> Result<Expand
         joiner = join(!leaves_includes, wants_lines || asks_for_place)?;
     }
     let mut expanded = joiner.expanded;
-    expanded.text += &expanded::epilogue(expanded.overrides.len());
+    expanded.text += &expanded::epilogue(expanded.overrides.len(), language);
     expanded.add_preludes(passes);
     let texts: Vec<&str> = listed.iter().map(|(_, text)| text.as_str()).collect();
     expanded.original = texts.join("\n");
@@ -319,7 +325,11 @@ impl Joiner<'_> {
             };
             if matches!(inclusion, Inclusion::LeaveToDriver | Inclusion::NotOurs) {
                 self.driver_finds_headers |= matches!(inclusion, Inclusion::LeaveToDriver);
-                self.expanded.self_contained = false;
+                // Nearly every CUDA file includes headers of the toolkit, which change only with
+                // the compiler.
+                let is_toolkits = matches!(inclusion, Inclusion::NotOurs)
+                    && self.expanded.language == LanguageKind::Cuda;
+                self.expanded.self_contained &= is_toolkits;
                 continue;
             }
             self.push(&text[copied..directive[0].start]);

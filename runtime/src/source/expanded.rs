@@ -4,6 +4,7 @@ use super::lex::{Class, Token, lex, words};
 use super::listed::{read_bytes, read_text};
 use super::pass::Pass;
 use super::program_spec::{Compiled, ProgramSpec};
+use crate::device::LanguageKind;
 use crate::failure::Excerpt;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -35,6 +36,7 @@ pub(super) struct LineOrigin {
 /// A program as it is given to the driver. For SPIR-V or a binary, it has only options.
 #[derive(Clone, Default)]
 pub struct ExpandedSource {
+    pub language: LanguageKind,
     /// The defines, the sources and what they include, after every pass.
     pub text: String,
     /// The listed sources, one after another, as the user wrote them.
@@ -228,13 +230,14 @@ pub fn override_kernel(position: usize) -> String {
 }
 
 /// The text that ends a program with this many overrides.
-pub(super) fn epilogue(count: usize) -> String {
+pub(super) fn epilogue(count: usize, language: LanguageKind) -> String {
     let mut text = String::new();
     for position in 0..count {
         let kernel = override_kernel(position);
         text += &format!(
-            "#ifdef {}\n__kernel void {kernel}(void) {{}}\n#endif\n",
-            marker(position)
+            "#ifdef {}\n{} void {kernel}(void) {{}}\n#endif\n",
+            marker(position),
+            language.kernel_qualifier()
         );
     }
     text

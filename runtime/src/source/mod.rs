@@ -29,5 +29,9 @@ pub use listed::{GENERATED, Source, read_text};
 pub use mutant::{Mutant, mutants};
 pub use one_or_many::OneOrMany;
 pub use pass::{KeepPlaces, Pass};
+#[cfg(feature = "simulator")]
+pub use program_spec::option_words;
 pub use program_spec::{ProgramSpec, assumes_finite};
-pub use reachable::{find_definitions, parameter_list_len, reachable, undefined_function};
+pub use reachable::{
+    bare_name, find_definitions, parameter_list_len, reachable, undefined_function,
+};

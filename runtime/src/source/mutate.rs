@@ -84,6 +84,12 @@ impl Editor<'_> {
             "atomic_max" => "atomic_min",
             "get_global_id" | "get_group_id" => "get_local_id",
             "get_local_id" => "get_global_id",
+            "atomicMin" => "atomicMax",
+            "atomicMax" => "atomicMin",
+            "fminf" => "fmaxf",
+            "fmaxf" => "fminf",
+            "threadIdx" => "blockIdx",
+            "blockIdx" => "threadIdx",
             "get_local_size" => "get_global_size",
             "get_global_size" | "get_num_groups" => "get_local_size",
             _ => return None,
@@ -114,7 +120,10 @@ impl Editor<'_> {
     /// Drops a barrier, or a call that stores something.
     fn drop_call(&self, at: usize) -> Option<Edit> {
         let name = self.token(at);
-        let is_barrier = matches!(name, "barrier" | "work_group_barrier");
+        let is_barrier = matches!(
+            name,
+            "barrier" | "work_group_barrier" | "__syncthreads" | "__syncwarp"
+        );
         let is_store = name.starts_with("vstore") || name.starts_with("write_image");
         if !is_barrier && !is_store {
             return None;

@@ -1,5 +1,6 @@
 //! What a program is built from.
 
+use super::listed::GENERATED;
 use super::listed::{Source, SourceKind, read_bytes};
 use crate::failure::{Result, bail};
 use crate::package::package_root;
@@ -10,7 +11,9 @@ use std::path::{Path, PathBuf};
 const FINITE_OPTIONS: [&str; 2] = ["-cl-finite-math-only", "-cl-fast-relaxed-math"];
 
 /// Options that let a device flush subnormal numbers to zero.
-const FLUSHING_OPTIONS: [&str; 3] = [
+const FLUSHING_OPTIONS: [&str; 5] = [
+    "use_fast_math",
+    "ftz=true",
     "-cl-denorms-are-zero",
     "-cl-unsafe-math-optimizations",
     "-cl-fast-relaxed-math",
@@ -64,7 +67,12 @@ impl ProgramSpec {
 
     /// The sources in a few words.
     pub fn name(&self) -> String {
-        let names: Vec<_> = self.sources.iter().map(Source::name).collect();
+        let names: Vec<_> = self
+            .sources
+            .iter()
+            .map(Source::name)
+            .filter(|name| name != GENERATED || self.sources.len() == 1)
+            .collect();
         if names.len() <= NAMED_SOURCES {
             return names.join(", ");
         }
@@ -116,14 +124,19 @@ fn has_any_option(options: &[String], wanted: &[&str]) -> bool {
     false
 }
 
+/// The words of a string of options. Quotes keep a word together, and stay in it.
+pub fn option_words(options: &str) -> impl Iterator<Item = &str> {
+    let mut is_quoted = false;
+    let separates = move |c: char| {
+        is_quoted ^= c == '"';
+        c.is_whitespace() && !is_quoted
+    };
+    options.split(separates).filter(|word| !word.is_empty())
+}
+
 /// Takes the `-I` folders out of a string of options, and returns the rest and the folders.
 pub fn split_include_folders(options: &str) -> (String, Vec<PathBuf>) {
-    let mut quoted = false;
-    let separates = move |c: char| {
-        quoted ^= c == '"';
-        c.is_whitespace() && !quoted
-    };
-    let mut words = options.split(separates).filter(|word| !word.is_empty());
+    let mut words = option_words(options);
     let mut kept = Vec::new();
     let mut folders = Vec::new();
     while let Some(word) = words.next() {

@@ -17,13 +17,20 @@ pub fn reachable<'a>(
     mut unreached: Vec<Definition<'a>>,
     kernels: &[String],
 ) -> Vec<Definition<'a>> {
+    let mut named: BTreeSet<&str> = kernels.iter().map(|kernel| bare_name(kernel)).collect();
     // A kernel whose name a macro pastes together could be any function.
-    for kernel in kernels {
-        if !unreached.iter().any(|definition| definition.name == kernel) {
-            return unreached;
-        }
+    if !named
+        .iter()
+        .all(|name| unreached.iter().any(|definition| definition.name == *name))
+    {
+        return unreached;
     }
-    let mut named: BTreeSet<&str> = kernels.iter().map(String::as_str).collect();
+    // A template's arguments may name functions too.
+    named.extend(
+        kernels
+            .iter()
+            .flat_map(|kernel| kernel.split(|c: char| !c.is_alphanumeric() && c != '_')),
+    );
     let mut reached = Vec::new();
     while let Some(position) = unreached.iter().position(|next| named.contains(next.name)) {
         let definition = unreached.swap_remove(position);
@@ -98,12 +105,16 @@ fn function_definitions<'a>(file: usize, code: &[Token<'a>]) -> Vec<Definition<'
             "(" if at > 0 && can_name_a_function(&code[at - 1]) => {
                 pending = Some(code[at - 1].text);
             }
-            "{" => {
-                if let Some(name) = pending.take() {
-                    let body = code[at..=last].to_vec();
-                    found.push(Definition { name, file, body });
-                }
-            }
+            "{" => match pending.take() {
+                Some(name) => found.push(Definition {
+                    name,
+                    file,
+                    body: code[at..=last].to_vec(),
+                }),
+                // In C++, functions also stand in namespaces, in `extern "C"` and in classes.
+                None if last > at => found.extend(function_definitions(file, &code[at + 1..last])),
+                None => {}
+            },
             ";" | "=" => pending = None,
             _ => {}
         }
@@ -140,5 +151,18 @@ pub fn undefined_function(text: &str) -> Option<&str> {
 }
 
 fn can_name_a_function(token: &Token) -> bool {
-    token.class == Class::Word && token.text != "__attribute__"
+    token.class == Class::Word
+        && !matches!(
+            token.text,
+            "__attribute__" | "__launch_bounds__" | "__align__" | "alignas"
+        )
+}
+
+/// A C++ name without its namespaces and its template arguments.
+pub fn bare_name(name: &str) -> &str {
+    name.split('<')
+        .next()
+        .and_then(|path| path.rsplit("::").next())
+        .unwrap_or(name)
+        .trim()
 }

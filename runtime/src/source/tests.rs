@@ -9,7 +9,7 @@ fn expanded(texts: &[&str]) -> ExpandedSource {
         defines: vec![("A".into(), "mul24(1, 1)".into())],
         ..ProgramSpec::default()
     };
-    expand(&program_spec, &[]).unwrap()
+    expand(Default::default(), &program_spec, &[]).unwrap()
 }
 
 /// Text that is often almost OpenCL C.

@@ -1,6 +1,7 @@
 //! Listing the devices that this process can load.
 
 use crate::backend::Discovery;
+use crate::device::LanguageKind;
 use crate::device::{BackendKind, Capabilities};
 use crate::device::{
     DeviceInfo, DeviceKind, Position, Version, driver_name, implied_features, parse_version,
@@ -83,6 +84,7 @@ fn describe(platform: &Platform, device: Device, position: Position) -> DeviceIn
     let kind = kind(device, &driver, &name);
     let mut info = DeviceInfo {
         backend: BackendKind::OpenCl,
+        language: LanguageKind::OpenCl,
         label: String::new(),
         platform: String::new(),
         position,

@@ -12,9 +12,10 @@ mod probe;
 mod program;
 
 use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode, WorkerSpec};
+use crate::device::BackendKind;
+use crate::device::LanguageKind;
 use crate::device::{DeviceInfo, Variables};
 use crate::failure::{Error, Failure, Kind, Result};
-use crate::language::{Language, OpenClC};
 use opencl3::error_codes::ClError;
 use std::ffi::OsString;
 
@@ -27,6 +28,9 @@ pub struct OpenCl;
 
 impl Backend for OpenCl {
     fn search(&self, options: &SearchOptions, list: &ListInWorker) -> Result<Discovery> {
+        if !options.languages.contains(&LanguageKind::OpenCl) {
+            return Ok(Discovery::default());
+        }
         loader::search(options, list)
     }
 
@@ -46,8 +50,8 @@ impl Backend for OpenCl {
         device::open(devices, mode)
     }
 
-    fn language(&self) -> &'static dyn Language {
-        &OpenClC
+    fn kind(&self) -> BackendKind {
+        BackendKind::OpenCl
     }
 }
 

@@ -3,6 +3,7 @@
 use super::device::Queue;
 use super::kernel::ClKernel;
 use super::refused;
+use crate::backend::Blame;
 use crate::backend::{RawKernel, RawProgram, Rejection};
 use crate::failure::{Error, Failure, Kind, Result};
 use crate::signature::{AddressSpace, Param, Signature, Type};
@@ -39,7 +40,11 @@ impl ClProgram {
         let devices = [&[queue.id], others].concat();
         let rejected = |code: ClError, log| Rejection {
             error: code.to_string(),
-            is_about_options: code.0 == CL_INVALID_BUILD_OPTIONS,
+            blames: if code.0 == CL_INVALID_BUILD_OPTIONS {
+                Blame::Options
+            } else {
+                Blame::Program
+            },
             log,
         };
         let created = match code {
@@ -194,5 +199,7 @@ fn param(kernel: &Kernel, index: u32) -> Param {
         read_only,
         write_only: access == Ok(cl::CL_KERNEL_ARG_ACCESS_WRITE_ONLY),
         signless: false,
+        fields: Vec::new(),
+        language: Default::default(),
     }
 }

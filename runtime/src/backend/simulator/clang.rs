@@ -1,7 +1,9 @@
 //! Finding clang, and having it compile OpenCL C to PTX.
 
+use crate::backend::Blame;
 use crate::backend::Rejection;
 use crate::failure::Failure;
+use crate::source::option_words;
 use kernel_test_simulator::{KernelInfo, prepare};
 use std::env::{self, consts::EXE_SUFFIX};
 use std::io::Write;
@@ -99,12 +101,7 @@ pub fn compile(
 /// The options that change what a program means. The others only permit optimisations, or are
 /// another driver's, and none must reach clang as an option of its own.
 fn meaningful_options(options: &str) -> Vec<String> {
-    let mut is_quoted = false;
-    let is_separator = |c: char| {
-        is_quoted ^= c == '"';
-        c.is_whitespace() && !is_quoted
-    };
-    let mut words = options.split(is_separator).filter(|word| !word.is_empty());
+    let mut words = option_words(options);
     let mut kept = Vec::new();
     while let Some(word) = words.next() {
         match word {
@@ -129,7 +126,7 @@ fn meaningful_options(options: &str) -> Vec<String> {
 fn run(clang: &mut Command, input: &str) -> Result<(String, String), Rejection> {
     let rejected = |error, log| Rejection {
         error,
-        is_about_options: false,
+        blames: Blame::Simulator,
         log,
     };
     clang

@@ -8,6 +8,7 @@ use crate::backend::{
 };
 use crate::data::{Addressing, Array, Extents, Sampler};
 use crate::device::DeviceInfo;
+use crate::device::LanguageKind;
 use crate::failure::Detail;
 use crate::failure::{Error, Failure, Kind, Result, catch};
 use crate::source::{Code, ExpandedSource};
@@ -21,7 +22,9 @@ use std::rc::Rc;
 const INSTRUCTIONS_PER_LAUNCH: u64 = 1 << 28;
 
 pub struct SimulatedDevice {
-    clang: PathBuf,
+    language: LanguageKind,
+    /// clang or nvcc.
+    compiler: PathBuf,
     /// The findings of the last launch, and the arguments that they count buffers by.
     findings: RefCell<Vec<Finding>>,
     arguments: RefCell<Vec<Option<Rc<dyn RawMemory>>>>,
@@ -31,7 +34,8 @@ pub struct SimulatedDevice {
 impl SimulatedDevice {
     pub fn new(info: &DeviceInfo) -> Self {
         Self {
-            clang: info.library.clone().unwrap_or_default().into(),
+            language: info.language,
+            compiler: info.library.clone().unwrap_or_default().into(),
             findings: RefCell::default(),
             arguments: RefCell::default(),
             activity: Cell::default(),
@@ -61,7 +65,8 @@ impl RawDevice for SimulatedDevice {
         _: &[&dyn RawDevice],
     ) -> Result<Box<dyn RawProgram>, Rejection> {
         Ok(Box::new(SimulatedProgram::build(
-            &self.clang,
+            self.language,
+            &self.compiler,
             code,
             options,
         )?))
@@ -72,6 +77,9 @@ impl RawDevice for SimulatedDevice {
     }
 
     fn image(&self, pixels: &Array, kind: ImageKind, _: bool) -> Result<Rc<dyn RawMemory>> {
+        if self.language == LanguageKind::Cuda {
+            return Err(Error::unsupported("needs images"));
+        }
         Ok(Rc::new(SimulatedMemory::image(pixels, kind)?))
     }
 
@@ -97,13 +105,13 @@ impl RawDevice for SimulatedDevice {
         let allowed: Vec<_> = allowed.map(|&(theirs, _)| theirs).collect();
         let fixed_sub_group = kernel.required_sub_group.or(simulation.sub_group_size);
         let described = Launch {
-            kernel: &launch.signature.name,
+            kernel: &kernel.symbol,
             arguments: &arguments(launch),
             rank: grid.global.rank,
             global: grid.global.sizes,
             local,
             offset: grid.offset,
-            dynamic_shared: 0,
+            dynamic_shared: grid.shared,
             behaviour: behaviour(launch, kernel, fixed_sub_group),
             allowed: &allowed,
             limit: INSTRUCTIONS_PER_LAUNCH,
@@ -118,7 +126,9 @@ impl RawDevice for SimulatedDevice {
         self.activity.set(Activity {
             instructions: report.instructions,
             has_free_sub_groups: report.dependence.on_sub_groups && fixed_sub_group.is_none(),
-            may_fuse: report.dependence.on_fusing,
+            // nvcc fuses nothing when it does not optimise, so each `fma` is one that the source
+            // asks for.
+            may_fuse: report.dependence.on_fusing && self.language == LanguageKind::OpenCl,
             has_truncated_mul24: report.dependence.on_wide_mul24,
         });
         if report.findings.is_empty() {
@@ -182,6 +192,16 @@ fn check_group(
             format!("the kernel requires the local size {required:?}"),
         )
         .in_test());
+    }
+    if let Some(most) = kernel
+        .module
+        .most_threads(&kernel.symbol)
+        .filter(|&most| most < local.iter().product())
+    {
+        return Err(Failure::new(
+            Kind::Launch,
+            format!("`__launch_bounds__` allows only {most} threads in a block"),
+        ));
     }
     let has_partial_group =
         (0..3).any(|axis| !launch.grid.global.sizes[axis].is_multiple_of(local[axis]));

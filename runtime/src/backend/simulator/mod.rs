@@ -7,9 +7,9 @@ mod memory;
 mod program;
 
 use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode, WorkerSpec};
+use crate::device::LanguageKind;
 use crate::device::{BackendKind, Capabilities, DeviceInfo, DeviceKind, Variables};
 use crate::failure::Result;
-use crate::language::{Language, OpenClC};
 use crate::limits::BUFFER_BYTES;
 use std::ffi::OsString;
 
@@ -19,24 +19,26 @@ pub struct Simulator;
 
 impl Backend for Simulator {
     fn search(&self, options: &SearchOptions, _: &ListInWorker) -> Result<Discovery> {
-        let mut device = describe();
-        // `simulator` may mean only Oclgrind.
-        let is_required = options.clang.is_some()
-            || options
-                .named
-                .iter()
-                .any(|term| term.starts_with(&device.driver));
-        let (clang, version) = match clang::find(options.clang.as_deref()) {
-            Ok(found) => found,
-            Err(failure) if is_required => return Err(failure.into()),
-            Err(_) => return Ok(Discovery::default()),
-        };
-        device.library = Some(clang.display().to_string());
-        device.driver_version = format!("{} with clang {version}", env!("CARGO_PKG_VERSION"));
-        Ok(Discovery {
-            devices: vec![device],
-            ..Discovery::default()
-        })
+        let mut found = Discovery::default();
+        if options.languages.contains(&LanguageKind::OpenCl) {
+            found.devices.extend(for_opencl(options)?);
+        }
+        #[cfg(feature = "cuda")]
+        if options.languages.contains(&LanguageKind::Cuda)
+            && let Some(nvcc) = super::cuda::nvcc::find(options)?
+        {
+            found.devices.push(super::cuda::built_by(
+                nvcc,
+                DeviceInfo {
+                    position: crate::device::Position {
+                        platform: 1,
+                        device: 0,
+                    },
+                    ..describe()
+                },
+            ));
+        }
+        Ok(found)
     }
 
     fn default_variables(&self, _: &WorkerSpec) -> Vec<(&'static str, OsString)> {
@@ -59,8 +61,8 @@ impl Backend for Simulator {
             .collect())
     }
 
-    fn language(&self) -> &'static dyn Language {
-        &OpenClC
+    fn kind(&self) -> BackendKind {
+        BackendKind::Simulator
     }
 }
 
@@ -87,4 +89,24 @@ fn describe() -> DeviceInfo {
         alignment: 128,
         ..DeviceInfo::default()
     }
+}
+
+/// The device for OpenCL C, if there is a compiler for it.
+fn for_opencl(options: &SearchOptions) -> Result<Option<DeviceInfo>> {
+    let mut device = describe();
+    // `simulator` may mean only Oclgrind.
+    let is_named = options
+        .named
+        .iter()
+        .any(|term| term.starts_with(&device.driver));
+    let (clang, version) = match clang::find(options.clang.as_deref()) {
+        Ok(found) => found,
+        Err(failure) if options.clang.is_some() || (is_named && options.languages.len() == 1) => {
+            return Err(failure.into());
+        }
+        Err(_) => return Ok(None),
+    };
+    device.library = Some(clang.display().to_string());
+    device.driver_version = format!("{} with clang {version}", env!("CARGO_PKG_VERSION"));
+    Ok(Some(device))
 }

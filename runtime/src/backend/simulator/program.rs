@@ -1,8 +1,10 @@
 //! A program that is compiled and decoded, and its kernels.
 
 use super::clang;
+use crate::backend::Blame;
 use crate::backend::{FileCounts, Frontier};
 use crate::backend::{RawKernel, RawProgram, Rejection};
+use crate::device::LanguageKind;
 use crate::failure::Result;
 use crate::signature::{AddressSpace, Param, Signature, Type};
 use crate::source::{Code, ExpandedSource};
@@ -12,15 +14,23 @@ use std::path::Path;
 use std::rc::Rc;
 
 /// A binary starts with this. The number changes whenever the edits of the IR do.
-const MAGIC: &[u8] = b"kernel-test PTX 1\n";
+const MAGIC: &[u8] = b"kernel-test PTX 2\n";
 
 /// What a binary holds.
 #[derive(Serialize, Deserialize)]
 struct Compiled {
     ptx: String,
-    /// Each kernel, with the size of sub-group that it requires.
-    kernels: Vec<(Signature, Option<usize>)>,
+    kernels: Vec<Entry>,
     rules: LanguageRules,
+}
+
+/// One kernel of a binary.
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    signature: Signature,
+    /// Its name in the PTX.
+    symbol: String,
+    required_sub_group: Option<usize>,
 }
 
 /// What a program's options change in its launches.
@@ -38,6 +48,7 @@ pub struct SimulatedProgram {
 
 pub struct SimulatedKernel {
     pub module: Rc<Module>,
+    pub symbol: String,
     pub required_sub_group: Option<usize>,
     pub rules: LanguageRules,
 }
@@ -45,24 +56,35 @@ pub struct SimulatedKernel {
 impl RawKernel for SimulatedKernel {}
 
 impl SimulatedProgram {
-    pub fn build(clang: &Path, code: Code, options: &str) -> Result<Self, Rejection> {
+    pub fn build(
+        language: LanguageKind,
+        compiler: &Path,
+        code: Code,
+        options: &str,
+    ) -> Result<Self, Rejection> {
         let rejected = |error| Rejection {
             error,
-            is_about_options: false,
+            blames: Blame::Simulator,
             log: String::new(),
         };
         let (mut compiled, log) = match code {
+            #[cfg(feature = "cuda")]
+            Code::Text(text) if language == LanguageKind::Cuda => {
+                compile_cuda(compiler, text, options)?
+            }
             Code::Text(text) => {
-                let (ptx, kernels, log) = clang::compile(clang, text, options)?;
+                let (ptx, kernels, log) = clang::compile(compiler, text, options)?;
                 let is_modern = options.contains("-cl-std=CL2") || options.contains("-cl-std=CL3");
                 let rules = LanguageRules {
                     allows_partial_groups: is_modern
                         && !options.contains("-cl-uniform-work-group-size"),
                     divides_exactly: options.contains("-cl-fp32-correctly-rounded-divide-sqrt"),
                 };
-                let kernels = kernels
-                    .iter()
-                    .map(|kernel| (signature(kernel), kernel.required_sub_group));
+                let kernels = kernels.iter().map(|kernel| Entry {
+                    signature: signature(kernel),
+                    symbol: kernel.name.clone(),
+                    required_sub_group: kernel.required_sub_group,
+                });
                 (
                     Compiled {
                         ptx,
@@ -82,9 +104,19 @@ impl SimulatedProgram {
                 )
             }
         };
-        let module = Module::parse(&compiled.ptx).map_err(rejected)?;
-        for (signature, _) in &mut compiled.kernels {
-            signature.local_bytes = module.local_bytes(&signature.name);
+        let module = match language {
+            LanguageKind::OpenCl => Module::parse(&compiled.ptx),
+            // Only the headers that nvcc has found for itself have absolute paths.
+            LanguageKind::Cuda => {
+                Module::parse_cuda(&compiled.ptx, &|file| Path::new(file).is_relative())
+            }
+        };
+        let module = module.map_err(rejected)?;
+        for Entry {
+            signature, symbol, ..
+        } in &mut compiled.kernels
+        {
+            signature.local_bytes = module.local_bytes(symbol);
         }
         Ok(Self {
             compiled,
@@ -103,7 +135,7 @@ impl RawProgram for SimulatedProgram {
         self.compiled
             .kernels
             .iter()
-            .map(|(signature, _)| signature.clone())
+            .map(|entry| entry.signature.clone())
             .collect()
     }
 
@@ -111,7 +143,7 @@ impl RawProgram for SimulatedProgram {
         self.compiled
             .kernels
             .iter()
-            .map(|(signature, _)| signature.name.clone())
+            .map(|entry| entry.signature.name.clone())
             .collect()
     }
 
@@ -120,10 +152,12 @@ impl RawProgram for SimulatedProgram {
             .compiled
             .kernels
             .iter()
-            .find(|(signature, _)| signature.name == name);
+            .find(|entry| entry.signature.name == name)
+            .expect("the name is one of the program's");
         Ok(Box::new(SimulatedKernel {
             module: self.module.clone(),
-            required_sub_group: kernel.and_then(|&(_, size)| size),
+            symbol: kernel.symbol.clone(),
+            required_sub_group: kernel.required_sub_group,
             rules: self.compiled.rules,
         }))
     }
@@ -161,6 +195,30 @@ impl RawProgram for SimulatedProgram {
     }
 }
 
+#[cfg(feature = "cuda")]
+fn compile_cuda(nvcc: &Path, text: &str, options: &str) -> Result<(Compiled, String), Rejection> {
+    use crate::backend::cuda::{WARP_SIZE, nvcc::Build, signatures};
+    let (ptx, log) = Build::new(nvcc, text, options)?.debug_ptx()?;
+    let entry = |(signature, symbol)| Entry {
+        signature,
+        symbol,
+        required_sub_group: Some(WARP_SIZE),
+    };
+    let kernels = signatures::of(&ptx).into_iter().map(entry).collect();
+    let rules = LanguageRules {
+        allows_partial_groups: false,
+        divides_exactly: true,
+    };
+    Ok((
+        Compiled {
+            ptx,
+            kernels,
+            rules,
+        },
+        log,
+    ))
+}
+
 fn signature(kernel: &KernelInfo) -> Signature {
     Signature {
         name: kernel.name.clone(),
@@ -192,5 +250,7 @@ fn param(info: &ParamInfo) -> Param {
             || info.access == "read_only",
         write_only: info.access == "write_only",
         signless: false,
+        fields: Vec::new(),
+        language: Default::default(),
     }
 }

@@ -142,6 +142,7 @@ pub fn reproducer(
 
     let mut prelude = String::new();
     let mut expanded = expand(
+        test.function.language,
         &ProgramSpec {
             defines: Vec::new(),
             ..program_spec.clone()

@@ -2,21 +2,21 @@
 
 mod generated;
 mod ulp_bounds;
-mod usage;
 
+use super::usage::{self, KernelText};
 use super::{BoundAt, FunctionCall, KernelFacts, Language, TypeQuery, Usage};
 use crate::data::{Flushing, Layout, Number, Scalar};
 use crate::device::DeviceInfo;
+use crate::device::LanguageKind;
 use crate::failure::Result;
 use crate::signature::{Param, Signature};
 use crate::source::{self, ExpandedSource, Pass, ProgramSource, ProgramSpec};
-use usage::KernelText;
 
 pub struct OpenClC;
 
 impl Language for OpenClC {
     fn expand(&self, spec: &ProgramSpec, passes: &[&dyn Pass]) -> Result<ExpandedSource> {
-        source::expand(spec, passes)
+        source::expand(LanguageKind::OpenCl, spec, passes)
     }
 
     fn flushing(&self, source: &ProgramSource, device: &DeviceInfo) -> Flushing {

@@ -3,6 +3,7 @@
 
 use super::{FAILED, Interruptible, harness, run};
 use crate::coverage::SourceTexts;
+use crate::declare::languages;
 use crate::declare::{Form, functions};
 use crate::execute::Verdict;
 use crate::failure::{Failure, Result, bail};
@@ -121,7 +122,7 @@ fn shared_runner(target: Target, form: Form) -> Result<&'static Runner> {
         static ONCE: Once = Once::new();
         ONCE.call_once(|| sys::at_exit(conclude));
         let device_list = if needs_devices {
-            DeviceList::take(&config)?
+            DeviceList::take(&config, languages())?
         } else {
             DeviceList::default()
         };

@@ -10,6 +10,7 @@ use super::runner::Runner;
 use super::schedule::in_process;
 use super::schedule::pool::locked;
 use super::{plan, scaffold};
+use crate::declare::languages;
 use crate::declare::{Form, functions};
 use crate::failure::{Result, bail};
 use crate::sys::DeferredSignals;
@@ -78,7 +79,7 @@ fn take_device_list(config: &Config, wanted: &[usize]) -> Result<DeviceList> {
     if !needs_devices {
         return Ok(DeviceList::default());
     }
-    DeviceList::take(config)
+    DeviceList::take(config, languages())
 }
 
 /// What stands in for the `main` of a target that has none.

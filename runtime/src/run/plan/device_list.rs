@@ -3,8 +3,11 @@
 
 use crate::backend::Backend;
 use crate::backend::{BACKENDS, Discovery, SearchOptions, WorkerMode};
+use crate::declare::languages;
 use crate::device::BackendKind;
+use crate::device::LanguageKind;
 use crate::device::{DeviceInfo, DeviceKind, Selector, Variables, assign_labels, term_names};
+use crate::execute::Verdict;
 use crate::failure::{Failure, Result};
 use crate::files::write_whole;
 use crate::run::config::Config;
@@ -26,7 +29,7 @@ pub struct DeviceList {
     /// The name of each driver that could not be listed, and how it failed.
     pub broken: Vec<(String, Failure)>,
     /// Workers that have loaded the drivers, and can go on to run tests.
-    pub preloaded: Vec<Worker>,
+    pub preloaded: Vec<(BackendKind, Worker)>,
 }
 
 /// The devices that the flags select.
@@ -38,7 +41,7 @@ pub struct Selection {
 }
 
 impl DeviceList {
-    pub fn take(config: &Config) -> Result<Self> {
+    pub fn take(config: &Config, languages: Vec<LanguageKind>) -> Result<Self> {
         let shared = SharedList::of(config);
         if let Some(devices) = shared.as_ref().and_then(SharedList::read) {
             return Ok(Self {
@@ -47,6 +50,8 @@ impl DeviceList {
             });
         }
         let options = SearchOptions {
+            languages,
+            nvcc: (config.nvcc.clone(), config.python.clone()),
             sanitize: config.sanitize,
             oclgrind: config.oclgrind.clone(),
             clang: config.clang.clone(),
@@ -64,7 +69,7 @@ impl DeviceList {
             let start = |(position, backend): (usize, &'static dyn Backend)| {
                 scope.spawn(move || backend.search(options, &list(position)))
             };
-            let started: Vec<_> = BACKENDS.into_iter().enumerate().map(start).collect();
+            let started: Vec<_> = BACKENDS.iter().copied().enumerate().map(start).collect();
             started
                 .into_iter()
                 .map(|search| search.join().expect("a search does not panic"))
@@ -149,13 +154,6 @@ impl DeviceList {
         Ok(selection)
     }
 
-    /// Whether our own simulator has found its compiler.
-    pub fn has_simulator(&self) -> bool {
-        self.devices
-            .iter()
-            .any(|device| device.capabilities.is_abstract)
-    }
-
     /// Whether any device is a driver's, and not our own simulator.
     fn has_driver(&self) -> bool {
         self.devices
@@ -163,15 +161,46 @@ impl DeviceList {
             .any(|device| device.backend != BackendKind::Simulator)
     }
 
-    /// Whether a test needs a device beside those selected. The simulator does not excuse a missing
-    /// driver unless it is named, since CI would otherwise stay green after it had lost its GPU.
-    pub fn lacks_device(&self, selected: &[DeviceInfo], config: &Config) -> bool {
-        let names_simulator = |selector: Selector| {
-            selected
-                .iter()
-                .any(|device| selector.wanted.iter().any(|term| term_names(term, device)))
+    /// The verdict of a test in this language, if the selected devices do not do.
+    ///
+    /// The simulator does not excuse a missing OpenCL driver unless it is named, since CI would
+    /// otherwise stay green after it had lost its GPU. CUDA has no driver for a CPU, so there it
+    /// does.
+    pub fn verdict_without_device(
+        &self,
+        language: LanguageKind,
+        selected: &[DeviceInfo],
+        config: &Config,
+    ) -> Option<Verdict> {
+        let ours: Vec<&DeviceInfo> = selected
+            .iter()
+            .filter(|device| device.language == language)
+            .collect();
+        let is_named = |device: &&DeviceInfo| {
+            selector(config)
+                .is_ok_and(|selector| selector.wanted.iter().any(|term| term_names(term, device)))
         };
-        selected.is_empty() || !(self.has_driver() || selector(config).is_ok_and(names_simulator))
+        let has_driver = language == LanguageKind::Cuda
+            || self
+                .of(language)
+                .any(|device| device.backend != BackendKind::Simulator);
+        if !ours.is_empty() && (has_driver || ours.iter().any(is_named)) {
+            return None;
+        }
+        let name = language.name();
+        Some(if config.allow_no_device {
+            Verdict::Ignored(format!("no {name} device"))
+        } else if has_driver && self.of(language).next().is_some() && !selected.is_empty() {
+            Verdict::Ignored(format!("no {name} device is selected"))
+        } else {
+            self.none_selected(language, config).into()
+        })
+    }
+
+    pub fn of(&self, language: LanguageKind) -> impl Iterator<Item = &DeviceInfo> {
+        self.devices
+            .iter()
+            .filter(move |device| device.language == language)
     }
 
     /// A term that matches nothing is likely a slip, unless there is nothing to match.
@@ -192,9 +221,16 @@ impl DeviceList {
     }
 
     /// Why there is nothing to run a device test on.
-    pub fn none_selected(&self, config: &Config) -> Failure {
+    pub fn none_selected(&self, language: LanguageKind, config: &Config) -> Failure {
         let failure = match config.selector() {
-            _ if !self.has_driver() => {
+            _ if language == LanguageKind::Cuda && !cfg!(feature = "cuda") => {
+                Failure::setup("CUDA is not compiled in").hint("add `features = [\"cuda\"]` to the dependency on kernel-test")
+            }
+            _ if language == LanguageKind::Cuda && self.of(language).next().is_none() => Failure::setup("nvcc was not found").hint(
+                "it needs no GPU: `pip install nvidia-cuda-nvcc nvidia-nvvm nvidia-cuda-crt nvidia-cuda-runtime nvidia-cuda-cccl` \
+                 gives it; or give its path with `--nvcc`",
+            ),
+            _ if language == LanguageKind::OpenCl && self.of(language).all(|device| device.backend == BackendKind::Simulator) => {
                 let failure = Failure::setup("no OpenCL device was found").detail(self.notes.join("\n")).hint(
                     "install a driver: your GPU's, or PoCL for the CPU (`apt install pocl-opencl-icd`, or `pocl` from conda-forge)",
                 );
@@ -246,7 +282,7 @@ fn discover(
     backend: usize,
     variables: Variables,
     config: &Config,
-    preloaded: &Mutex<Vec<Worker>>,
+    preloaded: &Mutex<Vec<(BackendKind, Worker)>>,
 ) -> Result<Discovery, Failure> {
     let mut worker =
         Worker::spawn(&variables, WorkerMode::Checking).map_err(lease::cannot_start)?;
@@ -255,13 +291,13 @@ fn discover(
         .clamp(Duration::from_secs(5), Duration::from_secs(20));
     let answer = worker.ask(&Request::Discover { backend }, patience, &mut ());
     let Ok(Reply::Discovered(mut found)) = answer.reply else {
-        return Err(lease::unanswered(answer, "listing the OpenCL devices"));
+        return Err(lease::unanswered(answer, "listing the devices"));
     };
     for device in &mut found.devices {
         device.variables.clone_from(&variables);
     }
-    if variables.is_empty() {
-        locked(preloaded).push(worker);
+    if variables.is_empty() && !found.devices.is_empty() {
+        locked(preloaded).push((BACKENDS[backend].kind(), worker));
     }
     Ok(found)
 }
@@ -282,7 +318,11 @@ impl SharedList {
         let loader = ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_DYLIB_PATH"].map(env::var_os);
         Some(Self {
             file: config.cache()?.join("nextest-devices.json"),
-            key: format!("{run} {} {:?} {loader:?}", config.sanitize, config.clang),
+            key: format!(
+                "{run} {} {:?} {loader:?}",
+                config.sanitize,
+                (&config.clang, &config.nvcc, languages())
+            ),
         })
     }
 
@@ -301,7 +341,7 @@ impl SharedList {
 
 /// Returns whether every driver could be listed.
 pub fn print(config: &Config) -> Result<bool> {
-    let device_list = DeviceList::take(config)?;
+    let device_list = DeviceList::take(config, languages())?;
     let Selection {
         devices: selected,
         reserve,
@@ -315,7 +355,8 @@ pub fn print(config: &Config) -> Result<bool> {
         let lines = [
             heading(device),
             format!(
-                "{platform_name}, OpenCL {}, driver {driver_version}",
+                "{platform_name}, {} {}, driver {driver_version}",
+                device.language.name(),
                 device.opencl_version()
             ),
             features(device).join(", "),
@@ -325,8 +366,12 @@ pub fn print(config: &Config) -> Result<bool> {
     for (_, failure) in &device_list.broken {
         eprintln!("{}", failure.render(None, ""));
     }
-    if device_list.lacks_device(&selected, config) && !config.allow_no_device {
-        return Err(device_list.none_selected(config).into());
+    for language in languages() {
+        if let Some(Verdict::Failed(failure)) =
+            device_list.verdict_without_device(language, &selected, config)
+        {
+            return Err((*failure).into());
+        }
     }
     for note in &device_list.notes {
         eprintln!("note: {note}");

@@ -1,6 +1,7 @@
 //! The places where tests run: the host, each device, and each platform.
 
 use crate::declare::Form;
+use crate::device::LanguageKind;
 use crate::device::{Capabilities, DeviceInfo};
 use std::ops::Index;
 
@@ -85,12 +86,18 @@ impl DeviceSets {
     }
 
     /// Everywhere that a test of this form runs.
-    pub fn of_form(&self, form: Form) -> &[DeviceSetId] {
-        match form {
+    pub fn of_form(&self, form: Form, language: LanguageKind) -> impl Iterator<Item = DeviceSetId> {
+        let all: &[DeviceSetId] = match form {
             Form::Host => &[DeviceSetId::HOST],
             Form::Platform => &self.of_platforms,
             Form::Kernel | Form::Function | Form::Device => &self.of_devices,
-        }
+        };
+        all.iter().copied().filter(move |&id| {
+            self[id]
+                .devices
+                .iter()
+                .all(|device| device.language == language)
+        })
     }
 }
 

@@ -7,8 +7,10 @@ pub mod suite;
 
 use super::config::Config;
 use super::runner::Runner;
+use crate::backend::USUAL_SUB_GROUP;
 use crate::declare::ReferenceKind;
 use crate::declare::{Combination, Form, KnownFailure, Needs, TestFunction, functions};
+use crate::device::LanguageKind;
 use crate::device::{DeviceInfo, Selector, Version, has_version, parse_version};
 use crate::execute::Verdict;
 use crate::failure::{Failure, Kind, Label, Result, bail};
@@ -160,7 +162,7 @@ impl Planner<'_> {
                 &self.runner.config,
             )
         };
-        for &device_set in device_sets.of_form(function.form) {
+        for device_set in device_sets.of_form(function.form, function.language) {
             admissions.push((device_set, admit(device_set)?));
         }
         let is_abstract =
@@ -171,10 +173,11 @@ impl Planner<'_> {
             && admissions.iter().any(|(device_set, admission)| {
                 is_abstract(*device_set) && matches!(admission, Admission::Runs(_))
             });
-        if let Some(reserve) = device_sets
-            .reserve
-            .filter(|_| function.form != Form::Host && !is_simulated)
-            && let admission @ Admission::Runs(_) = admit(reserve)?
+        if let Some(reserve) = device_sets.reserve.filter(|_| {
+            function.form != Form::Host
+                && function.language == LanguageKind::OpenCl
+                && !is_simulated
+        }) && let admission @ Admission::Runs(_) = admit(reserve)?
         {
             admissions.push((reserve, admission));
         }
@@ -186,12 +189,23 @@ impl Planner<'_> {
                 instance.peers.push(*device_set);
             }
         }
-        if let Some(verdict) = self
+        // Most machines have no GPU for CUDA, and there the simulator gives the results that are
+        // kept.
+        if function.language == LanguageKind::Cuda
+            && admissions
+                .iter()
+                .all(|(device_set, _)| is_abstract(*device_set))
+        {
+            instance
+                .peers
+                .extend(admissions.iter().map(|(device_set, _)| *device_set));
+        }
+        let lacking = self
             .runner
             .without_device
-            .as_ref()
-            .filter(|_| function.form != Form::Host)
-        {
+            .iter()
+            .find(|(language, _)| *language == function.language);
+        if let Some((_, verdict)) = lacking.filter(|_| function.form != Form::Host) {
             self.add_test(&instance, NO_DEVICE, Action::Decided(verdict.clone()));
         }
         let instance = Arc::new(instance);
@@ -235,7 +249,7 @@ impl Planner<'_> {
         for (driver, failure) in &self.runner.broken_drivers {
             if !config.libtest.list {
                 eprintln!(
-                    "warning: the OpenCL driver `{driver}` is left out: {}",
+                    "warning: the driver `{driver}` is left out: {}",
                     failure.headline
                 );
             }
@@ -360,7 +374,14 @@ pub fn admit(needs: &Needs, device_set: &DeviceSet, config: &Config) -> Result<A
     let is_hardwares = |failure: &KnownFailure| {
         failure.on.is_none() && !failure.kind.is_some_and(Kind::is_finding)
     };
-    if device_set.capabilities().is_abstract && !known.is_empty() && known.iter().all(is_hardwares)
+    let is_cuda = device_set
+        .devices
+        .iter()
+        .any(|device| device.language == LanguageKind::Cuda);
+    if device_set.capabilities().is_abstract
+        && !is_cuda
+        && !known.is_empty()
+        && known.iter().all(is_hardwares)
     {
         return Ok(Admission::Ignored(
             "its known failure is not one that the simulator looks for".to_owned(),
@@ -416,7 +437,11 @@ fn lack(needs: &Needs, version: Option<Version>, device: &DeviceInfo) -> Option<
         }
     }
     if let Some(size) = needs.sub_group_size
-        && !device.capabilities.is_abstract
+        && (if device.language == LanguageKind::Cuda {
+            size != USUAL_SUB_GROUP
+        } else {
+            !device.capabilities.is_abstract
+        })
     {
         return Some(format!("needs sub-groups of {size}"));
     }

@@ -6,6 +6,7 @@ use super::device_sets::DeviceSetId;
 use super::suite::{Action, Runnable, Test};
 use super::{Admission, admit};
 use crate::declare::Form;
+use crate::declare::languages;
 use crate::run::runner::Runner;
 
 /// The devices that stand in, in the order in which they are tried.
@@ -21,7 +22,9 @@ pub fn devices(runner: &Runner) -> Vec<DeviceSetId> {
     if config.in_process {
         return Vec::new();
     }
-    let selected = device_sets.of_form(Form::Device).iter().copied();
+    let selected = languages()
+        .into_iter()
+        .flat_map(|language| device_sets.of_form(Form::Device, language));
     let real = selected
         .filter(|&id| config.runs_one_test() && !device_sets[id].capabilities().is_abstract);
     device_sets.reserve.into_iter().chain(real).collect()
@@ -35,7 +38,8 @@ pub fn test_on(device_set: DeviceSetId, test: &Test, runner: &Runner) -> Option<
             .is_abstract
     };
     let instance = test.runnable().filter(is_simulated)?.instance.clone();
-    let devices = &runner.device_sets[device_set];
+    let devices = Some(&runner.device_sets[device_set])
+        .filter(|it| it.devices[0].language == instance.function().language)?;
     let Ok(Admission::Runs(known_failures)) =
         admit(&instance.combination.needs, devices, &runner.config)
     else {

@@ -19,6 +19,7 @@ use super::schedule::lease;
 use super::schedule::pool::WorkerPool;
 use super::verdict::terminal::say;
 use crate::backend::WorkerMode;
+use crate::device::LanguageKind;
 use crate::failure::{Kind, Result, bail};
 use crate::package::package_root;
 use crate::signature::Signature;
@@ -43,12 +44,15 @@ pub fn print(config: &Config) -> Result {
         files: texts,
         options: options.clone(),
     };
-    let signatures = ask_for_signatures(config, &request)?;
+    let language = files.last().map_or(LanguageKind::OpenCl, |file| {
+        LanguageKind::of_file(&file.path)
+    });
+    let signatures = ask_for_signatures(config, language, &request)?;
     if signatures.is_empty() {
         bail!("`{}` has no kernels", program_spec.name());
     }
 
-    let expanded = expand(&program_spec, &[])?;
+    let expanded = expand(language, &program_spec, &[])?;
     let text = ProgramText::new(&expanded.text, &options);
     let mut drafts = Vec::new();
     for signature in &signatures {
@@ -65,8 +69,12 @@ pub fn print(config: &Config) -> Result {
     Ok(())
 }
 
-fn ask_for_signatures(config: &Config, request: &Request) -> Result<Vec<Signature>> {
-    let device_list = DeviceList::take(config)?;
+fn ask_for_signatures(
+    config: &Config,
+    language: LanguageKind,
+    request: &Request,
+) -> Result<Vec<Signature>> {
+    let device_list = DeviceList::take(config, vec![language])?;
     let mut devices = device_list.select(config)?.devices;
     // The most capable device builds the most files, and a driver explains best why one does not
     // build.
@@ -79,7 +87,7 @@ fn ask_for_signatures(config: &Config, request: &Request) -> Result<Vec<Signatur
         )
     });
     if devices.is_empty() {
-        return Err(device_list.none_selected(config).into());
+        return Err(device_list.none_selected(language, config).into());
     }
     let mut worker =
         WorkerPool::new(Vec::new()).start(&devices[..1], WorkerMode::Checking, config)?;

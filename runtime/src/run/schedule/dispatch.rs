@@ -58,7 +58,11 @@ fn job(lease: &Lease, task: &Task, reference: Reference) -> Job {
         regressions: task.instance.regressions.clone(),
         timeout: task.timeout,
         purpose: task.purpose.clone(),
-        has_peers: !task.instance.peers.is_empty(),
+        has_peers: task
+            .instance
+            .peers
+            .iter()
+            .any(|&peer| peer != lease.device_set),
         reference,
         aligned: locked(&lease.runner.aligned).contains(&(*function, lease.device_set)),
     }
@@ -71,7 +75,8 @@ fn reference(lease: &mut Lease, task: &Task) -> Result<Reference, Failure> {
         // The simulator's rounding is no device's, so only its findings count here.
         _ if lease.runner.device_sets[lease.device_set]
             .capabilities()
-            .is_abstract =>
+            .is_abstract
+            && !task.instance.peers.contains(&lease.device_set) =>
         {
             Ok(Reference::Unrecorded)
         }

@@ -230,7 +230,12 @@ fn run_test(lease: &mut Lease, task: &Task, runnable: &Runnable) -> Finished {
 /// Runs the cases that the simulator's search has found on the real devices, whose own tests do not
 /// know of them.
 fn try_found_cases(runner: &Runner, task: &Task, finished: &mut Finished) {
-    for &device_set in &task.instance.peers {
+    for &device_set in task
+        .instance
+        .peers
+        .iter()
+        .filter(|&&peer| !runner.device_sets[peer].capabilities().is_abstract)
+    {
         let mut lease = Lease::new(runner, device_set);
         for case in finished.outcome.found_cases.clone() {
             let task = Task {

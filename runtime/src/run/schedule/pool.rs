@@ -2,6 +2,7 @@
 
 use super::lease;
 use crate::backend::{WorkerMode, backend_of};
+use crate::device::BackendKind;
 use crate::device::DeviceInfo;
 use crate::failure::Failure;
 use crate::run::config::Config;
@@ -20,12 +21,12 @@ pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 pub struct WorkerPool {
     /// Workers that have loaded the usual drivers, and not yet opened a device.
-    preloaded: Mutex<Vec<Worker>>,
+    preloaded: Mutex<Vec<(BackendKind, Worker)>>,
     idle: Mutex<Vec<((DeviceSetId, WorkerMode), Worker)>>,
 }
 
 impl WorkerPool {
-    pub fn new(preloaded: Vec<Worker>) -> Self {
+    pub fn new(preloaded: Vec<(BackendKind, Worker)>) -> Self {
         Self {
             preloaded: Mutex::new(preloaded),
             idle: Mutex::default(),
@@ -58,9 +59,13 @@ impl WorkerPool {
         let Some(device) = devices.first() else {
             return spawn(&[]);
         };
-        let preloaded = locked(&self.preloaded)
-            .pop_if(|_| mode == WorkerMode::Checking && device.variables.is_empty());
-        if let Some(worker) = preloaded {
+        let fits = |(backend, _): &mut (BackendKind, Worker)| {
+            *backend == device.backend
+                && mode == WorkerMode::Checking
+                && device.variables.is_empty()
+        };
+        let preloaded = locked(&self.preloaded).extract_if(.., fits).next();
+        if let Some((_, worker)) = preloaded {
             return open(worker, devices, mode, config);
         }
         let mut ways = backend_of(device).ways_to_open(device);
@@ -72,7 +77,10 @@ impl WorkerPool {
 
     /// Ends every worker that is not in use, as the last step of the process.
     pub fn shut_down(&self) {
-        let mut workers: Vec<Worker> = locked(&self.preloaded).drain(..).collect();
+        let mut workers: Vec<Worker> = locked(&self.preloaded)
+            .drain(..)
+            .map(|(_, worker)| worker)
+            .collect();
         workers.extend(locked(&self.idle).drain(..).map(|(_, worker)| worker));
         // All are dismissed before any is waited for, so that they exit side by side.
         workers.iter_mut().for_each(Worker::dismiss);

@@ -66,6 +66,9 @@ fn settings(config: &Config, test: &Test, kind: Kind, case: Option<&CaseToken>) 
     if let Some(program) = &config.clang {
         settings.push(("clang", Some(program.display().to_string())));
     }
+    if let Some(program) = &config.nvcc {
+        settings.push(("nvcc", Some(program.display().to_string())));
+    }
     if let Some(program) = &config.python {
         settings.push(("python", Some(program.display().to_string())));
     }

@@ -1,6 +1,8 @@
 //! The lines that end a run, which say what it has checked and what it has not.
 
 use crate::coverage::{Share, SourceTexts};
+use crate::declare::languages;
+use crate::device::LanguageKind;
 use crate::failure::{Failure, Result};
 use crate::report::{self, TestEntry, coverage, printable};
 use crate::run::plan::device_sets::HOST;
@@ -46,13 +48,30 @@ pub fn text(runner: &Runner, tests: &[TestEntry], sources: &SourceTexts) -> Stri
 
 /// What has not been looked at for races and undefined behaviour.
 fn unchecked(runner: &Runner, tests: &[TestEntry]) -> String {
-    if !runner.has_simulator() {
-        let remedy = if runner.can_simulate {
-            "`--device` leaves out the simulator, `ptx`"
-        } else {
-            "the simulator needs clang, which `apt install clang` gives"
+    let mut text = String::new();
+    for language in languages() {
+        let selected = || {
+            runner
+                .devices
+                .iter()
+                .filter(|device| device.language == language)
         };
-        return format!("not checked for races, divergence or uninitialised values: {remedy}\n");
+        if selected().next().is_some()
+            && !selected().any(|device| device.capabilities.finds_undefined_behaviour)
+        {
+            let remedy = if runner.can_simulate.contains(&language) {
+                "`--device` leaves out the simulator, `ptx`"
+            } else {
+                "the simulator needs clang, which `apt install clang` gives"
+            };
+            text +=
+                &format!("not checked for races, divergence or uninitialised values: {remedy}\n");
+        } else if language == LanguageKind::Cuda
+            && selected().next().is_some()
+            && selected().all(|device| device.capabilities.is_abstract)
+        {
+            text += "no GPU ran the CUDA tests, only the simulator\n";
+        }
     }
     let reserve = runner
         .device_sets
@@ -67,7 +86,7 @@ fn unchecked(runner: &Runner, tests: &[TestEntry]) -> String {
     let labels: Vec<&str> = simulators
         .flat_map(|device| [device.label.as_str(), &device.platform])
         .collect();
-    report::not_simulated(
+    text + &report::not_simulated(
         tests,
         &labels,
         if runner.config.sanitize {

@@ -6,6 +6,7 @@
 use crate::data::Scalar;
 use crate::language::Usage;
 use crate::source::ExpandedSource;
+use crate::source::bare_name;
 use crate::source::mentions;
 use crate::source::{Class, Token, closing, directives, is_assignment, lex};
 use crate::source::{find_definitions, parameter_list_len};
@@ -30,7 +31,7 @@ impl<'a> KernelText<'a> {
         tokens.retain(|token| token.class != Class::Comment);
         let mut body = Vec::new();
         for definition in find_definitions(0, &tokens) {
-            if definition.name == kernel && definition.body[0].directive.is_none() {
+            if definition.name == bare_name(kernel) && definition.body[0].directive.is_none() {
                 body.extend(definition.body);
             }
         }
@@ -138,7 +139,7 @@ pub fn may_leave_uninitialised(program: &str) -> bool {
         let is_bare = three[1].class == Class::Word
             && follows_type
             && matches!(three[2].text, ";" | "," | "[");
-        (is_bare && depth == 0) || matches!(three[1].text, "local" | "__local")
+        (is_bare && depth == 0) || matches!(three[1].text, "local" | "__local" | "__shared__")
     })
 }
 
@@ -208,7 +209,13 @@ mod tests {
             sources: vec![Source::text(text)],
             ..ProgramSpec::default()
         };
-        Some(KernelText::find(&expand(&program_spec, &[]).unwrap(), "k")?.usage("y"))
+        Some(
+            KernelText::find(
+                &expand(Default::default(), &program_spec, &[]).unwrap(),
+                "k",
+            )?
+            .usage("y"),
+        )
     }
 
     fn keeps_to_own_element(body: &str) -> bool {
@@ -217,9 +224,12 @@ mod tests {
             sources: vec![Source::text(text)],
             ..ProgramSpec::default()
         };
-        KernelText::find(&expand(&program_spec, &[]).unwrap(), "k")
-            .unwrap()
-            .keeps_to_own_element("y")
+        KernelText::find(
+            &expand(Default::default(), &program_spec, &[]).unwrap(),
+            "k",
+        )
+        .unwrap()
+        .keeps_to_own_element("y")
     }
 
     #[test]

@@ -1,0 +1,130 @@
+//! The signatures of a module's kernels, from the debugging information in its PTX.
+
+use kernel_test_simulator::{CudaKernel, CudaParam, CudaType, Field, FieldKind, describe_kernels};
+
+use crate::data::Scalar;
+use crate::device::LanguageKind;
+use crate::language::instantiated_name;
+use crate::signature::{AddressSpace, KernelField, Param, Signature, Type};
+
+/// Each kernel under every name that it can be asked for by, with its mangled name.
+pub fn of(ptx: &str) -> Vec<(Signature, String)> {
+    let kernels = describe_kernels(ptx);
+    let is_unique = |kernel: &&CudaKernel| {
+        kernels
+            .iter()
+            .filter(|other| other.name == kernel.name)
+            .count()
+            == 1
+    };
+    let mut named: Vec<(String, &CudaKernel)> = kernels
+        .iter()
+        .filter(is_unique)
+        .map(|kernel| (kernel.name.clone(), kernel))
+        .collect();
+    for (declaration, symbol) in ptx
+        .lines()
+        .filter(|line| line.starts_with('.'))
+        .filter_map(|line| line.split_once(" = "))
+    {
+        let name = declaration
+            .rsplit(' ')
+            .next()
+            .and_then(instantiated_name)
+            .filter(|name| named.iter().all(|(known, _)| known != name));
+        named.extend(
+            name.zip(
+                kernels
+                    .iter()
+                    .find(|kernel| kernel.symbol == symbol.trim_end_matches(';')),
+            ),
+        );
+    }
+    let describe = |(name, kernel): (String, &CudaKernel)| {
+        (
+            Signature {
+                name,
+                params: kernel.params.iter().enumerate().map(param).collect(),
+                required_group: None,
+                local_bytes: 0,
+            },
+            kernel.symbol.clone(),
+        )
+    };
+    named.into_iter().map(describe).collect()
+}
+
+fn param((position, described): (usize, &CudaParam)) -> Param {
+    let field = |field: &Field| {
+        Some(KernelField {
+            path: field.path.clone(),
+            offset: field.offset,
+            scalar: scalar(field)?,
+        })
+    };
+    let fields: Vec<KernelField> = described
+        .ty
+        .fields
+        .iter()
+        .map(field)
+        .collect::<Option<_>>()
+        .unwrap_or_default();
+    let ty = classify(&described.ty, &fields);
+    Param {
+        name: if described.name.is_empty() {
+            format!("_{position}")
+        } else {
+            described.name.clone()
+        },
+        type_name: described.type_name.clone(),
+        space: Some(if described.points_to_const.is_some() {
+            AddressSpace::Global
+        } else {
+            AddressSpace::Private
+        }),
+        read_only: described.points_to_const == Some(true),
+        write_only: false,
+        signless: false,
+        fields: if matches!(ty, Type::Struct(_)) {
+            fields
+        } else {
+            Vec::new()
+        },
+        ty,
+        language: LanguageKind::Cuda,
+    }
+}
+
+fn scalar(field: &Field) -> Option<Scalar> {
+    let is_it = |scalar: &Scalar| match field.kind {
+        FieldKind::Float => scalar.is_float(),
+        kind => !scalar.is_float() && scalar.is_signed() == (kind == FieldKind::Signed),
+    };
+    if field.kind == FieldKind::BrainFloat {
+        return Some(Scalar::Bf16);
+    }
+    Scalar::ALL
+        .into_iter()
+        .filter(is_it)
+        .find(|scalar| scalar.size() == field.size)
+}
+
+/// CUDA's vectors are structs, and those of two and four lanes are laid out as OpenCL's.
+fn classify(ty: &CudaType, fields: &[KernelField]) -> Type {
+    const VECTORS: [&str; 7] = [
+        "char", "short", "int", "long", "longlong", "float", "double",
+    ];
+    let stem = ty
+        .name
+        .trim_end_matches("_16a")
+        .trim_end_matches("_32a")
+        .trim_end_matches(['1', '2', '4']);
+    let is_vector =
+        stem != ty.name && (VECTORS.contains(&stem.trim_start_matches('u')) || stem == "__half");
+    match fields {
+        _ if ty.size == 0 => Type::Void,
+        [only] if only.path.is_empty() => Type::Builtin(only.scalar, 1),
+        [first, ..] if is_vector => Type::Builtin(first.scalar, fields.len()),
+        _ => Type::Struct(ty.size),
+    }
+}
