@@ -61,6 +61,14 @@ impl LanguageKind {
         }
     }
 
+    /// The name of an exported program's file.
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::OpenCl => "kernel.cl",
+            Self::Cuda => "kernel.cu",
+        }
+    }
+
     /// What makes a function a kernel whose name is not mangled.
     pub fn kernel_qualifier(self) -> &'static str {
         match self {

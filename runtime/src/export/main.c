@@ -1,20 +1,10 @@
 /*
- * One failing case of a kernel test, as a C99 program that needs only OpenCL.
+ * One failing case of a kernel test, as a C99 program. The header beside this file says how to build it.
  *
- *     cc main.c -lOpenCL && ./a.out [DEVICE]
- *
- * Run it in this folder. DEVICE is a number from the list that it prints, or a part of a name.
+ * Run it in this folder, as `./a.out [DEVICE]`. DEVICE is a number from the list that it prints, or a part of a name.
  * It exits with 1 if the kernel is wrong, with 0 if it finds nothing wrong, and with 2 if it cannot run.
- * The program is prelude.cl, which holds the test's defines, followed by kernel.cl.
  */
 #define _CRT_SECURE_NO_WARNINGS
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#define CL_TARGET_OPENCL_VERSION 120
-#ifdef __APPLE__
-#include <OpenCL/cl.h>
-#else
-#include <CL/cl.h>
-#endif
 #include <ctype.h>
 #include <math.h>
 #include <stdint.h>
@@ -49,8 +39,7 @@ typedef struct {
     /* Whether its two fields are a complex number, whose error must lie in a circle. */
     int is_complex;
     /* These are zero for a buffer. */
-    cl_mem_object_type image_type;
-    cl_image_format format;
+    unsigned image_rank, channel_order, channel_type;
     size_t region[3];
 } Memory;
 
@@ -60,17 +49,17 @@ typedef struct {
     size_t size;       /* The bytes of a value, a view or local memory. */
     size_t memory;     /* A position in `memories`. */
     size_t origin;     /* The first byte of a view. */
-    cl_bool normalized;
-    cl_addressing_mode addressing;
-    cl_filter_mode filter;
+    int normalized, linear;
+    enum { NONE, CLAMP_TO_EDGE, CLAMP, REPEAT, MIRRORED_REPEAT } addressing;
 } Argument;
 
 typedef struct {
     const char *kernel;
-    cl_uint rank;
+    unsigned rank;
     size_t offset[3], global[3], local[3]; /* A local size of zero leaves it to the driver. */
+    size_t shared;                         /* The bytes of dynamic shared memory. */
     const Argument *arguments;
-    cl_uint argument_count;
+    unsigned argument_count;
 } Launch;
 
 typedef struct {
@@ -96,16 +85,7 @@ static const Case the_case = {0};
 #define ZONE_BYTE 0x41
 #define LISTED 10
 #define REPEATS 100
-#define MOST_DEVICES 64
 
-/* A Memory on the device. */
-typedef struct {
-    cl_mem whole, handle;
-    unsigned char *before;
-} Allocation;
-
-static cl_context context;
-static cl_command_queue queue;
 /* Oclgrind checks whole buffers itself, and is too slow for many rounds. */
 static int is_oclgrind;
 
@@ -113,13 +93,6 @@ static void give_up(const char *problem, const char *subject)
 {
     printf("%s %s\n", problem, subject);
     exit(2);
-}
-
-static void check(cl_int status, const char *action)
-{
-    if (status == CL_SUCCESS) return;
-    printf("OpenCL error %d: ", (int)status);
-    give_up("cannot", action);
 }
 
 static void *allocate(size_t size)
@@ -162,94 +135,22 @@ static int contains(const char *text, const char *part)
     }
 }
 
-/* Lists the devices, and returns the wanted one, or else the one that the test failed on, or else the first. */
-static cl_device_id choose_device(const char *wanted)
+/* Lists a device, and returns whether it is the wanted one, or else the one that the test failed on. */
+static int offer_device(int number, const char *name, const char *platform, const char *wanted)
 {
-    cl_platform_id platforms[MOST_DEVICES];
-    cl_device_id devices[MOST_DEVICES];
-    cl_uint platform_count = 0;
-    int count = 0, chosen = -1;
-    check(clGetPlatformIDs(MOST_DEVICES, platforms, &platform_count), "find an OpenCL driver");
-    for (cl_uint p = 0; p < platform_count && p < MOST_DEVICES; p++) {
-        cl_uint found = 0;
-        char platform[1024] = "", name[1024] = "", number[16];
-        clGetPlatformInfo(platforms[p], CL_PLATFORM_NAME, sizeof platform, platform, NULL);
-        clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, (cl_uint)(MOST_DEVICES - count), devices + count, &found);
-        for (; found > 0 && count < MOST_DEVICES; found--, count++) {
-            clGetDeviceInfo(devices[count], CL_DEVICE_NAME, sizeof name, name, NULL);
-            printf("device %d: %s (%s)\n", count, name, platform);
-            snprintf(number, sizeof number, "%d", count);
-            int matches = strstr(name, the_case.device) != NULL;
-            if (wanted && strspn(wanted, "0123456789") == strlen(wanted)) matches = strcmp(wanted, number) == 0;
-            else if (wanted) matches = contains(name, wanted) || contains(platform, wanted);
-            if (matches && chosen < 0) chosen = count;
-        }
-    }
+    printf("device %d: %s (%s)\n", number, name, platform);
+    if (!wanted) return strstr(name, the_case.device) != NULL;
+    if (strspn(wanted, "0123456789") == strlen(wanted)) return atoi(wanted) == number;
+    return contains(name, wanted) || contains(platform, wanted);
+}
+
+/* Settles on the first device that was wanted, or else on the first of all. */
+static int settle_on(int chosen, int count, const char *wanted)
+{
     if (count == 0 || (wanted && chosen < 0)) give_up("there is no device", wanted ? wanted : "at all");
     if (chosen < 0) chosen = 0;
     printf("using device %d\n", chosen);
-    char chosen_name[1024] = "";
-    clGetDeviceInfo(devices[chosen], CL_DEVICE_NAME, sizeof chosen_name, chosen_name, NULL);
-    is_oclgrind = contains(chosen_name, "Oclgrind");
-    return devices[chosen];
-}
-
-static cl_program build(cl_device_id device)
-{
-    cl_int status = CL_INVALID_VALUE;
-    cl_program program = NULL;
-    size_t sizes[2];
-    const unsigned char *parts[2] = {read_file("prelude.cl", &sizes[0]), read_file(the_case.program, &sizes[1])};
-    if (the_case.form == SOURCE) program = clCreateProgramWithSource(context, 2, (const char **)parts, NULL, &status);
-    if (the_case.form == BINARY) program = clCreateProgramWithBinary(context, 1, &device, &sizes[1], &parts[1], NULL, &status);
-#if CL_TARGET_OPENCL_VERSION >= 210
-    if (the_case.form == SPIRV) program = clCreateProgramWithIL(context, parts[1], sizes[1], &status);
-#endif
-    check(status, "create the program");
-    /* Oclgrind cannot run all that the optimiser makes, and the optimiser removes some faults. */
-    char *options = allocate(strlen(the_case.options) + sizeof " -cl-opt-disable");
-    sprintf(options, "%s%s", the_case.options, is_oclgrind ? " -cl-opt-disable" : "");
-    status = clBuildProgram(program, 1, &device, options, NULL, NULL);
-    free(options);
-    if (status == CL_SUCCESS) return program;
-    size_t size = 0;
-    clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-    char *log = allocate(size);
-    clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-    printf("the program does not build:\n%s\n", log);
-    exit(1);
-}
-
-static cl_mem sub_buffer(cl_mem whole, size_t origin, size_t size)
-{
-    cl_int status;
-    cl_buffer_region region = {ZONE + origin, size ? size : 1};
-    cl_mem part = clCreateSubBuffer(whole, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
-    check(status, "create a sub-buffer");
-    return part;
-}
-
-static cl_mem create_image(const Memory *memory, unsigned char *pixels, cl_mem_flags access)
-{
-    cl_int status;
-    cl_mem_flags flags = access | CL_MEM_COPY_HOST_PTR;
-    cl_image_desc description;
-    memset(&description, 0, sizeof description);
-    description.image_type = memory->image_type;
-    description.image_width = memory->region[0];
-    description.image_height = memory->region[1];
-    description.image_depth = memory->region[2];
-    if (memory->image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER) {
-        description.buffer = clCreateBuffer(context, flags, memory->region[0] * memory->element_size, pixels, &status);
-        check(status, "create an image's buffer");
-        flags = access;
-        pixels = NULL;
-    }
-    cl_mem image = clCreateImage(context, flags, &memory->format, &description, pixels, &status);
-    /* A device that cannot write 3-D images takes an input only as read-only. */
-    if (status != CL_SUCCESS && memory->role == INPUT && access != CL_MEM_READ_ONLY && pixels) return create_image(memory, pixels, CL_MEM_READ_ONLY);
-    check(status, "create an image");
-    return image;
+    return chosen;
 }
 
 /* The bytes of a buffer with its zones. OpenCL has no empty buffers. */
@@ -259,66 +160,32 @@ static size_t padded_size(const Memory *memory)
     return size ? size : 1;
 }
 
+/* Each of these defines Allocation, open_device, upload, run, download and release. */
+#ifdef __NVCC__
+#include "with_cuda.h"
+#else
+#include "with_opencl.h"
+#endif
+
+/* What a Memory holds at the start of a round. */
+static unsigned char *initial_contents(const Memory *memory, int round)
+{
+    if (memory->initial) return read_elements(memory, memory->initial);
+    unsigned char *contents = allocate(memory->count * memory->element_size);
+    for (size_t index = 0; index < memory->count; index++)
+        memcpy(contents + index * memory->element_size, memory->poisons + (size_t)round * memory->element_size, memory->element_size);
+    return contents;
+}
+
 static Allocation create(const Memory *memory, int round)
 {
-    size_t size = memory->count * memory->element_size;
-    Allocation allocation = {NULL, NULL, NULL};
-    unsigned char *whole = allocate(size + 2 * ZONE);
-    memset(whole, ZONE_BYTE, size + 2 * ZONE);
-    allocation.before = memory->initial ? read_elements(memory, memory->initial) : allocate(size);
-    for (size_t at = 0; !memory->initial && at < size; at += memory->element_size)
-        memcpy(allocation.before + at, memory->poisons + (size_t)round * memory->element_size, memory->element_size);
-    memcpy(whole + ZONE, allocation.before, size);
-    if (memory->image_type) {
-        allocation.handle = create_image(memory, whole + ZONE, CL_MEM_READ_WRITE);
-    } else {
-        cl_int status;
-        allocation.whole = clCreateBuffer(context, CL_MEM_READ_WRITE, padded_size(memory), NULL, &status);
-        check(status, "create a buffer");
-        allocation.handle = is_oclgrind ? allocation.whole : sub_buffer(allocation.whole, 0, size);
-        /* The zones go through the queue, or NVIDIA's driver never shows them to a kernel. */
-        check(clEnqueueWriteBuffer(queue, allocation.whole, CL_TRUE, 0, padded_size(memory), whole, 0, NULL, NULL), "write a buffer");
-        check(clFinish(queue), "write a buffer");
-    }
+    unsigned char *whole = allocate(padded_size(memory)), *contents = initial_contents(memory, round);
+    memset(whole, ZONE_BYTE, padded_size(memory));
+    memcpy(whole + ZONE, contents, memory->count * memory->element_size);
+    Allocation allocation = upload(memory, whole);
+    free(contents);
     free(whole);
     return allocation;
-}
-
-static void set_argument(cl_kernel kernel, cl_uint index, const Argument *argument, const Allocation *allocations)
-{
-    cl_int status = CL_SUCCESS;
-    cl_mem handle = NULL;
-    if (argument->kind == MEMORY) handle = allocations[argument->memory].handle;
-    if (argument->kind == VIEW) handle = sub_buffer(allocations[argument->memory].whole, argument->origin, argument->size);
-    if (argument->kind == VALUE || argument->kind == LOCAL) {
-        status = clSetKernelArg(kernel, index, argument->size, argument->bytes);
-    } else if (argument->kind == SAMPLER) {
-        cl_sampler sampler = clCreateSampler(context, argument->normalized, argument->addressing, argument->filter, &status);
-        check(status, "create a sampler");
-        status = clSetKernelArg(kernel, index, sizeof sampler, &sampler);
-    } else {
-        status = clSetKernelArg(kernel, index, sizeof handle, &handle);
-    }
-    check(status, "set an argument");
-}
-
-static void run(cl_program program, const Launch *launch, const Allocation *allocations)
-{
-    cl_int status;
-    cl_kernel kernel = clCreateKernel(program, launch->kernel, &status);
-    check(status, "create the kernel");
-    for (cl_uint index = 0; index < launch->argument_count; index++)
-        set_argument(kernel, index, &launch->arguments[index], allocations);
-    if (launch->global[0] * launch->global[1] * launch->global[2] == 0) return;
-    const size_t *local = launch->local[0] ? launch->local : NULL;
-    fflush(stdout);
-    cl_event event;
-    check(clEnqueueNDRangeKernel(queue, kernel, launch->rank, launch->offset, launch->global, local, 0, NULL, &event), "launch the kernel");
-    status = clWaitForEvents(1, &event);
-    clReleaseEvent(event);
-    if (status == CL_SUCCESS) return;
-    printf("the device aborted the kernel, with OpenCL error %d\nFAILED\n", (int)status);
-    exit(1);
 }
 
 static uint64_t bits_of(const Field *field, const unsigned char *element)
@@ -340,7 +207,7 @@ static uint64_t rank_of(const Field *field, const unsigned char *element)
 
 static int is_nan(const Field *field, const unsigned char *element)
 {
-    uint64_t infinity = field->size == 2 ? 0x7c00 : field->size == 4 ? 0x7f800000 : (uint64_t)0x7ff << 52;
+    uint64_t infinity = field->is_bfloat ? 0x7f80 : field->size == 2 ? 0x7c00 : field->size == 4 ? 0x7f800000 : (uint64_t)0x7ff << 52;
     return field->type == FLOAT && (bits_of(field, element) & (sign_of(field) - 1)) > infinity;
 }
 
@@ -464,26 +331,24 @@ static int misses_bounds(const Memory *memory, const unsigned char *before, unsi
 }
 
 /* Reads a Memory back, says what is wrong with it, and returns whether anything is. */
-static int is_wrong(const Memory *memory, const Allocation *allocation)
+static int is_wrong(const Memory *memory, const Allocation *allocation, int round)
 {
     size_t size = memory->count * memory->element_size;
-    unsigned char *whole = allocate(size + 2 * ZONE);
+    unsigned char *whole = allocate(padded_size(memory)), *before = initial_contents(memory, round);
     int wrong = 0;
-    if (memory->image_type)
-        check(clEnqueueReadImage(queue, allocation->handle, CL_TRUE, (size_t[3]){0}, memory->region, 0, 0, whole + ZONE, 0, NULL, NULL), "read an image");
-    else
-        check(clEnqueueReadBuffer(queue, allocation->whole, CL_TRUE, 0, padded_size(memory), whole, 0, NULL, NULL), "read a buffer");
-    for (size_t at = 0; !memory->image_type && !wrong && at < ZONE; at++) {
+    download(memory, allocation, whole);
+    for (size_t at = 0; !memory->image_rank && !wrong && at < ZONE; at++) {
         wrong = whole[ZONE + size + at] != ZONE_BYTE || whole[ZONE - 1 - at] != ZONE_BYTE;
         long long beyond = (long long)(at / memory->element_size);
         long long index = whole[ZONE + size + at] != ZONE_BYTE ? (long long)memory->count + beyond : -1 - beyond;
         if (wrong) printf("%s has length %llu and was written at index %lld\n", memory->name, (unsigned long long)memory->count, index);
     }
-    if (memory->role == INPUT && memcmp(whole + ZONE, allocation->before, size) != 0) {
+    if (memory->role == INPUT && memcmp(whole + ZONE, before, size) != 0) {
         printf("the input %s was changed\n", memory->name);
         wrong = 1;
     }
-    if (memory->role >= RESULT && misses_bounds(memory, allocation->before, whole + ZONE)) wrong = 1;
+    if (memory->role >= RESULT && misses_bounds(memory, before, whole + ZONE)) wrong = 1;
+    free(before);
     free(whole);
     return wrong;
 }
@@ -492,24 +357,16 @@ int main(int argc, char **argv)
 {
     printf("%s failed with: %s\n", the_case.test, the_case.failure);
     if (the_case.limitation) printf("note: %s\n", the_case.limitation);
-    cl_int status;
-    cl_device_id device = choose_device(argc > 1 ? argv[1] : NULL);
-    context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
-    check(status, "create a context");
-    queue = clCreateCommandQueue(context, device, 0, &status);
-    check(status, "create a queue");
-    cl_program program = build(device);
+    open_device(argc > 1 ? argv[1] : NULL);
     Allocation *allocations = allocate(the_case.memory_count * sizeof *allocations);
     int wrong = 0, varies = the_case.varies && !is_oclgrind;
     /* Outputs start with other contents in each round, which shows a kernel that reads them first. */
     for (int round = 0; round < the_case.rounds * (varies ? REPEATS : 1) && !wrong; round++) {
         for (size_t m = 0; m < the_case.memory_count; m++) allocations[m] = create(&the_case.memories[m], round % the_case.rounds);
-        for (size_t l = 0; l < the_case.launch_count; l++) run(program, &the_case.launches[l], allocations);
+        for (size_t l = 0; l < the_case.launch_count; l++) run(&the_case.launches[l], allocations);
         for (size_t m = 0; m < the_case.memory_count; m++) {
-            wrong |= is_wrong(&the_case.memories[m], &allocations[m]);
-            free(allocations[m].before);
-            clReleaseMemObject(allocations[m].handle);
-            if (allocations[m].whole && !is_oclgrind) clReleaseMemObject(allocations[m].whole);
+            wrong |= is_wrong(&the_case.memories[m], &allocations[m], round % the_case.rounds);
+            release(&allocations[m]);
         }
     }
     free(allocations);

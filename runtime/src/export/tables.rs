@@ -3,6 +3,7 @@
 use super::reproducer::{ExportedArgument, ExportedLaunch, ExportedMemory, Reproducer};
 use crate::data::Scalar;
 use crate::data::{Addressing, Leaf, Shape};
+use crate::device::LanguageKind;
 use crate::diagnose::Poison;
 use crate::source::Code;
 use std::borrow::Cow;
@@ -21,20 +22,21 @@ const POISONS: [Poison; 4] = [
 pub type Files<'a> = Vec<(String, Cow<'a, [u8]>)>;
 
 pub fn files(reproducer: &Reproducer) -> Files<'_> {
-    let (form, file, prelude, code) = match reproducer.program.code() {
+    let (form, file, code) = match reproducer.program.code() {
         Code::Text(kernel) => (
             "SOURCE",
-            "kernel.cl",
-            reproducer.prelude.as_str(),
+            reproducer.program.language.file_name(),
             kernel.as_bytes(),
         ),
-        Code::Binary(binary) => ("BINARY", "kernel.bin", "", binary),
-        Code::Spirv(module) => ("SPIRV", "kernel.spv", "", module),
+        Code::Binary(binary) => ("BINARY", "kernel.bin", binary),
+        Code::Spirv(module) => ("SPIRV", "kernel.spv", module),
     };
-    let mut files: Files = vec![
-        ("prelude.cl".to_owned(), prelude.as_bytes().into()),
-        (file.to_owned(), code.into()),
-    ];
+    let mut files: Files = vec![(file.to_owned(), code.into())];
+    files.extend(
+        device_files(reproducer)
+            .into_iter()
+            .map(|(name, text)| (name.to_owned(), text.into_bytes().into())),
+    );
     let mut tables = String::new();
     let mut memories = Vec::new();
     for (position, memory) in reproducer.memories.iter().enumerate() {
@@ -72,16 +74,54 @@ pub fn files(reproducer: &Reproducer) -> Files<'_> {
         "static const Case the_case = {{\n    {},\n}};\n",
         members.join(",\n    ")
     );
-    let mut program = PROGRAM.to_owned();
-    if form == "SPIRV" {
-        program = program.replace(
-            "CL_TARGET_OPENCL_VERSION 120",
-            "CL_TARGET_OPENCL_VERSION 210",
-        );
-    }
-    let program = program.replace("static const Case the_case = {0};", tables.trim_end());
+    let program = PROGRAM.replace("static const Case the_case = {0};", tables.trim_end());
     files.push(("main.c".to_owned(), program.into_bytes().into()));
     files
+}
+
+/// The files with which `main.c` reaches a device, and builds the program for it.
+fn device_files(reproducer: &Reproducer) -> Vec<(&'static str, String)> {
+    let Reproducer {
+        prelude, program, ..
+    } = reproducer;
+    match program.language {
+        LanguageKind::OpenCl => {
+            let version = if matches!(program.code(), Code::Spirv(_)) {
+                "VERSION 210"
+            } else {
+                "VERSION 120"
+            };
+            vec![
+                (
+                    "with_opencl.h",
+                    include_str!("with_opencl.h").replace("VERSION 120", version),
+                ),
+                ("prelude.cl", prelude.clone()),
+            ]
+        }
+        LanguageKind::Cuda => {
+            let kernels: String = reproducer
+                .launches
+                .iter()
+                .map(|launch| format!("    (const void *)({}),\n", launch.kernel))
+                .collect();
+            let launched = format!(
+                "#define main unused_main\n{prelude}#include \"kernel.cu\"\n\nextern \"C\" const void *const launched_kernels[] = {{\n{kernels}}};\n"
+            );
+            // The linker drops the file's host code, so the libraries that it calls are not needed.
+            let linking = if cfg!(windows) {
+                ""
+            } else {
+                " -Xcompiler -ffunction-sections,-fdata-sections -Xlinker --gc-sections"
+            };
+            let options = format!("-arch=native{linking} {}\n", program.options);
+            vec![
+                ("with_cuda.h", include_str!("with_cuda.h").to_owned()),
+                ("launched.cu", launched),
+                ("options.txt", options),
+            ]
+        }
+    }
 }
 
 /// Adds an array to `tables`, and returns the initialisers of a pointer to it and of its length.
@@ -152,11 +192,11 @@ fn memory_row<'a>(
         );
     }
     if let Some([order, channel]) = memory.image_format {
-        let ty = ["IMAGE1D_BUFFER", "IMAGE2D", "IMAGE3D"][contents.shape.rank - 1];
+        let rank = contents.shape.rank;
         // OpenCL has no empty images.
         let region = [0, 1, 2].map(|axis| contents.shape.reversed().sizes[axis].max(1));
         row += &format!(
-            ",\n     .image_type = CL_MEM_OBJECT_{ty}, .format = {{{order:#x}, {channel:#x}}}, \
+            ",\n     .image_rank = {rank}, .channel_order = {order:#x}, .channel_type = {channel:#x}, \
              .region = {}",
             sizes(region)
         );
@@ -186,12 +226,13 @@ fn launch_row(position: usize, launch: &ExportedLaunch, tables: &mut String) -> 
     let grid = &launch.grid;
     let arguments: Vec<String> = launch.arguments.iter().map(argument_row).collect();
     format!(
-        ".kernel = {}, .rank = {}, .offset = {}, .global = {}, .local = {},\n     .arguments = {}",
+        ".kernel = {}, .rank = {}, .offset = {}, .global = {}, .local = {}, .shared = {},\n     .arguments = {}",
         text(&launch.kernel),
         grid.global.rank,
         sizes(grid.offset),
         sizes(grid.global.sizes),
         sizes(grid.local.map_or([0; 3], |local| local.sizes)),
+        grid.shared,
         table(
             tables,
             "Argument",
@@ -223,11 +264,9 @@ fn argument_row(argument: &ExportedArgument) -> String {
                 Addressing::Repeat => "REPEAT",
                 Addressing::MirroredRepeat => "MIRRORED_REPEAT",
             };
-            let filter = if sampler.linear { "LINEAR" } else { "NEAREST" };
+            let [normalized, linear] = [sampler.normalized, sampler.linear].map(u8::from);
             format!(
-                ".kind = SAMPLER, .normalized = {}, .addressing = CL_ADDRESS_{addressing}, \
-                 .filter = CL_FILTER_{filter}",
-                u8::from(sampler.normalized)
+                ".kind = SAMPLER, .normalized = {normalized}, .linear = {linear}, .addressing = {addressing}"
             )
         }
         ExportedArgument::Null => ".kind = NULL_POINTER".to_owned(),

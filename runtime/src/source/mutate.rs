@@ -139,9 +139,14 @@ impl Editor<'_> {
     /// Does the work of an atomic function with ordinary operators, which race.
     fn make_atomic_plain(&self, at: usize) -> Option<Edit> {
         let name = self.token(at);
-        let operation = name
-            .strip_prefix("atomic_")
-            .or(name.strip_prefix("atom_"))?;
+        let operation = ["atomic_", "atom_", "atomic"]
+            .iter()
+            .find_map(|prefix| name.strip_prefix(prefix))?
+            .to_lowercase();
+        // CUDA's `atomicInc` and `atomicDec` wrap at a limit, which no operator does.
+        if matches!(name, "atomicInc" | "atomicDec") {
+            return None;
+        }
         let close = self.end_of_call(at)?;
         let first_argument = at + 2;
         if first_argument == close {
@@ -156,7 +161,7 @@ impl Editor<'_> {
         };
         Some(Edit {
             span: self.span(at, close),
-            replacement: plain_operation(operation, &target, &operand)?,
+            replacement: plain_operation(&operation, &target, &operand)?,
             description: format!("`{}` made plain", self.quote(at, close)),
         })
     }

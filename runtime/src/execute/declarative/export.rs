@@ -5,6 +5,7 @@ use crate::backend::RawArg;
 use crate::backend::opencl::image_format;
 use crate::data::Flushing;
 use crate::declare::Role;
+use crate::device::LanguageKind;
 use crate::diagnose::{Conditions, Placement, Poison};
 use crate::execute::expected::Expected;
 use crate::execute::launches::{Binding, BoundLaunch};
@@ -124,9 +125,15 @@ impl DeclarativeCase<'_, '_> {
                     .map(|_| unreachable!("a declarative test passes only its own buffers")),
             });
         }
+        let mut grid = launch.geometry.grid(signature.required_group)?;
+        if self.test.function.language == LanguageKind::Cuda {
+            grid.local = grid
+                .local
+                .or_else(|| self.session.device().raw.default_group(grid.global));
+        }
         Ok(ExportedLaunch {
             kernel: signature.name.clone(),
-            grid: launch.geometry.grid(signature.required_group)?,
+            grid,
             arguments,
         })
     }
@@ -160,7 +167,9 @@ pub fn reproducer(
         for (name, value) in &program_spec.defines {
             prelude += &define_line(name, value)?;
         }
-        prelude += "#line 1 \"kernel.cl\"\n";
+        if expanded.language == LanguageKind::OpenCl {
+            prelude += "#line 1 \"kernel.cl\"\n";
+        }
 
         // A program of one file is exported as its author knows it.
         if expanded.files.len() == 1 {
