@@ -185,8 +185,8 @@ pub use kernel_test_macros::refuse_plain_test as test;
 pub mod prelude {
     pub use crate::vector::*;
     pub use crate::{
-        AddressSpace, Addressing, Buffer, Device, Element, Error, GlobalId, Half, Image1dBuffer,
-        Image2d, Image3d, Integer,
+        AddressSpace, Addressing, Bf16, Buffer, Device, Element, Error, GlobalId, Half,
+        Image1dBuffer, Image2d, Image3d, Integer,
     };
     pub use crate::{
         Local, Null, Platform, Real, Result, Results, Rng, Sampler, Source, Unchecked,

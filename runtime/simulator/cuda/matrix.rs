@@ -236,6 +236,8 @@ fn multiply(opcode: &Opcode, elements: &[Element]) -> Option<Action> {
                     a.1.mul_add(b.1, sum),
                 )
             });
+            // The hardware gives no negative zero.
+            let sum = sum + 0.0;
             let bits = match d {
                 Element::Float(format) => {
                     format.encode(format.round(sum.into(), Rounding::Nearest))

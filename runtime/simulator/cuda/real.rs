@@ -78,7 +78,16 @@ impl Manner {
     }
 
     fn write(self, format: Format, exact: Exact) -> u64 {
+        // A GPU flushes what is subnormal when it is rounded to the format's full precision.
+        let doubled = Exact {
+            nearest: 2.0 * exact.nearest,
+            ..exact
+        };
+        let is_flushed =
+            self.flushes && format.flushed(format.round(doubled, self.rounding) / 2.0) == 0.0;
         let x = match format.round(exact, self.rounding) {
+            x if is_flushed && !self.saturates && !self.rectifies => 0f64.copysign(x),
+            _ if is_flushed => 0.0,
             x if self.saturates => {
                 if x > 0.0 {
                     x.min(1.0)
@@ -89,7 +98,7 @@ impl Manner {
             x if self.rectifies && x <= 0.0 => 0.0,
             x => x,
         };
-        format.encode(if self.flushes { format.flushed(x) } else { x })
+        format.encode(x)
     }
 }
 

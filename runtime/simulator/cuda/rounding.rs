@@ -30,64 +30,75 @@ impl From<f64> for Exact {
 }
 
 impl Exact {
-    /// An infinity that has come of finite operands stands for a finite number.
-    fn new(nearest: f64, error: f64, operands: &[f64]) -> Self {
-        let has_overflowed =
-            nearest.is_infinite() && operands.iter().all(|operand| operand.is_finite());
-        Self {
-            nearest,
-            error: if has_overflowed {
-                -nearest
-            } else if error.is_nan() {
-                0.0
-            } else {
-                error
-            },
-        }
+    /// `residual` is three products whose sum has the sign of the error. An infinity that has come of finite operands stands for a
+    /// finite number.
+    fn new(nearest: f64, residual: [[f64; 2]; 3], operands: &[f64]) -> Self {
+        let error = match nearest.is_finite() {
+            _ if !operands.iter().all(|operand| operand.is_finite()) || nearest.is_nan() => 0.0,
+            true => sign_of_sum(residual),
+            false => -nearest,
+        };
+        Self { nearest, error }
     }
 
     pub fn sum(a: f64, b: f64) -> Self {
-        let sum = a + b;
-        let (larger, smaller) = if a.abs() < b.abs() { (b, a) } else { (a, b) };
-        Self::new(sum, smaller - (sum - larger), &[a, b])
+        Self::multiply_add(a, 1.0, b)
     }
 
     pub fn product(a: f64, b: f64) -> Self {
-        let product = a * b;
-        let has_underflowed = product == 0.0 && a != 0.0 && b != 0.0;
-        Self::new(
-            product,
-            if has_underflowed {
-                product.signum()
-            } else {
-                a.mul_add(b, -product)
-            },
-            &[a, b],
-        )
+        Self::multiply_add(a, b, -0.0)
     }
 
     pub fn multiply_add(a: f64, b: f64, c: f64) -> Self {
-        let (fused, product) = (a.mul_add(b, c), Self::product(a, b));
-        let sum = Self::sum(product.nearest, c);
-        Self::new(
-            fused,
-            (sum.nearest - fused) + sum.error + product.error,
-            &[a, b, c],
-        )
+        let fused = a.mul_add(b, c);
+        Self::new(fused, [[a, b], [c, 1.0], [fused, -1.0]], &[a, b, c])
     }
 
     pub fn quotient(a: f64, b: f64) -> Self {
         let quotient = a / b;
+        if b == 0.0 {
+            return quotient.into();
+        }
         Self::new(
             quotient,
-            (-quotient).mul_add(b, a) * b.signum(),
-            &[a, 1.0 / b],
+            [[a, b.signum()], [-quotient, b.abs()], [0.0; 2]],
+            &[a, b],
         )
     }
 
     pub fn root(a: f64) -> Self {
         let root = a.sqrt();
-        Self::new(root, (-root).mul_add(root, a), &[a])
+        Self::new(root, [[a, 1.0], [-root, root], [0.0; 2]], &[a])
+    }
+}
+
+/// The sign of a sum of products of finite numbers. It is computed in integers, because a residual can be too small for an `f64`.
+fn sign_of_sum(products: [[f64; 2]; 3]) -> f64 {
+    let split = |x: f64| {
+        let (biased, fraction) = (
+            (x.to_bits() >> 52 & 0x7ff) as u32,
+            i128::from(x.to_bits() & ((1 << 52) - 1)),
+        );
+        (
+            biased.max(1),
+            (fraction | i128::from(biased > 0) << 52) * x.signum() as i128,
+        )
+    };
+    let mut terms = products
+        .map(|factors| factors.map(split))
+        .map(|[a, b]| (a.0 + b.0, a.1 * b.1));
+    terms.sort_unstable();
+    // The sum so far is rounded down to a multiple of each term's unit, and what that drops is never negative.
+    let (mut sum, mut unit, mut has_dropped) = (0i128, 0, false);
+    for (exponent, significand) in terms {
+        let shift = (exponent - unit).min(127);
+        has_dropped |= sum >> shift << shift != sum;
+        (sum, unit) = ((sum >> shift) + significand, exponent);
+    }
+    if sum == 0 {
+        has_dropped.into()
+    } else {
+        sum.signum() as f64
     }
 }
 

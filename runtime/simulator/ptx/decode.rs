@@ -293,9 +293,15 @@ impl<'a> Body<'a> {
                 &[],
                 module.unsupported.len() as i32,
             );
+            // A move fails to decode only if it reads a special register.
             module
                 .unsupported
-                .push(format!("the instruction `{}`", tokens[0]));
+                .push(match tokens.last().filter(|word| word.starts_with('%')) {
+                    Some(register) if tokens[0].starts_with("mov.") => {
+                        format!("the register `{register}`")
+                    }
+                    _ => format!("the instruction `{}`", tokens[0]),
+                });
         }
     }
 
