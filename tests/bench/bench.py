@@ -12,16 +12,23 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
+from catches import compare_catches
 from measure import ROOT, Command, peak_mb, seconds
 from noise import measure_noise
 
 # The release whose clean build is the yardstick.
 RELEASE = "6782412"
-EXAMPLES = ["workloads", "bare", "indexing", "timed", "bare_timed"]
+EXAMPLES = ["workloads", "cuda_workloads", "bare", "indexing", "timed", "bare_timed"]
 
 KERNEL = """__kernel void k(__global const float *a, __global const float *b, __global float *y, int n)
 {
     int i = get_global_id(0);
+    if (i < n) y[i] = a[i] * %d.5f + b[i];
+}
+"""
+CUDA_KERNEL = """extern "C" __global__ void k(const float *a, const float *b, float *y, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n) y[i] = a[i] * %d.5f + b[i];
 }
 """
@@ -68,7 +75,7 @@ class Bench:
         shutil.copy(ROOT / "tests/bench/test_pyopencl.py", folder)
         self.caches = folder / "caches"
         self.env = {**os.environ, "CARGO_MANIFEST_DIR": str(folder)}
-        for name in ["KERNEL_TEST_CACHE", "POCL_CACHE_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME"]:
+        for name in ["KERNEL_TEST_CACHE", "POCL_CACHE_DIR", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "XDG_CACHE_HOME"]:
             self.env[name] = str(self.caches)
         self.empty_caches()
         # Every side sees the one driver, and no other.
@@ -136,6 +143,19 @@ class Bench:
             for device in ["ptx", "oclgrind"]
         )
         print(f"one 96 x 96 x 96 GEMM: simulator {ours:.2f} s, Oclgrind {theirs:.2f} s; {theirs / ours:.1f}x")
+
+    def cuda(self) -> None:
+        """The 200 tests in CUDA. This needs a GPU, nvcc and CuPy."""
+        for k in range(20):
+            (self.folder / f"k{k}.cu").write_text(CUDA_KERNEL % k)
+        shutil.copy(ROOT / "tests/bench/test_cupy.py", self.folder)
+        ours, theirs = self.binaries / "debug/examples/cuda_workloads", self.pytest("test_cupy.py")
+        self.show("CUDA, warm, GPU alone", self.take_turns([[ours], theirs]))
+        self.show("CUDA, warm, with the simulator", self.take_turns([[ours, "--device", "not:none"], theirs]))
+        self.show("CUDA, cold, GPU alone", self.take_turns([[ours], theirs], self.empty_caches))
+
+    def catches(self) -> None:
+        compare_catches(self.binaries / "debug/cuda", self.folder, self.env)
 
     def cold(self) -> None:
         self.compare("many", "debug", cold=True)
@@ -255,6 +275,8 @@ def main() -> None:
         "matrix",
         "cargo",
         "build",
+        "cuda",
+        "catches",
     ]
     parser = argparse.ArgumentParser(prog="./x bench", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; the first eight by default")
@@ -268,7 +290,8 @@ def main() -> None:
     if not set(chosen) <= set(parts):
         parser.error(f"the parts are {', '.join(parts)}")
     for profile in [] if arguments.binaries else ["dev", "release"][: 1 + ("large" in chosen)]:
-        build = ["cargo", "build", "-q", "--profile", profile, *(f"--example={name}" for name in EXAMPLES)]
+        build = ["cargo", "build", "-q", "--profile", profile, "--bin=cuda"]
+        build += [f"--example={name}" for name in EXAMPLES]
         subprocess.run(build, cwd=ROOT, check=True)
     with tempfile.TemporaryDirectory() as folder:
         binaries = (arguments.binaries or ROOT / "target").resolve()
