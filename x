@@ -111,6 +111,11 @@ drivers() {
     fi
 }
 
+# NVIDIA publishes its compiler for Linux and Windows only.
+cuda_compiler() {
+    have nvcc || [ "$(uname)" = Darwin ] || python_with nvidia-{cuda-nvcc,nvvm,cuda-crt,cuda-runtime,cuda-cccl}
+}
+
 demo() {
     drivers
     cargo test -q --test gallery -- --format pretty --skip language saxpy reduce histogram transpose convolve bfs
@@ -126,14 +131,16 @@ run_tests() {
     drivers
     rust_tool cargo-nextest
     python_with numpy pytest
+    cuda_compiler
     local devices driver skips=()
     if [ "${1:-}" = --all ]; then shift; else skips+=(--skip ::slow_); fi
     if can_apt; then
-        apt_install lcov gcc gdb ocl-icd-opencl-dev libclblast-dev cmake make
+        apt_install lcov gcc g++ gdb ocl-icd-opencl-dev libclblast-dev cmake make
     elif ! have cmake || ! [ -e /usr/include/clblast_c.h ]; then
         say "CMake or CLBlast is missing, so the examples that link OpenCL are left out"
         skips+=(--skip guides::clblast --skip guides::ocl_ --skip guides::ctest)
     fi
+    if [ "$(uname)" = Darwin ]; then skips+=(--skip cuda::); export KERNEL_TEST_ALLOW_NO_DEVICE=1; fi
     have genhtml || skips+=(--skip a_report_merges_ptx)
     devices=$(cargo run -q --bin project -- --list-devices 2>/dev/null)
     for driver in pocl oclgrind rusticl; do
@@ -223,6 +230,7 @@ bench() {
 seeds() {
     drivers
     python_with intel-opencl-rt intel-cmplr-lib-rt numpy
+    cuda_compiler
     local seed library flags failed=0
     for seed in $(seq "${1:-1}" "${2:-20}"); do
         for library in "${OPENCL_DYLIB_PATH:-libOpenCL.so.1}" "$tools/python/lib/libintelocl.so"; do
@@ -230,6 +238,7 @@ seeds() {
             OPENCL_DYLIB_PATH=$library cargo test -q --test gallery -- "${flags[@]}" || failed=1
             OPENCL_DYLIB_PATH=$library cargo run -q --bin bugs -- is=good "${flags[@]}" || failed=1
         done
+        cargo test -q --test gallery_cuda -- "${flags[@]}" || failed=1
     done
     return $failed
 }

@@ -11,6 +11,7 @@ mod cargo;
 mod cases;
 mod catches;
 mod coverage;
+mod cuda;
 mod failures;
 mod flags;
 mod foreign;

@@ -159,6 +159,11 @@ impl DeviceInfo {
         self.version.split_whitespace().nth(1).unwrap_or("1.0")
     }
 
+    /// The architecture of a device for CUDA, such as `sm_90`.
+    pub fn architecture(&self) -> &str {
+        self.version.trim_start_matches("CUDA ")
+    }
+
     /// The bytes that the start of a view must be a multiple of. In CUDA, a view is only a pointer.
     pub fn view_alignment(&self) -> usize {
         if self.language == LanguageKind::Cuda {

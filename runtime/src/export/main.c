@@ -80,8 +80,10 @@ typedef struct {
 static const Case the_case = {0};
 /* END OF THE CASE */
 
-/* Each buffer lies between two zones of this many known bytes, which show a stray write. */
+/* Each buffer lies between two zones of this many known bytes, which show a stray write. `-DZONE=0` leaves that to a sanitizer. */
+#ifndef ZONE
 #define ZONE (is_oclgrind ? 0 : (size_t)1 << 16)
+#endif
 #define ZONE_BYTE 0x41
 #define LISTED 10
 #define REPEATS 100

@@ -3,6 +3,7 @@
 use super::intervals::Intervals;
 use crate::backend::RawArg;
 use crate::data::Array;
+use crate::device::LanguageKind;
 use crate::failure::{Access, Failure, Headline, Hint, Kind};
 use crate::generate::CaseId;
 use crate::geometry::Grid;
@@ -23,7 +24,17 @@ pub struct ExportRequest {
 
 impl ExportRequest {
     /// Why the program may not show the failure, if it may not.
-    pub fn limitation(&self) -> Option<&'static str> {
+    pub fn limitation(&self, language: LanguageKind) -> Option<&'static str> {
+        let limitation = self.limitation_in_opencl()?;
+        Some(match language {
+            LanguageKind::OpenCl => limitation,
+            LanguageKind::Cuda => {
+                "this program checks only results and stray writes; `compute-sanitizer ./a.out` has tools for more"
+            }
+        })
+    }
+
+    fn limitation_in_opencl(&self) -> Option<&'static str> {
         if let Headline::OutOfBounds {
             access: Access::Read | Access::Unknown,
             ..
@@ -62,6 +73,8 @@ pub struct Reproducer {
     pub failure: String,
     /// The name of the device that it failed on.
     pub device: String,
+    /// That device's architecture, if it is for CUDA.
+    pub architecture: String,
     /// Whether the result may differ between identical launches.
     pub varies: bool,
     /// What the test checks and the program cannot.

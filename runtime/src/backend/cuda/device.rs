@@ -56,7 +56,7 @@ impl CudaDevice {
         }
         Ok(Self {
             nvcc: info.library.clone().unwrap_or_default().into(),
-            architecture: info.version.trim_start_matches("CUDA ").to_owned(),
+            architecture: info.architecture().to_owned(),
             allocator: Allocator::new(ordinal)?,
             events,
             is_lost: Cell::new(false),

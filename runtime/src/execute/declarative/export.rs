@@ -145,7 +145,7 @@ pub fn reproducer(
     program_spec: &ProgramSpec,
     request: &ExportRequest,
 ) -> Result<Reproducer> {
-    let mut limitations = Vec::from_iter(request.limitation());
+    let mut limitations = Vec::from_iter(request.limitation(test.function.language));
 
     let mut prelude = String::new();
     let mut expanded = expand(
@@ -185,6 +185,10 @@ pub fn reproducer(
         device: test
             .device()
             .map(|device| device.name.clone())
+            .unwrap_or_default(),
+        architecture: test
+            .device()
+            .map(|device| device.architecture().to_owned())
             .unwrap_or_default(),
         varies: request.failure.hints.contains(&Hint::LikelyRace),
         limitations,
