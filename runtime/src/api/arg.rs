@@ -5,7 +5,7 @@ use crate::session::Argument;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
-/// What a kernel can be given: an [`Element`], a `&`[`Buffer`](super::Buffer), a
+/// What a kernel can be given: an [`Element`], a `bool`, a `&`[`Buffer`](super::Buffer), a
 /// [`View`](super::View), [`Local`], [`Null`], a [`Sampler`], or one of those in [`Unchecked`].
 ///
 /// ```no_run
@@ -24,6 +24,13 @@ pub trait Arg {
 impl<T: Element> Arg for T {
     fn argument(&self) -> Argument {
         Argument::Value(Rc::new(Array::from_slice(&[*self])))
+    }
+}
+
+/// CUDA's `bool` is one byte.
+impl Arg for bool {
+    fn argument(&self) -> Argument {
+        u8::from(*self).argument()
     }
 }
 
