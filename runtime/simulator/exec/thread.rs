@@ -208,23 +208,27 @@ impl Machine<'_> {
                     }
                     continue;
                 }
-                Op::Call => match self.call(thread, &module.calls[immediate as usize], site)? {
-                    Some(pause) => break pause,
-                    None => continue,
-                },
+                Op::Call => {
+                    let (call, pointer) = (&module.calls[immediate as usize], operand(0));
+                    match self.call(thread, call, pointer, site)? {
+                        Some(pause) => break pause,
+                        None => continue,
+                    }
+                }
                 Op::Return => {
                     let Some(position) = thread.calls.pop() else {
                         break Pause::Ended;
                     };
                     let call = module.call_at(position);
-                    if let Callee::Function(callee) = call.callee {
-                        let returned = module.functions[callee].result;
-                        thread.stack.copy_within(
-                            returned.offset,
-                            call.result.offset,
-                            returned.size.min(call.result.size),
-                        );
-                    }
+                    let returned = match call.callee {
+                        Callee::Function(callee) => module.functions[callee].result,
+                        _ => module.function_at(thread.next - 1).result,
+                    };
+                    thread.stack.copy_within(
+                        returned.offset,
+                        call.result.offset,
+                        returned.size.min(call.result.size),
+                    );
                     thread.next = position + 1;
                     continue;
                 }
@@ -249,28 +253,23 @@ impl Machine<'_> {
         &mut self,
         thread: &mut Thread,
         call: &CallSite,
+        pointer: Value,
         site: Site,
     ) -> Result<Option<Pause>, Stop> {
         match &call.callee {
-            Callee::Function(position) => {
-                let is_same = |&outer: &usize| matches!(self.module.call_at(outer).callee, Callee::Function(known) if known == *position);
-                if thread.calls.iter().any(is_same) {
-                    return Err(Stop::Unsupported(format!(
-                        "recursion, which `{}` uses",
-                        call.name
-                    )));
-                }
-                let callee = &self.module.functions[*position];
-                for (argument, param) in call.arguments.iter().zip(&callee.params) {
-                    thread.stack.copy_within(
-                        argument.offset,
-                        param.offset,
-                        argument.size.min(param.size),
-                    );
-                }
-                thread.calls.push(thread.next - 1);
-                thread.caller = site;
-                thread.enter(callee, self.module);
+            Callee::Function(position) => self.descend(thread, call, *position, site)?,
+            Callee::Pointer => {
+                let module = self.module;
+                self.require_defined(pointer, thread.index, site, "a call");
+                let is_it = |&&target: &&usize| {
+                    memory::address(module.functions[target].object, 0) == pointer.bits
+                };
+                let Some(&target) = module.pointer_targets.iter().find(is_it) else {
+                    let title = "a call through a pointer to no function";
+                    self.report(Mistake::at(Kind::Undefined, site), thread.index, title, "");
+                    return Ok(Some(Pause::Ended));
+                };
+                self.descend(thread, call, target, site)?;
             }
             Callee::Builtin(builtin) => match &builtin.action {
                 Action::Alone(run) => run(&mut Call {
@@ -290,5 +289,36 @@ impl Machine<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// Enters the module's function at this position.
+    fn descend(
+        &self,
+        thread: &mut Thread,
+        call: &CallSite,
+        position: usize,
+        site: Site,
+    ) -> Result<(), Stop> {
+        let functions = &self.module.functions;
+        let callee = &functions[position];
+        let code = callee.start
+            ..functions
+                .get(position + 1)
+                .map_or(usize::MAX, |next| next.start);
+        thread.calls.push(thread.next - 1);
+        if thread.calls.iter().any(|outer| code.contains(outer)) {
+            return Err(Stop::Unsupported(format!(
+                "recursion, which `{}` uses",
+                callee.name
+            )));
+        }
+        for (argument, param) in call.arguments.iter().zip(&callee.params) {
+            thread
+                .stack
+                .copy_within(argument.offset, param.offset, argument.size.min(param.size));
+        }
+        thread.caller = site;
+        thread.enter(callee, self.module);
+        Ok(())
     }
 }

@@ -461,14 +461,26 @@ impl<'a> Body<'a> {
         let name = statement.word(callee)?.to_owned();
         let arguments = slots(callee + 1)?;
         // A call through a pointer names a prototype after its arguments.
-        if statement.operands.len() > callee + 2 {
-            return None;
-        }
-        self.function.callees.insert(name.clone());
-        self.emit(Op::Call, Scalar::U64, 0, &[], module.calls.len() as i32);
+        let (callee, pointer) = if statement.operands.len() > callee + 2 {
+            self.function.calls_through_pointer = true;
+            (
+                Callee::Pointer,
+                self.value(statement.word(callee)?, statement)?,
+            )
+        } else {
+            self.function.callees.insert(name.clone());
+            (Callee::Unknown, 0)
+        };
+        self.emit(
+            Op::Call,
+            Scalar::U64,
+            0,
+            &[pointer],
+            module.calls.len() as i32,
+        );
         module.calls.push(CallSite {
             name,
-            callee: Callee::Unknown,
+            callee,
             arguments,
             result: result.unwrap_or_default(),
         });

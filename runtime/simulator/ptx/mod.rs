@@ -37,6 +37,8 @@ pub struct Module {
     /// A counter for each instruction.
     pub(crate) counters: Vec<Counter>,
     pub(crate) functions: Vec<Function>,
+    /// The position of each function, other than a kernel, whose address is taken.
+    pub(crate) pointer_targets: Vec<usize>,
     pub(crate) calls: Vec<CallSite>,
     /// A work-item's registers before it starts, among which are all the constants.
     pub(crate) registers: Vec<Value>,
@@ -68,6 +70,8 @@ pub struct Function {
     pub name: String,
     /// The position of its first instruction.
     pub start: usize,
+    /// The empty object whose address is the function's.
+    pub object: usize,
     pub params: Vec<Slot>,
     pub result: Slot,
     /// The limit that `__launch_bounds__` sets.
@@ -80,6 +84,7 @@ pub struct Function {
     pub objects: BTreeSet<usize>,
     /// The names of the functions that it calls.
     pub callees: BTreeSet<String>,
+    pub calls_through_pointer: bool,
 }
 
 pub struct CallSite {
@@ -93,6 +98,8 @@ pub enum Callee {
     /// The module's function at this position.
     Function(usize),
     Builtin(Builtin),
+    /// The function whose address is the call's operand.
+    Pointer,
     Unknown,
 }
 
@@ -125,6 +132,11 @@ impl Module {
         self.functions.iter().find(|function| function.name == name)
     }
 
+    /// The function that the instruction at this position is in.
+    pub(crate) fn function_at(&self, position: usize) -> &Function {
+        &self.functions[self.functions.partition_point(|it| it.start <= position) - 1]
+    }
+
     /// The local arrays of a kernel, and of the kernels that it calls.
     pub(crate) fn local_objects(&self, kernel: &str) -> impl Iterator<Item = usize> {
         let (mut seen, mut objects) = (BTreeSet::new(), BTreeSet::<usize>::new());
@@ -135,6 +147,10 @@ impl Module {
             {
                 objects.extend(&function.objects);
                 pending.extend(function.callees.iter().map(String::as_str));
+                if function.calls_through_pointer {
+                    let targets = self.pointer_targets.iter();
+                    pending.extend(targets.map(|&target| self.functions[target].name.as_str()));
+                }
             }
         }
         objects

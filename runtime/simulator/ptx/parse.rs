@@ -40,8 +40,10 @@ struct Parser<'a> {
     is_users: Vec<bool>,
     /// The variables of each frame that has debugging information.
     frames: HashMap<&'a str, Vec<Variable>>,
-    /// The functions that have been declared.
-    functions: HashSet<&'a str>,
+    /// The objects that initialisers name.
+    held: HashSet<usize>,
+    /// The objects that stand for kernels.
+    kernels: HashSet<usize>,
 }
 
 /// The declaration of a variable or a parameter.
@@ -69,7 +71,8 @@ pub fn module(
         files: Vec::new(),
         is_users: Vec::new(),
         frames: HashMap::new(),
-        functions: HashSet::new(),
+        held: HashSet::new(),
+        kernels: HashSet::new(),
     };
     // The files are declared after the functions that are in them.
     ptx.lines()
@@ -92,7 +95,7 @@ pub fn module(
     }
     while !parser.tokens.peek(0).is_empty() {
         match parser.tokens.take()? {
-            ".func" | ".entry" => parser.function()?,
+            kind @ (".func" | ".entry") => parser.function(kind == ".entry")?,
             space @ (".global" | ".const" | ".shared") => parser.variable(space)?,
 
             directive if directive.starts_with('.') => {}
@@ -101,6 +104,14 @@ pub fn module(
     }
     let mut module = parser.module;
     module.files = parser.files.into();
+    let mut named = parser.held;
+    named.extend(module.functions.iter().flat_map(|it| &it.objects));
+    module.pointer_targets = (0..module.functions.len())
+        .filter(|&position| {
+            let object = &module.functions[position].object;
+            named.contains(object) && !parser.kernels.contains(object)
+        })
+        .collect();
     module
         .counters
         .resize(module.code.len(), Default::default());
@@ -190,6 +201,8 @@ impl<'a> Parser<'a> {
         // A variable of a function is called `function_$_name`.
         let name = last_identifier(symbol.rsplit("_$_").next().unwrap_or(symbol));
         let initialiser = self.tokens.until(";")?;
+        self.held
+            .extend(initialiser.iter().filter_map(|word| self.objects.get(word)));
         if space == ".shared" && self.module.dialect == Dialect::Cuda {
             // Every `extern __shared__` array starts at the same place.
             if size == 0 {
@@ -241,8 +254,6 @@ impl<'a> Parser<'a> {
             [ref base @ .., "+", offset] => {
                 Some(self.initial_value(base)?.wrapping_add(number(offset)?))
             }
-            // The address of a function may be held, since a call through it is refused.
-            [word] if self.functions.contains(word) => Some(1),
             [word] | ["generic", "(", word, ")"] => {
                 number(word).or_else(|| Some(memory::address(*self.objects.get(word)?, 0)))
             }
@@ -272,10 +283,16 @@ impl<'a> Parser<'a> {
         Ok(slot)
     }
 
-    fn function(&mut self) -> Result<(), String> {
+    fn function(&mut self, is_kernel: bool) -> Result<(), String> {
         let results = self.params()?;
-        self.functions.insert(self.tokens.peek(0));
-        let name = self.tokens.take()?.to_owned();
+        let name = self.tokens.take()?;
+        let object = *self.objects.entry(name).or_insert_with(|| {
+            self.module
+                .objects
+                .push(Object::new(name, Space::Private, 0));
+            self.module.objects.len() - 1
+        });
+        self.kernels.extend(is_kernel.then_some(object));
         let params = self.params()?;
         let mut most_threads = None;
         loop {
@@ -293,7 +310,8 @@ impl<'a> Parser<'a> {
             }
         }
         let mut body = Body::new(Function {
-            name,
+            name: name.to_owned(),
+            object,
             most_threads,
             ..Function::default()
         });
@@ -327,7 +345,7 @@ impl<'a> Parser<'a> {
                 word if word.starts_with(".reg") => {
                     body.declare_registers(&self.tokens.until(";")?)
                 }
-                ".pragma" => drop(self.tokens.until(";")?),
+                ".pragma" | ".callprototype" => drop(self.tokens.until(";")?),
                 ".shared" => self.variable(".shared")?,
                 ".local" => {
                     let frame = self.declaration()?;
