@@ -180,7 +180,19 @@ impl Order {
     /// A work-item's atomic write publishes what it has fenced, and what its group's barriers have.
     pub fn release(&mut self, item: usize) {
         let published = &mut self.published[self.first_actor as usize..];
-        published[item] = published[item].max(self.items[item].fenced);
+        let own = self.items[item];
+        published[item] = published[item].max(own.fenced);
+        // Its fence also covers what a barrier of its sub-group had ordered before it.
+        let met = own.for_sub_group[Region::Global as usize].min(own.fenced);
+        if met > 0 {
+            let first = item - item % self.sub_group_size;
+            let peers = published[first..].iter_mut().zip(&self.items[first..]);
+            for (until, times) in peers.take(self.sub_group_size) {
+                *until = times.for_sub_group[Region::Global as usize]
+                    .min(met)
+                    .max(*until);
+            }
+        }
         if std::mem::take(&mut self.has_unpublished_barrier) {
             for (until, times) in published.iter_mut().zip(&self.items) {
                 *until = times.for_group[Region::Global as usize].max(*until);
