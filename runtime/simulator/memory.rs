@@ -160,8 +160,9 @@ impl Drop for Memory {
 /// shared ones, counted from 1, above this many bits of offset.
 const WINDOW_BITS: u32 = 22;
 
-/// An address in shared memory that no array has. Cooperative groups keep their own state there.
-pub const RESERVED_WINDOW: u64 = u32::MAX as u64 >> WINDOW_BITS << WINDOW_BITS;
+/// The bytes of shared memory that the driver reserves for cooperative groups. A block finds them
+/// zeroed.
+pub const RESERVED_BYTES: usize = 288;
 
 /// The 32-bit form of an address, if it lies in one of the `shared` objects.
 pub fn to_window(address: u64, shared: &[usize]) -> u64 {

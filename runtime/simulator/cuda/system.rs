@@ -3,7 +3,7 @@
 use super::WARP_SIZE;
 use crate::builtins::{Action, Builtin, Call, alone, printf};
 use crate::finding::Kind;
-use crate::memory::RESERVED_WINDOW;
+use crate::memory;
 use crate::value::Value;
 
 /// The read of a register such as `%tid.x`.
@@ -26,7 +26,10 @@ pub fn special_register(name: &str) -> Option<Action> {
         "%lanemask_gt" => |call, _| !((2 << lane(call)) - 1),
         "%lanemask_ge" => |call, _| !((1 << lane(call)) - 1),
         "%dynamic_smem_size" => |call, _| call.machine.launch.dynamic_shared,
-        "%reserved_smem_offset_1" => |_, _| RESERVED_WINDOW as usize,
+        "%reserved_smem_offset_1" => |call, _| {
+            let shared = &call.machine.module.shared;
+            memory::to_window(memory::address(shared[1], 0), shared) as usize
+        },
         // These are zero unless the launch is cooperative.
         "%envreg1" | "%envreg2" => |_, _| 0,
         _ => return None,

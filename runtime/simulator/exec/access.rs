@@ -241,9 +241,6 @@ impl Machine<'_> {
         if !address.is_defined() {
             return self.require_defined(address, item, site, "an address");
         }
-        if address.bits & !0xffff == memory::RESERVED_WINDOW {
-            self.lack = Some("tiles of more than one warp");
-        }
         let (number, offset) = memory::split(address.bits);
         let noun = access.noun();
         let Some(object) = self

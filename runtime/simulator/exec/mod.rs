@@ -42,8 +42,6 @@ pub struct Machine<'a> {
     unconfirmed: Findings,
     /// The plain reads that only prepare an atomic operation, as in a compare-and-swap loop.
     peeks: Vec<Site>,
-    /// What the engine has turned out to lack, which makes all its findings guesswork.
-    lack: Option<&'static str>,
 }
 
 pub struct PendingCopy {
@@ -79,14 +77,9 @@ impl Module {
             limit: launch.limit,
             unconfirmed: Findings::new(launch.allowed),
             peeks: Vec::new(),
-            lack: None,
         };
         machine.bind();
-        let mut stop = machine.run_groups().err();
-        if let Some(lack) = machine.lack {
-            stop = Some(Stop::Unsupported(lack.to_owned()));
-            (machine.findings, machine.unconfirmed) = (Findings::new(&[]), Findings::new(&[]));
-        }
+        let stop = machine.run_groups().err();
         let Machine {
             mut findings,
             unconfirmed,
@@ -125,7 +118,8 @@ impl Machine<'_> {
         for (object, buffer) in &self.module.variables {
             memory.place(*object, buffer, 0);
         }
-        if let Some(&dynamic) = self.module.shared.first() {
+        if let [dynamic, reserved, ..] = self.module.shared[..] {
+            memory.place_in_local_memory(reserved);
             memory.objects[dynamic].len = self.launch.dynamic_shared;
         }
         for object in self.module.local_objects(self.launch.kernel) {
@@ -203,6 +197,12 @@ impl Machine<'_> {
         for turn in 0..self.group_counts().iter().product() {
             (self.group_id, self.group_size) = self.nth_group(turn);
             self.memory.undefine_local_memory();
+            if let Some(&reserved) = self.module.shared.get(1) {
+                let allocation = self.memory.objects[reserved].allocation;
+                self.memory.allocations[allocation]
+                    .bytes
+                    .write(0, &[0; memory::RESERVED_BYTES]);
+            }
             self.order.begin_group();
             self.run_group()?;
             for PendingCopy { site, .. } in std::mem::take(&mut self.copies) {

@@ -44,7 +44,8 @@ pub struct Module {
     pub(crate) registers: Vec<Value>,
     pub(crate) stack_bytes: usize,
     pub(crate) objects: Vec<Object>,
-    /// The objects in CUDA's shared memory, of which the first is the dynamic one.
+    /// The objects in CUDA's shared memory, of which the first is the dynamic one, and the second
+    /// is reserved for cooperative groups.
     pub(crate) shared: Vec<usize>,
     /// Where the operands and the results of an instruction lie, if it runs as a built-in.
     pub(crate) scratch: [Slot; 2],

@@ -90,8 +90,13 @@ pub fn module(
             parser.reserve_stack(SCRATCH_BYTES, 8)?,
             parser.reserve_stack(SCRATCH_BYTES, 8)?,
         ];
-        parser.module.shared.push(parser.module.objects.len());
-        parser.module.objects.push(Object::new("", Space::Local, 0));
+        for (name, len) in [("", 0), ("cooperative_groups", memory::RESERVED_BYTES)] {
+            parser.module.shared.push(parser.module.objects.len());
+            parser
+                .module
+                .objects
+                .push(Object::new(name, Space::Local, len));
+        }
     }
     while !parser.tokens.peek(0).is_empty() {
         match parser.tokens.take()? {
