@@ -211,6 +211,15 @@ fn copy(opcode: &Opcode) -> Option<Action> {
                 .iter_mut()
                 .for_each(|copy| copy.commits += 1)
         }),
+        // The copies end at once. Unless the barrier expects their arrival, that leaves its count
+        // as it is.
+        ["async", "mbarrier", "arrive", ..] => {
+            let count = opcode.has("noinc").into();
+            alone(move |call| {
+                wait(call, &|_| true);
+                super::mbarrier::arrive(call, count, false);
+            })
+        }
         ["async", "wait_all"] => alone(move |call| wait(call, &|_| true)),
         ["async", "wait_group"] => alone(move |call| {
             let may_be_pending = call.operand(0, Scalar::U32).bits;

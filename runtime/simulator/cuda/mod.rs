@@ -6,6 +6,7 @@
 
 mod integer;
 mod matrix;
+mod mbarrier;
 mod memory;
 mod real;
 mod rounding;
@@ -68,6 +69,7 @@ pub fn instruction(opcode: &Opcode) -> Option<Option<Action>> {
         "atom" | "red" | "membar" | "fence" | "cp" | "isspacep" | "prefetch" | "nanosleep" => {
             memory::find
         }
+        "mbarrier" => mbarrier::find,
         "ld" | "st" if memory::is_atomic_access(opcode) => memory::find,
         "ld" | "st" | "ldu" | "mov" | "cvta" | "call" | "ret" | "exit" | "trap" | "selp" => {
             return None;

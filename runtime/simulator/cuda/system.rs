@@ -30,6 +30,8 @@ pub fn special_register(name: &str) -> Option<Action> {
             let shared = &call.machine.module.shared;
             memory::to_window(memory::address(shared[1], 0), shared) as usize
         },
+        // Time is counted in instructions. libcu++ reads it while it waits.
+        "%globaltimer" | "%clock" | "%clock64" => |call, _| call.machine.instructions as usize,
         // These are zero unless the launch is cooperative.
         "%envreg1" | "%envreg2" => |_, _| 0,
         _ => return None,

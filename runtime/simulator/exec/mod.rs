@@ -35,7 +35,7 @@ pub struct Machine<'a> {
     kernel: &'a Function,
     /// The bytes of each of the kernel's parameters.
     params: Vec<Vec<u8>>,
-    instructions: u64,
+    pub instructions: u64,
     /// The launch is given up once it has executed more instructions than this.
     limit: u64,
     /// The races between a plain read and an atomic write, which `peeks` may yet excuse.
