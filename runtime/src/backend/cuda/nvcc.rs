@@ -133,6 +133,8 @@ impl<'a> Build<'a> {
                 }
                 // One build is for one device.
                 ("-gencode" | "--generate-code", value) => drop(value.or_else(|| words.next())),
+                // It would strip the debugging information, and a cubin is optimised anyway.
+                ("-dopt" | "--dopt", value) => drop(value.or_else(|| words.next())),
                 // The session sees to this itself.
                 ("-Werror", None) => {}
                 _ => build.options.push(word),
