@@ -316,7 +316,9 @@ impl Machine<'_> {
 
     #[cold]
     fn report_race(&mut self, old: Record, new: Record, target: Target, region: Region) {
-        if self.launch.allowed.contains(&Kind::Race) {
+        // Cooperative groups order their own state with shuffles, and no user can change that.
+        let is_reserved = self.module.shared.get(1) == Some(&target.object);
+        if is_reserved || self.launch.allowed.contains(&Kind::Race) {
             return;
         }
         let mistake = Mistake {
