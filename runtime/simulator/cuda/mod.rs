@@ -4,6 +4,7 @@
 //! Each runs as a built-in. Its operands lie in a row, with vectors flattened and addresses made
 //! generic.
 
+mod fp8;
 mod integer;
 mod matrix;
 mod mbarrier;
@@ -74,6 +75,7 @@ pub fn instruction(opcode: &Opcode) -> Option<Option<Action>> {
         "ld" | "st" | "ldu" | "mov" | "cvta" | "call" | "ret" | "exit" | "trap" | "selp" => {
             return None;
         }
+        _ if fp8::is_conversion(opcode) => fp8::find,
         _ if real::is_unusual(opcode) => real::find,
         _ if integer::is_unusual(opcode) => integer::find,
         _ => return None,
