@@ -151,6 +151,7 @@ fn answers_are_a_gpus(device: &Device) -> Result {
     let results = device.output::<u64>(forms.len() * THREADS)?;
     let kernel = device
         .program(Source::text(kernel_text(&forms)))
+        .options("-arch=sm_89")
         .build()?
         .kernel("run")?;
     kernel.grid(VALUES).block(VALUES).run((

@@ -198,8 +198,8 @@ fn slow_the_export_of_each_known_fault_shows_it_or_says_why_not_on_pocl() {
         let folder = only_folder(parent.path(), fault);
         let mut program = compiled(&folder);
         let output = program.finish();
-        // A lost update needs two threads to meet, which no program can arrange.
-        if test["kind"] == "mismatch" && fault != "non_atomic_counter" {
+        // No program can arrange for two threads to meet, or for what local memory holds at the start.
+        if test["kind"] == "mismatch" && !["non_atomic_counter", "uninit_local"].contains(&fault) {
             assert!(!output.says(": expected ").passed);
             mismatches += 1;
         } else if output.passed {

@@ -7,7 +7,7 @@ const CUDA: &str = env!("CARGO_BIN_EXE_cuda");
 
 #[test]
 fn each_fault_is_found_and_its_like_passes() {
-    let results = check_run(&mut suite(CUDA, "--device ptx"), 41);
+    let results = check_run(&mut suite(CUDA, "--device ptx"), 55);
     for (test, wanted) in [
         ("faults::no_barrier_is_race", "add `__syncthreads()`"),
         ("faults::no_warp_barrier_is_race", "`__syncwarp()`"),
@@ -36,7 +36,7 @@ fn the_summary_says_what_did_not_run() {
     command
         .passes()
         .says("no GPU ran the CUDA tests")
-        .says("the simulator lacks the register `%clock")
+        .says("the simulator lacks the register `%smid`")
         .says("never ran: ")
         .omits("OpenCL");
 }

@@ -30,8 +30,8 @@ impl From<f64> for Exact {
 }
 
 impl Exact {
-    /// `residual` is three products whose sum has the sign of the error. An infinity that has come of finite operands stands for a
-    /// finite number.
+    /// `residual` is three products whose sum has the sign of the error. An infinity that has come
+    /// of finite operands stands for a finite number.
     fn new(nearest: f64, residual: [[f64; 2]; 3], operands: &[f64]) -> Self {
         let error = match nearest.is_finite() {
             _ if !operands.iter().all(|operand| operand.is_finite()) || nearest.is_nan() => 0.0,
@@ -72,7 +72,8 @@ impl Exact {
     }
 }
 
-/// The sign of a sum of products of finite numbers. It is computed in integers, because a residual can be too small for an `f64`.
+/// The sign of a sum of products of finite numbers. It is computed in integers, because a residual
+/// can be too small for an `f64`.
 fn sign_of_sum(products: [[f64; 2]; 3]) -> f64 {
     let split = |x: f64| {
         let (biased, fraction) = (
@@ -88,7 +89,8 @@ fn sign_of_sum(products: [[f64; 2]; 3]) -> f64 {
         .map(|factors| factors.map(split))
         .map(|[a, b]| (a.0 + b.0, a.1 * b.1));
     terms.sort_unstable();
-    // The sum so far is rounded down to a multiple of each term's unit, and what that drops is never negative.
+    // The sum so far is rounded down to a multiple of each term's unit, and what that drops is
+    // never negative.
     let (mut sum, mut unit, mut has_dropped) = (0i128, 0, false);
     for (exponent, significand) in terms {
         let shift = (exponent - unit).min(127);

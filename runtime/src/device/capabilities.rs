@@ -86,6 +86,15 @@ impl Capabilities {
         ..Self::CPU
     };
 
+    /// Two of CUDA's contexts on one GPU are slower than one, so more workers serve only to run
+    /// nvcc.
+    #[cfg(all(feature = "cuda", not(doc)))]
+    pub const CUDA_GPU: Self = Self {
+        tests_per_worker: 4096,
+        all_workers_after: Duration::from_secs(2),
+        ..Self::GPU
+    };
+
     pub const OCLGRIND: Self = Self {
         finds_undefined_behaviour: true,
         is_abstract: false,

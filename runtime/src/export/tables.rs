@@ -108,11 +108,12 @@ fn device_files(reproducer: &Reproducer) -> Vec<(&'static str, String)> {
             let launched = format!(
                 "#define main unused_main\n{prelude}#include \"kernel.cu\"\n\nextern \"C\" const void *const launched_kernels[] = {{\n{kernels}}};\n"
             );
-            // The linker drops the file's host code, so the libraries that it calls are not needed. Diagnostic 940 is about the renamed `main`, which may lack a `return`.
+            // The linker drops the file's host code, so the libraries that it calls are not needed.
+            // Diagnostic 940 is about the renamed `main`, which may lack a `return`.
             let linking = if cfg!(windows) {
                 ""
             } else {
-                " -Xcompiler -ffunction-sections,-fdata-sections -Xlinker --gc-sections"
+                " -Xcompiler -Wno-return-type,-ffunction-sections,-fdata-sections -Xlinker --gc-sections"
             };
             let options = format!(
                 "-arch={} -diag-suppress 940{linking} {}\n",

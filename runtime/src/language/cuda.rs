@@ -1,13 +1,10 @@
 //! CUDA C++.
 
-use super::usage::{self, KernelText};
-use super::{
-    BoundAt, FunctionCall, KernelFacts, Language, QUERY_KERNEL, TypeQuery, Usage, WRAPPER_KERNEL,
-};
+use super::{BoundAt, FunctionCall, Language, QUERY_KERNEL, TypeQuery, WRAPPER_KERNEL};
 use crate::data::{Flushing, Layout, Number, Scalar, vector::builtin_layouts};
 use crate::device::{DeviceInfo, LanguageKind};
 use crate::failure::Result;
-use crate::signature::{Param, Signature, Type};
+use crate::signature::{Param, Type};
 use crate::source::{self, ExpandedSource, Pass, ProgramSource, ProgramSpec};
 
 /// The variable that holds the address of a kernel is called this, and then the kernel's name in
@@ -47,24 +44,6 @@ impl Language for Cuda {
             single,
             ..Flushing::NONE
         }
-    }
-
-    fn facts(&self, source: &ProgramSource, signature: &Signature) -> KernelFacts {
-        let text = KernelText::find(&source.expanded, &signature.name);
-        let usage = |param: &Param| {
-            text.as_ref()
-                .map_or(Usage::Any, |text| text.usage(&param.name))
-        };
-        KernelFacts {
-            usage: signature.params.iter().map(usage).collect(),
-            keeps_to_own_element: vec![false; signature.params.len()],
-            may_use_local_memory: true,
-            casts_to_vectors: true,
-        }
-    }
-
-    fn may_leave_uninitialised(&self, source: &ProgramSource) -> bool {
-        usage::may_leave_uninitialised(&source.expanded.text)
     }
 
     fn constants(&self, source: &ProgramSource, kernel: &str) -> Vec<Number> {

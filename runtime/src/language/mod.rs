@@ -11,11 +11,13 @@ use crate::data::{Flushing, Layout, Number, Scalar, Tolerance};
 use crate::device::DeviceInfo;
 use crate::device::LanguageKind;
 use crate::failure::Result;
-use crate::signature::{Param, Signature, Type};
+use crate::signature::{Param, Type};
 use crate::source::{ExpandedSource, Pass, ProgramSource, ProgramSpec};
 
 #[cfg(feature = "cuda")]
 pub use cuda::instantiated_name;
+
+pub use usage::{facts, may_leave_uninitialised};
 
 pub fn of(kind: LanguageKind) -> &'static dyn Language {
     match kind {
@@ -41,12 +43,6 @@ pub trait Language: Sync {
 
     /// Where a program may take a subnormal number for zero on this device.
     fn flushing(&self, source: &ProgramSource, device: &DeviceInfo) -> Flushing;
-
-    /// What a kernel's text shows of it.
-    fn facts(&self, source: &ProgramSource, signature: &Signature) -> KernelFacts;
-
-    /// Whether a program may read a variable that it has not set.
-    fn may_leave_uninitialised(&self, source: &ProgramSource) -> bool;
 
     /// The numbers in a kernel's text, those likeliest to matter first.
     fn constants(&self, source: &ProgramSource, kernel: &str) -> Vec<Number>;

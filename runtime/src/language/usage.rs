@@ -3,8 +3,11 @@
 //! This only decides whether a case is worth running again, so whatever is not plain from the text
 //! counts as possible.
 
+use super::KernelFacts;
 use crate::data::Scalar;
+use crate::device::LanguageKind;
 use crate::language::Usage;
+use crate::signature::{Param, Signature};
 use crate::source::ExpandedSource;
 use crate::source::bare_name;
 use crate::source::mentions;
@@ -82,17 +85,36 @@ impl<'a> KernelText<'a> {
 
     /// Whether it may declare local memory, which the work-items of a group share.
     pub fn may_share_memory(&self) -> bool {
-        let shares =
-            |word: &str| matches!(word, "local" | "__local" | "barrier" | "work_group_barrier");
+        let shares = |word: &str| {
+            matches!(
+                word,
+                "local"
+                    | "__local"
+                    | "barrier"
+                    | "work_group_barrier"
+                    | "__shared__"
+                    | "__syncthreads"
+            )
+        };
         self.body.iter().any(|token| shares(token.text))
             || self.injected.iter().any(|word| shares(word))
     }
 
-    /// Whether an expression is `get_global_id(0)`, or a variable that never holds anything else.
+    /// Whether an expression is the global id along the first axis, or a variable that never holds
+    /// anything else.
     fn is_own_id(&self, expression: &[Token]) -> bool {
-        const OWN_ID: [&str; 4] = ["get_global_id", "(", "0", ")"];
+        const SPELLINGS: [&str; 5] = [
+            "get_global_id(0)",
+            "blockIdx.x*blockDim.x+threadIdx.x",
+            "blockDim.x*blockIdx.x+threadIdx.x",
+            "threadIdx.x+blockIdx.x*blockDim.x",
+            "threadIdx.x+blockDim.x*blockIdx.x",
+        ];
+        let spells_id = |tokens: &[Token]| {
+            SPELLINGS.contains(&String::from_iter(tokens.iter().map(|token| token.text)).as_str())
+        };
         let [variable] = expression else {
-            return expression.iter().map(|token| token.text).eq(OWN_ID);
+            return spells_id(expression);
         };
         if self.injected.contains(&variable.text) {
             return false;
@@ -111,9 +133,8 @@ impl<'a> KernelText<'a> {
             if self.word(value) == "(" && self.word(value + 2) == ")" {
                 value += 3;
             }
-            let is_the_id = (value..value + 4).map(|at| self.word(at)).eq(OWN_ID)
-                && matches!(self.word(value + 4), ";" | ",");
-            if after != "=" || !is_the_id {
+            let end = (value..self.body.len()).find(|&end| matches!(self.word(end), ";" | ","));
+            if after != "=" || !end.is_some_and(|end| spells_id(&self.body[value..end])) {
                 return false;
             }
             is_assigned = true;
@@ -123,6 +144,27 @@ impl<'a> KernelText<'a> {
 
     fn word(&self, at: usize) -> &'a str {
         self.body.get(at).map_or("", |token| token.text)
+    }
+}
+
+/// The facts of a kernel, as far as its text shows them.
+pub fn facts(expanded: &ExpandedSource, signature: &Signature) -> KernelFacts {
+    let text = KernelText::find(expanded, &signature.name);
+    let text = text.as_ref();
+    let usage = |param: &Param| match text.map_or(Usage::Any, |text| text.usage(&param.name)) {
+        Usage::Any if param.write_only => Usage::Stores,
+        other => other,
+    };
+    let keeps_to_own_element = |param: &Param| {
+        param.is_pointer() && text.is_some_and(|text| text.keeps_to_own_element(&param.name))
+    };
+    KernelFacts {
+        usage: signature.params.iter().map(usage).collect(),
+        keeps_to_own_element: signature.params.iter().map(keeps_to_own_element).collect(),
+        may_use_local_memory: text.is_none_or(KernelText::may_share_memory),
+        // C++ has too many ways to spell a cast.
+        casts_to_vectors: expanded.language == LanguageKind::Cuda
+            || casts_to_vectors(&expanded.text),
     }
 }
 
@@ -235,6 +277,9 @@ mod tests {
     #[test]
     fn only_the_global_id_itself_is_a_work_items_own_element() {
         assert!(keeps_to_own_element("y[get_global_id(0)]++;"));
+        assert!(keeps_to_own_element(
+            "int i = blockIdx.x * blockDim.x + threadIdx.x; y[i]++;"
+        ));
         assert!(keeps_to_own_element(
             "int i = (int)get_global_id(0), j = i / 2; if (i <= 9) y[i].x += j;"
         ));

@@ -28,9 +28,9 @@ const DRIVER_VARIABLES: [&str; 13] = [
     "C_INCLUDE_PATH",
 ];
 
-/// This is part of every key. Raise the number when `CachedProgram` changes, so that older entries
-/// are misses.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 7");
+/// This is part of every key. Raise the number when `CachedProgram` or the way that a compiler is
+/// called changes, so that older entries are misses.
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 8");
 
 #[derive(Serialize, Deserialize)]
 pub struct CachedProgram {

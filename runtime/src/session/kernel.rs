@@ -10,6 +10,7 @@ use crate::data::{Flushing, Number};
 use crate::device::LanguageKind;
 use crate::failure::{Failure, Kind, Result};
 use crate::geometry::Grid;
+use crate::language;
 use crate::language::{KernelFacts, Language};
 use crate::signature::KernelField;
 use crate::signature::{Param, Signature, Type};
@@ -78,7 +79,7 @@ impl BuiltProgram {
             .find(|signature| signature.name == name);
         let signature = signature.ok_or_else(|| self.no_such_kernel(name))?.clone();
         let kernel = Rc::new(BuiltKernel {
-            facts: language.facts(&self.source, &signature),
+            facts: language::facts(&self.source.expanded, &signature),
             signature,
             source: self.source.clone(),
             language,
@@ -179,7 +180,7 @@ impl BuiltKernel {
     }
 
     pub fn may_leave_uninitialised(&self) -> bool {
-        self.language.may_leave_uninitialised(&self.source)
+        language::may_leave_uninitialised(&self.source.expanded.text)
     }
 
     /// Checks an argument against the parameter at `index`, and gives it as a back end takes it.

@@ -132,7 +132,7 @@ fn describe(ordinal: i32) -> Result<DeviceInfo, DriverError> {
         platform_version: ordinal.to_string(),
         kind: DeviceKind::Gpu,
         backend: BackendKind::Cuda,
-        capabilities: Capabilities::GPU,
+        capabilities: Capabilities::CUDA_GPU,
         name: result::device::get_name(device)?,
         platform_name: "CUDA".to_owned(),
         version: format!("CUDA sm_{major}{minor}"),

@@ -3,13 +3,13 @@
 mod generated;
 mod ulp_bounds;
 
-use super::usage::{self, KernelText};
-use super::{BoundAt, FunctionCall, KernelFacts, Language, TypeQuery, Usage};
+use super::usage::{self};
+use super::{BoundAt, FunctionCall, Language, TypeQuery};
 use crate::data::{Flushing, Layout, Number, Scalar};
 use crate::device::DeviceInfo;
 use crate::device::LanguageKind;
 use crate::failure::Result;
-use crate::signature::{Param, Signature};
+use crate::signature::Param;
 use crate::source::{self, ExpandedSource, Pass, ProgramSource, ProgramSpec};
 
 pub struct OpenClC;
@@ -28,29 +28,6 @@ impl Language for OpenClC {
                 || usage::calls_fast_math(&source.expanded.text),
             double: by_option,
         }
-    }
-
-    fn facts(&self, source: &ProgramSource, signature: &Signature) -> KernelFacts {
-        let text = KernelText::find(&source.expanded, &signature.name);
-        let text = text.as_ref();
-        let usage = |param: &Param| match text.map_or(Usage::Any, |text| text.usage(&param.name)) {
-            Usage::Any if param.write_only => Usage::Stores,
-            other => other,
-        };
-        let keeps_to_own_element = |param: &Param| {
-            param.is_pointer() && text.is_some_and(|text| text.keeps_to_own_element(&param.name))
-        };
-        let program = &source.expanded.text;
-        KernelFacts {
-            usage: signature.params.iter().map(usage).collect(),
-            keeps_to_own_element: signature.params.iter().map(keeps_to_own_element).collect(),
-            may_use_local_memory: text.is_none_or(KernelText::may_share_memory),
-            casts_to_vectors: usage::casts_to_vectors(program),
-        }
-    }
-
-    fn may_leave_uninitialised(&self, source: &ProgramSource) -> bool {
-        usage::may_leave_uninitialised(&source.expanded.text)
     }
 
     fn constants(&self, source: &ProgramSource, kernel: &str) -> Vec<Number> {
