@@ -11,6 +11,7 @@ mod element;
 mod extents;
 mod half;
 mod image;
+mod lanewise;
 mod layout;
 mod scalar;
 mod tensor;

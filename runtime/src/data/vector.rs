@@ -1,18 +1,22 @@
 //! OpenCL's vector types, with the size and alignment that they have on a device.
 //!
 //! A vector converts to and from an array and dereferences to one, so `v[0]` is its first lane.
-//! `+`, `-`, `*` and `/` work lane by lane, with another vector or with a scalar. A 3-vector takes
-//! the room of four, and its fourth lane is never compared.
+//! It has the arithmetic of OpenCL C, lane by lane, with another vector or with a scalar on either
+//! side, and `min`, `max`, `clamp`, `abs` and `dot`. Integers wrap, and a shift takes its amount
+//! modulo the width. A 3-vector takes the room of four, and its fourth lane is never compared.
 //!
 //! ```
 //! use kernel_test::vector::Float4;
 //!
-//! let v = Float4([1.0, 2.0, 3.0, 4.0]) * 2.0;
-//! assert_eq!(v[3], 8.0);
+//! let v = 1.0 - Float4([1.0, 2.0, 3.0, 4.0]) * 2.0;
+//! assert_eq!(v[3], -7.0);
+//! assert_eq!(v.abs().min(5.0).dot(Float4::from(1.0)), 14.0);
 //! ```
 
+use super::Real;
 use super::element::{Element, layout_of};
 use super::half::Half;
+use super::lanewise::{Lane, arithmetic, operators};
 use super::layout::Layout;
 use std::{fmt, ops};
 
@@ -35,18 +39,6 @@ fn lane_path(lane: usize, width: usize) -> String {
     } else {
         format!(".s{lane:x}")
     }
-}
-
-macro_rules! lanewise {
-    ($name:ident $ty:ident: $($op:ident $method:ident)*) => {$(
-        impl<Other: Into<Self>> ops::$op<Other> for $name {
-            type Output = Self;
-            fn $method(self, other: Other) -> Self {
-                let other = other.into();
-                Self(std::array::from_fn(|lane| self.0[lane].$method(other.0[lane])))
-            }
-        }
-    )*};
 }
 
 macro_rules! vectors {
@@ -107,7 +99,7 @@ macro_rules! vectors {
                 }
             }
 
-            lanewise!($name $ty: Add add Sub sub Mul mul Div div);
+            arithmetic!($name $ty);
         )*)*
 
         /// Calls a macro with the name of every vector type.
