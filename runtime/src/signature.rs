@@ -114,6 +114,8 @@ pub struct KernelField {
     pub path: String,
     pub offset: usize,
     pub scalar: Scalar,
+    /// Whether either sign will do, as for an enumeration.
+    pub signless: bool,
 }
 
 impl Param {

@@ -3,6 +3,7 @@
 
 mod entries;
 
+use crate::field::{Field, FieldKind, MOST_FIELDS};
 use std::collections::{BTreeMap, HashMap};
 
 use entries::{Attribute, Entry};
@@ -44,9 +45,6 @@ mod attribute {
 /// No type is followed through more entries than this, so that a cycle in damaged input ends.
 const DEEPEST: usize = 64;
 
-/// A type of more scalars than this is described by its size alone.
-const MOST_FIELDS: usize = 4096;
-
 /// A `__global__` function.
 #[derive(Debug)]
 pub struct CudaKernel {
@@ -80,32 +78,6 @@ pub struct CudaType {
     pub size: usize,
     /// Its scalars. There are none if it holds a union or a bit-field.
     pub fields: Vec<Field>,
-}
-
-/// One scalar in a type.
-#[derive(Debug)]
-pub struct Field {
-    /// The way to it, such as `.position.x` or `.weights[2]`.
-    pub path: String,
-    /// Its first byte.
-    pub offset: usize,
-    /// The number of its bytes.
-    pub size: usize,
-    /// How they are read.
-    pub kind: FieldKind,
-}
-
-/// How the bytes of a scalar are read.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum FieldKind {
-    /// An integer with a sign.
-    Signed,
-    /// One without, a `bool` or a pointer.
-    Unsigned,
-    /// An IEEE 754 number, `__half` among them.
-    Float,
-    /// `__nv_bfloat16`.
-    BrainFloat,
 }
 
 /// A variable in a function's frame.
@@ -286,7 +258,7 @@ impl<'a> Entries<'a> {
                 5 | 6 => FieldKind::Signed,
                 _ => FieldKind::Unsigned,
             },
-            (tag::ENUMERATION, _) => FieldKind::Signed,
+            (tag::ENUMERATION, _) => FieldKind::Enumeration,
             (tag::POINTER, _) => FieldKind::Unsigned,
             (tag::ARRAY, _) => {
                 let (element, len) = (self.type_of(ty), self.array_len(ty).min(MOST_FIELDS + 1));

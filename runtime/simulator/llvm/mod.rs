@@ -2,10 +2,12 @@
 //!
 //! The IR is edited as text, a line at a time. A line that is not understood stays as it is.
 
+mod fields;
 mod kernels;
 mod variables;
 mod vectors;
 
+pub use fields::param_fields;
 pub use kernels::{KernelInfo, ParamInfo};
 pub use variables::{PRIVATE_PREFIX, UNDEFINE, UNDEFINED};
 

@@ -1,8 +1,8 @@
 //! The signatures of a module's kernels, from the debugging information in its PTX.
 
-use kernel_test_simulator::{CudaKernel, CudaParam, CudaType, Field, FieldKind, describe_kernels};
+use kernel_test_simulator::{CudaKernel, CudaParam, CudaType, describe_kernels};
 
-use crate::data::Scalar;
+use crate::backend::simulator::program::kernel_fields;
 use crate::device::LanguageKind;
 use crate::language::instantiated_name;
 use crate::signature::{AddressSpace, KernelField, Param, Signature, Type};
@@ -55,20 +55,7 @@ pub fn of(ptx: &str) -> Vec<(Signature, String)> {
 }
 
 fn param((position, described): (usize, &CudaParam)) -> Param {
-    let field = |field: &Field| {
-        Some(KernelField {
-            path: field.path.clone(),
-            offset: field.offset,
-            scalar: scalar(field)?,
-        })
-    };
-    let fields: Vec<KernelField> = described
-        .ty
-        .fields
-        .iter()
-        .map(field)
-        .collect::<Option<_>>()
-        .unwrap_or_default();
+    let fields = kernel_fields(&described.ty.fields);
     let ty = classify(&described.ty, &fields);
     Param {
         name: if described.name.is_empty() {
@@ -93,20 +80,6 @@ fn param((position, described): (usize, &CudaParam)) -> Param {
         ty,
         language: LanguageKind::Cuda,
     }
-}
-
-fn scalar(field: &Field) -> Option<Scalar> {
-    let is_it = |scalar: &Scalar| match field.kind {
-        FieldKind::Float => scalar.is_float(),
-        kind => !scalar.is_float() && scalar.is_signed() == (kind == FieldKind::Signed),
-    };
-    if field.kind == FieldKind::BrainFloat {
-        return Some(Scalar::Bf16);
-    }
-    Scalar::ALL
-        .into_iter()
-        .filter(is_it)
-        .find(|scalar| scalar.size() == field.size)
 }
 
 /// CUDA's vectors are structs, and those of two and four lanes are laid out as OpenCL's.

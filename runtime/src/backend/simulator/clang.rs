@@ -4,7 +4,9 @@ use crate::backend::Blame;
 use crate::backend::Rejection;
 use crate::failure::Failure;
 use crate::source::option_words;
+use kernel_test_simulator::{Field, param_fields};
 use kernel_test_simulator::{KernelInfo, prepare};
+use std::collections::HashMap;
 use std::env::{self, consts::EXE_SUFFIX};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -78,12 +80,33 @@ pub fn compile(
     text: &str,
     options: &str,
 ) -> Result<(String, Vec<KernelInfo>, String), Rejection> {
+    let (ir, log) = run(&mut front_end(clang, options), text)?;
+    let (ir, kernels) = prepare(&ir);
+    let (ptx, _) = run(Command::new(clang).args(["-x", "ir"]), &ir)?;
+    Ok((ptx, kernels, log))
+}
+
+/// The fields of the structs that each kernel takes. They come of a run of their own, because full
+/// debugging information would get in the way of the edits of the IR.
+pub fn struct_fields(
+    clang: &Path,
+    text: &str,
+    options: &str,
+) -> Result<HashMap<String, Vec<Vec<Field>>>, Rejection> {
+    let (ir, _) = run(
+        front_end(clang, options).args(["-Xclang", "-debug-info-kind=limited"]),
+        text,
+    )?;
+    Ok(param_fields(&ir))
+}
+
+fn front_end(clang: &Path, options: &str) -> Command {
     let features: String = COMPILER_FEATURES
         .split(' ')
         .map(|feature| format!(",+{feature}"))
         .collect();
-    let mut front_end = Command::new(clang);
-    front_end
+    let mut command = Command::new(clang);
+    command
         .args(FRONT_END.split(' '))
         .args(["-Xclang", &format!("-cl-ext=-all{features}")])
         .args(
@@ -92,10 +115,7 @@ pub fn compile(
                 .map(|feature| format!("-D{feature}=1")),
         )
         .args(meaningful_options(options));
-    let (ir, log) = run(&mut front_end, text)?;
-    let (ir, kernels) = prepare(&ir);
-    let (ptx, _) = run(Command::new(clang).args(["-x", "ir"]), &ir)?;
-    Ok((ptx, kernels, log))
+    command
 }
 
 /// The options that change what a program means. The others only permit optimisations, or are

@@ -4,7 +4,7 @@
 mod clang;
 mod device;
 mod memory;
-mod program;
+pub(super) mod program;
 
 use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode, WorkerSpec};
 use crate::device::LanguageKind;

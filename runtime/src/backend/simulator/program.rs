@@ -4,10 +4,13 @@ use super::clang;
 use crate::backend::Blame;
 use crate::backend::{FileCounts, Frontier};
 use crate::backend::{RawKernel, RawProgram, Rejection};
+use crate::data::Scalar;
 use crate::device::LanguageKind;
 use crate::failure::Result;
+use crate::signature::KernelField;
 use crate::signature::{AddressSpace, Param, Signature, Type};
 use crate::source::{Code, ExpandedSource};
+use kernel_test_simulator::{Field, FieldKind};
 use kernel_test_simulator::{KernelInfo, Module, ParamInfo};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -80,15 +83,33 @@ impl SimulatedProgram {
                         && !options.contains("-cl-uniform-work-group-size"),
                     divides_exactly: options.contains("-cl-fp32-correctly-rounded-divide-sqrt"),
                 };
-                let kernels = kernels.iter().map(|kernel| Entry {
+                let entry = |kernel: &KernelInfo| Entry {
                     signature: signature(kernel),
                     symbol: kernel.name.clone(),
                     required_sub_group: kernel.required_sub_group,
-                });
+                };
+                let mut kernels: Vec<Entry> = kernels.iter().map(entry).collect();
+                if kernels
+                    .iter()
+                    .flat_map(|entry| &entry.signature.params)
+                    .any(|param| param.ty == Type::Unknown)
+                {
+                    let described = clang::struct_fields(compiler, text, options)?;
+                    for Entry {
+                        signature, symbol, ..
+                    } in &mut kernels
+                    {
+                        let pairs = signature
+                            .params
+                            .iter_mut()
+                            .zip(described.get(symbol).into_iter().flatten());
+                        pairs.for_each(|(param, fields)| param.fields = kernel_fields(fields));
+                    }
+                }
                 (
                     Compiled {
                         ptx,
-                        kernels: kernels.collect(),
+                        kernels,
                         rules,
                     },
                     log,
@@ -253,4 +274,31 @@ fn param(info: &ParamInfo) -> Param {
         fields: Vec::new(),
         language: Default::default(),
     }
+}
+
+/// The engine's fields as ours. There are none if one has a type that is no element.
+pub fn kernel_fields(fields: &[Field]) -> Vec<KernelField> {
+    let convert = |field: &Field| {
+        let is_it = |scalar: &Scalar| match field.kind {
+            FieldKind::BrainFloat => *scalar == Scalar::Bf16,
+            FieldKind::Float => scalar.is_float() && *scalar != Scalar::Bf16,
+            kind => !scalar.is_float() && scalar.is_signed() == (kind != FieldKind::Unsigned),
+        };
+        let scalar = Scalar::ALL
+            .into_iter()
+            .chain([Scalar::Bf16])
+            .filter(is_it)
+            .find(|scalar| scalar.size() == field.size)?;
+        Some(KernelField {
+            path: field.path.clone(),
+            offset: field.offset,
+            scalar,
+            signless: field.kind == FieldKind::Enumeration,
+        })
+    };
+    fields
+        .iter()
+        .map(convert)
+        .collect::<Option<_>>()
+        .unwrap_or_default()
 }
