@@ -4,8 +4,10 @@ use crate::bounds;
 use crate::bounds::Bounds;
 use crate::entry::{Entry, Value, comma_separated, entries, entries_of, has_arguments, set};
 use crate::error::unknown;
+use crate::mention::mention;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
+use syn::ExprClosure;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
@@ -77,6 +79,8 @@ pub enum Origin {
     },
     /// `#[init(expr)]` evaluates the expression once for each case.
     Init(Expr),
+    /// `#[init(python(file, function))]` has a Python function make the contents.
+    Python { file: Expr, function: Box<Expr> },
     /// `#[random(..)]` generates seeded data.
     Random(Domain),
     /// `#[file(path)]` reads the contents when the test runs.
@@ -101,6 +105,10 @@ pub enum Domain {
 pub struct ResultAttr {
     pub span: Span,
     pub bounds: Bounds,
+    /// The bounds that are closures of an element's coordinates, each with its name.
+    pub varying: Vec<(&'static str, ExprClosure)>,
+    /// The input that the kernel lets this result overwrite.
+    pub may_alias: Option<Expr>,
     /// The type on the device, where the body computes in a wider one.
     pub stored_as: Option<Type>,
     /// The file that holds the expected values.
@@ -167,10 +175,20 @@ impl Attrs {
             || matches!(
                 self.origin,
                 Some(OriginAttr {
-                    origin: Origin::File(_),
+                    origin: Origin::File(_) | Origin::Python { .. },
                     ..
                 })
             )
+    }
+
+    /// Whether they give an `Option` its contents, and not the `Option` itself.
+    pub fn give_contents(&self) -> bool {
+        let makes_option =
+            ["Some", "None", "then", "then_some"].map(|name| Ident::new(name, Span::call_site()));
+        match self.origin.as_ref().map(|attr| &attr.origin) {
+            Some(Origin::Init(value)) => mention(value, &makes_option).is_none(),
+            _ => self.describe_a_buffer(),
+        }
     }
 
     /// The expressions that decide the parameter's contents, which its bounds do not.
@@ -230,7 +248,7 @@ impl Attrs {
             "init" => {
                 let arguments = ExprThenEntries::of(attr, "vec![0; n]")?;
                 self.parse_extent(name, &arguments.rest)?;
-                Origin::Init(arguments.first)
+                python_input(&arguments.first).unwrap_or(Origin::Init(arguments.first))
             }
             "file" => {
                 let arguments = ExprThenEntries::of(attr, "\"data/x.npy\"")?;
@@ -279,6 +297,8 @@ impl Attrs {
         let mut result = ResultAttr {
             span: attr.path().span(),
             bounds: Bounds::default(),
+            varying: Vec::new(),
+            may_alias: None,
             stored_as: None,
             spec: None,
             file: None,
@@ -292,6 +312,8 @@ impl Attrs {
                 set(&mut result.stored_as, entry, ty.clone())?;
             } else if entry.key == "file" {
                 set(&mut result.file, entry, entry.value()?)?;
+            } else if entry.key == "may_alias" {
+                set(&mut result.may_alias, entry, entry.value()?)?;
             } else if entry.key == "partial" {
                 entry.flag()?;
                 set(&mut result.partial, entry, entry.key.span())?;
@@ -299,13 +321,14 @@ impl Attrs {
                 set(&mut result.spec, entry, entry.value()?)?;
             } else {
                 let known = [
-                    &["len", "shape", "stored_as", "file", "partial"][..],
+                    &["len", "shape", "stored_as", "file", "partial", "may_alias"][..],
                     &bounds::NAMES,
                 ]
                 .concat();
                 return Err(entry.unknown("a key of `#[result]`", &known));
             }
         }
+        result.varying = result.bounds.take_closures();
         Ok(result)
     }
 
@@ -374,6 +397,19 @@ impl Parse for ExprThenEntries {
 fn name_of(attr: &Attribute) -> String {
     let name = attr.path().get_ident();
     name.map(Ident::to_string).unwrap_or_default()
+}
+
+fn python_input(value: &Expr) -> Option<Origin> {
+    let Expr::Call(call) = value else {
+        return None;
+    };
+    let [file, function] = Vec::from_iter(call.args.iter().cloned()).try_into().ok()?;
+    matches!(&*call.func, Expr::Path(name) if name.path.is_ident("python")).then(|| {
+        Origin::Python {
+            file,
+            function: Box::new(function),
+        }
+    })
 }
 
 fn parse_values_in(attr: &Attribute) -> Result<Origin> {

@@ -6,6 +6,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, Result};
+use syn::{ExprClosure, parse_quote};
 
 pub const NAMES: [&str; 9] = [
     "abs",
@@ -111,6 +112,25 @@ impl Bounds {
                 unordered: #unordered,
             }
         }
+    }
+
+    /// Takes out each bound that is a closure, with its name, and leaves zero in its place.
+    pub fn take_closures(&mut self) -> Vec<(&'static str, ExprClosure)> {
+        let take = |(name, bound): (_, &mut Option<Expr>)| {
+            let Some(Expr::Closure(closure)) = bound.clone() else {
+                return None;
+            };
+            *bound = Some(parse_quote!(0.0));
+            Some((name, closure))
+        };
+        [
+            ("abs", &mut self.abs),
+            ("rel", &mut self.rel),
+            ("ulp", &mut self.ulp),
+        ]
+        .into_iter()
+        .filter_map(take)
+        .collect()
     }
 
     /// The runtime's `With`: a reference to the user's comparison, if there is one.

@@ -140,6 +140,13 @@ fn args(input: ParseStream) -> Result<(Vec<Arg>, Vec<Expr>)> {
                 "`args(..)` binds by name or by position, not both; name every argument, or none",
             ));
         }
+        let is_null = matches!(&arg.value, Expr::Path(value) if value.path.segments.last().is_some_and(|last| last.ident == "Null"));
+        if arg.name.as_ref().is_some_and(|name| name == "_") && !is_null {
+            return Err(Error::new_spanned(
+                &arg.value,
+                "the parameters that nothing else binds can only be null: write `_ = Null`",
+            ));
+        }
         let earlier = &args[..position];
         if let Some(name) = &arg.name
             && earlier.iter().any(|other| other.name == arg.name)

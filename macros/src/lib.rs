@@ -42,7 +42,7 @@ fn try_expand(keys: TokenStream2, function: &ItemFn) -> Result<TokenStream2> {
 }
 
 /// Implemented in `kernel-test-macros`.
-#[proc_macro_derive(Element, attributes(result))]
+#[proc_macro_derive(Element, attributes(random, result))]
 pub fn derive_element(input: TokenStream) -> TokenStream {
     derive::element(&parse_macro_input!(input as DeriveInput))
         .unwrap_or_else(Error::into_compile_error)

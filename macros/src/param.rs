@@ -12,6 +12,8 @@ pub struct Param {
     pub names: Vec<Ident>,
     pub ty: Type,
     pub category: Category,
+    /// Whether it is an `Option` of an input, whose category is that of the input.
+    pub is_optional: bool,
     pub attrs: Attrs,
     /// Whether it has a value already when tests are listed: it is listed, or is an integer that
     /// `#[init]` computes from other early ones. `Test::parse`, which sees them all, sets this.
@@ -30,14 +32,19 @@ impl Param {
         let mut pattern = (*typed.pat).clone();
         let mut names = Vec::new();
         collect_names(&mut pattern, &mut names)?;
+        let categorise = |ty| match Category::of_tensor(ty) {
+            Some(tensor) if attrs.describe_a_buffer() => tensor,
+            _ => Category::of(ty, attrs.origin.is_some()),
+        };
+        let inside_option = type_argument(&typed.ty)
+            .filter(|_| is_named(&typed.ty, &["Option"]) && attrs.give_contents());
+        let optional = inside_option.map(categorise).filter(Category::is_buffer);
         Ok(Self {
             pattern,
             names,
             ty: (*typed.ty).clone(),
-            category: match Category::of_tensor(&typed.ty) {
-                Some(tensor) if attrs.describe_a_buffer() => tensor,
-                _ => Category::of(&typed.ty, attrs.origin.is_some()),
-            },
+            is_optional: optional.is_some(),
+            category: optional.unwrap_or_else(|| categorise(&typed.ty)),
             attrs,
             is_early: false,
         })
@@ -81,6 +88,11 @@ impl Param {
     /// The path in `#[result(file = ..)]`.
     pub fn expected_file(&self) -> Option<&Expr> {
         self.attrs.result.as_ref()?.file.as_ref()
+    }
+
+    /// The name in `#[result(may_alias = ..)]`.
+    pub fn may_alias(&self) -> Option<&Expr> {
+        self.attrs.result.as_ref()?.may_alias.as_ref()
     }
 
     /// The element type of a buffer on the device.

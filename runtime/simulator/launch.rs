@@ -35,8 +35,8 @@ pub struct Launch<'a> {
 pub enum Argument {
     /// A value, such as a number, a struct, a null pointer or the flags of a sampler.
     Bytes(Vec<u8>),
-    /// These bytes of a buffer.
-    Buffer(Rc<RefCell<Buffer>>, Range<usize>),
+    /// These bytes of a buffer, and how many bytes before them the pointer lies.
+    Buffer(Rc<RefCell<Buffer>>, Range<usize>, usize),
     /// An image whose rows follow each other without gaps.
     Image(Rc<RefCell<Buffer>>, ImageFormat),
     /// This many bytes of local memory, for the parameter with this name.

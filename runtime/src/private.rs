@@ -3,10 +3,11 @@
 pub use crate::backend::ImageKind;
 pub use crate::compare::{ByFields, ByLayout, Differences, Item, MadeOf, Part, With};
 pub use crate::data::{Array, Dims, Layout, Number, Tolerance, from_bytes, layout_of};
+pub use crate::data::{Domain, Span};
 pub use crate::declare::*;
 pub use crate::device::LanguageKind;
 pub use crate::failure::discard_case;
-pub use crate::generate::{Domain, LayoutOptions, Span};
+pub use crate::generate::LayoutOptions;
 pub use crate::geometry::Geometry;
 pub use crate::run::{Target, main, missing_main, require_main, run_under_libtest};
 pub use crate::session::Argument;

@@ -87,6 +87,9 @@ fn field_layout(field: &Field) -> TokenStream {
     let public = harness::public();
     let ty = field.ty;
     let mut layout = quote_spanned!(ty.span()=> <#ty as #public::Element>::describe());
+    if let Some(domain) = field.domain.as_ref().map(crate::expand::domain) {
+        layout.extend(quote!(.drawn_from(#domain)));
+    }
     if let Some(bounds) = &field.bounds
         && !bounds.keys.is_empty()
     {

@@ -3,6 +3,7 @@
 mod element;
 mod results;
 
+use crate::attr::{Attrs, Domain, Origin};
 use crate::bounds::Bounds;
 use crate::entry::entries_of;
 use crate::harness;
@@ -22,6 +23,8 @@ pub struct Field<'a> {
     pub ty: &'a Type,
     /// The bounds of its `#[result]`, if it has that attribute.
     pub bounds: Option<Bounds>,
+    /// The domain of its `#[random]`, if it has that attribute.
+    pub domain: Option<Domain>,
 }
 
 /// The fields of a struct. `derive` is the trait to name if `input` is not a struct.
@@ -43,9 +46,24 @@ pub fn fields<'a>(input: &'a DeriveInput, derive: &str) -> Result<Vec<Field<'a>>
             path,
             ty: &field.ty,
             bounds: result_bounds(&field.attrs)?,
+            domain: random_domain(&field.attrs)?,
         });
     }
     Ok(fields)
+}
+
+fn random_domain(attrs: &[Attribute]) -> Result<Option<Domain>> {
+    let attrs = Attrs::parse(attrs.iter().filter(|attr| attr.path().is_ident("random")))?;
+    if let Some(extent) = attrs.extent {
+        return Err(Error::new(
+            extent.key.span(),
+            "a field has the size of its type; keep only `range`, `finite` or `any`",
+        ));
+    }
+    Ok(attrs.origin.and_then(|attr| match attr.origin {
+        Origin::Random(domain) => Some(domain),
+        _ => None,
+    }))
 }
 
 fn result_bounds(attrs: &[Attribute]) -> Result<Option<Bounds>> {

@@ -6,6 +6,7 @@ use crate::mention::option;
 use crate::param::Param;
 use crate::ty::{Category, Passed};
 use proc_macro2::{Ident, TokenStream};
+use quote::ToTokens;
 use quote::quote;
 use syn::Type;
 
@@ -27,15 +28,20 @@ impl Expander<'_> {
             Category::Tensor { .. } if self.test.is_mentioned(param) => quote!(&#held.tensor()),
             _ => quote!(#held.get()),
         };
-        let evaluate = quote! {
+        let mut evaluate = quote! {
             let #held = #make;
             let #pattern = #view;
         };
-        let code = match param.category {
+        let mut code = match param.category {
             Category::Image { rank, passed, .. } => lend_image(position, element, rank, passed),
             Category::Tensor { mutable, .. } => lend_tensor(position, element, mutable),
             _ => lend_slice(position, param, element),
         };
+        if param.is_optional {
+            let present = &code.argument;
+            code.argument = quote!(#held.is_present.then_some(#present));
+            evaluate.extend(quote!(let #pattern = #held.is_present.then_some(#pattern);));
+        }
         ParamCode { evaluate, ..code }
     }
 
@@ -60,6 +66,12 @@ impl Expander<'_> {
                 let dims = option(self.extent(param));
                 let path = self.path(path);
                 return quote!(#case.file::<#stored>(#spec, #dims, #path)?);
+            }
+            Some(Origin::Python { file, function }) => {
+                let spec = self.buffer_spec(param, element);
+                let dims = option(self.extent(param));
+                let function = self.python_function(file, function, &self.test.params[..position]);
+                return quote!(#case.made_in_python::<#stored>(#spec, #dims, #function)?);
             }
             Some(Origin::Init(list)) => self.collected(param, list, element),
             Some(_) => {
@@ -105,6 +117,12 @@ impl Expander<'_> {
         );
         let expected_file = option(param.expected_file().map(|path| self.path(path)));
         let unchecked = param.attrs.unchecked.is_some();
+        let is_optional = param.is_optional;
+        let may_alias = option(
+            param
+                .may_alias()
+                .map(|name| name.to_token_stream().to_string().replace("r#", "")),
+        );
         let is_used_by_body = self.test.is_used_by_body(param);
         let may_be_partial = self.test.may_be_partial(param);
         // With `stored_as`, the body's element type is wider than the device's.
@@ -116,6 +134,8 @@ impl Expander<'_> {
                 image: #image,
                 unchecked: #unchecked,
                 may_be_partial: #may_be_partial,
+                is_optional: #is_optional,
+                may_alias: #may_alias,
                 is_used_by_body: #is_used_by_body,
                 wide: #wide,
                 tensor: #tensor,

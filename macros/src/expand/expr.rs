@@ -2,6 +2,7 @@
 
 use super::expander::{Expander, own};
 use crate::attr::{Domain, Origin};
+use crate::harness;
 use crate::mention::{mention, option};
 use crate::param::Param;
 use proc_macro2::{Ident, Span, TokenStream};
@@ -66,6 +67,41 @@ fn widened(value: &Expr) -> TokenStream {
     }
 }
 
+/// The call has the span of the user's expression, so a type error points there.
+fn convert(function: &str, value: &Expr) -> TokenStream {
+    let private = harness::private();
+    let function = Ident::new(function, value.span());
+    let argument = widened(value);
+    quote!(#private::#function(#argument))
+}
+
+/// The runtime's `Span`, which is a range of numbers. The ends of a range that is written out may
+/// each have their own type.
+pub fn range(value: &Expr) -> TokenStream {
+    let private = harness::private();
+    let Expr::Range(range) = bare(value) else {
+        return quote!(#private::Span::of(&(#value)));
+    };
+    let [start, end] = [&range.start, &range.end]
+        .map(|end| option(end.as_ref().map(|end| convert("number", end))));
+    let inclusive = matches!(range.limits, RangeLimits::Closed(_));
+    quote!(#private::Span { start: #start, end: #end, inclusive: #inclusive })
+}
+
+/// The runtime's `Domain`.
+pub fn domain(domain: &Domain) -> TokenStream {
+    let private = harness::private();
+    match domain {
+        Domain::Range(values) => {
+            let span = range(values);
+            quote!(#private::Domain::Range(#span))
+        }
+        Domain::Finite => quote!(#private::Domain::Finite),
+        Domain::Any => quote!(#private::Domain::Any),
+        Domain::Default => quote!(#private::Domain::Default),
+    }
+}
+
 fn is_empty_list(list: &Expr) -> bool {
     let text = list.to_token_stream().to_string().replace(' ', "");
     matches!(text.as_str(), "[]" | "&[]" | "vec![]" | "Vec::new()")
@@ -74,20 +110,12 @@ fn is_empty_list(list: &Expr) -> bool {
 impl Expander<'_> {
     /// An `i128` from an integer of any type.
     pub fn whole(&self, value: &Expr) -> TokenStream {
-        self.convert("whole", value)
+        convert("whole", value)
     }
 
     /// The runtime's `Number` from a number of any type.
     pub fn number(&self, value: &Expr) -> TokenStream {
-        self.convert("number", value)
-    }
-
-    /// The call has the span of the user's expression, so a type error points there.
-    fn convert(&self, function: &str, value: &Expr) -> TokenStream {
-        let private = &self.private;
-        let function = Ident::new(function, value.span());
-        let argument = widened(value);
-        quote!(#private::#function(#argument))
+        convert("number", value)
     }
 
     /// A `String` from a string of any type.
@@ -124,30 +152,11 @@ impl Expander<'_> {
         Some(self.dims(&extent.value))
     }
 
-    /// The runtime's `Span`, which is a range of numbers. The ends of a range that is written out
-    /// may each have their own type.
-    pub fn range(&self, value: &Expr) -> TokenStream {
-        let private = &self.private;
-        let Expr::Range(range) = bare(value) else {
-            return quote!(#private::Span::of(&(#value)));
-        };
-        let start = option(range.start.as_ref().map(|start| self.number(start)));
-        let end = option(range.end.as_ref().map(|end| self.number(end)));
-        let inclusive = matches!(range.limits, RangeLimits::Closed(_));
-        quote!(#private::Span { start: #start, end: #end, inclusive: #inclusive })
-    }
-
     /// The runtime's `Domain` for a `#[random]` parameter or an operand.
     pub fn domain(&self, param: &Param) -> TokenStream {
-        let private = &self.private;
         match param.origin() {
-            Some(Origin::Random(Domain::Range(range))) => {
-                let range = self.range(range);
-                quote!(#private::Domain::Range(#range))
-            }
-            Some(Origin::Random(Domain::Finite)) => quote!(#private::Domain::Finite),
-            Some(Origin::Random(Domain::Any)) => quote!(#private::Domain::Any),
-            _ => quote!(#private::Domain::Default),
+            Some(Origin::Random(given)) => domain(given),
+            _ => domain(&Domain::Default),
         }
     }
 

@@ -1,6 +1,7 @@
 //! One launch of a kernel as the runtime's `Launch`.
 
 use super::expander::Expander;
+use super::expr;
 use super::expr::{bare, unsuffixed};
 use crate::launch::{Arg, Launch};
 use crate::mention::mention;
@@ -24,9 +25,11 @@ impl Expander<'_> {
 
         let mut positional = Vec::new();
         let mut named = Vec::new();
+        let mut nulls_the_rest = false;
         for Arg { name, value } in launch.args.iter().flatten() {
             let source = self.arg_source(value);
             match name.as_ref().map(Ident::to_string) {
+                Some(name) if name == "_" => nulls_the_rest = true,
                 Some(name) => named.push(quote!((#name, #source))),
                 None => positional.push(source),
             }
@@ -44,6 +47,7 @@ impl Expander<'_> {
                 geometry: #geometry,
                 positional: #positional,
                 named: ::std::vec![#(#named),*],
+                nulls_the_rest: #nulls_the_rest,
                 spread: #spread,
             }
         }
@@ -146,7 +150,7 @@ impl Expander<'_> {
         }
         let private = &self.private;
         let label = name.unraw().to_string();
-        let range = self.range(&indexed.index);
+        let range = expr::range(&indexed.index);
         Some(quote!(#private::ArgSource::View(#label, #range)))
     }
 

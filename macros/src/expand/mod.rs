@@ -19,4 +19,5 @@ mod record;
 mod test;
 mod value;
 
+pub use expr::domain;
 pub use test::test;

@@ -127,32 +127,50 @@ impl Expander<'_> {
         let held = buffer::handle(position);
         let element = param.category.element();
         let tolerance = result.bounds.tolerance(&self.private);
-        match &result.bounds.with {
+        let mut code = match &result.bounds.with {
             Some(with) => quote!(#plan.compare_with::<#element>(#held.slot, #tolerance, #with);),
             None => quote!(#plan.compare(#held.slot, #tolerance);),
+        };
+        let (private, label) = (&self.private, param.label());
+        for (name, closure) in &result.varying {
+            let field = Ident::new(name, syn::spanned::Spanned::span(closure));
+            let bound = match closure.inputs.first() {
+                Some(Pat::Ident(_) | Pat::Wild(_)) => quote!(#private::by_index(#closure)),
+                _ => quote!(#closure),
+            };
+            code.extend(
+                quote!(#plan.vary(#label, &#held, |tolerance| &mut tolerance.#field, #bound)?;),
+            );
         }
+        code
     }
 
-    /// `against = python(..)`, with the values that are not buffers, which the function may take
-    /// too.
+    /// `against = python(..)`.
     fn python_reference(&self) -> Option<TokenStream> {
-        let Self { test, private, .. } = self;
-        let Reference::Python { file, function } = test.keys.reference()? else {
+        let Reference::Python { file, function } = self.test.keys.reference()? else {
             return None;
         };
-        let mut values = Vec::new();
-        for param in &test.params {
-            if !matches!(param.category, Category::Value { .. }) {
-                continue;
-            }
-            for name in &param.names {
-                let label = name.unraw().to_string();
-                values.push(quote!((#label, (&#private::Probe(&#name)).kt_show())));
-            }
-        }
-        let plan = own("plan");
+        let (plan, function) = (
+            own("plan"),
+            self.python_function(file, function, &self.test.params),
+        );
+        Some(quote!(#plan.python = ::core::option::Option::Some(#function);))
+    }
+
+    /// The runtime's `PythonReference`, with those of `params` that are not buffers, which the
+    /// function may take too.
+    pub fn python_function(&self, file: &Expr, function: &Expr, params: &[Param]) -> TokenStream {
+        let private = &self.private;
+        let values = params
+            .iter()
+            .filter(|param| matches!(param.category, Category::Value { .. }))
+            .flat_map(|param| &param.names);
+        let values = values.map(|name| {
+            let label = name.unraw().to_string();
+            quote!((#label, (&#private::Probe(&#name)).kt_show()))
+        });
         let (file, function) = (self.path(file), self.text(function));
-        Some(quote!(#plan.against_python(#file, #function, ::std::vec![#(#values),*]);))
+        quote!(#private::PythonReference::new(#file, #function, ::std::vec![#(#values),*]))
     }
 
     /// The launches under test, and that of `against = launch(..)`.

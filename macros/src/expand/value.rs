@@ -4,6 +4,7 @@
 //! How that is done depends on whether the value is `Copy`, and on how the body takes it.
 
 use super::expander::{Expander, ParamCode, own, own_at};
+use super::expr;
 use crate::ast::Form;
 use crate::attr::Origin;
 use crate::param::Param;
@@ -188,7 +189,7 @@ impl Expander<'_> {
         match param.origin() {
             Some(Origin::Values(_) | Origin::ValuesIn(_)) => self.pick(position, param),
             Some(Origin::Sizes { range, step }) => {
-                let range = self.range(range);
+                let range = expr::range(range);
                 let step = step.as_ref().map_or(quote!(1), |step| self.whole(step));
                 quote!(#case.size::<#ty>(#label, #range, #step)?)
             }
@@ -204,7 +205,9 @@ impl Expander<'_> {
                 let dims = self.extent(param);
                 quote!(#case.local(#label, #dims)?)
             }
-            None | Some(Origin::File(_)) => unreachable!("validation refuses these for a value"),
+            None | Some(Origin::File(_) | Origin::Python { .. }) => {
+                unreachable!("validation refuses these for a value")
+            }
         }
     }
 

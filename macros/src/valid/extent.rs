@@ -52,7 +52,11 @@ fn check_given(param: &Param, extent: &Extent) -> Result<()> {
 }
 
 fn check_omitted(param: &Param) -> Result<()> {
-    if matches!(param.origin(), Some(Origin::File(_))) || param.expected_file().is_some() {
+    if matches!(
+        param.origin(),
+        Some(Origin::File(_) | Origin::Python { .. })
+    ) || param.expected_file().is_some()
+    {
         return Ok(());
     }
     let wanted = if needs_shape(param) {

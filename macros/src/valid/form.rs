@@ -52,6 +52,17 @@ fn check_function(test: &Test) -> Result<()> {
             "the body of a `function` test is its reference; remove `file`",
         );
     }
+    if let Some(span) = result
+        .may_alias
+        .as_ref()
+        .map(Spanned::span)
+        .or(result.varying.first().map(|(_, closure)| closure.span()))
+    {
+        return refuse(
+            span,
+            "this is for the buffer of a kernel, and a `function` test has none",
+        );
+    }
     if let Some(span) = result.partial {
         return refuse(
             span,

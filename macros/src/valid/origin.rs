@@ -30,7 +30,11 @@ pub fn check(test: &Test, param: &Param) -> Result<()> {
         Origin::Values(_) | Origin::ValuesIn(_) => check_listed(param, *span),
         Origin::Sizes { .. } => check_sizes(param),
         Origin::Init(_) => Ok(()),
-        Origin::File(_) if param.category.is_buffer() => Ok(()),
+        Origin::File(_) | Origin::Python { .. } if param.category.is_buffer() => Ok(()),
+        Origin::Python { .. } => refuse(
+            param.ty.span(),
+            "`python(..)` fills a buffer: write `&[T]`, a `&Tensor<T>` or an image",
+        ),
         Origin::File(_) => refuse(
             param.ty.span(),
             "`#[file]` fills a buffer: write `&[T]`, a `&Tensor<T>` or an image",

@@ -6,6 +6,7 @@ use crate::error::refuse;
 use crate::param::Param;
 use crate::ty::Category;
 use proc_macro2::Span;
+use syn::Expr;
 use syn::Result;
 use syn::spanned::Spanned;
 
@@ -16,6 +17,8 @@ pub fn check(test: &Test, param: &Param) -> Result<()> {
     check_define(test, param)?;
     check_result(param)?;
     check_scratch(param)?;
+    check_optional(param)?;
+    check_aliasing(test, param)?;
     if param.category.is_buffer() {
         check_buffer(test, param)
     } else {
@@ -122,6 +125,49 @@ fn check_result(param: &Param) -> Result<()> {
         return refuse(
             param.ty.span(),
             "a `#[result]` is a buffer: write `&mut [T]`, with `len = 1` for a single value",
+        );
+    }
+    Ok(())
+}
+
+fn check_optional(param: &Param) -> Result<()> {
+    let is_input = !param.category.is_mutable_buffer()
+        && !param.category.is_image()
+        && param.attrs.result.is_none();
+    if param.is_optional && !is_input {
+        return refuse(
+            param.ty.span(),
+            "only an input can be optional: write `Option<&[T]>` or `Option<&Tensor<T>>`",
+        );
+    }
+    Ok(())
+}
+
+fn check_aliasing(test: &Test, param: &Param) -> Result<()> {
+    let Some(wanted) = param.may_alias() else {
+        return Ok(());
+    };
+    let mut earlier = test
+        .params
+        .iter()
+        .take_while(|other| !std::ptr::eq(*other, param));
+    let is_it = |other: &&Param| matches!(wanted, Expr::Path(name) if other.names.iter().any(|own| name.path.is_ident(own)));
+    let Some(input) = earlier
+        .find(is_it)
+        .filter(|input| input.category.is_buffer() && input.attrs.result.is_none())
+    else {
+        return refuse(
+            wanted.span(),
+            "`may_alias` names an input that is declared before this result",
+        );
+    };
+    if input.category.is_tensor() != param.category.is_tensor()
+        || input.category.is_image()
+        || param.category.is_image()
+    {
+        return refuse(
+            wanted.span(),
+            "only two slices or two tensors can be one buffer",
         );
     }
     Ok(())

@@ -126,7 +126,7 @@ impl Machine<'_> {
             memory.place_in_local_memory(object);
         }
         for (position, argument) in self.launch.arguments.iter().enumerate() {
-            let mut object = memory.objects.len();
+            let (mut object, mut lead) = (memory.objects.len(), 0);
             let passed = |len| Object {
                 argument: Some(position),
                 ..Object::new("", Space::Global, len)
@@ -149,7 +149,8 @@ impl Machine<'_> {
                     });
                     memory.place(object, buffer, 0);
                 }
-                Argument::Buffer(buffer, bytes) => {
+                Argument::Buffer(buffer, bytes, before) => {
+                    lead = *before as u64;
                     memory.objects.push(passed(bytes.len()));
                     memory.place(object, buffer, bytes.start);
                     // A buffer that is passed twice has one address, which a kernel may test for.
@@ -163,8 +164,12 @@ impl Machine<'_> {
                         .unwrap_or(object);
                 }
             }
-            self.params
-                .push(memory::address(object, 0).to_le_bytes().to_vec());
+            self.params.push(
+                memory::address(object, 0)
+                    .wrapping_sub(lead)
+                    .to_le_bytes()
+                    .to_vec(),
+            );
         }
     }
 

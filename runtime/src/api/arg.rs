@@ -1,5 +1,6 @@
 //! Rust values as kernel arguments.
 
+use crate::data::Number;
 use crate::data::{Array, Element, Sampler, layout_of};
 use crate::session::Argument;
 use std::marker::PhantomData;
@@ -27,10 +28,10 @@ impl<T: Element> Arg for T {
     }
 }
 
-/// CUDA's `bool` is one byte.
+/// A `bool` is 0 or 1, in whichever type the kernel takes.
 impl Arg for bool {
     fn argument(&self) -> Argument {
-        u8::from(*self).argument()
+        Argument::Literal(Number::Int((*self).into()))
     }
 }
 

@@ -391,6 +391,12 @@ pub trait RawMemory: Any {
     /// A buffer over these bytes of this one, which is not itself a view.
     fn view(&self, bytes: Range<usize>) -> Result<Rc<dyn RawMemory>>;
 
+    /// The same memory, for a kernel whose pointer lies this many bytes before it. Only the
+    /// simulator is asked.
+    fn behind(&self, _bytes: usize) -> Rc<dyn RawMemory> {
+        unreachable!("this device has no addresses without memory")
+    }
+
     /// The first byte that holds an uninitialised value, among those that `matter`, on a device
     /// that can tell.
     fn first_undefined(&self, _matters: &dyn Fn(usize) -> bool) -> Option<(usize, Finding)> {

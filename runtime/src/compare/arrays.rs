@@ -99,7 +99,11 @@ impl<'a> Comparer<'a> {
         worst: &mut Option<Margin>,
     ) -> bool {
         let leaf = &self.got.layout.leaves[position];
-        let bounds = &self.bounds[position];
+        let varied = (!self.rule.varying.is_empty() && leaf.tolerance.is_none()).then(|| Bounds {
+            tolerance: self.rule.tolerance_at(index),
+            ..self.bounds[position].clone()
+        });
+        let bounds = varied.as_ref().unwrap_or(&self.bounds[position]);
         let expected = self
             .expected
             .number(index, &self.expected.layout.leaves[position]);
@@ -218,7 +222,11 @@ fn compare_elements(got: &Array, expected: &Array, rule: &Rule, flushing: Flushi
     }
     let comparer = Comparer::new(got, expected, rule, flushing);
     let mut comparison = Comparison::default();
-    if equal_bytes_agree && got.layout.builtin == Some((Scalar::F32, 1)) && !rule.tolerance.bits {
+    if equal_bytes_agree
+        && got.layout.builtin == Some((Scalar::F32, 1))
+        && !rule.tolerance.bits
+        && rule.varying.is_empty()
+    {
         compare_floats(&comparer, &mut comparison);
         return comparison;
     }

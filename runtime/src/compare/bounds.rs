@@ -9,6 +9,21 @@ pub struct Rule<'a> {
     pub tolerance: Tolerance,
     /// The test's own `with = f`.
     pub judge: Option<Box<Judge<'a>>>,
+    /// Each of these sets one bound for the element with an index.
+    pub varying: Vec<Box<VaryingBound<'a>>>,
+}
+
+pub type VaryingBound<'a> = dyn Fn(usize, &mut Tolerance) + 'a;
+
+impl Rule<'_> {
+    /// The bounds of the element with this index.
+    pub fn tolerance_at(&self, index: usize) -> Tolerance {
+        let mut tolerance = self.tolerance;
+        self.varying
+            .iter()
+            .for_each(|set| set(index, &mut tolerance));
+        tolerance
+    }
 }
 
 impl Tolerance {

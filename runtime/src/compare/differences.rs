@@ -150,6 +150,7 @@ impl Differences {
         let mut rule = Rule {
             tolerance,
             judge: None,
+            varying: Vec::new(),
         };
         if let Some(with) = with {
             rule.judge = Some(Box::new(|got, expected| {

@@ -151,7 +151,13 @@ fn worst_error(evidence: &Evidence) -> Option<WorstError> {
         whole_error,
         allowed: worst.allowed,
         at: evidence.got.shape.locate(worst.index).as_slice().to_vec(),
-        bounds: evidence.rule.tolerance.named_bounds(),
+        bounds: evidence
+            .comparison
+            .worst
+            .map_or(evidence.rule.tolerance, |worst| {
+                evidence.rule.tolerance_at(worst.index)
+            })
+            .named_bounds(),
     })
 }
 

@@ -21,6 +21,7 @@ fn compared<G: Element, E: Element>(got: &[G], expected: &[E], tolerance: Tolera
         &Rule {
             tolerance,
             judge: None,
+            varying: Vec::new(),
         },
         Flushing::NONE,
     )

@@ -155,6 +155,12 @@ impl<const MOST: usize> Extents<MOST> {
         self
     }
 
+    /// As [`Self::locate`], for a shape of `RANK` axes.
+    pub fn coordinates<const RANK: usize>(&self, index: usize) -> [usize; RANK] {
+        let at = self.locate(index);
+        std::array::from_fn(|axis| at.sizes[axis])
+    }
+
     /// The coordinates of element `index` of this shape, in row-major order.
     pub fn locate(&self, mut index: usize) -> Self {
         let mut coordinates = *self;

@@ -1,5 +1,6 @@
 //! An element type described as data: which scalars it holds, where, and how each is compared.
 
+use super::Domain;
 use super::scalar::Scalar;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -53,6 +54,8 @@ pub struct Leaf {
     pub compared: bool,
     /// The field's own bounds, which replace those of the result.
     pub tolerance: Option<Tolerance>,
+    /// The field's own domain, which replaces that of the parameter.
+    pub domain: Option<Domain>,
     /// The offset of the field that has a `with` of its own, and that function.
     pub judge: Option<(usize, SharedJudge)>,
 }
@@ -86,6 +89,7 @@ impl Layout {
             complex: None,
             compared: true,
             tolerance: None,
+            domain: None,
             judge: None,
         };
         Self {
@@ -133,6 +137,14 @@ impl Layout {
     pub fn bounded(mut self, tolerance: Tolerance) -> Self {
         for leaf in &mut self.leaves {
             leaf.tolerance.get_or_insert(tolerance);
+        }
+        self
+    }
+
+    /// Gives a domain to the leaves that have none of their own.
+    pub fn drawn_from(mut self, domain: Domain) -> Self {
+        for leaf in &mut self.leaves {
+            leaf.domain.get_or_insert(domain);
         }
         self
     }

@@ -7,6 +7,7 @@ mod arithmetic;
 mod array;
 #[cfg(feature = "complex")]
 mod complex;
+mod domain;
 mod element;
 mod extents;
 mod half;
@@ -22,6 +23,7 @@ pub use arithmetic::{Integer, Real};
 pub use array::{Array, Flushing};
 #[cfg(feature = "complex")]
 pub use complex::Complex;
+pub use domain::{Domain, Span};
 pub use element::{Element, from_bytes, layout_of};
 pub use extents::{Dims, Extents, Shape, Whole};
 pub use image::{Addressing, Image, Image1dBuffer, Image2d, Image3d, Sampler};

@@ -28,7 +28,8 @@ use std::ops::{Deref, DerefMut, Index, IndexMut};
 /// ```
 ///
 /// It dereferences to a slice of its elements in logical order, with the last axis changing
-/// fastest. That gives `len`, `fill` and the rest, and `a[i]` counts in that order.
+/// fastest. That gives `len`, `fill` and the rest. `a[i]` is only for a tensor of one axis;
+/// `a.as_slice()[i]` counts through any.
 #[derive(Clone)]
 pub struct Tensor<T> {
     elements: Box<[T]>,
@@ -53,7 +54,7 @@ impl<T> Tensor<T> {
 
     /// Where its first element lies in its buffer, in elements.
     pub fn offset(&self) -> usize {
-        self.strides.offset
+        self.strides.unbacked + self.strides.offset
     }
 
     /// The step in its buffer from one element to the next along an axis, in elements.
@@ -96,6 +97,33 @@ impl<T> Tensor<T> {
         self.elements.iter_mut()
     }
 
+    /// The elements, in logical order.
+    pub fn as_slice(&self) -> &[T] {
+        &self.elements
+    }
+
+    /// The elements, in logical order.
+    pub fn as_mut_slice(&mut self) -> &mut [T] {
+        &mut self.elements
+    }
+
+    /// Sets each element from its coordinates, as in `y.fill_with(|[i, j]| a[[j, i]])`.
+    ///
+    /// # Panics
+    /// If `element` takes another number of coordinates than the tensor has axes.
+    #[track_caller]
+    pub fn fill_with<const RANK: usize>(&mut self, mut element: impl FnMut([usize; RANK]) -> T) {
+        let shape = self.strides.shape;
+        assert!(
+            RANK == shape.rank,
+            "`fill_with` is given {RANK} coordinates for a tensor of shape {:?}",
+            self.shape()
+        );
+        for (index, slot) in self.elements.iter_mut().enumerate() {
+            *slot = element(shape.coordinates(index));
+        }
+    }
+
     /// The coordinates of every element, in logical order. It does not borrow the tensor.
     pub fn indices(&self) -> impl ExactSizeIterator<Item = Coordinates> + use<T> {
         let shape = self.strides.shape;
@@ -120,6 +148,12 @@ impl<T> Tensor<T> {
     #[cold]
     #[track_caller]
     fn outside(&self, at: &[usize]) -> ! {
+        let rank = self.strides.shape.rank;
+        assert!(
+            at.len() != 1 || rank == 1,
+            "a tensor of shape {:?} is indexed by one number, and it has {rank} axes; give a coordinate for each, as in `a[[i, j]]`, or count through `a.as_slice()`",
+            self.shape()
+        );
         panic!("{at:?} is outside a tensor of shape {:?}", self.shape())
     }
 }
@@ -187,15 +221,17 @@ impl<T> Index<usize> for Tensor<T> {
     type Output = T;
 
     #[inline(always)]
+    #[track_caller]
     fn index(&self, position: usize) -> &T {
-        &self.elements[position]
+        &self[[position]]
     }
 }
 
 impl<T> IndexMut<usize> for Tensor<T> {
     #[inline(always)]
+    #[track_caller]
     fn index_mut(&mut self, position: usize) -> &mut T {
-        &mut self.elements[position]
+        &mut self[[position]]
     }
 }
 
@@ -280,6 +316,9 @@ impl fmt::Debug for Coordinates {
 pub struct Strides {
     pub shape: Shape,
     pub offset: usize,
+    /// The kernel's pointer lies this far before the buffer, and no memory is there. `offset` and
+    /// `len` leave it out.
+    pub unbacked: usize,
     /// The step along each axis of the shape.
     pub steps: [usize; 6],
     /// The step along the axis next to the innermost, or what that would be.
@@ -353,7 +392,7 @@ impl fmt::Display for Strides {
             f,
             "shape {:?}, offset {}, strides {steps:?}",
             self.shape.as_slice(),
-            self.offset
+            self.unbacked + self.offset
         )
     }
 }

@@ -60,7 +60,7 @@ probes! {
             case.given(spec, dims, &items)
         } else {
             case.value(spec.name, None, false);
-            Ok(TypedBuffer { slot: usize::MAX, contents: Contents::Plain(items), strides: None })
+            Ok(TypedBuffer { slot: usize::MAX, is_present: true, contents: Contents::Plain(items), strides: None })
         }
     }
 }
@@ -241,4 +241,9 @@ impl<T: Returned, E: Debug + 'static> Returned for Result<T, E> {
             Err(error) => Err(returned_error(&error)),
         }
     }
+}
+
+/// A bound of the form `|i| ..`, as one of the form `|[i]| ..`.
+pub fn by_index<N>(bound: impl Fn(usize) -> N) -> impl Fn([usize; 1]) -> N {
+    move |[index]| bound(index)
 }

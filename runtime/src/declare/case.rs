@@ -1,18 +1,19 @@
 //! Evaluating a test's parameters, top to bottom, for one case.
 
+use super::PythonReference;
 use super::inputs::{BufferParam, BufferSpec, Contents, Inputs, TypedBuffer, ValueParam};
 use super::plan::Plan;
 use super::scope::Body;
 use crate::api::{Device, Local};
 use crate::data::Strides;
 use crate::data::{Array, Dims, Element, Layout, Number, Shape, Whole, layout_of};
+use crate::data::{Domain, Span};
 use crate::device::{DeviceInfo, check_buffer_size};
 use crate::diagnose::Poison;
 use crate::failure::{Error, Failure, Result, Stop, bail};
+use crate::generate::Aspect;
 use crate::generate::Pattern;
-use crate::generate::{
-    CaseId, Domain, Draw, LayoutChooser, Rng, SizeRange, Span, mix, random_array,
-};
+use crate::generate::{CaseId, Draw, LayoutChooser, Rng, SizeRange, mix, random_array};
 use crate::session::Argument;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -32,6 +33,17 @@ pub trait CaseHandler {
         layouts: &[&'static Layout],
     ) -> Result<Rc<Array>>;
 
+    /// What a Python function makes for a buffer, given the parameters before it and the seed of
+    /// its `rng`.
+    fn python(
+        &mut self,
+        maker: &PythonReference,
+        earlier: &Inputs,
+        seed: u64,
+        parameter: &str,
+        layout: &'static Layout,
+    ) -> Result<Array>;
+
     /// The device that a test with a `source` runs on.
     fn device(&self) -> Device;
 
@@ -47,6 +59,8 @@ pub struct Case<'a> {
     pub(crate) id: &'a CaseId,
     /// Whether `any` means `finite`, because of the build options.
     pub(crate) finite_only: bool,
+    /// Whether a size may lie above its range, as one that is only timed can.
+    pub(crate) may_exceed_ranges: bool,
     pub(crate) device: Option<&'a DeviceInfo>,
     pub(crate) runner: &'a mut dyn CaseHandler,
     /// The range and the value of each size so far.
@@ -101,7 +115,12 @@ impl Case<'_> {
             }
             return self.discard();
         };
-        let size = range.fit(self.id.sizes[self.sizes.len()]);
+        let wanted = self.id.sizes[self.sizes.len()];
+        let size = if self.may_exceed_ranges {
+            wanted.max(range.fit(wanted))
+        } else {
+            range.fit(wanted)
+        };
 
         self.ranges.push(range);
         self.sizes.push(size);
@@ -140,17 +159,14 @@ impl Case<'_> {
         shape: Shape,
         domain: Domain,
     ) -> Result<Array> {
-        let domain = if domain == Domain::Any && self.finite_only {
-            Domain::Finite
-        } else {
-            domain
-        };
-        self.inputs.draws.push(Draw {
+        let draw = Draw {
             layout,
             domain,
+            finite_only: self.finite_only,
             len: shape.count(),
-        });
-        random_array(layout, shape, domain, id, self.seeds.stream(name))
+        };
+        self.inputs.draws.push(draw);
+        random_array(&draw, shape, id, self.seeds.stream(name))
             .map_err(|problem| Failure::setup(format!("`#[random]` on `{name}`: {problem}")).into())
     }
 
@@ -230,10 +246,20 @@ impl Case<'_> {
     fn hold<T: Element>(
         &mut self,
         spec: BufferSpec,
-        initial: Rc<Array>,
-        poisoned: bool,
+        mut initial: Rc<Array>,
+        mut poisoned: bool,
     ) -> Result<TypedBuffer<T>> {
-        let strides = self.choose_strides(&spec, &initial)?;
+        let mut strides = self.choose_strides(&spec, &initial)?;
+        let is_absent = spec.is_optional
+            && self
+                .chooser(spec.name, "absence", initial.layout)
+                .decide(Aspect::Absence);
+        let overwrites = self.choose_aliasing(&spec, &initial)?;
+        if let Some(input) = overwrites.map(|position| &self.inputs.buffers[position]) {
+            let mut contents = Array::clone(&input.initial);
+            contents.shape = initial.shape;
+            (initial, strides, poisoned) = (Rc::new(contents), input.strides, false);
+        }
         let mut expected = None;
         if let Some(path) = &spec.expected_file {
             let contents = self.file_contents(&spec, initial.layout, path, Some(initial.shape))?;
@@ -244,21 +270,20 @@ impl Case<'_> {
             initial: initial.clone(),
             poisoned,
             strides,
+            is_absent,
+            overwrites,
             expected,
         });
         Ok(TypedBuffer {
             slot: self.inputs.buffers.len() - 1,
+            is_present: !is_absent,
             contents: Contents::Elements(initial, Array::as_slice),
             strides,
         })
     }
 
-    fn choose_strides(&mut self, spec: &BufferSpec, array: &Array) -> Result<Option<Strides>> {
-        let Some(layout_options) = &spec.tensor else {
-            return Ok(None);
-        };
-        let name = spec.name;
-        let mut chooser = LayoutChooser {
+    fn chooser(&mut self, name: &'static str, purpose: &str, layout: &Layout) -> LayoutChooser<'_> {
+        LayoutChooser {
             case: self.id,
             tensor: name,
             ordinal: self
@@ -267,11 +292,58 @@ impl Case<'_> {
                 .iter()
                 .filter(|buffer| buffer.strides.is_some())
                 .count(),
-            // No parameter has this name, so the layout says nothing about any data.
-            rng: self.seeds.rng(&format!("{name} layout")),
+            element_size: layout.size,
+            // No parameter has this name, so the choice says nothing about any data.
+            rng: self.seeds.rng(&format!("{name} {purpose}")),
             choices: &mut self.inputs.layout_choices,
+        }
+    }
+
+    /// The position of the input that a result overwrites in this case, if any.
+    fn choose_aliasing(&mut self, spec: &BufferSpec, result: &Array) -> Result<Option<usize>> {
+        let (name, Some(wanted)) = (spec.name, spec.may_alias) else {
+            return Ok(None);
         };
-        let strides = chooser
+        let is_wanted = self
+            .chooser(name, "aliasing", result.layout)
+            .decide(Aspect::Aliasing(wanted));
+        let buffers = &self.inputs.buffers;
+        let Some(position) = buffers.iter().position(|buffer| buffer.spec.name == wanted) else {
+            bail!("`{name}` has `may_alias = {wanted}`, which is no buffer that a kernel can take");
+        };
+        let (input, describe) = (&buffers[position], |array: &Array| {
+            format!(
+                "{:?} of `{}`",
+                array.shape.as_slice(),
+                array.layout.rust_name
+            )
+        });
+        let has_same_shape = if spec.tensor.is_some() {
+            input.initial.shape == result.shape
+        } else {
+            input.initial.len() == result.len()
+        };
+        if !has_same_shape || !std::ptr::eq(input.initial.layout, result.layout) {
+            bail!(
+                "`{name}` cannot take the place of `{wanted}`: it holds {}, and that holds {}",
+                describe(result),
+                describe(&input.initial)
+            );
+        }
+        let is_free = !input.is_absent
+            && buffers
+                .iter()
+                .all(|buffer| buffer.overwrites != Some(position));
+        Ok((is_wanted && is_free).then_some(position))
+    }
+
+    fn choose_strides(&mut self, spec: &BufferSpec, array: &Array) -> Result<Option<Strides>> {
+        let Some(layout_options) = &spec.tensor else {
+            return Ok(None);
+        };
+        let name = spec.name;
+        let strides = self
+            .chooser(name, "layout", array.layout)
             .strides(array.shape, layout_options)
             .map_err(|problem| Failure::setup(format!("`#[layout]` on `{name}`: {problem}")))?;
         check_buffer_size(name, array.layout, Shape::line(strides.len), self.device)?;
@@ -338,6 +410,34 @@ impl Case<'_> {
         let contents = self.file_contents(&spec, layout, &path, shape)?;
         self.check_shape(&spec, layout, contents.shape)?;
         self.hold(spec, held_as(contents, layout), false)
+    }
+
+    pub fn made_in_python<T: Element>(
+        &mut self,
+        spec: BufferSpec,
+        dims: Option<&dyn Dims>,
+        maker: PythonReference,
+    ) -> Result<TypedBuffer<T>> {
+        let (name, layout) = (spec.name, layout_of::<T>());
+        let mut contents =
+            self.runner
+                .python(&maker, &self.inputs, self.seeds.stream(name), name, layout)?;
+        if let Some(shape) = dims
+            .map(|dims| Shape::new(name, &dims.dims()))
+            .transpose()?
+        {
+            if !contents.shape.can_become(shape) {
+                bail!(
+                    "{} returned the shape {:?} for `{name}`, which has the shape {:?}",
+                    maker.function,
+                    contents.shape.as_slice(),
+                    shape.as_slice()
+                );
+            }
+            contents.shape = shape;
+        }
+        self.check_shape(&spec, layout, contents.shape)?;
+        self.hold(spec, Rc::new(contents), false)
     }
 
     pub fn run(&mut self, plan: &Plan, body: &mut Body) -> Result {

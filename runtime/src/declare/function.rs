@@ -2,8 +2,8 @@
 //! expected results.
 
 use super::adapt::TypeProbe;
+use crate::data::Domain;
 use crate::data::{Array, Element, Layout, Numeric, Tolerance, layout_of};
-use crate::generate::Domain;
 use std::marker::PhantomData;
 
 /// Fills in the expected result for each row of the operands' columns.

@@ -31,6 +31,10 @@ pub struct BufferSpec {
     pub unchecked: bool,
     /// Whether kernels may leave elements unwritten, provided that any reference does too.
     pub may_be_partial: bool,
+    /// Whether it is an input that some cases leave out.
+    pub is_optional: bool,
+    /// The input whose buffer it shares in some cases.
+    pub may_alias: Option<&'static str>,
     /// Whether the body mentions it.
     pub is_used_by_body: bool,
     /// The element type in the body, if it is not the one on the device.
@@ -50,6 +54,11 @@ pub struct BufferParam {
     pub poisoned: bool,
     /// Where its elements lie on the device, if it is a tensor. `initial` is always dense.
     pub strides: Option<Strides>,
+    /// Whether this case leaves it out, so that kernels get a null pointer.
+    pub is_absent: bool,
+    /// The position of the input that it overwrites in this case. It starts with that one's
+    /// contents, and stands for it in launches.
+    pub overwrites: Option<usize>,
     /// What `spec.expected_file` holds, in the element type of the body.
     pub expected: Option<Rc<Array>>,
 }
@@ -71,6 +80,8 @@ pub struct ValueParam {
 pub struct TypedBuffer<T> {
     /// The position among the case's buffer parameters.
     pub slot: usize,
+    /// Whether it is given in this case, which only an optional one may not be.
+    pub is_present: bool,
     pub(super) contents: Contents<T>,
     pub(super) strides: Option<Strides>,
 }
@@ -83,6 +94,13 @@ pub(super) enum Contents<T> {
 }
 
 impl<T> TypedBuffer<T> {
+    pub(super) fn shape(&self) -> Shape {
+        match &self.contents {
+            Contents::Elements(array, _) => array.shape,
+            Contents::Plain(items) => Shape::line(items.len()),
+        }
+    }
+
     pub fn get(&self) -> &[T] {
         match &self.contents {
             Contents::Elements(array, cast) => cast(array),
@@ -123,7 +141,10 @@ impl Inputs {
 
     /// The name and contents of each buffer that does not start as poison.
     pub fn given_buffers(&self) -> impl Iterator<Item = (&'static str, &Rc<Array>)> {
-        let given = self.buffers.iter().filter(|buffer| !buffer.poisoned);
+        let given = self
+            .buffers
+            .iter()
+            .filter(|buffer| !buffer.poisoned && !buffer.is_absent);
         given.map(|buffer| (buffer.spec.name, &buffer.initial))
     }
 
@@ -160,7 +181,7 @@ impl Inputs {
         shown
     }
 
-    /// The layout of each tensor that is not simply dense, one on each line.
+    /// A line for each buffer that is absent, shared, or a tensor that is not simply dense.
     pub fn describe_layouts(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for buffer in &self.buffers {
@@ -173,7 +194,14 @@ impl Inputs {
                 .tensor
                 .as_ref()
                 .is_some_and(|layout_options| layout_options.order.is_some());
-            if let Some(strides) = buffer.strides.filter(|_| is_chosen || is_reordered) {
+            if let Some(input) = buffer.overwrites {
+                lines.push(format!(
+                    "{}: in place, in the buffer of {}",
+                    buffer.spec.name, self.buffers[input].spec.name
+                ));
+            } else if buffer.is_absent {
+                lines.push(format!("{}: absent", buffer.spec.name));
+            } else if let Some(strides) = buffer.strides.filter(|_| is_chosen || is_reordered) {
                 lines.push(format!("{}: {strides}", buffer.spec.name));
             }
         }

@@ -1,16 +1,18 @@
 //! What the keys of `#[kernel_test(..)]` and the bounds of its results come to in one case.
 
 use super::function::Accuracy;
+use super::{TypedBuffer, float};
 use crate::api::Arg;
 use crate::compare::Rule;
+use crate::data::Span;
 use crate::data::{Element, Numeric, Tolerance, from_bytes};
 use crate::data::{Image, Tensor};
 use crate::failure::{Result, bail};
-use crate::generate::Span;
 use crate::geometry::Geometry;
 use crate::python::Function;
 use crate::session::Argument;
 use crate::source::ProgramSpec;
+use crate::text::counted;
 use std::path::PathBuf;
 use std::ptr;
 
@@ -89,6 +91,17 @@ impl<T, const RANK: usize> Passable for &Image<T, RANK> {
     }
 }
 
+#[diagnostic::do_not_recommend]
+impl<'a, B: ?Sized> Passable for Option<&'a B>
+where
+    &'a B: Passable,
+{
+    fn passed(&self) -> Passed {
+        self.as_ref()
+            .map_or(Passed::Value(Argument::Null), Passable::passed)
+    }
+}
+
 /// One launch of a pipeline.
 #[derive(Default)]
 pub struct Launch {
@@ -99,6 +112,8 @@ pub struct Launch {
     pub positional: Option<Vec<ArgSource>>,
     /// The arguments that `args(..)` gives by name.
     pub named: Vec<(&'static str, ArgSource)>,
+    /// Whether `_ = Null` binds every parameter that nothing else does.
+    pub nulls_the_rest: bool,
     /// The names and integers of every `..pairs` there, in order.
     pub spread: Vec<(String, i128)>,
 }
@@ -125,6 +140,15 @@ pub struct PythonReference {
     pub values: Vec<(&'static str, Option<String>)>,
 }
 
+impl PythonReference {
+    pub fn new(file: PathBuf, name: String, values: Vec<(&'static str, Option<String>)>) -> Self {
+        Self {
+            function: Function { file, name },
+            values,
+        }
+    }
+}
+
 impl<'a> Plan<'a> {
     pub fn kernel_names(&self) -> Vec<&str> {
         self.launches
@@ -134,26 +158,38 @@ impl<'a> Plan<'a> {
             .collect()
     }
 
-    pub fn against_python(
-        &mut self,
-        file: PathBuf,
-        name: String,
-        values: Vec<(&'static str, Option<String>)>,
-    ) {
-        self.python = Some(PythonReference {
-            function: Function { file, name },
-            values,
-        });
-    }
-
     pub fn compare(&mut self, slot: usize, tolerance: Tolerance) {
         self.rules.push((
             slot,
             Rule {
                 tolerance,
                 judge: None,
+                varying: Vec::new(),
             },
         ));
+    }
+
+    /// Makes one bound of the last rule depend on the coordinates of each element of `result`.
+    pub fn vary<T, const RANK: usize, N: Numeric>(
+        &mut self,
+        name: &str,
+        result: &TypedBuffer<T>,
+        field: fn(&mut Tolerance) -> &mut Option<f64>,
+        bound: impl Fn([usize; RANK]) -> N + 'a,
+    ) -> Result {
+        let shape = result.shape();
+        if shape.rank != RANK {
+            bail!(
+                "a bound of `{name}` takes {}, and `{name}` has the shape {:?}",
+                counted(RANK, "coordinate"),
+                shape.as_slice()
+            );
+        }
+        let (_, rule) = self.rules.last_mut().expect("the rule has just been added");
+        rule.varying.push(Box::new(move |index, tolerance| {
+            *field(tolerance) = float(bound(shape.coordinates(index)))
+        }));
+        Ok(())
     }
 
     pub fn compare_with<T: Element>(
@@ -169,6 +205,7 @@ impl<'a> Plan<'a> {
             Rule {
                 tolerance,
                 judge: Some(Box::new(judge)),
+                varying: Vec::new(),
             },
         ));
     }

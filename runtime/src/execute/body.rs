@@ -5,12 +5,14 @@ use super::expected::Computed;
 use super::test::TestContext;
 use crate::api::Platform;
 use crate::compare::Rule;
+use crate::data::Layout;
 use crate::data::{Array, Extents, Flushing, Number};
 use crate::declare::{Body, BufferParam, Inputs, Lent, Plan, PythonReference, Role, Scope};
 use crate::diagnose::{Poison, Run};
 use crate::failure::{Failure, Result, catch};
 use crate::formats::{Foreign, wanted_fields};
 use crate::generate::Rng;
+use crate::progress::Stage;
 use crate::python::{Function, PythonArgument};
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -163,13 +165,7 @@ pub fn call_python(
     plan: &Plan,
     call: &Call,
 ) -> Result<Computed> {
-    let mut offered = Vec::new();
-    for (name, shown) in &reference.values {
-        if shown.is_some() || inputs.scalars().any(|scalar| scalar.0 == *name) {
-            offered.push(*name);
-        }
-    }
-    offered.extend(inputs.buffers.iter().map(|buffer| buffer.spec.name));
+    let offered = offered(reference, inputs);
     let results: Vec<&str> = plan
         .rules
         .iter()
@@ -194,6 +190,72 @@ pub fn call_python(
     Ok(computed)
 }
 
+/// The names of the parameters that Python can be given.
+fn offered(reference: &PythonReference, inputs: &Inputs) -> Vec<&'static str> {
+    let can_be_given = |(name, shown): &&(&str, Option<String>)| {
+        shown.is_some() || inputs.scalars().any(|scalar| scalar.0 == *name)
+    };
+    let values = reference
+        .values
+        .iter()
+        .filter(can_be_given)
+        .map(|(name, _)| *name);
+    values
+        .chain(inputs.buffers.iter().map(|buffer| buffer.spec.name))
+        .collect()
+}
+
+/// The contents of `#[init(python(..))]`.
+pub fn make_in_python(
+    test: &TestContext,
+    maker: &PythonReference,
+    earlier: &Inputs,
+    seed: u64,
+    name: &str,
+    layout: &'static Layout,
+) -> Result<Array> {
+    let mut offered = offered(maker, earlier);
+    let has_generator = !offered.contains(&"rng");
+    offered.extend(has_generator.then_some("rng"));
+    let python = &mut *test.environment.python.borrow_mut();
+    python.start(test.settings.python.as_ref(), &test.progress)?;
+    let argument = |wanted: &str| match wanted {
+        "rng" if has_generator => PythonArgument::Generator(seed),
+        _ => argument(wanted, maker, earlier, &Call::default()),
+    };
+    let returned = maker.function.call(python, &offered, &argument, &[name])?;
+    test.progress.enter(Stage::Rust);
+    Ok(converted(
+        &maker.function,
+        &returned[0],
+        name,
+        layout,
+        layout,
+    )?)
+}
+
+/// What a function has returned, in `layout`. `declared` is the type that the test gives the
+/// buffer.
+fn converted(
+    function: &Function,
+    returned: &Foreign,
+    name: &str,
+    declared: &Layout,
+    layout: &'static Layout,
+) -> Result<Array, Failure> {
+    returned.converted(layout).map_err(|instead| {
+        let failure = Failure::setup(format!(
+            "{function} returned {instead} for `{name}`, which holds `{}`",
+            declared.rust_name
+        ));
+        if returned.is_structured() && declared.builtin.is_none() {
+            failure.hint(wanted_fields(declared))
+        } else {
+            failure
+        }
+    })
+}
+
 fn argument<'a>(
     name: &str,
     reference: &'a PythonReference,
@@ -205,6 +267,9 @@ fn argument<'a>(
         .iter()
         .find(|buffer| buffer.spec.name == name)
     {
+        if buffer.is_absent {
+            return PythonArgument::Text("None");
+        }
         return PythonArgument::Buffer(
             own_copy(buffer, call).map_or(Cow::Borrowed(&*buffer.initial), Cow::Owned),
         );
@@ -240,17 +305,7 @@ fn as_result(
     } else {
         declared
     };
-    let mut array = returned.converted(layout).map_err(|instead| {
-        let failure = Failure::setup(format!(
-            "{function} returned {instead} for `{name}`, which holds `{}`",
-            declared.rust_name
-        ));
-        if returned.is_structured() && declared.builtin.is_none() {
-            failure.hint(wanted_fields(declared))
-        } else {
-            failure
-        }
-    })?;
+    let mut array = converted(function, returned, name, declared, layout)?;
     if !array.shape.can_become(shape) {
         return Err(Failure::setup(format!(
             "{function} returned the shape {:?} for `{name}`, which has the shape {:?}",

@@ -10,6 +10,7 @@ use super::vacuity::Tally;
 use super::{accuracy, body, imperative, timing};
 use crate::api::{Attempt, Device, Platform};
 use crate::data::{Array, Layout, Shape};
+use crate::declare::PythonReference;
 use crate::declare::{Body, Case, CaseHandler, Form, Inputs, Plan, Seeds};
 use crate::diagnose::{Conditions, Diagnosis, Placement};
 use crate::export;
@@ -67,6 +68,9 @@ pub struct CaseRunner<'a> {
     pub most_work: u64,
     /// The size that `--case` fixes on each axis, if any. A case that cannot have it is left out.
     pub fixed_sizes: Vec<Option<u64>>,
+    /// The sizes that `--case` names past their ranges, with their axes. The test is only timed
+    /// there.
+    pub sizes_to_time: Vec<(usize, u64)>,
     /// Everything but the verdict.
     pub outcome: Outcome,
     /// The values of the last case that passed, without its buffers.
@@ -96,6 +100,7 @@ impl<'a> CaseRunner<'a> {
             outcome: Outcome::default(),
             last_inputs: Inputs::default(),
             fixed_sizes: Vec::new(),
+            sizes_to_time: Vec::new(),
 
             files: HashMap::new(),
             seen: HashSet::new(),
@@ -282,6 +287,7 @@ impl<'r, 'a> Evaluation<'r, 'a> {
             id,
             seeds: Seeds::new(id),
             finite_only: self.finite_only,
+            may_exceed_ranges: matches!(test.job.purpose, Purpose::Time(_)),
             device: test.device(),
             runner: self,
 
@@ -293,7 +299,11 @@ impl<'r, 'a> Evaluation<'r, 'a> {
         let mut result = catch(|| evaluate(&mut case));
         let inputs = case.inputs;
         // A panic before the case is handed over comes from an attribute or a key.
-        if !self.has_started {
+        if !self.has_started && id.has_far_offset() && matches!(result, Err(Error(Stop::Failed(_))))
+        {
+            // A key has refused to narrow the offset.
+            result = Err(Error(Stop::Discarded));
+        } else if !self.has_started {
             result = result.map_err(|error| error.amend(Failure::in_test));
         }
         (result, inputs)
@@ -372,6 +382,17 @@ impl CaseHandler for Evaluation<'_, '_> {
         let contents = Rc::new(read_file(path, parameter, layouts)?);
         self.runner.files.insert(key, contents.clone());
         Ok(contents)
+    }
+
+    fn python(
+        &mut self,
+        maker: &PythonReference,
+        earlier: &Inputs,
+        seed: u64,
+        parameter: &str,
+        layout: &'static Layout,
+    ) -> Result<Array> {
+        body::make_in_python(self.runner.test, maker, earlier, seed, parameter, layout)
     }
 
     fn device(&self) -> Device {

@@ -16,11 +16,16 @@ pub fn apply_choice(
         return fitted(runner, word).map(Some);
     }
     runner.fixed_sizes = choice.sizes_for(names).unwrap_or_default();
-    for (axis, fixed) in runner.fixed_sizes.iter().enumerate() {
+    for (axis, fixed) in runner.fixed_sizes.iter_mut().enumerate() {
         let range = &mut space.ranges[axis];
         let Some(size) = *fixed else {
             continue;
         };
+        if runner.test.settings.time && size > range.high && size.is_multiple_of(range.step) {
+            runner.sizes_to_time.push((axis, size));
+            *fixed = None;
+            continue;
+        }
         if range.fit(size) != size {
             return Err(outside_range(names[axis], size, *range));
         }

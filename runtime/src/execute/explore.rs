@@ -16,6 +16,7 @@ use crate::device::Allowance;
 use crate::failure::{Failure, Kind};
 use crate::files::file_name;
 use crate::formats::npy;
+use crate::generate::far_offsets;
 use crate::generate::pairs_of_tops;
 use crate::generate::{
     CaseId, Constant, Padding, Pattern, PlannedCase, Space, Survey, equal_cases, further_cases,
@@ -130,6 +131,12 @@ impl Explorer<'_, '_> {
             corners.extend(equal_cases(self.space, &survey));
         }
         self.run_corners(corners)?;
+        if self.runner.test.capabilities.is_abstract && self.runner.test.job.reference.is_computed()
+        {
+            for id in far_offsets(self.space, &survey, &self.runner.last_inputs.layout_choices) {
+                self.run(&id)?;
+            }
+        }
         self.run_large()?;
         self.run_large_corners(&survey)?;
         self.run_pairs_of_tops()?;
@@ -358,7 +365,13 @@ impl Explorer<'_, '_> {
     /// The verdict of a test in which no case has failed.
     fn conclude(self) -> Verdict {
         let runner = self.runner;
-        runner.outcome.largest_case = self.largest.map(|(_, id)| id);
+        runner.outcome.largest_case = self.largest.map(|(_, mut id)| {
+            runner
+                .sizes_to_time
+                .iter()
+                .for_each(|&(axis, size)| id.sizes[axis] = size);
+            id
+        });
         if runner.outcome.cases == 0 {
             return match self.unsupported {
                 Some(reason) => Verdict::Ignored(reason),
@@ -366,8 +379,11 @@ impl Explorer<'_, '_> {
             };
         }
         // The cases that `--case` picks out need not check anything between them.
-        let is_excused =
-            runner.test.settings.case.is_some() || runner.test.job.allowed.contains(&Kind::Vacuous);
+        let is_narrowed = runner.test.runs_one_case()
+            || (runner.test.settings.case.is_some()
+                && (runner.sizes_to_time.is_empty()
+                    || runner.fixed_sizes.iter().any(Option::is_some)));
+        let is_excused = is_narrowed || runner.test.job.allowed.contains(&Kind::Vacuous);
         let vacuity = if is_excused {
             None
         } else {
@@ -392,6 +408,17 @@ impl Explorer<'_, '_> {
             self.unsupported
                 .map(|reason| format!("some cases could not run: {reason}")),
         );
+        for &(axis, size) in runner
+            .sizes_to_time
+            .iter()
+            .filter(|_| runner.test.capabilities.slow.is_none())
+        {
+            let name = runner.test.function.sizes[axis];
+            notes.push(format!(
+                "it is checked up to {name} = {}, and only timed at {size}",
+                self.space.ranges[axis].high
+            ));
+        }
         runner.outcome.note = (!notes.is_empty()).then(|| notes.join("; "));
         Verdict::Passed
     }

@@ -2,10 +2,10 @@
 
 use super::body::Nudge;
 use crate::data::Number;
+use crate::data::Span;
 use crate::declare::{ArgSource, BufferParam, Inputs, Launch, Role};
 use crate::diagnose::{Conditions, Output, Poison, Run};
 use crate::failure::{Failure, Kind, Label, Result, nearest};
-use crate::generate::Span;
 use crate::geometry::{Geometry, Grid};
 use crate::session::{
     Argument, BuiltKernel, BuiltProgram, Memory, MemorySpec, Permission, Session,
@@ -226,6 +226,55 @@ impl BoundLaunch<'_> {
                 .all(is_same)
     }
 
+    /// Passes each result that works in place for the input that it overwrites too.
+    pub fn share_buffers(&mut self, inputs: &Inputs) {
+        for binding in &mut self.bindings {
+            if let Binding::Buffer(position, _) = binding {
+                *position = inputs
+                    .buffers
+                    .iter()
+                    .position(|result| result.overwrites == Some(*position))
+                    .unwrap_or(*position);
+            }
+        }
+    }
+
+    /// Whether each offset past 2^31 reaches the kernel whole. A parameter that is too narrow for
+    /// it is no fault.
+    pub fn holds_far_offsets(&self, inputs: &Inputs) -> bool {
+        let mut passed = Vec::new();
+        for (index, binding) in self.bindings.iter().enumerate() {
+            match binding {
+                Binding::Value(argument) if self.kernel.checked(index, argument).is_err() => {
+                    return false;
+                }
+                Binding::Value(argument) => passed.extend(
+                    argument
+                        .numbers()
+                        .into_iter()
+                        .map(Number::to_i128)
+                        .filter(|&number| number >= 1 << 31),
+                ),
+                Binding::Buffer(..) => {}
+            }
+        }
+        inputs
+            .buffers
+            .iter()
+            .enumerate()
+            .filter(|&(position, _)| self.takes(position))
+            .all(|(_, buffer)| {
+                let far = buffer
+                    .strides
+                    .filter(|strides| strides.unbacked > 0)
+                    .map(|strides| (strides.unbacked + strides.offset) as i128);
+                far.is_none_or(|offset| {
+                    passed.contains(&offset)
+                        || passed.contains(&(offset * buffer.initial.layout.size as i128))
+                })
+            })
+    }
+
     fn takes(&self, buffer: usize) -> bool {
         let mut bindings = self.bindings.iter();
         bindings
@@ -288,7 +337,14 @@ fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<B
             None => match (spread[position], by_name(&param.name, inputs)) {
                 (Some(value), _) => Binding::Value(Argument::Literal(Number::Int(value))),
                 (None, Some(binding)) => binding?,
-                (None, None) => by_other_case(signature, position, inputs)?,
+                (None, None) => match by_other_case(signature, position, inputs) {
+                    Some(binding) => binding?,
+                    None if launch.nulls_the_rest => Binding::Value(
+                        Argument::unused(param)
+                            .ok_or_else(|| unbound_param(signature, &param.name, inputs))?,
+                    ),
+                    None => return Err(unbound_param(signature, &param.name, inputs)),
+                },
             },
         };
         bindings.push(binding);
@@ -300,7 +356,11 @@ fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<B
 fn by_name(name: &str, inputs: &Inputs) -> Option<Result<Binding, Failure>> {
     for (position, buffer) in inputs.buffers.iter().enumerate() {
         if buffer.spec.name == name {
-            return Some(Ok(Binding::Buffer(position, None)));
+            return Some(Ok(if buffer.is_absent {
+                Binding::Value(Argument::Null)
+            } else {
+                Binding::Buffer(position, None)
+            }));
         }
     }
     let value = inputs.values.iter().find(|value| value.name == name)?;
@@ -318,16 +378,16 @@ fn by_other_case(
     signature: &Signature,
     position: usize,
     inputs: &Inputs,
-) -> Result<Binding, Failure> {
-    let wanted = &signature.params[position].name;
+) -> Option<Result<Binding, Failure>> {
     let ours = inputs.names();
     // In a kernel with `(int N, int n)`, the test's `n` is not for `N`.
-    if let Some(found) = find_name(wanted, &ours)
-        && signature.find(ours[found]) == Some(position)
-    {
-        return resolve(&ArgSource::Param(ours[found]), inputs);
-    }
-    let mut spare = ours;
+    let found = find_name(&signature.params[position].name, &ours)
+        .filter(|&found| signature.find(ours[found]) == Some(position))?;
+    by_name(ours[found], inputs)
+}
+
+fn unbound_param(signature: &Signature, wanted: &str, inputs: &Inputs) -> Failure {
+    let mut spare = inputs.names();
     spare.retain(|name| signature.find(name).is_none());
     let mut failure =
         signature.misfit(format!("the kernel's parameter `{wanted}` has no argument"));
@@ -342,9 +402,9 @@ fn by_other_case(
             "the test's parameters that the kernel does not take: {spare}"
         ));
     }
-    Err(failure.hint(format!(
+    failure.hint(format!(
         "add a parameter `{wanted}` to the test, or bind it with `args({wanted} = ..)`"
-    )))
+    ))
 }
 
 fn resolve(source: &ArgSource, inputs: &Inputs) -> Result<Binding, Failure> {

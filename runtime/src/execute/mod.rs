@@ -72,6 +72,7 @@ fn run_job(test: &TestContext) -> Outcome {
         return match runner.run_again(&request.case) {
             CaseEnd::Passed { .. } => Verdict::Passed.into(),
             CaseEnd::Failed(failed) => failed.failure.into(),
+            CaseEnd::Unsupported(reason) => Failure::setup(reason).into(),
             _ => Failure::setup("its case cannot be made again").into(),
         };
     }

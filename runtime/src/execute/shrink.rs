@@ -89,9 +89,19 @@ fn layout_hint(choices: &[Choice]) -> Option<Hint> {
         .iter()
         .filter(|choice| choice.padding != Padding::None)
         .collect();
+    let special = |choice: &&Choice| {
+        match choice.aspect {
+        Aspect::Absence => Some(format!("it fails only where `{}` is absent, and so a null pointer", choice.tensor)),
+        Aspect::Aliasing(input) => Some(format!("it fails only in place, where `{}` and `{input}` are one buffer", choice.tensor)),
+        _ => choice.padding.is_far().then(|| format!("it fails only where the offset of `{}` is past 2^31, so an index is probably kept in 32 bits", choice.tensor)),
+    }
+    };
+    if let Some(text) = needed.iter().find_map(special) {
+        return Some(text.into());
+    }
     let part = |choice: &&Choice| match choice.aspect {
-        Aspect::Offset => "the offset".to_owned(),
         Aspect::Stride(axis) => format!("stride {axis}"),
+        _ => "the offset".to_owned(),
     };
     let tensors = needed.chunk_by(|a, b| a.tensor == b.tensor);
     let tensors: Vec<_> = tensors

@@ -1,9 +1,9 @@
 //! Whole tests without a device, written as `#[kernel_test]` would write them.
 
 use super::*;
+use crate::data::Span;
 use crate::declare::{Case, Form, Plan, ReferenceKind, TestFunction, Variant};
 use crate::failure::{Failure, Kind, Label, Result};
-use crate::generate::Span;
 use crate::progress::Progress;
 use crate::{Arg, assume};
 

@@ -28,6 +28,19 @@ pub enum Padding {
     Drawn,
     /// Enough to make an offset or a pitch a multiple of any vector's width.
     Aligned,
+    /// An offset past 2^31 bytes, 2^31 elements or 2^32 elements, which only the simulator can
+    /// afford.
+    Past31Bytes,
+    Past31,
+    Past32,
+}
+
+impl Padding {
+    pub const FAR: [Self; 3] = [Self::Past31Bytes, Self::Past31, Self::Past32];
+
+    pub fn is_far(self) -> bool {
+        Self::FAR.contains(&self)
+    }
 }
 
 /// One case of a test: a value for each `#[sizes]` parameter, and a data set.
@@ -80,6 +93,10 @@ impl CaseId {
         format!("{} {}", self.pattern.name(), constants.join(" and "))
             .trim_end()
             .to_owned()
+    }
+
+    pub fn has_far_offset(&self) -> bool {
+        self.layouts.iter().any(|padding| padding.is_far())
     }
 
     /// The product of the sizes: a first guess at how much work the case is.

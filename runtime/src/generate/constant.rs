@@ -2,6 +2,7 @@
 
 use super::domain::Draw;
 use super::values::{Values, float_below};
+use crate::data::Leaf;
 use crate::data::{Number, Scalar};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
@@ -58,19 +59,15 @@ impl Constant {
 
     /// Whether it or a neighbour lies in the domain of one of these draws.
     pub fn can_be_drawn(self, draws: &[Draw]) -> bool {
-        let fits = |draw: &Draw, scalar| {
-            draw.domain
+        let fits = |draw: &Draw, leaf: &Leaf| {
+            let scalar = leaf.scalar;
+            draw.domain_of(leaf)
                 .resolve(scalar)
                 .is_ok_and(|values| !self.neighbours(scalar, values).is_empty())
         };
-        draws.iter().any(|draw| {
-            draw.len > 1
-                && draw
-                    .layout
-                    .leaves
-                    .iter()
-                    .any(|leaf| fits(draw, leaf.scalar))
-        })
+        draws
+            .iter()
+            .any(|draw| draw.len > 1 && draw.layout.leaves.iter().any(|leaf| fits(draw, leaf)))
     }
 
     /// The encodings of those of its neighbours that lie among `values`.

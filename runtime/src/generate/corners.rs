@@ -9,12 +9,14 @@ use super::pattern::Pattern;
 use super::shaped::{SMALL_ROUNDS, small_part};
 use super::space::{Space, medium_sizes, volume};
 use super::values::Values;
+use super::{Aspect, Choice};
 use std::cmp::Reverse;
 
 // These cases count their rounds from here, as no others do.
 const MISSED_CORNER: u32 = 6 << 16;
 const LARGE_CORNER: u32 = 7 << 16;
 const LARGE_LAYOUT: u32 = 8 << 16;
+const FAR_OFFSET: u32 = 9 << 16;
 
 /// How many data sets of a pattern a lone random value gets, since each shows it only once.
 const SCALAR_ROUNDS: u32 = 4;
@@ -168,6 +170,27 @@ pub fn large_corners(space: &Space, survey: &Survey, passed: &[CaseId]) -> Vec<C
         }
     }
     cases
+}
+
+/// A case for each far offset of each tensor that may have one. `choices` are those of any case of
+/// the test.
+pub fn far_offsets(space: &Space, survey: &Survey, choices: &[Choice]) -> Vec<CaseId> {
+    let offsets = (0..choices.len()).filter(|&position| choices[position].aspect == Aspect::Offset);
+    let case = |position: usize, far| CaseId {
+        layouts: (0..choices.len())
+            .map(|other| {
+                if other == position {
+                    far
+                } else {
+                    Padding::None
+                }
+            })
+            .collect(),
+        ..CaseId::new(&survey.medium(space), Pattern::Uniform, FAR_OFFSET)
+    };
+    offsets
+        .flat_map(|position| Padding::FAR.map(|far| case(position, far)))
+        .collect()
 }
 
 /// The greatest number up to `size` that usual tiles divide.

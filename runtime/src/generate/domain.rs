@@ -1,19 +1,9 @@
-//! The set that `#[random]` draws from, as the user wrote it.
+//! The values of a type that a domain holds.
 
 use super::values::{Values, float_below, largest_float};
+use crate::data::{Domain, Leaf, Span};
 use crate::data::{Layout, Number, Numeric, Scalar};
 use std::ops::{Bound, RangeBounds};
-
-/// A range as the user wrote it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Span {
-    /// The lower end. Without one, the range starts at the type's least value.
-    pub start: Option<Number>,
-    /// The upper end. Without one, the range ends at the type's greatest value.
-    pub end: Option<Number>,
-    /// Whether `end` belongs to the range.
-    pub inclusive: bool,
-}
 
 impl Span {
     /// The range `..`.
@@ -75,19 +65,6 @@ impl Span {
     }
 }
 
-/// What a `#[random]` asks for, before the type of its values is known.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Domain {
-    /// Nothing was asked for. Floats take `-1.0..1.0`, and integers are refused.
-    Default,
-    /// The values in a range.
-    Range(Span),
-    /// Every value of the type but NaN and the infinities.
-    Finite,
-    /// Every value of the type.
-    Any,
-}
-
 impl Domain {
     /// The values of one type in this domain, or the reason that none can be drawn.
     pub fn resolve(self, scalar: Scalar) -> Result<Values, String> {
@@ -134,18 +111,30 @@ fn ceiling(number: Number) -> i128 {
 pub struct Draw {
     pub layout: &'static Layout,
     pub domain: Domain,
+    /// Whether `any` means `finite`, because of the build options.
+    pub finite_only: bool,
     /// The number of elements.
     pub len: usize,
 }
 
 impl Draw {
+    /// What one scalar of its elements is drawn from.
+    pub(super) fn domain_of(&self, leaf: &Leaf) -> Domain {
+        match leaf.domain.unwrap_or(self.domain) {
+            Domain::Any if self.finite_only => Domain::Finite,
+            domain => domain,
+        }
+    }
+
     /// Whether any scalar of its elements can be both negative and positive.
     pub(super) fn has_both_signs(&self) -> bool {
         self.layout.leaves.iter().any(|leaf| {
-            self.domain.resolve(leaf.scalar).is_ok_and(|values| {
-                let [least, greatest] = values.ends(leaf.scalar);
-                least.to_f64() < 0.0 && greatest.to_f64() > 0.0
-            })
+            self.domain_of(leaf)
+                .resolve(leaf.scalar)
+                .is_ok_and(|values| {
+                    let [least, greatest] = values.ends(leaf.scalar);
+                    least.to_f64() < 0.0 && greatest.to_f64() > 0.0
+                })
         })
     }
 }

@@ -57,7 +57,7 @@ impl Survey {
         let mut domains = Vec::new();
         for draw in &self.draws {
             for leaf in &draw.layout.leaves {
-                if let Ok(values) = draw.domain.resolve(leaf.scalar)
+                if let Ok(values) = draw.domain_of(leaf).resolve(leaf.scalar)
                     && !domains.contains(&(leaf.scalar, values, draw.len))
                 {
                     domains.push((leaf.scalar, values, draw.len));

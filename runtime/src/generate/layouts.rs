@@ -32,6 +32,17 @@ pub enum Aspect {
     Offset,
     /// The padding between steps along this axis.
     Stride(usize),
+    /// Whether an optional input is left out.
+    Absence,
+    /// Whether a result shares the buffer of this input.
+    Aliasing(&'static str),
+}
+
+impl Choice {
+    /// For an aspect that is a yes or a no, whether it is a yes.
+    pub fn holds(&self) -> bool {
+        matches!(self.padding, Padding::Least | Padding::Drawn)
+    }
 }
 
 /// Draws the layouts of one case.
@@ -40,12 +51,44 @@ pub struct LayoutChooser<'a> {
     pub tensor: &'static str,
     /// How many tensors come before this one. It keeps their numbers apart.
     pub ordinal: usize,
+    /// The bytes of one of its elements.
+    pub element_size: usize,
     pub rng: Rng,
     /// The choices for those tensors, which gain this one's.
     pub choices: &'a mut Vec<Choice>,
 }
 
 impl LayoutChooser<'_> {
+    /// Decides an aspect that is a yes or a no.
+    pub fn decide(&mut self, aspect: Aspect) -> bool {
+        let by_chance = if !self.is_first_case() && self.rng.chance(0.4) {
+            Padding::Drawn
+        } else {
+            Padding::None
+        };
+        self.choose(aspect, by_chance).holds()
+    }
+
+    fn is_first_case(&self) -> bool {
+        self.case.pattern == Pattern::Uniform && self.case.round == 0
+    }
+
+    /// Notes and returns what the case gives for the next choice, or else what chance has.
+    fn choose(&mut self, aspect: Aspect, by_chance: Padding) -> Choice {
+        let given = &self.case.layouts;
+        let padding = *given
+            .get(self.choices.len())
+            .or(given.last())
+            .unwrap_or(&by_chance);
+        let choice = Choice {
+            tensor: self.tensor,
+            aspect,
+            padding,
+        };
+        self.choices.push(choice);
+        choice
+    }
+
     /// The error says what is wrong with `layout_options`.
     pub fn strides(
         &mut self,
@@ -66,9 +109,21 @@ impl LayoutChooser<'_> {
         } else {
             0
         };
+        let unbacked: u64 = match self
+            .choices
+            .last()
+            .filter(|_| layout_options.offset)
+            .map(|choice| choice.padding)
+        {
+            Some(Padding::Past31Bytes) => (1u64 << 31).div_ceil(self.element_size as u64),
+            Some(Padding::Past31) => 1 << 31,
+            Some(Padding::Past32) => 1 << 32,
+            _ => 0,
+        };
         let mut strides = Strides {
             shape,
             offset,
+            unbacked: unbacked.next_multiple_of((WIDEST_VECTOR * align) as u64) as usize,
             steps: [0; 6],
             pitch: 0,
             len: 0,
@@ -116,26 +171,16 @@ impl LayoutChooser<'_> {
         const APART: usize = 5;
         let drawn = 1 + self.ordinal + APART * self.rng.below(spread) as usize;
         // Kernels have paths of their own for what is dense, so those come up too.
-        let is_first_case = self.case.pattern == Pattern::Uniform && self.case.round == 0;
-        let by_chance = if self.rng.chance(0.25) && !is_first_case {
+
+        let by_chance = if self.rng.chance(0.25) && !self.is_first_case() {
             Padding::None
         } else {
             Padding::Drawn
         };
-        let given = &self.case.layouts;
-        let padding = *given
-            .get(self.choices.len())
-            .or(given.last())
-            .unwrap_or(&by_chance);
-        self.choices.push(Choice {
-            tensor: self.tensor,
-            aspect,
-            padding,
-        });
-        match padding {
+        match self.choose(aspect, by_chance).padding {
             Padding::None => 0,
             Padding::Least => 1,
-            Padding::Drawn => drawn,
+            Padding::Drawn | Padding::Past31Bytes | Padding::Past31 | Padding::Past32 => drawn,
             Padding::Aligned => to_align,
         }
     }
@@ -171,7 +216,7 @@ mod tests {
             let layout_options = LayoutOptions { offset, pitch, stride, align: Some(align), order };
             let shape = Shape::new("shape", &sizes).unwrap();
             let case = CaseId::new(&[], Pattern::Ties, 0);
-            let mut chooser = LayoutChooser { case: &case, tensor: "a", ordinal: 1, rng: Rng::new(seed), choices: &mut Vec::new() };
+            let mut chooser = LayoutChooser { case: &case, tensor: "a", ordinal: 1, element_size: 4, rng: Rng::new(seed), choices: &mut Vec::new() };
             let strides = chooser.strides(shape, &layout_options).unwrap();
             let places: HashSet<usize> = (0..shape.count()).map(|index| strides.place_of(index)).collect();
             prop_assert_eq!(places.len(), shape.count());

@@ -24,8 +24,10 @@ mod word;
 
 pub use cases::{CaseId, Padding, PlannedCase, large_cases, pairs_of_tops, plan_cases};
 pub use constant::Constant;
-pub use corners::{equal_cases, large_corners, medium_substitute, missed_corners, narrow_corners};
-pub use domain::{Domain, Draw, Span};
+pub use corners::{
+    equal_cases, far_offsets, large_corners, medium_substitute, missed_corners, narrow_corners,
+};
+pub use domain::Draw;
 pub use further::{Survey, further_cases, is_about_sizes};
 pub use layouts::{Aspect, Choice, LayoutChooser, LayoutOptions};
 pub use operands::{Samples, operand_samples};

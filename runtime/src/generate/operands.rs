@@ -2,13 +2,13 @@
 
 use super::cases::CaseId;
 use super::constant::Constant;
-use super::domain::Domain;
 use super::pattern::Pattern;
 use super::random::fill;
 use super::rng::Rng;
 use super::shaped::SMALL_ROUNDS;
 use super::space::Effort;
 use super::values::Values;
+use crate::data::Domain;
 use crate::data::{Array, Layout, Number, Scalar, Shape, layout_of};
 use std::f64::consts::{E, FRAC_PI_2, PI};
 use std::ops::Range;
@@ -64,7 +64,11 @@ pub fn operand_samples(
     for &(_, layout, domain) in operands {
         widest = widest.max(layout.leaves.len());
         for leaf in &layout.leaves {
-            resolved.push(OperandLane::new(leaf.scalar, domain, finite_only)?);
+            resolved.push(OperandLane::new(
+                leaf.scalar,
+                leaf.domain.unwrap_or(domain),
+                finite_only,
+            )?);
         }
     }
     let every_f32 = match &resolved[..] {

@@ -1,7 +1,7 @@
 //! The array that a domain, a pattern and a seed give.
 
+use super::Draw;
 use super::cases::CaseId;
-use super::domain::Domain;
 use super::fill::{EVERY_SLOT, draw_each, sprinkle, uniform};
 use super::pattern::Pattern;
 use super::rng::{Rng, mix};
@@ -9,6 +9,7 @@ use super::shaped::encode_all;
 use super::shaped::{Crowd, add_constants, crowd, fill_ordering};
 use super::shaped::{fill_halves, fill_powers, small_part};
 use super::values::Values;
+use crate::data::Domain;
 use crate::data::{Array, Layout, Leaf, Number, Scalar, Shape, layout_of};
 
 /// `Mixed` picks one of this many choices: a corner, or uniform data for those that are left over.
@@ -24,12 +25,12 @@ const COARSE_STEPS: f64 = (1 << COARSE_BITS) as f64;
 
 /// The array that `stream` gives in a case.
 pub fn random_array(
-    layout: &'static Layout,
+    draw: &Draw,
     shape: Shape,
-    domain: Domain,
     case: &CaseId,
     stream: u64,
 ) -> Result<Array, String> {
+    let layout = draw.layout;
     let mut rng = Rng::new(stream);
     let pattern = if case.pattern == Pattern::Mixed {
         pick_pattern(&mut rng)
@@ -38,14 +39,14 @@ pub fn random_array(
     };
     let mut array = Array::zeroed(layout, shape);
     if let Some(scalar) = layout.flat_scalar() {
-        let values = domain.resolve(scalar)?;
+        let values = draw.domain_of(&layout.leaves[0]).resolve(scalar)?;
         fill(&mut array, scalar, values, pattern, case, rng.next_u64());
         return Ok(array);
     }
 
     // Leaves can differ in type, so each is drawn as a column of its own.
     for leaf in &layout.leaves {
-        let values = leaf_values(layout, leaf, domain)?;
+        let values = leaf_values(layout, leaf, draw.domain_of(leaf))?;
         let column_bytes = Shape::line(shape.count() * leaf.scalar.size());
         let mut column = Array::zeroed(layout_of::<u8>(), column_bytes);
         fill(
@@ -75,7 +76,7 @@ fn leaf_values(layout: &Layout, leaf: &Leaf, domain: Domain) -> Result<Values, S
     if domain == Domain::Default && layout.builtin.is_none() && !leaf.scalar.is_float() {
         let field = leaf.path.trim_start_matches('.');
         return Err(format!(
-            "the field `{field}` is an integer; add `range = a..b` or `any`"
+            "the field `{field}` is an integer; add `range = a..b` or `any`, here or in a `#[random(..)]` on the field"
         ));
     }
     domain.resolve(leaf.scalar)

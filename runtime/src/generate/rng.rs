@@ -1,8 +1,8 @@
 //! The random number generator, SplitMix64. It is quick without optimisation, and its `n`th value
 //! can be computed without those before it.
 
-use super::domain::{Domain, Span};
 use super::values::{DROPPED_BITS, FRACTION_STEPS};
+use crate::data::{Domain, Span};
 use crate::data::{Element, Numeric, layout_of};
 use std::ops::RangeBounds;
 

@@ -1,8 +1,8 @@
 //! One `#[sizes]` range, and its awkward sizes: those at which kernels tend to go wrong.
 
-use super::domain::Span;
 use super::rng::Rng;
 use crate::data::Number;
+use crate::data::Span;
 
 /// Primes and round decimal numbers, which seldom fill their last work-group.
 const FIXED_SIZES: [u64; 9] = [13, 37, 97, 100, 251, 1000, 1009, 10_007, 100_003];

@@ -1,4 +1,6 @@
 use super::*;
+use crate::data::{Array, Layout};
+use crate::data::{Domain, Span};
 use crate::data::{Half, Number, Scalar, Shape, layout_of};
 use proptest::prelude::*;
 use std::collections::HashSet;
@@ -43,22 +45,22 @@ proptest! {
     fn floats_stay_in_their_range(low in -1e6..1e6f32, width in 0.1..1e6f32, pattern in any_pattern(), stream: u64) {
         let range = low..low + width;
         let domain = Domain::Range(Span::of(&range));
-        let floats = random_array(layout_of::<f32>(), Shape::line(99), domain, &CaseId::new(&[], pattern, 0), stream).unwrap();
+        let floats = array_of(layout_of::<f32>(), Shape::line(99), domain, &CaseId::new(&[], pattern, 0), stream).unwrap();
         prop_assert!(floats.as_slice().iter().all(|value| range.contains(value)));
-        let doubles = random_array(layout_of::<f64>(), Shape::line(99), domain, &CaseId::new(&[], pattern, 0), stream).unwrap();
+        let doubles = array_of(layout_of::<f64>(), Shape::line(99), domain, &CaseId::new(&[], pattern, 0), stream).unwrap();
         prop_assert!(doubles.as_slice().iter().all(|value| (f64::from(range.start)..range.end.into()).contains(value)));
     }
 
     #[test]
     fn integers_stay_in_their_range(a: i64, b: i64, pattern in any_pattern(), stream: u64) {
         let range = a.min(b)..=a.max(b);
-        let array = random_array(layout_of::<i64>(), Shape::line(99), Domain::Range(Span::of(&range)), &CaseId::new(&[], pattern, 0), stream).unwrap();
+        let array = array_of(layout_of::<i64>(), Shape::line(99), Domain::Range(Span::of(&range)), &CaseId::new(&[], pattern, 0), stream).unwrap();
         prop_assert!(array.as_slice().iter().all(|value| range.contains(value)));
     }
 
     #[test]
     fn finite_data_is_finite_and_shrinks_by_prefix(pattern in any_pattern(), stream: u64) {
-        let draw = |len| random_array(layout_of::<f32>(), Shape::line(len), Domain::Finite, &CaseId::new(&[], pattern, 0), stream).unwrap();
+        let draw = |len| array_of(layout_of::<f32>(), Shape::line(len), Domain::Finite, &CaseId::new(&[], pattern, 0), stream).unwrap();
         prop_assert!(draw(999).as_slice::<f32>().iter().all(|value| value.is_finite()));
         prop_assert!(draw(999).bytes().starts_with(draw(7).bytes()));
     }
@@ -75,7 +77,7 @@ proptest! {
 #[test]
 fn threads_do_not_change_the_data() {
     let draw = |len| {
-        random_array(
+        array_of(
             layout_of::<f32>(),
             Shape::line(len),
             Domain::Default,
@@ -143,7 +145,7 @@ fn a_constant_and_its_neighbours_are_drawn_only_inside_the_range() {
         ..CaseId::new(&[], Pattern::Constants, 0)
     };
     let domain = Domain::Range(Span::of(&(-700..=700)));
-    let array = random_array(layout_of::<i32>(), Shape::line(50), domain, &case, 1).unwrap();
+    let array = array_of(layout_of::<i32>(), Shape::line(50), domain, &case, 1).unwrap();
     assert_eq!(array.as_slice::<i32>()[..4], [700, 699, -700, -699]);
     assert!(
         array
@@ -175,10 +177,30 @@ fn the_first_patterns_give_the_data_that_they_always_have() {
                     constants: vec![Constant::Whole(5), Constant::Real(0.5f64.to_bits())],
                     ..CaseId::new(&[], pattern, round)
                 };
-                let array = random_array(layout, Shape::line(len), domain, &case, 7).unwrap();
+                let array = array_of(layout, Shape::line(len), domain, &case, 7).unwrap();
                 bytes.extend_from_slice(array.bytes());
             }
         }
     }
     assert_eq!(xxhash_rust::xxh3::xxh3_64(&bytes), 0x26bb_57d6_4c83_98fc);
+}
+
+fn array_of(
+    layout: &'static Layout,
+    shape: Shape,
+    domain: Domain,
+    case: &CaseId,
+    stream: u64,
+) -> Result<Array, String> {
+    random_array(
+        &Draw {
+            layout,
+            domain,
+            finite_only: false,
+            len: shape.count(),
+        },
+        shape,
+        case,
+        stream,
+    )
 }

@@ -13,11 +13,14 @@ use xxhash_rust::xxh3::xxh3_64;
 const VERSION: u32 = 1;
 
 /// Each is written as the digit of its position.
-const PADDINGS: [Padding; 4] = [
+const PADDINGS: [Padding; 7] = [
     Padding::None,
     Padding::Least,
     Padding::Drawn,
     Padding::Aligned,
+    Padding::Past31Bytes,
+    Padding::Past31,
+    Padding::Past32,
 ];
 
 /// All that decides the inputs of one case.

@@ -24,6 +24,8 @@ pub enum PythonArgument<'a> {
     Value(Cow<'a, Array>),
     /// Any other value, as `Debug` prints it.
     Text(&'a str),
+    /// One of NumPy's generators, with this seed.
+    Generator(u64),
 }
 
 impl fmt::Display for Function {
@@ -55,6 +57,7 @@ impl Function {
             .hint(format!("it can take {}", offered.join(", "))));
         }
         let (mut arrays, mut texts, mut files) = (Vec::new(), Vec::new(), Vec::new());
+        let mut seeds = Vec::new();
         for &name in offered {
             let is_declared = declared
                 .required
@@ -66,6 +69,7 @@ impl Function {
             }
             let argument = argument(name);
             match &argument {
+                PythonArgument::Generator(seed) => seeds.push((name, *seed)),
                 PythonArgument::Text(text) => texts.push((name, *text)),
                 PythonArgument::Buffer(array) | PythonArgument::Value(array) => {
                     arrays.push((name, matches!(argument, PythonArgument::Buffer(_))));
@@ -73,7 +77,7 @@ impl Function {
                 }
             }
         }
-        let call = json!({"arrays": arrays, "texts": texts, "results": results});
+        let call = json!({"arrays": arrays, "texts": texts, "seeds": seeds, "results": results});
         let mut returned = Vec::new();
         for (file, name) in self.ask(python, call, &files)?.1.into_iter().zip(results) {
             let array = npy::read(&mut &file[..], file.len() as u64);

@@ -1,7 +1,10 @@
 //! What can be passed to a kernel, and whether it fits the parameter.
 
+use super::fields::{FieldMisfit, find_misfit};
 use super::memory::Memory;
+use crate::data::Addressing;
 use crate::data::{Array, Layout, Number, Sampler, Scalar};
+use crate::data::{Shape, layout_of};
 use crate::device::LanguageKind;
 use crate::signature::{AddressSpace, Param, Type};
 use std::ops::Range;
@@ -32,11 +35,50 @@ pub(super) enum Misfit {
         ours: &'static Layout,
         theirs: usize,
     },
+    /// One of their fields differs.
+    Field(&'static Layout, FieldMisfit),
     /// This integer is outside the range of the parameter's type.
     Range(i128),
 }
 
 impl Argument {
+    /// A null pointer or a zero for a parameter that the test does not use. There is none for an
+    /// image.
+    pub fn unused(param: &Param) -> Option<Self> {
+        let zeros = |bytes| {
+            Self::Value(Rc::new(Array::zeroed(
+                layout_of::<u8>(),
+                Shape::line(bytes),
+            )))
+            .unchecked_if(true)
+        };
+        Some(match param.ty {
+            Type::Image(_) => return None,
+            Type::Sampler => Self::Sampler(Sampler::nearest(Addressing::ClampToEdge)),
+            _ if param.space == Some(AddressSpace::Local) => {
+                Self::Local(layout_of::<u8>(), 1).unchecked_if(true)
+            }
+            _ if param.is_pointer() => Self::Null,
+            Type::Builtin(scalar, lanes) => zeros(scalar.size() * lanes.next_power_of_two()),
+            Type::Struct(size) => zeros(size),
+            _ => Self::Literal(Number::Int(0)),
+        })
+    }
+
+    /// The numbers in an argument that is passed by value.
+    pub fn numbers(&self) -> Vec<Number> {
+        match self.inner() {
+            Self::Literal(number) => vec![*number],
+            Self::Value(value) => value
+                .layout
+                .leaves
+                .iter()
+                .map(|leaf| value.number(0, leaf))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The argument without [`Self::Unchecked`] around it.
     pub fn inner(&self) -> &Self {
         match self {
@@ -176,7 +218,8 @@ fn check_elements(layout: &'static Layout, param: &Param) -> Result<(), Misfit> 
         {
             Ok(())
         }
-        (Type::Struct(size), None) if size == layout.size => Ok(()),
+        (Type::Struct(size), None) if size == layout.size => find_misfit(layout, &param.fields)
+            .map_or(Ok(()), |misfit| Err(Misfit::Field(layout, misfit))),
         (Type::Struct(size), None) => Err(Misfit::StructSize {
             ours: layout,
             theirs: size,

@@ -4,6 +4,7 @@ use super::argument::is_cuda_vector;
 use super::argument::{Argument, Misfit};
 use super::build::CompilerOutput;
 use super::context::OpenDevice;
+use super::fields::FieldMisfit;
 use super::memory::Memory;
 use crate::backend::{RawArg, RawKernel, RawProgram};
 use crate::data::{Flushing, Number};
@@ -219,6 +220,27 @@ impl BuiltKernel {
                     param.name
                 ))
                 .hint("check the fields' order and padding; a 3-vector takes the room of four"),
+            Misfit::Field(layout, misfit) => {
+                let (FieldMisfit::Type(leaf, field) | FieldMisfit::Place(leaf, field)) = &misfit;
+                let (ours, theirs) = (
+                    format!("`{}{}`", layout.rust_name, leaf.path),
+                    format!("`{}{}`", param.type_name.trim_end_matches('*'), field.path),
+                );
+                let problem = match misfit {
+                    FieldMisfit::Place(..) => format!(
+                        "{ours} is at byte {} in Rust, and {theirs} is at byte {} on the device",
+                        leaf.offset, field.offset
+                    ),
+                    FieldMisfit::Type(..) => format!(
+                        "{ours} is `{}` at byte {} in Rust, and {theirs} is `{}` at byte {} on the device",
+                        leaf.scalar.rust_name(),
+                        leaf.offset,
+                        field.scalar.rust_name(),
+                        field.offset
+                    ),
+                };
+                signature.misfit(format!("{problem} (parameter `{}`)", param.name)).hint("declare the fields in the kernel's order, with its types; `--scaffold` prints them")
+            }
             Misfit::Type => {
                 let mut taken = format!("`{param}`");
                 match param.ty {

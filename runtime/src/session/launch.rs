@@ -84,7 +84,7 @@ impl Session {
                 RawArg::Memory((memory, Some(view))) => {
                     RawArg::Memory(memory.view(view, device.info.view_alignment())?)
                 }
-                whole => whole.map(|(memory, _)| memory.raw()),
+                whole => whole.map(|(memory, _)| memory.as_argument()),
             });
             if let (Argument::Memory(memory, _), Usage::Any) =
                 (argument.inner(), kernel.facts.usage[index])

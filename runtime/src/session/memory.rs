@@ -138,6 +138,14 @@ impl Memory {
         self.raw()
     }
 
+    /// What a kernel is given for the whole of it.
+    pub(super) fn as_argument(&self) -> Rc<dyn RawMemory> {
+        match self.strided.map_or(0, |(strides, _)| strides.unbacked) {
+            0 => self.raw(),
+            elements => self.raw().behind(elements * self.layout.size),
+        }
+    }
+
     pub(super) fn raw(&self) -> Rc<dyn RawMemory> {
         match &self.store {
             Store::Buffer(guarded) => guarded.buffer().clone(),

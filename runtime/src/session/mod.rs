@@ -8,6 +8,7 @@ mod build;
 mod cache;
 mod context;
 mod coverage;
+mod fields;
 mod findings;
 mod guard;
 mod kernel;

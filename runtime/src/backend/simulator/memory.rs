@@ -48,6 +48,8 @@ pub struct SimulatedMemory {
     pub buffer: Rc<RefCell<engine::Buffer>>,
     /// The bytes of the buffer that it covers, which are all unless it is a view.
     pub bytes: Range<usize>,
+    /// How many bytes before those a kernel's pointer lies.
+    lead: usize,
     image: Option<engine::ImageFormat>,
 }
 
@@ -56,6 +58,7 @@ impl SimulatedMemory {
         Self {
             buffer: Rc::new(RefCell::new(engine::Buffer::new(len))),
             bytes: 0..len,
+            lead: 0,
             image: None,
         }
     }
@@ -102,7 +105,7 @@ impl SimulatedMemory {
     pub fn argument(&self) -> engine::Argument {
         match self.image {
             Some(format) => engine::Argument::Image(self.buffer.clone(), format),
-            None => engine::Argument::Buffer(self.buffer.clone(), self.bytes.clone()),
+            None => engine::Argument::Buffer(self.buffer.clone(), self.bytes.clone(), self.lead),
         }
     }
 }
@@ -126,8 +129,18 @@ impl RawMemory for SimulatedMemory {
         Ok(Rc::new(Self {
             buffer: self.buffer.clone(),
             bytes,
+            lead: 0,
             image: None,
         }))
+    }
+
+    fn behind(&self, lead: usize) -> Rc<dyn RawMemory> {
+        Rc::new(Self {
+            buffer: self.buffer.clone(),
+            bytes: self.bytes.clone(),
+            lead,
+            image: None,
+        })
     }
 
     fn first_undefined(&self, matters: &dyn Fn(usize) -> bool) -> Option<(usize, Finding)> {

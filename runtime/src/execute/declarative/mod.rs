@@ -80,14 +80,34 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             .session
             .as_deref()
             .expect("a test with a source has a device");
+        let mut launches = bind_all(session, program, &plan.launches, inputs)?;
+        // Only the kernel under test claims to work in place.
+        launches
+            .iter_mut()
+            .for_each(|launch| launch.share_buffers(inputs));
+        let reference_launches = bind_all(session, program, &plan.reference_launches, inputs)?;
+        if id.has_far_offset() {
+            if !test.capabilities.is_abstract || matches!(test.job.purpose, Purpose::Export(_)) {
+                return Err(Error::unsupported(
+                    "only the simulator can afford an offset past 2^31",
+                ));
+            }
+            if !launches
+                .iter()
+                .chain(&reference_launches)
+                .all(|launch| launch.holds_far_offsets(inputs))
+            {
+                return Err(Error(Stop::Discarded));
+            }
+        }
         Ok(Self {
             test,
             session,
             id,
             inputs,
             plan,
-            launches: bind_all(session, program, &plan.launches, inputs)?,
-            reference_launches: bind_all(session, program, &plan.reference_launches, inputs)?,
+            launches,
+            reference_launches,
             body,
             tally,
             flushing: program.flushing,
