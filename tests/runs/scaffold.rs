@@ -112,6 +112,16 @@ fn awkward_names_and_files_give_tidy_tests_that_reach_their_bodies() {
             ])
             .passes()
             .stdout;
+        for wanted in [
+            "    at: [f32; 3],\n",
+            "    inner_count: [i32; 4],\n",
+            "_ = Null",
+        ] {
+            assert!(
+                scaffold.contains(wanted),
+                "{wanted:?} is not in:\n{scaffold}"
+            );
+        }
         package.write("tidy.rs", &scaffold);
         let mut rustfmt = package.shell("rustfmt --edition 2024 --check tidy.rs");
         rustfmt.passes();

@@ -117,6 +117,17 @@ impl KernelBody<'_> {
                 }
             }
         }
+        for at in ["blockIdx", "threadIdx"]
+            .into_iter()
+            .flat_map(|variable| self.places(variable))
+        {
+            dimensions = dimensions.max(
+                ["x", "y", "z"]
+                    .iter()
+                    .position(|axis| *axis == self.word(at + 2))
+                    .map_or(1, |axis| axis + 1),
+            );
+        }
         dimensions
     }
 

@@ -30,8 +30,8 @@ pub enum DraftRole {
     DraftBuffer(DraftBuffer),
     /// A number that a tensor gives.
     Describes(Claim),
-    /// An integer that seems to turn something on.
-    Optional,
+    /// One that the kernel never names, or an integer that seems to turn something on.
+    Unused,
     /// Anything else that is passed by value.
     Value,
     Local,
@@ -117,6 +117,13 @@ fn sizes(kernel: &DraftKernel, shapes: &Shapes) -> Vec<(Size, usize)> {
 
 fn other_role(kernel: &DraftKernel, claims: &Claims, position: usize) -> DraftRole {
     let param = kernel.param(position);
+    if kernel.is_unused[position]
+        && claims
+            .of_integer(position)
+            .is_none_or(|claim| !claim.needs_tensor())
+    {
+        return DraftRole::Unused;
+    }
     if param.ty == Type::Sampler {
         return DraftRole::Sampler;
     }
@@ -129,7 +136,7 @@ fn other_role(kernel: &DraftKernel, claims: &Claims, position: usize) -> DraftRo
         return DraftRole::Describes(claim.clone());
     }
     if kernel.integers().contains(&position) && sounds_optional(&param.name) {
-        return DraftRole::Optional;
+        return DraftRole::Unused;
     }
     DraftRole::Value
 }
@@ -137,6 +144,8 @@ fn other_role(kernel: &DraftKernel, claims: &Claims, position: usize) -> DraftRo
 pub struct DraftKernel<'s, 't> {
     pub signature: &'s Signature,
     pub body: KernelBody<'t>,
+    /// Whether the kernel never names each of its parameters.
+    pub is_unused: Vec<bool>,
 }
 
 impl DraftKernel<'_, '_> {
@@ -150,11 +159,14 @@ impl DraftKernel<'_, '_> {
 
     /// The pointers to global or constant memory, and the images.
     pub fn buffers(&self) -> Vec<usize> {
-        self.positions(|param| {
-            let space = param.address_space();
-            matches!(space, AddressSpace::Global | AddressSpace::Constant)
-                || matches!(param.ty, Type::Image(_))
-        })
+        let mut buffers = self.positions(|param| {
+            matches!(
+                param.address_space(),
+                AddressSpace::Global | AddressSpace::Constant
+            ) || matches!(param.ty, Type::Image(_))
+        });
+        buffers.retain(|&at| !self.is_unused[at] || self.image_rank(at).is_some());
+        buffers
     }
 
     /// The integers that are wide enough for a size, an offset or a stride.
@@ -192,7 +204,7 @@ const USUAL_GROUPS: [[usize; 3]; 3] = [[64, 1, 1], [8, 8, 1], [4, 4, 4]];
 
 pub struct DraftLaunch {
     pub global: Vec<DraftExtent>,
-    pub split: Split,
+
     /// The size of a work-group, which is also the length of local buffers.
     pub group: [usize; 3],
     /// Whether the test gives that size. Otherwise the kernel does, or the driver.
@@ -201,7 +213,7 @@ pub struct DraftLaunch {
 
 /// How the work is shared out.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Split {
+enum Split {
     ItemPerElement,
     ItemPerRow,
     GroupPerRow,
@@ -243,7 +255,6 @@ impl DraftLaunch {
             || params.any(|param| param.address_space() == AddressSpace::Local);
         Self {
             global,
-            split,
             group,
             has_local: required.is_none() && (knows_sizes || needs_groups),
         }

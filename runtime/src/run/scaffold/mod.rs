@@ -21,8 +21,10 @@ use super::verdict::terminal::say;
 use crate::backend::WorkerMode;
 use crate::device::LanguageKind;
 use crate::failure::{Kind, Result, bail};
+use crate::language::{self, Usage};
 use crate::package::package_root;
 use crate::signature::Signature;
+use crate::signature::Type;
 use crate::source::{ProgramSpec, expand, read_text};
 use crate::worker::{Reply, Request};
 use body::ProgramText;
@@ -31,6 +33,7 @@ use raw_string::Wrapping;
 use std::io;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::slice;
 
 pub fn print(config: &Config) -> Result {
     let files = read_all(config)?;
@@ -57,7 +60,25 @@ pub fn print(config: &Config) -> Result {
     let mut drafts = Vec::new();
     for signature in &signatures {
         let body = text.body(&signature.name);
-        drafts.push(Draft::guess(&DraftKernel { signature, body }));
+        let mut is_unused: Vec<bool> = language::facts(&expanded, signature)
+            .usage
+            .iter()
+            .map(|&usage| usage == Usage::None)
+            .collect();
+        // A kernel that uses none of its buffers has yet to be written.
+        if signature
+            .params
+            .iter()
+            .zip(&is_unused)
+            .all(|(param, &is_unused)| is_unused || !param.is_pointer())
+        {
+            is_unused.fill(false);
+        }
+        drafts.push(Draft::guess(&DraftKernel {
+            signature,
+            body,
+            is_unused,
+        }));
     }
     let written = write::test_file(&files, &options, &drafts);
     if config.under_libtest {
@@ -89,10 +110,28 @@ fn ask_for_signatures(
     if devices.is_empty() {
         return Err(device_list.none_selected(language, config).into());
     }
-    let mut worker =
-        WorkerPool::new(Vec::new()).start(&devices[..1], WorkerMode::Checking, config)?;
-    let answer = worker.ask(request, config.timeout(None), &mut ());
+    let ask = |device| -> Result<_> {
+        let mut worker = WorkerPool::new(Vec::new()).start(
+            slice::from_ref(device),
+            WorkerMode::Checking,
+            config,
+        )?;
+        Ok(worker.ask(request, config.timeout(None), &mut ()))
+    };
+    let answer = ask(&devices[0])?;
     if let Ok(Reply::Signatures(signatures)) = answer.reply {
+        // Of OpenCL's devices, only the simulator knows the fields of a struct.
+        let lacks_fields = signatures
+            .iter()
+            .flat_map(|signature| &signature.params)
+            .any(|param| matches!(param.ty, Type::Struct(_)) && param.fields.is_empty());
+        if let Some(simulator) = device_list
+            .of(language)
+            .find(|device| lacks_fields && device.capabilities.is_abstract)
+            && let Ok(Reply::Signatures(with_fields)) = ask(simulator)?.reply
+        {
+            return Ok(with_fields);
+        }
         return Ok(signatures);
     }
     let mut failure = lease::unanswered(answer, "building the program");

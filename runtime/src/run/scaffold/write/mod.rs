@@ -3,13 +3,17 @@
 mod names;
 mod params;
 mod program;
+mod structs;
 
 use super::File;
-use super::draft::{Declared, Draft, DraftLaunch, DraftRole, Split};
+use super::draft::{Declared, Draft, DraftLaunch, DraftRole};
 use crate::signature::{Signature, Type};
 use names::Names;
 use program::DraftProgram;
 use std::collections::BTreeMap;
+
+const HEADER: &str = "// The names and the types are the kernels' own. Check the rest, which is guessed: the sizes, shapes,\n\
+                      // ranges and layouts, which buffers are results, and each launch.\n";
 
 /// rustfmt's limit for a line.
 const LINE_WIDTH: usize = 100;
@@ -32,8 +36,10 @@ pub fn test_file(files: &[File], options: &str, drafts: &[Draft]) -> String {
             needs_tensor |=
                 matches!(role, DraftRole::DraftBuffer(buffer) if buffer.tensor.is_some());
             needs_axes |= params::is_spread(draft.signature, role);
-            if let Type::Struct(size) = param.ty {
-                structs.insert(names::struct_name(param), size);
+            if let Type::Struct(size) = param.ty
+                && !matches!(role, DraftRole::Unused)
+            {
+                structs.insert(names::struct_name(param), (size, &param.fields));
             }
         }
     }
@@ -41,35 +47,24 @@ pub fn test_file(files: &[File], options: &str, drafts: &[Draft]) -> String {
         imports.insert_str(0, "use kernel_test::Tensor;\n");
     }
 
-    let mut items = vec![imports];
+    let mut items = vec![HEADER.to_owned(), imports];
     items.extend(program.items.iter().cloned());
     if needs_axes {
         items.push(params::AXES_FUNCTION.to_owned());
     }
-    for (name, size) in structs {
-        items.push(stand_in(&name, size));
-    }
+    items.extend(
+        structs
+            .iter()
+            .map(|(name, (size, fields))| structs::declaration(name, *size, fields)),
+    );
     let kernels: Vec<&str> = drafts.iter().map(|draft| &*draft.signature.name).collect();
-    for (draft, function) in drafts.iter().zip(names::functions(&kernels)) {
+    for (draft, function) in drafts.iter().zip(names::snake_case(&kernels)) {
         items.push(match &draft.test {
             Some(test) => declarative(&program, draft.signature, test, &function),
             None => imperative(&program, draft.signature, &function),
         });
     }
     items.join("\n")
-}
-
-/// A driver tells only the size of a struct.
-fn stand_in(name: &str, size: usize) -> String {
-    format!(
-        "#[derive(Clone, Copy, Element)]
-#[repr(C)]
-struct {name} {{
-    // guess: bytes, in the place of the struct's fields
-    bytes: [u8; {size}],
-}}
-"
-    )
 }
 
 /// One item as it is, and several as an array.
@@ -127,15 +122,10 @@ fn launch_keys(launch: &DraftLaunch, names: &Names) -> Vec<String> {
         global.push(names.extent(extent));
         local.push(size.to_string());
     }
-    let guess = match launch.split {
-        Split::ItemPerElement => "a work-item for each element",
-        Split::ItemPerRow => "a work-item for each row",
-        Split::GroupPerRow => "a work-group for each row",
-    };
     let (global, local) = (one_or_array(&global), one_or_array(&local));
-    let mut keys = vec![format!("global = {global}, // guess: {guess}")];
+    let mut keys = vec![format!("global = {global},")];
     if launch.has_local {
-        keys.push(format!("local = {local}, // guess: a usual group size"));
+        keys.push(format!("local = {local},"));
     }
     keys
 }

@@ -64,9 +64,9 @@ impl Names {
     }
 }
 
-/// A name for the test of each kernel.
-pub fn functions(kernels: &[&str]) -> Vec<String> {
-    distinct(kernels, |name| words(name).join("_"))
+/// A distinct name for each test or field.
+pub fn snake_case(names: &[&str]) -> Vec<String> {
+    distinct(names, |name| words(name).join("_"))
 }
 
 pub fn struct_name(param: &Param) -> String {

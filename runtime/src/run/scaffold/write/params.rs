@@ -1,4 +1,4 @@
-//! A test's parameters, each under a comment that lists what is guessed about it.
+//! A test's parameters, and the `args` that bind those which do not bind by name.
 
 use super::LINE_WIDTH;
 use super::names::{Names, struct_name};
@@ -12,31 +12,24 @@ use crate::signature::{Param, Signature, Type};
 
 /// One parameter of a test, without its name.
 struct Parameter {
-    guesses: Vec<&'static str>,
     attributes: Vec<String>,
     ty: String,
 }
 
 pub fn lines(signature: &Signature, test: &Declared, names: &Names) -> Vec<String> {
     let mut lines = Vec::new();
-    match test.sizes.len() {
-        0 => {}
-        1 => lines.push("// guess: a size, and its range".to_owned()),
-        _ => lines.push("// guess: sizes, and their ranges".to_owned()),
-    }
     for &(size, greatest) in &test.sizes {
         let name = names.size(size);
         lines.push(format!("#[sizes(1..={greatest})] {name}: usize,"));
     }
     for (position, param) in signature.params.iter().enumerate() {
         let parameter = match &test.roles[position] {
-            DraftRole::Size | DraftRole::Describes(_) => continue,
+            DraftRole::Size | DraftRole::Describes(_) | DraftRole::Unused => continue,
             DraftRole::DraftBuffer(guessed) => buffer(param, guessed, names),
-            DraftRole::Optional => Parameter::new("not in use", "init(0)", element(param)),
+
             DraftRole::Value => value(param),
             DraftRole::Local => local(param, test.launch.group.iter().product()),
             DraftRole::Sampler => Parameter::new(
-                "filter and addressing",
                 "init(Sampler::nearest(Addressing::ClampToEdge))",
                 "Sampler".to_owned(),
             ),
@@ -47,16 +40,15 @@ pub fn lines(signature: &Signature, test: &Declared, names: &Names) -> Vec<Strin
 }
 
 impl Parameter {
-    fn new(guess: &'static str, attribute: &str, ty: String) -> Self {
+    fn new(attribute: &str, ty: String) -> Self {
         Self {
-            guesses: vec![guess],
             attributes: vec![attribute.to_owned()],
             ty,
         }
     }
 
     fn lines(&self, name: &str) -> Vec<String> {
-        let mut lines = vec![format!("// guess: {}", self.guesses.join(", "))];
+        let mut lines = Vec::new();
         let declaration = format!("{name}: {},", self.ty);
         if let [only] = &self.attributes[..] {
             let one_line = format!("#[{only}] {declaration}");
@@ -77,49 +69,26 @@ fn value(param: &Param) -> Parameter {
     let attribute = match param.ty {
         Type::Builtin(scalar, _) if scalar.is_float() => "random",
         Type::Builtin(..) => "random(range = 1..=4)",
+        Type::Struct(_) => "random",
         _ => "random(any)",
     };
-    Parameter::new("range", attribute, element(param))
+    Parameter::new(attribute, element(param))
 }
 
 fn local(param: &Param, len: usize) -> Parameter {
-    let attribute = format!("local(len = {len})");
-    match param.ty {
-        Type::Void => Parameter::new(
-            "a float for each work-item",
-            &attribute,
-            "Local<f32>".into(),
-        ),
-        _ => {
-            let ty = format!("Local<{}>", element(param));
-            Parameter::new("an element for each work-item", &attribute, ty)
-        }
-    }
+    let element = if param.ty == Type::Void {
+        "f32".to_owned()
+    } else {
+        element(param)
+    };
+    Parameter::new(&format!("local(len = {len})"), format!("Local<{element}>"))
 }
 
 fn buffer(param: &Param, buffer: &DraftBuffer, names: &Names) -> Parameter {
-    let mut guesses = Vec::new();
-    if !param.read_only && !param.write_only {
-        guesses.push(match buffer.direction {
-            Direction::Input => "only read",
-            Direction::Output => "only written",
-            Direction::InOut => "read and written",
-        });
-    }
-    guesses.push(match buffer.shape.rank() {
-        1 => "length",
-        _ => "shape",
-    });
-    if buffer.shape.is_column_major {
-        guesses.push("column-major");
-    }
     let ty = match (param.ty, buffer.element) {
         (Type::Image(_), _) => Type::Builtin(Scalar::F32, 4),
         (declared, guessed) => guessed.unwrap_or(declared),
     };
-    if buffer.element.is_some() || !param.is_pointer() {
-        guesses.push("element type");
-    }
 
     let extent = extent(&buffer.shape, names);
     let mut attributes = Vec::new();
@@ -128,10 +97,8 @@ fn buffer(param: &Param, buffer: &DraftBuffer, names: &Names) -> Parameter {
     } else {
         let domain = match ty {
             Type::Builtin(scalar, _) if scalar.is_float() => "",
-            Type::Builtin(..) => {
-                guesses.push("range");
-                ", range = 0..100"
-            }
+            Type::Builtin(..) => ", range = 0..100",
+            Type::Struct(_) => "",
             _ => ", any",
         };
         attributes.push(format!("random({extent}{domain})"));
@@ -150,7 +117,6 @@ fn buffer(param: &Param, buffer: &DraftBuffer, names: &Names) -> Parameter {
         ..param.clone()
     });
     Parameter {
-        guesses,
         attributes,
         ty: buffer_type(param, buffer, &element),
     }
@@ -243,20 +209,17 @@ pub fn args_lines(signature: &Signature, test: &Declared, names: &Names) -> Vec<
         }
         inner.extend(wrap(&renamed(signature, test, names)));
     } else {
-        inner.extend(wrap(&by_position(test, names)));
+        inner.extend(wrap(&by_position(signature, test, names)));
     }
     if inner.is_empty() {
         return inner;
     }
 
     let mut lines = vec!["args(".to_owned()];
-    if claims(test).next().is_some() {
-        lines.push("    // guess: what each number describes, and in which unit".to_owned());
-    }
     for claim in claims(test).filter(|claim| claim.is_shared) {
         let name = &signature.params[claim.integer].name;
         lines.push(format!(
-            "    // guess: several buffers share `{name}`, so it is not varied"
+            "    // Several buffers share `{name}`, so it is not varied"
         ));
     }
     lines.extend(inner);
@@ -296,7 +259,7 @@ fn renamed(signature: &Signature, test: &Declared, names: &Names) -> Vec<String>
     for (position, param) in signature.params.iter().enumerate() {
         let name = names.param(position);
         let is_lost = match test.roles[position] {
-            DraftRole::Describes(_) => continue,
+            DraftRole::Describes(_) | DraftRole::Unused => continue,
             DraftRole::Size => false,
             // A spread would come before the test's own parameter, even one that is no integer.
             _ => has_spread && has_ggml_name(&param.name),
@@ -305,6 +268,12 @@ fn renamed(signature: &Signature, test: &Declared, names: &Names) -> Vec<String>
             args.push(format!("{} = {name}", param.name));
         }
     }
+    args.extend(
+        test.roles
+            .iter()
+            .any(|role| matches!(role, DraftRole::Unused))
+            .then(|| "_ = Null".to_owned()),
+    );
     args
 }
 
@@ -313,11 +282,13 @@ fn has_ggml_name(name: &str) -> bool {
     readings.any(|reading| reading.convention == Convention::Ggml)
 }
 
-fn by_position(test: &Declared, names: &Names) -> Vec<String> {
+fn by_position(signature: &Signature, test: &Declared, names: &Names) -> Vec<String> {
     let mut args = Vec::new();
     for (position, role) in test.roles.iter().enumerate() {
         args.push(match role {
             DraftRole::Describes(claim) => number(claim, test, names),
+            DraftRole::Unused if signature.params[position].is_pointer() => "Null".to_owned(),
+            DraftRole::Unused => "0".to_owned(),
             _ => names.param(position).to_owned(),
         });
     }
