@@ -29,11 +29,7 @@ fn gemm(
     #[random(shape = [k, n])] b: &Tensor<f32>,
     #[result(shape = [m, n], abs = 1e-4)] c: &mut Tensor<f32>,
 ) {
-    for i in 0..m {
-        for j in 0..n {
-            c[[i, j]] = (0..k).map(|l| a[[i, l]] * b[[l, j]]).sum();
-        }
-    }
+    c.fill_with(|[i, j]| (0..k).map(|l| a[[i, l]] * b[[l, j]]).sum());
 }
 
 #[kernel_test(source = "kernels/cuda/softmax.cu", grid = rows, block = 32, shared = 4 * columns)]
@@ -60,13 +56,11 @@ fn tensor_cores(
     #[random(shape = [k, n])] b: &Tensor<Bf16>,
     #[result(shape = [m, n], abs = 1e-4)] c: &mut Tensor<f32>,
 ) {
-    for i in 0..m {
-        for j in 0..n {
-            c[[i, j]] = (0..k)
-                .map(|l| a[[i, l]].to_f32() * b[[l, j]].to_f32())
-                .sum();
-        }
-    }
+    c.fill_with(|[i, j]| {
+        (0..k)
+            .map(|l| a[[i, l]].to_f32() * b[[l, j]].to_f32())
+            .sum()
+    });
 }
 
 kernel_test::main!();

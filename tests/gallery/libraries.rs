@@ -1,8 +1,8 @@
 //! Kernels that take their layouts as BLAS libraries, ggml and OpenCV do. The runner picks every
 //! offset and stride, and one function for each library spells them.
 
+use kernel_test::Tensor;
 use kernel_test::prelude::*;
-use kernel_test::{Coordinates, Tensor};
 
 // ANCHOR: xgemm
 fn blas(name: &str, matrix: &Tensor<f32>) -> [(String, usize); 2] {
@@ -15,13 +15,12 @@ fn blas(name: &str, matrix: &Tensor<f32>) -> [(String, usize); 2] {
 /// The axes of a row-major matrix and of a column-major one, from outermost to innermost.
 const ORDERS: [[usize; 2]; 2] = [[0, 1], [1, 0]];
 
-/// `m`, `n` and `k`, within one tile and across several, and then the order.
-const PRODUCTS: [(usize, usize, usize, usize); 4] =
-    [(2, 3, 4, 0), (2, 3, 4, 1), (5, 6, 7, 0), (5, 6, 7, 1)];
-
 #[kernel_test(source = "kernels/libraries/xgemm.cl", global = [n, m], args(..blas("a", a), ..blas("b", b), ..blas("c", c)))]
 fn xgemm(
-    #[values_in(PRODUCTS)] (m, n, k, col_major): (usize, usize, usize, usize),
+    #[values(0, 1)] col_major: usize,
+    #[sizes(1..=20)] m: usize,
+    #[sizes(1..=20)] n: usize,
+    #[sizes(1..=20)] k: usize,
     #[random(shape = [m, k])]
     #[layout(offset, pitch, order = ORDERS[col_major])]
     a: &Tensor<f32>,
@@ -32,7 +31,7 @@ fn xgemm(
     #[layout(offset, pitch, order = ORDERS[col_major])]
     c: &mut Tensor<f32>,
 ) {
-    (c.indices()).for_each(|at| c[at] = (0..k).map(|i| a[[at[0], i]] * b[[i, at[1]]]).sum());
+    c.fill_with(|[i, j]| (0..k).map(|l| a[[i, l]] * b[[l, j]]).sum());
 }
 // ANCHOR_END: xgemm
 
@@ -49,18 +48,13 @@ fn ggml([src0, src1, dst]: [&Tensor<f32>; 3]) -> Vec<(String, usize)> {
     args
 }
 
-/// The element at these coordinates, if the tensor repeats along every axis.
-fn repeated(tensor: &Tensor<f32>, mut at: Coordinates) -> f32 {
-    for (index, size) in at.iter_mut().zip(tensor.shape()) {
-        *index %= size;
-    }
-    tensor[at]
-}
-
-#[kernel_test(source = "kernels/libraries/add.cl", global = [4 * 4, 3, 2], args(..ggml([src0, src1, dst])))]
+#[kernel_test(source = "kernels/libraries/add.cl", global = [4 * rows, planes, 2], args(..ggml([src0, src1, dst])))]
 fn add(
-    #[values([1, 3, 1, 6], [2, 1, 4, 1], [1, 1, 2, 3])] part: [usize; 4],
-    #[random(shape = [2, 3, 4, 6])]
+    #[sizes(1..=3)] planes: usize,
+    #[sizes(1..=5)] rows: usize,
+    #[sizes(1..=20)] columns: usize,
+    #[init([2, planes, rows, columns].map(|size| rng.range(1..=size)))] part: [usize; 4],
+    #[random(shape = [2, planes, rows, columns])]
     #[layout(offset, stride)]
     src0: &Tensor<f32>,
     #[random(shape = part)]
@@ -70,7 +64,7 @@ fn add(
     #[layout(offset, stride)]
     dst: &mut Tensor<f32>,
 ) {
-    (dst.indices()).for_each(|at| dst[at] = src0[at] + repeated(src1, at));
+    dst.fill_with(|at: [usize; 4]| src0[at] + src1[[0, 1, 2, 3].map(|axis| at[axis] % part[axis])]);
 }
 // ANCHOR_END: add
 
@@ -97,3 +91,67 @@ fn blur(
 ) {
 }
 // ANCHOR_END: blur
+
+// ANCHOR: block
+#[derive(Clone, Copy, Element)]
+#[repr(C)]
+struct Block {
+    #[random(range = 0.0..4.0)]
+    scale: f32,
+    #[random(any)]
+    nibbles: [u8; 8],
+}
+// ANCHOR_END: block
+
+// ANCHOR: quantised
+/// The `k`th product of one row.
+fn term(w: &Tensor<Block>, x: &[f32], row: usize, k: usize) -> f32 {
+    let block = w[[row, k / 16]];
+    block.scale * (f32::from(block.nibbles[k % 16 / 2] >> (k % 2 * 4) & 15) - 8.0) * x[k]
+}
+
+#[kernel_test(source = "kernels/libraries/quantised.cl", global = rows, local = 16, args(_ = Null))]
+fn quantised(
+    #[sizes(1..=40)] rows: usize,
+    #[sizes(1..=8)] blocks: usize,
+    #[random(shape = [rows, blocks])] w: &Tensor<Block>,
+    #[random(len = 16 * blocks)] x: &[f32],
+    #[random(len = rows)] bias: Option<&[f32]>,
+    #[result(shape = [rows], abs = |[row]| 1e-5 * (0..x.len()).fold(1.0, |sum, k| sum + term(w, x, row, k).abs()))]
+    y: &mut Tensor<f32>,
+) {
+    y.fill_with(|[row]| {
+        let product: f32 = (0..x.len()).map(|k| term(w, x, row, k)).sum();
+        product + bias.map_or(0.0, |bias| bias[row])
+    });
+}
+// ANCHOR_END: quantised
+
+// ANCHOR: exposure
+#[kernel_test(source = "kernels/libraries/exposure.cl", global = n, local = 64)]
+fn exposure(
+    id: GlobalId,
+    #[sizes(1..=4096)] n: usize,
+    #[random(range = 0.0..0.2)] black: f32,
+    #[random(range = 0.5..4.0)] gain: f32,
+    #[random(len = n)] r#in: &[Float4],
+    #[result(len = n, abs = 1e-6, may_alias = r#in)] out: &mut [Float4],
+) {
+    out[id.x] = (gain * (r#in[id.x] - black)).clamp(0.0, 1.0);
+}
+// ANCHOR_END: exposure
+
+// ANCHOR: segments
+#[kernel_test(source = "kernels/libraries/segments.cl", global = count, local = 16)]
+fn segments(
+    #[sizes(1..=200)] n: usize,
+    #[sizes(1..=40)] count: usize,
+    #[random(len = n, range = -99..99)] x: &[i32],
+    #[init(python("kernels/libraries/segments.py", "starts"))] starts: &[i32],
+    #[result(len = count)] y: &mut [i32],
+) {
+    for (y, edges) in y.iter_mut().zip(starts.windows(2)) {
+        *y = x[edges[0] as usize..edges[1] as usize].iter().sum();
+    }
+}
+// ANCHOR_END: segments

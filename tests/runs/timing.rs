@@ -39,6 +39,16 @@ fn tests_that_pass_are_timed_and_ranked() {
     suite(VERDICTS, "--device CPU timed::ranked --time --case n=7")
         .passes()
         .says(" (n = 7, uniform data)\n");
+    suite(
+        VERDICTS,
+        "--device CPU timed::ranked_passes::fast --time --case n=700",
+    )
+    .passes()
+    .says(" (n = 700, uniform data)\n")
+    .says("checked up to n = 100");
+    suite(VERDICTS, "--device CPU timed::ranked --case n=700")
+        .fails()
+        .says("outside its range");
     suite(VERDICTS, "--device CPU timed::restored")
         .passes()
         .omits("median");

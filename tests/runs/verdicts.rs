@@ -355,3 +355,42 @@ fn a_compilers_warning_is_shown_once_whether_or_not_the_program_is_cached() {
         .passes()
         .omits("warning:");
 }
+
+#[test]
+fn what_libraries_take_is_tried_on_ptx() {
+    let results = check("--device ptx libraries::", 28);
+    for (test, wanted) in [
+        (
+            "unguarded_bias_is_out_of_bounds",
+            "only where `bias` is absent",
+        ),
+        (
+            "read_after_write_is_mismatch",
+            "y: in place, in the buffer of x",
+        ),
+        (
+            "unsigned_index_is_out_of_bounds",
+            "an index is probably kept in 32 bits",
+        ),
+        (
+            "swapped_fields_is_signature",
+            "`Pair.count` is at byte 0 in Rust, and `pair.count` is at byte 4",
+        ),
+        ("other_type_is_signature", "`pair.limit` is `f32`"),
+        (
+            "one_index_for_two_axes_is_panic",
+            "is indexed by one number",
+        ),
+    ] {
+        let (_, message) = verdict(&results, &format!("libraries::{test}"));
+        assert!(message.contains(wanted), "{wanted:?} is not in:\n{message}");
+    }
+}
+
+#[test]
+fn a_driver_tries_options_and_work_in_place_too() {
+    check(
+        "--device CPU libraries:: --skip _is_out_of_bounds --skip _is_signature",
+        22,
+    );
+}

@@ -124,7 +124,7 @@ def value_from(text: str) -> Any:
 
 def call(function: Callable[..., Any], request: dict[str, Any], files: list[bytes]) -> Any:
     values = {name: value_from(text) for name, text in request["texts"]}
-        values |= {name: np.random.default_rng(seed) for name, seed in request["seeds"]}
+    values |= {name: np.random.default_rng(seed) for name, seed in request["seeds"]}
     for (name, is_buffer), file in zip(request["arrays"], files):
         array = array_from(file)
         is_number = array.ndim == 1 and not array.dtype.names
