@@ -187,11 +187,12 @@ impl Keys {
     /// The variant of the runtime's `LanguageKind`, from `language` or else from the first path
     /// that `source` spells out.
     pub fn language(&self) -> &'static str {
+        let extensions = [(".cu\"", "Cuda"), (".cuh\"", "Cuda"), (".wgsl\"", "Wgsl")];
         let by_extension = |path: String| {
-            [".cu\"", ".cuh\""]
-                .iter()
-                .any(|end| path.ends_with(end))
-                .then_some("Cuda")
+            extensions
+                .into_iter()
+                .find(|(end, _)| path.ends_with(end))
+                .map(|(_, language)| language)
         };
         self.language
             .or_else(|| {
@@ -326,7 +327,8 @@ fn language(entry: &Entry) -> Result<&'static str> {
     match entry.value()?.to_token_stream().to_string().as_str() {
         "opencl" => Ok("OpenCl"),
         "cuda" => Ok("Cuda"),
-        _ => Err(entry.error("expected `language = opencl` or `language = cuda`")),
+        "wgsl" => Ok("Wgsl"),
+        _ => Err(entry.error("expected `language = opencl`, `cuda` or `wgsl`")),
     }
 }
 

@@ -31,6 +31,7 @@
 //! Only `simulator` is on by default.
 //!
 //! - `cuda` lets tests take `.cu` files, which run on GPUs and on the simulator. It needs nvcc.
+//! - `wgsl` lets tests take `.wgsl` files, which run on the adapters of wgpu.
 //! - `png` lets `#[file]` and `#[result(file = ..)]` read PNG.
 //! - `complex` lets buffers hold `Complex<f32>` and `Complex<f64>`.
 //! - `simulator` adds a device that finds races and undefined behaviour. `cargo doc` cannot load its engine, so a library that

@@ -1,5 +1,6 @@
 //! A kernel's parameters, as plain data.
 
+use crate::data::Layout;
 use crate::data::Scalar;
 use crate::device::LanguageKind;
 use crate::failure::{Failure, Kind};
@@ -104,6 +105,8 @@ pub struct Param {
     pub(crate) signless: bool,
     /// The scalars of its struct, or of the one that it points to, if the compiler tells them.
     pub(crate) fields: Vec<KernelField>,
+    /// The position of the WGSL variable that it is a member of. Either that has an argument, or its members have.
+    pub(crate) member_of: Option<usize>,
     pub(crate) language: LanguageKind,
 }
 
@@ -143,6 +146,22 @@ impl Param {
         self.address_space() != AddressSpace::Private && !matches!(self.ty, Type::Image(_))
     }
 
+    /// Whether an element of this layout has every one of its scalars where the kernel has it, and has the same size.
+    pub(crate) fn has_offsets_of(&self, layout: &Layout) -> bool {
+        let size = match self.ty {
+            Type::Builtin(scalar, lanes) => scalar.size() * lanes.next_power_of_two(),
+            Type::Struct(size) => size,
+            _ => return false,
+        };
+        let has = |field: &KernelField| {
+            layout
+                .leaves
+                .binary_search_by_key(&field.offset, |leaf| leaf.offset)
+                .is_ok_and(|at| layout.leaves[at].scalar == field.scalar)
+        };
+        size == layout.size && self.fields.iter().all(has)
+    }
+
     /// The Rust type of one element of this parameter, if it is built in.
     pub(crate) fn rust_element(&self) -> Option<String> {
         match self.ty {
@@ -171,6 +190,9 @@ impl fmt::Display for Param {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.type_name.is_empty() {
             return f.write_str("?");
+        }
+        if self.language == LanguageKind::Wgsl {
+            return write!(f, "{}: {}", self.name, self.type_name);
         }
         let space = match self.address_space() {
             _ if !self.is_pointer() => "",
@@ -205,13 +227,13 @@ impl Signature {
     /// A `signature` failure that shows this signature.
     pub fn misfit(&self, headline: String) -> Failure {
         let params: Vec<String> = self.params.iter().map(Param::to_string).collect();
-        let is_cuda = self
-            .params
-            .iter()
-            .any(|param| param.language == LanguageKind::Cuda);
-        let qualifier = if is_cuda { "__global__" } else { "__kernel" };
+        let start = match self.params.first().map(|param| param.language) {
+            Some(LanguageKind::Wgsl) => "the variables and members of",
+            Some(LanguageKind::Cuda) => "__global__ void",
+            _ => "__kernel void",
+        };
         Failure::new(Kind::Signature, headline).detail(format!(
-            "{qualifier} void {}({})",
+            "{start} {}({})",
             self.name,
             params.join(", ")
         ))
@@ -233,6 +255,28 @@ impl Signature {
             self.misfit(format!("`{}` has no parameter `{name}`", self.name))
                 .suggest(name, self.names())
         })
+    }
+
+    /// Whether the parameter at `position` can do without an argument, given which have one. That is so of a WGSL variable whose members
+    /// have, of a member unless the other members have, and of one that is padding.
+    pub fn can_be_left_out(&self, position: usize, has_argument: &[bool]) -> bool {
+        let by_members = |variable: usize| {
+            !has_argument[variable]
+                && self
+                    .params
+                    .iter()
+                    .zip(has_argument)
+                    .any(|(param, &has)| has && param.member_of == Some(variable))
+        };
+        let param = &self.params[position];
+        match param.member_of {
+            Some(variable) => {
+                !by_members(variable)
+                    || param.name.starts_with('_')
+                    || param.name.starts_with("pad")
+            }
+            None => by_members(position),
+        }
     }
 
     pub fn require_names(&self) -> Result<(), Failure> {

@@ -41,9 +41,11 @@ impl Expander<'_> {
             quote!(::core::option::Option::Some(::std::vec![#(#positional),*]))
         };
         let spread = self.spread(launch);
+        let names_kernel = launch.kernel.is_some();
         quote! {
             #private::Launch {
                 kernel: #kernel,
+                names_kernel: #names_kernel,
                 geometry: #geometry,
                 positional: #positional,
                 named: ::std::vec![#(#named),*],

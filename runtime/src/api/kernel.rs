@@ -127,6 +127,12 @@ impl Kernel {
         for (name, argument) in &self.named {
             bound[signature.position(name)?] = Some(argument.clone());
         }
+        let is_named: Vec<bool> = bound.iter().map(Option::is_some).collect();
+        for position in (0..bound.len()).filter(|&position| {
+            !is_named[position] && signature.can_be_left_out(position, &is_named)
+        }) {
+            bound[position] = Some(Argument::Null);
+        }
         signature.require_count(
             positional.len(),
             bound.iter().filter(|slot| slot.is_none()).count(),

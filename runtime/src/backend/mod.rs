@@ -8,7 +8,10 @@ mod cuda;
 pub mod opencl;
 #[cfg_attr(any(not(feature = "simulator"), doc), path = "no_simulator.rs")]
 mod simulator;
+#[cfg(feature = "wgsl")]
+mod webgpu;
 
+use crate::data::Layout;
 use crate::data::{Array, Extents, Sampler};
 use crate::device::LanguageKind;
 use crate::device::{BackendKind, DeviceInfo, Variables};
@@ -16,6 +19,7 @@ use crate::failure::{Access, Failure, Kind, Result};
 use crate::geometry::Grid;
 use crate::progress::{Progress, Step};
 use crate::signature::Signature;
+use crate::signature::Type;
 use crate::source::{Code, ExpandedSource, Pass};
 use serde::{Deserialize, Serialize};
 use std::any::Any;
@@ -29,6 +33,8 @@ pub const BACKENDS: &[&dyn Backend] = &[
     &simulator::Simulator,
     #[cfg(all(feature = "cuda", not(doc)))]
     &cuda::Cuda,
+    #[cfg(feature = "wgsl")]
+    &webgpu::WebGpu,
 ];
 
 pub fn backend_of(device: &DeviceInfo) -> &'static dyn Backend {
@@ -284,6 +290,11 @@ pub trait RawProgram {
     /// Whether loading its binary in a later run saves more than making it costs now.
     fn is_worth_caching(&self) -> bool;
 
+    /// The answer to the language's query of a call's type, if the compiler tells it without running anything.
+    fn returned_type(&self) -> Option<Type> {
+        None
+    }
+
     /// How often its lines and branches have run since the last call, on a device that counts them.
     fn take_counts(&self) -> Vec<FileCounts> {
         Vec::new()
@@ -326,6 +337,12 @@ pub struct RawLaunch<'a> {
     pub grid: &'a Grid,
     /// An argument for each of the kernel's parameters.
     pub args: &'a [RawArg<Rc<dyn RawMemory>>],
+    /// The type and the number of the elements in each argument that has them as the test made them.
+    #[cfg_attr(not(feature = "wgsl"), allow(dead_code))]
+    pub elements: &'a [Option<(&'static Layout, usize)>],
+    /// Whether each is to be passed as its bytes.
+    #[cfg_attr(not(feature = "wgsl"), allow(dead_code))]
+    pub is_unchecked: &'a [bool],
     /// Where to say that the driver is compiling, which does not count against the case.
     pub progress: &'a Progress,
     pub simulation: Simulation<'a>,

@@ -189,6 +189,12 @@ impl Bounds {
         {
             return Closeness::Same;
         }
+        if self.flushing.non_finite
+            && self.stored.is_float()
+            && !self.stored.round(expected).is_finite()
+        {
+            return Closeness::Same;
+        }
         if (got.is_infinite() || self.tolerance.is_exact()) && self.is_nearest(got, expected) {
             return Closeness::Same;
         }

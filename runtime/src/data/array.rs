@@ -180,6 +180,8 @@ pub struct Flushing {
     pub half: bool,
     pub single: bool,
     pub double: bool,
+    /// Whether it may also give anything in place of a NaN or an infinity.
+    pub non_finite: bool,
 }
 
 impl Flushing {
@@ -187,6 +189,7 @@ impl Flushing {
         half: false,
         single: false,
         double: false,
+        non_finite: false,
     };
 
     pub fn applies_to(self, scalar: Scalar) -> bool {

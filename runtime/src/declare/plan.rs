@@ -107,6 +107,8 @@ where
 pub struct Launch {
     /// The kernel's name.
     pub kernel: String,
+    /// Whether `kernel` gives that name, which is otherwise the test's.
+    pub names_kernel: bool,
     pub geometry: Geometry,
     /// Every argument, if `args(..)` gives them by position.
     pub positional: Option<Vec<ArgSource>>,

@@ -151,7 +151,7 @@ pub fn languages() -> Vec<LanguageKind> {
             .iter()
             .any(|function| function.form != Form::Host && function.language == *language)
     };
-    let used: Vec<_> = [LanguageKind::OpenCl, LanguageKind::Cuda]
+    let used: Vec<_> = [LanguageKind::OpenCl, LanguageKind::Cuda, LanguageKind::Wgsl]
         .into_iter()
         .filter(is_used)
         .collect();

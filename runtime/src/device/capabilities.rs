@@ -14,6 +14,8 @@ pub struct Capabilities {
     /// Whether it stands for any device that the language allows. It can then run a case under each
     /// [`Latitude`](crate::backend::Latitude), and neither its rounding nor its compiler is the user's concern.
     pub is_abstract: bool,
+    /// Whether it counts how often each line runs.
+    pub counts_lines: bool,
     /// Whether it takes some pixels for uninitialised, and then all that is computed from them.
     pub misjudges_pixels: bool,
     /// Whether a kernel that hangs or writes wildly harms nothing but its worker.
@@ -64,6 +66,7 @@ impl Capabilities {
 
     pub const CPU: Self = Self {
         finds_undefined_behaviour: false,
+        counts_lines: false,
         is_abstract: false,
         misjudges_pixels: false,
         contains_wild_kernels: true,
@@ -98,6 +101,7 @@ impl Capabilities {
     pub const OCLGRIND: Self = Self {
         finds_undefined_behaviour: true,
         is_abstract: false,
+        counts_lines: false,
         misjudges_pixels: true,
         contains_wild_kernels: true,
         checks_every_access: true,
@@ -116,6 +120,7 @@ impl Capabilities {
     #[cfg_attr(not(feature = "simulator"), allow(dead_code))]
     pub const SIMULATOR: Self = Self {
         is_abstract: true,
+        counts_lines: true,
         misjudges_pixels: false,
         slow: Some(Slow {
             largest_case: 1 << 22,

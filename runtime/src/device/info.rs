@@ -36,6 +36,7 @@ pub enum BackendKind {
     OpenCl,
     Simulator,
     Cuda,
+    WebGpu,
 }
 
 /// The language that a test's kernels are written in, and that a device builds.
@@ -44,12 +45,14 @@ pub enum LanguageKind {
     #[default]
     OpenCl,
     Cuda,
+    Wgsl,
 }
 
 impl LanguageKind {
     pub fn of_file(path: &Path) -> Self {
         match path.extension().and_then(|extension| extension.to_str()) {
             Some("cu" | "cuh") => Self::Cuda,
+            Some("wgsl") => Self::Wgsl,
             _ => Self::OpenCl,
         }
     }
@@ -58,6 +61,7 @@ impl LanguageKind {
         match self {
             Self::OpenCl => "OpenCL",
             Self::Cuda => "CUDA",
+            Self::Wgsl => "WGSL",
         }
     }
 
@@ -66,6 +70,7 @@ impl LanguageKind {
         match self {
             Self::OpenCl => "kernel.cl",
             Self::Cuda => "kernel.cu",
+            Self::Wgsl => "kernel.wgsl",
         }
     }
 
@@ -73,6 +78,7 @@ impl LanguageKind {
     pub fn kernel_qualifier(self) -> &'static str {
         match self {
             Self::OpenCl => "__kernel",
+            Self::Wgsl => "@compute",
             Self::Cuda => "extern \"C\" __global__",
         }
     }

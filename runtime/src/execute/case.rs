@@ -12,6 +12,7 @@ use crate::api::{Attempt, Device, Platform};
 use crate::data::{Array, Layout, Shape};
 use crate::declare::PythonReference;
 use crate::declare::{Body, Case, CaseHandler, Form, Inputs, Plan, Seeds};
+use crate::device::LanguageKind;
 use crate::diagnose::{Conditions, Diagnosis, Placement};
 use crate::export;
 use crate::export::ExportRequest;
@@ -267,7 +268,8 @@ struct Evaluation<'r, 'a> {
 impl<'r, 'a> Evaluation<'r, 'a> {
     fn new(runner: &'r mut CaseRunner<'a>, id: &CaseId, extent: Depth) -> Self {
         Self {
-            finite_only: runner.test.job.finite_only,
+            finite_only: runner.test.job.finite_only
+                || runner.test.function.language == LanguageKind::Wgsl,
             runner,
             extent,
             id: id.clone(),
@@ -475,6 +477,9 @@ impl Evaluation<'_, '_> {
         request: &ExportRequest,
     ) -> Result {
         let test = self.runner.test;
+        if test.function.language == LanguageKind::Wgsl {
+            return Err(Error::unsupported("a test of WGSL cannot be exported"));
+        }
         let mut reproducer = reproducer(test, &plan.program_spec, request)?;
         if request.failure.kind != Kind::Build {
             let program = session.build_with(&plan.program_spec, &plan.kernel_names())?;

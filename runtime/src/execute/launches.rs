@@ -4,12 +4,14 @@ use super::body::Nudge;
 use crate::data::Number;
 use crate::data::Span;
 use crate::declare::{ArgSource, BufferParam, Inputs, Launch, Role};
+use crate::device::LanguageKind;
 use crate::diagnose::{Conditions, Output, Poison, Run};
 use crate::failure::{Failure, Kind, Label, Result, nearest};
 use crate::geometry::{Geometry, Grid};
 use crate::session::{
     Argument, BuiltKernel, BuiltProgram, Memory, MemorySpec, Permission, Session,
 };
+use crate::signature::Param;
 use crate::signature::{Signature, find_name};
 use std::ops::Range;
 use std::rc::Rc;
@@ -291,7 +293,27 @@ pub fn bind_all<'a>(
 ) -> Result<Vec<BoundLaunch<'a>>> {
     let mut bound = Vec::with_capacity(launches.len());
     for launch in launches {
-        let kernel = session.kernel(program, &launch.kernel)?;
+        let is_wgsl = program.source.expanded.language == LanguageKind::Wgsl;
+        if is_wgsl
+            && let Some(local) = inputs
+                .values
+                .iter()
+                .find(|value| matches!(value.argument, Some(Argument::Local(..))))
+        {
+            return Err(Failure::new(
+                Kind::Signature,
+                format!(
+                    "`{}` is `#[local]`, and a shader declares its own workgroup memory",
+                    local.name
+                ),
+            )
+            .into());
+        }
+        let name = match &program.signatures[..] {
+            [only] if is_wgsl && !launch.names_kernel => &only.name,
+            _ => &launch.kernel,
+        };
+        let kernel = session.kernel(program, name)?;
         let bindings = bind(&kernel.signature, launch, inputs)
             .map_err(|failure| failure.fact(Label::Kernel, kernel.describe(None)))?;
         bound.push(BoundLaunch {
@@ -312,44 +334,71 @@ pub fn bind_all<'a>(
 }
 
 fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<Binding>, Failure> {
-    if let Some(positional) = &launch.positional {
-        signature.require_count(positional.len(), signature.params.len())?;
-        return positional
-            .iter()
-            .map(|source| resolve(source, inputs))
-            .collect();
-    }
+    let params = &signature.params;
+    let mut found: Vec<_> = match &launch.positional {
+        Some(positional) => {
+            signature.require_count(
+                positional.len(),
+                params
+                    .iter()
+                    .filter(|param| param.member_of.is_none())
+                    .count(),
+            )?;
+            positional
+                .iter()
+                .map(|source| Some(resolve(source, inputs)))
+                .collect()
+        }
+        None => by_names(signature, launch, inputs)?,
+    };
+    found.resize_with(params.len(), || None);
+    let has_argument: Vec<bool> = found.iter().map(Option::is_some).collect();
+    let complete = |(position, found): (usize, Option<_>)| match found {
+        // A member gives way to an argument for its whole variable.
+        Some(binding)
+            if params[position]
+                .member_of
+                .is_none_or(|variable| !has_argument[variable]) =>
+        {
+            binding
+        }
+        _ if signature.can_be_left_out(position, &has_argument) => {
+            Ok(Binding::Value(Argument::Null))
+        }
+        _ => {
+            let unused = Argument::unused(&params[position]).filter(|_| launch.nulls_the_rest);
+            unused
+                .map(Binding::Value)
+                .ok_or_else(|| unbound_param(signature, position, inputs))
+        }
+    };
+    found.into_iter().enumerate().map(complete).collect()
+}
+
+/// The binding of each parameter that `args(..)` or the test has a name for.
+fn by_names(
+    signature: &Signature,
+    launch: &Launch,
+    inputs: &Inputs,
+) -> Result<Vec<Option<Result<Binding, Failure>>>, Failure> {
     signature.require_names()?;
-    let mut named = Vec::new();
-    for (name, source) in &launch.named {
-        named.push((signature.position(name)?, source));
-    }
-    let mut spread = vec![None; signature.params.len()];
+    let mut found: Vec<_> = signature
+        .params
+        .iter()
+        .enumerate()
+        .map(|(position, param)| {
+            by_name(&param.name, inputs).or_else(|| by_other_case(signature, position, inputs))
+        })
+        .collect();
     for (name, value) in &launch.spread {
         if let Some(position) = signature.find(name) {
-            spread[position] = Some(*value);
+            found[position] = Some(Ok(Binding::Value(Argument::Literal(Number::Int(*value)))));
         }
     }
-    let mut bindings = Vec::with_capacity(signature.params.len());
-    for (position, param) in signature.params.iter().enumerate() {
-        let binding = match named.iter().find(|(bound, _)| *bound == position) {
-            Some((_, source)) => resolve(source, inputs)?,
-            None => match (spread[position], by_name(&param.name, inputs)) {
-                (Some(value), _) => Binding::Value(Argument::Literal(Number::Int(value))),
-                (None, Some(binding)) => binding?,
-                (None, None) => match by_other_case(signature, position, inputs) {
-                    Some(binding) => binding?,
-                    None if launch.nulls_the_rest => Binding::Value(
-                        Argument::unused(param)
-                            .ok_or_else(|| unbound_param(signature, &param.name, inputs))?,
-                    ),
-                    None => return Err(unbound_param(signature, &param.name, inputs)),
-                },
-            },
-        };
-        bindings.push(binding);
+    for (name, source) in &launch.named {
+        found[signature.position(name)?] = Some(resolve(source, inputs));
     }
-    Ok(bindings)
+    Ok(found)
 }
 
 /// The binding for the test's parameter with exactly this name, if it has one.
@@ -386,9 +435,34 @@ fn by_other_case(
     by_name(ours[found], inputs)
 }
 
-fn unbound_param(signature: &Signature, wanted: &str, inputs: &Inputs) -> Failure {
+fn unbound_param(signature: &Signature, position: usize, inputs: &Inputs) -> Failure {
+    let wanted = &signature.params[position].name;
     let mut spare = inputs.names();
     spare.retain(|name| signature.find(name).is_none());
+    // A member whose name is not unique goes by its variable's and its own.
+    let namesakes = |name: &str| {
+        Vec::from_iter(
+            signature
+                .params
+                .iter()
+                .filter(|param| {
+                    param.member_of.is_some_and(|variable| {
+                        param.name == format!("{}_{name}", signature.params[variable].name)
+                    })
+                })
+                .map(Param::name),
+        )
+    };
+    if let Some(name) = spare.iter().find(|name| namesakes(name).len() > 1) {
+        return signature
+            .misfit(format!(
+                "`{name}` is ambiguous, since several structs have such a member"
+            ))
+            .hint(format!(
+                "bind each in `args(..)`: {}",
+                namesakes(name).join(", ")
+            ));
+    }
     let mut failure =
         signature.misfit(format!("the kernel's parameter `{wanted}` has no argument"));
     if let Some(nearest) = nearest(wanted, spare.iter().copied()) {

@@ -52,7 +52,7 @@ pub fn execute(
     if let Some(session) = test
         .session
         .as_ref()
-        .filter(|_| test.capabilities.is_abstract)
+        .filter(|_| test.capabilities.counts_lines)
     {
         (outcome.coverage, outcome.sources) = session.take_coverage(&function.path());
         outcome.sources.retain(|_, _| environment.settings.coverage);

@@ -27,7 +27,7 @@ impl ExportRequest {
     pub fn limitation(&self, language: LanguageKind) -> Option<&'static str> {
         let limitation = self.limitation_in_opencl()?;
         Some(match language {
-            LanguageKind::OpenCl => limitation,
+            LanguageKind::OpenCl | LanguageKind::Wgsl => limitation,
             LanguageKind::Cuda => {
                 "this program checks only results and stray writes; `compute-sanitizer ./a.out` has tools for more"
             }

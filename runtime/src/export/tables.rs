@@ -99,6 +99,7 @@ fn device_files(reproducer: &Reproducer) -> Vec<(&'static str, String)> {
                 ("prelude.cl", prelude.clone()),
             ]
         }
+        LanguageKind::Wgsl => unreachable!("a test of WGSL is not exported"),
         LanguageKind::Cuda => {
             let kernels: String = reproducer
                 .launches

@@ -6,6 +6,7 @@
 mod cuda;
 mod opencl_c;
 mod usage;
+mod wgsl;
 
 use crate::data::{Flushing, Layout, Number, Scalar, Tolerance};
 use crate::device::DeviceInfo;
@@ -18,11 +19,14 @@ use crate::source::{ExpandedSource, Pass, ProgramSource, ProgramSpec};
 pub use cuda::instantiated_name;
 
 pub use usage::{facts, may_leave_uninitialised};
+#[cfg(feature = "wgsl")]
+pub use wgsl::RETURNED_VALUE;
 
 pub fn of(kind: LanguageKind) -> &'static dyn Language {
     match kind {
         LanguageKind::OpenCl => &opencl_c::OpenClC,
         LanguageKind::Cuda => &cuda::Cuda,
+        LanguageKind::Wgsl => &wgsl::Wgsl,
     }
 }
 

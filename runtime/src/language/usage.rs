@@ -149,7 +149,9 @@ impl<'a> KernelText<'a> {
 
 /// The facts of a kernel, as far as its text shows them.
 pub fn facts(expanded: &ExpandedSource, signature: &Signature) -> KernelFacts {
-    let text = KernelText::find(expanded, &signature.name);
+    // A shader's variables belong to its module, so any function may use them.
+    let text = KernelText::find(expanded, &signature.name)
+        .filter(|_| expanded.language != LanguageKind::Wgsl);
     let text = text.as_ref();
     let usage = |param: &Param| match text.map_or(Usage::Any, |text| text.usage(&param.name)) {
         Usage::Any if param.write_only => Usage::Stores,

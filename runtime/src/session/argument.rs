@@ -1,6 +1,6 @@
 //! What can be passed to a kernel, and whether it fits the parameter.
 
-use super::fields::{FieldMisfit, find_misfit};
+use super::fields::{FieldMisfit, find_misfit, find_packed_misfit};
 use super::memory::Memory;
 use crate::data::Addressing;
 use crate::data::{Array, Layout, Number, Sampler, Scalar};
@@ -63,6 +63,18 @@ impl Argument {
             Type::Struct(size) => zeros(size),
             _ => Self::Literal(Number::Int(0)),
         })
+    }
+
+    /// The type and the number of its elements, unless it has none or they are converted.
+    pub fn elements(&self) -> Option<(&'static Layout, usize)> {
+        match self.inner() {
+            Self::Value(value) if !value.layout.pointer_sized => Some((value.layout, value.len())),
+            Self::Memory(memory, view) => Some((
+                memory.layout,
+                view.as_ref().map_or(memory.shape.count(), Range::len),
+            )),
+            _ => None,
+        }
     }
 
     /// The numbers in an argument that is passed by value.
@@ -154,12 +166,15 @@ fn may_lie_in(param: &Param, space: AddressSpace) -> bool {
 }
 
 fn takes_value(param: &Param) -> bool {
-    may_lie_in(param, AddressSpace::Private) && !matches!(param.ty, Type::Sampler | Type::Image(_))
+    (may_lie_in(param, AddressSpace::Private) || param.language == LanguageKind::Wgsl)
+        && !matches!(param.ty, Type::Sampler | Type::Image(_))
 }
 
 fn takes_buffer(param: &Param) -> bool {
-    (may_lie_in(param, AddressSpace::Global) || may_lie_in(param, AddressSpace::Constant))
-        && !matches!(param.ty, Type::Image(_))
+    (may_lie_in(param, AddressSpace::Global)
+        || may_lie_in(param, AddressSpace::Constant)
+        || param.language == LanguageKind::Wgsl)
+        && !matches!(param.ty, Type::Image(_) | Type::Sampler)
 }
 
 fn takes_image(param: &Param, rank: usize) -> bool {
@@ -199,6 +214,14 @@ fn converted(number: Number, scalar: Scalar) -> Result<Vec<u8>, Misfit> {
 fn check_elements(layout: &'static Layout, param: &Param) -> Result<(), Misfit> {
     match (param.ty, layout.builtin) {
         (Type::Unknown, _) => Ok(()),
+        _ if param.language == LanguageKind::Wgsl => {
+            let misfit = if param.has_offsets_of(layout) {
+                find_misfit(layout, &param.fields)
+            } else {
+                find_packed_misfit(layout, &param.fields).ok_or(Misfit::Type)?
+            };
+            misfit.map_or(Ok(()), |misfit| Err(Misfit::Field(layout, misfit)))
+        }
         // Kernels use these to point to bytes of any type.
         (Type::Void | Type::Builtin(Scalar::I8 | Scalar::U8, 1), _) if param.is_pointer() => Ok(()),
         (Type::Builtin(scalar, width), Some((given, lanes))) => {

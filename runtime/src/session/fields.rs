@@ -23,7 +23,7 @@ pub fn find_misfit(layout: &'static Layout, fields: &[KernelField]) -> Option<Fi
     let misplaced = leaves().find_map(|leaf| {
         Some(FieldMisfit::Place(
             leaf,
-            namesake_elsewhere(leaf, fields)?.clone(),
+            namesake(leaf, overlapping(leaf, fields).next()?, fields)?.clone(),
         ))
     });
     misplaced.or_else(|| {
@@ -36,6 +36,26 @@ pub fn find_misfit(layout: &'static Layout, fields: &[KernelField]) -> Option<Fi
             ))
         })
     })
+}
+
+/// As [`find_misfit`], for WGSL, where scalars are paired in order whatever their offsets. The result is `None` if they cannot be paired.
+pub fn find_packed_misfit(
+    layout: &'static Layout,
+    fields: &[KernelField],
+) -> Option<Option<FieldMisfit>> {
+    let leaves = &layout.leaves;
+    let count = leaves.len().max(fields.len());
+    let mut pairs = leaves.iter().cycle().zip(fields.iter().cycle()).take(count);
+    if layout.builtin.is_some() || leaves.len() != fields.len() {
+        let divides = count.is_multiple_of(leaves.len()) && count.is_multiple_of(fields.len());
+        return (divides && pairs.all(|(leaf, field)| leaf.scalar == field.scalar)).then_some(None);
+    }
+    Some(
+        pairs.find_map(|(leaf, there)| match namesake(leaf, there, fields) {
+            Some(field) => Some(FieldMisfit::Place(leaf, field.clone())),
+            None => (leaf.scalar != there.scalar).then(|| FieldMisfit::Type(leaf, there.clone())),
+        }),
+    )
 }
 
 /// An array of bytes may stand for anything, on either side.
@@ -66,8 +86,12 @@ fn agree(leaf: &Leaf, field: &KernelField) -> bool {
         || (are_alike && (leaf.offset, ours.size()) == (field.offset, theirs.size()))
 }
 
-/// The kernel's field with this leaf's name, if a field of another name stands in the leaf's place.
-fn namesake_elsewhere<'a>(leaf: &Leaf, fields: &'a [KernelField]) -> Option<&'a KernelField> {
+/// The kernel's field with this leaf's name, if the field that stands in the leaf's place, `there`, has another.
+fn namesake<'a>(
+    leaf: &Leaf,
+    there: &KernelField,
+    fields: &'a [KernelField],
+) -> Option<&'a KernelField> {
     let names = |path: &str| {
         Vec::from_iter(
             path.split('.')
@@ -75,10 +99,7 @@ fn namesake_elsewhere<'a>(leaf: &Leaf, fields: &'a [KernelField]) -> Option<&'a 
                 .map(|part| part.split('[').next().unwrap_or(part).to_lowercase()),
         )
     };
-    let (ours, there) = (
-        names(&leaf.path),
-        names(&overlapping(leaf, fields).next()?.path),
-    );
+    let (ours, there) = (names(&leaf.path), names(&there.path));
     let depth = ours
         .iter()
         .zip(&there)

@@ -97,6 +97,12 @@ impl Session {
             signature: &kernel.signature,
             grid: &grid,
             args: &args,
+            elements: &Vec::from_iter(arguments.iter().map(Argument::elements)),
+            is_unchecked: &Vec::from_iter(
+                arguments
+                    .iter()
+                    .map(|argument| matches!(argument, Argument::Unchecked(_))),
+            ),
             progress: &self.progress,
             source: &kernel.source.expanded,
             simulation: Simulation {
@@ -275,18 +281,21 @@ fn check_grid(language: LanguageKind, grid: &Grid) -> Result<(), Failure> {
             "`shared` is for CUDA; in OpenCL, pass a `#[local]` array"
         }
         LanguageKind::OpenCl => return Ok(()),
-        LanguageKind::Cuda if grid.offset != [0; 3] => "CUDA has no `offset`",
-        LanguageKind::Cuda
-            if (0..3).any(|axis| !grid.global.sizes[axis].is_multiple_of(block[axis])) =>
+        LanguageKind::Wgsl if grid.shared > 0 => {
+            "`shared` is for CUDA; in WGSL, declare a `var<workgroup>`"
+        }
+        _ if grid.offset != [0; 3] => "only OpenCL has an `offset`",
+        _ if (0..grid.global.rank)
+            .any(|axis| !grid.global.sizes[axis].is_multiple_of(block[axis])) =>
         {
-            "CUDA has no partial blocks, so `global` must be a multiple of `block`"
+            "only OpenCL has partial groups, so `global` must be a multiple of the group's size"
         }
         LanguageKind::Cuda
             if (1..3).any(|axis| grid.global.sizes[axis] / block[axis] > MOST_BLOCKS) =>
         {
             "a grid has at most 65535 blocks along y and along z"
         }
-        LanguageKind::Cuda => return Ok(()),
+        _ => return Ok(()),
     };
     Err(Failure::new(Kind::Launch, problem))
 }

@@ -59,6 +59,9 @@ impl Session {
         let mut spec = spec.clone();
         spec.sources.push(Source::generated(query.text.clone()));
         let program = self.build(&spec, slice::from_ref(device))?;
+        if let Some(ty) = program.raw.returned_type() {
+            return Ok(ty);
+        }
         Ok(self.run_query(device, &*program.raw, &program.source.expanded, &query)?[0])
     }
 
@@ -78,6 +81,8 @@ impl Session {
         let one = Some(vec![1]);
         device.raw.launch(&RawLaunch {
             kernel: &*program.kernel(QUERY_KERNEL, source)?,
+            elements: &[],
+            is_unchecked: &[],
             signature: &signature.ok_or_else(|| {
                 Failure::new(Kind::Build, "the device cannot be asked about types")
             })?,

@@ -104,7 +104,7 @@ pub fn expand(
             expanded.read.push((path.clone(), text));
         }
     }
-    if !expanded.self_contained {
+    if !expanded.self_contained && language != LanguageKind::Wgsl {
         for folder in &folders {
             expanded.options += &include_option(folder);
         }

@@ -11,7 +11,7 @@ use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// What the expanded text calls itself, since each driver has another name for it.
-pub(super) const WHOLE_TEXT: &str = "<source>";
+pub const WHOLE_TEXT: &str = "<source>";
 
 /// One file or inline text, as the user has it.
 #[derive(Clone)]

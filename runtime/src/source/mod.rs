@@ -23,6 +23,8 @@ pub use build_log::{BuildLog, rewrite_log};
 pub use constants::constants;
 pub use define::Define;
 pub use expand::{define_line, expand};
+#[cfg(feature = "wgsl")]
+pub use expanded::WHOLE_TEXT;
 pub use expanded::{Code, ExpandedSource, ProgramSource, override_kernel};
 pub use lex::{Class, Token, closing, directives, is_assignment, lex, mentions};
 pub use listed::{GENERATED, Source, read_text};

@@ -122,7 +122,12 @@ impl Editor<'_> {
         let name = self.token(at);
         let is_barrier = matches!(
             name,
-            "barrier" | "work_group_barrier" | "__syncthreads" | "__syncwarp"
+            "barrier"
+                | "work_group_barrier"
+                | "__syncthreads"
+                | "__syncwarp"
+                | "workgroupBarrier"
+                | "storageBarrier"
         );
         let is_store = name.starts_with("vstore") || name.starts_with("write_image");
         if !is_barrier && !is_store {

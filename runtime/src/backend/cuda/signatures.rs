@@ -78,6 +78,7 @@ fn param((position, described): (usize, &CudaParam)) -> Param {
             Vec::new()
         },
         ty,
+        member_of: None,
         language: LanguageKind::Cuda,
     }
 }

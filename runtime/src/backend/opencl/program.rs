@@ -200,6 +200,7 @@ fn param(kernel: &Kernel, index: u32) -> Param {
         write_only: access == Ok(cl::CL_KERNEL_ARG_ACCESS_WRITE_ONLY),
         signless: false,
         fields: Vec::new(),
+        member_of: None,
         language: Default::default(),
     }
 }

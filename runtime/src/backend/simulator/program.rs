@@ -126,7 +126,7 @@ impl SimulatedProgram {
             }
         };
         let module = match language {
-            LanguageKind::OpenCl => Module::parse(&compiled.ptx),
+            LanguageKind::OpenCl | LanguageKind::Wgsl => Module::parse(&compiled.ptx),
             // Only the headers that nvcc has found for itself have absolute paths.
             LanguageKind::Cuda => {
                 Module::parse_cuda(&compiled.ptx, &|file| Path::new(file).is_relative())
@@ -272,6 +272,7 @@ fn param(info: &ParamInfo) -> Param {
         write_only: info.access == "write_only",
         signless: false,
         fields: Vec::new(),
+        member_of: None,
         language: Default::default(),
     }
 }

@@ -4,6 +4,7 @@
 use crate::data::vector::builtin_layouts;
 use crate::data::{Array, Flushing, Layout};
 use crate::declare::Accuracy;
+use crate::device::LanguageKind;
 use crate::diagnose::{Conditions, Placement, Poison};
 use crate::execute::test::TestContext;
 use crate::failure::{Failure, Kind, Result};
@@ -29,6 +30,12 @@ pub struct Subject<'a> {
 }
 
 impl Subject<'_> {
+    /// Whether the function may assume that there is no NaN or infinity.
+    pub fn assumes_finite(&self) -> bool {
+        self.test.function.language == LanguageKind::Wgsl
+            || assumes_finite(&self.program_spec.options)
+    }
+
     pub fn call(&self) -> FunctionCall<'_> {
         FunctionCall {
             function: &self.accuracy.function,
@@ -73,13 +80,12 @@ impl<'a> Caller<'a> {
     pub fn samples(&self) -> Result<Samples> {
         let Subject {
             test,
-            program_spec,
             accuracy,
             stream,
             ..
         } = self.subject;
         let constants = Constant::distinct(self.kernel.constants());
-        let finite_only = assumes_finite(&program_spec.options);
+        let finite_only = self.subject.assumes_finite();
         operand_samples(
             &accuracy.operands,
             test.effort,
@@ -191,7 +197,14 @@ fn ask_compiler(subject: Subject) -> Result<&'static Layout> {
             .into_iter()
             .find(|layout| layout.builtin == Some((scalar, width)))
             .expect("every built-in type has a layout")),
-        Type::Struct(size) if computes.builtin.is_none() && computes.size == size => Ok(computes),
+        // WGSL's structs are packed by their own layout, which the launch checks.
+        Type::Struct(size)
+            if computes.builtin.is_none()
+                && (computes.size == size
+                    || subject.test.function.language == LanguageKind::Wgsl) =>
+        {
+            Ok(computes)
+        }
         Type::Struct(size) => {
             Err(misfit(subject.accuracy, &format!("a struct of {size} bytes")).into())
         }

@@ -7,7 +7,6 @@ use crate::data::{Array, Layout, Number, Scalar, Shape, Tolerance, layout_of};
 use crate::declare::{Accuracy, RowReference};
 use crate::execute::job::{Outcome, Worst};
 use crate::failure::{Detail, Failure, Kind, Result, bail};
-use crate::source::assumes_finite;
 use crate::text::{bounds, short};
 use std::ops::Range;
 use std::rc::Rc;
@@ -57,7 +56,7 @@ pub fn measure(
             largest: 0.0,
             flushing: caller.flushing,
         },
-        finite_only: assumes_finite(&program_spec.options),
+        finite_only: subject.assumes_finite(),
         relaxed: spec_name(accuracy)
             .filter(|_| scalar == Scalar::F32)
             .and_then(|name| session.language().relaxed_bound(name, program_spec)),

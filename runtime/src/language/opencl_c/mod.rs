@@ -22,6 +22,7 @@ impl Language for OpenClC {
     fn flushing(&self, source: &ProgramSource, device: &DeviceInfo) -> Flushing {
         let by_option = source.spec.allows_flushing();
         Flushing {
+            non_finite: false,
             half: device.flushes_half,
             single: by_option
                 || !device.subnormals

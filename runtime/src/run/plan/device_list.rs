@@ -104,7 +104,12 @@ impl DeviceList {
             self.require_match(term)?;
         }
         let is_simulator = |device: &DeviceInfo| device.kind == DeviceKind::Simulator;
-        if config.sanitize && !self.devices.iter().any(is_simulator) {
+        if config.sanitize
+            && !self
+                .devices
+                .iter()
+                .any(|device| device.capabilities.finds_undefined_behaviour)
+        {
             return Err(Failure::setup("`--sanitize` needs clang or Oclgrind, and neither was found")
                 .hint("install them with `apt install clang oclgrind`, or give their paths with `--clang` and `--oclgrind`")
                 .into());
@@ -116,7 +121,7 @@ impl DeviceList {
                 .filter(|device| !selector.excludes(device))
         };
         let has_our_simulator = allowed().any(|device| device.capabilities.is_abstract);
-        if config.coverage && !has_our_simulator {
+        if config.coverage && !allowed().any(|device| device.capabilities.counts_lines) {
             let failure = Failure::setup(
                 "`--coverage` is measured on the simulator, which is left out or has no compiler",
             );
@@ -223,6 +228,8 @@ impl DeviceList {
     /// Why there is nothing to run a device test on.
     pub fn none_selected(&self, language: LanguageKind, config: &Config) -> Failure {
         let failure = match config.selector() {
+            _ if language == LanguageKind::Wgsl && !cfg!(feature = "wgsl") => Failure::setup("WGSL is not compiled in").hint("add `features = [\"wgsl\"]` to the dependency on kernel-test"),
+            _ if language == LanguageKind::Wgsl && self.of(language).next().is_none() => Failure::setup("wgpu has found no adapter").hint("install your GPU's driver, or lavapipe for the CPU (`apt install mesa-vulkan-drivers`)"),
             _ if language == LanguageKind::Cuda && !cfg!(feature = "cuda") => {
                 Failure::setup("CUDA is not compiled in").hint("add `features = [\"cuda\"]` to the dependency on kernel-test")
             }

@@ -50,6 +50,9 @@ pub fn print(config: &Config) -> Result {
     let language = files.last().map_or(LanguageKind::OpenCl, |file| {
         LanguageKind::of_file(&file.path)
     });
+    if language == LanguageKind::Wgsl {
+        bail!("`--scaffold` is for OpenCL C and CUDA, and not for WGSL");
+    }
     let signatures = ask_for_signatures(config, language, &request)?;
     if signatures.is_empty() {
         bail!("`{}` has no kernels", program_spec.name());

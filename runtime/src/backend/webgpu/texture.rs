@@ -1,0 +1,91 @@
+//! Textures and samplers.
+
+use wgpu::TextureFormat as Format;
+use wgpu::util::DeviceExt;
+
+use crate::backend::ImageKind;
+use crate::data::{Addressing, Layout, Sampler, Scalar, Shape};
+use crate::failure::{Error, Result};
+
+/// The format that has these pixels. A shader that declares another is refused when the texture is bound.
+fn format(layout: &Layout, kind: ImageKind) -> Option<Format> {
+    let (scalar, channels) = layout.builtin?;
+    let by_channels = match (scalar, kind == ImageKind::Normalized) {
+        (Scalar::U8, true) => [Format::R8Unorm, Format::Rg8Unorm, Format::Rgba8Unorm],
+        (Scalar::I8, true) => [Format::R8Snorm, Format::Rg8Snorm, Format::Rgba8Snorm],
+        (Scalar::U16, true) => [Format::R16Unorm, Format::Rg16Unorm, Format::Rgba16Unorm],
+        (Scalar::I16, true) => [Format::R16Snorm, Format::Rg16Snorm, Format::Rgba16Snorm],
+        (Scalar::U8, _) => [Format::R8Uint, Format::Rg8Uint, Format::Rgba8Uint],
+        (Scalar::I8, _) => [Format::R8Sint, Format::Rg8Sint, Format::Rgba8Sint],
+        (Scalar::U16, _) => [Format::R16Uint, Format::Rg16Uint, Format::Rgba16Uint],
+        (Scalar::I16, _) => [Format::R16Sint, Format::Rg16Sint, Format::Rgba16Sint],
+        (Scalar::U32, _) => [Format::R32Uint, Format::Rg32Uint, Format::Rgba32Uint],
+        (Scalar::I32, _) => [Format::R32Sint, Format::Rg32Sint, Format::Rgba32Sint],
+        (Scalar::F16, _) => [Format::R16Float, Format::Rg16Float, Format::Rgba16Float],
+        (Scalar::F32, _) => [Format::R32Float, Format::Rg32Float, Format::Rgba32Float],
+        _ => return None,
+    };
+    Some(by_channels[[1, 2, 4].iter().position(|&known| known == channels)?])
+}
+
+pub fn upload(
+    device: &wgpu::Device,
+    queue: &wgpu::Queue,
+    pixels: &[u8],
+    layout: &Layout,
+    (shape, kind): (Shape, ImageKind),
+    is_storage: bool,
+) -> Result<wgpu::Texture> {
+    let format = format(layout, kind).filter(|_| shape.rank == 2 && shape.count() > 0);
+    let format = format.ok_or_else(|| {
+        Error::unsupported(format!(
+            "wgpu is given no texture of `{}` with the shape {shape}",
+            layout.rust_name
+        ))
+    })?;
+    let binding = if is_storage {
+        wgpu::TextureUsages::STORAGE_BINDING
+    } else {
+        wgpu::TextureUsages::TEXTURE_BINDING
+    };
+    let description = wgpu::TextureDescriptor {
+        label: None,
+        size: wgpu::Extent3d {
+            width: shape.sizes[1] as u32,
+            height: shape.sizes[0] as u32,
+            depth_or_array_layers: 1,
+        },
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format,
+        usage: binding | wgpu::TextureUsages::COPY_SRC | wgpu::TextureUsages::COPY_DST,
+        view_formats: &[],
+        texture_binding_view_dimension: None,
+    };
+    Ok(device.create_texture_with_data(queue, &description, Default::default(), pixels))
+}
+
+pub fn sampler(device: &wgpu::Device, sampler: Sampler) -> wgpu::Sampler {
+    let mode = match sampler.addressing {
+        Addressing::None | Addressing::ClampToEdge => wgpu::AddressMode::ClampToEdge,
+        Addressing::Clamp => wgpu::AddressMode::ClampToBorder,
+        Addressing::Repeat => wgpu::AddressMode::Repeat,
+        Addressing::MirroredRepeat => wgpu::AddressMode::MirrorRepeat,
+    };
+    let filter = if sampler.linear {
+        wgpu::FilterMode::Linear
+    } else {
+        wgpu::FilterMode::Nearest
+    };
+    let border_color = (sampler.addressing == Addressing::Clamp)
+        .then_some(wgpu::SamplerBorderColor::TransparentBlack);
+    device.create_sampler(&wgpu::SamplerDescriptor {
+        address_mode_u: mode,
+        address_mode_v: mode,
+        mag_filter: filter,
+        min_filter: filter,
+        border_color,
+        ..Default::default()
+    })
+}
