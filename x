@@ -88,7 +88,7 @@ rust_for() {
 
 # Registers the system's drivers, and Oclgrind, in a folder of our own.
 drivers() {
-    if can_apt; then apt_install pocl-opencl-icd oclgrind mesa-opencl-icd; fi
+    if can_apt; then apt_install pocl-opencl-icd oclgrind mesa-opencl-icd mesa-vulkan-drivers libvulkan1; fi
     local vendors="$tools/vendors" system="${OCL_ICD_VENDORS:-/etc/OpenCL/vendors}" oclgrind=/usr/lib/oclgrind/liboclgrind-rt-icd.so
     if [ "${system%/}" != "$vendors" ]; then
         rm -rf "$vendors" && mkdir -p "$vendors"
@@ -140,7 +140,11 @@ run_tests() {
         say "CMake or CLBlast is missing, so the examples that link OpenCL are left out"
         skips+=(--skip guides::clblast --skip guides::ocl_ --skip guides::ctest)
     fi
-    if [ "$(uname)" = Darwin ]; then skips+=(--skip cuda::); export KERNEL_TEST_ALLOW_NO_DEVICE=1; fi
+    [ "$(uname)" != Darwin ] || skips+=(--skip cuda:: --skip answers_are)
+    if [ -z "${CI:-}" ] && ! cargo run -q --bin wgsl -- --list-devices --device vulkan-cpu0 >/dev/null 2>&1; then
+        say "there is no lavapipe, so the tests of WGSL are left out"
+        skips+=(--skip wgsl::)
+    fi
     have genhtml || skips+=(--skip a_report_merges_ptx)
     devices=$(cargo run -q --bin project -- --list-devices 2>/dev/null)
     for driver in pocl oclgrind rusticl; do
@@ -165,7 +169,7 @@ check_other_systems() (
     rust_for $windows $macos
     # With `--target`, cargo would spend time on debug information for the macros.
     export CARGO_PROFILE_DEV_BUILD_OVERRIDE_DEBUG=false
-    RUSTFLAGS='-D warnings' cargo check --locked --test gallery --target $windows --target $macos
+    RUSTFLAGS='-D warnings' cargo check --locked -p suites --no-default-features --test gallery --target $windows --target $macos
 )
 
 lint() {
@@ -186,7 +190,7 @@ lint() {
     mypy --strict --cache-dir target/mypy "${python[@]}"
 
     if ! have cppcheck && can_apt; then apt_install cppcheck; fi
-    cppcheck -q --std=c99 --enable=warning,style,portability --error-exitcode=1 --suppress=knownConditionTrueFalse runtime/src/export/main.c book/examples/cmake/src tests/wine/faults.c
+    cppcheck -q --std=c99 --enable=warning,style,portability --error-exitcode=1 --suppress=knownConditionTrueFalse -U__NVCC__ runtime/src/export/main.c book/examples/cmake/src tests/wine/faults.c
 
     if ! have npm && can_apt; then apt_install npm; fi
     if ! [ -x "$tools/js/node_modules/.bin/tsc" ]; then
@@ -238,7 +242,7 @@ seeds() {
             OPENCL_DYLIB_PATH=$library cargo test -q --test gallery -- "${flags[@]}" || failed=1
             OPENCL_DYLIB_PATH=$library cargo run -q --bin bugs -- is=good "${flags[@]}" || failed=1
         done
-        cargo test -q --test gallery_cuda -- "${flags[@]}" || failed=1
+        cargo test -q --test other_languages -- "${flags[@]}" || failed=1
     done
     return $failed
 }

@@ -105,7 +105,8 @@ pub struct Param {
     pub(crate) signless: bool,
     /// The scalars of its struct, or of the one that it points to, if the compiler tells them.
     pub(crate) fields: Vec<KernelField>,
-    /// The position of the WGSL variable that it is a member of. Either that has an argument, or its members have.
+    /// The position of the WGSL variable that it is a member of. Either that has an argument, or
+    /// its members have.
     pub(crate) member_of: Option<usize>,
     pub(crate) language: LanguageKind,
 }
@@ -146,7 +147,8 @@ impl Param {
         self.address_space() != AddressSpace::Private && !matches!(self.ty, Type::Image(_))
     }
 
-    /// Whether an element of this layout has every one of its scalars where the kernel has it, and has the same size.
+    /// Whether an element of this layout has every one of its scalars where the kernel has it, and
+    /// has the same size.
     pub(crate) fn has_offsets_of(&self, layout: &Layout) -> bool {
         let size = match self.ty {
             Type::Builtin(scalar, lanes) => scalar.size() * lanes.next_power_of_two(),
@@ -257,8 +259,9 @@ impl Signature {
         })
     }
 
-    /// Whether the parameter at `position` can do without an argument, given which have one. That is so of a WGSL variable whose members
-    /// have, of a member unless the other members have, and of one that is padding.
+    /// Whether the parameter at `position` can do without an argument, given which have one. That
+    /// is so of a WGSL variable whose members have, of a member unless the other members have, and
+    /// of one that is padding.
     pub fn can_be_left_out(&self, position: usize, has_argument: &[bool]) -> bool {
         let by_members = |variable: usize| {
             !has_argument[variable]

@@ -1,4 +1,4 @@
-//! The gallery's CUDA kernels. They are a target of their own, because they need nvcc.
+//! The gallery's CUDA kernels.
 
 use kernel_test::Tensor;
 use kernel_test::prelude::*;
@@ -62,5 +62,3 @@ fn tensor_cores(
             .sum()
     });
 }
-
-kernel_test::main!();

@@ -1,4 +1,4 @@
-//! The gallery's WGSL shaders. They are a target of their own, because they need an adapter.
+//! The gallery's WGSL shaders.
 
 use kernel_test::prelude::*;
 
@@ -81,5 +81,3 @@ fn count_above(
 ) {
     count[0] = x.iter().filter(|x| x.to_f32() > threshold).count() as u32;
 }
-
-kernel_test::main!();

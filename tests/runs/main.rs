@@ -31,6 +31,7 @@ mod survival;
 mod timing;
 mod tutorial;
 mod verdicts;
+mod wgsl;
 mod wording;
 
 #[test]

@@ -290,7 +290,8 @@ pub trait RawProgram {
     /// Whether loading its binary in a later run saves more than making it costs now.
     fn is_worth_caching(&self) -> bool;
 
-    /// The answer to the language's query of a call's type, if the compiler tells it without running anything.
+    /// The answer to the language's query of a call's type, if the compiler tells it without
+    /// running anything.
     fn returned_type(&self) -> Option<Type> {
         None
     }
@@ -337,7 +338,8 @@ pub struct RawLaunch<'a> {
     pub grid: &'a Grid,
     /// An argument for each of the kernel's parameters.
     pub args: &'a [RawArg<Rc<dyn RawMemory>>],
-    /// The type and the number of the elements in each argument that has them as the test made them.
+    /// The type and the number of the elements in each argument that has them as the test made
+    /// them.
     #[cfg_attr(not(feature = "wgsl"), allow(dead_code))]
     pub elements: &'a [Option<(&'static Layout, usize)>],
     /// Whether each is to be passed as its bytes.

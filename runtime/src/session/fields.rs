@@ -38,7 +38,8 @@ pub fn find_misfit(layout: &'static Layout, fields: &[KernelField]) -> Option<Fi
     })
 }
 
-/// As [`find_misfit`], for WGSL, where scalars are paired in order whatever their offsets. The result is `None` if they cannot be paired.
+/// As [`find_misfit`], for WGSL, where scalars are paired in order whatever their offsets. The
+/// result is `None` if they cannot be paired.
 pub fn find_packed_misfit(
     layout: &'static Layout,
     fields: &[KernelField],
@@ -86,7 +87,8 @@ fn agree(leaf: &Leaf, field: &KernelField) -> bool {
         || (are_alike && (leaf.offset, ours.size()) == (field.offset, theirs.size()))
 }
 
-/// The kernel's field with this leaf's name, if the field that stands in the leaf's place, `there`, has another.
+/// The kernel's field with this leaf's name, if the field that stands in the leaf's place, `there`,
+/// has another.
 fn namesake<'a>(
     leaf: &Leaf,
     there: &KernelField,

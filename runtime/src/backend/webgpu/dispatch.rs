@@ -1,4 +1,5 @@
-//! One dispatch: uploading the arguments, binding them, and reading back what the shader may have written.
+//! One dispatch: uploading the arguments, binding them, and reading back what the shader may have
+//! written.
 
 use std::collections::BTreeMap;
 
@@ -138,7 +139,8 @@ impl<'a> Dispatch<'a> {
         )
     }
 
-    /// The buffer of a variable, from its own argument or from those of its members. What has none is zero.
+    /// The buffer of a variable, from its own argument or from those of its members. What has none
+    /// is zero.
     fn buffer(&self, variable: usize, space: AddressSpace) -> Result<Resource<'a>> {
         let (launch, places) = (self.launch, &self.pipeline.places);
         let mut contents = vec![0; places[variable].packing.least_end()];

@@ -1,6 +1,8 @@
-//! The buffer in which an instrumented shader counts and reports: its layout, and what its contents mean.
+//! The buffer in which an instrumented shader counts and reports: its layout, and what its contents
+//! mean.
 //!
-//! Its head has slots for each check and each counter. The shadow cells with which `checks.wgsl` finds races follow.
+//! Its head has slots for each check and each counter. The shadow cells with which `checks.wgsl`
+//! finds races follow.
 
 use wgpu::naga::{GlobalVariable, Handle};
 
@@ -17,7 +19,8 @@ const TRIPS: u32 = 3;
 /// The words of a report: how often, two details, the invocation and its group.
 pub const REPORT_WORDS: usize = 5;
 
-/// Races are looked for in this many granules of a storage variable, and of a workgroup variable over all the first groups.
+/// Races are looked for in this many granules of a storage variable, and of a workgroup variable
+/// over all the first groups.
 const SHADOWED_GRANULES: usize = 1 << 18;
 
 /// A key has ten bits for its site, and zero stands for none.
@@ -76,7 +79,8 @@ impl Log {
         self.head_words() - words
     }
 
-    /// The head before a launch, and the words of the whole log. `bound_bytes` gives the size of a storage variable.
+    /// The head before a launch, and the words of the whole log. `bound_bytes` gives the size of a
+    /// storage variable.
     pub fn start(
         &self,
         groups: usize,
@@ -91,7 +95,8 @@ impl Log {
                 .unwrap_or_else(|| bound_bytes(shadow.variable))
                 / shadow.granule_size)
                 .min(SHADOWED_GRANULES);
-            // A key has 22 bits for a group, and a granule of storage has a second cell for races between groups.
+            // A key has 22 bits for a group, and a granule of storage has a second cell for races
+            // between groups.
             let (groups, cells) = match shadow.workgroup_bytes {
                 Some(_) => [groups.min(SHADOWED_GRANULES / granules.max(1)); 2].into(),
                 None => (1 << 22, 2),

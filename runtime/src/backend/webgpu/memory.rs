@@ -1,4 +1,5 @@
-//! Buffers and images, which stay on the host between launches. Only a launch knows the layout that a shader wants them in.
+//! Buffers and images, which stay on the host between launches. Only a launch knows the layout that
+//! a shader wants them in.
 
 use std::any::Any;
 use std::cell::{Ref, RefCell, RefMut};

@@ -1,4 +1,5 @@
-//! The back end for WGSL, which runs shaders on wgpu's adapters. It is the only module that calls `wgpu` and `naga`.
+//! The back end for WGSL, which runs shaders on wgpu's adapters. It is the only module that calls
+//! `wgpu` and `naga`.
 
 mod device;
 mod dispatch;

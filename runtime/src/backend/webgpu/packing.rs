@@ -1,6 +1,7 @@
 //! Moving a test's elements to where a shader's own layout has them, and back.
 //!
-//! WGSL aligns differently from Rust and OpenCL C. So both sides are taken as rows of scalars, and paired in order.
+//! WGSL aligns differently from Rust and OpenCL C. So both sides are taken as rows of scalars, and
+//! paired in order.
 
 use crate::data::Layout;
 use crate::signature::{KernelField, Param};
@@ -45,7 +46,8 @@ impl Packing {
             .filter(|elements| elements.count.is_none())
     }
 
-    /// The transfer of `len` bytes of elements, or of raw bytes if there is no layout. The error says why they do not fit.
+    /// The transfer of `len` bytes of elements, or of raw bytes if there is no layout. The error
+    /// says why they do not fit.
     pub fn transfer(
         &self,
         param: &Param,

@@ -123,7 +123,8 @@ impl Shader {
         })
     }
 
-    /// The pipeline as the user wrote it. naga has accepted the shader, so what the device refuses is mostly what it lacks.
+    /// The pipeline as the user wrote it. naga has accepted the shader, so what the device refuses
+    /// is mostly what it lacks.
     fn plain_pipeline(&self, name: &str) -> Result<wgpu::ComputePipeline> {
         self.pipeline(Module::clone(&self.module), name)
             .map_err(|problem| {

@@ -17,8 +17,8 @@ pub struct Place {
     pub packing: Packing,
 }
 
-/// The signature, and the place of each of its parameters. The variables that the entry point uses come first, and then the members of
-/// those that are structs.
+/// The signature, and the place of each of its parameters. The variables that the entry point uses
+/// come first, and then the members of those that are structs.
 pub fn describe(
     module: &Module,
     entry: &naga::EntryPoint,
@@ -154,7 +154,8 @@ fn our_scalar(scalar: naga::Scalar) -> Scalar {
         .unwrap_or(Scalar::U32)
 }
 
-/// The packing of a type that starts at `offset`, and the type of its elements, or itself if it has none.
+/// The packing of a type that starts at `offset`, and the type of its elements, or itself if it has
+/// none.
 fn packing(
     module: &Module,
     ty: Handle<naga::Type>,

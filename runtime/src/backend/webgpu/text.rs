@@ -7,7 +7,8 @@ use crate::source::{Class, Token, lex};
 /// Immediates are read from this binding of the first group, which has the same layout.
 const IMMEDIATES: &str = "@group(0) @binding(998) var<storage>";
 
-/// The first line gains the functions of `checks.wgsl`, since naga wants a callee before its callers. Overrides become constants.
+/// The first line gains the functions of `checks.wgsl`, since naga wants a callee before its
+/// callers. Overrides become constants.
 pub fn to_wgsl(expanded: &str) -> String {
     let mut defines = Vec::new();
     let mut text = String::new();
@@ -87,7 +88,8 @@ fn type_named(value: &str) -> Option<&'static str> {
         .map(|(_, ty)| ty)
 }
 
-/// The edit that fixes an override at its define, which it takes from `defines`, or else at its default.
+/// The edit that fixes an override at its define, which it takes from `defines`, or else at its
+/// default.
 fn as_constant(
     statement: &[Token],
     text: &str,

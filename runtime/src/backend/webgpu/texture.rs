@@ -7,7 +7,8 @@ use crate::backend::ImageKind;
 use crate::data::{Addressing, Layout, Sampler, Scalar, Shape};
 use crate::failure::{Error, Result};
 
-/// The format that has these pixels. A shader that declares another is refused when the texture is bound.
+/// The format that has these pixels. A shader that declares another is refused when the texture is
+/// bound.
 fn format(layout: &Layout, kind: ImageKind) -> Option<Format> {
     let (scalar, channels) = layout.builtin?;
     let by_channels = match (scalar, kind == ImageKind::Normalized) {

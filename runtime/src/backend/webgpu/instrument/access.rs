@@ -1,4 +1,5 @@
-//! The checks of one access: each index against its length, and the bytes that it touches against other invocations' accesses.
+//! The checks of one access: each index against its length, and the bytes that it touches against
+//! other invocations' accesses.
 
 use wgpu::naga::{
     self, AddressSpace, ArraySize, Block, Expression, Span, StorageAccess, TypeInner,
@@ -18,7 +19,8 @@ pub enum Use {
     Address,
 }
 
-/// A read that is checked only if a `select` chooses it, since `select(0, a[i], i < n)` is an idiom.
+/// A read that is checked only if a `select` chooses it, since `select(0, a[i], i < n)` is an
+/// idiom.
 #[derive(Clone)]
 pub struct Deferred {
     /// The outermost `select`.
@@ -119,7 +121,8 @@ impl<'a> Editor<'_, 'a> {
         }
     }
 
-    /// Leaves the check of `value` to the `select`s whose operands it is written in, and returns whether there are any.
+    /// Leaves the check of `value` to the `select`s whose operands it is written in, and returns
+    /// whether there are any.
     fn defer(&mut self, value: Value, target: Value, usage: Use) -> bool {
         let span = self.span_of(value);
         let choose = |(select, expression): (Value, &Expression)| {

@@ -1,4 +1,5 @@
-//! Adding calls of `checks.wgsl` to naga's IR. A device hides a stray access, so the shader must report it itself.
+//! Adding calls of `checks.wgsl` to naga's IR. A device hides a stray access, so the shader must
+//! report it itself.
 //!
 //! Expressions are only appended, and each is emitted by itself, so nothing is renumbered.
 
@@ -16,7 +17,8 @@ use super::log::{Check, CheckKind, Log};
 
 type Value = Handle<Expression>;
 
-/// The module with only this entry point, in which every function is instrumented, and the layout of its log.
+/// The module with only this entry point, in which every function is instrumented, and the layout
+/// of its log.
 pub fn instrument(module: &Module, info: &ModuleInfo, entry: usize, text: &str) -> (Module, Log) {
     let named = |(handle, function): (_, &Function)| {
         Some((
@@ -168,7 +170,8 @@ impl<'s, 'a> Editor<'s, 'a> {
         self.number(slot)
     }
 
-    /// The statements with which an entry point starts. It gains those built-in arguments that it lacks.
+    /// The statements with which an entry point starts. It gains those built-in arguments that it
+    /// lacks.
     fn begin(&mut self, edited: &mut Module) -> Block {
         let mut block = Block::new();
         let triple = TypeInner::Vector {

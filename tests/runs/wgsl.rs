@@ -1,0 +1,59 @@
+//! WGSL on lavapipe: the verdicts, and what a user does around them.
+
+use crate::support::{Finish, suite, verdict};
+use crate::verdicts::check_run;
+
+const WGSL: &str = env!("CARGO_BIN_EXE_wgsl");
+
+#[test]
+fn each_fault_is_found_and_its_like_passes() {
+    let results = check_run(&mut suite(WGSL, "--device vulkan-cpu0"), 34);
+    for (test, wanted) in [
+        ("no_guard_is_out_of_bounds", "`x` was read at index 1"),
+        ("helper_is_out_of_bounds", "5 | fn fetch("),
+        ("reduce_in_lock_step_is_race", "add `workgroupBarrier()`"),
+        ("wrong_barrier_is_race", "add `storageBarrier()`"),
+        ("two_groups_is_race", "nothing orders two workgroups"),
+        ("two_members_is_signature", "params_n, more_n"),
+        (
+            "misspelt_name_is_build",
+            "<source 1>:7: no definition in scope",
+        ),
+    ] {
+        let (_, message) = verdict(&results, test);
+        assert!(message.contains(wanted), "{wanted:?} is not in:\n{message}");
+    }
+}
+
+#[test]
+fn coverage_times_and_mutants_need_no_opencl() {
+    let mut command = suite(WGSL, "copy_passes --device vulkan-cpu0 --coverage --time");
+    command.env("OCL_ICD_VENDORS", "/nonexistent");
+    command
+        .passes()
+        .says("branches taken: 2 of 2")
+        .says("median")
+        .omits("OpenCL")
+        .omits("clang");
+    suite(WGSL, "pack_passes --device vulkan-cpu0 --mutants")
+        .finish()
+        .says(" killed")
+        .omits("\n0 killed");
+}
+
+#[test]
+fn what_does_not_apply_says_so() {
+    let folder = tempfile::TempDir::new().unwrap();
+    suite(WGSL, "wrong_value --device vulkan-cpu0 --export")
+        .arg(folder.path())
+        .fails()
+        .says("a test of WGSL cannot be exported");
+    suite(WGSL, "--scaffold ../kernels/wgsl/reduce.wgsl")
+        .fails()
+        .says("not for WGSL");
+    suite(WGSL, "copy_passes")
+        .env("VK_ICD_FILENAMES", "/nonexistent")
+        .fails()
+        .says("mesa-vulkan-drivers")
+        .omits("OpenCL");
+}
