@@ -105,6 +105,8 @@ pub struct Param {
     pub(crate) signless: bool,
     /// The scalars of its struct, or of the one that it points to, if the compiler tells them.
     pub(crate) fields: Vec<KernelField>,
+    /// Whether the compiler says that the kernel does nothing with it.
+    pub(crate) is_unused: bool,
     /// The position of the WGSL variable that it is a member of. Either that has an argument, or
     /// its members have.
     pub(crate) member_of: Option<usize>,

@@ -29,6 +29,8 @@ pub struct ParamInfo {
     pub access: String,
     /// Its qualifiers, such as `restrict const`.
     pub qualifiers: String,
+    /// Whether the kernel does nothing with it.
+    pub is_unused: bool,
 }
 
 pub fn is_kernel(definition: &str) -> bool {
@@ -42,6 +44,10 @@ pub fn describe(ir: &str) -> Vec<KernelInfo> {
         .filter_map(|line| line.split_once(" = !{"))
         .collect();
     let describe_one = |header: &str| {
+        let body = ir[header.as_ptr().addr() - ir.as_ptr().addr()..]
+            .split("\n}")
+            .next()
+            .unwrap_or_default();
         let list = |key: &str| -> Vec<&str> {
             let node = header
                 .split(' ')
@@ -77,6 +83,12 @@ pub fn describe(ir: &str) -> Vec<KernelInfo> {
                 address_space,
                 access: entry("kernel_arg_access_qual"),
                 qualifiers: entry("kernel_arg_type_qual"),
+                // Unoptimised, each parameter but a struct is stored in a variable of its own,
+                // which takes two lines.
+                is_unused: body
+                    .matches(&format!("%{}.addr", entry("kernel_arg_name")))
+                    .count()
+                    == 2,
             }
         };
         Some(KernelInfo {

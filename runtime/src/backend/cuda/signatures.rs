@@ -79,6 +79,7 @@ fn param((position, described): (usize, &CudaParam)) -> Param {
         },
         ty,
         member_of: None,
+        is_unused: false,
         language: LanguageKind::Cuda,
     }
 }

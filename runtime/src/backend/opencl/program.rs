@@ -201,6 +201,7 @@ fn param(kernel: &Kernel, index: u32) -> Param {
         signless: false,
         fields: Vec::new(),
         member_of: None,
+        is_unused: false,
         language: Default::default(),
     }
 }

@@ -273,6 +273,7 @@ fn param(info: &ParamInfo) -> Param {
         signless: false,
         fields: Vec::new(),
         member_of: None,
+        is_unused: info.is_unused,
         language: Default::default(),
     }
 }

@@ -119,6 +119,7 @@ fn describe_part(
         signless: false,
         fields,
         member_of: None,
+        is_unused: false,
         language: LanguageKind::Wgsl,
     };
     (param, Place { variable, packing })

@@ -24,7 +24,6 @@ use crate::failure::{Kind, Result, bail};
 use crate::language::{self, Usage};
 use crate::package::package_root;
 use crate::signature::Signature;
-use crate::signature::Type;
 use crate::source::{ProgramSpec, expand, read_text};
 use crate::worker::{Reply, Request};
 use body::ProgramText;
@@ -63,10 +62,12 @@ pub fn print(config: &Config) -> Result {
     let mut drafts = Vec::new();
     for signature in &signatures {
         let body = text.body(&signature.name);
-        let mut is_unused: Vec<bool> = language::facts(&expanded, signature)
-            .usage
+        let usage = language::facts(&expanded, signature).usage;
+        let mut is_unused: Vec<bool> = signature
+            .params
             .iter()
-            .map(|&usage| usage == Usage::None)
+            .zip(usage)
+            .map(|(param, usage)| param.is_unused || usage == Usage::None)
             .collect();
         // A kernel that uses none of its buffers has yet to be written.
         if signature
@@ -121,20 +122,17 @@ fn ask_for_signatures(
         )?;
         Ok(worker.ask(request, config.timeout(None), &mut ()))
     };
+    // The simulator has every extension, and knows the fields of structs and which parameters are
+    // used.
+    if let Some(simulator) = device_list
+        .of(language)
+        .find(|device| device.capabilities.is_abstract)
+        && let Ok(Reply::Signatures(signatures)) = ask(simulator)?.reply
+    {
+        return Ok(signatures);
+    }
     let answer = ask(&devices[0])?;
     if let Ok(Reply::Signatures(signatures)) = answer.reply {
-        // Of OpenCL's devices, only the simulator knows the fields of a struct.
-        let lacks_fields = signatures
-            .iter()
-            .flat_map(|signature| &signature.params)
-            .any(|param| matches!(param.ty, Type::Struct(_)) && param.fields.is_empty());
-        if let Some(simulator) = device_list
-            .of(language)
-            .find(|device| lacks_fields && device.capabilities.is_abstract)
-            && let Ok(Reply::Signatures(with_fields)) = ask(simulator)?.reply
-        {
-            return Ok(with_fields);
-        }
         return Ok(signatures);
     }
     let mut failure = lease::unanswered(answer, "building the program");
