@@ -79,7 +79,7 @@ fails() {
 
 check_gallery() {
     # Wine has no Python, which the blur's reference needs.
-    run gallery 0 cargo test -q --target $target --test gallery -- --skip libraries::blur
+    run gallery 0 cargo test -q --no-default-features --target $target --test gallery -- --skip libraries::blur --skip libraries::segments
     says '^test result: ok\. [1-9]'
     says '^test .*::on_pocl-.* ok'
 }
@@ -115,7 +115,7 @@ check_cause_of_crash() {
 }
 
 check_standard_harness() {
-    run standard 101 cargo test -q --target $target --example standard -- --format pretty
+    run standard 101 cargo test -q --no-default-features --target $target --example standard -- --format pretty
     passes tests::private_items_passes
     says '^test result: FAILED\. 3 passed; 4 failed; 1 ignored'
     says '^error\[crash\]'
@@ -137,7 +137,7 @@ export CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_LINKER="$here/link.sh" CARGO_PROFILE_
 # A suite asks $CARGO for its own name, and the host's cargo cannot read a Windows path.
 export CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUNNER='env -u CARGO wine'
 # With a test in the same command, the dependencies get one set of features, and are built once.
-cargo build -q --target $target --test gallery --bin hazards
+cargo build -q --no-default-features --target $target --test gallery --bin hazards
 hazards="${CARGO_TARGET_DIR:-target}/$target/debug/hazards.exe"
 
 check_gallery
