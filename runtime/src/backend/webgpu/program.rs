@@ -18,6 +18,9 @@ use crate::language::RETURNED_VALUE;
 use crate::signature::{Signature, Type};
 use crate::source::{ExpandedSource, WHOLE_TEXT};
 
+/// What naga says before the name of an override that has no value.
+const MISSING_OVERRIDE: &str = "pipeline-overridable constant with identifier string:";
+
 pub struct Shader {
     device: wgpu::Device,
     is_instrumented: bool,
@@ -128,9 +131,20 @@ impl Shader {
     fn plain_pipeline(&self, name: &str) -> Result<wgpu::ComputePipeline> {
         self.pipeline(Module::clone(&self.module), name)
             .map_err(|problem| {
+                if let Some((_, name)) = problem.split_once(MISSING_OVERRIDE) {
+                    let name = name.trim_matches(['"', '\'', ' ']);
+                    let problem = format!(
+                        "the override `{name}` has no default; give it a value with `#[define]`"
+                    );
+                    return Failure::new(Kind::Build, problem).into();
+                }
+                // wgpu spells a stage with the names of its flags' fields, which say nothing of what is lacking.
+                let cause = problem
+                    .replace("features_webgpu", "")
+                    .replace("features_wgpu", "");
                 let is_lacking = ["apabilit", "eature", "limit"]
                     .iter()
-                    .any(|word| problem.contains(word));
+                    .any(|word| cause.contains(word));
                 if is_lacking {
                     Error::unsupported(problem)
                 } else {
