@@ -118,21 +118,23 @@ impl<'a> Dispatch<'a> {
                 (_, RawArg::Sampler(sampler), _) => {
                     Resource::Sampler(texture::sampler(self.device, *sampler))
                 }
-                (TypeInner::Image { class, .. }, RawArg::Memory(memory), Some((layout, _))) => {
+                (
+                    TypeInner::Image { class, arrayed, .. },
+                    RawArg::Memory(memory),
+                    Some((layout, _)),
+                ) => {
                     let memory = HostMemory::of(memory);
                     let image = memory.image.expect("only an image is passed for a texture");
-                    let texture = texture::upload(
+                    let view = texture::upload(
                         self.device,
                         self.queue,
                         &memory.bytes(),
                         layout,
                         image,
                         matches!(class, ImageClass::Storage { .. }),
+                        *arrayed,
                     )?;
-                    Resource::Texture(
-                        texture.create_view(&Default::default()),
-                        (!param.read_only).then_some(memory),
-                    )
+                    Resource::Texture(view, (!param.read_only).then_some(memory))
                 }
                 _ => self.buffer(position, variable.space)?,
             },
@@ -340,16 +342,17 @@ impl<'a> Dispatch<'a> {
             }
             Resource::Texture(view, Some(memory)) => {
                 let texture = view.texture();
-                let row = memory.bytes().len() / texture.height() as usize;
+                let rows = texture.height() * texture.depth_or_array_layers();
+                let row = memory.bytes().len() / rows as usize;
                 let pitch = row.next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT as usize);
                 let buffer = self.new_buffer(
-                    pitch as u64 * u64::from(texture.height()),
+                    pitch as u64 * u64::from(rows),
                     BufferUsages::MAP_READ | BufferUsages::COPY_DST,
                 );
                 let layout = wgpu::TexelCopyBufferLayout {
                     offset: 0,
                     bytes_per_row: Some(pitch as u32),
-                    rows_per_image: None,
+                    rows_per_image: Some(texture.height()),
                 };
                 encoder.copy_texture_to_buffer(
                     texture.as_image_copy(),

@@ -131,11 +131,11 @@ pub fn type_of(module: &Module, inner: &TypeInner) -> Type {
             Type::Builtin(our_scalar(scalar), 1)
         }
         TypeInner::Vector { size, scalar } => Type::Builtin(our_scalar(scalar), size as usize),
-        TypeInner::Image { dim, .. } => Type::Image(if dim == naga::ImageDimension::D3 {
-            3
-        } else {
-            2
-        }),
+        // The layers of an array are the outermost axis of an image.
+        TypeInner::Image { dim, arrayed, .. } if arrayed || dim == naga::ImageDimension::D3 => {
+            Type::Image(3)
+        }
+        TypeInner::Image { .. } => Type::Image(2),
         TypeInner::Sampler { .. } => Type::Sampler,
         _ => Type::Struct(inner.size(module.to_ctx()) as usize),
     }

@@ -1,7 +1,7 @@
 //! Textures and samplers.
 
-use wgpu::TextureFormat as Format;
 use wgpu::util::DeviceExt;
+use wgpu::{TextureDimension, TextureFormat as Format, TextureViewDimension};
 
 use crate::backend::ImageKind;
 use crate::data::{Addressing, Layout, Sampler, Scalar, Shape};
@@ -29,6 +29,7 @@ fn format(layout: &Layout, kind: ImageKind) -> Option<Format> {
     Some(by_channels[[1, 2, 4].iter().position(|&known| known == channels)?])
 }
 
+/// An image of three axes becomes an array of layers if `is_array`, and otherwise a volume.
 pub fn upload(
     device: &wgpu::Device,
     queue: &wgpu::Queue,
@@ -36,8 +37,9 @@ pub fn upload(
     layout: &Layout,
     (shape, kind): (Shape, ImageKind),
     is_storage: bool,
-) -> Result<wgpu::Texture> {
-    let format = format(layout, kind).filter(|_| shape.rank == 2 && shape.count() > 0);
+    is_array: bool,
+) -> Result<wgpu::TextureView> {
+    let format = format(layout, kind).filter(|_| shape.rank >= 2 && shape.count() > 0);
     let format = format.ok_or_else(|| {
         Error::unsupported(format!(
             "wgpu is given no texture of `{}` with the shape {shape}",
@@ -49,22 +51,32 @@ pub fn upload(
     } else {
         wgpu::TextureUsages::TEXTURE_BINDING
     };
+    let (dimension, view_dimension) = match (shape.rank, is_array) {
+        (2, _) => (TextureDimension::D2, TextureViewDimension::D2),
+        (_, true) => (TextureDimension::D2, TextureViewDimension::D2Array),
+        (_, false) => (TextureDimension::D3, TextureViewDimension::D3),
+    };
+    let [height, width] = [2, 1].map(|from_end| shape.sizes[shape.rank - from_end]);
     let description = wgpu::TextureDescriptor {
         label: None,
         size: wgpu::Extent3d {
-            width: shape.sizes[1] as u32,
-            height: shape.sizes[0] as u32,
-            depth_or_array_layers: 1,
+            width: width as u32,
+            height: height as u32,
+            depth_or_array_layers: (shape.count() / (width * height)) as u32,
         },
         mip_level_count: 1,
         sample_count: 1,
-        dimension: wgpu::TextureDimension::D2,
+        dimension,
         format,
         usage: binding | wgpu::TextureUsages::COPY_SRC | wgpu::TextureUsages::COPY_DST,
         view_formats: &[],
         texture_binding_view_dimension: None,
     };
-    Ok(device.create_texture_with_data(queue, &description, Default::default(), pixels))
+    let texture = device.create_texture_with_data(queue, &description, Default::default(), pixels);
+    Ok(texture.create_view(&wgpu::TextureViewDescriptor {
+        dimension: Some(view_dimension),
+        ..Default::default()
+    }))
 }
 
 pub fn sampler(device: &wgpu::Device, sampler: Sampler) -> wgpu::Sampler {
