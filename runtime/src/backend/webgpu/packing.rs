@@ -4,7 +4,7 @@
 //! paired in order.
 
 use crate::data::Layout;
-use crate::signature::{KernelField, Param};
+use crate::signature::{KernelField, Param, Type};
 
 /// How a variable, or one member of it, lies in its buffer.
 pub struct Packing {
@@ -56,6 +56,11 @@ impl Packing {
     ) -> Result<Transfer, String> {
         let keeps_offsets = layout.is_some_and(|layout| param.has_offsets_of(layout));
         let Some(layout) = layout.filter(|_| !(keeps_offsets && self.fields.is_empty())) else {
+            // The bytes of a vector of three have a fourth lane, where WGSL may keep the next member.
+            let is_padded = matches!(param.ty, Type::Builtin(_, 3))
+                && self.elements.is_none()
+                && 3 * len == 4 * self.size;
+            let len = if is_padded { self.size } else { len };
             let fits = self.open_array().map_or(len == self.size, |elements| {
                 len >= self.size && (len - self.size).is_multiple_of(elements.stride)
             });
