@@ -101,7 +101,7 @@ pub fn check_launches(keys: &Keys) -> Result<()> {
     {
         return refuse(
             span,
-            "`grid` counts groups, so it needs their size; add `block = 256`",
+            "`grid` counts groups, so it needs their size; add `block = ..`, or count work-items with `global`",
         );
     }
     // A test that expects to fail may fail in its build, and then launches nothing.
