@@ -26,7 +26,9 @@ def compare_catches(suite: Path, folder: Path, env: Mapping[str, str]) -> None:
     """Each failing case is exported, so that compute-sanitizer sees a program with nothing of ours in it."""
     for fault in FAULTS:
         command = [str(suite), f"faults::{fault}", "--device", "ptx", "--export", str(folder / fault)]
-        ours = subprocess.run(command, env={**env, "CARGO_MANIFEST_DIR": str(ROOT / "tests")}, capture_output=True)
+        ours = subprocess.run(
+            command, env={**env, "CARGO_MANIFEST_DIR": str(ROOT / "tests")}, capture_output=True, check=False
+        )
         if ours.returncode == 0:
             print(f"{fault}: the simulator finds nothing")
             continue
@@ -35,6 +37,9 @@ def compare_catches(suite: Path, folder: Path, env: Mapping[str, str]) -> None:
         build = ["nvcc", "-G", "-DZONE=0", "--options-file", "options.txt", "main.c", "launched.cu"]
         subprocess.run(build, cwd=exported, check=True)
         sanitizer = ["compute-sanitizer", "--padding", "256", "--error-exitcode", str(FOUND), "--tool"]
-        runs = {tool: subprocess.run([*sanitizer, tool, "./a.out"], cwd=exported, capture_output=True) for tool in TOOLS}
+        runs = {
+            tool: subprocess.run([*sanitizer, tool, "./a.out"], cwd=exported, capture_output=True, check=False)
+            for tool in TOOLS
+        }
         found = [tool for tool, run in runs.items() if run.returncode == FOUND or b"Race reported" in run.stdout]
         print(f"{fault}: the simulator finds it; compute-sanitizer: {', '.join(found) or 'nothing'}")

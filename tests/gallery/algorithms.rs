@@ -175,7 +175,7 @@ fn nbody(
     for other in bodies {
         let d = other.position - body.position;
         let distance = ((d * d).iter().sum::<f32>() + step.softening).sqrt();
-        body.velocity = body.velocity + d * (other.mass * step.dt / distance.powi(3));
+        body.velocity += d * (other.mass * step.dt / distance.powi(3));
     }
     next[id.x] = Body {
         position: body.position + body.velocity * step.dt,

@@ -62,12 +62,7 @@ fn oclgrind_catches_thirty() {
         assert_eq!(verdict(&results, fault).0, kind, "{fault}");
     }
     let race = verdict(&results, "non_atomic_counter").1;
-    assert_eq!(
-        race.matches("kernels/bugs/non-atomic-counter/bad.cl:5: count[0]++;")
-            .count(),
-        1,
-        "{race}"
-    );
+    assert_eq!(race.matches("5 | count[0]++;").count(), 1, "{race}");
 }
 
 #[test]

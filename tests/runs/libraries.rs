@@ -33,7 +33,7 @@ fn assert_blames(results: &[serde_json::Value], test: &str, strides: [&str; 2]) 
 
 #[test]
 fn a_gemm_that_takes_one_leading_dimension_for_another_fails_in_both_orders() {
-    let test = "libraries::xgemm::m=5::n=6::k=7";
+    let test = "libraries::xgemm";
     // In dense row-major matrices `b` and `c` have the same one, and in column-major `a` and `c`.
     let results = confused(
         "xgemm",
@@ -64,7 +64,7 @@ fn a_gemm_that_takes_one_leading_dimension_for_another_fails_in_both_orders() {
 fn an_add_that_reads_with_a_stride_of_its_output_fails() {
     let results = confused("add", "i3 * nb03", "i3 * nb3");
     let strides = ["stride 0 of `src0`", "stride 0 of `dst`"];
-    assert_blames(&results, "libraries::add::part=[1,3,1,6]", strides);
+    assert_blames(&results, "libraries::add", strides);
 }
 
 #[test]

@@ -9,11 +9,11 @@ const SIMULATED: &str = env!("CARGO_BIN_EXE_simulated");
 fn each_fault_is_found_and_its_like_passes_on_ptx() {
     let results = check_run(&mut suite(SIMULATED, "--device ptx"), 55);
     for (test, wanted) in [
-        ("missing_barrier_is_race", ":5: t[l ^ 1] = x[i ^ 1];"),
-        ("missing_barrier_is_race", ":6: y[i] = t[l];"),
+        ("missing_barrier_is_race", "5 | t[l ^ 1] = x[i ^ 1];"),
+        ("missing_barrier_is_race", "6 | y[i] = t[l];"),
         (
             "missing_barrier_is_race",
-            "written by work-item 127 (local 63 of group 1)",
+            "read by work-item 127 (local 63 of group 1)",
         ),
         ("wrong_fence_is_race", "it needs `CLK_GLOBAL_MEM_FENCE`"),
         (

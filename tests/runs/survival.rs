@@ -135,7 +135,7 @@ fn a_broken_driver_is_named_and_the_others_run() {
         .says("broken.icd");
     run("--device CPU right")
         .passes()
-        .says("warning: the OpenCL driver `broken`");
+        .says("warning: the driver `broken`");
 }
 
 #[test]

@@ -291,7 +291,8 @@ fn compare(opcode: &Opcode) -> Option<Action> {
     let types = Type::all_of(opcode);
     let (from, to) = (*types.last()?, (opcode.name == "set").then_some(types[0]));
     let manner = Manner::of(opcode);
-    let operators: [(&str, fn(bool, bool) -> bool); 3] = [
+    type Combine = fn(bool, bool) -> bool;
+    let operators: [(&str, Combine); 3] = [
         ("and", |a, b| a & b),
         ("or", |a, b| a | b),
         ("xor", |a, b| a ^ b),

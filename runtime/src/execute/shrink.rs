@@ -91,7 +91,7 @@ fn layout_hint(choices: &[Choice]) -> Option<Hint> {
         .collect();
     let special = |choice: &&Choice| {
         match choice.aspect {
-        Aspect::Absence => Some(format!("it fails only where `{}`  is absent", choice.tensor)),
+        Aspect::Absence => Some(format!("it fails only where `{}` is absent", choice.tensor)),
         Aspect::Aliasing(input) => Some(format!("it fails only in place, where `{}` and `{input}` are one buffer", choice.tensor)),
         _ => choice.padding.is_far().then(|| format!("it fails only where the offset of `{}` is past 2^31, so an index is probably kept in 32 bits; the length and the indices above leave out the part of that offset which has no memory", choice.tensor)),
     }

@@ -81,7 +81,7 @@ fn thorough_runs_more_cases() {
 #[test]
 fn a_failure_shrinks_to_the_first_size_that_fails() {
     let failure = failure(|case| with_size(case, 5000, |n| assert!(n < 777)));
-    let line = "n = 777 (the smallest failing size found; 776 passes)".to_owned();
+    let line = "n = 777 (the smallest failing size found; n = 776 passes)".to_owned();
     assert!(failure.facts.contains(&(Label::Case, line)), "{failure:?}");
 }
 

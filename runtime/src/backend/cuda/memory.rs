@@ -59,11 +59,9 @@ impl Allocator {
         let mut page_bytes = 0;
         let least = sys::CUmemAllocationGranularity_flags::CU_MEM_ALLOC_GRANULARITY_MINIMUM;
         // SAFETY: both pointers are to values of the right types.
-        check(
-            unsafe { sys::cuMemGetAllocationGranularity(&mut page_bytes, &properties, least) },
-            Kind::Setup,
-            "give its page size",
-        )?;
+        let status =
+            unsafe { sys::cuMemGetAllocationGranularity(&mut page_bytes, &properties, least) };
+        check(status, Kind::Setup, "give its page size")?;
         Ok(Rc::new(Self {
             properties,
             page_bytes,

@@ -131,11 +131,9 @@ impl RawProgram for CudaProgram {
             .expect("the name is one of the program's");
         let (symbol, mut function) = (CString::new(symbol.as_str())?, ptr::null_mut());
         // SAFETY: the module is loaded, and the name ends in a zero.
-        check(
-            unsafe { sys::cuModuleGetFunction(&mut function, self.module.0, symbol.as_ptr()) },
-            Kind::Build,
-            "give the kernel",
-        )?;
+        let status =
+            unsafe { sys::cuModuleGetFunction(&mut function, self.module.0, symbol.as_ptr()) };
+        check(status, Kind::Build, "give the kernel")?;
         Ok(Box::new(CudaKernel {
             function,
             _module: self.module.clone(),

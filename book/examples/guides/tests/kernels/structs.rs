@@ -27,7 +27,7 @@ fn fall(
     particles: &mut [Particle],
 ) {
     for p in particles {
-        p.velocity = p.velocity + tick.gravity * tick.seconds;
-        p.position = p.position + p.velocity * tick.seconds;
+        p.velocity += tick.gravity * tick.seconds;
+        p.position += p.velocity * tick.seconds;
     }
 }
