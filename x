@@ -190,7 +190,8 @@ lint() {
     mypy --strict --cache-dir target/mypy "${python[@]}"
 
     if ! have cppcheck && can_apt; then apt_install cppcheck; fi
-    cppcheck -q --std=c99 --enable=warning,style,portability --error-exitcode=1 --suppress=knownConditionTrueFalse -U__NVCC__ runtime/src/export/main.c book/examples/cmake/src tests/wine/faults.c
+    # Each of the exported program's two headers leaves some of its tables' members unused.
+    cppcheck -q --std=c99 --enable=warning,style,portability --error-exitcode=1 --suppress=knownConditionTrueFalse --suppress=unusedStructMember:runtime/src/export/main.c runtime/src/export/main.c book/examples/cmake/src tests/wine/faults.c
 
     if ! have npm && can_apt; then apt_install npm; fi
     if ! [ -x "$tools/js/node_modules/.bin/tsc" ]; then

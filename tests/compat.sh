@@ -40,5 +40,5 @@ cargo test --manifest-path $package/Cargo.toml --target-dir "${CARGO_TARGET_DIR:
 
 # `runs` opens the release's results.json and compares the data of its seed, if those files are still the release's.
 git diff --exit-code --stat --diff-filter=a $release -- tests/stored || failed=1
-cargo test -p fixtures --test runs -- stored:: || failed=1
+cargo test --test runs -- stored:: || failed=1
 exit $failed
