@@ -243,7 +243,12 @@ impl Machine<'_> {
                     ));
                 }
             };
-            thread.registers[instruction.result as usize] = result;
+            // A copy of the whole would read the fields in wider words than they were just written
+            // in, and the processor would stall on that for half of the loop's time.
+            let register = &mut thread.registers[instruction.result as usize];
+            register.bits = result.bits;
+            register.origin = result.origin;
+            register.undefined = result.undefined;
         };
         self.instructions += executed;
         Ok(pause)
