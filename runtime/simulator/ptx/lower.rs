@@ -3,9 +3,10 @@
 //! Most become a call of a built-in from [`crate::cuda`], with their operands and results in two
 //! scratch slots of the stack.
 
-use super::decode::{Body, Statement};
+use super::body::Body;
 use super::instruction::{IntegerOp, Op, Register};
 use super::lex::number;
+use super::statement::Statement;
 use super::{CallSite, Callee, Module};
 use crate::builtins::{Action, Builtin};
 use crate::cuda::{self, MOST_OPERANDS, Opcode};

@@ -1,11 +1,13 @@
 //! A module of PTX, decoded into the few instructions that the engine executes.
 
+mod body;
 mod decode;
 mod instruction;
 mod lex;
 mod lower;
 mod parse;
 mod registers;
+mod statement;
 
 pub use instruction::{Comparison, FloatOp, Instruction, IntegerOp, Op};
 pub use lex::scalar;

@@ -1,6 +1,6 @@
 //! The structure of a module: its variables, its functions, and the declarations in those.
 
-use super::decode::{Body, Symbol};
+use super::body::{Body, Symbol};
 use super::lex::{Tokens, number, scalar};
 use super::{Callee, Function, Module, Slot, registers};
 use crate::builtins::Builtin;

@@ -3,7 +3,7 @@
 //! Unoptimised PTX keeps every variable in memory, and has a new register for every result. Each
 //! work-item of a group needs its own copy of both, so both are made smaller here.
 
-use super::decode::Body;
+use super::body::Body;
 use super::instruction::{Op, Register};
 use crate::value::{Site, Value};
 use std::collections::BTreeSet;
