@@ -54,16 +54,20 @@ pub fn find(name: &str, params: &[Type]) -> Option<Action> {
     match operation {
         "init" => return alone(|call| call.store(0, Value::of(0), call.argument(1, 0))),
         "load" => return returning_old(AtomicUse::Load, true, |_, _| None),
-        "store" | "exchange" => return returning_old(AtomicUse::Settle, true, |_, new| Some(new)),
-        "xchg" => return returning_old(AtomicUse::Settle, false, |_, new| Some(new)),
-        "flag_test_and_set" => {
-            return returning_old(AtomicUse::Settle, true, |_, _| Some(Value::of(1)));
+        "store" | "exchange" => {
+            return returning_old(AtomicUse::Idempotent, true, |_, new| Some(new));
         }
-        "flag_clear" => return returning_old(AtomicUse::Settle, true, |_, _| Some(Value::of(0))),
+        "xchg" => return returning_old(AtomicUse::Idempotent, false, |_, new| Some(new)),
+        "flag_test_and_set" => {
+            return returning_old(AtomicUse::Idempotent, true, |_, _| Some(Value::of(1)));
+        }
+        "flag_clear" => {
+            return returning_old(AtomicUse::Idempotent, true, |_, _| Some(Value::of(0)));
+        }
         "cmpxchg" => {
             return alone(move |call| {
                 let (expected, new) = (call.argument(1, 0), call.argument(2, 0));
-                let old = operate(call, AtomicUse::Settle, false, |old| {
+                let old = operate(call, AtomicUse::Idempotent, false, |old| {
                     (old.bits == expected.bits).then_some(new)
                 });
                 call.set_scalar(ty, old);
@@ -72,7 +76,7 @@ pub fn find(name: &str, params: &[Type]) -> Option<Action> {
         "compare_exchange_strong" | "compare_exchange_weak" => {
             return alone(move |call| {
                 let (expected, new) = (call.load(1, Value::of(0)).read_as(ty), call.argument(2, 0));
-                let old = operate(call, AtomicUse::Settle, true, |old| {
+                let old = operate(call, AtomicUse::Idempotent, true, |old| {
                     (old.bits == expected.bits).then_some(new)
                 });
                 call.store(1, Value::of(0), old);
@@ -88,13 +92,13 @@ pub fn find(name: &str, params: &[Type]) -> Option<Action> {
     let is_c11 = operation.starts_with("fetch_");
     let (usage, combine): (_, fn(i128, i128) -> i128) = match operation.trim_start_matches("fetch_")
     {
-        "add" | "inc" => (AtomicUse::Count, |a, b| a + b),
-        "sub" | "dec" => (AtomicUse::Count, |a, b| a - b),
-        "xor" => (AtomicUse::Count, |a, b| a ^ b),
-        "and" => (AtomicUse::Settle, |a, b| a & b),
-        "or" => (AtomicUse::Settle, |a, b| a | b),
-        "min" => (AtomicUse::Settle, i128::min),
-        "max" => (AtomicUse::Settle, i128::max),
+        "add" | "inc" => (AtomicUse::Accumulating, |a, b| a + b),
+        "sub" | "dec" => (AtomicUse::Accumulating, |a, b| a - b),
+        "xor" => (AtomicUse::Accumulating, |a, b| a ^ b),
+        "and" => (AtomicUse::Idempotent, |a, b| a & b),
+        "or" => (AtomicUse::Idempotent, |a, b| a | b),
+        "min" => (AtomicUse::Idempotent, i128::min),
+        "max" => (AtomicUse::Idempotent, i128::max),
         _ => return None,
     };
     alone(move |call| {

@@ -124,10 +124,12 @@ fn exchange(scope: Scope, source: fn(&Call, i128) -> i128) -> Option<Action> {
             .map(|thread| (thread.index - meeting.first) as i128)
             .collect();
         for (member, &own) in ids.iter().enumerate() {
-            let giver = ids.binary_search(&source(&meeting.call(member), own));
+            let source_member = ids.binary_search(&source(&meeting.call(member), own));
             for lane in 0..ty.lanes {
                 let absent = Value::undefined(meeting.site);
-                let value = giver.map_or(absent, |giver| meeting.call(giver).argument(0, lane));
+                let value = source_member.map_or(absent, |source_member| {
+                    meeting.call(source_member).argument(0, lane)
+                });
                 meeting.call(member).set(ty, lane, value);
             }
         }

@@ -36,7 +36,7 @@ impl Type {
 }
 
 /// Takes a name that follows its length.
-fn counted<'a>(text: &mut &'a str) -> Option<&'a str> {
+fn source_name<'a>(text: &mut &'a str) -> Option<&'a str> {
     let (len, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
     let (name, rest) = rest.split_at_checked(len.parse().ok()?)?;
     *text = rest;
@@ -47,7 +47,7 @@ fn counted<'a>(text: &mut &'a str) -> Option<&'a str> {
 pub fn plain_name(symbol: &str) -> &str {
     symbol
         .strip_prefix("_Z")
-        .and_then(|mut rest| counted(&mut rest))
+        .and_then(|mut rest| source_name(&mut rest))
         .unwrap_or(symbol)
 }
 
@@ -57,23 +57,23 @@ pub fn params(symbol: &str) -> Option<Vec<Type>> {
     let Some(mut rest) = symbol.strip_prefix("_Z") else {
         return Some(params);
     };
-    counted(&mut rest)?;
-    let mut seen = Vec::new();
+    source_name(&mut rest)?;
+    let mut substitutions = Vec::new();
     while !matches!(rest, "" | "v") {
-        params.push(parse(&mut rest, &mut seen)?);
+        params.push(parse(&mut rest, &mut substitutions)?);
     }
     Some(params)
 }
 
-/// `seen` holds the types that a later one may refer back to.
-fn parse(text: &mut &str, seen: &mut Vec<Type>) -> Option<Type> {
+/// `substitutions` holds the types that a later one may refer back to.
+fn parse(text: &mut &str, substitutions: &mut Vec<Type>) -> Option<Type> {
     if let Some(scalar) = scalar(text) {
         return Some(Type::of(scalar, 1));
     }
     let ty = if let Some(rest) = text.strip_prefix('S') {
         let (number, rest) = rest.split_once('_')?;
         *text = rest;
-        return seen
+        return substitutions
             .get(usize::from_str_radix(number, 36).map_or(0, |number| number + 1))
             .copied();
     } else if let Some(rest) = text.strip_prefix("Dv") {
@@ -90,20 +90,20 @@ fn parse(text: &mut &str, seen: &mut Vec<Type>) -> Option<Type> {
         *text = rest;
         Type {
             role: Role::Pointer,
-            ..parse(text, seen)?
+            ..parse(text, substitutions)?
         }
     } else if let Some(rest) = text.strip_prefix("U7_Atomic") {
         *text = rest;
-        parse(text, seen)?
+        parse(text, substitutions)?
     } else if text.starts_with(['U', 'V', 'K']) {
         if let Some(rest) = text.strip_prefix('U') {
             *text = rest;
-            counted(text)?;
+            source_name(text)?;
         }
         *text = text.trim_start_matches(['V', 'K']);
-        parse(text, seen)?
+        parse(text, substitutions)?
     } else {
-        let (scalar, role) = match counted(text)? {
+        let (scalar, role) = match source_name(text)? {
             "ocl_sampler" => (Scalar::U64, Role::Sampler),
             "ocl_event" => (Scalar::U64, Role::Event),
             "memory_order" => (Scalar::I32, Role::MemoryOrder),
@@ -117,7 +117,7 @@ fn parse(text: &mut &str, seen: &mut Vec<Type>) -> Option<Type> {
             role,
         }
     };
-    seen.push(ty);
+    substitutions.push(ty);
     Some(ty)
 }
 

@@ -14,7 +14,7 @@ pub fn find(name: &str, _: &[Type]) -> Option<Action> {
 }
 
 /// CUDA's `vprintf`, whose second argument points to the others.
-pub fn from_buffer() -> Option<Action> {
+pub fn vprintf() -> Option<Action> {
     alone(|call| print(call, Some(call.raw_argument(1, Scalar::U64, 0).bits)))
 }
 

@@ -6,7 +6,7 @@ use crate::llvm::UNDEFINE;
 use crate::memory;
 use crate::value::{Scalar, Value};
 
-fn from_offset(call: &Call, axis: usize) -> usize {
+fn id_without_offset(call: &Call, axis: usize) -> usize {
     call.machine.group_id[axis] * call.machine.launch.local[axis] + call.thread.local_id[axis]
 }
 
@@ -44,7 +44,7 @@ fn of_sub_group(get: fn(usize, usize, usize) -> usize) -> Option<Action> {
 pub fn find(name: &str, _: &[Type]) -> Option<Action> {
     match name {
         "get_global_id" => of_axis(0, |call, axis| {
-            call.machine.launch.offset[axis] + from_offset(call, axis)
+            call.machine.launch.offset[axis] + id_without_offset(call, axis)
         }),
         "get_local_id" => of_axis(0, |call, axis| call.thread.local_id[axis]),
         "get_group_id" => of_axis(0, |call, axis| call.machine.group_id[axis]),
@@ -57,7 +57,7 @@ pub fn find(name: &str, _: &[Type]) -> Option<Action> {
         "get_local_linear_id" => number(|call| call.thread.index),
         "get_global_linear_id" => number(|call| {
             (0..3).rfold(0, |id, axis| {
-                id * call.machine.launch.global[axis] + from_offset(call, axis)
+                id * call.machine.launch.global[axis] + id_without_offset(call, axis)
             })
         }),
         "get_sub_group_id" => of_sub_group(|id, _, size| id / size),

@@ -6,21 +6,23 @@ use crate::builtins::{Action, alone};
 use crate::value::{Class, Scalar, Value};
 
 /// The instructions that the engine has in their plain forms.
-const OWN: [&str; 22] = [
+const PLAIN_INSTRUCTIONS: [&str; 22] = [
     "add", "sub", "mul", "mad", "div", "rem", "min", "max", "abs", "neg", "and", "or", "xor",
     "not", "shl", "shr", "shf", "bfe", "prmt", "popc", "clz", "cvt",
 ];
 
-pub fn is_unusual(opcode: &Opcode) -> bool {
+pub fn needs_builtin(opcode: &Opcode) -> bool {
     let is_packed = opcode
         .modifiers
         .iter()
         .any(|word| word.ends_with("16x2") && *word != "f16x2");
     let has_float = opcode.scalars().iter().any(|ty| ty.is_float()) || opcode.has("f16x2");
-    let is_own = OWN.contains(&opcode.name)
+    let is_plain_form = PLAIN_INSTRUCTIONS.contains(&opcode.name)
         && !opcode.has_any(&["cc", "sat", "clamp", "relu", "pack"])
         && !is_packed;
-    !has_float && opcode.name != "setp" && (!is_own || (opcode.name == "mad" && opcode.has("hi")))
+    !has_float
+        && opcode.name != "setp"
+        && (!is_plain_form || (opcode.name == "mad" && opcode.has("hi")))
 }
 
 pub fn find(opcode: &Opcode) -> Option<Action> {
@@ -34,7 +36,7 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
     let (is_high, is_clamped, saturates) =
         (opcode.has("hi"), opcode.has("clamp"), opcode.has("sat"));
     let count = opcode.counts.len().checked_sub(1)?;
-    let all = vec![ty; count];
+    let uniform = vec![ty; count];
     let width = u64::from(ty.width);
     let amount = move |bits: u64| {
         if is_clamped {
@@ -45,21 +47,21 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
     };
     match opcode.name {
         "add" | "sub" | "mad" | "addc" | "subc" | "madc" if !saturates => with_carry(opcode, ty),
-        "add" => pure(all, move |x| {
+        "add" => pure(uniform, move |x| {
             ty.saturate(ty.integer(x[0]) + ty.integer(x[1])) as u64
         }),
-        "sub" => pure(all, move |x| {
+        "sub" => pure(uniform, move |x| {
             ty.saturate(ty.integer(x[0]) - ty.integer(x[1])) as u64
         }),
-        "cvt" => pure(all, move |x| first.saturate(ty.integer(x[0])) as u64),
+        "cvt" => pure(uniform, move |x| first.saturate(ty.integer(x[0])) as u64),
         "mul24" | "mad24" if !saturates => {
             let narrow = Scalar { width: 24, ..ty };
-            pure(all, move |x| {
+            pure(uniform, move |x| {
                 ((narrow.integer(x[0]) * narrow.integer(x[1])) >> if is_high { 16 } else { 0 })
                     .wrapping_add(x[2].into()) as u64
             })
         }
-        "sad" => pure(all, move |x| {
+        "sad" => pure(uniform, move |x| {
             x[2].wrapping_add(ty.integer(x[0]).abs_diff(ty.integer(x[1])) as u64)
         }),
         "dp4a" | "dp2a" => {
@@ -79,7 +81,7 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
                 left.integer(x[0] >> (lane * left.width))
                     * right.integer(x[1] >> (8 * (lane + skipped)))
             };
-            pure(all, move |x| {
+            pure(uniform, move |x| {
                 (0..lanes)
                     .map(|lane| term(x, lane))
                     .sum::<i128>()
@@ -93,10 +95,10 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
                     .rearranged(|bits| bits.reverse_bits() >> (64 - width)),
             )
         }),
-        "cnot" => pure(all, |x| (x[0] == 0).into()),
+        "cnot" => pure(uniform, |x| (x[0] == 0).into()),
         "bfind" => {
             let counts_shift = opcode.has("shiftamt");
-            pure(all, move |x| {
+            pure(uniform, move |x| {
                 let magnitude = if ty.integer(x[0]) < 0 { !x[0] } else { x[0] };
                 magnitude.checked_ilog2().map_or(u64::MAX, |bit| {
                     if counts_shift {
@@ -107,7 +109,7 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
                 })
             })
         }
-        "bmsk" => pure(all, move |x| ((1 << amount(x[1])) - 1) << amount(x[0])),
+        "bmsk" => pure(uniform, move |x| ((1 << amount(x[1])) - 1) << amount(x[0])),
         "szext" => pure(vec![ty, Scalar::U32], move |x| match amount(x[1]) {
             0 => 0,
             bits => Scalar {
@@ -118,7 +120,7 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
         }),
         "shf" => {
             let is_left = opcode.has("l");
-            pure(all, move |x| {
+            pure(uniform, move |x| {
                 if is_left {
                     (x[1] << 32 | x[0]) << amount(x[2]) >> 32
                 } else {
@@ -141,7 +143,7 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
                     .depending_on(len),
             );
         }),
-        "lop3" if opcode.counts[0] == 1 && count == 4 => pure(all, |x| {
+        "lop3" if opcode.counts[0] == 1 && count == 4 => pure(uniform, |x| {
             let minterm = |row: u64| {
                 (0..3).fold(u64::MAX, |term, input| {
                     term & if row >> (2 - input) & 1 == 1 {

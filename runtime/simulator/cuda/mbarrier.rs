@@ -50,7 +50,7 @@ pub fn arrive(call: &mut Call, count: u64, leaves: bool) -> Value {
     call.machine.atomic(
         call.thread,
         (address, 8),
-        (AtomicUse::Count, call.site),
+        (AtomicUse::Accumulating, call.site),
         update,
     )
 }

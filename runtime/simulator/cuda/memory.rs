@@ -87,10 +87,10 @@ fn atomic(opcode: &Opcode) -> Option<Action> {
         _ if opcode.has_any(&["v2", "v4", "v8", "async"]) => return None,
         ("ld", _) => (AtomicUse::Load, Box::new(|_, _, _| None)),
         _ if opcode.name == "st" || opcode.has("exch") => {
-            (AtomicUse::Settle, Box::new(|_, [new, _], _| Some(new)))
+            (AtomicUse::Idempotent, Box::new(|_, [new, _], _| Some(new)))
         }
         _ if opcode.has("cas") => (
-            AtomicUse::Settle,
+            AtomicUse::Idempotent,
             Box::new(|old, [expected, new], _| (old.bits == expected.bits).then_some(new)),
         ),
         (_, Some((format, lanes))) if opcode.has("add") => {
@@ -111,15 +111,15 @@ fn atomic(opcode: &Opcode) -> Option<Action> {
                 };
                 computed((0..lanes).map(|nth| lane(16 * nth)).sum(), old, operand)
             };
-            (AtomicUse::Count, Box::new(add))
+            (AtomicUse::Accumulating, Box::new(add))
         }
         (_, Some(_)) => return None,
         (_, None) => {
             let combine = integer_operator(opcode)?;
             let usage = if opcode.has_any(&["and", "or", "min", "max"]) {
-                AtomicUse::Settle
+                AtomicUse::Idempotent
             } else {
-                AtomicUse::Count
+                AtomicUse::Accumulating
             };
             (
                 usage,

@@ -76,8 +76,8 @@ pub fn instruction(opcode: &Opcode) -> Option<Option<Action>> {
             return None;
         }
         _ if fp8::is_conversion(opcode) => fp8::find,
-        _ if real::is_unusual(opcode) => real::find,
-        _ if integer::is_unusual(opcode) => integer::find,
+        _ if real::needs_builtin(opcode) => real::find,
+        _ if integer::needs_builtin(opcode) => integer::find,
         _ => return None,
     };
     Some(find(opcode))

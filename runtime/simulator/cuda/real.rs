@@ -14,7 +14,7 @@ use crate::value::{Scalar, Value};
 /// The modifiers that the engine's own instructions understand.
 const PLAIN_MODIFIERS: [&str; 5] = ["rn", "f16", "f16x2", "f32", "f64"];
 
-pub fn is_unusual(opcode: &Opcode) -> bool {
+pub fn needs_builtin(opcode: &Opcode) -> bool {
     let is_plain = |word: &&str| PLAIN_MODIFIERS.contains(word);
     // Every comparison of integers is simple, so the few that are not come here too.
     if matches!(opcode.name, "set" | "setp") {
@@ -25,7 +25,7 @@ pub fn is_unusual(opcode: &Opcode) -> bool {
         .modifiers
         .iter()
         .any(|word| Format::named(word).is_some());
-    let is_own = match opcode.name {
+    let is_plain_form = match opcode.name {
         "add" | "sub" | "mul" | "div" | "fma" | "mad" | "neg" | "abs" | "sqrt" | "rcp" => {
             opcode.modifiers.iter().all(is_plain)
         }
@@ -38,12 +38,12 @@ pub fn is_unusual(opcode: &Opcode) -> bool {
         ),
         _ => false,
     };
-    has_float && !is_own
+    has_float && !is_plain_form
 }
 
 /// What an instruction's modifiers do to its operands and its result.
 #[derive(Clone, Copy)]
-struct Manner {
+struct Modifiers {
     rounding: Rounding,
     flushes: bool,
     /// Whether the result is clamped between 0 and 1, or only from below.
@@ -51,7 +51,7 @@ struct Manner {
     rectifies: bool,
 }
 
-impl Manner {
+impl Modifiers {
     fn of(opcode: &Opcode) -> Self {
         let modes = [
             (["rz", "rzi"], Rounding::Zero),
@@ -113,13 +113,13 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
         .modifiers
         .last()
         .and_then(|word| Format::named(word))?;
-    let (manner, width) = (Manner::of(opcode), format.width());
+    let (modifiers, width) = (Modifiers::of(opcode), format.width());
     let types = vec![
         Scalar::unsigned(width.checked_mul(lanes as u8).filter(|&bits| bits <= 64)?);
         opcode.counts.len().checked_sub(1)?
     ];
     if opcode.name == "testp" {
-        let is_so: fn(Format, f64) -> bool = match *opcode.modifiers.first()? {
+        let holds: fn(Format, f64) -> bool = match *opcode.modifiers.first()? {
             "finite" => |_, x| x.is_finite(),
             "infinite" => |_, x| x.is_infinite(),
             "number" => |_, x| !x.is_nan(),
@@ -129,23 +129,24 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
             _ => return None,
         };
         return pure(types, move |bits| {
-            is_so(format, format.decode(bits[0])).into()
+            holds(format, format.decode(bits[0])).into()
         });
     }
     let operation = operation(opcode)?;
     // A sum of opposites is -0 only when it is rounded down.
-    let negates_zero =
-        manner.rounding == Rounding::Down && matches!(opcode.name, "add" | "sub" | "fma" | "mad");
+    let negates_zero = modifiers.rounding == Rounding::Down
+        && matches!(opcode.name, "add" | "sub" | "fma" | "mad");
     let is_fused = matches!(opcode.name, "fma" | "mad");
     pure(types, move |bits| {
         let lane = |lane: usize| {
             let shift = lane * usize::from(width);
-            let [a, b, c] = [0, 1, 2].map(|position| manner.read(format, bits[position] >> shift));
+            let [a, b, c] =
+                [0, 1, 2].map(|position| modifiers.read(format, bits[position] >> shift));
             let mut exact = operation([a, b, c]);
             if negates_zero && exact.nearest == 0.0 && exact.error == 0.0 {
                 exact.nearest = -operation([-a, if is_fused { b } else { -b }, -c]).nearest;
             }
-            manner.write(format, exact) << shift
+            modifiers.write(format, exact) << shift
         };
         (0..lanes).map(lane).sum()
     })
@@ -233,15 +234,15 @@ fn convert(opcode: &Opcode) -> Option<Action> {
         .try_into()
         .ok()
         .filter(|_| !opcode.has_any(&["satfinite", "rs"]))?;
-    let manner = Manner::of(opcode);
+    let modifiers = Modifiers::of(opcode);
     let (is_integral, rounds_away) = (
         opcode.has_any(&["rni", "rzi", "rpi", "rmi"]),
         opcode.has("rna"),
     );
     // Only an `f32` is flushed here.
-    let manner_for = move |format| Manner {
-        flushes: manner.flushes && format == Format::Single,
-        ..manner
+    let modifiers_for = move |format| Modifiers {
+        flushes: modifiers.flushes && format == Format::Single,
+        ..modifiers
     };
     let count = opcode
         .counts
@@ -250,16 +251,16 @@ fn convert(opcode: &Opcode) -> Option<Action> {
         .filter(|count| (1..=2).contains(count))?;
     let one = move |bits: u64| {
         let exact = match from {
-            Type::Float(format, _) if is_integral => manner
+            Type::Float(format, _) if is_integral => modifiers
                 .rounding
-                .to_integer(manner_for(format).read(format, bits))
+                .to_integer(modifiers_for(format).read(format, bits))
                 .into(),
             // The sign of the error breaks a tie away from zero.
             Type::Float(format, _) if rounds_away && format.decode(bits).is_normal() => Exact {
                 nearest: format.decode(bits),
                 error: format.decode(bits),
             },
-            Type::Float(format, _) => manner_for(format).read(format, bits).into(),
+            Type::Float(format, _) => modifiers_for(format).read(format, bits).into(),
             Type::Integer(scalar) => {
                 let number = scalar.integer(bits);
                 Exact {
@@ -269,7 +270,7 @@ fn convert(opcode: &Opcode) -> Option<Action> {
             }
         };
         match to {
-            Type::Float(format, _) => manner_for(format).write(format, exact),
+            Type::Float(format, _) => modifiers_for(format).write(format, exact),
             // NaN becomes the sign bit alone where either type has 64 bits, and otherwise zero.
             Type::Integer(scalar) if exact.nearest.is_nan() => {
                 u64::from(scalar.width == 64 || from.register().width == 64) << (scalar.width - 1)
@@ -290,7 +291,7 @@ fn compare(opcode: &Opcode) -> Option<Action> {
     let comparison = Comparison::named(opcode.modifiers.first()?)?;
     let types = Type::all_of(opcode);
     let (from, to) = (*types.last()?, (opcode.name == "set").then_some(types[0]));
-    let manner = Manner::of(opcode);
+    let modifiers = Modifiers::of(opcode);
     type Combine = fn(bool, bool) -> bool;
     let operators: [(&str, Combine); 3] = [
         ("and", |a, b| a & b),
@@ -311,9 +312,9 @@ fn compare(opcode: &Opcode) -> Option<Action> {
             Type::Float(format, lanes) => {
                 let holds = |shift: u8| {
                     comparison.holds(
-                        manner
+                        modifiers
                             .read(format, a.bits >> shift)
-                            .partial_cmp(&manner.read(format, b.bits >> shift)),
+                            .partial_cmp(&modifiers.read(format, b.bits >> shift)),
                     )
                 };
                 [holds(0), if lanes == 2 { holds(16) } else { !holds(0) }]

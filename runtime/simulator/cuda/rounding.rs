@@ -6,9 +6,9 @@ use crate::value::Scalar;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
     Half,
-    Brain,
+    Bf16,
     /// The ten bits of fraction that tensor cores keep of an `f32`.
-    Tensor,
+    Tf32,
     Single,
     Double,
 }
@@ -110,8 +110,8 @@ impl Format {
         let (name, lanes) = word.strip_suffix("x2").map_or((word, 1), |name| (name, 2));
         let format = match name {
             "f16" => Self::Half,
-            "bf16" => Self::Brain,
-            "tf32" => Self::Tensor,
+            "bf16" => Self::Bf16,
+            "tf32" => Self::Tf32,
             "f32" => Self::Single,
             "f64" => Self::Double,
             _ => return None,
@@ -121,8 +121,8 @@ impl Format {
 
     pub fn width(self) -> u8 {
         match self {
-            Self::Half | Self::Brain => 16,
-            Self::Tensor | Self::Single => 32,
+            Self::Half | Self::Bf16 => 16,
+            Self::Tf32 | Self::Single => 32,
             Self::Double => 64,
         }
     }
@@ -131,8 +131,8 @@ impl Format {
     fn precision(self) -> (i32, i32) {
         match self {
             Self::Half => (10, 15),
-            Self::Brain => (7, 127),
-            Self::Tensor => (10, 127),
+            Self::Bf16 => (7, 127),
+            Self::Tf32 => (10, 127),
             Self::Single => (23, 127),
             Self::Double => (52, 1023),
         }
@@ -140,8 +140,8 @@ impl Format {
 
     pub fn decode(self, bits: u64) -> f64 {
         match self {
-            Self::Brain => float::decode(Scalar::F32, bits << 16),
-            Self::Tensor => float::decode(Scalar::F32, bits & !0x1fff),
+            Self::Bf16 => float::decode(Scalar::F32, bits << 16),
+            Self::Tf32 => float::decode(Scalar::F32, bits & !0x1fff),
             _ => float::decode(
                 Scalar::float(self.width()),
                 bits & u64::MAX >> (64 - self.width()),
@@ -164,7 +164,7 @@ impl Format {
         match self {
             Self::Double => x.to_bits(),
             _ if x.is_nan() => u64::MAX >> (65 - self.width()),
-            Self::Brain => float::encode(Scalar::F32, x) >> 16,
+            Self::Bf16 => float::encode(Scalar::F32, x) >> 16,
             _ => float::encode(Scalar::float(self.width()), x),
         }
     }

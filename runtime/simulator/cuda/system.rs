@@ -42,7 +42,7 @@ pub fn special_register(name: &str) -> Option<Action> {
 /// A function that the module declares, and does not define.
 pub fn function(name: &str) -> Option<Builtin> {
     let action = match name {
-        "vprintf" => printf::from_buffer(),
+        "vprintf" => printf::vprintf(),
         "__assertfail" => alone(|call| {
             let address = call.raw_argument(0, crate::Scalar::U64, 0).bits;
             let title = format!(

@@ -29,7 +29,7 @@ impl Meeting<'_, '_> {
             .sum()
     }
 
-    fn give_all(&mut self, position: usize, value: Value) {
+    fn broadcast(&mut self, position: usize, value: Value) {
         (0..self.threads.len()).for_each(|member| self.call(member).set_result(position, value));
     }
 
@@ -59,7 +59,7 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
     let ty = opcode.scalars().last().copied();
     match opcode.name {
         "activemask" => together(Scope::PartOfSubGroup, |meeting| {
-            meeting.give_all(0, Value::of(meeting.ballot(|_| true)))
+            meeting.broadcast(0, Value::of(meeting.ballot(|_| true)))
         }),
         "bar" if opcode.has("warp") => together(Scope::Masked(0), |meeting| {
             meeting.order_lanes(meeting.operands(0, Scalar::U32)[0].bits)
@@ -69,10 +69,10 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
         "shfl" => shuffle(opcode),
         "vote" => {
             let count: fn(u64, u64) -> u64 = match *opcode.modifiers.get(1)? {
-                "ballot" => |ayes, _| ayes,
-                "all" => |ayes, members| (ayes == members).into(),
-                "any" => |ayes, _| (ayes != 0).into(),
-                "uni" => |ayes, members| (ayes == 0 || ayes == members).into(),
+                "ballot" => |true_votes, _| true_votes,
+                "all" => |true_votes, members| (true_votes == members).into(),
+                "any" => |true_votes, _| (true_votes != 0).into(),
+                "uni" => |true_votes, members| (true_votes == 0 || true_votes == members).into(),
                 _ => return None,
             };
             let is_ballot = opcode.has("ballot");
@@ -86,7 +86,7 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
                 if is_ballot {
                     result.undefined = meeting.ballot(|member| !votes[member].is_defined());
                 }
-                meeting.give_all(0, result);
+                meeting.broadcast(0, result);
             })
         }
         "match" => {
@@ -123,7 +123,7 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
                     .map(|value| ty.integer(value.bits))
                     .reduce(combine)
                     .unwrap_or(0);
-                meeting.give_all(
+                meeting.broadcast(
                     0,
                     Value::of(total as u64).depending_on(any_undefined(&values)),
                 );
@@ -137,9 +137,9 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
 fn barrier(opcode: &Opcode) -> Option<Action> {
     let reduce: Option<fn(usize, usize) -> usize> = match opcode.counts.len() {
         1 if opcode.has("sync") => None,
-        3 if opcode.has("popc") => Some(|ayes, _| ayes),
-        3 if opcode.has("and") => Some(|ayes, members| (ayes == members).into()),
-        3 if opcode.has("or") => Some(|ayes, _| (ayes > 0).into()),
+        3 if opcode.has("popc") => Some(|true_votes, _| true_votes),
+        3 if opcode.has("and") => Some(|true_votes, members| (true_votes == members).into()),
+        3 if opcode.has("or") => Some(|true_votes, _| (true_votes > 0).into()),
         _ => return None,
     };
     together(Scope::Group, move |meeting| {
@@ -147,10 +147,11 @@ fn barrier(opcode: &Opcode) -> Option<Action> {
         meeting.machine.order.barrier(&everyone, ALL_MEMORY, false);
         if let Some(reduce) = reduce {
             let votes = meeting.operands(1, Scalar::PREDICATE);
-            let ayes = votes.iter().filter(|vote| vote.bits != 0).count();
-            meeting.give_all(
+            let true_votes = votes.iter().filter(|vote| vote.bits != 0).count();
+            meeting.broadcast(
                 0,
-                Value::of(reduce(ayes, votes.len()) as u64).depending_on(any_undefined(&votes)),
+                Value::of(reduce(true_votes, votes.len()) as u64)
+                    .depending_on(any_undefined(&votes)),
             );
         }
     })

@@ -25,9 +25,9 @@ struct Target {
 pub enum AtomicUse {
     Load,
     /// It counts, so that a plain read of the same place gets an arbitrary value.
-    Count,
+    Accumulating,
     /// It comes out the same after a plain read of a stale value, as a compare-and-swap does.
-    Settle,
+    Idempotent,
 }
 
 impl Machine<'_> {
@@ -47,7 +47,7 @@ impl Machine<'_> {
         };
         let mut value = match self.memory.objects[target.object].space {
             Space::Private => thread.stack.load(target.at, size),
-            _ => self.load_shared(Actor::Item(thread.index), target),
+            _ => self.load_non_private(Actor::Item(thread.index), target),
         };
         if !value.is_defined() && value.origin == Site::default() {
             value.origin = site;
@@ -71,24 +71,24 @@ impl Machine<'_> {
         };
         match self.memory.objects[target.object].space {
             Space::Private => thread.stack.store(target.at, size, value),
-            _ => self.store_shared(Actor::Item(thread.index), target, value),
+            _ => self.store_non_private(Actor::Item(thread.index), target, value),
         }
     }
 
     /// Moves one scalar of an asynchronous copy.
     pub fn copy(&mut self, from: Value, to: Value, size: usize, site: Site) {
-        let is_shared = |machine: &Self, target: &Target| {
+        let is_non_private = |machine: &Self, target: &Target| {
             machine.memory.objects[target.object].space != Space::Private
         };
         let source = self
             .target(0, from, size, size, Access::Read, site)
-            .filter(|it| is_shared(self, it));
+            .filter(|it| is_non_private(self, it));
         let destination = self
             .target(0, to, size, size, Access::Write, site)
-            .filter(|it| is_shared(self, it));
+            .filter(|it| is_non_private(self, it));
         if let (Some(source), Some(destination)) = (source, destination) {
-            let value = self.load_shared(Actor::Copy, source);
-            self.store_shared(Actor::Copy, destination, value);
+            let value = self.load_non_private(Actor::Copy, source);
+            self.store_non_private(Actor::Copy, destination, value);
         }
     }
 
@@ -124,8 +124,9 @@ impl Machine<'_> {
         }
         let cell = allocation.shadow.cells(target.at, size)[0];
         let peek = cell.plain_read_by(self.order.record(Actor::Item(item), Effect::Read, site));
-        self.peeks
-            .extend(peek.filter(|peek| usage == AtomicUse::Settle && !self.peeks.contains(peek)));
+        self.peeks.extend(
+            peek.filter(|peek| usage == AtomicUse::Idempotent && !self.peeks.contains(peek)),
+        );
         if cell.has_atomic_write() {
             self.order.acquire(item);
         }
@@ -144,7 +145,7 @@ impl Machine<'_> {
     }
 
     #[inline]
-    fn load_shared(&mut self, actor: Actor, target: Target) -> Value {
+    fn load_non_private(&mut self, actor: Actor, target: Target) -> Value {
         let Object {
             space, allocation, ..
         } = self.memory.objects[target.object];
@@ -157,7 +158,7 @@ impl Machine<'_> {
     }
 
     #[inline]
-    fn store_shared(&mut self, actor: Actor, target: Target, value: Value) {
+    fn store_non_private(&mut self, actor: Actor, target: Target, value: Value) {
         let effect = if self.change(target, value) {
             Effect::Write
         } else {

@@ -45,7 +45,7 @@ pub struct Body<'a> {
 struct Block<'a> {
     number: usize,
     /// What the names that it declares have meant outside it.
-    hidden: Vec<(&'a str, Option<Symbol>)>,
+    shadowed: Vec<(&'a str, Option<Symbol>)>,
 }
 
 impl<'a> Body<'a> {
@@ -89,7 +89,7 @@ impl<'a> Body<'a> {
         self.block_count += 1;
         self.blocks.push(Block {
             number: self.block_count,
-            hidden: Vec::new(),
+            shadowed: Vec::new(),
         });
     }
 
@@ -98,7 +98,7 @@ impl<'a> Body<'a> {
             .blocks
             .pop()
             .into_iter()
-            .flat_map(|block| block.hidden)
+            .flat_map(|block| block.shadowed)
             .rev()
         {
             self.symbols.remove(name);
@@ -122,7 +122,7 @@ impl<'a> Body<'a> {
             self.blocks
                 .last_mut()
                 .into_iter()
-                .for_each(|block| block.hidden.push((name, outer)));
+                .for_each(|block| block.shadowed.push((name, outer)));
         }
     }
 

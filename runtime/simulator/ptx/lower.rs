@@ -117,7 +117,7 @@ impl<'a> Body<'a> {
         Some(generic)
     }
 
-    fn combined(
+    fn with_constant(
         &mut self,
         op: IntegerOp,
         ty: Scalar,
@@ -152,7 +152,7 @@ impl<'a> Body<'a> {
                 (true, [base]) => operands.push(self.generic_address(base, is_window, statement)?),
                 (true, [base, "+", offset]) => {
                     let base = self.generic_address(base, is_window, statement)?;
-                    operands.push(self.combined(
+                    operands.push(self.with_constant(
                         IntegerOp::Add,
                         Scalar::U64,
                         base,
@@ -162,7 +162,12 @@ impl<'a> Body<'a> {
                 (true, _) => return None,
                 (false, ["!", predicate]) => {
                     let predicate = self.value(predicate, statement)?;
-                    operands.push(self.combined(IntegerOp::Xor, Scalar::PREDICATE, predicate, 1));
+                    operands.push(self.with_constant(
+                        IntegerOp::Xor,
+                        Scalar::PREDICATE,
+                        predicate,
+                        1,
+                    ));
                 }
                 (false, words) => {
                     for word in words {

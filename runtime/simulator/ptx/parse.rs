@@ -41,7 +41,7 @@ struct Parser<'a> {
     /// The variables of each frame that has debugging information.
     frames: HashMap<&'a str, Vec<Variable>>,
     /// The objects that initialisers name.
-    held: HashSet<usize>,
+    in_initialisers: HashSet<usize>,
     /// The objects that stand for kernels.
     kernels: HashSet<usize>,
 }
@@ -71,7 +71,7 @@ pub fn module(
         files: Vec::new(),
         is_users: Vec::new(),
         frames: HashMap::new(),
-        held: HashSet::new(),
+        in_initialisers: HashSet::new(),
         kernels: HashSet::new(),
     };
     // The files are declared after the functions that are in them.
@@ -109,7 +109,7 @@ pub fn module(
     }
     let mut module = parser.module;
     module.files = parser.files.into();
-    let mut named = parser.held;
+    let mut named = parser.in_initialisers;
     named.extend(module.functions.iter().flat_map(|it| &it.objects));
     module.pointer_targets = (0..module.functions.len())
         .filter(|&position| {
@@ -206,7 +206,7 @@ impl<'a> Parser<'a> {
         // A variable of a function is called `function_$_name`.
         let name = last_identifier(symbol.rsplit("_$_").next().unwrap_or(symbol));
         let initialiser = self.tokens.until(";")?;
-        self.held
+        self.in_initialisers
             .extend(initialiser.iter().filter_map(|word| self.objects.get(word)));
         if space == ".shared" && self.module.dialect == Dialect::Cuda {
             // Every `extern __shared__` array starts at the same place.
