@@ -1,7 +1,7 @@
 //! The cases that the user names: with `--case`, and with `regressions`.
 
 use super::case::CaseRunner;
-use super::vacuity;
+use super::siblings;
 use crate::failure::Failure;
 use crate::generate::{CaseChoice, CaseId, CaseToken, SizeRange, Space};
 
@@ -49,7 +49,8 @@ pub fn regressions(runner: &mut CaseRunner) -> Result<Vec<CaseId>, Failure> {
         let key = (test.job.function, word.to_string());
         let mut known = test.environment.fitting_regressions.borrow_mut();
         let case = word.case_for(test.function.sizes);
-        if !known.contains(&key) && !case.is_some_and(|case| vacuity::any_has_room_for(test, &case))
+        if !known.contains(&key)
+            && !case.is_some_and(|case| siblings::any_has_room_for(test, &case))
         {
             let headline = format!(
                 "the regression `{word}` fits no test of this function: {}",

@@ -1,20 +1,28 @@
 //! Running one test, inside a worker, to one [`Outcome`]. Nothing here prints.
 
 mod accuracy;
+mod binding;
 mod body;
 mod budget;
 mod case;
 mod chosen;
 mod declarative;
+mod evaluation;
 mod expected;
 mod explore;
 mod imperative;
 mod job;
 mod launches;
+mod nudge;
+mod python;
 mod recording;
 mod shrink;
+mod siblings;
 mod steer;
 mod test;
+#[cfg(test)]
+mod tests;
+mod timing;
 mod vacuity;
 
 use crate::compare::set_listed_by_assertions;
@@ -26,10 +34,6 @@ use explore::explore;
 use shrink::shrink_crash;
 use std::rc::Rc;
 use test::TestContext;
-
-#[cfg(test)]
-mod tests;
-mod timing;
 
 pub use job::{Job, Outcome, Purpose, Settings, Verdict, Worst};
 pub use recording::{RecordedCase, RecordedResult, Recording, Reference};

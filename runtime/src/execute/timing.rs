@@ -1,8 +1,9 @@
 //! Timing one case: running its launches over and over, and summing up the device's times.
 
+use super::binding::{BoundLaunch, bind_all};
 use super::body;
 use super::body::Call;
-use super::launches::{BoundLaunch, Memories, bind_all};
+use super::launches::Memories;
 use crate::api::{Attempt, Platform};
 use crate::declare::{Body, Inputs, Plan};
 use crate::diagnose::{Conditions, Placement};

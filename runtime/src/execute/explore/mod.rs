@@ -1,31 +1,27 @@
 //! Walking through the cases of one test, within its budget, until one fails.
 
-use super::budget::Budget;
-use super::budget::Deadline;
+mod conclude;
+mod survey;
+
+use super::budget::{Budget, Deadline};
 use super::case::{CaseEnd, CaseRunner, FailedCase};
 use super::chosen::{apply_choice, regressions};
 use super::job::{Purpose, Verdict};
 use super::recording::Reference;
-use super::shrink::shrink;
-use super::steer::{self, Searcher, Steering};
+use super::steer;
+use super::steer::{Searcher, Steering};
 use super::test::TestContext;
-use super::vacuity;
-use super::vacuity::NoOpEffect;
-use crate::declare::{Form, Inputs, ReferenceKind};
+use crate::declare::ReferenceKind;
 use crate::device::Allowance;
-use crate::failure::{Failure, Kind};
-use crate::files::file_name;
-use crate::formats::npy;
-use crate::generate::far_offsets;
-use crate::generate::pairs_of_tops;
+use crate::failure::Failure;
 use crate::generate::{
-    CaseId, Constant, Padding, Pattern, PlannedCase, Space, Survey, equal_cases, further_cases,
+    CaseId, Padding, Pattern, PlannedCase, Space, Survey, equal_cases, far_offsets, further_cases,
     is_about_sizes, large_cases, large_corners, medium_sizes, medium_substitute, missed_corners,
-    narrow_corners, plan_cases,
+    narrow_corners, pairs_of_tops, plan_cases,
 };
 use crate::sys::WorkTimer;
-use crate::text::counted;
-use std::path::Path;
+use conclude::report;
+use survey::{arguments_as_constants, survey};
 
 /// A case may do this much work for each unit of the product of its sizes.
 const WORK_PER_VOLUME: u64 = 4;
@@ -361,67 +357,6 @@ impl Explorer<'_, '_> {
         }
         Ok(())
     }
-
-    /// The verdict of a test in which no case has failed.
-    fn conclude(self) -> Verdict {
-        let runner = self.runner;
-        runner.outcome.largest_case = self.largest.map(|(_, mut id)| {
-            runner
-                .sizes_to_time
-                .iter()
-                .for_each(|&(axis, size)| id.sizes[axis] = size);
-            id
-        });
-        if runner.outcome.cases == 0 {
-            return match self.unsupported {
-                Some(reason) => Verdict::Ignored(reason),
-                None => all_discarded(self.discarded.len()).into(),
-            };
-        }
-        // The cases that `--case` picks out need not check anything between them.
-        let is_narrowed = runner.test.runs_one_case()
-            || (runner.test.settings.case.is_some()
-                && (runner.sizes_to_time.is_empty()
-                    || runner.fixed_sizes.iter().any(Option::is_some)));
-        let is_excused = is_narrowed || runner.test.job.allowed.contains(&Kind::Vacuous);
-        let vacuity = if is_excused {
-            None
-        } else {
-            runner
-                .tally
-                .vacuity()
-                .or_else(|| passes_no_op_kernel(runner))
-        };
-        if let Some(failure) = vacuity.or(runner.tally.deferred.take()) {
-            return failure.into();
-        }
-        let mut notes = Vec::from_iter(runner.outcome.note.take());
-        // The simulator leaves the large sizes to a real device, if there is one.
-        if !(runner.test.capabilities.is_abstract && runner.test.job.has_peers) {
-            notes.extend(runner.reach.note(
-                runner.test.function.sizes,
-                &self.space.ranges,
-                advice_on_reach(runner.test),
-            ));
-        }
-        notes.extend(
-            self.unsupported
-                .map(|reason| format!("some cases could not run: {reason}")),
-        );
-        for &(axis, size) in runner
-            .sizes_to_time
-            .iter()
-            .filter(|_| runner.test.capabilities.slow.is_none())
-        {
-            let name = runner.test.function.sizes[axis];
-            notes.push(format!(
-                "it is checked up to {name} = {}, and only timed at {size}",
-                self.space.ranges[axis].high
-            ));
-        }
-        runner.outcome.note = (!notes.is_empty()).then(|| notes.join("; "));
-        Verdict::Passed
-    }
 }
 
 impl Searcher<Box<FailedCase>> for Explorer<'_, '_> {
@@ -447,54 +382,6 @@ pub fn try_case(runner: &mut CaseRunner, space: &Space, case: &CaseId) -> Verdic
     }
 }
 
-fn all_discarded(tried: usize) -> Failure {
-    let tried = counted(tried, "case");
-    Failure::new(
-        Kind::Vacuous,
-        format!("nothing ran: `assume` discarded every case ({tried} tried)"),
-    )
-    .hint("loosen the assumption, or make the sizes meet it, as `#[sizes(.., step = 4)]` does")
-}
-
-fn advice_on_reach(test: &TestContext) -> &'static str {
-    if test.function.reference == ReferenceKind::Snapshot {
-        return "`#[values]` runs any size";
-    }
-    if test.effort.thorough {
-        return "`--case NAME=SIZE` runs any size";
-    }
-    "`--thorough` goes further, and `--case NAME=SIZE` runs any size"
-}
-
-/// The failure of a test with a result that a kernel could leave alone, as it could in all the
-/// other tests of the function.
-fn passes_no_op_kernel(runner: &CaseRunner) -> Option<Failure> {
-    let TestContext {
-        job, environment, ..
-    } = runner.test;
-    // Without a reference, a run is only for its results or for a simulator's findings.
-    if !matches!(job.purpose, Purpose::Check | Purpose::ListMutants)
-        || matches!(job.reference, Reference::Unrecorded)
-    {
-        return None;
-    }
-    let intent = runner.tally.intent?;
-    for (name, no_op) in runner.tally.no_op_results() {
-        let key = (job.function, name);
-        match no_op.failure(name, intent) {
-            None if no_op != NoOpEffect::Noticed => continue,
-            Some(failure)
-                if !environment.detects_no_op.borrow().contains(&key)
-                    && !vacuity::any_notices(runner.test, name) =>
-            {
-                return Some(failure);
-            }
-            _ => environment.detects_no_op.borrow_mut().insert(key),
-        };
-    }
-    None
-}
-
 /// When a slow device stops running cases that are not essential. Results that are kept must not
 /// depend on the machine's speed, so those tests have no deadline.
 fn deadline(test: &TestContext) -> Option<Deadline> {
@@ -508,87 +395,4 @@ fn deadline(test: &TestContext) -> Option<Deadline> {
         usual => usual,
     };
     Some(Deadline::start(allowance, test.session.clone()?))
-}
-
-/// Shrinks a failure, and saves its buffers for the report.
-fn report(runner: &mut CaseRunner, space: &Space, failed: FailedCase) -> Failure {
-    let FailedCase {
-        id,
-        failure,
-        buffers,
-        ..
-    } = shrink(runner, space, failed);
-    runner.outcome.failed_case = Some(id);
-    let test = runner.test;
-    let Some(report) = test
-        .settings
-        .report
-        .as_ref()
-        .map(Path::new)
-        .filter(|_| test.explains_failures())
-    else {
-        return failure;
-    };
-    let folder = format!(
-        "buffers/{}/{}",
-        file_name(&test.settings.suite),
-        file_name(&test.job.name)
-    );
-    for (name, array) in buffers {
-        let file = format!("{folder}/{name}.npy");
-        match npy::save(&report.join(&file), &array) {
-            Ok(()) => runner.outcome.files.push(file),
-            Err(error) => runner.outcome.warnings.push(format!(
-                "cannot save buffers in the report folder {}: {error}",
-                report.display()
-            )),
-        }
-    }
-    failure
-}
-
-pub fn survey(runner: &CaseRunner, medium_substitute: Option<Vec<u64>>) -> Survey {
-    let test = runner.test;
-    let inputs = &runner.last_inputs;
-    let mut numbers = Vec::new();
-    // A threshold may be passed to the kernel instead of written in it.
-    if !test.function.random_scalars {
-        for (name, value) in inputs.scalars() {
-            if value.layout.builtin.is_some() && !test.function.sizes.contains(&name) {
-                numbers.push(value.number(0, &value.layout.leaves[0]));
-            }
-        }
-    }
-    let mut mixes_elements = true;
-    if let Some(session) = &test.session {
-        for kernel in session.first_kernels() {
-            numbers.extend_from_slice(kernel.constants());
-        }
-        mixes_elements = session.mixes_elements.get();
-    }
-    Survey {
-        draws: inputs.draws.clone(),
-        constants: Constant::distinct(&numbers),
-        mixes_elements,
-        medium_substitute,
-        has_layouts: !inputs.layout_choices.is_empty(),
-        measures_conditioning: test.function.form == Form::Kernel
-            && matches!(test.job.reference, Reference::Body)
-            && !runner.tally.asserts,
-    }
-}
-
-/// The numbers that a case passes to its kernels, and that its buffers could also hold.
-pub fn arguments_as_constants(inputs: &Inputs) -> Vec<Constant> {
-    /// A buffer of a medium size has room for the neighbours of this many.
-    const MOST: usize = 10;
-    let mut numbers = Vec::new();
-    for (_, value) in inputs.scalars() {
-        numbers.extend(value.layout.leaves.iter().map(|leaf| value.number(0, leaf)));
-    }
-    let constants = Constant::distinct(&numbers).into_iter();
-    constants
-        .filter(|constant| constant.can_be_drawn(&inputs.draws))
-        .take(MOST)
-        .collect()
 }
