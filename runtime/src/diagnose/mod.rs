@@ -5,6 +5,7 @@
 //! from a plain mistake.
 
 mod check;
+mod dependence;
 mod latitude;
 mod poison;
 mod run;

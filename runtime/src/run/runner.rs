@@ -1,11 +1,11 @@
 //! The state that lives as long as the runner's process.
 
+use super::baseline::Baseline;
 use super::config::Config;
 use super::plan::device_list::{DeviceList, Selection};
 use super::plan::device_sets::{DeviceSetId, DeviceSets};
 use super::schedule::pool::WorkerPool;
 use super::schedule::queue::Occupancy;
-use super::timing::Baseline;
 use crate::declare::languages;
 use crate::device::DeviceInfo;
 use crate::device::LanguageKind;

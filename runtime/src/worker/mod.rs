@@ -8,9 +8,10 @@ mod clock;
 mod leftovers;
 mod process;
 mod protocol;
+mod start;
 mod trace;
 
-pub use child::{FLAG, VARIABLE, serve_as_main, serve_or_offer};
 pub use process::{Answer, Death, Observer, Worker, scratch_file, worker_variables};
 pub use protocol::{Reply, Request};
+pub use start::{FLAG, VARIABLE, serve_as_main, serve_or_offer};
 pub use trace::Trace;

@@ -1,8 +1,8 @@
 //! The runner's side: starting a worker, following one request, and seeing it die.
 
-use super::child;
 use super::clock::{Clock, SAMPLE_PERIOD};
 use super::protocol::{Chunk, EXIT_TIME, Reply, Request, Splitter};
+use super::start;
 use super::trace::Trace;
 use crate::backend::{BACKENDS, WorkerMode, WorkerSpec};
 use crate::declare::functions;
@@ -91,7 +91,7 @@ impl Worker {
         let scratch_file = scratch_file();
         let (reader, writer) = io::pipe()?;
         let child = sys::spawn_leader(
-            child::command()?
+            start::command()?
                 .envs(worker_variables(variables, mode, &scratch_file))
                 .stdin(Stdio::piped())
                 .stdout(writer.try_clone()?)

@@ -1,14 +1,13 @@
 //! The only user of libtest-mimic, which prints the results while the scheduler produces them.
 
+use super::interrupt::end_interrupted;
 use crate::execute::Verdict;
-use crate::failure::{Error, Result, catch};
+use crate::failure::{Result, catch};
 use crate::report::{Contribution, DeviceEntry, MutantEntry, TestEntry};
 use crate::run::plan::suite::Suite;
 use crate::run::runner::Runner;
-use crate::run::verdict::SuiteResults;
-use crate::run::verdict::summary;
-use crate::run::verdict::terminal::clear_progress;
-use crate::run::verdict::terminal::say;
+use crate::run::verdict::terminal::{clear_progress, say};
+use crate::run::verdict::{SuiteResults, summary};
 use crate::run::{mutants, schedule};
 use crate::sys::DeferredSignals;
 use crate::{report, sys};
@@ -162,15 +161,6 @@ fn conclude_interrupted(results: &SuiteResults) -> ! {
     let reported = write_report(results, entries, None);
     results.runner.pool.shut_down();
     end_interrupted(reported.err())
-}
-
-pub fn end_interrupted(error: Option<Error>) -> ! {
-    let _ = io::stdout().flush();
-    if let Some(error) = error {
-        let _ = writeln!(io::stderr(), "{error}");
-    }
-    let _ = writeln!(io::stderr(), "error: the run was interrupted");
-    sys::end_as_interrupted()
 }
 
 fn print_summary(results: &SuiteResults, entries: &[TestEntry]) {

@@ -1,29 +1,27 @@
 //! Running one function as one test of the standard harness. All of them share a runner and its
 //! workers.
 
-use super::{FAILED, Interruptible, harness, run};
+use super::interrupt::Interruptible;
+use super::{FAILED, harness, run};
 use crate::coverage::SourceTexts;
-use crate::declare::languages;
-use crate::declare::{Form, functions};
+use crate::declare::{Form, functions, languages};
 use crate::execute::Verdict;
 use crate::failure::{Failure, Result, bail};
 use crate::report::TestEntry;
-use crate::run::config::{Config, Target};
+use crate::run::config::Config;
 use crate::run::plan::device_list::DeviceList;
 use crate::run::runner::Runner;
 use crate::run::schedule::in_process;
 use crate::run::schedule::pool::locked;
-use crate::run::verdict::SuiteResults;
-use crate::run::verdict::summary;
+use crate::run::target::Target;
 use crate::run::verdict::terminal::say;
+use crate::run::verdict::{SuiteResults, summary};
 use crate::run::{plan, schedule};
 use crate::{report, sys, worker};
-use std::env;
 use std::io::Write;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Once, OnceLock};
-use std::{io, panic, process};
+use std::sync::{Mutex, Once, OnceLock};
+use std::{env, io, panic, process};
 
 /// The runner of the tests on the host, and that of the tests on devices.
 static RUNNERS: [OnceLock<Result<Runner>>; 2] = [const { OnceLock::new() }; 2];

@@ -1,26 +1,21 @@
 //! The `main` of a test target.
 
 pub mod harness;
+mod interrupt;
 pub mod libtest;
 
-use super::config::{Config, Target};
-use super::plan::device_list;
+use super::config::Config;
 use super::plan::device_list::DeviceList;
+use super::plan::list_devices;
 use super::runner::Runner;
 use super::schedule::in_process;
-use super::schedule::pool::locked;
+use super::target::Target;
 use super::{plan, scaffold};
-use crate::declare::languages;
-use crate::declare::{Form, functions};
+use crate::declare::{Form, functions, languages};
 use crate::failure::{Result, bail};
-use crate::sys::DeferredSignals;
-use crate::{sys, worker};
-use harness::end_interrupted;
-use std::io::Write;
+use crate::worker;
+use std::env;
 use std::process::{ExitCode, Termination};
-use std::sync::{Mutex, Once, PoisonError, RwLock, RwLockReadGuard};
-use std::time::Duration;
-use std::{env, io, mem, thread};
 
 /// What libtest exits with when a test fails.
 pub(super) const FAILED: u8 = 101;
@@ -48,7 +43,7 @@ pub(super) fn run(config: Config) -> Result<bool> {
     // nextest lists the tests under the same variables that it runs them with.
     if !config.libtest.list {
         if config.list_devices {
-            return device_list::print(&config);
+            return list_devices::print(&config);
         }
         if !config.scaffold.is_empty() {
             scaffold::print(&config)?;
@@ -103,53 +98,3 @@ impl<T: Termination> FromMain for T {}
 
 /// Compiles only if `main` is a real one.
 pub const fn require_main<T: FromMain>(_main: &impl Fn() -> T) {}
-
-const POLL_PERIOD: Duration = Duration::from_millis(50);
-
-/// The failures that libtest has yet to print.
-static HELD_BACK: Mutex<Vec<String>> = Mutex::new(Vec::new());
-/// Each function that is running holds this for reading, until its results are in the report.
-static RUNNING: RwLock<()> = RwLock::new(());
-
-/// One function's run, which a signal cuts short without losing what it has found.
-pub struct Interruptible {
-    signals: DeferredSignals,
-    running: RwLockReadGuard<'static, ()>,
-}
-
-impl Interruptible {
-    /// `shut_down` ends the idle workers.
-    pub fn begin(shut_down: extern "C" fn()) -> Self {
-        static WATCHER: Once = Once::new();
-        WATCHER.call_once(|| drop(thread::spawn(move || watch(shut_down))));
-        Self {
-            signals: DeferredSignals::new(),
-            running: RUNNING.read().unwrap_or_else(PoisonError::into_inner),
-        }
-    }
-
-    /// Does not return if the run has been interrupted, because libtest would give it a verdict.
-    pub fn end(self, failures: &[String]) {
-        if !failures.is_empty() {
-            locked(&HELD_BACK).extend_from_slice(failures);
-            // The signal may yet come during a plain `#[test]`.
-            mem::forget(self.signals);
-        }
-        drop(self.running);
-        while sys::is_interrupted() {
-            thread::park();
-        }
-    }
-}
-
-fn watch(shut_down: extern "C" fn()) {
-    while !sys::is_interrupted() {
-        thread::sleep(POLL_PERIOD);
-    }
-    let _all_have_ended = RUNNING.write();
-    for failure in locked(&HELD_BACK).iter() {
-        let _ = writeln!(io::stdout(), "\n{failure}");
-    }
-    shut_down();
-    end_interrupted(None)
-}

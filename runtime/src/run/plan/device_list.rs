@@ -1,25 +1,23 @@
-//! Finding and listing the devices. Drivers are loaded in other processes, since they can crash or
-//! hang even here.
+//! Finding the devices, and selecting among them. Drivers are loaded in other processes, since they
+//! can crash or hang even while they are listed.
 
-use crate::backend::Backend;
-use crate::backend::{BACKENDS, Discovery, SearchOptions, WorkerMode};
+use crate::backend::{BACKENDS, Backend, Discovery, SearchOptions, WorkerMode};
 use crate::declare::languages;
-use crate::device::BackendKind;
-use crate::device::LanguageKind;
-use crate::device::{DeviceInfo, DeviceKind, Selector, Variables, assign_labels, term_names};
+use crate::device::{
+    BackendKind, DeviceInfo, DeviceKind, LanguageKind, Selector, Variables, assign_labels,
+    term_names,
+};
 use crate::execute::Verdict;
 use crate::failure::{Failure, Result};
 use crate::files::write_whole;
 use crate::run::config::Config;
-use crate::run::schedule::lease;
+use crate::run::schedule::death;
 use crate::run::schedule::pool::locked;
-use crate::run::verdict::terminal::say;
 use crate::worker::{Reply, Request, Worker};
 use std::path::PathBuf;
 use std::sync::Mutex;
-use std::thread;
 use std::time::Duration;
-use std::{env, fs, mem};
+use std::{env, fs, mem, thread};
 
 #[derive(Default)]
 pub struct DeviceList {
@@ -292,13 +290,13 @@ fn discover(
     preloaded: &Mutex<Vec<(BackendKind, Worker)>>,
 ) -> Result<Discovery, Failure> {
     let mut worker =
-        Worker::spawn(&variables, WorkerMode::Checking).map_err(lease::cannot_start)?;
+        Worker::spawn(&variables, WorkerMode::Checking).map_err(death::cannot_start)?;
     let patience = config
         .timeout(None)
         .clamp(Duration::from_secs(5), Duration::from_secs(20));
     let answer = worker.ask(&Request::Discover { backend }, patience, &mut ());
     let Ok(Reply::Discovered(mut found)) = answer.reply else {
-        return Err(lease::unanswered(answer, "listing the devices"));
+        return Err(death::unanswered(answer, "listing the devices"));
     };
     for device in &mut found.devices {
         device.variables.clone_from(&variables);
@@ -344,65 +342,4 @@ impl SharedList {
         // Without the file, the next process just looks for itself.
         let _ = write_whole(&self.file, &[&json]);
     }
-}
-
-/// Returns whether every driver could be listed.
-pub fn print(config: &Config) -> Result<bool> {
-    let device_list = DeviceList::take(config, languages())?;
-    let Selection {
-        devices: selected,
-        reserve,
-    } = device_list.select(config)?;
-    for device in selected.iter().chain(&reserve) {
-        let DeviceInfo {
-            platform_name,
-            driver_version,
-            ..
-        } = device;
-        let lines = [
-            heading(device),
-            format!(
-                "{platform_name}, {} {}, driver {driver_version}",
-                device.language.name(),
-                device.opencl_version()
-            ),
-            features(device).join(", "),
-        ];
-        say(config, lines.join("\n    ") + "\n");
-    }
-    for (_, failure) in &device_list.broken {
-        eprintln!("{}", failure.render(None, ""));
-    }
-    for language in languages() {
-        if let Some(Verdict::Failed(failure)) =
-            device_list.verdict_without_device(language, &selected, config)
-        {
-            return Err((*failure).into());
-        }
-    }
-    for note in &device_list.notes {
-        eprintln!("note: {note}");
-    }
-    Ok(device_list.broken.is_empty())
-}
-
-fn features(device: &DeviceInfo) -> Vec<String> {
-    let optional = [
-        ("fp64", device.fp64),
-        ("fp16", device.has_extension("cl_khr_fp16")),
-        ("images", device.images),
-        ("sub-groups", device.extensions.contains("_subgroups")),
-        ("spirv", device.spirv),
-        ("subnormals", device.subnormals),
-    ];
-    let mut features = Vec::new();
-    for (name, is_there) in optional {
-        if is_there {
-            features.push(name.to_owned());
-        }
-    }
-    features.push(format!("groups of {}", device.max_group));
-    features.push(format!("{} KiB local", device.local_memory >> 10));
-    features.push(format!("buffers of {} MiB", device.max_buffer >> 20));
-    features
 }

@@ -2,11 +2,10 @@
 //!
 //! That shows only once a kernel has been built or launched there, so these tests are not listed.
 
+use super::admission::{Admission, admit};
 use super::device_sets::DeviceSetId;
 use super::suite::{Action, Runnable, Test};
-use super::{Admission, admit};
-use crate::declare::Form;
-use crate::declare::languages;
+use crate::declare::{Form, languages};
 use crate::run::runner::Runner;
 
 /// The devices that stand in, in the order in which they are tried.

@@ -1,7 +1,7 @@
 //! What each buffer holds, and which layouts the kernel seems to handle for it.
 
 use super::claims::{Claim, Claims};
-use super::draft::DraftKernel;
+use super::kernel::DraftKernel;
 use super::naming::{
     Convention, NameKind, Unit, has_word, sounds_like_destination, sounds_like_source,
 };

@@ -1,6 +1,6 @@
 //! Which integers of a signature describe which of its buffers.
 
-use super::draft::DraftKernel;
+use super::kernel::DraftKernel;
 use super::naming::{Convention, NameKind, Reading, Unit, has_word, is_synonym, readings, stem};
 use super::shapes::Size;
 

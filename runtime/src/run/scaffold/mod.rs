@@ -7,6 +7,9 @@ mod body;
 mod buffers;
 mod claims;
 mod draft;
+mod files;
+mod kernel;
+mod launch;
 mod naming;
 mod raw_string;
 mod shapes;
@@ -15,23 +18,21 @@ mod write;
 
 use super::config::Config;
 use super::plan::device_list::DeviceList;
-use super::schedule::lease;
+use super::schedule::death;
 use super::schedule::pool::WorkerPool;
 use super::verdict::terminal::say;
 use crate::backend::WorkerMode;
 use crate::device::LanguageKind;
 use crate::failure::{Kind, Result, bail};
-use crate::language::{self, Usage};
-use crate::package::package_root;
+use crate::language;
+use crate::language::Usage;
 use crate::signature::Signature;
-use crate::source::{ProgramSpec, expand, read_text};
+use crate::source::{ProgramSpec, expand};
 use crate::worker::{Reply, Request};
 use body::ProgramText;
-use draft::{Draft, DraftKernel};
-use raw_string::Wrapping;
-use std::io;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use draft::Draft;
+use files::read_all;
+use kernel::DraftKernel;
 use std::slice;
 
 pub fn print(config: &Config) -> Result {
@@ -135,7 +136,7 @@ fn ask_for_signatures(
     if let Ok(Reply::Signatures(signatures)) = answer.reply {
         return Ok(signatures);
     }
-    let mut failure = lease::unanswered(answer, "building the program");
+    let mut failure = death::unanswered(answer, "building the program");
     if failure.kind == Kind::Build {
         let (options, files) = if config.under_libtest {
             ("KERNEL_TEST_OPTIONS=", "KERNEL_TEST_SCAFFOLD=")
@@ -151,60 +152,4 @@ fn ask_for_signatures(
             ));
     }
     Err(failure.into())
-}
-
-/// One file of the program.
-pub struct File {
-    /// The path as the user gave it.
-    pub path: PathBuf,
-    /// The C++ around its OpenCL C, if it has any.
-    pub wrapping: Option<Wrapping>,
-    /// Its OpenCL C, with every line where the file has it.
-    pub text: String,
-}
-
-pub fn read_all(config: &Config) -> Result<Vec<File>> {
-    let mut files = Vec::new();
-    for path in paths(config) {
-        let mut text = read_text(&path)?;
-        let wrapping = Wrapping::find(&path, &text)?;
-        if let Some(wrapping) = &wrapping {
-            text = wrapping.remove(text);
-        }
-        files.push(File {
-            path,
-            wrapping,
-            text,
-        });
-    }
-    Ok(files)
-}
-
-fn paths(config: &Config) -> Vec<PathBuf> {
-    let mut paths = Vec::new();
-    for word in &config.scaffold {
-        let text = word.to_string_lossy();
-        if is_file(word) {
-            paths.push(word.clone());
-        } else if text.contains(',') && text.contains(char::is_alphanumeric) {
-            let parts = text.split(',').map(str::trim);
-            paths.extend(parts.filter(|part| !part.is_empty()).map(PathBuf::from));
-        } else if paths.is_empty() || text.contains(['.', '/', '\\']) {
-            paths.push(word.clone());
-        } else {
-            // The flag takes every word after it, even one that is meant as a filter of tests.
-            let _ = writeln!(io::stderr(), "note: `{text}` is no file, and is left out");
-        }
-    }
-    // A file that follows another flag arrives as a filter.
-    for filter in config.filters() {
-        if is_file(Path::new(filter)) {
-            paths.push(filter.into());
-        }
-    }
-    paths
-}
-
-fn is_file(path: &Path) -> bool {
-    package_root().join(path).is_file()
 }

@@ -1,7 +1,7 @@
 //! The shape of each buffer.
 
 use super::claims::Claims;
-use super::draft::DraftKernel;
+use super::kernel::DraftKernel;
 use super::naming::{Convention, NameKind, stem};
 use super::sizes::Family;
 use crate::signature::{AddressSpace, Type};

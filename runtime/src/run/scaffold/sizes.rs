@@ -1,7 +1,7 @@
 //! Which integers are the sizes that a kernel's buffers have in common.
 
 use super::claims::Claims;
-use super::draft::DraftKernel;
+use super::kernel::DraftKernel;
 use super::naming::{Convention, NameKind, has_word, readings, sounds_optional, words};
 use super::shapes::Size;
 

@@ -1,5 +1,6 @@
 //! Running the tests of a suite on several threads, each of which drives one worker at a time.
 
+pub mod death;
 pub mod dispatch;
 pub mod in_process;
 pub mod lease;

@@ -1,6 +1,6 @@
 //! Starting workers, and keeping those that are idle for the next test.
 
-use super::lease;
+use super::death;
 use crate::backend::{WorkerMode, backend_of};
 use crate::device::BackendKind;
 use crate::device::DeviceInfo;
@@ -54,7 +54,7 @@ impl WorkerPool {
     ) -> Result<Worker, Failure> {
         let spawn = |variables: &[(String, String)]| {
             let worker = Worker::spawn(variables, mode);
-            open(worker.map_err(lease::cannot_start)?, devices, mode, config)
+            open(worker.map_err(death::cannot_start)?, devices, mode, config)
         };
         let Some(device) = devices.first() else {
             return spawn(&[]);
@@ -102,6 +102,6 @@ fn open(
     );
     match answer.reply {
         Ok(Reply::Opened) => Ok(worker),
-        _ => Err(lease::unanswered(answer, "opening the device")),
+        _ => Err(death::unanswered(answer, "opening the device")),
     }
 }

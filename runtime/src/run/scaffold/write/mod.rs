@@ -5,8 +5,9 @@ mod params;
 mod program;
 mod structs;
 
-use super::File;
-use super::draft::{Declared, Draft, DraftLaunch, DraftRole};
+use super::draft::{Declared, Draft, DraftRole};
+use super::files::File;
+use super::launch::DraftLaunch;
 use crate::signature::{Signature, Type};
 use names::Names;
 use program::DraftProgram;

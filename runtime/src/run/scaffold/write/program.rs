@@ -1,7 +1,7 @@
 //! How tests name their sources and build options.
 
 use super::{LINE_WIDTH, LIST_WIDTH, one_or_array, tall_array};
-use crate::run::scaffold::File;
+use crate::run::scaffold::files::File;
 use crate::run::scaffold::raw_string::Wrapping;
 
 /// Options up to this long are repeated in each test.
