@@ -61,9 +61,17 @@ impl Opcode<'_> {
     }
 }
 
-/// What to run for an instruction. The result is `None` if the engine's own instructions serve, and
-/// `Some(None)` if they would seem to, and nothing does.
-pub fn instruction(opcode: &Opcode) -> Option<Option<Action>> {
+/// How the engine runs an instruction.
+pub enum Support {
+    /// It is decoded into the engine's own instructions, as it would be for OpenCL C.
+    Plain,
+    Builtin(Action),
+    /// It needs a built-in that does not exist. The plain decoder must not be tried, because that
+    /// would ignore the modifiers that it does not know.
+    Missing,
+}
+
+pub fn instruction(opcode: &Opcode) -> Support {
     let find = match opcode.name {
         "bar" | "barrier" | "shfl" | "vote" | "match" | "redux" | "activemask" => warp::find,
         "wmma" | "mma" | "ldmatrix" | "stmatrix" | "movmatrix" => matrix::find,
@@ -73,14 +81,14 @@ pub fn instruction(opcode: &Opcode) -> Option<Option<Action>> {
         "mbarrier" => mbarrier::find,
         "ld" | "st" if memory::is_atomic_access(opcode) => memory::find,
         "ld" | "st" | "ldu" | "mov" | "cvta" | "call" | "ret" | "exit" | "trap" | "selp" => {
-            return None;
+            return Support::Plain;
         }
         _ if fp8::is_conversion(opcode) => fp8::find,
         _ if real::needs_builtin(opcode) => real::find,
         _ if integer::needs_builtin(opcode) => integer::find,
-        _ => return None,
+        _ => return Support::Plain,
     };
-    Some(find(opcode))
+    find(opcode).map_or(Support::Missing, Support::Builtin)
 }
 
 /// An instruction whose one result is a function of its operands' bits, and is undefined if any of

@@ -119,9 +119,9 @@ impl<'a> Body<'a> {
 
     fn statement(&mut self, statement: &Statement<'_, 'a>, module: &mut Module) -> Option<()> {
         if module.dialect == Dialect::Cuda
-            && let Some(decoded) = self.cuda_statement(statement, module)
+            && let Some(form) = self.cuda_form(statement, module)
         {
-            return decoded;
+            return self.lower_cuda(form, statement, module);
         }
         match statement.name {
             "ret" => self.emit(Op::Return, Scalar::U64, 0, &[], 0),

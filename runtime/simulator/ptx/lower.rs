@@ -9,7 +9,7 @@ use super::lex::number;
 use super::statement::Statement;
 use super::{CallSite, Callee, Module};
 use crate::builtins::{Action, Builtin};
-use crate::cuda::{self, MOST_OPERANDS, Opcode};
+use crate::cuda::{self, MOST_OPERANDS, Opcode, Support};
 use crate::dialect::Dialect;
 use crate::memory;
 use crate::value::Scalar;
@@ -17,71 +17,94 @@ use crate::value::Scalar;
 /// The name of the register that stands for the carry flag.
 const CARRY: &str = "%carry";
 
+/// A statement that the decoder of OpenCL C's PTX would get wrong, or does not know.
+pub enum CudaForm {
+    /// A `mov` of the 32-bit address of this object in shared memory.
+    SharedAddress(usize),
+    /// A `cvta` between a generic address and a 32-bit one in shared memory.
+    ConvertAddress(Op),
+    /// An `add` to the frame pointer that gives the address of this object.
+    VariableAddress(usize),
+    SpecialRegister(Action),
+    Builtin(Action),
+    Unsupported,
+}
+
 impl<'a> Body<'a> {
-    /// Decodes a statement, unless it means what it does in OpenCL C. The inner `None` is for one
-    /// that is not understood.
-    pub(super) fn cuda_statement(
-        &mut self,
+    /// The form of a statement, or `None` if it means what it does for OpenCL C.
+    pub(super) fn cuda_form(
+        &self,
         statement: &Statement<'_, 'a>,
-        module: &mut Module,
-    ) -> Option<Option<()>> {
+        module: &Module,
+    ) -> Option<CudaForm> {
         let source = statement.word(1).unwrap_or_default();
         let shared = statement
             .objects
             .get(source)
+            .copied()
             .filter(|object| module.shared.contains(object));
         match statement.name {
-            "mov" if shared.is_some() => {
-                self.function.objects.extend(shared);
-                let window = memory::to_window(memory::address(*shared?, 0), &module.shared);
-                let window = self.constant(window);
-                Some(self.unary(Op::Move, window, statement))
-            }
+            "mov" if shared.is_some() => shared.map(CudaForm::SharedAddress),
             "cvta" if statement.has("shared") && shared.is_none() => {
                 let op = if statement.has("to") {
                     Op::ToWindow
                 } else {
                     Op::FromWindow
                 };
-                Some(
-                    self.value(source, statement)
-                        .and_then(|address| self.unary(op, address, statement)),
-                )
+                Some(CudaForm::ConvertAddress(op))
             }
             "add" if matches!(source, "%SP" | "%SPL") => {
                 let offset = statement.word(2).and_then(number)?;
                 let object = *self.frame_objects.get(&(offset as usize))?;
-                // That keeps the variable out of the registers.
-                self.value(source, statement)?;
-                let address = self.constant(memory::address(object, 0));
-                Some(self.unary(Op::Move, address, statement))
+                Some(CudaForm::VariableAddress(object))
             }
             "mov" | "cvt"
                 if !self.symbols.contains_key(source)
                     && cuda::special_register(source).is_some() =>
             {
-                let results = vec![self.register(statement.word(0)?)];
-                self.call_builtin(
-                    source,
-                    cuda::special_register(source)?,
-                    &[],
-                    &results,
-                    module,
-                );
-                Some(Some(()))
+                cuda::special_register(source).map(CudaForm::SpecialRegister)
             }
-            _ => {
-                let counts: Vec<usize> = (0..statement.operands.len())
-                    .map(|position| statement.words(position).len())
-                    .collect();
-                let opcode = Opcode {
-                    name: statement.name,
-                    modifiers: &statement.modifiers,
-                    counts: &counts,
-                };
-                let action = cuda::instruction(&opcode)?;
-                Some(action.and_then(|action| self.lower(statement, &opcode, action, module)))
+            _ => match cuda::instruction(&opcode(statement, &statement.word_counts())) {
+                Support::Plain => None,
+                Support::Builtin(action) => Some(CudaForm::Builtin(action)),
+                Support::Missing => Some(CudaForm::Unsupported),
+            },
+        }
+    }
+
+    /// Emits the instructions of a statement. The result is `None` if it is not understood.
+    pub(super) fn lower_cuda(
+        &mut self,
+        form: CudaForm,
+        statement: &Statement<'_, 'a>,
+        module: &mut Module,
+    ) -> Option<()> {
+        let source = statement.word(1).unwrap_or_default();
+        match form {
+            CudaForm::SharedAddress(object) => {
+                self.function.objects.insert(object);
+                let window = memory::to_window(memory::address(object, 0), &module.shared);
+                let window = self.constant(window);
+                self.unary(Op::Move, window, statement)
             }
+            CudaForm::ConvertAddress(op) => {
+                let address = self.value(source, statement)?;
+                self.unary(op, address, statement)
+            }
+            CudaForm::VariableAddress(object) => {
+                // Reading the frame pointer marks the variable's address as taken, which keeps
+                // the variable from being promoted to a register.
+                self.value(source, statement)?;
+                let address = self.constant(memory::address(object, 0));
+                self.unary(Op::Move, address, statement)
+            }
+            CudaForm::SpecialRegister(action) => {
+                let result = self.register(statement.word(0)?);
+                self.call_builtin(source, action, &[], &[result], module);
+                Some(())
+            }
+            CudaForm::Builtin(action) => self.lower_to_builtin(statement, action, module),
+            CudaForm::Unsupported => None,
         }
     }
 
@@ -129,13 +152,14 @@ impl<'a> Body<'a> {
         result
     }
 
-    fn lower(
+    fn lower_to_builtin(
         &mut self,
         statement: &Statement<'_, 'a>,
-        opcode: &Opcode,
         action: Action,
         module: &mut Module,
     ) -> Option<()> {
+        let counts = statement.word_counts();
+        let opcode = opcode(statement, &counts);
         let (mut operands, mut results) = (Vec::new(), Vec::new());
         for position in 0..statement.operands.len() {
             // The state space is that of the first address. A second one, as `cp.async` has, is
@@ -227,5 +251,13 @@ impl<'a> Body<'a> {
                 (result.offset + 8 * position) as i32,
             );
         }
+    }
+}
+
+fn opcode<'o>(statement: &'o Statement, counts: &'o [usize]) -> Opcode<'o> {
+    Opcode {
+        name: statement.name,
+        modifiers: &statement.modifiers,
+        counts,
     }
 }

@@ -66,6 +66,13 @@ impl<'s, 'a> Statement<'s, 'a> {
             .collect()
     }
 
+    /// How many words each operand has.
+    pub fn word_counts(&self) -> Vec<usize> {
+        (0..self.operands.len())
+            .map(|position| self.words(position).len())
+            .collect()
+    }
+
     pub fn word(&self, position: usize) -> Option<&'a str> {
         let [word] = self.words(position).try_into().ok()?;
         Some(word)
