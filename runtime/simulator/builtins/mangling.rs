@@ -36,7 +36,7 @@ impl Type {
 }
 
 /// Takes a name that follows its length.
-fn source_name<'a>(text: &mut &'a str) -> Option<&'a str> {
+pub fn source_name<'a>(text: &mut &'a str) -> Option<&'a str> {
     let (len, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
     let (name, rest) = rest.split_at_checked(len.parse().ok()?)?;
     *text = rest;

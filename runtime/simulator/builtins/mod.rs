@@ -12,7 +12,7 @@ mod vector;
 mod work_item;
 
 pub use collective::{Collective, Meeting, Scope, together};
-pub use mangling::plain_name;
+pub use mangling::{plain_name, source_name};
 
 use crate::exec::{Machine, Thread};
 use crate::finding::{Kind, Mistake};

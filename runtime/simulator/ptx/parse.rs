@@ -3,7 +3,7 @@
 use super::body::{Body, Symbol};
 use super::lex::{Tokens, number, scalar};
 use super::{Callee, Function, Module, Slot, registers};
-use crate::builtins::Builtin;
+use crate::builtins::{Builtin, source_name};
 use crate::bytes::Buffer;
 use crate::cuda::{self, MOST_OPERANDS};
 use crate::dialect::Dialect;
@@ -12,8 +12,7 @@ use crate::llvm::PRIVATE_PREFIX;
 use crate::memory::{self, Object, STACK_OBJECT, Space};
 use crate::value::{Site, Value};
 use std::cell::RefCell;
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 /// No variable, and no work-item's stack, may have more bytes than this.
@@ -58,90 +57,109 @@ pub fn module(
     dialect: Dialect,
     is_users_file: &dyn Fn(&str) -> bool,
 ) -> Result<Module, String> {
-    let mut parser = Parser {
-        tokens: Tokens::new(ptx),
-        module: Module {
-            dialect,
-            registers: vec![Value::default()],
-            objects: vec![Object::new("", Space::Private, 0); STACK_OBJECT + 1],
-            ..Module::default()
-        },
-        objects: HashMap::new(),
-        constants: HashMap::new(),
-        files: Vec::new(),
-        is_users: Vec::new(),
-        frames: HashMap::new(),
-        in_initialisers: HashSet::new(),
-        kernels: HashSet::new(),
-    };
-    // The files are declared after the functions that are in them.
-    ptx.lines()
-        .map(str::trim)
-        .filter(|line| line.starts_with(".file"))
-        .for_each(|line| parser.file(line));
-    parser.is_users = parser
-        .files
-        .iter()
-        .map(|name| is_users_file(name))
-        .collect();
+    let mut parser = Parser::new(ptx, dialect, is_users_file);
     if dialect == Dialect::Cuda {
-        parser.frames = dwarf::frames(ptx);
-        parser.module.scratch = [
-            parser.reserve_stack(SCRATCH_BYTES, 8)?,
-            parser.reserve_stack(SCRATCH_BYTES, 8)?,
-        ];
-        for (name, len) in [("", 0), ("cooperative_groups", memory::RESERVED_BYTES)] {
-            parser.module.shared.push(parser.module.objects.len());
-            parser
-                .module
-                .objects
-                .push(Object::new(name, Space::Local, len));
-        }
+        parser.prepare_for_cuda(ptx)?;
     }
     while !parser.tokens.peek(0).is_empty() {
         match parser.tokens.take()? {
             kind @ (".func" | ".entry") => parser.function(kind == ".entry")?,
             space @ (".global" | ".const" | ".shared") => parser.variable(space)?,
-
             directive if directive.starts_with('.') => {}
             other => return Err(format!("`{other}` is not expected in PTX")),
         }
     }
-    let mut module = parser.module;
-    module.files = parser.files.into();
-    let mut named = parser.in_initialisers;
-    named.extend(module.functions.iter().flat_map(|it| &it.objects));
-    module.pointer_targets = (0..module.functions.len())
-        .filter(|&position| {
-            let object = &module.functions[position].object;
-            named.contains(object) && !parser.kernels.contains(object)
-        })
-        .collect();
-    module
-        .counters
-        .resize(module.code.len(), Default::default());
-    module.objects[STACK_OBJECT] = Object::new("a variable", Space::Private, module.stack_bytes);
-    for call in module
-        .calls
-        .iter_mut()
-        .filter(|call| matches!(call.callee, Callee::Unknown))
-    {
-        call.callee = match module
-            .functions
-            .iter()
-            .position(|function| function.name == call.name)
-        {
+    Ok(parser.finish())
+}
+
+/// Gives each call by name its callee, which is a function of the module or else a built-in.
+fn link(module: &mut Module) {
+    for call in &mut module.calls {
+        if !matches!(call.callee, Callee::Unknown) {
+            continue;
+        }
+        let defined = module.functions.iter().position(|it| it.name == call.name);
+        let builtin = match module.dialect {
+            Dialect::OpenCl => Builtin::find,
+            Dialect::Cuda => cuda::function,
+        };
+        call.callee = match defined {
             Some(position) => Callee::Function(position),
-            None if dialect == Dialect::Cuda => {
-                cuda::function(&call.name).map_or(Callee::Unknown, Callee::Builtin)
-            }
-            None => Builtin::find(&call.name).map_or(Callee::Unknown, Callee::Builtin),
+            None => builtin(&call.name).map_or(Callee::Unknown, Callee::Builtin),
         };
     }
-    Ok(module)
 }
 
 impl<'a> Parser<'a> {
+    fn new(ptx: &'a str, dialect: Dialect, is_users_file: &dyn Fn(&str) -> bool) -> Self {
+        let mut parser = Self {
+            tokens: Tokens::new(ptx),
+            module: Module {
+                dialect,
+                registers: vec![Value::default()],
+                objects: vec![Object::new("", Space::Private, 0); STACK_OBJECT + 1],
+                ..Module::default()
+            },
+            objects: HashMap::new(),
+            constants: HashMap::new(),
+            files: Vec::new(),
+            is_users: Vec::new(),
+            frames: HashMap::new(),
+            in_initialisers: HashSet::new(),
+            kernels: HashSet::new(),
+        };
+        // The files are declared after the functions that are in them, so they are read first.
+        ptx.lines()
+            .map(str::trim)
+            .filter(|line| line.starts_with(".file"))
+            .for_each(|line| parser.file(line));
+        parser.is_users = parser
+            .files
+            .iter()
+            .map(|name| is_users_file(name))
+            .collect();
+        parser
+    }
+
+    /// Reads the frames' variables, and makes the scratch slots and the first two objects of
+    /// [`Module::shared`].
+    fn prepare_for_cuda(&mut self, ptx: &'a str) -> Result<(), String> {
+        self.frames = dwarf::frames(ptx);
+        self.module.scratch = [
+            self.reserve_stack(SCRATCH_BYTES, 8)?,
+            self.reserve_stack(SCRATCH_BYTES, 8)?,
+        ];
+        let Module {
+            shared, objects, ..
+        } = &mut self.module;
+        for (name, len) in [("", 0), ("cooperative_groups", memory::RESERVED_BYTES)] {
+            shared.push(objects.len());
+            objects.push(Object::new(name, Space::Local, len));
+        }
+        Ok(())
+    }
+
+    /// Fills in what is known only once every function has been read.
+    fn finish(self) -> Module {
+        let mut module = self.module;
+        module.files = self.files.into();
+        let mut named = self.in_initialisers;
+        named.extend(module.functions.iter().flat_map(|it| &it.objects));
+        module.pointer_targets = (0..module.functions.len())
+            .filter(|&position| {
+                let object = &module.functions[position].object;
+                named.contains(object) && !self.kernels.contains(object)
+            })
+            .collect();
+        module
+            .counters
+            .resize(module.code.len(), Default::default());
+        module.objects[STACK_OBJECT] =
+            Object::new("a variable", Space::Private, module.stack_bytes);
+        link(&mut module);
+        module
+    }
+
     /// Reads `.file 1 "folder" "name"`.
     fn file(&mut self, line: &str) {
         let position = line
@@ -240,15 +258,11 @@ impl<'a> Parser<'a> {
             self.module
                 .variables
                 .push((position, Rc::new(RefCell::new(buffer))));
-            Object::new(
-                name,
-                if space == ".const" {
-                    Space::Constant
-                } else {
-                    Space::Global
-                },
-                size,
-            )
+            let space = match space {
+                ".const" => Space::Constant,
+                _ => Space::Global,
+            };
+            Object::new(name, space, size)
         };
         self.module.objects.push(object);
         Ok(())
@@ -352,22 +366,7 @@ impl<'a> Parser<'a> {
                 }
                 ".pragma" | ".callprototype" => drop(self.tokens.until(";")?),
                 ".shared" => self.variable(".shared")?,
-                ".local" => {
-                    let frame = self.declaration()?;
-                    let slot = self.reserve_stack(frame.size, FRAME_ALIGNMENT)?;
-                    body.set_frame(frame.name, slot);
-                    let variables = self.frames.remove(frame.name).unwrap_or_default();
-                    for Variable { name, offset, size } in variables
-                        .into_iter()
-                        .filter(|it| it.size > 0 && it.offset.saturating_add(it.size) <= slot.size)
-                    {
-                        body.frame_objects.insert(offset, self.module.objects.len());
-                        self.module.objects.push(Object {
-                            start: slot.offset + offset,
-                            ..Object::new(&name, Space::Private, size)
-                        });
-                    }
-                }
+                ".local" => self.frame(body)?,
                 ".param" => {
                     let param = self.declaration()?;
                     let slot = match call_slots.get(&(param.name, param.size)) {
@@ -378,16 +377,7 @@ impl<'a> Parser<'a> {
                     body.symbols.insert(param.name, Symbol::Stack(slot));
                 }
                 ";" => {}
-                line if line.starts_with(".loc") => {
-                    let mut numbers = line.split_whitespace().filter_map(|word| word.parse().ok());
-                    if let (Some(file), Some(line @ 1..)) = (numbers.next(), numbers.next()) {
-                        let is_users = self
-                            .is_users
-                            .get(file as usize)
-                            .is_none_or(|&is_users| is_users);
-                        body.begin_statement(is_users.then(|| Site::new(file, line)));
-                    }
-                }
+                line if line.starts_with(".loc") => self.location(line, body),
                 line if line.starts_with(".file") => {}
                 label if self.tokens.accept(":") => body.label(label),
                 first => {
@@ -399,31 +389,57 @@ impl<'a> Parser<'a> {
         }
         Ok(())
     }
+
+    /// Reads the `.local` array that is a function's frame. Each variable that the debugging
+    /// information places in it becomes an object, so that its bounds are checked.
+    fn frame(&mut self, body: &mut Body<'a>) -> Result<(), String> {
+        let frame = self.declaration()?;
+        let slot = self.reserve_stack(frame.size, FRAME_ALIGNMENT)?;
+        body.set_frame(frame.name, slot);
+        for Variable { name, offset, size } in self.frames.remove(frame.name).unwrap_or_default() {
+            if size > 0 && offset.saturating_add(size) <= slot.size {
+                body.frame_objects.insert(offset, self.module.objects.len());
+                self.module.objects.push(Object {
+                    start: slot.offset + offset,
+                    ..Object::new(&name, Space::Private, size)
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads `.loc file line column`. Line zero marks code of the compiler's own, which counts as
+    /// the line before it.
+    fn location(&self, directive: &str, body: &mut Body<'a>) {
+        let mut numbers = directive
+            .split_whitespace()
+            .filter_map(|word| word.parse().ok());
+        if let (Some(file), Some(line @ 1..)) = (numbers.next(), numbers.next()) {
+            let is_users = self.is_users.get(file as usize).copied().unwrap_or(true);
+            body.begin_statement(is_users.then(|| Site::new(file, line)));
+        }
+    }
 }
 
 /// The last identifier of a mangled name, which for a variable is its own. Any other name stays as
 /// it is.
 fn last_identifier(symbol: &str) -> &str {
     let (mut rest, mut last) = (symbol.strip_prefix("_Z").unwrap_or_default(), symbol);
-    // A variable of a function follows the function's whole signature, and may end in a number that
-    // tells twins apart.
-    let identifier_at = |text: &str| {
-        let digits = text.find(|c: char| !c.is_ascii_digit())?;
-        Some(digits..digits.checked_add(text[..digits].parse().ok()?)?)
+    // A variable of a function follows the function's whole signature, which is not parsed. So
+    // every digit is tried as the start of a length, and the identifier must reach the end, but
+    // for an `E` or the discriminator of a name that the function declares twice.
+    let is_end = |after: &str| {
+        let discriminator = after.strip_prefix('_');
+        matches!(after, "" | "E") || discriminator.is_some_and(|it| it.parse::<u8>().is_ok())
     };
     while let Some(at) = rest.find(|c: char| c.is_ascii_digit()) {
-        rest = &rest[at..];
-        let name = identifier_at(rest)
-            .and_then(|range| Some((rest.get(range.clone())?, &rest[range.end..])));
-        if let Some((name, _)) = name.filter(|(_, after)| {
-            matches!(*after, "" | "E")
-                || after
-                    .strip_prefix('_')
-                    .is_some_and(|number| number.parse::<u8>().is_ok())
-        }) {
+        let mut after = &rest[at..];
+        if let Some(name) = source_name(&mut after)
+            && is_end(after)
+        {
             last = name;
         }
-        rest = &rest[1..];
+        rest = &rest[at + 1..];
     }
     last
 }
