@@ -19,13 +19,7 @@ pub struct Compared {
 
 impl Compared {
     fn numbers(self) -> [f64; 2] {
-        self.bits.map(|bits| {
-            if self.ty.is_float() {
-                float::decode(self.ty, bits)
-            } else {
-                self.ty.integer(bits) as f64
-            }
-        })
+        self.bits.map(|bits| float::to_number(self.ty, bits))
     }
 }
 
@@ -114,16 +108,14 @@ impl Module {
         };
         let mut files: Vec<FileCounts> = self.files.iter().map(named).collect();
         for (site, count) in lines {
-            files
-                .get_mut(site.file())
-                .into_iter()
-                .for_each(|file| file.lines.push((site.line(), count)));
+            if let Some(file) = files.get_mut(site.file()) {
+                file.lines.push((site.line(), count));
+            }
         }
         for ((site, _), went) in branches {
-            files
-                .get_mut(site.file())
-                .into_iter()
-                .for_each(|file| file.branches.push((site.line(), went)));
+            if let Some(file) = files.get_mut(site.file()) {
+                file.branches.push((site.line(), went));
+            }
         }
         files.retain(|file| !file.lines.is_empty());
         files

@@ -41,6 +41,26 @@ pub fn encode(ty: Scalar, x: f64) -> u64 {
     }
 }
 
+/// The value of a scalar of any type, integers included.
+#[inline]
+pub fn to_number(ty: Scalar, bits: u64) -> f64 {
+    if ty.is_float() {
+        decode(ty, bits)
+    } else {
+        ty.integer(bits) as f64
+    }
+}
+
+/// The inverse of [`to_number`].
+#[inline]
+pub fn from_number(ty: Scalar, x: f64) -> u64 {
+    if ty.is_float() {
+        encode(ty, x)
+    } else {
+        x as i64 as u64
+    }
+}
+
 pub fn rounded(ty: Scalar, x: f64) -> f64 {
     decode(ty, encode(ty, x))
 }

@@ -34,6 +34,15 @@ fn operate(
         .read_as(ty)
 }
 
+/// The second argument, or the 1 that `atomic_inc` and `atomic_dec` imply.
+fn operand(call: &Call) -> Value {
+    if call.params.len() > 1 {
+        call.argument(1, 0)
+    } else {
+        Value::of(1)
+    }
+}
+
 pub fn find(name: &str, params: &[Type]) -> Option<Action> {
     let operation = name
         .strip_prefix("atomic_")
@@ -42,11 +51,7 @@ pub fn find(name: &str, params: &[Type]) -> Option<Action> {
     let ty = params.first()?.scalar;
     let returning_old = |usage, is_c11, update: fn(Value, Value) -> Option<Value>| {
         alone(move |call| {
-            let operand = if call.params.len() > 1 {
-                call.argument(1, 0)
-            } else {
-                Value::of(1)
-            };
+            let operand = operand(call);
             let old = operate(call, usage, is_c11, |old| update(old, operand));
             call.set_scalar(ty, old);
         })
@@ -102,11 +107,7 @@ pub fn find(name: &str, params: &[Type]) -> Option<Action> {
         _ => return None,
     };
     alone(move |call| {
-        let operand = if call.params.len() > 1 {
-            call.argument(1, 0)
-        } else {
-            Value::of(1)
-        };
+        let operand = operand(call);
         let old = operate(call, usage, is_c11, |old| {
             let bits = combine(ty.integer(old.bits), ty.integer(operand.bits)) as u64;
             Some(Value::of(bits).depending_on(operand).depending_on(old))

@@ -1,9 +1,10 @@
 //! The functions that a whole group or sub-group calls together.
 
 use super::mangling::Type;
-use super::{Action, Call};
+use super::{Action, Call, vote};
 use crate::exec::{Machine, PendingCopy, Thread};
 use crate::float;
+use crate::memory::{self, Space};
 use crate::ptx::CallSite;
 use crate::value::{Scalar, Site, Value};
 
@@ -91,11 +92,7 @@ pub fn find(name: &str, params: &[Type]) -> Option<Action> {
             let wants_all = operation == "all";
             together(scope, move |meeting| {
                 let votes = meeting.first_arguments();
-                let has_exception = votes.iter().any(|vote| (vote.bits != 0) != wants_all);
-                let result = votes.into_iter().fold(
-                    Value::of((has_exception != wants_all).into()),
-                    Value::depending_on,
-                );
+                let result = vote(votes.iter().copied(), wants_all);
                 meeting.answer(ty, |_| result);
             })
         }
@@ -181,18 +178,20 @@ fn scan(scope: Scope, operation: &str, ty: Scalar) -> Option<Action> {
 fn copy(meeting: &mut Meeting) {
     let call = meeting.call(0);
     let last = call.params.len() - 1;
-    let stride = if last == 4 {
+    let is_strided = last == 4;
+    let stride = if is_strided {
         call.argument(3, 0).bits
     } else {
         1
     };
-    let (to_object, _) = crate::memory::split(call.argument(0, 0).bits);
-    let to_local = call
-        .machine
-        .memory
-        .objects
+    let objects = &call.machine.memory.objects;
+    let (to_object, _) = memory::split(call.argument(0, 0).bits);
+    let to_local = objects
         .get(to_object)
-        .is_some_and(|it| it.space == crate::memory::Space::Local);
+        .is_some_and(|it| it.space == Space::Local);
+    // By this many elements, a copy has left its buffer and has been reported, so it may stop.
+    let longest = objects.iter().map(|it| it.len as u64).max().unwrap_or(0) + 1;
+    // The stride applies to the side that is in global memory.
     let (to_stride, from_stride) = if to_local { (1, stride) } else { (stride, 1) };
     let time = call.machine.order.begin_copy();
     let event = Some(call.argument(last, 0).bits)
@@ -205,16 +204,6 @@ fn copy(meeting: &mut Meeting) {
     });
     let element = call.params[0];
     let lanes = element.lanes.next_power_of_two() as u64;
-    // A longer copy has left its buffer by then, which has been reported.
-    let longest = call
-        .machine
-        .memory
-        .objects
-        .iter()
-        .map(|object| object.len as u64)
-        .max()
-        .unwrap_or(0)
-        + 1;
     for index in 0..call.argument(2, 0).bits.min(longest) {
         for lane in 0..lanes {
             let at = |pointer, stride: u64| {

@@ -31,6 +31,7 @@ pub fn find(name: &str, params: &[Type]) -> Option<Action> {
     if let Some(target) = name.strip_prefix("convert_") {
         return conversion(target, params.first()?.scalar);
     }
+    // The name is `vload4`, `vstorea_half4_rte` or the like. The `a` pads three lanes to four.
     let (verb, rest) = name.split_at(name.find("_half").unwrap_or(0));
     let (word, lanes, rounding, _) = split(rest.trim_start_matches('_'));
     let is_half = word == "half";

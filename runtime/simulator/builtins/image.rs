@@ -2,7 +2,7 @@
 
 use super::mangling::{Role, Type};
 use super::{Action, Call, alone};
-use crate::finding::Kind;
+use crate::finding::{Access, Kind};
 use crate::float::{self, Rounding};
 use crate::launch::ImageFormat;
 use crate::memory;
@@ -43,29 +43,29 @@ fn format_codes(format: ImageFormat) -> [u64; 2] {
 
 pub fn find(name: &str, params: &[Type]) -> Option<Action> {
     params.first().filter(|first| first.role == Role::Image)?;
-    let size = |call: &Call, axis: usize| {
-        Value::of(format(call).size.get(axis).map_or(0, |&size| size as u64))
+    let query = |answer: fn(ImageFormat) -> u64| {
+        alone(move |call| call.set_scalar(Scalar::I32, Value::of(answer(format(call)))))
     };
-    if let Some(axis) = ["get_image_width", "get_image_height", "get_image_depth"]
-        .iter()
-        .position(|known| *known == name)
-    {
-        return alone(move |call| call.set_scalar(Scalar::I32, size(call, axis)));
-    }
-    if let Some(which) = ["get_image_channel_order", "get_image_channel_data_type"]
-        .iter()
-        .position(|known| *known == name)
-    {
-        return alone(move |call| {
-            call.set_scalar(Scalar::I32, Value::of(format_codes(format(call))[which]))
-        });
-    }
-    if name == "get_image_dim" {
-        return alone(move |call| {
+    match name {
+        "get_image_width" => query(|format| format.size[0] as u64),
+        "get_image_height" => query(|format| format.size[1] as u64),
+        "get_image_depth" => query(|format| format.size[2] as u64),
+        "get_image_channel_order" => query(|format| format_codes(format)[0]),
+        "get_image_channel_data_type" => query(|format| format_codes(format)[1]),
+        "get_image_dim" => alone(|call| {
+            let sizes = format(call).size;
             let result = Type::of(Scalar::I32, call.slots.result.size / 4);
-            (0..result.lanes).for_each(|axis| call.set(result, axis, size(call, axis)));
-        });
+            for axis in 0..result.lanes {
+                let size = sizes.get(axis).map_or(0, |&size| size as u64);
+                call.set(result, axis, Value::of(size));
+            }
+        }),
+        _ => read_or_write(name),
     }
+}
+
+/// `read_imagef`, `write_imageui` and the like.
+fn read_or_write(name: &str) -> Option<Action> {
     let (verb, suffix) = name.split_once("_image")?;
     let ty = match suffix {
         "f" => Scalar::F32,
@@ -77,13 +77,12 @@ pub fn find(name: &str, params: &[Type]) -> Option<Action> {
     let access = if verb == "read" { read } else { write };
     alone(move |call| {
         let format = format(call);
-        if ty.class
-            != if format.is_normalized {
-                Class::Float
-            } else {
-                format.channel.class
-            }
-        {
+        let class = if format.is_normalized {
+            Class::Float
+        } else {
+            format.channel.class
+        };
+        if ty.class != class {
             let advice = "the suffix must be `f` for floats and `#[normalized]` images, `i` for signed integers, and `ui` for unsigned ones";
             call.report(
                 Kind::Undefined,
@@ -115,9 +114,16 @@ fn channel_address(
     ))
 }
 
-fn report_outside(call: &mut Call, format: ImageFormat, pixel: [i64; 3], rank: usize, verb: &str) {
+fn report_outside(
+    call: &mut Call,
+    format: ImageFormat,
+    pixel: [i64; 3],
+    rank: usize,
+    access: Access,
+) {
     let title = format!(
-        "a {verb} at {:?}, outside an image of size {:?}",
+        "a {} at {:?}, outside an image of size {:?}",
+        access.noun(),
         &pixel[..rank],
         &format.size[..rank]
     );
@@ -141,11 +147,7 @@ fn coordinates(call: &mut Call, position: usize) -> ([f64; 3], usize) {
         let value = call.argument(position, axis);
         call.machine
             .require_defined(value, call.thread.index, call.site, "a pixel's coordinates");
-        *at = if param.scalar.is_float() {
-            call.float(position, axis)
-        } else {
-            call.integer(position, axis) as f64
-        };
+        *at = float::to_number(param.scalar, value.bits);
     }
     (at, param.lanes.min(3))
 }
@@ -155,7 +157,7 @@ fn write(call: &mut Call, format: ImageFormat, ty: Scalar) {
     let (pixel, stored) = (at.map(|at| at as i64), format.channel);
     for channel in 0..format.channels {
         let Some(address) = channel_address(call, format, pixel, channel) else {
-            return report_outside(call, format, pixel, rank, "write");
+            return report_outside(call, format, pixel, rank, Access::Write);
         };
         let given = call.argument(2, channel);
         let bits = if format.is_normalized {
@@ -260,39 +262,26 @@ fn read(call: &mut Call, format: ImageFormat, ty: Scalar) {
                 }
                 None if sampler & ADDRESSING == CLAMP => Value::default(),
                 None => {
-                    report_outside(call, format, pixel, rank, "read");
+                    report_outside(call, format, pixel, rank, Access::Read);
                     Value::default()
                 }
             };
-            let number = if stored.is_float() {
-                float::decode(stored, texel.bits)
-            } else {
-                stored.integer(texel.bits) as f64
-            };
-            sums[channel] += weight
-                * if format.is_normalized {
-                    (number / unit(stored)).max(-1.0)
-                } else {
-                    number
-                };
+            let mut number = float::to_number(stored, texel.bits);
+            if format.is_normalized {
+                number = (number / unit(stored)).max(-1.0);
+            }
+            sums[channel] += weight * number;
             inputs[channel] = inputs[channel].depending_on(texel);
         }
     }
     for channel in 0..4 {
-        let number = if channel < format.channels {
-            sums[channel]
-        } else {
-            f64::from(u8::from(channel == 3))
+        // A channel that the image lacks reads as zero, and a missing alpha as one.
+        let number = match channel {
+            _ if channel < format.channels => sums[channel],
+            3 => 1.0,
+            _ => 0.0,
         };
-        let bits = if ty.is_float() {
-            float::encode(ty, number)
-        } else {
-            number as i64 as u64
-        };
-        call.set(
-            Type::of(ty, 4),
-            channel,
-            Value::of(bits).depending_on(inputs[channel]),
-        );
+        let value = Value::of(float::from_number(ty, number)).depending_on(inputs[channel]);
+        call.set(Type::of(ty, 4), channel, value);
     }
 }

@@ -150,6 +150,25 @@ fn exact(name: &str) -> Option<Function> {
     })
 }
 
+/// What a function stores through its last argument, if that is a pointer.
+fn second_result(name: &str) -> Option<Function> {
+    match name {
+        "sincos" => Some(|[x, ..]| x.cos()),
+        "modf" => Some(|[x, ..]| x.trunc()),
+        "fract" => Some(|[x, ..]| x.floor()),
+        "frexp" => Some(|[x, ..]| exponent(x).into()),
+        "lgamma_r" => Some(|[x, ..]| {
+            if x <= 0.0 && x == x.floor() {
+                0.0
+            } else {
+                tgamma(x).signum()
+            }
+        }),
+        "remquo" => Some(|[x, y, _]| low_quotient(x, y)),
+        _ => None,
+    }
+}
+
 /// The argument is reduced before it is multiplied by pi, which keeps the zeros exact.
 fn sin_pi(x: f64) -> f64 {
     let turn = remainder(x, 2.0);
@@ -200,75 +219,59 @@ pub fn find(name: &str, params: &[Type]) -> Option<Action> {
     let result = Type::of(ty, params.iter().map(|param| param.lanes).max()?);
     let fast = name.strip_prefix("native_").or(name.strip_prefix("half_"));
     let (is_fast, name) = (fast.is_some(), fast.unwrap_or(name));
-    let second_result: Option<Function> = match name {
+    match name {
         "fma" | "mad" => {
             let may_split = name == "mad";
-            return by_lane(result, move |call, lane| {
+            by_lane(result, move |call, lane| {
                 call.machine.dependence.on_fusing |= may_split;
                 let is_fused = !may_split || call.machine.launch.behaviour.fuses;
                 float::encode(ty, float::multiply_add(ty, operands(call, lane), is_fused))
-            });
+            })
         }
-        "nextafter" => {
-            return by_lane(result, move |call, lane| match operands(call, lane) {
-                [x, y, _] if x.is_nan() || y.is_nan() => float::encode(ty, f64::NAN),
-                [x, y, _] if x == y => float::encode(ty, y),
-                [x, y, _] => float::neighbour(ty, call.argument(0, lane).bits, y > x),
-            });
-        }
-        "ilogb" => {
-            return by_lane(Type::of(Scalar::I32, result.lanes), |call, lane| match call
-                .float(0, lane)
-            {
-                x if x.is_nan() => i32::MAX as u64,
-                x => logb(x) as i32 as u64,
-            });
-        }
-        "sincos" => Some(|[x, ..]| x.cos()),
-        "modf" => Some(|[x, ..]| x.trunc()),
-        "fract" => Some(|[x, ..]| x.floor()),
-        "frexp" => Some(|[x, ..]| exponent(x).into()),
-        "lgamma_r" => Some(|[x, ..]| {
-            if x <= 0.0 && x == x.floor() {
-                0.0
-            } else {
-                tgamma(x).signum()
-            }
+        "nextafter" => by_lane(result, move |call, lane| match operands(call, lane) {
+            [x, y, _] if x.is_nan() || y.is_nan() => float::encode(ty, f64::NAN),
+            [x, y, _] if x == y => float::encode(ty, y),
+            [x, y, _] => float::neighbour(ty, call.argument(0, lane).bits, y > x),
         }),
-        "remquo" => Some(|[x, y, _]| low_quotient(x, y)),
-        _ => None,
-    };
+        "ilogb" => by_lane(Type::of(Scalar::I32, result.lanes), |call, lane| {
+            let x = call.float(0, lane);
+            let exponent = if x.is_nan() { i32::MAX } else { logb(x) as i32 };
+            exponent as u64
+        }),
+        _ => rounded_function(name, result, is_fast),
+    }
+}
+
+/// A function that is computed in `f64` and then rounded. `is_fast` marks its `half_*` or
+/// `native_*` form.
+fn rounded_function(name: &str, result: Type, is_fast: bool) -> Option<Action> {
+    let ty = result.scalar;
+    let function = approximate(name).or(exact(name))?;
+    let second = second_result(name);
     let is_approximate = approximate(name).is_some();
-    let (function, stays_below_one) = (approximate(name).or(exact(name))?, name == "fract");
+    let stays_below_one = name == "fract";
     by_lane(result, move |call, lane| {
         let operands = operands(call, lane);
-        if let Some(second) = second_result {
+        if let Some(second) = second {
             let pointer = call.params.len() - 1;
-            let (number, stored) = (second(operands), call.params[pointer].scalar);
-            let bits = if stored.is_float() {
-                float::encode(stored, number)
-            } else {
-                number as i64 as u64
-            };
-            call.store(
-                pointer,
-                Value::of(lane as u64),
-                Value::of(bits).depending_on(call.inputs(lane)),
-            );
+            let bits = float::from_number(call.params[pointer].scalar, second(operands));
+            let value = Value::of(bits).depending_on(call.inputs(lane));
+            call.store(pointer, Value::of(lane as u64), value);
         }
         let wide = function(operands);
         let (bits, nearest) = (float::encode(ty, wide), float::rounded(ty, wide));
-        if is_fast && call.machine.launch.behaviour.has_inexact_math {
+        let is_inexact = call.machine.launch.behaviour.has_inexact_math;
+        if is_inexact && is_fast {
             return bits & !FAST_MATH_ERROR;
         }
-        // Every such function may be 2 ULP off, so the float on the far side of the result will do.
-        let errs = is_approximate && call.machine.launch.behaviour.has_inexact_math;
-        if (errs
+        // Every approximate function may be 2 ULP off, so it may give the float on the far side of
+        // the true result.
+        let errs = is_inexact
+            && is_approximate
             && nearest != wide
             && nearest.is_finite()
-            && nearest.abs() >= float::least_normal(ty))
-            || (stays_below_one && nearest == 1.0)
-        {
+            && nearest.abs() >= float::least_normal(ty);
+        if errs || (stays_below_one && nearest == 1.0) {
             return float::neighbour(ty, bits, wide > nearest);
         }
         bits

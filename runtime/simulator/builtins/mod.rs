@@ -71,6 +71,17 @@ fn by_lane(result: Type, compute: impl Fn(&mut Call, usize) -> u64 + 'static) ->
     })
 }
 
+/// Whether all of `votes` are true if `wants_all`, and otherwise whether any is.
+fn vote(votes: impl Iterator<Item = Value> + Clone, wants_all: bool) -> Value {
+    let is_true = |vote: Value| vote.bits != 0;
+    let outcome = if wants_all {
+        votes.clone().all(is_true)
+    } else {
+        votes.clone().any(is_true)
+    };
+    votes.fold(Value::of(outcome.into()), Value::depending_on)
+}
+
 /// One work-item's call of a built-in.
 pub struct Call<'c, 'm> {
     pub machine: &'c mut Machine<'m>,

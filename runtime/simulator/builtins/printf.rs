@@ -45,73 +45,103 @@ fn take<'a>(text: &mut &'a str, wanted: &str) -> &'a str {
     taken
 }
 
-/// `buffer` is the address of the arguments, unless they follow the format.
+/// A conversion specification, such as `%-8.3v4hlf`.
+struct Conversion<'a> {
+    flags: &'a str,
+    width: usize,
+    precision: Option<usize>,
+    lanes: usize,
+    /// The length modifier, with `l` for `z`.
+    length: String,
+    letter: char,
+}
+
+impl<'a> Conversion<'a> {
+    /// Takes the specification that follows a `%`, unless the text ends before its letter.
+    fn take(text: &mut &'a str) -> Option<Self> {
+        const DIGITS: &str = "0123456789";
+        let count = |text: &mut &str| usize::from(take(text, DIGITS).parse::<u8>().unwrap_or(0));
+        let flags = take(text, "-+ #0");
+        let width = count(text);
+        let has_precision = !take(text, ".").is_empty();
+        let precision = has_precision.then(|| count(text));
+        take(text, "v");
+        let lanes = take(text, DIGITS).parse().unwrap_or(1);
+        let length = take(text, "hlz").replace('z', "l");
+        let letter = text.chars().next()?;
+        *text = &text[letter.len_utf8()..];
+        Some(Self {
+            flags,
+            width,
+            precision,
+            lanes,
+            length,
+            letter,
+        })
+    }
+
+    /// The bytes of its argument after C's default promotions.
+    fn promoted_size(&self) -> usize {
+        let is_int = "cdiouxX".contains(self.letter) && !self.length.contains('l');
+        if is_int { 4 } else { 8 }
+    }
+
+    /// The bytes to read of each lane of an argument of this size.
+    fn lane_size(&self, passed_size: usize) -> usize {
+        let size = (passed_size / self.lanes.next_power_of_two()).clamp(1, 8);
+        match self.length.as_str() {
+            "hh" => 1,
+            "h" => size.min(2),
+            _ => size,
+        }
+    }
+
+    /// The text of one lane, which has `size` bytes.
+    fn show(&self, call: &mut Call, bits: u64, size: usize) -> String {
+        let field = match self.letter {
+            's' => string(call, bits)
+                .chars()
+                .take(self.precision.unwrap_or(usize::MAX))
+                .collect(),
+            letter => number(letter, bits, 8 * size as u8, self.precision),
+        };
+        pad(field, self.flags, self.width)
+    }
+}
+
+/// The text of a call. `buffer` is the address of the arguments, unless they follow the format.
 fn expand(call: &mut Call, mut buffer: Option<u64>) -> String {
-    const DIGITS: &str = "0123456789";
     let format = string(call, call.raw_argument(0, Scalar::U64, 0).bits);
     let (mut rest, mut text, mut position) = (format.as_str(), String::new(), 0);
     while let Some((plain, after)) = rest.split_once('%') {
         text += plain;
         rest = after;
-        let flags = take(&mut rest, "-+ #0");
-        let width = take(&mut rest, DIGITS).parse::<u8>().unwrap_or(0).into();
-        let has_precision = !take(&mut rest, ".").is_empty();
-        let precision =
-            has_precision.then(|| take(&mut rest, DIGITS).parse::<u8>().unwrap_or(0).into());
-        take(&mut rest, "v");
-        let lanes = take(&mut rest, DIGITS).parse().unwrap_or(1);
-        let length = take(&mut rest, "hlz").replace('z', "l");
-        let Some(letter) = rest.chars().next() else {
+        let Some(conversion) = Conversion::take(&mut rest) else {
             break;
         };
-        rest = &rest[letter.len_utf8()..];
-        if letter == '%' {
+        if conversion.letter == '%' {
             text.push('%');
             continue;
         }
         position += 1;
         let passed_size = match call.slots.arguments.get(position) {
-            _ if buffer.is_some() => {
-                if length.contains('l') || !"cdiouxX".contains(letter) {
-                    8
-                } else {
-                    4
-                }
-            }
+            _ if buffer.is_some() => conversion.promoted_size(),
             Some(slot) => slot.size,
             None => break,
         };
-        let lane_size = (passed_size / usize::next_power_of_two(lanes)).clamp(1, 8);
-        let size = if length == "hh" {
-            1
-        } else if length == "h" {
-            lane_size.min(2)
-        } else {
-            lane_size
-        };
+        let size = conversion.lane_size(passed_size);
         let mut fields = Vec::new();
-        for lane in 0..lanes.min(passed_size) {
-            let bits = match &mut buffer {
+        for lane in 0..conversion.lanes.min(passed_size) {
+            let value = match &mut buffer {
                 Some(next) => {
                     let at = next.next_multiple_of(passed_size as u64);
                     *next = at + passed_size as u64;
                     call.machine
                         .load(call.thread, Value::of(at), size, 1, call.site)
-                        .bits
                 }
-                None => {
-                    call.raw_argument(position, Scalar::unsigned(8 * size as u8), lane)
-                        .bits
-                }
+                None => call.raw_argument(position, Scalar::unsigned(8 * size as u8), lane),
             };
-            let field = match letter {
-                's' => string(call, bits)
-                    .chars()
-                    .take(precision.unwrap_or(usize::MAX))
-                    .collect(),
-                _ => number(letter, bits, 8 * size as u8, precision),
-            };
-            fields.push(pad(field, flags, width));
+            fields.push(conversion.show(call, value.bits, size));
         }
         text += &fields.join(",");
     }

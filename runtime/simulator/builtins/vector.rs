@@ -1,7 +1,7 @@
 //! The geometric and relational built-ins, and those that pick lanes.
 
 use super::mangling::Type;
-use super::{Action, Call, alone, by_lane};
+use super::{Action, Call, alone, by_lane, vote};
 use crate::float;
 use crate::value::{Scalar, Value};
 
@@ -14,11 +14,7 @@ pub fn find(name: &str, params: &[Type]) -> Option<Action> {
             alone(move |call| {
                 let signs = (0..first.lanes)
                     .map(|lane| call.argument(0, lane).rearranged(|bits| bits & sign));
-                let has_exception = signs.clone().any(|sign| (sign.bits != 0) != wants_all);
-                let result = signs.fold(
-                    Value::of((has_exception != wants_all).into()),
-                    Value::depending_on,
-                );
+                let result = vote(signs, wants_all);
                 call.set_scalar(Scalar::I32, result);
             })
         }
