@@ -13,6 +13,12 @@ use crate::value::{Scalar, Value};
 
 const ALL_LANES: u64 = u32::MAX as u64;
 
+/// The modifiers of the forms that are not simulated: sparse matrices, elements of fewer than eight
+/// bits, eight-bit floats, and directed rounding.
+const UNSUPPORTED: [&str; 10] = [
+    "sp", "s4", "u4", "b1", "e4m3", "e5m2", "kind", "rz", "rm", "rp",
+];
+
 #[derive(Clone, Copy)]
 enum Element {
     Float(Format),
@@ -33,6 +39,10 @@ impl Element {
             Self::Float(format) => Scalar::unsigned(format.width()),
             Self::Integer(scalar) => scalar,
         }
+    }
+
+    fn per_register(self) -> usize {
+        (32 / usize::from(self.bits().width)).max(1)
     }
 
     /// An `f64` holds every integer that these instructions can make.
@@ -57,14 +67,7 @@ struct Fragment {
 
 impl Fragment {
     fn factor(rows: usize, columns: usize, element: Element, registers: usize) -> Option<Self> {
-        Self {
-            rows,
-            columns,
-            element,
-            run: (32 / usize::from(element.bits().width)).max(1),
-            registers,
-        }
-        .checked()
+        Self::new(rows, columns, element, element.per_register(), registers)
     }
 
     fn accumulator(
@@ -73,32 +76,31 @@ impl Fragment {
         element: Element,
         registers: usize,
     ) -> Option<Self> {
-        Self {
+        Self::new(rows, columns, element, 2, registers)
+    }
+
+    /// The result is `None` unless the matrix is made of whole tiles and fits in the registers.
+    fn new(
+        rows: usize,
+        columns: usize,
+        element: Element,
+        run: usize,
+        registers: usize,
+    ) -> Option<Self> {
+        let has_whole_tiles = rows.is_multiple_of(8) && columns.is_multiple_of(4 * run);
+        // There may be room to spare, because `wmma` holds some elements twice.
+        let room = registers * element.per_register() * WARP_SIZE;
+        let fits = (1..=room).contains(&(rows * columns));
+        (has_whole_tiles && fits).then_some(Self {
             rows,
             columns,
             element,
-            run: 2,
+            run,
             registers,
-        }
-        .checked()
+        })
     }
 
-    fn checked(self) -> Option<Self> {
-        let has_whole_tiles =
-            self.rows.is_multiple_of(8) && self.columns.is_multiple_of(4 * self.run);
-        (has_whole_tiles && (1..=self.slots() * WARP_SIZE).contains(&(self.rows * self.columns)))
-            .then_some(self)
-    }
-
-    fn per_register(self) -> usize {
-        (32 / usize::from(self.element.bits().width)).max(1)
-    }
-
-    /// The elements that one lane has room for. `wmma` holds some twice.
-    fn slots(self) -> usize {
-        self.registers * self.per_register()
-    }
-
+    /// How many different elements one lane holds. A slot is the position of one in its registers.
     fn distinct_slots(self) -> usize {
         self.rows * self.columns / WARP_SIZE
     }
@@ -114,13 +116,12 @@ impl Fragment {
     }
 
     fn get(self, meeting: &Meeting, member: usize, first_operand: usize, slot: usize) -> Value {
-        let register = meeting.threads[member]
-            .operand(meeting.slots, first_operand + slot / self.per_register());
-        register
-            .rearranged(|bits| {
-                bits >> (slot % self.per_register() * usize::from(self.element.bits().width))
-            })
-            .read_as(self.element.bits())
+        let (ty, per_register) = (self.element.bits(), self.element.per_register());
+        let shift = slot % per_register * usize::from(ty.width);
+        meeting.threads[member]
+            .operand(meeting.slots, first_operand + slot / per_register)
+            .rearranged(|bits| bits >> shift)
+            .read_as(ty)
     }
 
     /// The whole matrix, row by row, from the operands that start at `first_operand`.
@@ -143,16 +144,17 @@ impl Fragment {
         meeting: &mut Meeting,
         element: impl Fn(&mut Meeting, usize, usize, usize) -> Value,
     ) {
-        let width = Scalar::unsigned(self.element.bits().width);
+        let ty = Scalar::unsigned(self.element.bits().width);
+        let per_register = self.element.per_register();
         for member in 0..meeting.threads.len() {
             for register in 0..self.registers {
                 let mut packed = Value::default();
-                for nth in 0..self.per_register() {
+                for nth in 0..per_register {
                     let (row, column) =
-                        self.place(meeting.lane(member), register * self.per_register() + nth);
-                    let value = element(meeting, member, row, column).read_as(width);
+                        self.place(meeting.lane(member), register * per_register + nth);
+                    let value = element(meeting, member, row, column).read_as(ty);
                     packed = packed.merged(value, |packed, value| {
-                        packed | value << (nth * usize::from(width.width))
+                        packed | value << (nth * usize::from(ty.width))
                     });
                 }
                 meeting.call(member).set_result(register, packed);
@@ -180,12 +182,7 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
         .filter_map(|word| Element::named(word))
         .collect();
     match (opcode.name, *opcode.modifiers.first()?) {
-        _ if opcode.has_any(&[
-            "sp", "s4", "u4", "b1", "e4m3", "e5m2", "kind", "rz", "rm", "rp",
-        ]) =>
-        {
-            None
-        }
+        _ if opcode.has_any(&UNSUPPORTED) => None,
         ("mma", _) | ("wmma", "mma") => multiply(opcode, &elements),
         ("wmma", _) => transfer(opcode, *elements.first()?),
         _ if opcode.has("m8n8") && opcode.has("b16") => tiles(opcode),

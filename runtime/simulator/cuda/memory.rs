@@ -74,15 +74,13 @@ pub fn integer_operator(opcode: &Opcode) -> Option<fn(i128, i128) -> i128> {
 /// The new value, if any, given the old one, the operands, and whether the memory is global.
 type Update = Box<dyn Fn(Value, [Value; 2], bool) -> Option<Value>>;
 
+/// `atom`, `red`, and the forms of `ld` and `st` for which [`is_atomic_access`] holds.
 fn atomic(opcode: &Opcode) -> Option<Action> {
     let float = opcode.modifiers.last().and_then(|word| Format::named(word));
-    let ty = float
-        .map(
-            |(format, lanes)| Scalar::unsigned((usize::from(format.width()) * lanes).min(64) as u8),
-        )
-        .or(opcode.scalars().pop())?;
-    let computed =
-        |bits, old: Value, operand| Some(Value::of(bits).depending_on(operand).depending_on(old));
+    let ty = match float {
+        Some((format, lanes)) => format.register(lanes),
+        None => opcode.scalars().pop()?,
+    };
     let (usage, update): (_, Update) = match (opcode.name, float) {
         _ if opcode.has_any(&["v2", "v4", "v8", "async"]) => return None,
         ("ld", _) => (AtomicUse::Load, Box::new(|_, _, _| None)),
@@ -94,44 +92,10 @@ fn atomic(opcode: &Opcode) -> Option<Action> {
             Box::new(|old, [expected, new], _| (old.bits == expected.bits).then_some(new)),
         ),
         (_, Some((format, lanes))) if opcode.has("add") => {
-            let add = move |old: Value, [operand, _]: [Value; 2], is_global: bool| {
-                // The adders beside global memory flush an `f32` that is subnormal.
-                let flushed = |x| {
-                    if is_global && format == Format::Single {
-                        format.flushed(x)
-                    } else {
-                        x
-                    }
-                };
-                let lane = |shift: usize| {
-                    let [a, b] =
-                        [old, operand].map(|value| flushed(format.decode(value.bits >> shift)));
-                    format.encode(flushed(format.round(Exact::sum(a, b), Rounding::Nearest)))
-                        << shift
-                };
-                computed((0..lanes).map(|nth| lane(16 * nth)).sum(), old, operand)
-            };
-            (AtomicUse::Accumulating, Box::new(add))
+            (AtomicUse::Accumulating, float_add(format, lanes))
         }
         (_, Some(_)) => return None,
-        (_, None) => {
-            let combine = integer_operator(opcode)?;
-            let usage = if opcode.has_any(&["and", "or", "min", "max"]) {
-                AtomicUse::Idempotent
-            } else {
-                AtomicUse::Accumulating
-            };
-            (
-                usage,
-                Box::new(move |old, [operand, _], _| {
-                    computed(
-                        combine(ty.integer(old.bits), ty.integer(operand.bits)) as u64,
-                        old,
-                        operand,
-                    )
-                }),
-            )
-        }
+        (_, None) => integer_update(opcode, ty)?,
     };
     let (releases, is_volatile) = (
         opcode.has_any(&["release", "acq_rel"]),
@@ -146,21 +110,13 @@ fn atomic(opcode: &Opcode) -> Option<Action> {
         // A volatile access to shared memory stands in for a missing `__syncwarp`, which no GPU has
         // promised since Volta.
         if is_volatile && !is_global {
-            match usage {
-                AtomicUse::Load => {
-                    let value =
-                        call.machine
-                            .load(call.thread, address, ty.size(), ty.size(), call.site);
-                    call.set_result(0, value.read_as(ty));
-                }
-                _ => call.machine.store(
-                    call.thread,
-                    address,
-                    ty.size(),
-                    ty.size(),
-                    operands[0],
-                    call.site,
-                ),
+            let (size, site) = (ty.size(), call.site);
+            if usage == AtomicUse::Load {
+                let value = call.machine.load(call.thread, address, size, size, site);
+                call.set_result(0, value.read_as(ty));
+            } else {
+                call.machine
+                    .store(call.thread, address, size, size, operands[0], site);
             }
             return;
         }
@@ -177,6 +133,34 @@ fn atomic(opcode: &Opcode) -> Option<Action> {
     })
 }
 
+fn float_add(format: Format, lanes: usize) -> Update {
+    Box::new(move |old, [operand, _], is_global| {
+        // A GPU flushes a subnormal `f32` when it adds in global memory, and not in shared memory.
+        let flushes = is_global && format == Format::Single;
+        let flushed = |x| if flushes { format.flushed(x) } else { x };
+        let lane = |shift: usize| {
+            let [a, b] = [old, operand].map(|value| flushed(format.decode(value.bits >> shift)));
+            format.encode(flushed(format.round(Exact::sum(a, b), Rounding::Nearest))) << shift
+        };
+        let bits = (0..lanes).map(|nth| lane(16 * nth)).sum();
+        Some(Value::of(bits).depending_on(operand).depending_on(old))
+    })
+}
+
+fn integer_update(opcode: &Opcode, ty: Scalar) -> Option<(AtomicUse, Update)> {
+    let combine = integer_operator(opcode)?;
+    let usage = if opcode.has_any(&["and", "or", "min", "max"]) {
+        AtomicUse::Idempotent
+    } else {
+        AtomicUse::Accumulating
+    };
+    let update: Update = Box::new(move |old, [operand, _], _| {
+        let bits = combine(ty.integer(old.bits), ty.integer(operand.bits)) as u64;
+        Some(Value::of(bits).depending_on(operand).depending_on(old))
+    });
+    Some((usage, update))
+}
+
 /// A word that `cp.async` has read, and has yet to write.
 #[derive(Hash)]
 pub struct AsyncCopy {
@@ -187,23 +171,8 @@ pub struct AsyncCopy {
     commits: u64,
 }
 
-/// The destination is undefined from the start of a copy to the wait for it.
+/// The forms of `cp.async`, which start copies, group them, and wait for them.
 fn copy(opcode: &Opcode) -> Option<Action> {
-    let wait = |call: &mut Call, is_due: &dyn Fn(&AsyncCopy) -> bool| {
-        for AsyncCopy {
-            address,
-            value,
-            site,
-            ..
-        } in call
-            .thread
-            .copies
-            .extract_if(.., |copy| is_due(copy))
-            .collect::<Vec<_>>()
-        {
-            call.machine.store(call.thread, address, 4, 4, value, site);
-        }
-    };
     match opcode.modifiers {
         ["async", "commit_group"] => alone(|call| {
             call.thread
@@ -216,63 +185,69 @@ fn copy(opcode: &Opcode) -> Option<Action> {
         ["async", "mbarrier", "arrive", ..] => {
             let count = opcode.has("noinc").into();
             alone(move |call| {
-                wait(call, &|_| true);
+                finish_copies(call, |_| true);
                 super::mbarrier::arrive(call, count, false);
             })
         }
-        ["async", "wait_all"] => alone(move |call| wait(call, &|_| true)),
+        ["async", "wait_all"] => alone(|call| finish_copies(call, |_| true)),
         ["async", "wait_group"] => alone(move |call| {
             let may_be_pending = call.operand(0, Scalar::U32).bits;
-            wait(call, &|copy| copy.commits > may_be_pending);
+            finish_copies(call, |copy| copy.commits > may_be_pending);
         }),
         ["async", "ca" | "cg", "shared", "global", ..] if opcode.counts.len() <= 4 => {
-            let source_size = if opcode.counts.len() == 4 { 3 } else { 2 };
-            alone(move |call| {
-                let [to, from] = [0, 1].map(|position| call.operand(position, Scalar::U64));
-                let [size, read] = [2, source_size]
-                    .map(|position| call.operand(position, Scalar::U32).bits.min(16) as usize);
-                for done in (0..size).step_by(4) {
-                    let (alignment, site) = (
-                        if done == 0 {
-                            size.next_power_of_two()
-                        } else {
-                            4
-                        },
-                        call.site,
-                    );
-                    let at = |base: Value, byte: usize| Value {
-                        bits: base.bits.wrapping_add((done + byte) as u64),
-                        ..base
-                    };
-                    let value = match read.saturating_sub(done) {
-                        4.. => call
-                            .machine
-                            .load(call.thread, at(from, 0), 4, alignment, site),
-                        // The bytes past the source's size are zeros.
-                        bytes => (0..bytes).rfold(Value::default(), |word, byte| {
-                            word.merged(
-                                call.machine.load(call.thread, at(from, byte), 1, 1, site),
-                                |word, byte| word << 8 | byte,
-                            )
-                        }),
-                    };
-                    call.machine.store(
-                        call.thread,
-                        at(to, 0),
-                        4,
-                        alignment,
-                        Value::undefined(site),
-                        site,
-                    );
-                    call.thread.copies.push(AsyncCopy {
-                        address: at(to, 0),
-                        value,
-                        site,
-                        commits: 0,
-                    });
-                }
-            })
+            let has_source_size = opcode.counts.len() == 4;
+            alone(move |call| start_copy(call, has_source_size))
         }
         _ => None,
+    }
+}
+
+/// Reads the source at once, and leaves the destination undefined until [`finish_copies`].
+fn start_copy(call: &mut Call, has_source_size: bool) {
+    let [to, from] = [0, 1].map(|position| call.operand(position, Scalar::U64));
+    let [size, source_size] = [2, if has_source_size { 3 } else { 2 }]
+        .map(|position| call.operand(position, Scalar::U32).bits.min(16) as usize);
+    let Call {
+        machine, thread, ..
+    } = call;
+    let site = call.site;
+    for done in (0..size).step_by(4) {
+        // The check of the first word stands for the alignment of the whole copy.
+        let alignment = if done == 0 {
+            size.next_power_of_two()
+        } else {
+            4
+        };
+        let at = |base: Value, byte: usize| Value {
+            bits: base.bits.wrapping_add((done + byte) as u64),
+            ..base
+        };
+        let value = match source_size.saturating_sub(done) {
+            4.. => machine.load(thread, at(from, 0), 4, alignment, site),
+            // The bytes past the source's size are zeros.
+            bytes => (0..bytes).rfold(Value::default(), |word, byte| {
+                let next = machine.load(thread, at(from, byte), 1, 1, site);
+                word.merged(next, |word, next| word << 8 | next)
+            }),
+        };
+        let address = at(to, 0);
+        machine.store(thread, address, 4, alignment, Value::undefined(site), site);
+        thread.copies.push(AsyncCopy {
+            address,
+            value,
+            site,
+            commits: 0,
+        });
+    }
+}
+
+/// Writes each of the thread's pending words that `is_due`.
+fn finish_copies(call: &mut Call, is_due: impl Fn(&AsyncCopy) -> bool) {
+    let Call {
+        machine, thread, ..
+    } = call;
+    let due: Vec<_> = thread.copies.extract_if(.., |copy| is_due(copy)).collect();
+    for copy in due {
+        machine.store(thread, copy.address, 4, 4, copy.value, copy.site);
     }
 }

@@ -119,18 +119,7 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
         opcode.counts.len().checked_sub(1)?
     ];
     if opcode.name == "testp" {
-        let holds: fn(Format, f64) -> bool = match *opcode.modifiers.first()? {
-            "finite" => |_, x| x.is_finite(),
-            "infinite" => |_, x| x.is_infinite(),
-            "number" => |_, x| !x.is_nan(),
-            "notanumber" => |_, x| x.is_nan(),
-            "normal" => |format, x| x.is_finite() && format.flushed(x) == x,
-            "subnormal" => |format, x| !x.is_nan() && format.flushed(x) != x,
-            _ => return None,
-        };
-        return pure(types, move |bits| {
-            holds(format, format.decode(bits[0])).into()
-        });
+        return classify(opcode, format, types);
     }
     let operation = operation(opcode)?;
     // A sum of opposites is -0 only when it is rounded down.
@@ -149,6 +138,22 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
             modifiers.write(format, exact) << shift
         };
         (0..lanes).map(lane).sum()
+    })
+}
+
+/// `testp`, which asks for the class of a number. PTX counts zero as normal.
+fn classify(opcode: &Opcode, format: Format, types: Vec<Scalar>) -> Option<Action> {
+    let holds: fn(Format, f64) -> bool = match *opcode.modifiers.first()? {
+        "finite" => |_, x| x.is_finite(),
+        "infinite" => |_, x| x.is_infinite(),
+        "number" => |_, x| !x.is_nan(),
+        "notanumber" => |_, x| x.is_nan(),
+        "normal" => |format, x| x.is_finite() && format.flushed(x) == x,
+        "subnormal" => |format, x| !x.is_nan() && format.flushed(x) != x,
+        _ => return None,
+    };
+    pure(types, move |bits| {
+        holds(format, format.decode(bits[0])).into()
     })
 }
 
@@ -179,26 +184,17 @@ fn operation(opcode: &Opcode) -> Option<fn([f64; 3]) -> Exact> {
         "abs" => |[a, ..]| a.abs().into(),
         "copysign" => |[a, b, _]| b.copysign(a).into(),
         "min" | "max" if opcode.counts.len() != 3 => return None,
-        "min" if opcode.has("NaN") => |[a, b, _]| {
-            if a.is_nan() || b.is_nan() {
-                f64::NAN
-            } else {
-                float::min(a, b)
-            }
-            .into()
-        },
-        "max" if opcode.has("NaN") => |[a, b, _]| {
-            if a.is_nan() || b.is_nan() {
-                f64::NAN
-            } else {
-                float::max(a, b)
-            }
-            .into()
-        },
+        "min" if opcode.has("NaN") => |[a, b, _]| propagating_nan(float::min, a, b),
+        "max" if opcode.has("NaN") => |[a, b, _]| propagating_nan(float::max, a, b),
         "min" => |[a, b, _]| float::min(a, b).into(),
         "max" => |[a, b, _]| float::max(a, b).into(),
         _ => return None,
     })
+}
+
+fn propagating_nan(choose: fn(f64, f64) -> f64, a: f64, b: f64) -> Exact {
+    let has_nan = a.is_nan() || b.is_nan();
+    Exact::from(if has_nan { f64::NAN } else { choose(a, b) })
 }
 
 /// A type that is converted or compared.
@@ -221,9 +217,7 @@ impl Type {
 
     fn register(self) -> Scalar {
         match self {
-            Self::Float(format, lanes) => {
-                Scalar::unsigned((usize::from(format.width()) * lanes).min(64) as u8)
-            }
+            Self::Float(format, lanes) => format.register(lanes),
             Self::Integer(scalar) => scalar,
         }
     }

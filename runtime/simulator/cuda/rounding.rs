@@ -127,6 +127,11 @@ impl Format {
         }
     }
 
+    /// The type of a register that holds this many of it.
+    pub fn register(self, lanes: usize) -> Scalar {
+        Scalar::unsigned((usize::from(self.width()) * lanes).min(64) as u8)
+    }
+
     /// The bits of its fraction, and its greatest exponent.
     fn precision(self) -> (i32, i32) {
         match self {
@@ -201,18 +206,12 @@ impl Format {
         if rounded.abs() <= largest {
             return rounded;
         }
-        let is_towards_zero = rounding == Rounding::Zero
-            || rounding
-                == if x > 0.0 {
-                    Rounding::Down
-                } else {
-                    Rounding::Up
-                };
-        if is_towards_zero {
-            largest
-        } else {
-            f64::INFINITY
-        }
-        .copysign(x)
+        let overflowed = match rounding {
+            Rounding::Zero => largest,
+            Rounding::Down if x > 0.0 => largest,
+            Rounding::Up if x < 0.0 => largest,
+            _ => f64::INFINITY,
+        };
+        overflowed.copysign(x)
     }
 }

@@ -56,7 +56,6 @@ fn any_undefined(values: &[Value]) -> Value {
 pub fn find(opcode: &Opcode) -> Option<Action> {
     // The mask of the members is the last operand.
     let masked = Scope::Masked(opcode.counts.len().saturating_sub(2));
-    let ty = opcode.scalars().last().copied();
     match opcode.name {
         "activemask" => together(Scope::PartOfSubGroup, |meeting| {
             meeting.broadcast(0, Value::of(meeting.ballot(|_| true)))
@@ -67,69 +66,64 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
         "bar" | "barrier" => barrier(opcode),
         _ if !opcode.has("sync") => None,
         "shfl" => shuffle(opcode),
-        "vote" => {
-            let count: fn(u64, u64) -> u64 = match *opcode.modifiers.get(1)? {
-                "ballot" => |true_votes, _| true_votes,
-                "all" => |true_votes, members| (true_votes == members).into(),
-                "any" => |true_votes, _| (true_votes != 0).into(),
-                "uni" => |true_votes, members| (true_votes == 0 || true_votes == members).into(),
-                _ => return None,
-            };
-            let is_ballot = opcode.has("ballot");
-            together(masked, move |meeting| {
-                let votes = meeting.operands(0, Scalar::PREDICATE);
-                let mut result = Value::of(count(
-                    meeting.ballot(|member| votes[member].bits != 0),
-                    meeting.ballot(|_| true),
-                ))
-                .depending_on(any_undefined(&votes));
-                if is_ballot {
-                    result.undefined = meeting.ballot(|member| !votes[member].is_defined());
-                }
-                meeting.broadcast(0, result);
-            })
-        }
-        "match" => {
-            let (ty, wants_all) = (ty?, opcode.has("all"));
-            together(masked, move |meeting| {
-                let values = meeting.operands(0, ty);
-                for (member, own) in values.iter().enumerate() {
-                    let alike = meeting.ballot(|other| values[other].bits == own.bits);
-                    let is_whole = alike == meeting.ballot(|_| true);
-                    for (position, bits) in [
-                        if wants_all && !is_whole { 0 } else { alike },
-                        is_whole.into(),
-                    ]
-                    .into_iter()
-                    .enumerate()
-                    {
-                        meeting.call(member).set_result(
-                            position,
-                            Value::of(bits).depending_on(any_undefined(&values)),
-                        );
-                    }
-                }
-            })
-        }
-        _ => {
-            let (ty, combine) = (
-                ty.filter(|ty| !ty.is_float())?,
-                super::memory::integer_operator(opcode)?,
-            );
-            together(masked, move |meeting| {
-                let values = meeting.operands(0, ty);
-                let total = values
-                    .iter()
-                    .map(|value| ty.integer(value.bits))
-                    .reduce(combine)
-                    .unwrap_or(0);
-                meeting.broadcast(
-                    0,
-                    Value::of(total as u64).depending_on(any_undefined(&values)),
-                );
-            })
-        }
+        "vote" => vote(opcode, masked),
+        "match" => match_values(opcode, masked),
+        _ => reduce(opcode, masked),
     }
+}
+
+fn vote(opcode: &Opcode, scope: Scope) -> Option<Action> {
+    let outcome: fn(u64, u64) -> u64 = match *opcode.modifiers.get(1)? {
+        "ballot" => |true_votes, _| true_votes,
+        "all" => |true_votes, members| (true_votes == members).into(),
+        "any" => |true_votes, _| (true_votes != 0).into(),
+        "uni" => |true_votes, members| (true_votes == 0 || true_votes == members).into(),
+        _ => return None,
+    };
+    let is_ballot = opcode.has("ballot");
+    together(scope, move |meeting| {
+        let votes = meeting.operands(0, Scalar::PREDICATE);
+        let true_votes = meeting.ballot(|member| votes[member].bits != 0);
+        let bits = outcome(true_votes, meeting.ballot(|_| true));
+        let mut result = Value::of(bits).depending_on(any_undefined(&votes));
+        // In a ballot, an undefined vote spoils only its own bit.
+        if is_ballot {
+            result.undefined = meeting.ballot(|member| !votes[member].is_defined());
+        }
+        meeting.broadcast(0, result);
+    })
+}
+
+/// `match`, which gives each lane the lanes that hold its value, and whether those are all.
+fn match_values(opcode: &Opcode, scope: Scope) -> Option<Action> {
+    let (ty, wants_all) = (opcode.scalars().pop()?, opcode.has("all"));
+    together(scope, move |meeting| {
+        let values = meeting.operands(0, ty);
+        let inputs = any_undefined(&values);
+        for (member, own) in values.iter().enumerate() {
+            let alike = meeting.ballot(|other| values[other].bits == own.bits);
+            let is_whole = alike == meeting.ballot(|_| true);
+            let lanes = if wants_all && !is_whole { 0 } else { alike };
+            let mut call = meeting.call(member);
+            call.set_result(0, Value::of(lanes).depending_on(inputs));
+            call.set_result(1, Value::of(is_whole.into()).depending_on(inputs));
+        }
+    })
+}
+
+/// `redux`, which is simulated only for integers.
+fn reduce(opcode: &Opcode, scope: Scope) -> Option<Action> {
+    let ty = opcode.scalars().pop().filter(|ty| !ty.is_float())?;
+    let combine = super::memory::integer_operator(opcode)?;
+    together(scope, move |meeting| {
+        let values = meeting.operands(0, ty);
+        let numbers = values.iter().map(|value| ty.integer(value.bits));
+        let total = numbers.reduce(combine).unwrap_or(0);
+        meeting.broadcast(
+            0,
+            Value::of(total as u64).depending_on(any_undefined(&values)),
+        );
+    })
 }
 
 /// A barrier of the whole block. One that counts its threads, or that some only arrive at, is not
