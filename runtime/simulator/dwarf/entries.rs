@@ -2,6 +2,30 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+/// The numbers that the DWARF standard gives to the encodings of attributes, as `DW_FORM_*`.
+mod form {
+    pub const ADDR: u64 = 0x01;
+    pub const BLOCK2: u64 = 0x03;
+    pub const BLOCK4: u64 = 0x04;
+    pub const DATA2: u64 = 0x05;
+    pub const DATA4: u64 = 0x06;
+    pub const DATA8: u64 = 0x07;
+    pub const STRING: u64 = 0x08;
+    pub const BLOCK: u64 = 0x09;
+    pub const BLOCK1: u64 = 0x0a;
+    pub const DATA1: u64 = 0x0b;
+    pub const FLAG: u64 = 0x0c;
+    pub const SDATA: u64 = 0x0d;
+    pub const STRP: u64 = 0x0e;
+    pub const UDATA: u64 = 0x0f;
+    pub const REF_ADDR: u64 = 0x10;
+    pub const REF1: u64 = 0x11;
+    pub const REF2: u64 = 0x12;
+    pub const REF4: u64 = 0x13;
+    pub const REF8: u64 = 0x14;
+    pub const REF_UDATA: u64 = 0x15;
+}
+
 /// The value of an attribute.
 #[derive(Clone, Debug)]
 pub enum Attribute<'a> {
@@ -106,11 +130,11 @@ impl<'a> Section<'a> {
 
     fn attribute(&mut self, form: u64) -> Option<Attribute<'a>> {
         let block_len = match form {
-            0x03 => self.fixed(2)?,
-            0x04 => self.fixed(4)?,
-            0x09 => self.leb128()?,
-            0x0a => self.fixed(1)?,
-            0x08 => {
+            form::BLOCK2 => self.fixed(2)?,
+            form::BLOCK4 => self.fixed(4)?,
+            form::BLOCK => self.leb128()?,
+            form::BLOCK1 => self.fixed(1)?,
+            form::STRING => {
                 let len = self
                     .bytes
                     .get(self.next..)?
@@ -120,11 +144,15 @@ impl<'a> Section<'a> {
                     String::from_utf8_lossy(&self.take(len + 1)?[..len]).into_owned(),
                 ));
             }
-            0x0b | 0x0c | 0x11 => return self.fixed(1).map(Attribute::Number),
-            0x05 | 0x12 => return self.fixed(2).map(Attribute::Number),
-            0x06 | 0x0e | 0x13 => return self.fixed(4).map(Attribute::Number),
-            0x01 | 0x07 | 0x10 | 0x14 => return self.fixed(8).map(Attribute::Number),
-            0x0d | 0x0f | 0x15 => return self.leb128().map(Attribute::Number),
+            form::DATA1 | form::FLAG | form::REF1 => return self.fixed(1).map(Attribute::Number),
+            form::DATA2 | form::REF2 => return self.fixed(2).map(Attribute::Number),
+            form::DATA4 | form::STRP | form::REF4 => return self.fixed(4).map(Attribute::Number),
+            form::ADDR | form::DATA8 | form::REF_ADDR | form::REF8 => {
+                return self.fixed(8).map(Attribute::Number);
+            }
+            form::SDATA | form::UDATA | form::REF_UDATA => {
+                return self.leb128().map(Attribute::Number);
+            }
             _ => return None,
         };
         let start = self.next;

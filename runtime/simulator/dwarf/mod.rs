@@ -42,6 +42,16 @@ mod attribute {
     pub const LINKAGE_NAME: u64 = 0x2007;
 }
 
+/// Those that it gives to the encodings of base types.
+mod encoding {
+    pub const FLOAT: usize = 0x04;
+    pub const SIGNED: usize = 0x05;
+    pub const SIGNED_CHAR: usize = 0x06;
+}
+
+/// `DW_OP_plus_uconst`, which adds the number that follows it.
+const PLUS_UCONST: u8 = 0x23;
+
 /// No type is followed through more entries than this, so that a cycle in damaged input ends.
 const DEEPEST: usize = 64;
 
@@ -132,7 +142,7 @@ pub fn frames(ptx: &str) -> HashMap<&str, Vec<Variable>> {
     for entry in entries.0.values() {
         // The location is `DW_OP_addr` with the frame, and then `DW_OP_plus_uconst`.
         if let Some(Attribute::Block(bytes, Some(frame))) = entry.get(attribute::LOCATION)
-            && let Some([0x23, offset @ ..]) = bytes.get(9..)
+            && let Some([PLUS_UCONST, offset @ ..]) = bytes.get(1 + size_of::<u64>()..)
         {
             let (name, size) = (entries.name(entry), entries.size(entries.type_of(entry), 0));
             frames.entry(*frame).or_default().push(Variable {
@@ -254,8 +264,8 @@ impl<'a> Entries<'a> {
             (_, Some("__half")) => FieldKind::Float,
             (_, Some("__nv_bfloat16")) => FieldKind::BrainFloat,
             (tag::BASE, _) => match ty.number(attribute::ENCODING)? {
-                4 => FieldKind::Float,
-                5 | 6 => FieldKind::Signed,
+                encoding::FLOAT => FieldKind::Float,
+                encoding::SIGNED | encoding::SIGNED_CHAR => FieldKind::Signed,
                 _ => FieldKind::Unsigned,
             },
             (tag::ENUMERATION, _) => FieldKind::Enumeration,
@@ -282,9 +292,12 @@ impl<'a> Entries<'a> {
                     else {
                         continue;
                     };
+                    // The place is `DW_OP_plus_uconst` and the member's offset.
                     let offset = offset.checked_add(entries::leb128(place.get(1..)?) as usize)?;
-                    let member =
-                        Some(member).filter(|member| member.get(attribute::BIT_SIZE).is_none())?;
+                    let is_bit_field = member.get(attribute::BIT_SIZE).is_some();
+                    if is_bit_field {
+                        return None;
+                    }
                     self.add_fields(
                         self.type_of(member),
                         &format!("{path}.{}", self.name(member)),
