@@ -147,7 +147,12 @@ impl Reach {
     }
 
     /// What is left unreached, and how to reach it. `advice` names the flags that go further.
-    pub fn note(&self, names: &[&str], ranges: &[SizeRange], advice: &str) -> Option<String> {
+    pub fn describe_shortfall(
+        &self,
+        names: &[&str],
+        ranges: &[SizeRange],
+        advice: &str,
+    ) -> Option<String> {
         let tops: Vec<u64> = ranges.iter().map(|range| range.high).collect();
         if !self.is_limited || self.has_passed_at(&tops) {
             return None;

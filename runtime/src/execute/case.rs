@@ -182,15 +182,15 @@ impl<'a> CaseRunner<'a> {
         }
     }
 
-    fn run(&mut self, id: &CaseId, extent: Depth) -> CaseEnd {
+    fn run(&mut self, id: &CaseId, depth: Depth) -> CaseEnd {
         let id = &self.with_stream(id.clone());
         self.test.progress.begin_case(id);
-        let mut evaluation = Evaluation::new(self, id, extent);
+        let mut evaluation = Evaluation::new(self, id, depth);
         let finite_only = evaluation.finite_only;
         let (mut result, mut inputs) = evaluation.evaluate(id);
         // Options that name a late parameter are known only after the data has been drawn.
         if evaluation.finite_only != finite_only {
-            evaluation.extent = Depth::Whole;
+            evaluation.depth = Depth::Whole;
             (result, inputs) = evaluation.evaluate(id);
         }
         let Evaluation {

@@ -34,7 +34,7 @@ pub enum Depth {
 /// One case, while the generated code evaluates its parameters and calls back with them.
 pub struct Evaluation<'r, 'a> {
     runner: &'r mut CaseRunner<'a>,
-    pub extent: Depth,
+    pub depth: Depth,
     /// The case, with its sizes fitted to their ranges once those are known.
     pub id: CaseId,
     pub ranges: Vec<SizeRange>,
@@ -50,12 +50,12 @@ pub struct Evaluation<'r, 'a> {
 }
 
 impl<'r, 'a> Evaluation<'r, 'a> {
-    pub fn new(runner: &'r mut CaseRunner<'a>, id: &CaseId, extent: Depth) -> Self {
+    pub fn new(runner: &'r mut CaseRunner<'a>, id: &CaseId, depth: Depth) -> Self {
         Self {
             finite_only: runner.test.job.finite_only
                 || runner.test.function.language == LanguageKind::Wgsl,
             runner,
-            extent,
+            depth,
             id: id.clone(),
             ranges: Vec::new(),
             work: 0,
@@ -99,7 +99,7 @@ impl<'r, 'a> Evaluation<'r, 'a> {
 impl CaseHandler for Evaluation<'_, '_> {
     fn wants(&mut self, ranges: &[SizeRange], sizes: &[u64]) -> bool {
         self.ranges = ranges.to_vec();
-        if self.extent == Depth::RangesOnly {
+        if self.depth == Depth::RangesOnly {
             return false;
         }
         if self
@@ -115,7 +115,7 @@ impl CaseHandler for Evaluation<'_, '_> {
             self.id.sizes = sizes.to_vec();
             self.runner.test.progress.begin_case(&self.id);
         }
-        self.extent == Depth::Whole || self.runner.seen.insert(self.id.clone())
+        self.depth == Depth::Whole || self.runner.seen.insert(self.id.clone())
     }
 
     fn afford(&mut self, elements: usize) -> Result {

@@ -18,7 +18,7 @@ pub fn shrink(runner: &mut CaseRunner, space: &Space, mut failed: FailedCase) ->
     let test = runner.test;
     let kind = failed.failure.kind;
     if !kind.depends_on_data() {
-        failed.failure = with_case_line(&failed, "", false);
+        failed.failure = failure_with_case_line(&failed, "", false);
         failed.buffers.clear();
         return failed;
     }
@@ -33,7 +33,7 @@ pub fn shrink(runner: &mut CaseRunner, space: &Space, mut failed: FailedCase) ->
         || !test.job.reference.is_computed()
         || test.runs_one_case()
     {
-        failed.failure = with_case_line(&failed, "", space.random);
+        failed.failure = failure_with_case_line(&failed, "", space.random);
         return failed;
     }
 
@@ -56,7 +56,7 @@ pub fn shrink(runner: &mut CaseRunner, space: &Space, mut failed: FailedCase) ->
     }
     shrinker.confirm_rounding();
     let mut best = shrinker.best;
-    best.failure = with_case_line(&best, &note, space.random);
+    best.failure = failure_with_case_line(&best, &note, space.random);
     if !sizes.is_empty() {
         best.failure = best.failure.fact(Label::Sizes, sizes.join("\n"));
     }
@@ -122,7 +122,7 @@ fn threshold_hint(failed: &FailedCase) -> Option<Hint> {
 }
 
 /// `note` follows the values, and `names_data` says whether the data set follows that.
-fn with_case_line(failed: &FailedCase, note: &str, names_data: bool) -> Failure {
+fn failure_with_case_line(failed: &FailedCase, note: &str, names_data: bool) -> Failure {
     let mut line = format!("{}{note}", failed.described);
     if names_data {
         if !line.is_empty() {
@@ -213,7 +213,7 @@ impl<'r, 'a> Shrinker<'r, 'a> {
         self.runner
             .test
             .progress
-            .found(with_case_line(&self.best, "", self.space.random));
+            .found(failure_with_case_line(&self.best, "", self.space.random));
     }
 
     fn adopt(&mut self, better: FailedCase) {

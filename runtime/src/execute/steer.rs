@@ -110,27 +110,27 @@ pub fn search<E>(
             return Ok(());
         };
         steering.tries.insert(branch, 0);
-        let mut attempt = Attempt {
+        let mut search = BranchSearch {
             searcher,
             branch,
             has_budget: true,
         };
-        attempt.try_operands_as_data(draws)?;
-        while attempt.move_sizes(ranges)? {}
-        if !attempt.has_budget {
+        search.try_operands_as_data(draws)?;
+        while search.move_sizes(ranges)? {}
+        if !search.has_budget {
             return Ok(());
         }
     }
 }
 
 /// The search for one branch.
-struct Attempt<'s, E> {
+struct BranchSearch<'s, E> {
     searcher: &'s mut dyn Searcher<E>,
     branch: Branch,
     has_budget: bool,
 }
 
-impl<E> Attempt<'_, E> {
+impl<E> BranchSearch<'_, E> {
     /// The best case so far, unless the branch has been taken or given up.
     fn best(&mut self) -> Option<Approach> {
         let steering = self.searcher.steering();

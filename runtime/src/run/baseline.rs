@@ -85,7 +85,12 @@ fn noise(now: &Times, before: &Times) -> f64 {
         .max(LEAST_NOISE)
 }
 
-pub fn slower(timing: &Timing, before: &Times, allowed: f64, baseline: &Baseline) -> Failure {
+pub fn slowdown_failure(
+    timing: &Timing,
+    before: &Times,
+    allowed: f64,
+    baseline: &Baseline,
+) -> Failure {
     let now = &timing.kernel;
     let headline = format!(
         "it takes {:.2} times as long as in the baseline",

@@ -86,7 +86,7 @@ pub struct Config {
     #[arg(long, env = "KERNEL_TEST_COVERAGE", value_parser = FalseyValueParser::new())]
     pub coverage: bool,
     /// As --coverage, and fail if a smaller share of the lines ran
-    #[arg(long, env = "KERNEL_TEST_MIN_COVERAGE", value_name = "PERCENT", value_parser = share_of_all)]
+    #[arg(long, env = "KERNEL_TEST_MIN_COVERAGE", value_name = "PERCENT", value_parser = percent_up_to_100)]
     pub min_coverage: Option<f64>,
     /// Try many more sizes and data sets
     #[arg(long, env = "KERNEL_TEST_THOROUGH", value_parser = FalseyValueParser::new())]
@@ -115,7 +115,7 @@ pub struct Config {
     #[arg(long, env = "KERNEL_TEST_BASELINE", value_name = "DIR")]
     pub baseline: Option<PathBuf>,
     /// How much slower than the baseline a test may be
-    #[arg(long, env = "KERNEL_TEST_MAX_SLOWDOWN", value_name = "PERCENT", default_value = "10%", value_parser = percentage)]
+    #[arg(long, env = "KERNEL_TEST_MAX_SLOWDOWN", value_name = "PERCENT", default_value = "10%", value_parser = percent_as_fraction)]
     pub max_slowdown: f64,
     /// Store the snapshots of the selected tests
     #[arg(long, env = "KERNEL_TEST_BLESS", value_parser = FalseyValueParser::new())]
@@ -206,7 +206,7 @@ fn seconds(text: &str) -> Result<f64, &'static str> {
 }
 
 /// The share that `10` or `10%` stands for.
-fn percentage(text: &str) -> Result<f64, &'static str> {
+fn percent_as_fraction(text: &str) -> Result<f64, &'static str> {
     match text.strip_suffix('%').unwrap_or(text).parse() {
         Ok(percent @ 0.0..) => Ok(percent / 100.0),
         _ => Err("expected a percentage, such as `10%`"),
@@ -214,7 +214,7 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 /// A percentage of up to 100.
-fn share_of_all(text: &str) -> Result<f64, &'static str> {
+fn percent_up_to_100(text: &str) -> Result<f64, &'static str> {
     let percent = text.strip_suffix('%').unwrap_or(text).parse().ok();
     percent
         .filter(|percent| (0.0..=100.0).contains(percent))

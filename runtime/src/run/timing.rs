@@ -1,7 +1,7 @@
 //! `--time`: timing each test that passes while no other runs, and again if it seems slower than
 //! the baseline.
 
-use super::baseline::{Baseline, is_slower, slower};
+use super::baseline::{Baseline, is_slower, slowdown_failure};
 use super::config::Config;
 use super::plan::device_sets::DeviceSetId;
 use super::plan::suite::Finished;
@@ -142,5 +142,5 @@ fn compare(
     if !is_slower(&timing.kernel, before, allowed) {
         return Ok(Verdict::Passed);
     }
-    Ok(slower(timing, before, allowed, baseline).into())
+    Ok(slowdown_failure(timing, before, allowed, baseline).into())
 }

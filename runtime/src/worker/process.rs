@@ -40,7 +40,7 @@ pub trait Observer {
     fn printed(&mut self, _bytes: &[u8]) {}
     fn swept(&mut self, _done: u64, _total: u64) {}
     /// Is called often while the request lasts.
-    fn is_at(&mut self, _trace: &Trace) {}
+    fn tick(&mut self, _trace: &Trace) {}
 }
 
 impl Observer for () {}
@@ -137,7 +137,7 @@ impl Worker {
         observer: &mut dyn Observer,
     ) -> Result<Reply, Death> {
         loop {
-            let message = match self.next_chunk(clock, &mut || observer.is_at(trace))? {
+            let message = match self.next_chunk(clock, &mut || observer.tick(trace))? {
                 Chunk::Message(message) => message,
                 Chunk::Printed(bytes) => {
                     if trace.print(&bytes) {

@@ -162,7 +162,7 @@ pub fn return_type(subject: Subject) -> Result<&'static Layout> {
     };
     let computes = accuracy.computes;
     if returns.leaves.len() != computes.leaves.len() {
-        return Err(misfit(accuracy, &format!("`{}`", returns.opencl_name())).into());
+        return Err(return_type_mismatch(accuracy, &format!("`{}`", returns.opencl_name())).into());
     }
     // A `Complex` says more than the vector that it is stored as.
     Ok(if returns.builtin == computes.builtin {
@@ -206,13 +206,13 @@ fn ask_compiler(subject: Subject) -> Result<&'static Layout> {
             Ok(computes)
         }
         Type::Struct(size) => {
-            Err(misfit(subject.accuracy, &format!("a struct of {size} bytes")).into())
+            Err(return_type_mismatch(subject.accuracy, &format!("a struct of {size} bytes")).into())
         }
-        _ => Err(misfit(subject.accuracy, "an unknown type").into()),
+        _ => Err(return_type_mismatch(subject.accuracy, "an unknown type").into()),
     }
 }
 
-fn misfit(accuracy: &Accuracy, returned: &str) -> Failure {
+fn return_type_mismatch(accuracy: &Accuracy, returned: &str) -> Failure {
     let Accuracy {
         function, computes, ..
     } = accuracy;

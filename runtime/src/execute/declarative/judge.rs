@@ -63,7 +63,7 @@ impl DeclarativeCase<'_, '_> {
         let inputs = fingerprint(self.inputs);
         for &(buffer, ref rule) in &self.plan.rules {
             let name = self.name(buffer);
-            let got = &*as_kept(run, unwritten, buffer);
+            let got = &*as_recorded(run, unwritten, buffer);
             let Some(expected) = &snapshot.find(self.id, inputs, name, got) else {
                 return Err(Failure::setup(format!(
                     "the snapshot does not hold `{name}` for these inputs, so the test has \
@@ -98,7 +98,7 @@ impl DeclarativeCase<'_, '_> {
         let inputs = fingerprint(self.inputs);
         let flushing = self.flushing;
         for &(buffer, ref rule) in &self.plan.rules {
-            let got = &*as_kept(run, unwritten, buffer);
+            let got = &*as_recorded(run, unwritten, buffer);
             let mut theirs = Vec::new();
             for (label, recording) in others {
                 if let Some(result) = recording.find(self.id, inputs, self.name(buffer), got) {
@@ -161,7 +161,7 @@ impl DeclarativeCase<'_, '_> {
 }
 
 /// Results are kept from a run with the first poison, which so stands in their unwritten places.
-fn as_kept<'r>(run: &'r Run, unwritten: &Unwritten, buffer: usize) -> Cow<'r, Array> {
+fn as_recorded<'r>(run: &'r Run, unwritten: &Unwritten, buffer: usize) -> Cow<'r, Array> {
     match unwritten.of(buffer) {
         [] => Cow::Borrowed(run.values(buffer)),
         places => Cow::Owned(Poison::First.put_in(run.values(buffer), places)),

@@ -43,10 +43,7 @@ impl Explorer<'_, '_> {
         let vacuity = if is_excused {
             None
         } else {
-            runner
-                .tally
-                .vacuity()
-                .or_else(|| passes_no_op_kernel(runner))
+            runner.tally.vacuity().or_else(|| no_op_failure(runner))
         };
         if let Some(failure) = vacuity.or(runner.tally.deferred.take()) {
             return failure.into();
@@ -54,7 +51,7 @@ impl Explorer<'_, '_> {
         let mut notes = Vec::from_iter(runner.outcome.note.take());
         // The simulator leaves the large sizes to a real device, if there is one.
         if !(runner.test.capabilities.is_abstract && runner.test.job.has_peers) {
-            notes.extend(runner.reach.note(
+            notes.extend(runner.reach.describe_shortfall(
                 runner.test.function.sizes,
                 &self.space.ranges,
                 advice_on_reach(runner.test),
@@ -101,7 +98,7 @@ fn advice_on_reach(test: &TestContext) -> &'static str {
 
 /// The failure of a test with a result that a kernel could leave alone, as it could in all the
 /// other tests of the function.
-fn passes_no_op_kernel(runner: &CaseRunner) -> Option<Failure> {
+fn no_op_failure(runner: &CaseRunner) -> Option<Failure> {
     let TestContext {
         job, environment, ..
     } = runner.test;
@@ -129,7 +126,7 @@ fn passes_no_op_kernel(runner: &CaseRunner) -> Option<Failure> {
 }
 
 /// Shrinks a failure, and saves its buffers for the report.
-pub fn report(runner: &mut CaseRunner, space: &Space, failed: FailedCase) -> Failure {
+pub fn shrink_and_save(runner: &mut CaseRunner, space: &Space, failed: FailedCase) -> Failure {
     let FailedCase {
         id,
         failure,

@@ -20,7 +20,7 @@ use crate::generate::{
     narrow_corners, pairs_of_tops, plan_cases,
 };
 use crate::sys::WorkTimer;
-use conclude::report;
+use conclude::shrink_and_save;
 use survey::{arguments_as_constants, survey};
 
 /// A case may do this much work for each unit of the product of its sizes.
@@ -28,7 +28,7 @@ const WORK_PER_VOLUME: u64 = 4;
 
 /// Each large case has eight times the volume of the last, and may take this many times as long.
 /// One that could then time out is not run.
-const GROWTH: u32 = 64;
+const LARGE_CASE_SLOWDOWN: u32 = 64;
 
 /// A case with more work than this samples its data well.
 const MANY_WORK_ITEMS: u64 = 512;
@@ -61,7 +61,7 @@ pub fn explore(runner: &mut CaseRunner, space: &mut Space) -> Result<Verdict, Fa
     };
     Ok(match explorer.run_all(&named) {
         Ok(()) => explorer.conclude(),
-        Err(failed) => report(explorer.runner, space, *failed).into(),
+        Err(failed) => shrink_and_save(explorer.runner, space, *failed).into(),
     })
 }
 
@@ -94,7 +94,7 @@ impl Explorer<'_, '_> {
     fn run_all(&mut self, named: &[CaseId]) -> Explored {
         for id in named {
             let end = self.runner.run_again(id);
-            self.count(id, end)?;
+            self.note_end(id, end)?;
         }
         // The cases that follow must not depend on the regressions.
         self.passed.clear();
@@ -185,7 +185,7 @@ impl Explorer<'_, '_> {
             return Ok(None);
         }
         let end = self.runner.run_once(id);
-        let work = self.count(id, end)?;
+        let work = self.note_end(id, end)?;
         if work.is_some_and(|work| work > MANY_WORK_ITEMS) && id.pattern == Pattern::Uniform {
             self.well_sampled.push(id.sizes.clone());
         }
@@ -197,11 +197,11 @@ impl Explorer<'_, '_> {
     /// taken each of its branches both ways.
     fn is_left_to_peers(&self, id: &CaseId) -> bool {
         let test = self.runner.test;
-        let is_in_a_hurry = test.capabilities.is_abstract
+        let may_leave_cases = test.capabilities.is_abstract
             && test.job.has_peers
             && !test.settings.sanitize
             && !test.effort.thorough;
-        is_in_a_hurry
+        may_leave_cases
             && self.well_sampled.contains(&id.sizes)
             && id.layouts.is_empty()
             && !self.steering.has_open_branch()
@@ -212,7 +212,7 @@ impl Explorer<'_, '_> {
             && !test.function.random_scalars
     }
 
-    fn count(&mut self, tried: &CaseId, end: CaseEnd) -> Explored<Option<u64>> {
+    fn note_end(&mut self, tried: &CaseId, end: CaseEnd) -> Explored<Option<u64>> {
         match end {
             CaseEnd::Passed { id, work } => {
                 self.runner.outcome.cases += 1;
@@ -263,9 +263,9 @@ impl Explorer<'_, '_> {
         let test = self.runner.test;
         // These sizes have several groups and a partial one, so they must not wait for the budget.
         // Results that are kept must be of the same cases on every device.
-        let is_kept = matches!(test.job.purpose, Purpose::Record)
+        let is_recorded = matches!(test.job.purpose, Purpose::Record)
             || matches!(test.job.reference, Reference::Snapshot(..));
-        if test.capabilities.is_abstract && !is_kept && !self.space.ranges.is_empty() {
+        if test.capabilities.is_abstract && !is_recorded && !self.space.ranges.is_empty() {
             for sizes in medium_sizes(self.space) {
                 self.run(&CaseId::new(&sizes, Pattern::Uniform, 0))?;
             }
@@ -351,7 +351,7 @@ impl Explorer<'_, '_> {
                 break;
             }
             self.run(&id)?;
-            if timer.has_reached(test.job.timeout / GROWTH) {
+            if timer.has_reached(test.job.timeout / LARGE_CASE_SLOWDOWN) {
                 break;
             }
         }
@@ -368,7 +368,7 @@ impl Searcher<Box<FailedCase>> for Explorer<'_, '_> {
         if case.volume() <= SEARCHED_WORK {
             // The search needs the distances of a case even if that has run before.
             let end = self.runner.run_again(case);
-            self.count(case, end)?;
+            self.note_end(case, end)?;
         }
         Ok(!self.budget.is_late())
     }
@@ -377,7 +377,7 @@ impl Searcher<Box<FailedCase>> for Explorer<'_, '_> {
 /// Runs one case, and shrinks it if it fails.
 pub fn try_case(runner: &mut CaseRunner, space: &Space, case: &CaseId) -> Verdict {
     match runner.run_again(case) {
-        CaseEnd::Failed(failed) => report(runner, space, *failed).into(),
+        CaseEnd::Failed(failed) => shrink_and_save(runner, space, *failed).into(),
         _ => Verdict::Passed,
     }
 }

@@ -120,7 +120,7 @@ fn shared_runner(target: Target, form: Form) -> Result<&'static Runner> {
         static ONCE: Once = Once::new();
         ONCE.call_once(|| sys::at_exit(conclude));
         let device_list = if needs_devices {
-            DeviceList::take(&config, languages())?
+            DeviceList::find(&config, languages())?
         } else {
             DeviceList::default()
         };

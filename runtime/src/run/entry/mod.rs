@@ -55,7 +55,7 @@ pub(super) fn run(config: Config) -> Result<bool> {
         }
     }
     let wanted = plan::wanted_functions(&config);
-    let device_list = take_device_list(&config, &wanted)?;
+    let device_list = find_devices(&config, &wanted)?;
     let runner = Runner::new(config, device_list)?;
     let suite = plan::plan(&runner, &wanted)?;
     if runner.config.in_process && !runner.config.libtest.list {
@@ -65,7 +65,7 @@ pub(super) fn run(config: Config) -> Result<bool> {
 }
 
 /// Looks for devices only if one of the `wanted` functions may need them.
-fn take_device_list(config: &Config, wanted: &[usize]) -> Result<DeviceList> {
+fn find_devices(config: &Config, wanted: &[usize]) -> Result<DeviceList> {
     // A name that matches no function still gets a report that lists the devices.
     let needs_devices = wanted
         .iter()
@@ -74,7 +74,7 @@ fn take_device_list(config: &Config, wanted: &[usize]) -> Result<DeviceList> {
     if !needs_devices {
         return Ok(DeviceList::default());
     }
-    DeviceList::take(config, languages())
+    DeviceList::find(config, languages())
 }
 
 /// What stands in for the `main` of a target that has none.

@@ -31,7 +31,7 @@ pub fn admit(needs: &Needs, device_set: &DeviceSet, config: &Config) -> Result<A
     }
     let version = wanted_version(needs)?;
     for device in &device_set.devices {
-        if let Some(reason) = lack(needs, version, device) {
+        if let Some(reason) = unmet_requirement(needs, version, device) {
             return Ok(Admission::Ignored(reason));
         }
         // Only a build shows whether a kernel requires its local size, and nextest cannot wait for
@@ -50,7 +50,7 @@ pub fn admit(needs: &Needs, device_set: &DeviceSet, config: &Config) -> Result<A
         }
     }
     // A known failure that is no finding may be a driver's, or a matter of rounding.
-    let is_hardwares = |failure: &KnownFailure| {
+    let may_need_hardware = |failure: &KnownFailure| {
         failure.on.is_none() && !failure.kind.is_some_and(Kind::is_finding)
     };
     let is_cuda = device_set
@@ -60,7 +60,7 @@ pub fn admit(needs: &Needs, device_set: &DeviceSet, config: &Config) -> Result<A
     if device_set.capabilities().is_abstract
         && !is_cuda
         && !known.is_empty()
-        && known.iter().all(is_hardwares)
+        && known.iter().all(may_need_hardware)
     {
         return Ok(Admission::Ignored(
             "its known failure is not one that the simulator looks for".to_owned(),
@@ -104,7 +104,11 @@ fn wanted_version(needs: &Needs) -> Result<Option<Version>> {
 }
 
 /// Why the device cannot run the test, if it cannot.
-fn lack(needs: &Needs, version: Option<Version>, device: &DeviceInfo) -> Option<String> {
+fn unmet_requirement(
+    needs: &Needs,
+    version: Option<Version>,
+    device: &DeviceInfo,
+) -> Option<String> {
     let features = [
         ("fp64", needs.fp64, device.fp64),
         ("images", needs.images, device.images),

@@ -39,7 +39,7 @@ pub struct Selection {
 }
 
 impl DeviceList {
-    pub fn take(config: &Config, languages: Vec<LanguageKind>) -> Result<Self> {
+    pub fn find(config: &Config, languages: Vec<LanguageKind>) -> Result<Self> {
         let shared = SharedList::of(config);
         if let Some(devices) = shared.as_ref().and_then(SharedList::read) {
             return Ok(Self {

@@ -10,7 +10,7 @@ use crate::run::verdict::terminal::say;
 
 /// Returns whether every driver could be listed.
 pub fn print(config: &Config) -> Result<bool> {
-    let device_list = DeviceList::take(config, languages())?;
+    let device_list = DeviceList::find(config, languages())?;
     let Selection {
         devices: selected,
         reserve,

@@ -46,7 +46,7 @@ impl DraftBuffer {
         Self {
             direction,
             element: element(kernel, buffer, has_layout),
-            tensor: is_tensor.then(|| freedom(kernel, claims, buffer, shape.rank())),
+            tensor: is_tensor.then(|| layout(kernel, claims, buffer, shape.rank())),
             unit: unit(kernel, claims, buffer),
             shape,
         }
@@ -74,7 +74,7 @@ fn element(kernel: &DraftKernel, buffer: usize, has_layout: bool) -> Option<Type
     Some(kernel.body.first_cast().unwrap_or(usual))
 }
 
-fn freedom(kernel: &DraftKernel, claims: &Claims, buffer: usize, rank: usize) -> DraftLayout {
+fn layout(kernel: &DraftKernel, claims: &Claims, buffer: usize, rank: usize) -> DraftLayout {
     let mut has_offset = false;
     let mut has_stride = vec![false; rank];
     for claim in claims.of_buffer(buffer) {

@@ -27,7 +27,7 @@ pub struct Declared {
 pub enum DraftRole {
     /// One of the test's sizes.
     Size,
-    DraftBuffer(DraftBuffer),
+    Buffer(DraftBuffer),
     /// A number that a tensor gives.
     Describes(Claim),
     /// One that the kernel never names, or an integer that seems to turn something on.
@@ -58,7 +58,7 @@ impl Declared {
         for at in 0..kernel.signature.params.len() {
             roles.push(if kernel.buffers().contains(&at) {
                 let direction = direction(kernel, at, &results);
-                DraftRole::DraftBuffer(DraftBuffer::guess(
+                DraftRole::Buffer(DraftBuffer::guess(
                     kernel,
                     &claims,
                     at,
@@ -81,7 +81,7 @@ impl Declared {
     /// The buffer at this position among the kernel's parameters.
     pub fn buffer(&self, position: usize) -> &DraftBuffer {
         match &self.roles[position] {
-            DraftRole::DraftBuffer(buffer) => buffer,
+            DraftRole::Buffer(buffer) => buffer,
             _ => unreachable!("only buffers are described"),
         }
     }

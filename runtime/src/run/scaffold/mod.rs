@@ -100,7 +100,7 @@ fn ask_for_signatures(
     language: LanguageKind,
     request: &Request,
 ) -> Result<Vec<Signature>> {
-    let device_list = DeviceList::take(config, vec![language])?;
+    let device_list = DeviceList::find(config, vec![language])?;
     let mut devices = device_list.select(config)?.devices;
     // The most capable device builds the most files, and a driver explains best why one does not
     // build.

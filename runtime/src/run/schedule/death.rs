@@ -38,7 +38,12 @@ pub fn unanswered(answer: Answer, doing: &str) -> Failure {
 }
 
 /// The verdict of a test whose worker died. `note` follows the case's values.
-pub fn of_test(death: Death, trace: &Trace, capabilities: Capabilities, note: &str) -> Verdict {
+pub fn verdict_after_death(
+    death: Death,
+    trace: &Trace,
+    capabilities: Capabilities,
+    note: &str,
+) -> Verdict {
     let stage = trace.stage.unwrap_or(Stage::Rust);
     let doing = match stage {
         Stage::Kernel => "running the kernel",

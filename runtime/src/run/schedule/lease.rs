@@ -1,6 +1,6 @@
 //! One thread's use of a worker, and a verdict for each job, even if that worker dies.
 
-use super::death::{died_of_misalignment, is_memory_fault, of_test, unanswered};
+use super::death::{died_of_misalignment, is_memory_fault, unanswered, verdict_after_death};
 use super::in_process;
 use super::pool::locked;
 use crate::backend::WorkerMode;
@@ -177,7 +177,7 @@ impl<'a> Lease<'a> {
             && job.reference.is_computed()
             && !matches!(self.runner.config.case, Some(CaseChoice::One(_)));
         if !has_sizes || !may_shrink || !is_memory_fault(death) {
-            return (of_test(death, &trace, capabilities, ""), trace);
+            return (verdict_after_death(death, &trace, capabilities, ""), trace);
         }
         job.timeout = job.timeout.min(SHRINK_TIME);
         let deadline = Instant::now() + SHRINK_TIME;
@@ -198,6 +198,9 @@ impl<'a> Lease<'a> {
             }
         }
         let note = " (the smallest failing size found)";
-        (of_test(death, &trace, capabilities, note), trace)
+        (
+            verdict_after_death(death, &trace, capabilities, note),
+            trace,
+        )
     }
 }

@@ -157,7 +157,7 @@ impl<'a> SuiteResults<'a> {
     }
 
     /// The positions of the same test on the other devices.
-    fn twins(&self, position: usize) -> impl Iterator<Item = usize> {
+    fn on_other_devices(&self, position: usize) -> impl Iterator<Item = usize> {
         let tests = &self.suite.tests;
         let by_key = self.by_key.get_or_init(|| {
             let mut by_key: HashMap<String, Vec<usize>> = HashMap::new();
@@ -175,7 +175,7 @@ impl<'a> SuiteResults<'a> {
     /// A simulator's finding in the same test, which explains a wrong result better than any
     /// pattern in it.
     fn finding_elsewhere(&self, position: usize) -> Option<Hint> {
-        self.twins(position).find_map(|other| {
+        self.on_other_devices(position).find_map(|other| {
             let failure = self
                 .wait(other)
                 .failure()
@@ -190,7 +190,7 @@ impl<'a> SuiteResults<'a> {
     /// The other devices that ran the same test, if there are some and it passed on all of them.
     fn passes_on_all_others(&self, position: usize) -> Option<Vec<String>> {
         let mut passing = Vec::new();
-        for other in self.twins(position) {
+        for other in self.on_other_devices(position) {
             let test = &self.suite.tests[other];
             let should_pass = test
                 .runnable()

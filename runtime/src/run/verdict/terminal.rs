@@ -122,7 +122,7 @@ impl Observer for Echo<'_> {
         self.swept = Some(done * 100 / total.max(1));
     }
 
-    fn is_at(&mut self, trace: &Trace) {
+    fn tick(&mut self, trace: &Trace) {
         // Several tests may be slow at once, and the terminal has one line for them.
         static DRAWN: Mutex<Option<(String, Instant)>> = Mutex::new(None);
         if Instant::now() < self.due || self.config.under_nextest {

@@ -34,8 +34,7 @@ pub fn test_file(files: &[File], options: &str, drafts: &[Draft]) -> String {
             continue;
         };
         for (param, role) in draft.signature.params.iter().zip(&test.roles) {
-            needs_tensor |=
-                matches!(role, DraftRole::DraftBuffer(buffer) if buffer.tensor.is_some());
+            needs_tensor |= matches!(role, DraftRole::Buffer(buffer) if buffer.tensor.is_some());
             needs_axes |= params::is_spread(draft.signature, role);
             if let Type::Struct(size) = param.ty
                 && !matches!(role, DraftRole::Unused)

@@ -25,7 +25,7 @@ pub fn lines(signature: &Signature, test: &Declared, names: &Names) -> Vec<Strin
     for (position, param) in signature.params.iter().enumerate() {
         let parameter = match &test.roles[position] {
             DraftRole::Size | DraftRole::Describes(_) | DraftRole::Unused => continue,
-            DraftRole::DraftBuffer(guessed) => buffer(param, guessed, names),
+            DraftRole::Buffer(guessed) => buffer(param, guessed, names),
 
             DraftRole::Value => value(param),
             DraftRole::Local => local(param, test.launch.group.iter().product()),
@@ -106,8 +106,8 @@ fn buffer(param: &Param, buffer: &DraftBuffer, names: &Names) -> Parameter {
     if buffer.direction == Direction::InOut {
         attributes.push("result".to_owned());
     }
-    if let Some(freedom) = buffer.tensor {
-        attributes.extend(layout(freedom, &buffer.shape));
+    if let Some(tensor) = buffer.tensor {
+        attributes.extend(layout(tensor, &buffer.shape));
     }
     if buffer.element.is_some() {
         attributes.push("unchecked".to_owned());
@@ -147,12 +147,12 @@ fn extent(shape: &DraftShape, names: &Names) -> String {
     }
 }
 
-fn layout(freedom: DraftLayout, shape: &DraftShape) -> Option<String> {
+fn layout(tensor: DraftLayout, shape: &DraftShape) -> Option<String> {
     let mut keys = Vec::new();
     for (key, is_free) in [
-        ("offset", freedom.offset),
-        ("pitch", freedom.pitch),
-        ("stride", freedom.stride),
+        ("offset", tensor.offset),
+        ("pitch", tensor.pitch),
+        ("stride", tensor.stride),
     ] {
         if is_free {
             keys.push(key.to_owned());
