@@ -8,7 +8,7 @@ use super::vacuity::Tally;
 use crate::data::{Array, Shape};
 use crate::declare::Inputs;
 use crate::failure::{Detail, Error, Failure, Label, Stop};
-use crate::generate::{CaseId, Choice, Pattern, SizeRange, Space};
+use crate::generate::{CaseId, Choice, Padding, Pattern, SizeRange, Space};
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -46,6 +46,14 @@ pub struct FailedCase {
     pub layout_choices: Vec<Choice>,
     /// The buffers that a report saves, each with the stem of its file's name.
     pub buffers: Vec<(String, Rc<Array>)>,
+}
+
+impl FailedCase {
+    /// The layouts that the case has drawn, in the form in which a [`CaseId`] fixes them.
+    pub fn paddings(&self) -> Vec<Padding> {
+        let choices = self.layout_choices.iter();
+        choices.map(|choice| choice.padding).collect()
+    }
 }
 
 /// Runs the cases of one test, and keeps what they add up to.

@@ -38,11 +38,7 @@ pub fn shrink(runner: &mut CaseRunner, space: &Space, mut failed: FailedCase) ->
     }
 
     // Chance would give other layouts with other data.
-    failed.id.layouts = failed
-        .layout_choices
-        .iter()
-        .map(|choice| choice.padding)
-        .collect();
+    failed.id.layouts = failed.paddings();
     let mut shrinker = Shrinker::new(runner, space, failed);
     shrinker.announce();
     let medium = shrinker.medium_case();
@@ -312,12 +308,7 @@ impl<'r, 'a> Shrinker<'r, 'a> {
     fn shrink_layouts(&mut self) {
         for position in 0..self.best.layout_choices.len() {
             for padding in [Padding::None, Padding::Least] {
-                let mut layouts: Vec<Padding> = self
-                    .best
-                    .layout_choices
-                    .iter()
-                    .map(|choice| choice.padding)
-                    .collect();
+                let mut layouts = self.best.paddings();
                 if layouts.get(position).is_none_or(|&known| known == padding) {
                     break;
                 }

@@ -37,7 +37,7 @@ pub fn any_has_room_for(test: &TestContext, case: &CaseId) -> bool {
         return true;
     };
     siblings.iter().any(|job| {
-        let sibling = TestContext::new(test.function, job, test.environment, test.progress.clone());
+        let sibling = test.with_job(job);
         CaseRunner::new(&sibling)
             .size_out_of_range(&case.sizes)
             .is_none()
@@ -60,7 +60,7 @@ pub fn any_notices(test: &TestContext, result: &str) -> bool {
 }
 
 fn notices(test: &TestContext, job: &Job, result: &str) -> bool {
-    let sibling = TestContext::new(test.function, job, test.environment, test.progress.clone());
+    let sibling = test.with_job(job);
     let mut runner = CaseRunner::new(&sibling);
     let space = runner.space();
     for planned in plan_cases(&space, sibling.effort, sibling.stream) {

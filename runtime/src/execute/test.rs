@@ -93,6 +93,11 @@ impl<'a> TestContext<'a> {
         }
     }
 
+    /// The context of another job for the same function, in the same worker.
+    pub fn with_job<'j>(&'j self, job: &'j Job) -> TestContext<'j> {
+        TestContext::new(self.function, job, self.environment, self.progress.clone())
+    }
+
     pub fn device(&self) -> Option<&DeviceInfo> {
         Some(&self.session.as_ref()?.device().info)
     }

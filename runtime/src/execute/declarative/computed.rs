@@ -4,7 +4,6 @@
 use super::{DeclarativeCase, Pair, wrong};
 use crate::compare::{Comparison, Place, Rule};
 use crate::data::{Extents, Flushing};
-use crate::declare::Role;
 use crate::diagnose::{Conditions, Judgement, Placement, Poison, Run, Unwritten, blanked};
 use crate::execute::body::Call;
 use crate::execute::expected::{Computed, Expected};
@@ -45,7 +44,7 @@ impl DeclarativeCase<'_, '_> {
         expected: &mut Expected,
     ) -> Result<Judgement> {
         if expected.is_in_doubt(self.inputs, self.plan) {
-            self.confirm(expected, run)?;
+            self.confirm_after(run, expected)?;
         }
         for &(buffer, ref rule) in &self.plan.rules {
             let pair = Pair {
@@ -59,7 +58,7 @@ impl DeclarativeCase<'_, '_> {
                 self.compare_result(pair, unwritten.of(buffer), expected.left_alone(buffer));
             if let Some(failure) = failure {
                 // The fault may be the reference's own.
-                self.confirm(expected, run)?;
+                self.confirm_after(run, expected)?;
                 return Ok(wrong(self.with_reference_line(failure, buffer), buffer));
             }
         }
@@ -113,15 +112,21 @@ impl DeclarativeCase<'_, '_> {
         )?))
     }
 
-    fn confirm(&mut self, expected: &mut Expected, run: &Run) -> Result {
-        self.session.progress.repeating();
+    /// Runs the reference with the other poison, as [`Expected::confirm`] says.
+    pub(super) fn confirm(
+        &mut self,
+        expected: &mut Expected,
+        conditions: Conditions,
+        run: Option<&Run>,
+    ) -> Result {
         expected.confirm(self.inputs, self.plan, &mut |poison| {
-            self.run_reference(
-                run.conditions.with_poison(poison),
-                Flushing::NONE,
-                Some(run),
-            )
+            self.run_reference(conditions.with_poison(poison), Flushing::NONE, run)
         })
+    }
+
+    fn confirm_after(&mut self, run: &Run, expected: &mut Expected) -> Result {
+        self.session.progress.repeating();
+        self.confirm(expected, run.conditions, Some(run))
     }
 
     /// Runs the body or the other kernel. `run` is what a body that asserts is given.
@@ -155,12 +160,7 @@ impl DeclarativeCase<'_, '_> {
         };
         let computed = self.compute_on_host(call);
         // Only a body that is given the device's results can fail because of them.
-        if self
-            .inputs
-            .buffers
-            .iter()
-            .any(|buffer| buffer.spec.role == Role::Asserted)
-        {
+        if self.asserts() {
             return computed;
         }
         computed.map_err(|error| {

@@ -3,7 +3,6 @@
 use super::DeclarativeCase;
 use crate::backend::RawArg;
 use crate::backend::opencl::image_format;
-use crate::data::Flushing;
 use crate::declare::Role;
 use crate::device::LanguageKind;
 use crate::diagnose::{Conditions, Placement, Poison};
@@ -43,12 +42,7 @@ impl DeclarativeCase<'_, '_> {
                 intervals: None,
             });
         }
-        if self
-            .inputs
-            .buffers
-            .iter()
-            .any(|buffer| buffer.spec.role == Role::Asserted)
-        {
+        if self.asserts() {
             reproducer
                 .limitations
                 .push("this program cannot run the test's assertions, so it compares no result");
@@ -88,11 +82,7 @@ impl DeclarativeCase<'_, '_> {
             Reference::Body | Reference::Kernel => {
                 let mut expected = self.compute_expected(Placement::Aligned, None).ok()?;
                 let conditions = Conditions::first(Placement::Aligned);
-                let (inputs, plan) = (self.inputs, self.plan);
-                let mut compute = |poison| {
-                    self.run_reference(conditions.with_poison(poison), Flushing::NONE, None)
-                };
-                expected.confirm(inputs, plan, &mut compute).ok()?;
+                self.confirm(&mut expected, conditions, None).ok()?;
                 return Some(expected);
             }
         };

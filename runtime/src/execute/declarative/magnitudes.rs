@@ -37,7 +37,7 @@ pub fn ordinary_magnitudes(test: &TestContext, case: &CaseId, result: &str) -> O
             ..test.job.clone()
         }
     };
-    let probe = TestContext::new(test.function, &job, test.environment, test.progress.clone());
+    let probe = test.with_job(&job);
     let mut runner = CaseRunner::new(&probe);
     let mut samples: Vec<Array> = Vec::new();
     for round in 0..MOST_DATA_SETS {

@@ -116,17 +116,13 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
     }
 
     pub fn check(&mut self, diagnosis: &Diagnosis, placement: Placement) -> Result {
-        let asserts = self
-            .inputs
-            .buffers
-            .iter()
-            .any(|buffer| buffer.spec.role == Role::Asserted);
+        let asserts = self.asserts();
         self.tally.asserts = asserts;
         if self.tally.intent.is_none() {
             self.tally.intent = self.intent();
         }
         if let Purpose::ComputeOnly = self.test.job.purpose {
-            return self.note_no_op_without_launch(placement, asserts);
+            return self.note_no_op_without_launch(placement);
         }
         // The reference goes first where it can, so that `assume!` keeps a case from the kernel.
         if !asserts && self.test.job.reference.is_computed() {
@@ -142,6 +138,12 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             .iter()
             .chain(&self.reference_launches)
             .any(|launch| launch.kernel.may_need_alignment())
+    }
+
+    /// Whether the body asserts on a result of the device, and so can only run after the launches.
+    fn asserts(&self) -> bool {
+        let mut buffers = self.inputs.buffers.iter();
+        buffers.any(|buffer| buffer.spec.role == Role::Asserted)
     }
 
     fn name(&self, buffer: usize) -> &'static str {

@@ -140,13 +140,9 @@ impl DeclarativeCase<'_, '_> {
             .is_ok()
     }
 
-    pub(super) fn note_no_op_without_launch(
-        &mut self,
-        placement: Placement,
-        asserts: bool,
-    ) -> Result {
+    pub(super) fn note_no_op_without_launch(&mut self, placement: Placement) -> Result {
         self.session.progress.repeating();
-        if asserts {
+        if self.asserts() {
             self.note_no_op_assertions(None);
             // The results that the body computes may depend on the device's, which are not known.
             for &(buffer, _) in &self.plan.rules {
@@ -157,10 +153,7 @@ impl DeclarativeCase<'_, '_> {
         }
         let mut expected = self.compute_expected(placement, None)?;
         if expected.is_in_doubt(self.inputs, self.plan) {
-            let conditions = Conditions::first(placement);
-            expected.confirm(self.inputs, self.plan, &mut |poison| {
-                self.run_reference(conditions.with_poison(poison), Flushing::NONE, None)
-            })?;
+            self.confirm(&mut expected, Conditions::first(placement), None)?;
         }
         for &(buffer, ref rule) in &self.plan.rules {
             self.tally

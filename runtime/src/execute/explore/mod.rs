@@ -147,8 +147,13 @@ impl Explorer<'_, '_> {
             return Ok(());
         }
         self.runner.most_work = effort.budget() * WORK_PER_VOLUME;
+        self.run_until_late(pairs_of_tops(self.space, effort))
+    }
+
+    /// Runs cases whatever their work, but on a slow device only within a fresh allowance.
+    fn run_until_late(&mut self, cases: impl IntoIterator<Item = CaseId>) -> Explored {
         let budget = self.budget.for_further_cases();
-        for id in pairs_of_tops(self.space, effort) {
+        for id in cases {
             if !budget.is_late() {
                 self.run(&id)?;
             }
@@ -330,13 +335,7 @@ impl Explorer<'_, '_> {
         // No case here is larger than one that has passed.
         self.runner.most_work = u64::MAX;
         self.is_in_large_cases = false;
-        let budget = self.budget.for_further_cases();
-        for id in large_corners(self.space, survey, &self.passed) {
-            if !budget.is_late() {
-                self.run(&id)?;
-            }
-        }
-        Ok(())
+        self.run_until_late(large_corners(self.space, survey, &self.passed))
     }
 
     /// Runs cases in which all sizes are large together, for as long as they stay affordable.

@@ -203,10 +203,7 @@ pub fn write_report(
         device_sets,
         ..
     } = results.runner;
-    let reserve = device_sets
-        .reserve
-        .iter()
-        .flat_map(|&id| &device_sets[id].devices);
+
     let Some(folder) = &config.report else {
         return Ok(());
     };
@@ -222,7 +219,7 @@ pub fn write_report(
             && !config.under_libtest,
         devices: devices
             .iter()
-            .chain(reserve)
+            .chain(device_sets.reserve_devices())
             .map(DeviceEntry::from)
             .collect(),
         tests,

@@ -85,6 +85,16 @@ impl DeviceSets {
         DeviceSetId(self.all.len() - 1)
     }
 
+    /// The device of the reserve, if there is one.
+    pub fn reserve_devices(&self) -> impl Iterator<Item = &DeviceInfo> {
+        self.reserve.iter().flat_map(|&id| &self[id].devices)
+    }
+
+    /// Whether a device set is our simulator, which stands for any device.
+    pub fn is_abstract(&self, id: DeviceSetId) -> bool {
+        self[id].capabilities().is_abstract
+    }
+
     /// Everywhere that a test of this form runs.
     pub fn of_form(&self, form: Form, language: LanguageKind) -> impl Iterator<Item = DeviceSetId> {
         let all: &[DeviceSetId] = match form {

@@ -24,18 +24,13 @@ pub fn devices(runner: &Runner) -> Vec<DeviceSetId> {
     let selected = languages()
         .into_iter()
         .flat_map(|language| device_sets.of_form(Form::Device, language));
-    let real = selected
-        .filter(|&id| config.runs_one_test() && !device_sets[id].capabilities().is_abstract);
+    let real = selected.filter(|&id| config.runs_one_test() && !device_sets.is_abstract(id));
     device_sets.reserve.into_iter().chain(real).collect()
 }
 
 /// The same test on `device_set`, if `test` is the simulator's and that device can run it.
 pub fn test_on(device_set: DeviceSetId, test: &Test, runner: &Runner) -> Option<Test> {
-    let is_simulated = |runnable: &&Runnable| {
-        runner.device_sets[runnable.device_set]
-            .capabilities()
-            .is_abstract
-    };
+    let is_simulated = |runnable: &&Runnable| runner.device_sets.is_abstract(runnable.device_set);
     let instance = test.runnable().filter(is_simulated)?.instance.clone();
     let devices = Some(&runner.device_sets[device_set])
         .filter(|it| it.devices[0].language == instance.function().language)?;

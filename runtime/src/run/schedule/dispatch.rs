@@ -73,9 +73,7 @@ fn reference(lease: &mut Lease, task: &Task) -> Result<Reference, Failure> {
         ReferenceKind::Body => Ok(Reference::Body),
         ReferenceKind::Kernel => Ok(Reference::Kernel),
         // The simulator's rounding is no device's, so only its findings count here.
-        _ if lease.runner.device_sets[lease.device_set]
-            .capabilities()
-            .is_abstract
+        _ if lease.runner.device_sets.is_abstract(lease.device_set)
             && !task.instance.peers.contains(&lease.device_set) =>
         {
             Ok(Reference::Unrecorded)

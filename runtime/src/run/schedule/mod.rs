@@ -235,7 +235,7 @@ fn try_found_cases(runner: &Runner, task: &Task, finished: &mut Finished) {
         .instance
         .peers
         .iter()
-        .filter(|&&peer| !runner.device_sets[peer].capabilities().is_abstract)
+        .filter(|&&peer| !runner.device_sets.is_abstract(peer))
     {
         let mut lease = Lease::new(runner, device_set);
         for case in finished.outcome.found_cases.clone() {

@@ -60,17 +60,16 @@ fn settings(config: &Config, test: &Test, kind: Kind, case: Option<&CaseToken>) 
     if config.sanitize {
         settings.push(("sanitize", None));
     }
-    if let Some(library) = &config.oclgrind {
-        settings.push(("oclgrind", Some(library.display().to_string())));
-    }
-    if let Some(program) = &config.clang {
-        settings.push(("clang", Some(program.display().to_string())));
-    }
-    if let Some(program) = &config.nvcc {
-        settings.push(("nvcc", Some(program.display().to_string())));
-    }
-    if let Some(program) = &config.python {
-        settings.push(("python", Some(program.display().to_string())));
+    let tools = [
+        ("oclgrind", &config.oclgrind),
+        ("clang", &config.clang),
+        ("nvcc", &config.nvcc),
+        ("python", &config.python),
+    ];
+    for (flag, path) in tools {
+        if let Some(path) = path {
+            settings.push((flag, Some(path.display().to_string())));
+        }
     }
     if config.thorough {
         settings.push(("thorough", None));

@@ -73,15 +73,11 @@ fn unchecked(runner: &Runner, tests: &[TestEntry]) -> String {
             text += "no GPU ran the CUDA tests, only the simulator\n";
         }
     }
-    let reserve = runner
-        .device_sets
-        .reserve
-        .iter()
-        .flat_map(|&id| &runner.device_sets[id].devices);
+
     let simulators = runner
         .devices
         .iter()
-        .chain(reserve)
+        .chain(runner.device_sets.reserve_devices())
         .filter(|device| device.capabilities.finds_undefined_behaviour);
     let labels: Vec<&str> = simulators
         .flat_map(|device| [device.label.as_str(), &device.platform])
