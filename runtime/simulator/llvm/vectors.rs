@@ -4,6 +4,7 @@
 //! so that would be a race which the source does not have.
 
 use super::{Line, names, operands};
+use crate::finding::Access;
 use std::collections::{HashMap, HashSet};
 
 /// A load of a whole vector whose value has one use.
@@ -28,12 +29,15 @@ pub fn narrow_accesses(body: &[&str]) -> Vec<String> {
         .map(|line| line.result)
         .collect();
 
+    // A value with one use is named twice, since its definition counts too.
+    let has_one_use = |name: &str| mentions.get(name) == Some(&2);
+
     let mut edited: Vec<String> = body.iter().map(|&text| text.to_owned()).collect();
     let mut loads = HashMap::new();
     for (position, line) in lines.iter().enumerate() {
         if let Some(load) = vector_load(line, position) {
             let is_private = names(load.pointer, '%').any(|name| variables.contains(name));
-            if mentions.get(line.result) == Some(&2) && !is_private {
+            if has_one_use(line.result) && !is_private {
                 loads.insert(line.result, load);
             }
             continue;
@@ -57,7 +61,7 @@ pub fn narrow_accesses(body: &[&str]) -> Vec<String> {
             next.opcode == "store"
                 && next.operand(0).ends_with(&format!(" {}", line.result))
                 && next.operand(1) == load.pointer
-                && mentions.get(line.result) == Some(&2)
+                && has_one_use(line.result)
         });
         let mut narrow = Narrowed {
             load,
@@ -65,22 +69,11 @@ pub fn narrow_accesses(body: &[&str]) -> Vec<String> {
             location: line.location(),
             lines: Vec::new(),
         };
-        let writes = match line.opcode {
-            "extractelement" => narrow.load(line.result, line.operand(1)).map(|()| false),
-            "insertelement" if is_stored_back => narrow
-                .store(line.operand(1), line.operand(2))
-                .map(|()| true),
-            "shufflevector"
-                if line.operand(1).ends_with(" poison") || line.operand(1).ends_with(" undef") =>
-            {
-                narrow.load_swizzle(line).map(|()| false)
-            }
-            "shufflevector" if is_stored_back => narrow.store_swizzle(line).map(|()| true),
-            _ => None,
+        let Some(access) = narrow.replace(line, is_stored_back) else {
+            continue;
         };
-        let Some(writes) = writes else { continue };
         edited[load.position] = placeholder(lines[load.position].result);
-        if writes {
+        if access == Access::Write {
             narrow.lines.push(placeholder(line.result));
             edited[position + 1].clear();
         }
@@ -134,6 +127,22 @@ struct Narrowed<'a> {
 }
 
 impl Narrowed<'_> {
+    /// Emits the accesses that `line` amounts to, unless it needs the whole vector. `is_stored_back`
+    /// says that its result goes straight to the address that the vector came from.
+    fn replace(&mut self, line: &Line, is_stored_back: bool) -> Option<Access> {
+        let second = line.operand(1);
+        let has_one_source = second.ends_with(" poison") || second.ends_with(" undef");
+        match line.opcode {
+            "extractelement" => self.load(line.result, second).and(Some(Access::Read)),
+            "insertelement" if is_stored_back => {
+                self.store(second, line.operand(2)).and(Some(Access::Write))
+            }
+            "shufflevector" if has_one_source => self.load_swizzle(line).and(Some(Access::Read)),
+            "shufflevector" if is_stored_back => self.store_swizzle(line).and(Some(Access::Write)),
+            _ => None,
+        }
+    }
+
     fn fresh_name(&self) -> String {
         format!("%kt.lane.{}.{}", self.position, self.lines.len())
     }
