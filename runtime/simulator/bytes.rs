@@ -5,7 +5,7 @@ use crate::value::{Site, Value};
 use std::ops::Range;
 use std::rc::Rc;
 
-/// Storage is this much longer than its length, so that every load can read a whole word.
+/// Storage has this many spare bytes at its end, so that every load can read a whole word.
 const SLACK: usize = 8;
 
 /// The label of the place where an undefined value has come into being.
@@ -14,6 +14,7 @@ pub const UNDEFINED_ORIGIN: &str = "it comes from here, and nothing has set it";
 /// This many bytes share one origin.
 const ORIGIN_BYTES: usize = 4;
 
+/// Bytes, with a mask of their undefined bits and the line that each undefined word comes from.
 #[derive(Default, Hash)]
 pub struct Bytes {
     data: Vec<u8>,

@@ -121,6 +121,8 @@ impl Module {
         files
     }
 
+    /// How often each instruction has run, which is the sum of the calls that enter there, the
+    /// jumps that land there, and the runs that fall through from the instruction before.
     fn instruction_counts(&self) -> Vec<u64> {
         let mut runs: Vec<u64> = self
             .counters

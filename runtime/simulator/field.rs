@@ -21,7 +21,7 @@ pub struct Field {
 pub enum FieldKind {
     /// An integer with a sign.
     Signed,
-    /// One without, a `bool` or a pointer.
+    /// An integer without a sign, a `bool` or a pointer.
     Unsigned,
     /// An enumeration, whose sign the compiler chooses.
     Enumeration,

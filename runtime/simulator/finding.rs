@@ -2,7 +2,7 @@
 
 use crate::value::Site;
 
-/// A launch records no more distinct findings than this.
+/// A list keeps no more distinct findings than this, and drops later ones.
 const MOST_FINDINGS: usize = 16;
 
 /// A finding lists no more offsets than this.
@@ -82,6 +82,7 @@ impl Finding {
         }
     }
 
+    /// Adds a place, with what happened there.
     pub(crate) fn label(&mut self, site: Site, files: &[String], label: String) {
         self.places.push(Place {
             line: site.place(files),
@@ -90,10 +91,11 @@ impl Finding {
     }
 }
 
-/// What tells one mistake from another.
+/// The key by which repeats of one fault are counted as one finding.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Mistake {
     pub kind: Kind,
+    /// The two lines involved, or one line twice.
     pub sites: [Site; 2],
     /// The number of the object involved, or zero.
     pub object: usize,
@@ -109,6 +111,7 @@ impl Mistake {
     }
 }
 
+/// The findings of a launch so far, without those of the kinds that its test allows.
 pub struct Findings {
     allowed: Vec<Kind>,
     found: Vec<(Mistake, Finding)>,

@@ -61,6 +61,7 @@ pub fn from_number(ty: Scalar, x: f64) -> u64 {
     }
 }
 
+/// The value of the nearest float of this type.
 pub fn rounded(ty: Scalar, x: f64) -> f64 {
     decode(ty, encode(ty, x))
 }

@@ -35,7 +35,8 @@ pub struct Launch<'a> {
 pub enum Argument {
     /// A value, such as a number, a struct, a null pointer or the flags of a sampler.
     Bytes(Vec<u8>),
-    /// These bytes of a buffer, and how many bytes before them the pointer lies.
+    /// A pointer to this range of a buffer. The last field is how many bytes before the start of
+    /// the range it points, for a kernel that adds an offset of its own.
     Buffer(Rc<RefCell<Buffer>>, Range<usize>, usize),
     /// An image whose rows follow each other without gaps.
     Image(Rc<RefCell<Buffer>>, ImageFormat),
@@ -69,7 +70,7 @@ pub struct Behaviour {
     pub has_wide_mul24: bool,
     /// Whether division of floats is as inexact as it may be.
     pub has_inexact_division: bool,
-    /// Whether the mathematical built-ins are.
+    /// Whether the mathematical built-ins are as inexact as they may be.
     pub has_inexact_math: bool,
 }
 
@@ -91,8 +92,8 @@ pub enum Stop {
     Unsupported(String),
     /// It has used up its instructions.
     OverLimit,
-    /// A group has come back to a state that it was in before, so it never ends. The place is that
-    /// of one of its work-items, which is named.
+    /// A group has come back to a state that it was in before, so it never ends. The fields are the
+    /// file and the line that one of its work-items is at, and that work-item in words.
     Hang(Option<(String, usize)>, String),
 }
 

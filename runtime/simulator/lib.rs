@@ -3,8 +3,12 @@
 //! `build.rs` compiles this crate with optimisation, whatever the user's profile says. So it uses
 //! only the standard library, and its interface has no generics, which the caller would compile.
 //!
-//! [`prepare`] edits clang's LLVM IR so that faults stay visible in the PTX. [`Module::parse`]
-//! decodes that PTX, and [`Module::run`] executes a [`Launch`] one work-item at a time.
+//! For OpenCL C, [`prepare`] edits clang's LLVM IR so that faults stay visible in the PTX, and
+//! [`Module::parse`] decodes that PTX. For CUDA, [`Module::parse_cuda`] decodes the PTX of
+//! `nvcc -G`. [`Module::run`] then executes a [`Launch`] one work-item at a time.
+//!
+//! Names follow OpenCL for both languages. A work-item, a group and a sub-group are CUDA's thread,
+//! block and warp. Private and local memory are what CUDA calls local and shared memory.
 
 mod builtins;
 mod bytes;

@@ -10,7 +10,7 @@ use std::cell::RefCell;
 use std::mem;
 use std::rc::Rc;
 
-/// An address is the number of an object above this many bits of offset.
+/// The low bits of an address, this many, are an offset. The others are the number of an object.
 const OFFSET_BITS: u32 = 44;
 
 /// An object starts in the middle of its range, so that an address before it is still its own.
@@ -32,6 +32,7 @@ pub fn split(address: u64) -> (usize, i64) {
     )
 }
 
+/// An address space, by OpenCL's name. CUDA calls `Private` local, and `Local` shared.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Space {
     Private,
@@ -40,6 +41,7 @@ pub enum Space {
     Constant,
 }
 
+/// A buffer, an image, an array or a variable, within whose bounds an access must stay.
 #[derive(Clone)]
 pub struct Object {
     /// Its name in the source. The host names a buffer.
@@ -47,7 +49,7 @@ pub struct Object {
     pub space: Space,
     /// The position of its allocation. A private object lies in each work-item's stack instead.
     pub allocation: usize,
-    /// Its first byte there.
+    /// Its first byte in that allocation or stack.
     pub start: usize,
     pub len: usize,
     /// The position of the argument that it is the buffer or the image of.
@@ -69,7 +71,7 @@ impl Object {
     }
 }
 
-/// Memory that work-items share. Several objects lie in one if they are views of one buffer.
+/// The storage of objects that are not private. Several lie in one if they are views of one buffer.
 pub struct Allocation {
     pub bytes: Bytes,
     pub shadow: Shadow,
@@ -78,16 +80,18 @@ pub struct Allocation {
     owner: Option<Rc<RefCell<Buffer>>>,
 }
 
+/// The objects of a launch, by their numbers. Dropping it gives the buffers their bytes back.
 pub struct Memory {
     pub objects: Vec<Object>,
     pub allocations: Vec<Allocation>,
-    /// How many stores have changed shared memory.
+    /// How many stores have changed an allocation. The search for hangs compares this count in
+    /// place of the contents.
     pub changes: u64,
     files: Rc<[String]>,
 }
 
 impl Memory {
-    /// `objects` are the module's own, of which the shared ones have yet to be placed.
+    /// `objects` are the module's own. Those that are not private have yet to be placed.
     pub fn new(objects: Vec<Object>, files: Rc<[String]>) -> Self {
         Self {
             objects,
@@ -156,8 +160,9 @@ impl Drop for Memory {
     }
 }
 
-/// nvcc keeps an address in shared memory in 32 bits. Those hold the array's position among the
-/// shared ones, counted from 1, above this many bits of offset.
+/// nvcc keeps an address in shared memory in 32 bits, as an offset in PTX's shared window. Here its
+/// low bits, this many, are an offset, and the others are the array's position among the shared
+/// ones, counted from 1. As with [`BIAS`], an array starts in the middle of its range.
 const WINDOW_BITS: u32 = 22;
 
 /// The bytes of shared memory that the driver reserves for cooperative groups. A block finds them

@@ -1,8 +1,8 @@
 //! Finding data races, with no lock-step assumed between any two work-items.
 //!
-//! Each cell of shared memory remembers its last accesses. A new access races with one of those if
-//! they conflict and [`Order`] does not put the old one first. Groups run one after another, so
-//! one logical clock serves them all, and no vector clocks are needed.
+//! Each [`Cell`] of local or global memory remembers its last accesses. A new access races with one
+//! of those if they conflict and [`Order`] does not put the old one first. Groups run one after
+//! another, so one logical clock serves them all, and no vector clocks are needed.
 
 use crate::value::Site;
 
@@ -20,6 +20,7 @@ impl Region {
     }
 }
 
+/// What an access does, as far as conflicts go.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Effect {
     #[default]
@@ -72,7 +73,9 @@ pub struct Order {
     /// The number of the current group's first actor.
     first_actor: u32,
     items: Vec<Times>,
+    /// The time of the current group's last barrier.
     last_barrier: u32,
+    /// Whether no atomic write has followed that barrier yet.
     has_unpublished_barrier: bool,
     /// For each actor, the time before which a fence and then an atomic operation have published
     /// its accesses. Which location that was is not kept, so a race may be missed but not invented.
@@ -217,6 +220,7 @@ impl Order {
         self.pending_copies.retain(|&pending| pending != time);
     }
 
+    /// Whether `old` happens before `new`, which the current group is making now.
     #[inline]
     fn is_before(&self, old: Record, new: Record, region: Region) -> bool {
         if old.actor == 0 {
@@ -249,7 +253,8 @@ impl Order {
 pub struct Cell {
     write: Record,
     atomic_write: Record,
-    /// The last read, and one by another actor, so that one is always not the next writer's own.
+    /// The last read, and an earlier one by another actor. Whoever writes next, one of the two is
+    /// not its own.
     reads: [Record; 2],
 }
 
@@ -264,6 +269,7 @@ impl Cell {
             if last.actor == new.actor && last.effect == Effect::Rewrite {
                 return None;
             }
+            // A read of global memory by an earlier group is kept, since no barrier can order it.
             if last.actor != new.actor
                 && (other.actor == 0 || region == Region::Local || order.is_in_this_group(other))
             {
@@ -302,8 +308,8 @@ impl Cell {
 
 const PAGE_BYTES: usize = 256;
 
-/// The cells of one buffer. They are made a page at a time, and are as wide as the narrowest access
-/// to their page.
+/// The shadow memory of one allocation. Its cells are made a page at a time, and are as wide as the
+/// narrowest access to their page.
 #[derive(Default)]
 pub struct Shadow {
     pages: Vec<Vec<Cell>>,

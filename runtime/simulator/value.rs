@@ -1,6 +1,7 @@
 //! The contents of a register, and the types that instructions read them as.
 
-/// A line of source: the number of its file in the module, above the number of the line.
+/// A line of source, packed as the number of its file in the high bits and of its line in the low
+/// ones. The default stands for no line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Site(u32);
 
@@ -168,7 +169,7 @@ impl Value {
         }
     }
 
-    /// The origin of a result of both values.
+    /// The origin for a result that is computed from both values.
     #[inline]
     pub fn origin_with(self, other: Self) -> Site {
         if self.is_defined() {

@@ -8,7 +8,8 @@ use crate::value::{Scalar, Value};
 /// The numbers of `memory_order_release` and the stronger orders start here.
 const RELEASE: i128 = 3;
 
-/// Does an atomic operation on the first argument, and returns the value that it has found.
+/// Does an atomic operation on the first argument, and returns the old value. Without an explicit
+/// order, a function of C11 is sequentially consistent, and one of OpenCL C 1.x is relaxed.
 fn operate(
     call: &mut Call,
     usage: AtomicUse,

@@ -37,6 +37,7 @@ pub struct Meeting<'c, 'm> {
 }
 
 impl<'m> Meeting<'_, 'm> {
+    /// The call as one member makes it. A member is a position in `threads`.
     pub fn call(&mut self, member: usize) -> Call<'_, 'm> {
         Call {
             machine: self.machine,
@@ -53,12 +54,14 @@ impl<'m> Meeting<'_, 'm> {
             .collect()
     }
 
+    /// Gives each member its result.
     fn answer(&mut self, ty: Scalar, result_of: impl Fn(usize) -> Value) {
         (0..self.threads.len())
             .for_each(|member| self.call(member).set_scalar(ty, result_of(member)));
     }
 }
 
+/// An [`Action::Together`], in the form that a `find` returns.
 pub fn together(scope: Scope, run: impl Fn(&mut Meeting) + 'static) -> Option<Action> {
     Some(Action::Together(Collective {
         scope,
@@ -174,7 +177,8 @@ fn scan(scope: Scope, operation: &str, ty: Scalar) -> Option<Action> {
     })
 }
 
-/// The data moves at once, and any use of it before the wait is a race with the copy.
+/// `async_work_group_copy` and its strided form. The data moves at once, and any use of it before
+/// the wait is a race with the copy.
 fn copy(meeting: &mut Meeting) {
     let call = meeting.call(0);
     let last = call.params.len() - 1;

@@ -5,7 +5,7 @@ use super::{Action, Call, alone, by_lane};
 use crate::float::{self, Rounding};
 use crate::value::{Scalar, Value};
 
-/// Splits `float4_sat_rte` into `float`, the lanes and the suffixes.
+/// Splits `float4_sat_rte` into `float`, the lanes, the rounding, and whether it saturates.
 fn split(name: &str) -> (&str, usize, Option<Rounding>, bool) {
     let (stem, suffixes) = name.split_once('_').unwrap_or((name, ""));
     let word = stem.trim_end_matches(|c: char| c.is_ascii_digit());
@@ -102,7 +102,8 @@ fn conversion(target: &str, from: Scalar) -> Option<Action> {
     } else {
         Rounding::Zero
     });
-    // A GPU converts a float to 32 or 64 bits with saturation, and then drops the high ones.
+    // A float outside an integer's range has no defined result. A GPU saturates to 32 or 64 bits,
+    // so those widths do too. A narrower one keeps the low bits.
     let saturates = saturates || (from.is_float() && to.width >= 32);
     by_lane(Type::of(to, lanes), move |call, lane| {
         float::convert(call.argument(0, lane).bits, from, to, rounding, saturates)

@@ -31,6 +31,8 @@ fn format_codes(format: ImageFormat) -> [u64; 2] {
         2 => 0x10b2,
         _ => 0x10b5,
     };
+    // The codes of one class count up with the width, from that of an 8-bit channel. No float is
+    // that narrow, so its code only serves as the base.
     let narrowest = match (format.channel.class, format.is_normalized) {
         (Class::Float, _) => 0x10dc,
         (Class::Signed, true) => 0x10d0,
@@ -134,7 +136,7 @@ fn report_outside(
     );
 }
 
-/// The value that a normalized channel has for one.
+/// The integer that stands for 1.0 in a normalized channel.
 fn unit(channel: Scalar) -> f64 {
     channel.saturate(i128::MAX) as f64
 }

@@ -35,7 +35,7 @@ impl Type {
     }
 }
 
-/// Takes a name that follows its length.
+/// Takes a name that follows its length, as in `5fract`.
 pub fn source_name<'a>(text: &mut &'a str) -> Option<&'a str> {
     let (len, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
     let (name, rest) = rest.split_at_checked(len.parse().ok()?)?;
@@ -65,7 +65,7 @@ pub fn params(symbol: &str) -> Option<Vec<Type>> {
     Some(params)
 }
 
-/// `substitutions` holds the types that a later one may refer back to.
+/// Takes one type. `substitutions` holds the earlier types, which `S_`, `S0_` and so on refer to.
 fn parse(text: &mut &str, substitutions: &mut Vec<Type>) -> Option<Type> {
     if let Some(scalar) = scalar(text) {
         return Some(Type::of(scalar, 1));

@@ -7,7 +7,9 @@ use crate::value::{Scalar, Value};
 use std::array;
 use std::f64::consts::PI;
 
-// The standard library links the C library's mathematics, and does not expose these.
+// The standard library links the C library's mathematics. It lacks these functions, or computes
+// them less accurately.
+// SAFETY: The signatures are C99's, and each function takes only numbers and accepts any.
 unsafe extern "C" {
     safe fn erf(x: f64) -> f64;
     safe fn erfc(x: f64) -> f64;
@@ -82,6 +84,8 @@ fn approximate(name: &str) -> Option<Function> {
     })
 }
 
+/// The functions that keep their nearest result under `has_inexact_math`, unless they are called as
+/// `half_*` or `native_*`.
 fn exact(name: &str) -> Option<Function> {
     Some(match name {
         "sqrt" => |[x, ..]| x.sqrt(),

@@ -1,4 +1,9 @@
 //! The built-in functions of OpenCL C, which clang leaves as calls with mangled names.
+//!
+//! Each file is a family, whose `find` gives the [`Action`] for a name once, when the module is
+//! parsed. The instructions of [`crate::cuda`] run through the same [`Action`] and [`Call`].
+//!
+//! A lane is a component of a vector here, and not a thread of a warp.
 
 mod atomic;
 mod collective;
@@ -26,9 +31,11 @@ pub struct Builtin {
     pub action: Action,
 }
 
+/// What a call of a built-in does.
 pub enum Action {
     /// The work-item that calls it goes straight on.
     Alone(Box<dyn Fn(&mut Call)>),
+    /// The work-item waits for the others, and the function then runs once for them all.
     Together(Collective),
 }
 
@@ -57,6 +64,7 @@ impl Builtin {
     }
 }
 
+/// An [`Action::Alone`], in the form that a `find` returns.
 pub fn alone(run: impl Fn(&mut Call) + 'static) -> Option<Action> {
     Some(Action::Alone(Box::new(run)))
 }
@@ -86,6 +94,7 @@ fn vote(votes: impl Iterator<Item = Value> + Clone, wants_all: bool) -> Value {
 pub struct Call<'c, 'm> {
     pub machine: &'c mut Machine<'m>,
     pub thread: &'c mut Thread,
+    /// Where its arguments and its result lie in the work-item's stack.
     pub slots: &'c CallSite,
     pub params: &'c [Type],
     pub site: Site,
@@ -105,6 +114,7 @@ impl Call<'_, '_> {
         )
     }
 
+    /// One lane of an argument, read as `ty`, for a function whose symbol gives no types.
     pub fn raw_argument(&self, position: usize, ty: Scalar, lane: usize) -> Value {
         let at = self.slots.arguments[position].offset + lane * ty.size();
         self.thread.stack.load(at, ty.size()).read_as(ty)

@@ -1,11 +1,12 @@
-//! `printf`, with OpenCL's conversions of vectors.
+//! `printf` for both languages, with OpenCL C's conversions of vectors.
 
 use super::mangling::Type;
 use super::{Action, Call, alone};
 use crate::float;
 use crate::value::{Scalar, Value};
 
-/// A launch prints no more than this, as a device's buffer is bounded too.
+/// Once a launch has printed this much, later calls print nothing, as when a device's buffer is
+/// full.
 const MOST_BYTES: usize = 1 << 20;
 
 pub fn find(name: &str, _: &[Type]) -> Option<Action> {
@@ -26,6 +27,7 @@ fn print(call: &mut Call, buffer: Option<u64>) {
     call.set_scalar(Scalar::I32, Value::of(0));
 }
 
+/// The C string at this address.
 pub fn string(call: &mut Call, start: u64) -> String {
     let byte = |address| {
         call.machine

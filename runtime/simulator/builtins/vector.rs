@@ -50,7 +50,8 @@ pub fn find(name: &str, params: &[Type]) -> Option<Action> {
     }
 }
 
-/// A lane that is not picked may be undefined.
+/// A built-in that picks each lane of its result from its arguments. Unlike with [`by_lane`], a
+/// lane that is not picked may be undefined without harm.
 fn picking(result: Type, pick: impl Fn(&Call, usize) -> Value + 'static) -> Option<Action> {
     alone(move |call| (0..result.lanes).for_each(|lane| call.set(result, lane, pick(call, lane))))
 }

@@ -11,6 +11,7 @@ const PLAIN_INSTRUCTIONS: [&str; 22] = [
     "not", "shl", "shr", "shf", "bfe", "prmt", "popc", "clz", "cvt",
 ];
 
+/// Whether an instruction is one of integers that the engine's own instructions cannot do.
 pub fn needs_builtin(opcode: &Opcode) -> bool {
     let is_packed = opcode
         .modifiers
@@ -36,8 +37,10 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
     let (is_high, is_clamped, saturates) =
         (opcode.has("hi"), opcode.has("clamp"), opcode.has("sat"));
     let count = opcode.counts.len().checked_sub(1)?;
+    // In most instructions, every operand has the type that is named last.
     let uniform = vec![ty; count];
     let width = u64::from(ty.width);
+    // A shift or a width is clamped to 32 under `.clamp`, and otherwise wraps.
     let amount = move |bits: u64| {
         if is_clamped {
             (bits & 0xffff_ffff).min(32)
@@ -165,8 +168,8 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
     }
 }
 
-/// A sum, a difference or a product and a sum, with the carry flag as a last operand if it takes
-/// that, and as a second result.
+/// An addition, a subtraction or a multiply-add. The carry flag is its second result, and for
+/// `addc`, `subc` and `madc` also its last operand.
 fn with_carry(opcode: &Opcode, ty: Scalar) -> Option<Action> {
     let (subtracts, multiplies) = (
         opcode.name.starts_with("sub"),

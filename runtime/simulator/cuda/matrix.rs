@@ -66,10 +66,12 @@ struct Fragment {
 }
 
 impl Fragment {
+    /// The fragment of A or B in `D = A * B + C`.
     fn factor(rows: usize, columns: usize, element: Element, registers: usize) -> Option<Self> {
         Self::new(rows, columns, element, element.per_register(), registers)
     }
 
+    /// The fragment of C or D.
     fn accumulator(
         rows: usize,
         columns: usize,
@@ -190,8 +192,8 @@ pub fn find(opcode: &Opcode) -> Option<Action> {
     }
 }
 
-/// The products are summed exactly and rounded once. The hardware truncates as it goes, by an
-/// amount that is not documented.
+/// `mma` and `wmma.mma`. The products are summed in `f64` and rounded once. The hardware truncates
+/// as it goes, by an amount that is not documented.
 fn multiply(opcode: &Opcode, elements: &[Element]) -> Option<Action> {
     let ([m, n, k], &[d_count, a_count, b_count, c_count]) = (shape(opcode)?, opcode.counts) else {
         return None;

@@ -10,8 +10,9 @@ const COUNT_BITS: u32 = 20;
 
 #[derive(Clone, Copy)]
 struct State {
-    /// The arrivals that the current phase still waits for, and those that each phase expects.
+    /// The arrivals that the current phase still waits for.
     pending: u64,
+    /// The arrivals that each phase expects.
     expected: u64,
     /// The parity of the current phase.
     phase: u64,

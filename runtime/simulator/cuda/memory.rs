@@ -8,8 +8,8 @@ use crate::float::Rounding;
 use crate::memory::{self, Space};
 use crate::value::{Scalar, Site, Value};
 
-/// Whether a load or a store is atomic. A volatile one of a single word in global memory is, as a
-/// flag between blocks.
+/// Whether a load or a store may be atomic. A volatile scalar in global memory counts as one,
+/// because kernels use it as a flag between blocks.
 pub fn is_atomic_access(opcode: &Opcode) -> bool {
     opcode.has_any(&["relaxed", "acquire", "release"])
         || (opcode.has("volatile") && !opcode.has_any(&["shared", "v2", "v4"]))
@@ -107,8 +107,8 @@ fn atomic(opcode: &Opcode) -> Option<Action> {
             [1, 2].map(|position| call.operand(position, ty)),
         );
         let is_global = space_of(call) == Some(Space::Global);
-        // A volatile access to shared memory stands in for a missing `__syncwarp`, which no GPU has
-        // promised since Volta.
+        // Outside global memory, a volatile access is a plain one. There it usually stands in for a
+        // missing `__syncwarp`, and relies on a lock-step that no GPU has promised since Volta.
         if is_volatile && !is_global {
             let (size, site) = (ty.size(), call.site);
             if usage == AtomicUse::Load {
@@ -180,8 +180,7 @@ fn copy(opcode: &Opcode) -> Option<Action> {
                 .iter_mut()
                 .for_each(|copy| copy.commits += 1)
         }),
-        // The copies end at once. Unless the barrier expects their arrival, that leaves its count
-        // as it is.
+        // The copies end at once. Only under `.noinc` does their arrival lower the barrier's count.
         ["async", "mbarrier", "arrive", ..] => {
             let count = opcode.has("noinc").into();
             alone(move |call| {

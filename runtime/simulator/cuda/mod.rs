@@ -1,8 +1,9 @@
 //! The instructions, registers and functions of PTX that CUDA needs beyond OpenCL C, a family to a
 //! file.
 //!
-//! Each runs as a built-in. Its operands lie in a row, with vectors flattened and addresses made
-//! generic.
+//! Each runs as a built-in. `ptx/lower.rs` puts its operands in a scratch slot of the stack, eight
+//! bytes each, with vectors flattened and addresses made generic. Their positions count from zero
+//! after the result, and the results lie in a second slot.
 
 mod fp8;
 mod integer;

@@ -14,9 +14,11 @@ use crate::value::{Scalar, Value};
 /// The modifiers that the engine's own instructions understand.
 const PLAIN_MODIFIERS: [&str; 5] = ["rn", "f16", "f16x2", "f32", "f64"];
 
+/// Whether an instruction is one of floats, or a comparison, that the engine's own instructions
+/// cannot do.
 pub fn needs_builtin(opcode: &Opcode) -> bool {
     let is_plain = |word: &&str| PLAIN_MODIFIERS.contains(word);
-    // Every comparison of integers is simple, so the few that are not come here too.
+    // `compare` serves integers too, so the type of a comparison does not matter here.
     if matches!(opcode.name, "set" | "setp") {
         let has_one_result = opcode.name == "setp" && opcode.counts.first() == Some(&1);
         return !(has_one_result && matches!(opcode.modifiers, [_, ty] if scalar(ty).is_some()));
@@ -45,9 +47,11 @@ pub fn needs_builtin(opcode: &Opcode) -> bool {
 #[derive(Clone, Copy)]
 struct Modifiers {
     rounding: Rounding,
+    /// Whether subnormal operands and results become zero, as `.ftz` asks.
     flushes: bool,
-    /// Whether the result is clamped between 0 and 1, or only from below.
+    /// Whether the result is clamped between 0 and 1, as `.sat` asks.
     saturates: bool,
+    /// Whether a negative result becomes zero, as `.relu` asks.
     rectifies: bool,
 }
 
@@ -78,7 +82,8 @@ impl Modifiers {
     }
 
     fn write(self, format: Format, exact: Exact) -> u64 {
-        // A GPU flushes what is subnormal when it is rounded to the format's full precision.
+        // A GPU flushes a result that is still subnormal when rounded to the format's full
+        // precision. Doubling one that is just below the normal range gives it that precision.
         let doubled = Exact {
             nearest: 2.0 * exact.nearest,
             ..exact
@@ -163,7 +168,7 @@ fn operation(opcode: &Opcode) -> Option<fn([f64; 3]) -> Exact> {
         "sub" => |[a, b, _]| Exact::sum(a, -b),
         "mul" => |[a, b, _]| Exact::product(a, b),
         "fma" | "mad" => |[a, b, c]| Exact::multiply_add(a, b, c),
-        // This one multiplies by a reciprocal that is flushed to zero.
+        // `div.approx` multiplies by a reciprocal, which is flushed to zero for a huge divisor.
         "div" if opcode.has("approx") => |[a, b, _]| {
             if b.abs() > 2f64.powi(126) {
                 (a * 0f64.copysign(b)).into()
@@ -233,7 +238,7 @@ fn convert(opcode: &Opcode) -> Option<Action> {
         opcode.has_any(&["rni", "rzi", "rpi", "rmi"]),
         opcode.has("rna"),
     );
-    // Only an `f32` is flushed here.
+    // In a conversion, `.ftz` applies only to the side that is an `f32`.
     let modifiers_for = move |format| Modifiers {
         flushes: modifiers.flushes && format == Format::Single,
         ..modifiers

@@ -7,16 +7,18 @@ use crate::value::Scalar;
 pub enum Format {
     Half,
     Bf16,
-    /// The ten bits of fraction that tensor cores keep of an `f32`.
+    /// An `f32` of which tensor cores use only ten bits of fraction.
     Tf32,
     Single,
     Double,
 }
 
-/// A real number, as the nearest `f64` and something with the sign of what that lacks.
+/// A real number, known well enough to round it in any mode.
 #[derive(Clone, Copy)]
 pub struct Exact {
+    /// The nearest `f64`.
     pub nearest: f64,
+    /// A number with the sign of the true value less `nearest`. Its size means nothing.
     pub error: f64,
 }
 

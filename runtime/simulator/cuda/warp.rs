@@ -29,6 +29,7 @@ impl Meeting<'_, '_> {
             .sum()
     }
 
+    /// Gives every member the same result.
     fn broadcast(&mut self, position: usize, value: Value) {
         (0..self.threads.len()).for_each(|member| self.call(member).set_result(position, value));
     }
@@ -126,8 +127,7 @@ fn reduce(opcode: &Opcode, scope: Scope) -> Option<Action> {
     })
 }
 
-/// A barrier of the whole block. One that counts its threads, or that some only arrive at, is not
-/// simulated.
+/// A barrier of the whole block. One with a count of threads, and `bar.arrive`, are not simulated.
 fn barrier(opcode: &Opcode) -> Option<Action> {
     let reduce: Option<fn(usize, usize) -> usize> = match opcode.counts.len() {
         1 if opcode.has("sync") => None,
@@ -151,7 +151,7 @@ fn barrier(opcode: &Opcode) -> Option<Action> {
     })
 }
 
-/// A lane that reads from one which is not a member gets an undefined value.
+/// `shfl`. A lane that reads from one which is not a member gets an undefined value.
 fn shuffle(opcode: &Opcode) -> Option<Action> {
     // The source, given the lane, the operand, and the bits that name the lane's segment.
     let source: fn(i64, i64, i64) -> i64 = match *opcode.modifiers.get(1)? {

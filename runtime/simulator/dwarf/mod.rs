@@ -27,7 +27,7 @@ mod tag {
     pub const RESTRICT: u64 = 0x37;
 }
 
-/// Those that it gives to attributes.
+/// The numbers that it gives to attributes.
 mod attribute {
     pub const LOCATION: u64 = 0x02;
     pub const NAME: u64 = 0x03;
@@ -42,7 +42,7 @@ mod attribute {
     pub const LINKAGE_NAME: u64 = 0x2007;
 }
 
-/// Those that it gives to the encodings of base types.
+/// The numbers that it gives to the encodings of base types.
 mod encoding {
     pub const FLOAT: usize = 0x04;
     pub const SIGNED: usize = 0x05;
@@ -249,6 +249,7 @@ impl<'a> Entries<'a> {
         }
     }
 
+    /// Adds the scalars of a type. The result is `None` if it has too many, or cannot be described.
     fn add_fields(
         &self,
         ty: Option<&Entry<'a>>,

@@ -13,8 +13,9 @@ use crate::value::{Site, Value};
 #[derive(Clone, Copy)]
 struct Target {
     object: usize,
-    /// The offset in the object, and in the allocation or the stack that holds it.
+    /// The offset in the object.
     offset: usize,
+    /// The offset in the allocation or the stack that holds the object.
     at: usize,
     size: usize,
     site: Site,
@@ -24,9 +25,11 @@ struct Target {
 #[derive(Clone, Copy, PartialEq)]
 pub enum AtomicUse {
     Load,
-    /// It counts, so that a plain read of the same place gets an arbitrary value.
+    /// Each call builds on the last, as an addition does, so a plain read of the same place gets an
+    /// arbitrary value.
     Accumulating,
-    /// It comes out the same after a plain read of a stale value, as a compare-and-swap does.
+    /// A repeat changes nothing, as with a minimum or a compare-and-swap. A plain read before it
+    /// may be stale without harm, and is not reported as a race.
     Idempotent,
 }
 
@@ -167,7 +170,7 @@ impl Machine<'_> {
         self.check_races(actor, target, effect);
     }
 
-    /// Stores to shared memory, and returns whether that has changed it.
+    /// Stores to an allocation, and returns whether that has changed it.
     #[inline]
     fn change(
         &mut self,
@@ -199,6 +202,7 @@ impl Machine<'_> {
         has_changed
     }
 
+    /// Checks an access and reports its faults. The result is `None` if it cannot be made.
     #[inline]
     fn target(
         &mut self,

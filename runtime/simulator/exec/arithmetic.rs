@@ -109,8 +109,8 @@ fn rearrangement(op: IntegerOp, ty: Scalar, [a, b, control]: [Value; 3]) -> Valu
     moved.depending_on(control)
 }
 
-/// An `f64` has more than twice the digits of the narrower types, so rounding its result again is
-/// exact.
+/// An operation on floats of any width, computed in `f64`. That has more than twice the digits of
+/// the narrower types, so rounding twice gives the same as rounding once.
 #[inline]
 pub fn float(op: FloatOp, ty: Scalar, operands: [Value; 3], behaviour: &Behaviour) -> Value {
     let [a, b, c] = operands.map(|operand| operand.read_as(ty));
@@ -169,6 +169,7 @@ fn divide_inexactly(x: f64, y: f64) -> f64 {
     }
 }
 
+/// An operation on both lanes of an `f16x2`.
 pub fn half_pair(op: FloatOp, operands: [Value; 3], behaviour: &Behaviour) -> Value {
     let [low, high] = [0, 16].map(|shift| {
         float(

@@ -22,6 +22,7 @@ const INSTRUCTIONS_WITH_FINDINGS: u64 = 1 << 22;
 /// A group's state is compared with an earlier one no more often than this many instructions.
 const HANG_CHECK_PERIOD: u64 = 1 << 20;
 
+/// One work-item of the group, as the scheduler sees it.
 struct Item {
     /// The work-item's state, from its start to its end.
     thread: Option<Thread>,
@@ -64,6 +65,7 @@ impl Item {
         Some((&thread.calls, thread.next))
     }
 
+    /// The line of the call that it is waiting in, or else of its next instruction.
     fn site(&self, module: &Module) -> Site {
         let position = |thread: &Thread| thread.next - usize::from(self.pause == Pause::Waiting);
         self.thread.as_ref().map_or(Site::default(), |thread| {
@@ -117,6 +119,7 @@ impl Machine<'_> {
         Ok(())
     }
 
+    /// The memory that one live work-item takes. A byte of stack has a mask and an origin too.
     fn thread_bytes(&self) -> usize {
         3 * self.module.stack_bytes + size_of_val(self.module.registers.as_slice())
     }
@@ -183,6 +186,8 @@ impl Machine<'_> {
         self.release(items, 0..items.len(), |scope| scope == Scope::Group);
     }
 
+    /// Lets through the work-items in `range` that wait at one call whose scope `is_wanted`, once
+    /// none in the range can run. Any other that should have arrived is reported as divergence.
     fn release(
         &mut self,
         items: &mut [Item],

@@ -40,10 +40,12 @@ pub struct Machine<'a> {
     limit: u64,
     /// The races between a plain read and an atomic write, which `peeks` may yet excuse.
     unconfirmed: Findings,
-    /// The plain reads that only prepare an atomic operation, as in a compare-and-swap loop.
+    /// The lines of the plain reads that only prepare an atomic operation, as the first read of a
+    /// compare-and-swap loop does. A stale value does no harm there.
     peeks: Vec<Site>,
 }
 
+/// A copy that `async_work_group_copy` has started.
 pub struct PendingCopy {
     pub event: u64,
     /// Its time in the [`Order`].
@@ -118,6 +120,7 @@ impl Machine<'_> {
         for (object, buffer) in &self.module.variables {
             memory.place(*object, buffer, 0);
         }
+        // Only a CUDA module has these two objects.
         if let [dynamic, reserved, ..] = self.module.shared[..] {
             memory.place_in_local_memory(reserved);
             memory.objects[dynamic].len = self.launch.dynamic_shared;
@@ -202,6 +205,7 @@ impl Machine<'_> {
         for turn in 0..self.group_counts().iter().product() {
             (self.group_id, self.group_size) = self.nth_group(turn);
             self.memory.undefine_local_memory();
+            // A CUDA block finds the memory that is reserved for cooperative groups zeroed.
             if let Some(&reserved) = self.module.shared.get(1) {
                 let allocation = self.memory.objects[reserved].allocation;
                 self.memory.allocations[allocation]

@@ -16,6 +16,7 @@ use crate::value::{Scalar, Site, Value};
 /// is waiting for one of them.
 const TIME_SLICE: u64 = 1 << 13;
 
+/// The state of one work-item.
 #[derive(Hash)]
 pub struct Thread {
     /// Its linear id in its group.
@@ -30,6 +31,7 @@ pub struct Thread {
     /// The user's line that has made the last call, which stands for any line that is not the
     /// user's.
     caller: Site,
+    /// The words of its `cp.async` instructions that it has not waited for.
     pub copies: Vec<AsyncCopy>,
 }
 
@@ -37,7 +39,7 @@ pub struct Thread {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pause {
     Ended,
-    /// It has used up its time slice.
+    /// It can run: it has not started, has used up its time slice, or has been let through a call.
     Preempted,
     /// Its last instruction has called a function that other work-items must call too.
     Waiting,
@@ -111,6 +113,7 @@ impl Machine<'_> {
         }
     }
 
+    /// Runs a work-item until it ends, waits for others, or has used up its time slice.
     pub(super) fn run_thread(&mut self, thread: &mut Thread) -> Result<Pause, Stop> {
         let (module, behaviour) = (self.module, &self.launch.behaviour);
         let mut executed = 0;
@@ -254,6 +257,7 @@ impl Machine<'_> {
         Ok(pause)
     }
 
+    /// Makes a call, and returns why the work-item must stop, if it must.
     fn call(
         &mut self,
         thread: &mut Thread,

@@ -83,6 +83,7 @@ impl<'a> Nodes<'a> {
         Some(fields)
     }
 
+    /// Adds the scalars of a type. The result is `None` if it has too many, or cannot be described.
     fn add_fields(
         &self,
         ty: &'a str,

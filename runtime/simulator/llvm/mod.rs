@@ -1,5 +1,7 @@
 //! Edits to clang's unoptimised LLVM IR, which keep faults visible once it is PTX.
 //!
+//! The kernels' signatures and the fields of their structs are read from its metadata too.
+//!
 //! The IR is edited as text, a line at a time. A line that is not understood stays as it is.
 
 mod fields;

@@ -26,6 +26,7 @@ pub fn declarations() -> [String; 2] {
     ]
 }
 
+/// Whether `-ftrivial-auto-var-init` has added this line, which it annotates.
 fn is_declaration(line: &Line) -> bool {
     line.operands
         .iter()
@@ -42,6 +43,8 @@ fn accessed<'a>(line: &Line<'a>) -> Option<&'a str> {
 /// The edited body, and the globals that it needs. `count` numbers those across the module.
 pub fn expose(body: &[String], count: &mut usize) -> (Vec<String>, Vec<String>) {
     let lines: Vec<Line> = body.iter().map(|text| Line::parse(text)).collect();
+    // The first pass finds the type of each variable, the variables whose addresses are taken, and
+    // the places at which the source itself stores to each.
     let mut types = HashMap::new();
     let mut addressed = HashSet::new();
     let mut initialised = HashSet::new();

@@ -17,6 +17,7 @@ struct VectorLoad<'a> {
     pointer: &'a str,
 }
 
+/// A function's body, with scalar accesses in place of those that need only part of a vector.
 pub fn narrow_accesses(body: &[&str]) -> Vec<String> {
     let lines: Vec<Line> = body.iter().map(|text| Line::parse(text)).collect();
     let mut mentions: HashMap<&str, usize> = HashMap::new();

@@ -6,6 +6,7 @@ use crate::value::{Scalar, Site};
 use std::collections::HashMap;
 use std::ops::Range;
 
+/// What a name stands for inside a function.
 #[derive(Clone, Copy)]
 pub enum Symbol {
     Register(Register),
@@ -22,6 +23,7 @@ pub struct Body<'a> {
     pub constants: Vec<Option<u64>>,
     /// The bytes of the frame that come before any whose address is taken.
     pub unaddressed: Range<usize>,
+    /// The line of the instructions that are being emitted.
     pub site: Site,
     /// The position of the first instruction of each statement, with its line.
     statements: Vec<(usize, Site)>,
@@ -150,6 +152,7 @@ impl<'a> Body<'a> {
         Ok(())
     }
 
+    /// Moves the finished function into the module, where positions count from the module's start.
     pub fn append_to(mut self, module: &mut Module) {
         self.function.start = module.code.len();
         let start = self.function.start;
@@ -201,16 +204,19 @@ impl<'a> Body<'a> {
         self.emit(Op::Integer(op), ty, result, operands, 0);
     }
 
+    /// A new register.
     pub fn temporary(&mut self) -> Register {
         self.constants.push(None);
         self.constants.len() as Register - 1
     }
 
+    /// A new register that holds these bits.
     pub fn constant(&mut self, bits: u64) -> Register {
         self.constants.push(Some(bits));
         self.constants.len() as Register - 1
     }
 
+    /// The register with this name, which is made at its first use.
     pub fn register(&mut self, name: &'a str) -> Register {
         if let Some(&Symbol::Register(register)) = self.symbols.get(name) {
             return register;
@@ -220,6 +226,8 @@ impl<'a> Body<'a> {
         register
     }
 
+    /// Emits a jump whose target [`Self::resolve_labels`] fills in. `condition` is ignored unless
+    /// the jump is conditional.
     pub fn jump(&mut self, op: Op, condition: &'a str, label: &'a str) -> Option<()> {
         let condition = if op == Op::Jump {
             0

@@ -1,4 +1,7 @@
 //! Turning the statements of one function into instructions.
+//!
+//! A method that returns `None` has met something that the engine lacks. The whole statement then
+//! becomes an [`Op::Unsupported`].
 
 use super::body::{Body, Symbol};
 use super::instruction::{Comparison, FloatOp, IntegerOp, Op, Register};
@@ -14,6 +17,8 @@ use crate::value::Scalar;
 use std::collections::HashMap;
 
 impl<'a> Body<'a> {
+    /// Emits the instructions of one statement. `objects` gives the object of each of the module's
+    /// symbols.
     pub fn decode(
         &mut self,
         tokens: &[&'a str],
@@ -35,7 +40,7 @@ impl<'a> Body<'a> {
             ["@", condition, ref rest @ ..] => {
                 return self.guarded(condition, true, rest, objects, module);
             }
-            // The frame's address is a constant here.
+            // The frame pointer is a constant here, so a statement that sets it is dropped.
             [_, "%SP" | "%SPL", ..] => Some(()),
             _ => Statement::new(tokens, objects)
                 .and_then(|statement| self.statement(&statement, module)),
@@ -85,6 +90,8 @@ impl<'a> Body<'a> {
         statement: &Statement<'_, 'a>,
     ) -> Option<Register> {
         let bits = if let Some(&Symbol::Stack(slot)) = self.symbols.get(word) {
+            // An address in the frame may reach any byte from there on, so those cannot be
+            // promoted.
             if slot.offset == self.frame.offset {
                 let offset = statement
                     .word(2)
@@ -177,6 +184,8 @@ impl<'a> Body<'a> {
         Some(())
     }
 
+    /// A load or a store. That of a vector becomes one for each lane, of which the first is checked
+    /// for the alignment of the whole.
     fn access(&mut self, statement: &Statement<'_, 'a>, module: &Module) -> Option<()> {
         let ty = statement.types().next_back()?;
         let is_store = statement.name == "st";

@@ -47,16 +47,19 @@ pub enum Op {
         to: Scalar,
         rounding: Rounding,
     },
-    /// An address in shared memory, from its 32-bit form or to it.
+    /// The generic form of a 32-bit address in CUDA's shared memory.
     FromWindow,
+    /// The 32-bit form of a generic address in CUDA's shared memory.
     ToWindow,
     Jump,
+    /// A jump that is taken if the first operand has this truth value.
     JumpIf(bool),
     Call,
     Return,
     /// The work-item ends, however deep in calls it is.
     Exit,
     Trap,
+    /// A statement that could not be decoded, which stops the launch that reaches it.
     Unsupported,
 }
 

@@ -140,6 +140,7 @@ impl<'a> Body<'a> {
         Some(generic)
     }
 
+    /// Emits an operation on a register and a constant, and returns the register of its result.
     fn with_constant(
         &mut self,
         op: IntegerOp,
@@ -152,6 +153,7 @@ impl<'a> Body<'a> {
         result
     }
 
+    /// Flattens the operands and the results of a statement, and calls its built-in with them.
     fn lower_to_builtin(
         &mut self,
         statement: &Statement<'_, 'a>,

@@ -18,8 +18,7 @@ use crate::coverage::Counter;
 use crate::dialect::Dialect;
 use crate::exec::Thread;
 use crate::memory::{Object, Space};
-use crate::value::Site;
-use crate::value::Value;
+use crate::value::{Site, Value};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -46,8 +45,8 @@ pub struct Module {
     pub(crate) registers: Vec<Value>,
     pub(crate) stack_bytes: usize,
     pub(crate) objects: Vec<Object>,
-    /// The objects in CUDA's shared memory, of which the first is the dynamic one, and the second
-    /// is reserved for cooperative groups.
+    /// The objects in CUDA's shared memory. The first is the dynamic one, and the second is
+    /// reserved for cooperative groups. It is empty for OpenCL C.
     pub(crate) shared: Vec<usize>,
     /// Where the operands and the results of an instruction lie, if it runs as a built-in.
     pub(crate) scratch: [Slot; 2],
@@ -79,9 +78,10 @@ pub struct Function {
     pub result: Slot,
     /// The limit that `__launch_bounds__` sets.
     pub most_threads: Option<usize>,
-    /// The stack and the registers that are undefined whenever it is entered. OpenCL C marks its
-    /// declarations instead.
+    /// The part of the stack that is undefined whenever it is entered. It is empty for OpenCL C,
+    /// where [`prepare`](crate::prepare) marks each declaration instead.
     pub frame: Slot,
+    /// The registers that are likewise undefined on entry.
     pub variables: Vec<u32>,
     /// The objects that it names.
     pub objects: BTreeSet<usize>,
@@ -90,6 +90,8 @@ pub struct Function {
     pub calls_through_pointer: bool,
 }
 
+/// One call in the code, with the slots in which the caller passes its arguments and finds its
+/// result.
 pub struct CallSite {
     pub name: String,
     pub callee: Callee,
@@ -103,6 +105,7 @@ pub enum Callee {
     Builtin(Builtin),
     /// The function whose address is the call's operand.
     Pointer,
+    /// A name that has not been linked yet, or that the engine lacks.
     Unknown,
 }
 

@@ -18,13 +18,13 @@ use std::rc::Rc;
 /// No variable, and no work-item's stack, may have more bytes than this.
 const MOST_BYTES: usize = 1 << 28;
 
-/// A module may number its files up to this.
+/// A file with this number or a higher one is not recorded, since a [`Site`] has no room for it.
 const MOST_FILES: usize = 1 << 10;
 
 /// The compiler computes addresses in a frame with `or`, so a frame is aligned for any type.
 const FRAME_ALIGNMENT: usize = 128;
 
-/// No instruction has more operands than fit in this.
+/// The size of a scratch slot, which holds the operands or the results of one instruction.
 const SCRATCH_BYTES: usize = 8 * MOST_OPERANDS;
 
 struct Parser<'a> {
@@ -213,6 +213,7 @@ impl<'a> Parser<'a> {
         Ok(Slot { offset, size })
     }
 
+    /// Reads the declaration of a variable in this state space, and makes its object.
     fn variable(&mut self, space: &str) -> Result<(), String> {
         let Declaration {
             name: symbol,

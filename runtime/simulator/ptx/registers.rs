@@ -1,13 +1,13 @@
 //! Giving a function's values their places in the register file.
 //!
 //! Unoptimised PTX keeps every variable in memory, and has a new register for every result. Each
-//! work-item of a group needs its own copy of both, so both are made smaller here.
+//! work-item of a group needs its own registers and stack, so variables are promoted to registers
+//! here, and results share them.
 
 use super::body::Body;
 use super::instruction::{Op, Register};
 use crate::value::{Site, Value};
-use std::collections::BTreeSet;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// Moves each variable to a register if it is only ever stored whole and its address is not taken.
 pub fn promote_variables(body: &mut Body) {

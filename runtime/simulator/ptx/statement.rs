@@ -13,6 +13,7 @@ pub struct Statement<'s, 'a> {
     pub addresses: Vec<usize>,
     /// The tokens of each operand, without their brackets.
     pub operands: Vec<&'s [&'a str]>,
+    /// The object that each of the module's symbols names.
     pub objects: &'s HashMap<&'a str, usize>,
 }
 
@@ -73,6 +74,7 @@ impl<'s, 'a> Statement<'s, 'a> {
             .collect()
     }
 
+    /// The word of an operand that has exactly one.
     pub fn word(&self, position: usize) -> Option<&'a str> {
         let [word] = self.words(position).try_into().ok()?;
         Some(word)
