@@ -4,12 +4,11 @@
 //! included files the same care as listed ones, and spares drivers paths with spaces. An include
 //! that cannot be expanded is left to the driver, and such a program is never cached.
 
-use super::expanded;
-use super::expanded::{
-    ExpandedSource, LineOrigin, Override, SourceFile, WHOLE_TEXT, name_in_directives,
-};
+use super::expanded::{ExpandedSource, LineOrigin, SourceFile, WHOLE_TEXT, name_in_directives};
+use super::include_once::{IncludedOnce, is_guarded, without_pragma_once};
 use super::lex::{Token, directives, is_conditional, lex, words};
 use super::listed::{Source, SourceKind, plain_lines, read_text};
+use super::overrides::{self, Override};
 use super::pass::Pass;
 use super::program_spec::{ProgramSpec, include_option, reads_other_files, split_include_folders};
 use crate::device::LanguageKind;
@@ -95,7 +94,7 @@ pub fn expand(
         joiner = join(!leaves_includes, wants_lines || asks_for_place)?;
     }
     let mut expanded = joiner.expanded;
-    expanded.text += &expanded::epilogue(expanded.overrides.len(), language);
+    expanded.text += &overrides::epilogue(expanded.overrides.len(), language);
     expanded.add_preludes(passes);
     let texts: Vec<&str> = listed.iter().map(|(_, text)| text.as_str()).collect();
     expanded.original = texts.join("\n");
@@ -208,7 +207,7 @@ impl Joiner<'_> {
 
     /// Notes that the directive which follows, at this line, overrides the test's define.
     fn mark_override(&mut self, name: &str, file: usize, line: usize) {
-        let marker = expanded::marker(self.expanded.overrides.len());
+        let marker = overrides::marker(self.expanded.overrides.len());
         let place = format!("{}:{line}", self.expanded.files[file].name);
         self.expanded.overrides.push(Override {
             name: name.to_owned(),
@@ -303,7 +302,7 @@ impl Joiner<'_> {
                 None => text.len(),
             };
             let later = &tokens[tokens.partition_point(|token| token.start < end)..];
-            if let Some(name) = expanded::overridden(directive, later, self.defines) {
+            if let Some(name) = overrides::overridden(directive, later, self.defines) {
                 self.push(&text[copied..directive[0].start]);
                 copied = directive[0].start;
                 self.mark_override(name, file, directive[0].line);
@@ -392,90 +391,4 @@ impl Joiner<'_> {
 
 fn canonical(path: &Path) -> Option<PathBuf> {
     package_root().join(path).canonicalize().ok()
-}
-
-/// The text without its `#pragma once` and `_Pragma("once")`, if it has either. Every other token
-/// keeps its line and column.
-pub fn without_pragma_once(text: &str) -> Option<String> {
-    if !text.contains("once") {
-        return None;
-    }
-    let tokens = lex(text);
-    let mut pragmas = Vec::from_iter(
-        directives(&tokens).filter(|directive| words(directive) == ["pragma", "once"]),
-    );
-    for four in tokens.windows(4) {
-        let spelled = four.iter().map(|token| token.text);
-        if four[0].directive.is_none() && spelled.eq(["_Pragma", "(", "\"once\"", ")"]) {
-            pragmas.push(four);
-        }
-    }
-    if pragmas.is_empty() {
-        return None;
-    }
-    let mut blanked = text.to_owned();
-    for token in pragmas.into_iter().flatten() {
-        if !token.text.starts_with('/') {
-            blanked.replace_range(token.start..token.end(), &" ".repeat(token.text.len()));
-        }
-    }
-    Some(blanked)
-}
-
-/// Whether a header has such a pragma, or opens with an include guard.
-pub fn is_guarded(text: &str) -> bool {
-    if without_pragma_once(text).is_some() {
-        return true;
-    }
-    let tokens = lex(text);
-    let opening: Vec<Vec<&str>> = directives(&tokens).take(2).map(words).collect();
-    let [first, second] = &opening[..] else {
-        return false;
-    };
-    matches!((&first[..], &second[..]), (["ifndef", guard], ["define", defined, ..]) if guard == defined)
-}
-
-/// The headers with such a pragma that have been expanded, and the branches that each was in.
-#[derive(Default)]
-pub struct IncludedOnce {
-    /// A number for each branch of a conditional directive that is open, outermost first.
-    branches: Vec<usize>,
-    branches_so_far: usize,
-    headers: Vec<(PathBuf, Vec<usize>)>,
-}
-
-impl IncludedOnce {
-    /// Follows a conditional directive with this name.
-    pub fn follow(&mut self, directive: &str) {
-        if !directive.starts_with("if") {
-            self.branches.pop();
-        }
-        if directive != "endif" {
-            self.branches_so_far += 1;
-            self.branches.push(self.branches_so_far);
-        }
-    }
-
-    pub fn add(&mut self, header: &Path) {
-        self.headers
-            .push((header.to_owned(), self.branches.clone()));
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.headers.is_empty()
-    }
-
-    pub fn times(&self, header: &Path) -> usize {
-        self.headers
-            .iter()
-            .filter(|(known, _)| known == header)
-            .count()
-    }
-
-    /// Whether the compiler has seen this header if it gets here, whichever branches are live.
-    pub fn is_certain(&self, header: &Path) -> bool {
-        self.headers
-            .iter()
-            .any(|(known, branches)| known == header && self.branches.starts_with(branches))
-    }
 }
