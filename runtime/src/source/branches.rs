@@ -7,6 +7,7 @@
 use super::expanded::ExpandedSource;
 use super::lex::{Class, Token, directives, is_conditional, lex, words};
 use super::pass::Pass;
+use crate::device::LanguageKind;
 
 /// Defines a macro of its own in each branch.
 pub struct MarkBranches;
@@ -47,16 +48,21 @@ pub fn liveness_probe(expanded: &ExpandedSource) -> Option<String> {
     let mut branches = 0;
     for (file, source) in expanded.files.iter().enumerate() {
         for line in branch_starts(&lex(&source.text)) {
-            let marker = marker(file, line);
-            let kernel = live_kernel(file, line);
-            probe += &format!(
-                "#ifdef {marker}\n{} void {kernel}(void) {{}}\n#endif\n",
-                expanded.language.kernel_qualifier()
+            probe += &kernel_if_defined(
+                &marker(file, line),
+                &live_kernel(file, line),
+                expanded.language,
             );
             branches += 1;
         }
     }
     (branches > expanded.files.len()).then_some(probe)
+}
+
+/// An empty kernel that a program has only if the macro `marker` is defined.
+pub fn kernel_if_defined(marker: &str, kernel: &str, language: LanguageKind) -> String {
+    let qualifier = language.kernel_qualifier();
+    format!("#ifdef {marker}\n{qualifier} void {kernel}(void) {{}}\n#endif\n")
 }
 
 /// A file's tokens without its comments, and without the branches that are not compiled.

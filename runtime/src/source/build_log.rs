@@ -123,10 +123,11 @@ pub fn rewrite_log(log: &str, expanded: &ExpandedSource) -> BuildLog {
         drops_excerpts = quoted.is_some();
         let (place, source) = quoted.unwrap_or_else(|| (format!("{file}:{line}"), ""));
         text += &format!("{place}:{column}: {severity}: {message}\n");
-        text += &excerpt(source, column);
+        let excerpt = excerpt(source, column);
+        text += &excerpt;
         if severity == "warning" && drops_excerpts {
             warnings.push(
-                format!("{place}:{column}: {message}\n{}", excerpt(source, column))
+                format!("{place}:{column}: {message}\n{excerpt}")
                     .trim_end()
                     .to_owned(),
             );

@@ -107,11 +107,10 @@ impl<'a> Reader<'a> {
                     .flatten()
                     .any(|token| COMPARISONS.contains(&token.text));
                 if is_compared {
-                    &mut self.compared
+                    self.compared.push(value);
                 } else {
-                    &mut self.others
+                    self.others.push(value);
                 }
-                .push(value);
                 folded_until = end;
             }
             self.others.extend(self.operand(&tokens[at]));

@@ -4,6 +4,7 @@
 //! preprocessor knows which are compiled. So each is preceded by a marker, and the program ends
 //! with an empty kernel for each marker that is defined.
 
+use super::branches::kernel_if_defined;
 use super::lex::{Class, Token, lex, words};
 use crate::device::LanguageKind;
 
@@ -28,16 +29,9 @@ pub fn override_kernel(position: usize) -> String {
 
 /// The text that ends a program with this many overrides.
 pub(super) fn epilogue(count: usize, language: LanguageKind) -> String {
-    let mut text = String::new();
-    for position in 0..count {
-        let kernel = override_kernel(position);
-        text += &format!(
-            "#ifdef {}\n{} void {kernel}(void) {{}}\n#endif\n",
-            marker(position),
-            language.kernel_qualifier()
-        );
-    }
-    text
+    (0..count)
+        .map(|position| kernel_if_defined(&marker(position), &override_kernel(position), language))
+        .collect()
 }
 
 /// The one of `defines` that this directive would override. `later` is the rest of its file.

@@ -1,7 +1,6 @@
 //! What a program is built from.
 
-use super::listed::GENERATED;
-use super::listed::{Source, SourceKind, read_bytes};
+use super::listed::{GENERATED, Source, SourceKind, read_bytes};
 use crate::failure::{Result, bail};
 use crate::package::package_root;
 use std::env;
@@ -116,12 +115,9 @@ pub fn assumes_finite(options: &[String]) -> bool {
 }
 
 fn has_any_option(options: &[String], wanted: &[&str]) -> bool {
-    for text in options {
-        if wanted.iter().any(|option| text.contains(option)) {
-            return true;
-        }
-    }
-    false
+    options
+        .iter()
+        .any(|text| wanted.iter().any(|option| text.contains(option)))
 }
 
 /// The words of a string of options. Quotes keep a word together, and stay in it.
