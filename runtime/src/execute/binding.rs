@@ -1,7 +1,7 @@
 //! Matching a test's parameters to a kernel's, by name or by position.
 
 use crate::data::{Number, Span};
-use crate::declare::{ArgSource, Inputs, Launch};
+use crate::declare::{ArgSource, BufferParam, Inputs, Launch};
 use crate::device::LanguageKind;
 use crate::failure::{Failure, Kind, Label, Result, nearest};
 use crate::geometry::Geometry;
@@ -85,21 +85,17 @@ impl BoundLaunch<'_> {
                 Binding::Buffer(..) => {}
             }
         }
-        inputs
-            .buffers
-            .iter()
-            .enumerate()
-            .filter(|&(position, _)| self.takes(position))
-            .all(|(_, buffer)| {
-                let far = buffer
-                    .strides
-                    .filter(|strides| strides.unbacked > 0)
-                    .map(|strides| (strides.unbacked + strides.offset) as i128);
-                far.is_none_or(|offset| {
-                    passed.contains(&offset)
-                        || passed.contains(&(offset * buffer.initial.layout.size as i128))
-                })
-            })
+        let is_passed = |buffer: &BufferParam| {
+            let Some(strides) = buffer.strides.filter(|strides| strides.unbacked > 0) else {
+                return true;
+            };
+            // A kernel may take the offset in elements or in bytes.
+            let offset = (strides.unbacked + strides.offset) as i128;
+            passed.contains(&offset)
+                || passed.contains(&(offset * buffer.initial.layout.size as i128))
+        };
+        let mut buffers = inputs.buffers.iter().enumerate();
+        buffers.all(|(position, buffer)| !self.takes(position) || is_passed(buffer))
     }
 
     fn takes(&self, buffer: usize) -> bool {
@@ -116,23 +112,11 @@ pub fn bind_all<'a>(
     launches: &'a [Launch],
     inputs: &Inputs,
 ) -> Result<Vec<BoundLaunch<'a>>> {
+    let is_wgsl = program.source.expanded.language == LanguageKind::Wgsl;
     let mut bound = Vec::with_capacity(launches.len());
     for launch in launches {
-        let is_wgsl = program.source.expanded.language == LanguageKind::Wgsl;
-        if is_wgsl
-            && let Some(local) = inputs
-                .values
-                .iter()
-                .find(|value| matches!(value.argument, Some(Argument::Local(..))))
-        {
-            return Err(Failure::new(
-                Kind::Signature,
-                format!(
-                    "`{}` is `#[local]`, and a shader declares its own workgroup memory",
-                    local.name
-                ),
-            )
-            .into());
+        if is_wgsl {
+            refuse_local_memory(inputs)?;
         }
         let name = match &program.signatures[..] {
             [only] if is_wgsl && !launch.names_kernel => &only.name,
@@ -158,17 +142,25 @@ pub fn bind_all<'a>(
     Ok(bound)
 }
 
+fn refuse_local_memory(inputs: &Inputs) -> Result<(), Failure> {
+    for value in &inputs.values {
+        if let Some(Argument::Local(..)) = value.argument {
+            let name = &value.name;
+            let headline =
+                format!("`{name}` is `#[local]`, and a shader declares its own workgroup memory");
+            return Err(Failure::new(Kind::Signature, headline));
+        }
+    }
+    Ok(())
+}
+
+/// The binding of each of the kernel's parameters, in order.
 fn bind(signature: &Signature, launch: &Launch, inputs: &Inputs) -> Result<Vec<Binding>, Failure> {
     let params = &signature.params;
     let mut found: Vec<_> = match &launch.positional {
         Some(positional) => {
-            signature.require_count(
-                positional.len(),
-                params
-                    .iter()
-                    .filter(|param| param.member_of.is_none())
-                    .count(),
-            )?;
+            let whole = params.iter().filter(|param| param.member_of.is_none());
+            signature.require_count(positional.len(), whole.count())?;
             positional
                 .iter()
                 .map(|source| Some(resolve(source, inputs)))
@@ -264,28 +256,17 @@ fn unbound_param(signature: &Signature, position: usize, inputs: &Inputs) -> Fai
     let wanted = &signature.params[position].name;
     let mut spare = inputs.names();
     spare.retain(|name| signature.find(name).is_none());
-    // A member whose name is not unique goes by its variable's and its own.
-    let namesakes = |name: &str| {
-        Vec::from_iter(
-            signature
-                .params
-                .iter()
-                .filter(|param| {
-                    param.member_of.is_some_and(|variable| {
-                        param.name == format!("{}_{name}", signature.params[variable].name)
-                    })
-                })
-                .map(Param::name),
-        )
-    };
-    if let Some(name) = spare.iter().find(|name| namesakes(name).len() > 1) {
+    if let Some(name) = spare
+        .iter()
+        .find(|name| members_called(signature, name).len() > 1)
+    {
         return signature
             .misfit(format!(
                 "`{name}` is ambiguous, since several structs have such a member"
             ))
             .hint(format!(
                 "bind each in `args(..)`: {}",
-                namesakes(name).join(", ")
+                members_called(signature, name).join(", ")
             ));
     }
     let mut failure =
@@ -304,6 +285,21 @@ fn unbound_param(signature: &Signature, position: usize, inputs: &Inputs) -> Fai
     failure.hint(format!(
         "add a parameter `{wanted}` to the test, or bind it with `args({wanted} = ..)`"
     ))
+}
+
+/// The members of structs that share this name. Each goes by its variable's name and its own.
+fn members_called<'a>(signature: &'a Signature, name: &str) -> Vec<&'a str> {
+    let params = &signature.params;
+    let is_called_so = |param: &&Param| {
+        param
+            .member_of
+            .is_some_and(|variable| param.name == format!("{}_{name}", params[variable].name))
+    };
+    params
+        .iter()
+        .filter(is_called_so)
+        .map(Param::name)
+        .collect()
 }
 
 fn resolve(source: &ArgSource, inputs: &Inputs) -> Result<Binding, Failure> {

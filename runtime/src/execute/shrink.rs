@@ -85,14 +85,7 @@ fn layout_hint(choices: &[Choice]) -> Option<Hint> {
         .iter()
         .filter(|choice| choice.padding != Padding::None)
         .collect();
-    let special = |choice: &&Choice| {
-        match choice.aspect {
-        Aspect::Absence => Some(format!("it fails only where `{}` is absent", choice.tensor)),
-        Aspect::Aliasing(input) => Some(format!("it fails only in place, where `{}` and `{input}` are one buffer", choice.tensor)),
-        _ => choice.padding.is_far().then(|| format!("it fails only where the offset of `{}` is past 2^31, so an index is probably kept in 32 bits; the length and the indices above leave out the part of that offset which has no memory", choice.tensor)),
-    }
-    };
-    if let Some(text) = needed.iter().find_map(special) {
+    if let Some(text) = needed.iter().find_map(|choice| special_layout(choice)) {
         return Some(text.into());
     }
     let part = |choice: &&Choice| match choice.aspect {
@@ -104,6 +97,24 @@ fn layout_hint(choices: &[Choice]) -> Option<Hint> {
         .map(|same| (same[0].tensor.to_owned(), same.iter().map(part).collect()))
         .collect();
     (!tensors.is_empty()).then_some(Hint::Layout(tensors))
+}
+
+/// The hint for a choice that is more than a padding: an absent tensor, one that shares its buffer,
+/// or a far offset.
+fn special_layout(choice: &Choice) -> Option<String> {
+    let tensor = &choice.tensor;
+    match choice.aspect {
+        Aspect::Absence => Some(format!("it fails only where `{tensor}` is absent")),
+        Aspect::Aliasing(input) => Some(format!(
+            "it fails only in place, where `{tensor}` and `{input}` are one buffer"
+        )),
+        _ if choice.padding.is_far() => Some(format!(
+            "it fails only where the offset of `{tensor}` is past 2^31, so an index is probably \
+             kept in 32 bits; the length and the indices above leave out the part of that offset \
+             which has no memory"
+        )),
+        _ => None,
+    }
 }
 
 /// A body that compares in `f64` has another threshold than a kernel that spells the same digits
@@ -437,26 +448,28 @@ impl<'r, 'a> Shrinker<'r, 'a> {
             return;
         }
         let group = self.space.groups.iter().copied().max().unwrap_or(1);
-        // The sizes differ both ways round, because a kernel that confuses two axes is right on
-        // squares.
-        let rows = [0, 1].map(|turn| {
-            Vec::from_iter(
-                (turn..)
-                    .zip(&self.best.ranges)
-                    .map(|(axis, range)| range.fit(group << (axis % 2))),
-            )
+        // The axes have one group and two by turns, and then the other way round, because a kernel
+        // that confuses two axes is right on squares.
+        let trials = [0, 1].map(|first| {
+            let axes = (first..).zip(&self.best.ranges);
+            Vec::from_iter(axes.map(|(axis, range)| range.fit(group << (axis % 2))))
         });
-        let is_confirmed = if !rows[0].is_empty()
-            && rows.iter().flatten().all(|size| size.is_multiple_of(group))
-        {
-            rows.into_iter().all(|sizes| {
-                self.passes(&CaseId {
+        let are_whole_groups = !self.best.ranges.is_empty()
+            && trials
+                .iter()
+                .flatten()
+                .all(|size| size.is_multiple_of(group));
+        let is_confirmed = if are_whole_groups {
+            trials.into_iter().all(|sizes| {
+                let id = CaseId {
                     sizes,
                     ..self.best.id.clone()
-                }) == Some(true)
+                };
+                self.passes(&id) == Some(true)
             })
         } else {
-            matches!(&self.best.failure.headline, Headline::OutOfBounds { indices, .. } if indices.count > 1)
+            let headline = &self.best.failure.headline;
+            matches!(headline, Headline::OutOfBounds { indices, .. } if indices.count > 1)
         };
         self.best
             .failure

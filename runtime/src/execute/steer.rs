@@ -70,24 +70,18 @@ impl Steering {
                     case: case.clone(),
                     operands,
                 });
-                if let Some((_, distance)) = self
-                    .watched
-                    .as_mut()
-                    .filter(|(watched, _)| *watched == branch)
+                if let Some((watched, distance)) = &mut self.watched
+                    && *watched == branch
                 {
                     *distance = new.as_ref().map(Approach::distance);
                 }
                 // Of two that are equally near, the smaller is the cheaper to start from.
                 let merit =
                     |approach: &Approach| (approach.distance().to_bits(), approach.case.volume());
-                self.open.extend(
-                    earlier
-                        .remove(&branch)
-                        .into_iter()
-                        .chain(new)
-                        .min_by_key(merit)
-                        .map(|best| (branch, best)),
-                );
+                let approaches = earlier.remove(&branch).into_iter().chain(new);
+                if let Some(best) = approaches.min_by_key(merit) {
+                    self.open.insert(branch, best);
+                }
             }
         }
     }

@@ -16,9 +16,8 @@ pub struct Trace {
     /// The kernel that was launched last, in words.
     pub kernel: Option<String>,
 
-    /// The best account of a failure that the worker has given, with the output and the id of its
-    /// case.
-    found: Option<(Box<Failure>, Capture, Option<CaseId>)>,
+    /// The best account of a failure that the worker has given.
+    found: Option<Found>,
     /// The failure that the current case is being investigated for.
     suspected: Option<Box<Failure>>,
     /// The output of every case, less that of their repeats.
@@ -28,6 +27,13 @@ pub struct Trace {
     /// The output since the last step, which is the last words of a worker that dies.
     pub last_output: Capture,
     repeating: bool,
+}
+
+/// A failure, with the output and the id of its case, which later cases must not replace.
+struct Found {
+    failure: Box<Failure>,
+    output: Capture,
+    case: Option<CaseId>,
 }
 
 impl Trace {
@@ -64,7 +70,11 @@ impl Trace {
             Step::Repeating => self.repeating = true,
             Step::Suspected(failure) => self.suspected = Some(failure),
             Step::Found(failure) => {
-                self.found = Some((failure, self.case_output.clone(), self.case.clone()))
+                self.found = Some(Found {
+                    failure,
+                    output: self.case_output.clone(),
+                    case: self.case.clone(),
+                });
             }
             Step::Compiling | Step::Compiled | Step::Swept { .. } => {}
         }
@@ -73,7 +83,7 @@ impl Trace {
     /// The failure that the worker was explaining or shrinking, if any.
     pub fn known_failure(&self) -> Option<&Failure> {
         match &self.found {
-            Some((failure, ..)) => Some(failure),
+            Some(found) => Some(&found.failure),
             None => self.suspected.as_deref(),
         }
     }
@@ -81,7 +91,7 @@ impl Trace {
     /// The case that a failure is about.
     pub fn failing_case(&self) -> Option<CaseId> {
         match &self.found {
-            Some((.., case)) => case.clone(),
+            Some(found) => found.case.clone(),
             None => self.case.clone(),
         }
     }
@@ -89,7 +99,7 @@ impl Trace {
     /// The output of the case that a failure is about.
     pub fn failing_output(&self) -> &Capture {
         match &self.found {
-            Some((_, output, _)) => output,
+            Some(found) => &found.output,
             None => &self.case_output,
         }
     }

@@ -161,32 +161,10 @@ impl DeclarativeCase<'_, '_> {
             };
             let nudged =
                 [nudge, nudge.mirrored()].map(|nudge| self.nudged_reference(nudge, pair.buffer));
-            let is_useful = errors.excuse(|place| {
-                let expected = place.number(pair.expected).to_f64();
-                let [one, other] = nudged.each_ref().map(|moved| {
-                    moved.as_ref().map_or(f64::NAN, |moved| {
-                        (place.number(moved).to_f64() - expected).abs()
-                    })
-                });
-                // At an edge, the reference jumps in one direction only. Only `outliers` excuses
-                // that.
-                let edge = if has_outliers {
-                    1.5 * one.max(other)
-                } else {
-                    0.0
-                };
-                let is_smooth =
-                    may_be_ill_conditioned && pair.is_inexact_at(place) && !nudge.moves_integers;
-                let slope = if is_smooth {
-                    roundings * one.min(other)
-                } else {
-                    0.0
-                };
-                [edge, slope]
-                    .into_iter()
-                    .filter(|allowed| allowed.is_finite())
-                    .fold(0.0, f64::max)
-            });
+            let is_smooth = may_be_ill_conditioned && !nudge.moves_integers;
+            let smooth_roundings = is_smooth.then_some(roundings);
+            let is_useful =
+                errors.excuse(|place| forced_error(pair, place, &nudged, smooth_roundings));
             if is_useful {
                 if self.passes(&errors, ordinary.as_ref()) {
                     return true;
@@ -262,6 +240,34 @@ impl DeclarativeCase<'_, '_> {
             _ => None,
         }
     }
+}
+
+/// The error that is excused at `place`, where the reference gives `nudged` under a nudge and under
+/// its mirror image. With `roundings`, the lesser of its two moves is excused that many times over.
+fn forced_error(
+    pair: Pair,
+    place: Place,
+    nudged: &[Option<Array>; 2],
+    roundings: Option<f64>,
+) -> f64 {
+    let expected = place.number(pair.expected).to_f64();
+    let [one, other] = nudged.each_ref().map(|moved| match moved {
+        Some(moved) => (place.number(moved).to_f64() - expected).abs(),
+        None => f64::NAN,
+    });
+    // At an edge, the reference jumps in one direction only. Only `outliers` excuses that.
+    let edge = match pair.rule.tolerance.outliers {
+        Some(_) => 1.5 * one.max(other),
+        None => 0.0,
+    };
+    let slope = match roundings {
+        Some(roundings) if pair.is_inexact_at(place) => roundings * one.min(other),
+        _ => 0.0,
+    };
+    [edge, slope]
+        .into_iter()
+        .filter(|allowed| allowed.is_finite())
+        .fold(0.0, f64::max)
 }
 
 /// The error of `roundings` in a result that is well conditioned. Long sums of halves are expected

@@ -22,10 +22,9 @@ impl Explorer<'_, '_> {
     pub(super) fn conclude(self) -> Verdict {
         let runner = self.runner;
         runner.outcome.largest_case = self.largest.map(|(_, mut id)| {
-            runner
-                .sizes_to_time
-                .iter()
-                .for_each(|&(axis, size)| id.sizes[axis] = size);
+            for &(axis, size) in &runner.sizes_to_time {
+                id.sizes[axis] = size;
+            }
             id
         });
         if runner.outcome.cases == 0 {
@@ -34,17 +33,7 @@ impl Explorer<'_, '_> {
                 None => all_discarded(self.discarded.len()).into(),
             };
         }
-        // The cases that `--case` picks out need not check anything between them.
-        let is_narrowed = runner.test.runs_one_case()
-            || (runner.test.settings.case.is_some()
-                && (runner.sizes_to_time.is_empty()
-                    || runner.fixed_sizes.iter().any(Option::is_some)));
-        let is_excused = is_narrowed || runner.test.job.allowed.contains(&Kind::Vacuous);
-        let vacuity = if is_excused {
-            None
-        } else {
-            runner.tally.vacuity().or_else(|| no_op_failure(runner))
-        };
+        let vacuity = vacuity(runner);
         if let Some(failure) = vacuity.or(runner.tally.deferred.take()) {
             return failure.into();
         }
@@ -75,6 +64,21 @@ impl Explorer<'_, '_> {
         runner.outcome.note = (!notes.is_empty()).then(|| notes.join("; "));
         Verdict::Passed
     }
+}
+
+/// The failure of a test whose cases have all passed, if they have checked nothing.
+fn vacuity(runner: &CaseRunner) -> Option<Failure> {
+    let test = runner.test;
+    // The cases that `--case` picks out need not check anything between them. Sizes that are only
+    // timed leave every case in.
+    let only_names_sizes_to_time =
+        !runner.sizes_to_time.is_empty() && runner.fixed_sizes.iter().all(Option::is_none);
+    let is_narrowed =
+        test.runs_one_case() || (test.settings.case.is_some() && !only_names_sizes_to_time);
+    if is_narrowed || test.job.allowed.contains(&Kind::Vacuous) {
+        return None;
+    }
+    runner.tally.vacuity().or_else(|| no_op_failure(runner))
 }
 
 fn all_discarded(tried: usize) -> Failure {
@@ -111,16 +115,16 @@ fn no_op_failure(runner: &CaseRunner) -> Option<Failure> {
     let intent = runner.tally.intent?;
     for (name, no_op) in runner.tally.no_op_results() {
         let key = (job.function, name);
-        match no_op.failure(name, intent) {
-            None if no_op != NoOpEffect::Noticed => continue,
-            Some(failure)
-                if !environment.detects_no_op.borrow().contains(&key)
-                    && !siblings::any_notices(runner.test, name) =>
-            {
+        if let Some(failure) = no_op.failure(name, intent) {
+            let is_known = environment.detects_no_op.borrow().contains(&key);
+            if !is_known && !siblings::any_notices(runner.test, name) {
                 return Some(failure);
             }
-            _ => environment.detects_no_op.borrow_mut().insert(key),
-        };
+        } else if no_op != NoOpEffect::Noticed {
+            continue;
+        }
+        // This test or another checks the result, so the rest need not ask again.
+        environment.detects_no_op.borrow_mut().insert(key);
     }
     None
 }

@@ -121,22 +121,32 @@ impl Explorer<'_, '_> {
         }
         self.run_further(&survey)?;
         corners.extend(narrow_corners(self.space, &survey));
-        if !arguments_as_constants(&self.runner.last_inputs).is_empty()
-            || (self.space.random_scalars && survey.draws.iter().any(|draw| draw.len > 1))
-        {
+        if self.can_have_equal_cases(&survey) {
             corners.extend(equal_cases(self.space, &survey));
         }
         self.run_corners(corners)?;
-        if self.runner.test.capabilities.is_abstract && self.runner.test.job.reference.is_computed()
-        {
-            for id in far_offsets(self.space, &survey, &self.runner.last_inputs.layout_choices) {
-                self.run(&id)?;
-            }
-        }
+        self.run_far_offsets(&survey)?;
         self.run_large()?;
         self.run_large_corners(&survey)?;
         self.run_pairs_of_tops()?;
         self.run_search(&survey)
+    }
+
+    /// Whether the kernel is given a number that the elements of a buffer could equal.
+    fn can_have_equal_cases(&self, survey: &Survey) -> bool {
+        !arguments_as_constants(&self.runner.last_inputs).is_empty()
+            || (self.space.random_scalars && survey.draws.iter().any(|draw| draw.len > 1))
+    }
+
+    /// Only the simulator can give a tensor an offset past 2^31 without the memory for it.
+    fn run_far_offsets(&mut self, survey: &Survey) -> Explored {
+        let test = self.runner.test;
+        if test.capabilities.is_abstract && test.job.reference.is_computed() {
+            for id in far_offsets(self.space, survey, &self.runner.last_inputs.layout_choices) {
+                self.run(&id)?;
+            }
+        }
+        Ok(())
     }
 
     /// A product of two sizes may overflow where the tops of all together are out of reach.

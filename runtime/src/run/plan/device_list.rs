@@ -225,31 +225,54 @@ impl DeviceList {
 
     /// Why there is nothing to run a device test on.
     pub fn none_selected(&self, language: LanguageKind, config: &Config) -> Failure {
-        let failure = match config.selector() {
-            _ if language == LanguageKind::Wgsl && !cfg!(feature = "wgsl") => Failure::setup("WGSL is not compiled in").hint("add `features = [\"wgsl\"]` to the dependency on kernel-test"),
-            _ if language == LanguageKind::Wgsl && self.of(language).next().is_none() => Failure::setup("wgpu has found no adapter").hint("install your GPU's driver, or lavapipe for the CPU (`apt install mesa-vulkan-drivers`)"),
-            _ if language == LanguageKind::Cuda && !cfg!(feature = "cuda") => {
-                Failure::setup("CUDA is not compiled in").hint("add `features = [\"cuda\"]` to the dependency on kernel-test")
-            }
-            _ if language == LanguageKind::Cuda && self.of(language).next().is_none() => Failure::setup("nvcc was not found").hint(
-                "it needs no GPU: `pip install nvidia-cuda-nvcc nvidia-nvvm nvidia-cuda-crt nvidia-cuda-runtime nvidia-cuda-cccl` \
-                 gives it; or give its path with `--nvcc`",
-            ),
-            _ if language == LanguageKind::OpenCl && self.of(language).all(|device| device.backend == BackendKind::Simulator) => {
-                let failure = Failure::setup("no OpenCL device was found").detail(self.notes.join("\n")).hint(
-                    "install a driver: your GPU's, or PoCL for the CPU (`apt install pocl-opencl-icd`, or `pocl` from conda-forge)",
-                );
-                failure.hint("to test on the simulator alone, which needs only clang, pass `--device simulator`")
-            }
-            Some(selector) if !config.mutants => {
+        let failure = match (self.none_found(language), config.selector()) {
+            (Some(failure), _) => failure,
+            (None, Some(selector)) if !config.mutants => {
                 Failure::setup(format!("no device is left by the selector `{selector}`"))
                     .detail(self.table())
             }
-            _ => Failure::setup("no CPU device is selected, and mutants can hang a GPU")
+            (None, _) => Failure::setup("no CPU device is selected, and mutants can hang a GPU")
                 .detail(self.table())
                 .hint("to use one anyway, name it with `--device`"),
         };
         failure.hint("to ignore device tests where there is no device, pass `--allow-no-device`")
+    }
+
+    /// What is missing, if no selector could have found a device for this language.
+    fn none_found(&self, language: LanguageKind) -> Option<Failure> {
+        let has_none = self.of(language).next().is_none();
+        let has_no_driver = self
+            .of(language)
+            .all(|device| device.backend == BackendKind::Simulator);
+        Some(match language {
+            LanguageKind::Wgsl if !cfg!(feature = "wgsl") => {
+                Failure::setup("WGSL is not compiled in")
+                    .hint("add `features = [\"wgsl\"]` to the dependency on kernel-test")
+            }
+            LanguageKind::Wgsl if has_none => Failure::setup("wgpu has found no adapter").hint(
+                "install your GPU's driver, or lavapipe for the CPU (`apt install \
+                 mesa-vulkan-drivers`)",
+            ),
+            LanguageKind::Cuda if !cfg!(feature = "cuda") => {
+                Failure::setup("CUDA is not compiled in")
+                    .hint("add `features = [\"cuda\"]` to the dependency on kernel-test")
+            }
+            LanguageKind::Cuda if has_none => Failure::setup("nvcc was not found").hint(
+                "it needs no GPU: `pip install nvidia-cuda-nvcc nvidia-nvvm nvidia-cuda-crt \
+                 nvidia-cuda-runtime nvidia-cuda-cccl` gives it; or give its path with `--nvcc`",
+            ),
+            LanguageKind::OpenCl if has_no_driver => Failure::setup("no OpenCL device was found")
+                .detail(self.notes.join("\n"))
+                .hint(
+                    "install a driver: your GPU's, or PoCL for the CPU (`apt install \
+                     pocl-opencl-icd`, or `pocl` from conda-forge)",
+                )
+                .hint(
+                    "to test on the simulator alone, which needs only clang, pass `--device \
+                     simulator`",
+                ),
+            _ => return None,
+        })
     }
 
     fn table(&self) -> String {

@@ -153,52 +153,8 @@ impl Planner<'_> {
     fn add_instance(&mut self, mut instance: Instance) -> Result {
         let function = instance.function();
         let device_sets = &self.runner.device_sets;
-        let mut admissions = Vec::new();
-        let admit = |device_set| {
-            admit(
-                &instance.combination.needs,
-                &device_sets[device_set],
-                &self.runner.config,
-            )
-        };
-        for device_set in device_sets.of_form(function.form, function.language) {
-            admissions.push((device_set, admit(device_set)?));
-        }
-        let is_abstract =
-            |device_set: DeviceSetId| device_sets[device_set].capabilities().is_abstract;
-        // The simulator gives no values to compare with, so `against = devices` always gets the
-        // reserve.
-        let is_simulated = function.reference != ReferenceKind::Devices
-            && admissions.iter().any(|(device_set, admission)| {
-                is_abstract(*device_set) && matches!(admission, Admission::Runs(_))
-            });
-        if let Some(reserve) = device_sets.reserve.filter(|_| {
-            function.form != Form::Host
-                && function.language == LanguageKind::OpenCl
-                && !is_simulated
-        }) && let admission @ Admission::Runs(_) = admit(reserve)?
-        {
-            admissions.push((reserve, admission));
-        }
-        for (device_set, admission) in &admissions {
-            // A device that is known to fail is no reference for the others.
-            if matches!(admission, Admission::Runs(known) if known.is_empty())
-                && !is_abstract(*device_set)
-            {
-                instance.peers.push(*device_set);
-            }
-        }
-        // Most machines have no GPU for CUDA, and there the simulator gives the results that are
-        // kept.
-        if function.language == LanguageKind::Cuda
-            && admissions
-                .iter()
-                .all(|(device_set, _)| is_abstract(*device_set))
-        {
-            instance
-                .peers
-                .extend(admissions.iter().map(|(device_set, _)| *device_set));
-        }
+        let admissions = self.admissions(&instance)?;
+        instance.peers = self.peers(function, &admissions);
         let lacking = self
             .runner
             .without_device
@@ -224,6 +180,62 @@ impl Planner<'_> {
             );
         }
         Ok(())
+    }
+
+    /// Each device set that gets a test of this instance, and whether that runs there.
+    fn admissions(&self, instance: &Instance) -> Result<Vec<(DeviceSetId, Admission)>> {
+        let Runner {
+            device_sets,
+            config,
+            ..
+        } = self.runner;
+        let function = instance.function();
+        let admit = |id| admit(&instance.combination.needs, &device_sets[id], config);
+        let mut admissions = Vec::new();
+        for id in device_sets.of_form(function.form, function.language) {
+            admissions.push((id, admit(id)?));
+        }
+        // The simulator gives no values to compare with, so `against = devices` always gets the
+        // reserve.
+        let is_simulated = function.reference != ReferenceKind::Devices
+            && admissions.iter().any(|(id, admission)| {
+                device_sets.is_abstract(*id) && matches!(admission, Admission::Runs(_))
+            });
+        if let Some(reserve) = device_sets.reserve
+            && function.form != Form::Host
+            && function.language == LanguageKind::OpenCl
+            && !is_simulated
+            && let admission @ Admission::Runs(_) = admit(reserve)?
+        {
+            admissions.push((reserve, admission));
+        }
+        Ok(admissions)
+    }
+
+    /// The device sets whose results may serve as the reference of the others.
+    fn peers(
+        &self,
+        function: &TestFunction,
+        admissions: &[(DeviceSetId, Admission)],
+    ) -> Vec<DeviceSetId> {
+        let device_sets = &self.runner.device_sets;
+        // Most machines have no GPU for CUDA, and there the simulator gives the recorded results.
+        if function.language == LanguageKind::Cuda
+            && admissions
+                .iter()
+                .all(|(id, _)| device_sets.is_abstract(*id))
+        {
+            return admissions.iter().map(|(id, _)| *id).collect();
+        }
+        let mut peers = Vec::new();
+        for (id, admission) in admissions {
+            // A device that is known to fail is no reference for the others.
+            let should_pass = matches!(admission, Admission::Runs(known) if known.is_empty());
+            if should_pass && !device_sets.is_abstract(*id) {
+                peers.push(*id);
+            }
+        }
+        peers
     }
 
     fn add_test(&mut self, instance: &Instance, device: &str, action: Action) {

@@ -63,22 +63,7 @@ pub fn print(config: &Config) -> Result {
     let mut drafts = Vec::new();
     for signature in &signatures {
         let body = text.body(&signature.name);
-        let usage = language::facts(&expanded, signature).usage;
-        let mut is_unused: Vec<bool> = signature
-            .params
-            .iter()
-            .zip(usage)
-            .map(|(param, usage)| param.is_unused || usage == Usage::None)
-            .collect();
-        // A kernel that uses none of its buffers has yet to be written.
-        if signature
-            .params
-            .iter()
-            .zip(&is_unused)
-            .all(|(param, &is_unused)| is_unused || !param.is_pointer())
-        {
-            is_unused.fill(false);
-        }
+        let is_unused = unused_params(signature, &language::facts(&expanded, signature).usage);
         drafts.push(Draft::guess(&DraftKernel {
             signature,
             body,
@@ -93,6 +78,25 @@ pub fn print(config: &Config) -> Result {
         say(config, format!("{written}\nkernel_test::main!();\n"));
     }
     Ok(())
+}
+
+/// Whether the kernel never names each of its parameters. A kernel that uses none of its buffers
+/// has yet to be written, so there all count as used.
+fn unused_params(signature: &Signature, usage: &[Usage]) -> Vec<bool> {
+    let params = &signature.params;
+    let mut is_unused: Vec<bool> = params
+        .iter()
+        .zip(usage)
+        .map(|(param, usage)| param.is_unused || *usage == Usage::None)
+        .collect();
+    let uses_a_buffer = params
+        .iter()
+        .zip(&is_unused)
+        .any(|(param, is_unused)| param.is_pointer() && !is_unused);
+    if !uses_a_buffer {
+        is_unused.fill(false);
+    }
+    is_unused
 }
 
 fn ask_for_signatures(

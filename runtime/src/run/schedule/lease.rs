@@ -13,7 +13,7 @@ use crate::run::plan::device_sets::DeviceSetId;
 use crate::run::plan::suite::Finished;
 use crate::run::runner::Runner;
 use crate::worker::{Answer, Death, Observer, Reply, Request, Trace, Worker};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// The worker is started when it is first needed, replaced when it dies, and goes back to the pool
 /// with the lease.
@@ -99,7 +99,17 @@ impl<'a> Lease<'a> {
             job.aligned = true;
             return self.run(job, observer);
         }
+        self.finish_after_death(job, death, answer.trace, busy)
+    }
 
+    /// A failure that the worker was explaining when it died says more than the death does.
+    fn finish_after_death(
+        &mut self,
+        job: Job,
+        death: Death,
+        trace: Trace,
+        busy: Duration,
+    ) -> Finished {
         if let Some(failure) = trace.known_failure() {
             return Finished {
                 outcome: Outcome {
@@ -111,7 +121,7 @@ impl<'a> Lease<'a> {
                 ..Finished::default()
             };
         }
-        let (verdict, trace) = self.explain_death(job, death, answer.trace);
+        let (verdict, trace) = self.explain_death(job, death, trace);
         let mut output = trace.case_output.text();
         if output.is_empty() {
             output = trace.last_output.text();
@@ -164,7 +174,6 @@ impl<'a> Lease<'a> {
     fn explain_death(
         &mut self,
         mut job: Job,
-
         mut death: Death,
         mut trace: Trace,
     ) -> (Verdict, Trace) {
