@@ -1,7 +1,7 @@
 //! The bounds of a comparison, which parameters, fields and assertions all spell alike.
 
 use crate::entry::{Entry, set};
-use crate::mention::option;
+use crate::tokens::option;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::spanned::Spanned;

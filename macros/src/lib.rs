@@ -19,6 +19,9 @@ mod keys;
 mod launch;
 mod mention;
 mod param;
+mod runtime;
+mod rustc;
+mod tokens;
 mod ty;
 mod valid;
 

@@ -2,8 +2,8 @@
 //!
 //! The search knows nothing of scopes, so a closure's parameter can pass for a test's.
 
-use proc_macro2::{Ident, Literal, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use proc_macro2::{Ident, Literal, TokenTree};
+use quote::ToTokens;
 use syn::ext::IdentExt;
 
 /// The first place where `tokens` has one of `names`, also inside a format string.
@@ -38,12 +38,4 @@ fn placeholder(literal: &Literal, names: &[Ident]) -> Option<Ident> {
         }
     }
     None
-}
-
-/// `Some(value)` or `None`. `quote!` alone would emit the bare value, or nothing.
-pub fn option(value: Option<impl ToTokens>) -> TokenStream {
-    match value {
-        Some(value) => quote!(::core::option::Option::Some(#value)),
-        None => quote!(::core::option::Option::None),
-    }
 }

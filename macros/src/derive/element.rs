@@ -2,7 +2,7 @@
 
 use super::{Field, comparable, fields, has_repr, requiring};
 use crate::error::refuse;
-use crate::harness;
+use crate::runtime;
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -38,8 +38,8 @@ fn check(input: &DeriveInput, fields: &[Field]) -> Result<()> {
 }
 
 fn expand(input: &DeriveInput, fields: &[Field]) -> TokenStream {
-    let public = harness::public();
-    let private = harness::private();
+    let public = runtime::public();
+    let private = runtime::private();
     let name = &input.ident;
     let layout = struct_layout(input, fields);
     let generics = requiring(&input.generics, quote!(#public::Element));
@@ -60,7 +60,7 @@ fn expand(input: &DeriveInput, fields: &[Field]) -> TokenStream {
 }
 
 fn struct_layout(input: &DeriveInput, fields: &[Field]) -> TokenStream {
-    let private = harness::private();
+    let private = runtime::private();
     let label = input.ident.to_string();
     let mut layout = quote! {
         #private::Layout::composite(
@@ -84,7 +84,7 @@ fn struct_layout(input: &DeriveInput, fields: &[Field]) -> TokenStream {
 
 /// The layout of a field's type, with the field's own bounds if it has any.
 fn field_layout(field: &Field) -> TokenStream {
-    let public = harness::public();
+    let public = runtime::public();
     let ty = field.ty;
     let mut layout = quote_spanned!(ty.span()=> <#ty as #public::Element>::describe());
     if let Some(domain) = field.domain.as_ref().map(crate::expand::domain) {
@@ -93,7 +93,7 @@ fn field_layout(field: &Field) -> TokenStream {
     if let Some(bounds) = &field.bounds
         && !bounds.keys.is_empty()
     {
-        let tolerance = bounds.tolerance(&harness::private());
+        let tolerance = bounds.tolerance(&runtime::private());
         layout.extend(quote!(.bounded(#tolerance)));
         if let Some(with) = &bounds.with {
             layout.extend(quote!(.judged::<#ty>(#with)));

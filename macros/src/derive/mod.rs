@@ -6,7 +6,7 @@ mod results;
 use crate::attr::{Attrs, Domain, Origin};
 use crate::bounds::Bounds;
 use crate::entry::entries_of;
-use crate::harness;
+use crate::runtime;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 use syn::ext::IdentExt;
@@ -116,8 +116,8 @@ pub fn comparable(
     marker: TokenStream,
     compare: TokenStream,
 ) -> TokenStream {
-    let public = harness::public();
-    let private = harness::private();
+    let public = runtime::public();
+    let private = runtime::private();
     let name = &input.ident;
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
     let ty = quote!(#name #type_generics);

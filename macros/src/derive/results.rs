@@ -2,7 +2,7 @@
 
 use super::{Field, comparable, fields, has_repr, requiring};
 use crate::bounds::Bounds;
-use crate::harness;
+use crate::runtime;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::spanned::Spanned;
@@ -23,8 +23,8 @@ pub fn results(input: &DeriveInput) -> Result<TokenStream> {
         ));
     }
 
-    let public = harness::public();
-    let private = harness::private();
+    let public = runtime::public();
+    let private = runtime::private();
     let generics = requiring(&input.generics, quote!(#public::Results));
     let compare = quote! {
         use #private::probes::*;
@@ -41,7 +41,7 @@ pub fn results(input: &DeriveInput) -> Result<TokenStream> {
 
 /// The statement that compares one field of `__got` with that of `__expected`.
 fn visit(field: &Field, bounds: &Bounds, is_packed: bool) -> TokenStream {
-    let private = harness::private();
+    let private = runtime::private();
     let Field { member, path, .. } = field;
     let got = borrow(quote!(__got.#member), is_packed);
     let expected = borrow(quote!(__expected.#member), is_packed);

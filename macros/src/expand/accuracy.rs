@@ -4,8 +4,8 @@
 
 use super::expander::{Expander, ParamCode, own, own_at};
 use crate::bounds::Bounds;
-use crate::mention::option;
 use crate::param::Param;
+use crate::tokens::option;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::Expr;

@@ -2,8 +2,8 @@
 
 use super::expander::{Expander, ParamCode, own, own_at};
 use crate::attr::Origin;
-use crate::mention::option;
 use crate::param::Param;
+use crate::tokens::option;
 use crate::ty::{Category, Passed};
 use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;

@@ -1,7 +1,7 @@
 //! What every part of the expansion shares.
 
 use crate::ast::Test;
-use crate::harness;
+use crate::runtime;
 use proc_macro2::{Ident, Span, TokenStream};
 
 /// A valid test, ready to be emitted. Each other file of this folder adds the methods for its part.
@@ -17,8 +17,8 @@ impl<'a> Expander<'a> {
     pub fn new(test: &'a Test) -> Self {
         Self {
             test,
-            private: harness::private(),
-            public: harness::public(),
+            private: runtime::private(),
+            public: runtime::public(),
         }
     }
 }

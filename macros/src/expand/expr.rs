@@ -2,9 +2,10 @@
 
 use super::expander::{Expander, own};
 use crate::attr::{Domain, Origin};
-use crate::harness;
-use crate::mention::{mention, option};
+use crate::mention::mention;
 use crate::param::Param;
+use crate::runtime;
+use crate::tokens::option;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -69,7 +70,7 @@ fn widened(value: &Expr) -> TokenStream {
 
 /// The call has the span of the user's expression, so a type error points there.
 fn convert(function: &str, value: &Expr) -> TokenStream {
-    let private = harness::private();
+    let private = runtime::private();
     let function = Ident::new(function, value.span());
     let argument = widened(value);
     quote!(#private::#function(#argument))
@@ -78,7 +79,7 @@ fn convert(function: &str, value: &Expr) -> TokenStream {
 /// The runtime's `Span`, which is a range of numbers. The ends of a range that is written out may
 /// each have their own type.
 pub fn range(value: &Expr) -> TokenStream {
-    let private = harness::private();
+    let private = runtime::private();
     let Expr::Range(range) = bare(value) else {
         return quote!(#private::Span::of(&(#value)));
     };
@@ -90,7 +91,7 @@ pub fn range(value: &Expr) -> TokenStream {
 
 /// The runtime's `Domain`.
 pub fn domain(domain: &Domain) -> TokenStream {
-    let private = harness::private();
+    let private = runtime::private();
     match domain {
         Domain::Range(values) => {
             let span = range(values);
