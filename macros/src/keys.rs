@@ -39,8 +39,8 @@ const OTHER_KEYS: [&str; 19] = [
 pub struct Keys {
     /// One source of the program, or a list of them.
     pub source: Option<Expr>,
-    /// The variant of the runtime's `LanguageKind` that `language` names.
-    pub language: Option<&'static str>,
+    /// What the key `language` says. [`Self::language`] also knows the default.
+    language: Option<Language>,
     /// The name of the OpenCL C function whose accuracy is measured.
     pub function: Option<Expr>,
     /// The launch keys outside any `launch(..)`.
@@ -79,6 +79,14 @@ pub struct Keys {
     pub isolate: bool,
     /// Every key, in the order written.
     pub all: Vec<Ident>,
+}
+
+/// The language of a test's kernels.
+#[derive(Clone, Copy)]
+pub enum Language {
+    OpenCl,
+    Cuda,
+    Wgsl,
 }
 
 /// One `launch(..)` of a pipeline.
@@ -145,7 +153,7 @@ impl Keys {
         }
         match entry.key.to_string().as_str() {
             "source" => set(&mut self.source, entry, entry.value()?)?,
-            "language" => set(&mut self.language, entry, language(entry)?)?,
+            "language" => set(&mut self.language, entry, Language::parse(entry)?)?,
             "function" => set(&mut self.function, entry, entry.value()?)?,
             "launch" => self.pipeline.push(Step::parse(entry)?),
             "options" => self.options.push(entry.value()?),
@@ -184,23 +192,15 @@ impl Keys {
         Ok(())
     }
 
-    /// The variant of the runtime's `LanguageKind`, from `language` or else from the first path
-    /// that `source` spells out.
-    pub fn language(&self) -> &'static str {
-        let extensions = [(".cu\"", "Cuda"), (".cuh\"", "Cuda"), (".wgsl\"", "Wgsl")];
-        let by_extension = |path: String| {
-            extensions
-                .into_iter()
-                .find(|(end, _)| path.ends_with(end))
-                .map(|(_, language)| language)
-        };
+    /// The language that `language` names, or else that of the first literal path in `source` whose
+    /// extension tells one. The default is OpenCL C.
+    pub fn language(&self) -> Language {
         self.language
             .or_else(|| {
-                literals(self.source.to_token_stream())
-                    .into_iter()
-                    .find_map(by_extension)
+                let literals = literals(self.source.to_token_stream());
+                literals.iter().find_map(|path| Language::of_path(path))
             })
-            .unwrap_or("OpenCl")
+            .unwrap_or(Language::OpenCl)
     }
 
     /// The first key written that is one of `names`.
@@ -323,12 +323,23 @@ impl Against {
     }
 }
 
-fn language(entry: &Entry) -> Result<&'static str> {
-    match entry.value()?.to_token_stream().to_string().as_str() {
-        "opencl" => Ok("OpenCl"),
-        "cuda" => Ok("Cuda"),
-        "wgsl" => Ok("Wgsl"),
-        _ => Err(entry.error("expected `language = opencl`, `cuda` or `wgsl`")),
+impl Language {
+    fn parse(entry: &Entry) -> Result<Self> {
+        match entry.value()?.to_token_stream().to_string().as_str() {
+            "opencl" => Ok(Self::OpenCl),
+            "cuda" => Ok(Self::Cuda),
+            "wgsl" => Ok(Self::Wgsl),
+            _ => Err(entry.error("expected `language = opencl`, `cuda` or `wgsl`")),
+        }
+    }
+
+    /// `literal` is a path as it is written, with its quotes.
+    fn of_path(literal: &str) -> Option<Self> {
+        match literal.strip_suffix('"')?.rsplit_once('.')?.1 {
+            "cu" | "cuh" => Some(Self::Cuda),
+            "wgsl" => Some(Self::Wgsl),
+            _ => None,
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use super::buffer;
 use super::expander::{Expander, own};
 use super::expr::list_items;
 use crate::attr::ResultAttr;
-use crate::keys::Reference;
+use crate::keys::{Language, Reference};
 use crate::param::Param;
 use crate::ty::Category;
 use proc_macro2::{Ident, TokenStream};
@@ -90,8 +90,9 @@ impl Expander<'_> {
             for name in &param.defines {
                 let layout = self.layout_of(&param.name);
                 let spelled = match self.test.keys.language() {
-                    "Cuda" => quote!(#layout.cuda_name()),
-                    _ => quote!(#layout.opencl_name()),
+                    Language::Cuda => quote!(#layout.cuda_name()),
+                    // The back end for WGSL translates OpenCL C's names.
+                    Language::OpenCl | Language::Wgsl => quote!(#layout.opencl_name()),
                 };
                 code.extend(self.define(name, spelled));
             }

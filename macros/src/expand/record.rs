@@ -3,7 +3,7 @@
 use super::expander::Expander;
 use crate::ast::Form;
 use crate::attr::Origin;
-use crate::keys::Reference;
+use crate::keys::{Language, Reference};
 use crate::param::Param;
 use crate::tokens::option;
 use proc_macro2::{Ident, TokenStream};
@@ -40,7 +40,7 @@ impl Expander<'_> {
         let name = test.name.unraw().to_string();
         let line = quote_spanned!(test.name.span()=> ::core::line!());
         let form = self.form();
-        let language = Ident::new(test.keys.language(), test.name.span());
+        let language = self.language_kind();
         let reference = self.reference_kind();
         let variants = self.variants();
         let ignore = option(test.ignore.as_ref());
@@ -86,6 +86,14 @@ impl Expander<'_> {
             Form::Device => quote!(Device),
             Form::Platform => quote!(Platform),
             Form::Host => quote!(Host),
+        }
+    }
+
+    fn language_kind(&self) -> TokenStream {
+        match self.test.keys.language() {
+            Language::OpenCl => quote!(OpenCl),
+            Language::Cuda => quote!(Cuda),
+            Language::Wgsl => quote!(Wgsl),
         }
     }
 
