@@ -139,7 +139,7 @@ impl Test {
         let is_global_id = |param: &Param| matches!(param.category, Category::GlobalId);
         let reference_decides = match self.keys.reference() {
             None => !self.is_asserted(param) && !self.params.iter().any(is_global_id),
-            Some(reference) => matches!(reference, Reference::Python { .. }),
+            Some(reference) => matches!(reference, Reference::Python(_)),
         };
         let result = param.attrs.result.as_ref();
         reference_decides || result.is_some_and(|result| result.partial.is_some())

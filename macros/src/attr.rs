@@ -5,6 +5,7 @@ use crate::bounds::Bounds;
 use crate::entry::{Entry, Value, comma_separated, entries, entries_of, has_arguments, set};
 use crate::error::unknown;
 use crate::mention::mention;
+use crate::python::PythonFunction;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::ExprClosure;
@@ -80,7 +81,7 @@ pub enum Origin {
     /// `#[init(expr)]` evaluates the expression once for each case.
     Init(Expr),
     /// `#[init(python(file, function))]` has a Python function make the contents.
-    Python { file: Expr, function: Box<Expr> },
+    Python(Box<PythonFunction>),
     /// `#[random(..)]` generates seeded data.
     Random(Domain),
     /// `#[file(path)]` reads the contents when the test runs.
@@ -175,7 +176,7 @@ impl Attrs {
             || matches!(
                 self.origin,
                 Some(OriginAttr {
-                    origin: Origin::File(_) | Origin::Python { .. },
+                    origin: Origin::File(_) | Origin::Python(_),
                     ..
                 })
             )
@@ -248,7 +249,10 @@ impl Attrs {
             "init" => {
                 let arguments = ExprThenEntries::of(attr, "vec![0; n]")?;
                 self.parse_extent(name, &arguments.rest)?;
-                python_input(&arguments.first).unwrap_or(Origin::Init(arguments.first))
+                match PythonFunction::named_by(&arguments.first) {
+                    Some(function) => Origin::Python(function),
+                    None => Origin::Init(arguments.first),
+                }
             }
             "file" => {
                 let arguments = ExprThenEntries::of(attr, "\"data/x.npy\"")?;
@@ -397,19 +401,6 @@ impl Parse for ExprThenEntries {
 fn name_of(attr: &Attribute) -> String {
     let name = attr.path().get_ident();
     name.map(Ident::to_string).unwrap_or_default()
-}
-
-fn python_input(value: &Expr) -> Option<Origin> {
-    let Expr::Call(call) = value else {
-        return None;
-    };
-    let [file, function] = Vec::from_iter(call.args.iter().cloned()).try_into().ok()?;
-    matches!(&*call.func, Expr::Path(name) if name.path.is_ident("python")).then(|| {
-        Origin::Python {
-            file,
-            function: Box::new(function),
-        }
-    })
 }
 
 fn parse_values_in(attr: &Attribute) -> Result<Origin> {

@@ -4,8 +4,8 @@ use crate::bounds;
 use crate::entry::{Entry, Value, comma_separated, entries, set};
 use crate::exemption::{ALLOW, Exemption, FAILS, SKIP};
 use crate::launch::{self, Launch};
-use proc_macro2::Span;
-use proc_macro2::{TokenStream, TokenTree};
+use crate::python::PythonFunction;
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
@@ -131,10 +131,7 @@ pub enum Reference {
     /// A stored result.
     Snapshot,
     /// A function in a Python file.
-    Python {
-        file: Box<Expr>,
-        function: Box<Expr>,
-    },
+    Python(Box<PythonFunction>),
 }
 
 impl Keys {
@@ -304,16 +301,10 @@ impl Against {
             Value::List(_) => Reference::Launch(Box::new(Launch::parse(entry)?)),
             Value::Expr(Expr::Path(word)) if word.path.is_ident("devices") => Reference::Devices,
             Value::Expr(Expr::Path(word)) if word.path.is_ident("snapshot") => Reference::Snapshot,
-            Value::Expr(Expr::Call(call))
-                if call.args.len() == 2
-                    && matches!(&*call.func, Expr::Path(word) if word.path.is_ident("python")) =>
-            {
-                Reference::Python {
-                    file: Box::new(call.args[0].clone()),
-                    function: Box::new(call.args[1].clone()),
-                }
-            }
-            Value::Expr(other) => return Err(Error::new(other.span(), Self::USAGE)),
+            Value::Expr(other) => match PythonFunction::named_by(other) {
+                Some(function) => Reference::Python(function),
+                None => return Err(Error::new(other.span(), Self::USAGE)),
+            },
             Value::Flag | Value::Type(_) => return Err(entry.error(Self::USAGE)),
         };
         Ok(Self {

@@ -19,6 +19,7 @@ mod keys;
 mod launch;
 mod mention;
 mod param;
+mod python;
 mod runtime;
 mod rustc;
 mod tokens;

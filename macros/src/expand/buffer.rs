@@ -67,10 +67,10 @@ impl Expander<'_> {
                 let path = self.path(path);
                 return quote!(#case.file::<#stored>(#spec, #dims, #path)?);
             }
-            Some(Origin::Python { file, function }) => {
+            Some(Origin::Python(function)) => {
                 let spec = self.buffer_spec(param, element);
                 let dims = option(self.extent(param));
-                let function = self.python_function(file, function, &self.test.params[..position]);
+                let function = self.python_function(function, &self.test.params[..position]);
                 return quote!(#case.made_in_python::<#stored>(#spec, #dims, #function)?);
             }
             Some(Origin::Init(list)) => self.collected(param, list, element),

@@ -6,6 +6,7 @@ use super::expr::list_items;
 use crate::attr::ResultAttr;
 use crate::keys::{Language, Reference};
 use crate::param::Param;
+use crate::python::PythonFunction;
 use crate::ty::Category;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
@@ -148,19 +149,17 @@ impl Expander<'_> {
 
     /// `against = python(..)`.
     fn python_reference(&self) -> Option<TokenStream> {
-        let Reference::Python { file, function } = self.test.keys.reference()? else {
+        let Reference::Python(function) = self.test.keys.reference()? else {
             return None;
         };
-        let (plan, function) = (
-            own("plan"),
-            self.python_function(file, function, &self.test.params),
-        );
+        let plan = own("plan");
+        let function = self.python_function(function, &self.test.params);
         Some(quote!(#plan.python = ::core::option::Option::Some(#function);))
     }
 
     /// The runtime's `PythonReference`, with those of `params` that are not buffers, which the
     /// function may take too.
-    pub fn python_function(&self, file: &Expr, function: &Expr, params: &[Param]) -> TokenStream {
+    pub fn python_function(&self, function: &PythonFunction, params: &[Param]) -> TokenStream {
         let private = &self.private;
         let values = params
             .iter()
@@ -170,8 +169,9 @@ impl Expander<'_> {
             let label = name.unraw().to_string();
             quote!((#label, (&#private::Probe(&#name)).kt_show()))
         });
-        let (file, function) = (self.path(file), self.text(function));
-        quote!(#private::PythonReference::new(#file, #function, ::std::vec![#(#values),*]))
+        let file = self.path(&function.file);
+        let name = self.text(&function.name);
+        quote!(#private::PythonReference::new(#file, #name, ::std::vec![#(#values),*]))
     }
 
     /// The launches under test, and that of `against = launch(..)`.

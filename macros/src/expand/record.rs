@@ -102,7 +102,7 @@ impl Expander<'_> {
             Some(Reference::Devices) => quote!(Devices),
             Some(Reference::Snapshot) => quote!(Snapshot),
             Some(Reference::Launch(_)) => quote!(Kernel),
-            Some(Reference::Python { .. }) | None => quote!(Body),
+            Some(Reference::Python(_)) | None => quote!(Body),
         }
     }
 

@@ -205,7 +205,7 @@ impl Expander<'_> {
                 let dims = self.extent(param);
                 quote!(#case.local(#label, #dims)?)
             }
-            None | Some(Origin::File(_) | Origin::Python { .. }) => {
+            None | Some(Origin::File(_) | Origin::Python(_)) => {
                 unreachable!("validation refuses these for a value")
             }
         }

@@ -52,10 +52,8 @@ fn check_given(param: &Param, extent: &Extent) -> Result<()> {
 }
 
 fn check_omitted(param: &Param) -> Result<()> {
-    if matches!(
-        param.origin(),
-        Some(Origin::File(_) | Origin::Python { .. })
-    ) || param.expected_file().is_some()
+    if matches!(param.origin(), Some(Origin::File(_) | Origin::Python(_)))
+        || param.expected_file().is_some()
     {
         return Ok(());
     }

@@ -73,7 +73,7 @@ fn check_against(test: &Test, against: &Against) -> Result<()> {
                 "name the kernel to compare with: `against = launch(kernel = \"..\")`",
             );
         }
-    } else if !matches!(against.reference, Reference::Python { .. })
+    } else if !matches!(against.reference, Reference::Python(_))
         && let Some(ty) = test.params.iter().find_map(Param::stored_as)
     {
         return refuse(

@@ -30,8 +30,8 @@ pub fn check(test: &Test, param: &Param) -> Result<()> {
         Origin::Values(_) | Origin::ValuesIn(_) => check_listed(param, *span),
         Origin::Sizes { .. } => check_sizes(param),
         Origin::Init(_) => Ok(()),
-        Origin::File(_) | Origin::Python { .. } if param.category.is_buffer() => Ok(()),
-        Origin::Python { .. } => refuse(
+        Origin::File(_) | Origin::Python(_) if param.category.is_buffer() => Ok(()),
+        Origin::Python(_) => refuse(
             param.ty.span(),
             "`python(..)` fills a buffer: write `&[T]`, a `&Tensor<T>` or an image",
         ),
