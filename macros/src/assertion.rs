@@ -1,7 +1,6 @@
 //! `assert_results_eq!`.
 
 use crate::bounds::Bounds;
-
 use crate::entry::entries;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};

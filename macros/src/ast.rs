@@ -136,13 +136,19 @@ impl Test {
     /// says by itself which are written. A `GlobalId` body or another launch takes that from the
     /// launch under test, and so shares its mistakes.
     pub fn may_be_partial(&self, param: &Param) -> bool {
-        let is_global_id = |param: &Param| matches!(param.category, Category::GlobalId);
         let reference_decides = match self.keys.reference() {
-            None => !self.is_asserted(param) && !self.params.iter().any(is_global_id),
+            None => !self.is_asserted(param) && !self.takes_global_id(),
             Some(reference) => matches!(reference, Reference::Python(_)),
         };
         let result = param.attrs.result.as_ref();
         reference_decides || result.is_some_and(|result| result.partial.is_some())
+    }
+
+    /// Whether the body takes a `GlobalId`, and so runs once for each work-item.
+    pub fn takes_global_id(&self) -> bool {
+        self.params
+            .iter()
+            .any(|param| matches!(param.category, Category::GlobalId))
     }
 
     /// The `&Device` parameter of a test whose launches the runner makes.

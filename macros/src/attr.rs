@@ -1,18 +1,16 @@
 //! The attributes of a parameter.
 
-use crate::bounds;
-use crate::bounds::Bounds;
+use crate::bounds::{self, Bounds};
 use crate::entry::{Entry, Value, comma_separated, entries, entries_of, has_arguments, set};
 use crate::error::unknown;
 use crate::mention::mention;
 use crate::python::PythonFunction;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use syn::ExprClosure;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
-use syn::{Attribute, Error, Expr, Ident, Meta, Result, Token, Type};
+use syn::{Attribute, Error, Expr, ExprClosure, Ident, Meta, Result, Token, Type};
 
 const NAMES: [&str; 13] = [
     "values",
@@ -452,8 +450,7 @@ fn parse_define(attr: &Attribute) -> Result<DefineAttr> {
             names: Vec::new(),
         });
     }
-    let list =
-        |input: syn::parse::ParseStream| input.parse_terminated(Ident::parse_any, syn::Token![,]);
+    let list = |input: ParseStream| input.parse_terminated(Ident::parse_any, Token![,]);
     match attr.parse_args_with(list) {
         Ok(names) => Ok(DefineAttr {
             span,
@@ -504,7 +501,7 @@ impl Rows {
     }
 
     fn add_name(&mut self, written: &Expr) -> Result<()> {
-        let name: Ident = syn::parse2(quote::quote!(#written)).map_err(|_| {
+        let name: Ident = syn::parse2(quote!(#written)).map_err(|_| {
             Error::new_spanned(written, "a row's name is one word, as in `small = 1`")
         })?;
         if self.names.contains(&name) {
@@ -520,8 +517,12 @@ impl Rows {
 
 pub struct LayoutAttr {
     pub span: Span,
-    /// Those of `offset`, `pitch` and `stride` that are given.
-    pub freedoms: Vec<Ident>,
+    /// Whether the data may start anywhere in its buffer.
+    pub offset: bool,
+    /// Whether every axis but the innermost may be padded.
+    pub pitch: bool,
+    /// Whether the innermost axis may skip elements too.
+    pub stride: bool,
     /// The number of elements that offsets and outer strides are multiples of.
     pub align: Option<Expr>,
     /// The axes from outermost to innermost.
@@ -532,16 +533,17 @@ impl LayoutAttr {
     pub fn parse(attr: &Attribute) -> Result<Self> {
         let mut layout = Self {
             span: attr.path().span(),
-            freedoms: Vec::new(),
+            offset: false,
+            pitch: false,
+            stride: false,
             align: None,
             order: None,
         };
         for entry in &entries_of(attr)? {
             match entry.key.to_string().as_str() {
-                "offset" | "pitch" | "stride" => {
-                    entry.flag()?;
-                    layout.freedoms.push(entry.key.clone());
-                }
+                "offset" => layout.offset = entry.flag().map(|()| true)?,
+                "pitch" => layout.pitch = entry.flag().map(|()| true)?,
+                "stride" => layout.stride = entry.flag().map(|()| true)?,
                 "align" => set(&mut layout.align, entry, entry.value()?)?,
                 "order" => set(&mut layout.order, entry, entry.value()?)?,
                 _ => {
@@ -553,9 +555,5 @@ impl LayoutAttr {
             }
         }
         Ok(layout)
-    }
-
-    pub fn has(&self, freedom: &str) -> bool {
-        self.freedoms.iter().any(|given| given == freedom)
     }
 }

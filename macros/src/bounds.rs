@@ -5,8 +5,7 @@ use crate::tokens::option;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::spanned::Spanned;
-use syn::{Expr, Ident, Result};
-use syn::{ExprClosure, parse_quote};
+use syn::{Expr, ExprClosure, Ident, Result, parse_quote};
 
 pub const NAMES: [&str; 9] = [
     "abs",

@@ -133,15 +133,15 @@ fn args(input: ParseStream) -> Result<(Vec<Arg>, Vec<Expr>)> {
             _ => args.push(arg),
         }
     }
+    let by_name = !spreads.is_empty() || args.first().is_some_and(|arg| arg.name.is_some());
     for (position, arg) in args.iter().enumerate() {
-        if arg.name.is_some() != (args[0].name.is_some() || !spreads.is_empty()) {
+        if arg.name.is_some() != by_name {
             return Err(Error::new_spanned(
                 &arg.value,
                 "`args(..)` binds by name or by position, not both; name every argument, or none",
             ));
         }
-        let is_null = matches!(&arg.value, Expr::Path(value) if value.path.segments.last().is_some_and(|last| last.ident == "Null"));
-        if arg.name.as_ref().is_some_and(|name| name == "_") && !is_null {
+        if arg.name.as_ref().is_some_and(|name| name == "_") && !is_null(&arg.value) {
             return Err(Error::new_spanned(
                 &arg.value,
                 "the parameters that nothing else binds can only be null: write `_ = Null`",
@@ -158,4 +158,13 @@ fn args(input: ParseStream) -> Result<(Vec<Arg>, Vec<Expr>)> {
         }
     }
     Ok((args, spreads))
+}
+
+/// Whether `value` is a path that ends in `Null`.
+fn is_null(value: &Expr) -> bool {
+    let Expr::Path(value) = value else {
+        return false;
+    };
+    let last = value.path.segments.last();
+    last.is_some_and(|last| last.ident == "Null")
 }

@@ -1,13 +1,12 @@
 //! The code for a parameter that is a buffer: a slice, a tensor or an image.
 
 use super::expander::{Expander, ParamCode, own, own_at};
-use crate::attr::Origin;
+use crate::attr::{LayoutAttr, Origin};
 use crate::param::Param;
 use crate::tokens::option;
 use crate::ty::{Category, Passed};
 use proc_macro2::{Ident, TokenStream};
-use quote::ToTokens;
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::Type;
 
 /// The variable that holds the runtime's handle of the buffer at `position`.
@@ -47,29 +46,23 @@ impl Expander<'_> {
 
     /// The expression that adds the buffer to the case, and gives its handle.
     fn make_buffer(&self, position: usize, param: &Param, element: &Type) -> TokenStream {
+        let private = &self.private;
         let case = own("case");
         let stored = param.stored_type();
-        let contents = match param.origin() {
-            None => {
-                let spec = self.buffer_spec(param, element);
-                let dims = option(self.extent(param));
-                return quote!(#case.output::<#stored>(#spec, #dims)?);
-            }
+        let spec = self.buffer_spec(param, element);
+        let dims = option(self.extent(param));
+        // `#[init]` and listed values give a `Vec` of the elements. The runtime makes the others.
+        let vector = match param.origin() {
+            None => return quote!(#case.output::<#stored>(#spec, #dims)?),
             Some(Origin::Random(_)) => {
-                let spec = self.buffer_spec(param, element);
-                let dims = option(self.extent(param));
                 let domain = self.domain(param);
                 return quote!(#case.random::<#stored>(#spec, #dims, #domain)?);
             }
             Some(Origin::File(path)) => {
-                let spec = self.buffer_spec(param, element);
-                let dims = option(self.extent(param));
                 let path = self.path(path);
                 return quote!(#case.file::<#stored>(#spec, #dims, #path)?);
             }
             Some(Origin::Python(function)) => {
-                let spec = self.buffer_spec(param, element);
-                let dims = option(self.extent(param));
                 let function = self.python_function(function, &self.test.params[..position]);
                 return quote!(#case.made_in_python::<#stored>(#spec, #dims, #function)?);
             }
@@ -79,23 +72,13 @@ impl Expander<'_> {
                 quote!(<[#element]>::to_vec(#slice))
             }
         };
-        self.given_buffer(param, element, contents)
-    }
-
-    /// Makes a buffer of `vector`, which is the `Vec` of the elements that the user gives.
-    fn given_buffer(&self, param: &Param, element: &Type, vector: TokenStream) -> TokenStream {
-        let private = &self.private;
-        let case = own("case");
         let contents = own("contents");
-        let spec = self.buffer_spec(param, element);
-        let dims = option(self.extent(param));
         let add = if may_be_fixture(param) {
             quote! {
                 (&#private::TypeProbe::<#element>(::core::marker::PhantomData))
                     .kt_hold(#case, #spec, #dims, #contents)?
             }
         } else {
-            let stored = param.stored_type();
             quote!(#case.given::<#stored, #element>(#spec, #dims, &#contents)?)
         };
         quote!({
@@ -150,12 +133,24 @@ impl Expander<'_> {
         let Some(layout) = &param.attrs.layout else {
             return quote!(::core::default::Default::default());
         };
-        let [offset, pitch, stride] =
-            ["offset", "pitch", "stride"].map(|layout_options| layout.has(layout_options));
+        let LayoutAttr {
+            offset,
+            pitch,
+            stride,
+            ..
+        } = layout;
         let align = option(layout.align.as_ref().map(|align| self.whole(align)));
         let order = layout.order.as_ref().map(|order| self.dims(order));
         let order = option(order.map(|order| quote!(#private::Dims::dims(#order))));
-        quote!(#private::LayoutOptions { offset: #offset, pitch: #pitch, stride: #stride, align: #align, order: #order })
+        quote! {
+            #private::LayoutOptions {
+                offset: #offset,
+                pitch: #pitch,
+                stride: #stride,
+                align: #align,
+                order: #order,
+            }
+        }
     }
 
     /// The variant of the runtime's `Role`.

@@ -132,8 +132,7 @@ impl Expander<'_> {
     fn call_body(&self, call: TokenStream) -> TokenStream {
         let Self { test, private, .. } = self;
         let result = quote!(#private::Returned::into_result(#call));
-        let is_global_id = |param: &Param| matches!(param.category, Category::GlobalId);
-        if !test.params.iter().any(is_global_id) {
+        if !test.takes_global_id() {
             return result;
         }
         let scope = own("scope");

@@ -1,8 +1,7 @@
 //! One launch of a kernel as the runtime's `Launch`.
 
 use super::expander::Expander;
-use super::expr;
-use super::expr::{bare, unsuffixed};
+use super::expr::{self, bare, unsuffixed};
 use crate::launch::{Arg, Launch};
 use crate::mention::mention;
 use crate::param::Param;
@@ -124,14 +123,16 @@ impl Expander<'_> {
         }
         // The expression may come to any of the buffers that it names, as `if masked { mask } else
         // { x }` does.
-        let buffers =
-            self.test.params.iter().filter(|param| {
-                param.category.is_buffer() && mention(value, &param.names).is_some()
-            });
-        let buffers =
-            buffers.flat_map(|param| param.names.first().map(|name| (param.label(), name)));
-        let buffers =
-            buffers.map(|(label, name)| quote!((#label, #private::Passable::passed(&#name))));
+        let mut buffers = Vec::new();
+        for param in &self.test.params {
+            if param.category.is_buffer()
+                && mention(value, &param.names).is_some()
+                && let Some(name) = param.names.first()
+            {
+                let label = param.label();
+                buffers.push(quote!((#label, #private::Passable::passed(&#name))));
+            }
+        }
         let value = quote_spanned!(value.span()=> &(#value));
         quote!(#private::ArgSource::of(#private::Passable::passed(#value), &[#(#buffers),*])?)
     }

@@ -11,6 +11,7 @@ use crate::ty::Category;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
+use syn::spanned::Spanned;
 use syn::{Expr, Pat};
 
 impl Expander<'_> {
@@ -135,7 +136,7 @@ impl Expander<'_> {
         };
         let (private, label) = (&self.private, param.label());
         for (name, closure) in &result.varying {
-            let field = Ident::new(name, syn::spanned::Spanned::span(closure));
+            let field = Ident::new(name, closure.span());
             let bound = match closure.inputs.first() {
                 Some(Pat::Ident(_) | Pat::Wild(_)) => quote!(#private::by_index(#closure)),
                 _ => quote!(#closure),

@@ -6,9 +6,8 @@ use crate::error::refuse;
 use crate::param::Param;
 use crate::ty::Category;
 use proc_macro2::Span;
-use syn::Expr;
-use syn::Result;
 use syn::spanned::Spanned;
+use syn::{Expr, Result};
 
 pub fn check(test: &Test, param: &Param) -> Result<()> {
     check_kernel_attrs(test, param)?;
@@ -151,9 +150,12 @@ fn check_aliasing(test: &Test, param: &Param) -> Result<()> {
         .params
         .iter()
         .take_while(|other| !std::ptr::eq(*other, param));
-    let is_it = |other: &&Param| matches!(wanted, Expr::Path(name) if other.names.iter().any(|own| name.path.is_ident(own)));
+    let is_wanted = |other: &&Param| match wanted {
+        Expr::Path(wanted) => other.names.iter().any(|name| wanted.path.is_ident(name)),
+        _ => false,
+    };
     let Some(input) = earlier
-        .find(is_it)
+        .find(is_wanted)
         .filter(|input| input.category.is_buffer() && input.attrs.result.is_none())
     else {
         return refuse(
