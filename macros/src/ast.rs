@@ -47,7 +47,7 @@ pub struct Test {
 /// What a test runs. The first variant that fits is its form.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
-    /// The test has `function = ".."`, and measures the error of that OpenCL C function.
+    /// The test has `function = ".."`, and checks that function of the kernel's language.
     Function,
     /// The test has a `source`, and the runner launches its kernels.
     Kernel,
@@ -132,9 +132,11 @@ impl Test {
             && self.body_is_reference()
     }
 
-    /// Whether the kernel may leave elements of the result `param` unwritten. An ordinary body
-    /// says by itself which are written. A `GlobalId` body or another launch takes that from the
-    /// launch under test, and so shares its mistakes.
+    /// Whether the kernel may leave elements of the result `param` unwritten.
+    ///
+    /// An ordinary body or a Python function decides by itself which elements are written. A
+    /// `GlobalId` body or another launch could share a mistake of the launch under test, so there,
+    /// as with any other reference, the result must say `partial`.
     pub fn may_be_partial(&self, param: &Param) -> bool {
         let reference_decides = match self.keys.reference() {
             None => !self.is_asserted(param) && !self.takes_global_id(),
@@ -161,7 +163,8 @@ impl Test {
             .find(|param| matches!(param.category, Category::Device))
     }
 
-    /// The parameters whose values, sizes or layouts name that device, or name another that does.
+    /// The parameters whose values, sizes or layouts depend on [`Self::device_beside_source`],
+    /// directly or through another parameter.
     pub fn decided_by_device(&self) -> Vec<&Param> {
         let mut decided = Vec::new();
         let Some(device) = self.device_beside_source() else {
@@ -296,6 +299,7 @@ fn is_arithmetic(value: &Expr) -> bool {
     }
 }
 
+/// The arguments of every parameter's attributes, and then the keys.
 fn attribute_tokens(function: &ItemFn, keys: &TokenStream) -> TokenStream {
     let mut tokens = TokenStream::new();
     for input in &function.sig.inputs {

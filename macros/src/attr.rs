@@ -12,6 +12,7 @@ use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, Expr, ExprClosure, Ident, Meta, Result, Token, Type};
 
+/// The attributes that the macro reads on a parameter.
 const NAMES: [&str; 13] = [
     "values",
     "values_in",
@@ -45,7 +46,7 @@ pub fn is_builtin(attr: &Attribute) -> bool {
 #[derive(Default)]
 pub struct Attrs {
     pub origin: Option<OriginAttr>,
-    /// The name of each of its `#[values]`, unless they have none.
+    /// The name of each value in `#[values(name = value, ..)]`. It is empty if they have no names.
     pub row_names: Vec<Ident>,
     pub result: Option<ResultAttr>,
     /// `#[scratch]`: kernels may write the buffer, and nothing compares it.
@@ -135,6 +136,7 @@ pub struct DefineAttr {
 }
 
 impl DefineAttr {
+    /// The names of the macros, or that of the `parameter` if the attribute gives none.
     pub fn names_or(&self, parameter: &Ident) -> Vec<Ident> {
         if self.names.is_empty() {
             vec![parameter.clone()]
@@ -165,7 +167,7 @@ impl Attrs {
         Ok(parsed)
     }
 
-    /// Whether they say anything that only a buffer can have.
+    /// Whether the attributes say anything that only a buffer can have.
     pub fn describe_a_buffer(&self) -> bool {
         self.extent.is_some()
             || self.layout.is_some()
@@ -180,7 +182,8 @@ impl Attrs {
             )
     }
 
-    /// Whether they give an `Option` its contents, and not the `Option` itself.
+    /// For a parameter of the type `Option<..>`: whether the attributes give what it holds, rather
+    /// than the `Option` itself.
     pub fn give_contents(&self) -> bool {
         let makes_option =
             ["Some", "None", "then", "then_some"].map(|name| Ident::new(name, Span::call_site()));
@@ -190,7 +193,7 @@ impl Attrs {
         }
     }
 
-    /// The expressions that decide the parameter's contents, which its bounds do not.
+    /// The expressions that decide the parameter's contents. Its bounds are not among them.
     pub fn data_tokens(&self) -> TokenStream {
         let extent = self.extent.as_ref().map(|extent| &extent.value);
         let layout = self
@@ -463,9 +466,10 @@ fn parse_define(attr: &Attribute) -> Result<DefineAttr> {
     }
 }
 
+/// The arguments of `#[values(..)]`.
 #[derive(Default)]
 pub struct Rows {
-    /// There is one for each value, or none at all.
+    /// The name of each value. It is empty if the values have no names.
     pub names: Vec<Ident>,
     pub values: Vec<Expr>,
 }
@@ -515,6 +519,7 @@ impl Rows {
     }
 }
 
+/// `#[layout(..)]`: the layouts of a tensor that the kernel claims to handle.
 pub struct LayoutAttr {
     pub span: Span,
     /// Whether the data may start anywhere in its buffer.

@@ -7,6 +7,7 @@ use quote::quote;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprClosure, Ident, Result, parse_quote};
 
+/// The key of every bound.
 pub const NAMES: [&str; 9] = [
     "abs",
     "rel",
@@ -70,6 +71,8 @@ impl Bounds {
         Ok(true)
     }
 
+    /// `bits` and `unordered` are exact comparisons, so `outliers` is the only bound that they
+    /// allow.
     fn check_exact_is_alone(&self, entry: &Entry) -> Result<()> {
         let key = &entry.key;
         for earlier in &self.keys {

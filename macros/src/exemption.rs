@@ -5,8 +5,8 @@ use crate::error::unknown;
 use proc_macro2::Span;
 use syn::{Error, Expr, Ident, Lit, Result};
 
-/// Every kind of failure, as the user spells it. This crate cannot depend on the runtime's `Kind`,
-/// and lists them again so that a misspelt one gets a suggestion.
+/// The kinds of failure that `fails(..)` can name: all but `slower`. This crate cannot depend on
+/// the runtime's `Kind`, and lists them again so that a misspelt one gets a suggestion.
 const KINDS: [&str; 16] = [
     "mismatch",
     "unwritten",
@@ -26,7 +26,7 @@ const KINDS: [&str; 16] = [
     "setup",
 ];
 
-/// The kinds that a correct test can have.
+/// The kinds that `allow(..)` can name, because a correct kernel can show them.
 const EXCUSABLE: [&str; 6] = [
     "race",
     "divergence",

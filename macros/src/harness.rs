@@ -6,6 +6,7 @@ use quote::quote;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+/// What runs the tests of the crate that is being compiled.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Harness {
     /// The standard one.
@@ -17,7 +18,7 @@ pub enum Harness {
 }
 
 impl Harness {
-    /// No `cfg` tells the two apart, but rustc's own arguments do.
+    /// No `cfg` tells the harnesses apart, but rustc's own arguments do.
     pub fn of_this_crate() -> Self {
         static HARNESS: LazyLock<Harness> = LazyLock::new(|| {
             let arguments = rustc::arguments();
@@ -65,6 +66,7 @@ pub fn refuse_plain_tests() -> TokenStream {
     }
 }
 
+/// The error that stands in for a plain `#[test]`.
 pub fn refuse_plain_test() -> TokenStream {
     quote! {
         ::core::compile_error!(

@@ -41,13 +41,13 @@ pub struct Keys {
     pub source: Option<Expr>,
     /// What the key `language` says. [`Self::language`] also knows the default.
     language: Option<Language>,
-    /// The name of the OpenCL C function whose accuracy is measured.
+    /// The name of the function that a `function` test checks.
     pub function: Option<Expr>,
     /// The launch keys outside any `launch(..)`.
     pub launch: Launch,
     /// Each `launch(..)`, in order.
     pub pipeline: Vec<Step>,
-    /// Options for the OpenCL compiler.
+    /// Options for the kernels' compiler.
     pub options: Vec<Expr>,
     /// Folders in which `#include` looks.
     pub include: Vec<Expr>,
@@ -63,7 +63,7 @@ pub struct Keys {
     pub skips: Vec<Exemption>,
     /// Where and how the test is known to fail.
     pub fails: Vec<Exemption>,
-    /// The findings of Oclgrind that do not fail the test.
+    /// The kinds of failure that do not fail the test.
     pub allows: Vec<Exemption>,
     /// What gives the expected results, if the body does not.
     pub against: Option<Against>,

@@ -6,6 +6,7 @@ use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{Error, Expr, ExprRange, Ident, Result, Token};
 
+/// The keys that a launch accepts.
 pub const KEYS: [&str; 9] = [
     "kernel",
     "global",
@@ -23,13 +24,13 @@ pub const KEYS: [&str; 9] = [
 pub struct Launch {
     /// The kernel's name. The default is the test's name.
     pub kernel: Option<Expr>,
-    /// The number of work-items.
+    /// The number of work-items, or of groups if it was given as `grid`.
     pub global: Option<Expr>,
-    /// The span of `grid`, if `global` was spelled so and counts groups.
+    /// The span of the key `grid`, if that gave `global`.
     pub grid: Option<Span>,
     /// The bytes of dynamic shared memory.
     pub shared: Option<Expr>,
-    /// The size of a work-group.
+    /// The size of a work-group, which `block` also gives.
     pub local: Option<Expr>,
     /// The first global id.
     pub offset: Option<Expr>,
@@ -102,7 +103,7 @@ impl Parse for Arg {
     }
 }
 
-/// The value of `global`, `local` or `offset`.
+/// The value of a key that has one to three dimensions.
 fn dims(entry: &Entry) -> Result<Expr> {
     let value = entry.value()?;
     if let Expr::Array(list) = &value
@@ -116,7 +117,7 @@ fn dims(entry: &Entry) -> Result<Expr> {
     Ok(value)
 }
 
-/// The arguments, and the spreads among them.
+/// Parses what `args(..)` holds into its arguments and the expressions of its `..pairs`.
 fn args(input: ParseStream) -> Result<(Vec<Arg>, Vec<Expr>)> {
     let mut args = Vec::new();
     let mut spreads = Vec::new();

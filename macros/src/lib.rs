@@ -1,7 +1,7 @@
 //! The procedural macros of `kernel-test`, which re-exports and documents them.
 //!
 //! Each one parses, validates and expands. They emit data and a call to the user's function, and
-//! know nothing of OpenCL. A test expands to code that runs under the standard harness, or under
+//! know nothing of devices. A test expands to code that runs under the standard harness, or under
 //! `kernel_test::main!()` in a target with `harness = false`.
 
 mod assertion;

@@ -5,6 +5,7 @@ use crate::ty::{Category, is_named, type_argument};
 use syn::ext::IdentExt;
 use syn::{Error, Expr, FnArg, Ident, Pat, PatSlice, PatTuple, Result, Type};
 
+/// A parameter, with what its type and its attributes say.
 pub struct Param {
     /// The user's pattern without any `mut`, which only the body needs.
     pub pattern: Pat,

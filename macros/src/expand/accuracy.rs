@@ -1,4 +1,4 @@
-//! The code for a `function` test, which checks one OpenCL C function.
+//! The code for a `function` test, which checks one function of the kernel's language.
 //!
 //! The runner makes a table with a column for each operand, and the body is called for each row.
 
@@ -42,8 +42,7 @@ impl Expander<'_> {
         };
         let spec = result.and_then(|result| result.spec.as_ref());
         let spec = option(spec.map(|name| self.text(name)));
-        let (plan, convert, columns, row) =
-            (own("plan"), own("convert"), own("columns"), own("row"));
+        let [plan, convert, columns, row] = ["plan", "convert", "columns", "row"].map(own);
         let rule = match result.and_then(|result| result.bounds.with.as_ref()) {
             Some(with) => {
                 let returned = &test.return_type;

@@ -15,7 +15,8 @@ pub fn handle(position: usize) -> Ident {
 }
 
 impl Expander<'_> {
-    /// `element` is the type of the buffer's elements, as the body sees them.
+    /// The code for a buffer parameter. `element` is the type of its elements, as the body sees
+    /// them.
     pub fn buffer(&self, position: usize, param: &Param, element: &Type) -> ParamCode {
         let held = handle(position);
         let make = self.make_buffer(position, param, element);
@@ -87,6 +88,7 @@ impl Expander<'_> {
         })
     }
 
+    /// The runtime's `BufferSpec`.
     fn buffer_spec(&self, param: &Param, element: &Type) -> TokenStream {
         let private = &self.private;
         let label = param.label();

@@ -20,6 +20,7 @@ pub enum Unsuffixed {
     Float,
 }
 
+/// Which sort of [`Unsuffixed`] expression `value` is, if it is one.
 pub fn unsuffixed(value: &Expr) -> Option<Unsuffixed> {
     match bare(value) {
         Expr::Lit(literal) => match &literal.lit {
@@ -68,7 +69,8 @@ fn widened(value: &Expr) -> TokenStream {
     }
 }
 
-/// The call has the span of the user's expression, so a type error points there.
+/// Calls the runtime's conversion `function` on `value`. The call has the span of the user's
+/// expression, so a type error points there.
 fn convert(function: &str, value: &Expr) -> TokenStream {
     let private = runtime::private();
     let function = Ident::new(function, value.span());

@@ -13,7 +13,8 @@ use syn::spanned::Spanned;
 use syn::{Expr, parse_quote};
 
 impl Expander<'_> {
-    /// `sizes` is the launch whose sizes apply where this one gives none.
+    /// The runtime's `Launch`. `sizes` is the launch that gives `global`, and any other size that
+    /// this one lacks.
     pub fn launch(&self, launch: &Launch, sizes: &Launch) -> TokenStream {
         let private = &self.private;
         let kernel = match &launch.kernel {
@@ -54,6 +55,7 @@ impl Expander<'_> {
         }
     }
 
+    /// The `Vec` of all the names and integers that the `..pairs` of `args(..)` give.
     fn spread(&self, launch: &Launch) -> TokenStream {
         let private = &self.private;
         if launch.spreads.is_empty() {
@@ -61,7 +63,7 @@ impl Expander<'_> {
         }
         let mut lists = Vec::new();
         for pairs in &launch.spreads {
-            // The body and other launches may need a parameter too.
+            // A parameter is cloned, because the body and other launches may need it too.
             lists.push(
                 match variable(pairs).and_then(|name| self.param_named(name)) {
                     Some(_) => quote!(#private::spread(::core::clone::Clone::clone(&#pairs))),

@@ -9,6 +9,7 @@ use quote::quote;
 use syn::ext::IdentExt;
 use syn::{Attribute, Expr, Generics, ItemFn, parse_quote};
 
+/// Everything that replaces a valid `#[kernel_test]` function.
 pub fn test(test: &Test, function: &ItemFn) -> TokenStream {
     let expander = Expander::new(test);
     let private = &expander.private;
