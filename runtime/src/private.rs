@@ -15,7 +15,7 @@ pub use crate::source::{Define, OneOrMany};
 pub use inventory;
 pub use kernel_test_macros::{compare_results, refuse_plain_tests};
 
-/// The traits behind the probes of `declare::adapt`, for one glob import.
+/// The traits behind the probes of `declare::probe`, for one glob import.
 pub mod probes {
     pub use crate::declare::{
         HasFields as _, HasLayout as _, IsArg as _, IsClone as _, IsDebug as _, IsNeeded as _,

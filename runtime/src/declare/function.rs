@@ -1,7 +1,7 @@
 //! What a `function` test says: the function's operands, its bounds, and the body that gives its
 //! expected results.
 
-use super::adapt::TypeProbe;
+use super::probe::TypeProbe;
 use crate::data::Domain;
 use crate::data::{Array, Element, Layout, Numeric, Tolerance, layout_of};
 use std::marker::PhantomData;
