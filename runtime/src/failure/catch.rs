@@ -3,13 +3,13 @@
 use super::description::{Failure, Label};
 use super::error::{Error, Result, Stop};
 use super::kind::Kind;
+use super::quoted;
 use std::any::Any;
 use std::backtrace::Backtrace;
 use std::cell::Cell;
 use std::fmt::Debug;
-use std::panic::AssertUnwindSafe;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
-use std::{panic, thread};
 
 /// What only the panic hook can learn about a panic.
 struct PanicSite {
@@ -54,7 +54,7 @@ fn install_hook() {
     INSTALLED.call_once(|| {
         let usual = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            let mut quoted = take();
+            let mut quoted = quoted::take();
             if !CATCHING.get() {
                 return usual(info);
             }
@@ -130,50 +130,12 @@ fn users_frames(backtrace: &Backtrace) -> String {
 
 /// The error of any type that a test returned. One of ours keeps its kind, even inside another.
 pub fn returned_error(error: &dyn Debug) -> Error {
-    match during(|| format!("{error:?}")) {
+    match quoted::during(|| format!("{error:?}")) {
         (_, Some(ours)) => Error(ours),
         (text, None) => {
             Failure::new(Kind::Panic, format!("the test returned an error: {text}")).into()
         }
     }
-}
-
-// `unwrap` and foreign error types reach an error only through `Debug` and `Display`, whose
-// signatures carry no context. That forces a thread-local: while a panic's message or a foreign
-// error is being formatted, our error leaves a copy of itself here.
-
-thread_local! {
-    static LISTENING: Cell<bool> = const { Cell::new(false) };
-    static QUOTED: Cell<Option<Stop>> = const { Cell::new(None) };
-}
-
-/// The trait through which an error is formatted.
-#[derive(PartialEq)]
-pub enum Format {
-    Display,
-    Debug,
-}
-
-/// Called whenever one of our errors is formatted.
-pub fn note(stop: &Stop, format: Format) {
-    let may_pass_on = format == Format::Debug || matches!(stop, Stop::Failed(_));
-    if LISTENING.get() || (thread::panicking() && may_pass_on) {
-        QUOTED.set(Some(stop.clone()));
-    }
-}
-
-/// The error that the message of the current panic quotes, for the panic hook.
-pub fn take() -> Option<Stop> {
-    QUOTED.take()
-}
-
-/// Runs `format`, and also returns the error that it quoted, if any.
-pub fn during(format: impl FnOnce() -> String) -> (String, Option<Stop>) {
-    QUOTED.set(None);
-    LISTENING.set(true);
-    let text = format();
-    LISTENING.set(false);
-    (text, QUOTED.take())
 }
 
 #[cfg(test)]

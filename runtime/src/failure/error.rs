@@ -1,9 +1,8 @@
 //! The error type that tests see.
 
-use super::catch;
-use super::catch::Format;
 use super::description::{Failure, Label};
 use super::kind::Kind;
+use super::quoted::{self, Format};
 use std::fmt;
 use std::panic::Location;
 
@@ -68,7 +67,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        catch::note(&self.0, Format::Display);
+        quoted::note(&self.0, Format::Display);
         match &self.0 {
             Stop::Failed(failure) => f.write_str(&failure.render(None, "")),
             Stop::Unsupported(reason) => f.write_str(reason),
@@ -79,7 +78,7 @@ impl fmt::Display for Error {
 
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        catch::note(&self.0, Format::Debug);
+        quoted::note(&self.0, Format::Debug);
         fmt::Display::fmt(self, f)
     }
 }

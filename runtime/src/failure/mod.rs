@@ -8,6 +8,7 @@ mod description;
 mod error;
 mod hint;
 mod kind;
+mod quoted;
 mod render;
 
 pub use catch::{abandon_case, catch, discard_case, returned_error};
