@@ -1,10 +1,10 @@
 //! Coverage as text for a terminal, and as a tracefile for `genhtml`.
 
+use super::escape::printable;
+use super::results::TestEntry;
+use crate::coverage::{FileCoverage, Share, SourceTexts, merged};
 use std::fmt::{self, Display, Write};
 use std::slice;
-
-use super::results::{TestEntry, printable};
-use crate::coverage::{FileCoverage, Share, SourceTexts, merged};
 
 impl Display for Share {
     /// The percentage is rounded down, so that only everything is 100%.

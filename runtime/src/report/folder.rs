@@ -1,18 +1,15 @@
 //! The report's folder, which many processes may add to at once.
 
-use super::coverage;
-use super::junit;
+use super::lock::Lock;
 use super::results::{DeviceEntry, MutantEntry, Report, TestEntry, VERSION};
+use super::{coverage, junit, page};
 use crate::coverage::{FileCoverage, SourceTexts};
 use crate::failure::{Failure, Result};
 use crate::files::write_whole;
 use serde::Deserialize;
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
-use std::io::ErrorKind;
-use std::path::{Component, Path, PathBuf};
-use std::time::Duration;
-use std::{fs, io, mem, thread};
+use std::path::{Component, Path};
+use std::{fs, io, mem};
 
 const JSON_FILE: &str = "results.json";
 /// The subfolder that holds the buffers of failed tests.
@@ -65,7 +62,10 @@ fn update(folder: &Path, mut new: Contribution) -> io::Result<()> {
         &[junit::document(&report.tests).as_bytes()],
     )?;
     let files = coverage::of_tests(&report.tests);
-    write_whole(&folder.join("index.html"), &[page(&json).as_bytes()])?;
+    write_whole(
+        &folder.join("index.html"),
+        &[page::document(&json).as_bytes()],
+    )?;
     if !files.is_empty() {
         write_whole(
             &folder.join("lcov.info"),
@@ -217,55 +217,4 @@ fn stated_version(json: &[u8]) -> Option<u32> {
     }
     let Versioned { version } = serde_json::from_slice(json).ok()?;
     Some(version)
-}
-
-/// The whole page, which needs no other file. `json` is the text of `results.json`.
-pub fn page(json: &str) -> String {
-    let page = include_str!("page.html").replace("/* page.js */", include_str!("page.js"));
-    let (before, after) = page
-        .split_once("\"results.json\"")
-        .expect("the page has a place for the results");
-    // Only `<` can end a script element. JSON has it only in strings, where an escape means the
-    // same.
-    [before, &json.replace('<', "\\u003c"), after].concat()
-}
-
-/// A marker of this age was left by a process that was killed.
-const ABANDONED_AFTER: Duration = Duration::from_secs(20);
-
-/// The sole right to change a report, until it is dropped.
-pub enum Lock {
-    /// The system releases this lock when the file is closed.
-    File(#[expect(dead_code, reason = "it is held only to be closed")] File),
-    /// An empty folder stands in on a file system without locks, such as Lustre.
-    Marker(PathBuf),
-}
-
-impl Lock {
-    pub fn take(folder: &Path) -> io::Result<Self> {
-        let file = File::create(folder.join(".lock"))?;
-        if file.lock().is_ok() {
-            return Ok(Self::File(file));
-        }
-        let marker = folder.join(".locked");
-        loop {
-            match fs::create_dir(&marker) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-                made => return made.map(|()| Self::Marker(marker)),
-            }
-            let made = fs::metadata(&marker).and_then(|facts| facts.modified());
-            if made.is_ok_and(|made| made.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)) {
-                let _ = fs::remove_dir(&marker);
-            }
-            thread::sleep(Duration::from_millis(10));
-        }
-    }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        if let Self::Marker(marker) = self {
-            let _ = fs::remove_dir(marker);
-        }
-    }
 }

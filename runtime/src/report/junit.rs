@@ -3,7 +3,8 @@
 //! `quick-junit` would add `chrono`, `uuid` and `quick-xml` to every user's build, for five
 //! escapes.
 
-use super::results::{Status, TestEntry, printable};
+use super::escape::printable;
+use super::results::{Status, TestEntry};
 
 /// The whole file, for tests that are sorted by suite.
 pub fn document(tests: &[TestEntry]) -> String {
