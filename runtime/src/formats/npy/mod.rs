@@ -4,6 +4,7 @@
 //! line.
 
 mod header;
+mod literal;
 mod read;
 mod write;
 

@@ -1,6 +1,6 @@
 //! Reading any version of the format, in either byte order and either order of axes.
 
-use super::header::Literal;
+use super::literal::Literal;
 use super::{MAGIC, header};
 use crate::formats::foreign::Foreign;
 use crate::limits::BUFFER_BYTES;
