@@ -2,15 +2,16 @@
 //!
 //! `main.c` is the program. Only its tables differ from one case to the next.
 
+mod contents;
 mod intervals;
 mod reproducer;
 mod tables;
 
 use crate::failure::{Result, bail};
 use crate::files::write_whole;
+use contents::{Files, files};
 use std::path::Path;
 use std::{fs, io};
-use tables::{Files, files};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use intervals::Intervals;
