@@ -5,21 +5,21 @@ use super::inputs::{BufferParam, BufferSpec, Contents, Inputs, TypedBuffer, Valu
 use super::plan::Plan;
 use super::scope::Body;
 use crate::api::{Device, Local};
-use crate::data::Strides;
-use crate::data::{Array, Dims, Element, Layout, Number, Shape, Whole, layout_of};
-use crate::data::{Domain, Span};
+use crate::data::{
+    Array, Dims, Domain, Element, Layout, Number, Shape, Span, Strides, Whole, layout_of,
+};
 use crate::device::{DeviceInfo, check_buffer_size};
 use crate::diagnose::Poison;
 use crate::failure::{Error, Failure, Result, Stop, bail};
-use crate::generate::Aspect;
-use crate::generate::Pattern;
-use crate::generate::{CaseId, Draw, LayoutChooser, Rng, SizeRange, mix, random_array};
+use crate::generate::{
+    Aspect, CaseId, Draw, LayoutChooser, Pattern, Rng, SizeRange, mix, random_array,
+};
 use crate::session::Argument;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-/// What takes an evaluated case further.
+/// What a [`Case`] asks of the code that runs it.
 pub trait CaseHandler {
     /// Whether to go on. This is asked once the sizes are known, before any data is made for them.
     fn wants(&mut self, ranges: &[SizeRange], sizes: &[u64]) -> bool;
@@ -75,7 +75,8 @@ pub struct Case<'a> {
 pub struct Seeds(u64);
 
 impl Seeds {
-    /// Sizes play no part, so that a smaller case has the first elements of a larger one.
+    /// The sizes play no part in the seeds, so that a smaller case has the first elements of a
+    /// larger one.
     pub(crate) fn new(id: &CaseId) -> Self {
         let stream = id.stream.unwrap_or_default();
         Self(mix(
@@ -93,6 +94,7 @@ impl Seeds {
 }
 
 impl Case<'_> {
+    /// The value of a `#[sizes]` parameter.
     pub fn size<N: Whole>(&mut self, name: &'static str, span: Span, step: i128) -> Result<N> {
         let size = self.next_size(name, span, step)?;
         let typed = N::from_number(size);
@@ -131,12 +133,14 @@ impl Case<'_> {
         Ok(Number::Int(size.into()))
     }
 
-    /// `decides` names the parameters whose values depend on the device.
+    /// The `&Device` of a test that has a `source`. `decides` names the parameters whose values
+    /// depend on it.
     pub fn device(&mut self, decides: &'static [&'static str]) -> Device {
         self.inputs.decided_by_device = decides;
         self.runner.device()
     }
 
+    /// Ends the case, because `assume` rejects it.
     pub fn discard<T>(&self) -> Result<T> {
         Err(Error(Stop::Discarded))
     }
@@ -147,6 +151,7 @@ impl Case<'_> {
         self.inputs.values.push(ValueParam { name, argument });
     }
 
+    /// The value of a `#[local]` parameter.
     pub fn local<T>(&self, name: &str, len: &dyn Dims) -> Result<Local<T>> {
         Ok(Local::new(Shape::new(name, &len.dims())?.count()))
     }
@@ -170,8 +175,10 @@ impl Case<'_> {
             .map_err(|problem| Failure::setup(format!("`#[random]` on `{name}`: {problem}")).into())
     }
 
+    /// The value of a `#[random]` parameter that is not a buffer.
     pub fn random_scalar<T: Element>(&mut self, name: &str, domain: Domain) -> Result<T> {
-        // Buffers are to meet the lone values, which must therefore not follow the constants.
+        // Under `Equal`, the case's constants are these lone values, for the buffers to draw. So
+        // the lone values themselves are drawn without the constants.
         let id = match self.id.pattern {
             Pattern::Equal => &self.id.with_pattern(Pattern::Equal),
             _ => self.id,
@@ -181,7 +188,8 @@ impl Case<'_> {
             .as_slice()[0])
     }
 
-    /// Without `dims`, a result has the shape of the file that holds its expected values.
+    /// The checked shape of a buffer. Without `dims`, a result has the shape of the file that holds
+    /// its expected values.
     fn declared_shape(
         &mut self,
         spec: &BufferSpec,
@@ -216,8 +224,8 @@ impl Case<'_> {
         check_buffer_size(name, layout, shape, self.device)
     }
 
-    /// A file may hold the element type of the body, or `stored`. It takes `shape`, if that is
-    /// given.
+    /// The contents of a file, which may hold the element type of the body, or `stored`. They are
+    /// given `shape`, if there is one.
     fn file_contents(
         &mut self,
         spec: &BufferSpec,
@@ -243,7 +251,9 @@ impl Case<'_> {
         Ok(contents)
     }
 
-    fn hold<T: Element>(
+    /// Adds a buffer to the inputs, once this case's layout, absence and aliasing are chosen for
+    /// it.
+    fn add_buffer<T: Element>(
         &mut self,
         spec: BufferSpec,
         mut initial: Rc<Array>,
@@ -263,7 +273,7 @@ impl Case<'_> {
         let mut expected = None;
         if let Some(path) = &spec.expected_file {
             let contents = self.file_contents(&spec, initial.layout, path, Some(initial.shape))?;
-            expected = Some(held_as(contents, spec.wide.unwrap_or(initial.layout)));
+            expected = Some(converted_to(contents, spec.wide.unwrap_or(initial.layout)));
         }
         self.inputs.buffers.push(BufferParam {
             spec,
@@ -282,6 +292,7 @@ impl Case<'_> {
         })
     }
 
+    /// What makes the choices for the buffer `name`. Each `purpose` has a random stream of its own.
     fn chooser(&mut self, name: &'static str, purpose: &str, layout: &Layout) -> LayoutChooser<'_> {
         LayoutChooser {
             case: self.id,
@@ -311,13 +322,14 @@ impl Case<'_> {
         let Some(position) = buffers.iter().position(|buffer| buffer.spec.name == wanted) else {
             bail!("`{name}` has `may_alias = {wanted}`, which is no buffer that a kernel can take");
         };
-        let (input, describe) = (&buffers[position], |array: &Array| {
+        let input = &buffers[position];
+        let describe = |array: &Array| {
             format!(
                 "{:?} of `{}`",
                 array.shape.as_slice(),
                 array.layout.rust_name
             )
-        });
+        };
         let has_same_shape = if spec.tensor.is_some() {
             input.initial.shape == result.shape
         } else {
@@ -350,6 +362,7 @@ impl Case<'_> {
         Ok(Some(strides))
     }
 
+    /// A `#[random]` buffer.
     pub fn random<T: Element>(
         &mut self,
         spec: BufferSpec,
@@ -358,23 +371,25 @@ impl Case<'_> {
     ) -> Result<TypedBuffer<T>> {
         let shape = self.declared_shape(&spec, layout_of::<T>(), dims)?;
         let array = self.generate(self.id, spec.name, layout_of::<T>(), shape, domain)?;
-        self.hold(spec, Rc::new(array), false)
+        self.add_buffer(spec, Rc::new(array), false)
     }
 
+    /// A `#[result]` or a `#[scratch]` that has no contents, and so starts as poison.
     pub fn output<T: Element>(
         &mut self,
         spec: BufferSpec,
         dims: Option<&dyn Dims>,
     ) -> Result<TypedBuffer<T>> {
         let shape = self.declared_shape(&spec, layout_of::<T>(), dims)?;
-        self.hold(
+        self.add_buffer(
             spec,
             Rc::new(Poison::First.array(layout_of::<T>(), shape)),
             true,
         )
     }
 
-    /// `T` is the type on the device, and `Given` that of the body.
+    /// A buffer whose elements the test gives. `T` is their type on the device, and `Given` that in
+    /// the body.
     pub fn given<T: Element, Given: Element>(
         &mut self,
         spec: BufferSpec,
@@ -394,9 +409,10 @@ impl Case<'_> {
         if spec.wide.is_some() {
             array = array.converted(layout_of::<T>());
         }
-        self.hold(spec, Rc::new(array), false)
+        self.add_buffer(spec, Rc::new(array), false)
     }
 
+    /// A `#[file]` buffer.
     pub fn file<T: Element>(
         &mut self,
         spec: BufferSpec,
@@ -404,14 +420,13 @@ impl Case<'_> {
         path: PathBuf,
     ) -> Result<TypedBuffer<T>> {
         let layout = layout_of::<T>();
-        let shape = dims
-            .map(|dims| Shape::new(spec.name, &dims.dims()))
-            .transpose()?;
+        let shape = given_shape(spec.name, dims)?;
         let contents = self.file_contents(&spec, layout, &path, shape)?;
         self.check_shape(&spec, layout, contents.shape)?;
-        self.hold(spec, held_as(contents, layout), false)
+        self.add_buffer(spec, converted_to(contents, layout), false)
     }
 
+    /// An `#[init(python(..))]` buffer.
     pub fn made_in_python<T: Element>(
         &mut self,
         spec: BufferSpec,
@@ -422,10 +437,7 @@ impl Case<'_> {
         let mut contents =
             self.runner
                 .python(&maker, &self.inputs, self.seeds.stream(name), name, layout)?;
-        if let Some(shape) = dims
-            .map(|dims| Shape::new(name, &dims.dims()))
-            .transpose()?
-        {
+        if let Some(shape) = given_shape(name, dims)? {
             if !contents.shape.can_become(shape) {
                 bail!(
                     "{} returned the shape {:?} for `{name}`, which has the shape {:?}",
@@ -437,15 +449,22 @@ impl Case<'_> {
             contents.shape = shape;
         }
         self.check_shape(&spec, layout, contents.shape)?;
-        self.hold(spec, Rc::new(contents), false)
+        self.add_buffer(spec, Rc::new(contents), false)
     }
 
+    /// Hands the evaluated case over to be checked.
     pub fn run(&mut self, plan: &Plan, body: &mut Body) -> Result {
         self.runner.run(&self.inputs, plan, body)
     }
 }
 
-fn held_as(array: Rc<Array>, layout: &'static Layout) -> Rc<Array> {
+/// The shape that `len` or `shape` gives the buffer `name`, if it has either.
+fn given_shape(name: &str, dims: Option<&dyn Dims>) -> Result<Option<Shape>> {
+    dims.map(|dims| Shape::new(name, &dims.dims())).transpose()
+}
+
+/// The same values with elements of the type `layout`.
+fn converted_to(array: Rc<Array>, layout: &'static Layout) -> Rc<Array> {
     if std::ptr::eq(array.layout, layout) {
         return array;
     }

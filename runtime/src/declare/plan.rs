@@ -4,7 +4,7 @@ use super::args::ArgSource;
 use super::function::Accuracy;
 use super::{TypedBuffer, float};
 use crate::compare::Rule;
-use crate::data::{Element, Numeric, Tolerance, from_bytes};
+use crate::data::{Element, Judge, Numeric, Tolerance, from_bytes};
 use crate::failure::{Result, bail};
 use crate::geometry::Geometry;
 use crate::python::Function;
@@ -30,6 +30,7 @@ pub struct Launch {
     pub spread: Vec<(String, i128)>,
 }
 
+/// What to build, launch and compare in one case.
 #[derive(Default)]
 pub struct Plan<'a> {
     pub program_spec: ProgramSpec,
@@ -46,6 +47,7 @@ pub struct Plan<'a> {
     pub accuracy: Option<Accuracy<'a>>,
 }
 
+/// A `python(..)` in `against` or in `#[init]`, with the values that it may be given.
 pub struct PythonReference {
     pub function: Function,
     /// Each parameter that is not a buffer, with its value as `Debug` prints it, if it has that.
@@ -70,15 +72,30 @@ impl<'a> Plan<'a> {
             .collect()
     }
 
+    /// Has the buffer at `slot` compared with the reference.
     pub fn compare(&mut self, slot: usize, tolerance: Tolerance) {
-        self.rules.push((
-            slot,
-            Rule {
-                tolerance,
-                judge: None,
-                varying: Vec::new(),
-            },
-        ));
+        self.add_rule(slot, tolerance, None);
+    }
+
+    /// As [`Self::compare`], for a result that has `with = f`.
+    pub fn compare_with<T: Element>(
+        &mut self,
+        slot: usize,
+        tolerance: Tolerance,
+        with: impl Fn(&T, &T) -> bool + 'a,
+    ) {
+        let judge =
+            move |got: &[u8], expected: &[u8]| with(&from_bytes(got), &from_bytes(expected));
+        self.add_rule(slot, tolerance, Some(Box::new(judge)));
+    }
+
+    fn add_rule(&mut self, slot: usize, tolerance: Tolerance, judge: Option<Box<Judge<'a>>>) {
+        let rule = Rule {
+            tolerance,
+            judge,
+            varying: Vec::new(),
+        };
+        self.rules.push((slot, rule));
     }
 
     /// Makes one bound of the last rule depend on the coordinates of each element of `result`.
@@ -102,24 +119,6 @@ impl<'a> Plan<'a> {
             *field(tolerance) = float(bound(shape.coordinates(index)))
         }));
         Ok(())
-    }
-
-    pub fn compare_with<T: Element>(
-        &mut self,
-        slot: usize,
-        tolerance: Tolerance,
-        with: impl Fn(&T, &T) -> bool + 'a,
-    ) {
-        let judge =
-            move |got: &[u8], expected: &[u8]| with(&from_bytes(got), &from_bytes(expected));
-        self.rules.push((
-            slot,
-            Rule {
-                tolerance,
-                judge: Some(Box::new(judge)),
-                varying: Vec::new(),
-            },
-        ));
     }
 }
 
