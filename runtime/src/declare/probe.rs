@@ -16,9 +16,13 @@ use std::any::type_name;
 use std::fmt::Debug;
 use std::marker::PhantomData;
 
+/// Asks about the type of a value.
 pub struct Probe<'a, T: ?Sized>(pub &'a T);
+/// Asks about a type, where there is no value.
 pub struct TypeProbe<T>(pub PhantomData<T>);
 
+/// Each entry defines a method twice: with its first body for a type that meets the bound, and with
+/// the body after `else` for any other.
 macro_rules! probes {
     ($($able:ident $unable:ident: $probe:ty where $bound:path {
         fn $method:ident(&$this:ident $(, $arg:ident: $ty:ty)*) -> $output:ty $yes:block else $no:block
@@ -49,23 +53,31 @@ probes! {
         fn kt_clone(&self) -> Option<T> { Some(self.0.clone()) } else { None }
     }
     IsDebug NotDebug: Probe<'_, T> where Debug {
-        // A function pointer shows its address, which changes from run to run.
-        fn kt_show(&self) -> Option<String> { (!type_name::<T>().contains("fn(")).then(|| format!("{:?}", self.0)) } else { None }
+        // A function pointer is not shown, because its address changes from run to run.
+        fn kt_show(&self) -> Option<String> {
+            (!type_name::<T>().contains("fn(")).then(|| format!("{:?}", self.0))
+        } else {
+            None
+        }
     }
     IsNeeded NotNeeded: TypeProbe<T> where Element {
         fn kt_need(&self, needs: &mut Needs) -> () { needs.element::<T>() } else {}
     }
     IsStored NotStored: TypeProbe<T> where Element {
-        fn kt_hold(&self, case: &mut Case, spec: BufferSpec, dims: Option<&dyn Dims>, items: Vec<T>) -> Result<TypedBuffer<T>> {
+        // A slice whose items no device can hold is a fixture, and has no slot among the buffers.
+        fn kt_hold(
+            &self, case: &mut Case, spec: BufferSpec, dims: Option<&dyn Dims>, items: Vec<T>
+        ) -> Result<TypedBuffer<T>> {
             case.given(spec, dims, &items)
         } else {
             case.value(spec.name, None, false);
-            Ok(TypedBuffer { slot: usize::MAX, is_present: true, contents: Contents::Plain(items), strides: None })
+            let contents = Contents::Plain(items);
+            Ok(TypedBuffer { slot: usize::MAX, is_present: true, contents, strides: None })
         }
     }
 }
 
-/// Chooses between a struct's two ways of being compared.
+/// A struct that derives `Results` is compared by its fields, even if it is an `Element` too.
 pub trait HasFields {
     fn kt_by(&self) -> PhantomData<ByFields> {
         PhantomData
@@ -73,6 +85,7 @@ pub trait HasFields {
 }
 impl<T: Results<ByFields> + ?Sized> HasFields for Probe<'_, T> {}
 
+/// Any other value is compared by its layout.
 pub trait HasLayout {
     fn kt_by(&self) -> PhantomData<ByLayout> {
         PhantomData

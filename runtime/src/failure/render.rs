@@ -1,14 +1,12 @@
 //! Failures as text. This is the only place where their typed parts become words.
 
-use super::description::Excerpt;
 use super::description::{
-    Access, Detail, ErrorMap, Failure, Headline, Indices, InputValues, Label, Symptom, Table,
-    WorkItem, WorstError,
+    Access, Detail, ErrorMap, Excerpt, Failure, Headline, Indices, InputValues, Label, Symptom,
+    Table, WorkItem, WorstError,
 };
 use super::hint::{Clue, Hint, ValueClass};
 use crate::text::{bounds, coordinates, counted, short};
-use std::fmt;
-use std::fmt::{Display, Formatter};
+use std::fmt::{self, Display, Formatter};
 
 impl Failure {
     /// The report, with the test's place in its Rust file and what it printed, where known.
@@ -53,20 +51,16 @@ impl Failure {
     fn render_hints(&self) -> String {
         let (causes, advice): (Vec<&Hint>, Vec<_>) =
             self.hints.iter().partition(|hint| hint.rank().is_some());
-        let hints = causes
-            .into_iter()
-            .min_by_key(|hint| hint.rank())
-            .into_iter()
-            .chain(advice);
+        let likeliest = causes.into_iter().min_by_key(|hint| hint.rank());
         let mut text = String::new();
-        for hint in hints {
-            let advice = match hint {
+        for hint in likeliest.into_iter().chain(advice) {
+            let next_step = match hint {
                 _ if self.was_simulated => "",
                 Hint::LikelyRace => "; `--sanitize` finds both",
                 Hint::FatalKernel => "; `--sanitize` names the line",
                 _ => "",
             };
-            text += &format!("hint: {hint}{advice}\n");
+            text += &format!("hint: {hint}{next_step}\n");
         }
         text
     }
@@ -362,30 +356,39 @@ impl Display for Hint {
                  uninitialised memory",
             ),
             Self::OtherOrder => f.write_str(
-                "the case passes in the ascending order that a CPU runs work-items in, and fails in another, as it may \
-                 on a GPU",
+                "the case passes in the ascending order that a CPU runs work-items in, and fails \
+                 in another, as it may on a GPU",
             ),
             Self::NarrowProducts => f.write_str(
                 "it is wrong only when `mul24` and `mad24` use just the low 24 bits of each \
                  operand, as they do on a GPU",
             ),
-
-Self::NeedsEarlierCases => f.write_str(
-                "this case passes when it runs alone, so the kernel probably reads a variable or local memory that it \
-                 never set; the line below reruns the whole test",
+            Self::NeedsEarlierCases => f.write_str(
+                "this case passes when it runs alone, so the kernel probably reads a variable or \
+                 local memory that it never set; the line below reruns the whole test",
             ),
-Self::RoundedUp { requested, global } => write!(f, "`global` was rounded up from {} to {}, so the kernel needs a guard such as `if (i < n)`; if its host never rounds, add `exact_global`", coordinates(requested), coordinates(global)),
-            Self::Layout(tensors) => {
-                f.write_str("the failure depends on the layout: all is dense but")?;
-                if let [(tensor, parts)] = &tensors[..] {
-                    return write!(f, " {} of `{tensor}`", parts.join(" and "));
-                }
-                let width = tensors.iter().map(|(tensor, _)| tensor.len()).max().unwrap_or(0);
-                tensors.iter().try_for_each(|(tensor, parts)| write!(f, "\n    {tensor:<width$}   {}", parts.join(", ")))
-            }
-            Self::Ties => f.write_str("it fails where values are equal, and passes where they differ; see how the kernel breaks a tie"),
-            Self::InexactThreshold(value) => write!(f, "as an `f32`, {value} is {}; a body that compares in `f64` must write `f64::from({value:?}f32)` to agree at that very value", f64::from(*value as f32)),
-            Self::FoundBySimulator(kind, device) => write!(f, "the likely cause is the `{kind}` that this test shows on {device}, with its lines"),
+            Self::RoundedUp { requested, global } => write!(
+                f,
+                "`global` was rounded up from {} to {}, so the kernel needs a guard such as `if \
+                 (i < n)`; if its host never rounds, add `exact_global`",
+                coordinates(requested),
+                coordinates(global)
+            ),
+            Self::Layout(tensors) => write_layouts(f, tensors),
+            Self::Ties => f.write_str(
+                "it fails where values are equal, and passes where they differ; see how the \
+                 kernel breaks a tie",
+            ),
+            Self::InexactThreshold(value) => write!(
+                f,
+                "as an `f32`, {value} is {}; a body that compares in `f64` must write \
+                 `f64::from({value:?}f32)` to agree at that very value",
+                f64::from(*value as f32)
+            ),
+            Self::FoundBySimulator(kind, device) => write!(
+                f,
+                "the likely cause is the `{kind}` that this test shows on {device}, with its lines"
+            ),
             Self::FatalKernel => f.write_str(
                 "a wild access, a private array overrun or a divergent barrier does this",
             ),
@@ -396,6 +399,20 @@ Self::RoundedUp { requested, global } => write!(f, "`global` was rounded up from
             ),
         }
     }
+}
+
+/// One tensor fits in the sentence, and several get a line each.
+fn write_layouts(f: &mut Formatter<'_>, tensors: &[(String, Vec<String>)]) -> fmt::Result {
+    f.write_str("the failure depends on the layout: all is dense but")?;
+    if let [(tensor, parts)] = tensors {
+        return write!(f, " {} of `{tensor}`", parts.join(" and "));
+    }
+    let names = tensors.iter().map(|(tensor, _)| tensor.len());
+    let width = names.max().unwrap_or(0);
+    for (tensor, parts) in tensors {
+        write!(f, "\n    {tensor:<width$}   {}", parts.join(", "))?;
+    }
+    Ok(())
 }
 
 impl Display for Clue {
