@@ -1,8 +1,7 @@
-//! How often the lines and branches of the user's kernel files have run on the simulator.
-
-use std::collections::BTreeMap;
+//! How often the lines and branches of the user's kernel files have run.
 
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// The counts of one file. `results.json` stores this.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -74,7 +74,8 @@ pub fn check_writable(folder: &Path) -> io::Result<()> {
     fs::remove_file(probe)
 }
 
-/// A file name that reads like `name`, is legal everywhere, and differs whenever `name` does.
+/// A file name that reads like `name` and is legal everywhere. It ends in a hash of `name`, which
+/// keeps names apart that read alike.
 pub fn file_name(name: &str) -> String {
     let mut readable = String::new();
     for c in name.replace("::", ".").chars().take(READABLE_CHARS) {

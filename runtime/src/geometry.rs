@@ -18,7 +18,8 @@ pub struct Geometry {
     pub shared: i128,
 }
 
-/// The work-items of one launch.
+/// The work-items of one launch, checked and ready to run. Unlike CUDA's grid, it never counts
+/// groups.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Grid {
     /// The global size before rounding.
@@ -70,7 +71,8 @@ impl Geometry {
         Ok((global, offset))
     }
 
-    /// `required_group` is the kernel's `reqd_work_group_size`, which is the default for `local`.
+    /// Checks the sizes, and rounds `global` up. `required_group` is the work-group size that the
+    /// kernel itself fixes, which is the default for `local`.
     pub fn grid(&self, required_group: Option<[usize; 3]>) -> Result<Grid> {
         if self.counts_groups {
             return self.in_work_items()?.grid(required_group);

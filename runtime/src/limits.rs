@@ -1,8 +1,10 @@
-//! The limits that the book states. Each is checked before the memory is asked for.
+//! The limits that the book states.
 
+/// The tests that one function may list, for each choice of types and each device.
 pub const TESTS_PER_FUNCTION: usize = 100_000;
+/// The size of a program's source.
 pub const SOURCE_BYTES: usize = 64 << 20;
-/// For one buffer, where no device sets a lower limit.
+/// The size of one buffer, where no device sets a lower limit, and of the data of one file.
 pub const BUFFER_BYTES: u64 = 16 << 30;
 /// What is kept of a test's output: half from its start and half from its end.
 pub const CAPTURED_BYTES: usize = 64 << 10;

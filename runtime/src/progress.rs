@@ -16,6 +16,7 @@ pub enum Stage {
     Rust,
     /// The driver's compiler.
     Building,
+    /// A launch.
     Kernel,
     /// A Python interpreter, until it has imported NumPy.
     StartingPython,
@@ -29,20 +30,21 @@ pub enum Step {
     /// A case begins, in the stage `Rust`, and the clock starts again.
     Case(CaseId),
     Stage(Stage),
-    /// This holds for each case that follows, until one has other sizes.
+    /// The values of the current case. They hold until the next such message, or until a case has
+    /// other sizes.
     Values {
         /// The case's values in words.
         described: String,
         /// The seconds that the case may take, if its values decide that.
         timeout: Option<f64>,
     },
-    /// This kernel, in words, is that of the launches that follow.
+    /// The kernel of the launches that follow, in words.
     Launching(String),
-    /// The driver's compiler is at work outside the stage `Building`: on a kernel that is being
-    /// launched, or for the test's own host code. That does not count against the case.
+    /// Work begins that does not count against the case. That is a driver's compiler outside the
+    /// stage `Building`, or a simulated launch, which has a limit of its own.
     Compiling,
+    /// The work that `Compiling` announced has ended.
     Compiled,
-
     /// The case is run again, so the clock starts again and what it prints is a repeat.
     Repeating,
     /// The current case has failed in this way, and the search for the cause may be fatal.

@@ -1,7 +1,6 @@
 //! A kernel's parameters, as plain data.
 
-use crate::data::Layout;
-use crate::data::Scalar;
+use crate::data::{Layout, Scalar};
 use crate::device::LanguageKind;
 use crate::failure::{Failure, Kind};
 use crate::text::counted;
@@ -46,6 +45,7 @@ pub enum Type {
 }
 
 impl Type {
+    /// The numbers of lanes that OpenCL C's types have, with 1 for a scalar.
     pub const WIDTHS: [usize; 6] = [1, 2, 3, 4, 8, 16];
 
     /// The type that OpenCL C itself gives this name.
@@ -107,8 +107,8 @@ pub struct Param {
     pub(crate) fields: Vec<KernelField>,
     /// Whether the compiler says that the kernel does nothing with it.
     pub(crate) is_unused: bool,
-    /// The position of the WGSL variable that it is a member of. Either that has an argument, or
-    /// its members have.
+    /// For a member of a WGSL variable, the position of that variable. A launch binds either the
+    /// whole variable or its members.
     pub(crate) member_of: Option<usize>,
     pub(crate) language: LanguageKind,
 }
@@ -216,12 +216,13 @@ impl fmt::Display for Param {
     }
 }
 
+/// What a kernel takes, and what it asks of a launch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Signature {
     /// The kernel's name, as it is written.
     pub name: String,
     pub params: Vec<Param>,
-    /// The kernel's `reqd_work_group_size`.
+    /// The work-group size that the kernel fixes, as `reqd_work_group_size` does.
     pub required_group: Option<[usize; 3]>,
     /// The local memory that the kernel itself declares.
     pub local_bytes: usize,
@@ -261,9 +262,10 @@ impl Signature {
         })
     }
 
-    /// Whether the parameter at `position` can do without an argument, given which have one. That
-    /// is so of a WGSL variable whose members have, of a member unless the other members have, and
-    /// of one that is padding.
+    /// Whether the parameter at `position` can do without an argument, given which have one.
+    ///
+    /// Only WGSL has such parameters. A variable can be left out if it is bound member by member. A
+    /// member can be left out if its variable is not bound so, or if its name marks it as padding.
     pub fn can_be_left_out(&self, position: usize, has_argument: &[bool]) -> bool {
         let by_members = |variable: usize| {
             !has_argument[variable]
@@ -284,6 +286,7 @@ impl Signature {
         }
     }
 
+    /// Fails if the parameters have no names to bind arguments by.
     pub fn require_names(&self) -> Result<(), Failure> {
         // A driver reports the names of all parameters or of none.
         if self
@@ -301,6 +304,7 @@ impl Signature {
         Ok(())
     }
 
+    /// Fails unless as many arguments are given by position as are wanted.
     pub fn require_count(&self, given: usize, wanted: usize) -> Result<(), Failure> {
         if given == wanted {
             return Ok(());

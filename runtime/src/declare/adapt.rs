@@ -43,6 +43,7 @@ impl<T, I: Iterator, F: Fn(I::Item) -> T> Iterator for Mapped<I, F> {
     }
 }
 
+/// The items of a list as values of the type `T`.
 pub fn items<T, List: IntoIterator<Item: ItemOf<T>>>(list: List) -> impl Iterator<Item = T> {
     Mapped(list.into_iter(), ItemOf::into_item)
 }
@@ -70,12 +71,14 @@ macro_rules! by_reference {
 }
 by_reference!(i8 u8 i16 u16 i32 u32 i64 u64 isize usize f32 f64);
 
+/// The numbers of a list, converted to the `T` of `types(..)`.
 pub fn converted<T: Numeric, List: IntoIterator<Item: Convertible>>(
     list: List,
 ) -> impl Iterator<Item = T> {
     Mapped(list.into_iter(), Convertible::convert)
 }
 
+/// The value that a test has from a list of values.
 pub fn pick<T>(mut values: impl Iterator<Item = T>, position: usize) -> T {
     values
         .nth(position)
@@ -86,6 +89,7 @@ pub fn number(value: impl Numeric) -> Number {
     value.to_number()
 }
 
+/// A bound, as a field of `Tolerance` holds it.
 pub fn float(value: impl Numeric) -> Option<f64> {
     Some(value.to_number().to_f64())
 }
@@ -120,6 +124,7 @@ impl<Pair: NamedInteger> NamedInteger for &Pair {
     }
 }
 
+/// The names and integers of one `..pairs` in `args(..)`.
 pub fn spread(pairs: impl IntoIterator<Item: NamedInteger>) -> Vec<(String, i128)> {
     pairs.into_iter().map(|item| item.pair()).collect()
 }

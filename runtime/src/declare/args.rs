@@ -17,7 +17,8 @@ pub enum ArgSource {
 }
 
 impl ArgSource {
-    /// The source for the value of an expression, which names these buffers.
+    /// The source for what an expression has come to. `buffers` are the buffer parameters that the
+    /// expression names, and a buffer must be one of them.
     pub fn of(passed: Passed, buffers: &[(&'static str, Passed)]) -> Result<Self> {
         let wanted = match passed {
             Passed::Value(argument) => return Ok(Self::Value(argument)),

@@ -2,13 +2,13 @@
 //! expected results.
 
 use super::probe::TypeProbe;
-use crate::data::Domain;
-use crate::data::{Array, Element, Layout, Numeric, Tolerance, layout_of};
+use crate::data::{Array, Domain, Element, Layout, Numeric, Tolerance, layout_of};
 use std::marker::PhantomData;
 
 /// Fills in the expected result for each row of the operands' columns.
 pub type FillRows<'a> = dyn Fn(&[Array], &mut Array) + 'a;
 
+/// A [`FillRows`] that threads can share.
 pub type SharedFillRows<'a> = dyn Fn(&[Array], &mut Array) + Sync + 'a;
 
 /// The body of a `function` test.

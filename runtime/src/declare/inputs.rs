@@ -72,7 +72,7 @@ impl BufferParam {
 /// A parameter that is not a buffer.
 pub struct ValueParam {
     pub name: &'static str,
-    /// The value as a kernel takes it, which is absent for a fixture, which no kernel could take.
+    /// The value as a kernel takes it. A fixture has none, because no kernel could take it.
     pub argument: Option<Argument>,
 }
 
@@ -148,8 +148,8 @@ impl Inputs {
         given.map(|buffer| (buffer.spec.name, &buffer.initial))
     }
 
-    /// Each small buffer that is given, and of each large one with `wrong`'s shape, the element at
-    /// its index.
+    /// The inputs that a failure shows. `wrong` is the shape of the wrong result and the index of a
+    /// wrong element. A small buffer is shown whole, and a large one of that shape at that index.
     pub fn show(&self, wrong: Option<(Shape, usize)>) -> Vec<InputValues> {
         const MOST_ELEMENTS: usize = 16;
         const MOST_SCALARS: usize = 64;
@@ -208,8 +208,8 @@ impl Inputs {
         lines
     }
 
-    /// Enough to tell whether [`Self::describe`] would say something new, at a fraction of its
-    /// cost.
+    /// The bytes of the scalars. They tell whether [`Self::describe`] would say something new, at a
+    /// fraction of its cost.
     pub fn value_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
         for (_, value) in self.scalars() {
@@ -218,7 +218,7 @@ impl Inputs {
         bytes
     }
 
-    /// `n = 65, a = 2.5`. Large structs are left out.
+    /// The scalars in words, such as `n = 65, a = 2.5`. Large structs are left out.
     pub fn describe(&self) -> String {
         const MOST_LEAVES: usize = 16;
         let mut shown = Vec::new();

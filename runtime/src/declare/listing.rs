@@ -7,9 +7,10 @@ use crate::limits::TESTS_PER_FUNCTION;
 use crate::source::{OneOrMany, assumes_finite};
 use std::collections::{HashMap, HashSet};
 
-// Beyond the limit of tests, combinations are drawn until `assume` has kept this many, or until
-// this many have been tried.
+/// A function with `sample` may have more combinations than the limit of tests. They are then drawn
+/// at random until `assume` has kept this many, or twice the sample if that is more.
 const ROWS_TO_CHOOSE_FROM: usize = 4096;
+/// The drawing also ends after this many tries, since `assume` may keep almost none.
 const MOST_DRAWS: usize = 1 << 20;
 
 /// One `fails(..)`, with each of its keys that is given.
@@ -52,11 +53,13 @@ pub struct Needs {
 }
 
 impl Needs {
+    /// Notes what a device needs to hold elements of the type `T`.
     pub fn element<T: Element>(&mut self) {
         self.fp64 |= layout_of::<T>().holds(Scalar::F64);
     }
 
-    /// Sizes that make no sense are reported when the test runs.
+    /// Notes a work-group size. One that makes no sense is left out here, and reported when the
+    /// test runs.
     pub fn local(&mut self, local: &dyn Dims) {
         self.groups
             .extend(Extents::new("local", &local.dims()).ok());
@@ -98,7 +101,8 @@ pub struct Listing {
 }
 
 impl Listing {
-    /// Stops one past the limit, so that an endless iterator ends in an error.
+    /// Collects a list of values. It stops one past the limit, so that an endless iterator ends in
+    /// an error.
     pub fn values<T>(values: impl Iterator<Item = T>) -> Vec<T> {
         values.take(TESTS_PER_FUNCTION + 1).collect()
     }
@@ -177,7 +181,7 @@ impl Listing {
             .fold(1, usize::saturating_mul)
     }
 
-    /// The next combination. Those that are not kept make no test.
+    /// The next combination. Generated code pushes it to `rows` unless `assume` rejects it.
     pub fn next_row(&mut self) -> Option<Combination> {
         let picks = match self.combinations() {
             count if count > TESTS_PER_FUNCTION => self.draw()?,
@@ -192,7 +196,7 @@ impl Listing {
         })
     }
 
-    /// The last list changes fastest.
+    /// The picks of the combination with the number `position`. The last list changes fastest.
     fn count_on(&self) -> Vec<usize> {
         let mut picks = vec![0; self.axes.len()];
         let mut rest = self.position;

@@ -34,8 +34,11 @@ impl Form {
 pub enum ReferenceKind {
     /// The host computes the reference: with the body, with Python, or from files.
     Body,
+    /// `against = launch(..)`.
     Kernel,
+    /// `against = devices`.
     Devices,
+    /// `against = snapshot`.
     Snapshot,
 }
 
@@ -115,7 +118,8 @@ impl TestFunction {
     }
 }
 
-/// The choice of types counts as one more list of values.
+/// Cuts the lists of all variants down to `count` combinations in all. The choice of types counts
+/// as one more list of values.
 fn keep_sample(lists: &mut [Result<Vec<Combination>>], count: usize) {
     let mut rows = Vec::new();
     for (variant, list) in lists.iter().enumerate() {

@@ -26,6 +26,8 @@ pub fn choose(rows: &[Vec<usize>], count: usize) -> Vec<usize> {
     chosen
 }
 
+/// A greedy search for a covering array: it takes one row at a time, the one that covers most that
+/// is new.
 struct PairCover<'a> {
     rows: &'a [Vec<usize>],
     /// The number of the first value of each axis, and then the number of all values.
@@ -63,6 +65,7 @@ impl<'a> PairCover<'a> {
         chooser
     }
 
+    /// Fills `wanted`.
     fn find_wanted(&mut self) {
         let mut pairs = HashMap::new();
         for &row in self.order.iter().take(ROWS_SEARCHED_FOR_PAIRS) {
@@ -84,6 +87,7 @@ impl<'a> PairCover<'a> {
         }
     }
 
+    /// Every value of a row, and every pair of its values.
     fn pairs(&self, row: usize) -> Vec<ValuePair> {
         let picks = &self.rows[row];
         let mut pairs = Vec::with_capacity(picks.len() * picks.len());
@@ -98,7 +102,8 @@ impl<'a> PairCover<'a> {
         pairs
     }
 
-    /// The values that a row would newly cover, then the pairs, and then how seldom the rest were.
+    /// What choosing a row would gain, in the order of importance: the values that it newly covers,
+    /// the pairs that it newly covers, and minus the times that its others are covered already.
     fn gain(&self, row: usize) -> (usize, usize, i64) {
         let mut gain = (0, 0, 0);
         for pair in self.pairs(row) {
@@ -120,6 +125,7 @@ impl<'a> PairCover<'a> {
         }
     }
 
+    /// Chooses the next row, and notes what it covers.
     fn take_best(&mut self) -> usize {
         let mut candidates = Vec::new();
         while candidates.len() < WINDOW.min(self.open.len()) {

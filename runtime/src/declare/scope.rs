@@ -42,6 +42,7 @@ pub enum Lent<'a> {
     Exclusive(&'a mut Array),
 }
 
+/// What generated code takes the body's arguments from, for one call.
 pub struct Scope<'a> {
     /// The contents of each buffer parameter, until the body takes them.
     pub(crate) lent: Vec<Cell<Option<Lent<'a>>>>,
@@ -72,6 +73,7 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// An input slice, which may be a fixture.
     pub fn input<'b, T>(&self, held: &'b TypedBuffer<T>) -> &'b [T]
     where
         'a: 'b,
@@ -132,6 +134,7 @@ impl<'a> Scope<'a> {
         value
     }
 
+    /// The id of every work-item, with `x` changing fastest.
     pub fn ids(&self) -> impl Iterator<Item = GlobalId> + use<> {
         let (global, [x, y, z]) = self.ids;
         let [width, height, _] = global.sizes;
@@ -179,6 +182,7 @@ pub struct WrittenBack<'a, C: Deref<Target: Elements>> {
     array: &'a mut Array,
 }
 
+/// A slice of elements of any type, which lets [`WrittenBack`] do without naming that type.
 pub trait Elements {
     fn copy_to(&self, array: &mut Array);
 }

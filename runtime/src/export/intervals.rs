@@ -3,11 +3,10 @@
 //! They are found by asking the comparator, so the C program needs to know no kind of bound.
 
 use crate::compare::{Comparer, Place, Rule};
-use crate::data::Strides;
-use crate::data::{Array, Flushing, Leaf, Scalar, Shape};
+use crate::data::{Array, Flushing, Leaf, Scalar, Shape, Strides};
 use crate::diagnose::Poison;
 
-/// Three arrays of the type on the device.
+/// What passes in each place of one result. The three arrays have the element type of the device.
 pub struct Intervals {
     pub expected: Array,
     pub lowest: Array,
@@ -143,6 +142,7 @@ fn rank(scalar: Scalar, bits: u64) -> u64 {
     }
 }
 
+/// The inverse of [`rank`].
 fn encoding(scalar: Scalar, rank: u64) -> u64 {
     let sign = sign_bit(scalar);
     if !scalar.is_signed() {

@@ -20,6 +20,7 @@ pub use reproducer::{ExportRequest, ExportedLaunch, ExportedMemory, Reproducer};
 /// The file that has a line for each one that we wrote, with the hash of what we wrote.
 const MANIFEST: &str = ".exported";
 
+/// Writes an export into `folder`, unless that would overwrite a file that the user has edited.
 pub fn write(folder: &Path, reproducer: &Reproducer) -> Result {
     let files = files(reproducer);
     let manifest = fs::read_to_string(folder.join(MANIFEST)).unwrap_or_default();

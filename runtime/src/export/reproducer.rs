@@ -67,6 +67,7 @@ impl ExportRequest {
     }
 }
 
+/// One failing case, with its program, its data and its launches.
 pub struct Reproducer {
     pub test: String,
     /// The first line of the failure.
@@ -105,5 +106,6 @@ pub struct ExportedLaunch {
     pub arguments: Vec<ExportedArgument>,
 }
 
-/// A memory is its position, and the bytes of it that are passed unless those are all.
+/// An argument of a launch. A buffer or an image is given as its position among the memories and,
+/// for a view, the range of bytes that is passed.
 pub type ExportedArgument = RawArg<(usize, Option<Range<usize>>)>;

@@ -3,7 +3,7 @@
  *
  *     nvcc --options-file options.txt main.c launched.cu
  *
-  * For another GPU, change `-arch` in options.txt.
+ * For another GPU, change `-arch` in options.txt.
  * launched.cu holds the test's defines, and includes kernel.cu. With `-DZONE=0`, `compute-sanitizer ./a.out` checks more.
  */
 #include <cuda_runtime_api.h>

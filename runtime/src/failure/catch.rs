@@ -32,7 +32,8 @@ pub fn discard_case() -> ! {
     panic::resume_unwind(Box::new(Stop::Discarded))
 }
 
-/// Ends the current case as one that the device cannot run, past any `unwrap_err` of the body's.
+/// Ends the current case as one that the device cannot run. It unwinds, so that a body which
+/// expects an error does not take this for its own.
 pub fn abandon_case(reason: String) -> ! {
     panic::resume_unwind(Box::new(Stop::Unsupported(reason)))
 }

@@ -188,7 +188,7 @@ impl Failure {
 /// What went wrong, in one line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Headline {
-    /// A message that nothing needs to look into.
+    /// Free text, for a failure whose parts no later layer looks at.
     Message(String),
     /// Some elements of a result are wrong.
     WrongElements {
@@ -379,8 +379,10 @@ pub struct HeatMap {
     pub rows: Vec<String>,
 }
 
-/// Two hexadecimal digits for each cell, from `00` for `least` to `ff` for `greatest`. A cell that
-/// is not finite, or was never written, is `--`.
+/// The expected and the actual values of a result, as rows of grey levels.
+///
+/// A cell is two hexadecimal digits, from `00` for `least` to `ff` for `greatest`. One that is not
+/// finite, or was never written, is `--`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pictures {
     pub expected: Vec<String>,

@@ -133,7 +133,7 @@ macro_rules! bail {
 }
 pub(crate) use bail;
 
-/// What an [`Error`](super::Error) holds.
+/// Why a case ends early. An [`Error`] holds one.
 #[derive(Clone, Debug)]
 pub enum Stop {
     Failed(Box<Failure>),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 /// One `hint:` line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Hint {
-    /// A next step that nothing needs to look into.
+    /// A next step, as free text.
     Advice(String),
     /// A known name that is near an unknown one.
     DidYouMean(String),
@@ -24,7 +24,6 @@ pub enum Hint {
     OtherOrder,
     /// The case fails only when `mul24` and `mad24` are as narrow as a GPU's.
     NarrowProducts,
-
     /// The case passes in a process that has run nothing else.
     NeedsEarlierCases,
     /// The launch has more work-items than the test has asked for, and one may have strayed.
@@ -47,8 +46,8 @@ pub enum Hint {
 }
 
 impl Hint {
-    /// How much it explains, with zero for the most, if it is a guess at the cause. A failure shows
-    /// only its best guess.
+    /// Its rank among the guesses at the cause, where zero explains most. A failure shows only its
+    /// best guess. Advice has no rank, and is always shown.
     pub(super) fn rank(&self) -> Option<u8> {
         Some(match self {
             Self::FoundBySimulator(..) => 0,

@@ -20,7 +20,8 @@ pub enum Format {
     Debug,
 }
 
-/// Called whenever one of our errors is formatted.
+/// Every formatting of one of our errors calls this. It keeps a copy if a panic or [`during`] is
+/// quoting the error.
 pub fn note(stop: &Stop, format: Format) {
     let may_pass_on = format == Format::Debug || matches!(stop, Stop::Failed(_));
     if LISTENING.get() || (thread::panicking() && may_pass_on) {

@@ -30,6 +30,7 @@ pub struct Record {
     pub size: usize,
 }
 
+/// An array as a file holds it, before it is matched with an element type.
 pub struct Foreign {
     pub record: Record,
     /// The shape may have any number of axes, or none.
@@ -89,7 +90,7 @@ impl Foreign {
             })
     }
 
-    /// "`float32` (f32) in the shape [2, 3]".
+    /// The type and the shape in words, such as "`float32` (f32) in the shape [2, 3]".
     pub fn describe(&self) -> String {
         let in_rust = match &self.record.fields[..] {
             [only] if only.path.is_empty() => format!(" ({})", only.scalar.rust_name()),
@@ -101,6 +102,8 @@ impl Foreign {
         )
     }
 
+    /// Pairs the scalars of the array with the leaves of `layout`, if they can be paired. The last
+    /// axes become lanes, as far as an element needs more scalars than one record has.
     fn grouped(&self, layout: &Layout) -> Option<Grouped<'_>> {
         let record = &self.record;
         let ours: Vec<String> = layout

@@ -17,8 +17,8 @@ mod png;
 
 pub use foreign::Foreign;
 
-/// The file must hold one of `layouts`, and the first of them is the one that an error asks for.
-/// `parameter` is what it is read for.
+/// Reads a `.npy` file or a PNG for `parameter`. The file must hold one of `layouts`, and the first
+/// of them is the one that an error asks for.
 pub fn read_file(path: &Path, parameter: &str, layouts: &[&'static Layout]) -> Result<Array> {
     let wanted = layouts[0];
     let foreign = match open(path, wanted.leaves.len()) {
@@ -81,7 +81,8 @@ pub fn wanted_fields(layout: &Layout) -> String {
     )
 }
 
-/// The inner error says what is wrong with the contents.
+/// Reads a file in the format that its first bytes show. `lanes` is how many scalars an element
+/// has. The inner error says what is wrong with the contents.
 fn open(path: &Path, lanes: usize) -> io::Result<Result<Foreign, String>> {
     let file = File::open(package_root().join(path))?;
     let len = file.metadata()?.len();

@@ -15,7 +15,6 @@ const BEST_COMPRESSION: u64 = 1032;
 /// file. The error says what is wrong with the file.
 pub fn read(file: BufReader<File>, len: u64, lanes: usize) -> Result<Foreign, String> {
     let mut decoder = Decoder::new_with_limits(file, Limits::default());
-
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);
     let header = decoder.read_header_info().map_err(problem)?;
@@ -74,7 +73,7 @@ pub fn read(file: BufReader<File>, len: u64, lanes: usize) -> Result<Foreign, St
         channels = 4;
     }
     let size = channels * scalar.size();
-    // One transparent colour is a note beside the pixels, which a test need not ask for.
+    // The decoder makes an alpha channel of a `tRNS` chunk, which a test need not ask for.
     if !has_own_alpha && channels.is_multiple_of(2) && lanes == channels - 1 {
         channels = lanes;
     }

@@ -11,7 +11,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-/// What `against = python(..)` names.
+/// The function that `python(file, function)` names, in `against` or in `#[init]`.
 pub struct Function {
     pub file: PathBuf,
     pub name: String,
@@ -79,7 +79,8 @@ impl Function {
         }
         let call = json!({"arrays": arrays, "texts": texts, "seeds": seeds, "results": results});
         let mut returned = Vec::new();
-        for (file, name) in self.ask(python, call, &files)?.1.into_iter().zip(results) {
+        let (_, files) = self.ask(python, call, &files)?;
+        for (file, name) in files.into_iter().zip(results) {
             let array = npy::read(&mut &file[..], file.len() as u64);
             returned.push(array.map_err(|problem| {
                 Failure::setup(format!(
@@ -90,6 +91,7 @@ impl Function {
         Ok(returned)
     }
 
+    /// The parameters that the function declares. The first request for them loads its file.
     fn parameters(&self, python: &mut Python) -> Result<Rc<Parameters>, Failure> {
         let key = (self.file.clone(), self.name.clone());
         if let Some(declared) = python.declared.get(&key) {
@@ -106,6 +108,8 @@ impl Function {
         Ok(declared)
     }
 
+    /// Sends `call` to the function, or asks for its parameters if `call` is null. An exception or
+    /// a refusal becomes a failure.
     fn ask(
         &self,
         python: &mut Python,

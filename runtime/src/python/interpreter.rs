@@ -3,8 +3,7 @@
 use crate::failure::{Failure, Kind};
 use crate::package::package_root;
 use crate::progress::{Progress, Stage};
-use crate::sys::exit_by_signal;
-use crate::sys::{Exit, exit_of};
+use crate::sys::{Exit, exit_by_signal, exit_of};
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::HashMap;
@@ -19,6 +18,7 @@ const SERVER: &str = include_str!("server.py");
 const GREETING: &[u8] = b"kernel-test\n";
 const USUAL_NAME: &str = if cfg!(windows) { "python" } else { "python3" };
 
+/// What `server.py` answers.
 #[derive(Deserialize)]
 pub(super) enum PythonReply {
     Ready,
@@ -106,7 +106,8 @@ impl Python {
         }
     }
 
-    /// `subject` names the function in an error.
+    /// Sends a request with its files, and returns the reply with its files. `subject` names the
+    /// function in an error.
     pub(super) fn ask(
         &mut self,
         subject: &str,
@@ -127,7 +128,7 @@ impl Python {
                 self.running = Some(interpreter);
                 return Ok(answer);
             }
-            Err(_) => interpreter.stop(),
+            Err(_) => interpreter.await_exit(),
         };
         Err(Failure::new(
             Kind::Crash,
@@ -170,7 +171,7 @@ impl Interpreter {
             }
             _ => Failure::setup(format!(
                 "`{name}` {} without answering as Python 3.9 or later does",
-                interpreter.stop()
+                interpreter.await_exit()
             )),
         };
         Err(failure.hint(choose))
@@ -216,8 +217,9 @@ impl Interpreter {
         Ok((reply, files))
     }
 
-    /// Ends it if it has not ended, and says how it did.
-    fn stop(&mut self) -> String {
+    /// Waits up to two seconds for an interpreter that has stopped answering to exit, and says how
+    /// it did. One that is still running is killed when it is dropped.
+    fn await_exit(&mut self) -> String {
         // Its pipes close a moment before it can be waited for.
         for _ in 0..100 {
             match self.child.try_wait().ok().flatten().map(exit_of) {

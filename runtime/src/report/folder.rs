@@ -26,8 +26,7 @@ pub struct Contribution<'a> {
     pub tests: Vec<TestEntry>,
     /// The text of the files that the tests have the coverage of.
     pub sources: SourceTexts,
-    /// The list of mutants is `None` if the process tried no mutants, which keeps the suite's
-    /// earlier ones.
+    /// The mutants that the process tried. `None` keeps the suite's earlier ones.
     pub mutants: Option<&'a [MutantEntry]>,
 }
 
@@ -54,7 +53,7 @@ fn update(folder: &Path, mut new: Contribution) -> io::Result<()> {
     drop_outdated_coverage(&mut report, mem::take(&mut new.sources), &measured);
     add_devices_and_mutants(&mut report, new);
 
-    // The other two files are made from the first, so the next run mends them after a kill.
+    // The other files are made from the first, so the next run mends them after a kill.
     let json = serde_json::to_string(&report).expect("a report is plain data") + "\n";
     write_whole(&folder.join(JSON_FILE), &[json.as_bytes()])?;
     write_whole(
@@ -100,7 +99,7 @@ fn replace_tests(report: &mut Report, new: &mut Contribution) -> Vec<TestEntry> 
     for test in new.tests.iter_mut().filter(|test| test.timing.is_none()) {
         test.timing = times.remove(&test.name);
     }
-    // The same goes for its coverage.
+    // Likewise, only a run with `--coverage`, which is one that has sources, replaces its counts.
     let mut counts: HashMap<_, _> = replaced
         .iter()
         .map(|old| (&old.name, &old.coverage))

@@ -1,4 +1,4 @@
-//! Finished tests as text and files. It knows nothing of OpenCL or of workers.
+//! Finished tests as text and files. It knows nothing of back ends or of workers.
 
 pub mod coverage;
 mod escape;

@@ -17,7 +17,6 @@ pub struct Report {
     pub version: u32,
     /// The devices, sorted by label.
     pub devices: Vec<DeviceEntry>,
-
     /// The mutants of each suite's latest run with `--mutants`.
     pub mutants: Vec<MutantEntry>,
     /// The latest result of each test, sorted by suite and then by name.
@@ -35,7 +34,7 @@ pub struct DeviceEntry {
     pub name: String,
     /// The platform's name.
     pub platform: String,
-    /// The version of OpenCL that it supports.
+    /// Its language and version, such as `OpenCL 3.0` or `CUDA sm_90`.
     pub version: String,
     pub driver_version: String,
 }

@@ -3,8 +3,7 @@
 
 use super::results::{MetFailure, Status, TestEntry};
 use crate::text::counted;
-use std::collections::BTreeMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 /// What each test has to say beside its verdict.
 pub fn notes(tests: &[TestEntry]) -> String {
@@ -88,6 +87,7 @@ pub fn not_simulated(tests: &[TestEntry], simulators: &[&str], listed: usize) ->
             .map(|test| test.test.clone())
             .collect()
     };
+    // A test that several simulators ignore is listed once, with the last one's reason.
     let mut missed = &run(&real) - &run(&simulated);
     let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for test in simulated

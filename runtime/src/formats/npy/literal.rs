@@ -3,6 +3,7 @@
 /// Structs nest, but not this deeply. The limit keeps a damaged header from overflowing the stack.
 const DEEPEST: usize = 64;
 
+/// A parsed literal.
 #[derive(Debug, PartialEq)]
 pub enum Literal {
     Text(String),
