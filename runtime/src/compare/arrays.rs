@@ -91,6 +91,8 @@ impl<'a> Comparer<'a> {
         first_wrong
     }
 
+    /// Whether the leaf at `position` of `got[at]` is near enough to that of `expected[index]`. Its
+    /// margin goes to `worst`.
     fn is_right(
         &self,
         at: usize,
@@ -246,6 +248,9 @@ fn compare_element(comparer: &Comparer, index: usize, comparison: &mut Compariso
 
 /// Compares in full only the floats that might be wrong or the worst so far. This is the hot loop
 /// of most suites, and it is built unoptimised, so it makes no calls for the others.
+///
+/// `worst_share` is the greatest share of its allowance, up to 1, that an error has used so far. An
+/// element that uses no more than that is right and is not the worst, so it is passed over.
 fn compare_floats(comparer: &Comparer, comparison: &mut Comparison) {
     let got: &[f32] = comparer.got.as_slice();
     let expected: &[f32] = comparer.expected.as_slice();
@@ -349,11 +354,12 @@ pub fn zeros_would_pass(got: &Array, expected: &Array, rule: &Rule) -> Option<bo
     Some((first..expected.len()).all(|index| comparer.agree(0, index)))
 }
 
-/// As [`compare`], on a device that may take subnormal inputs for zero. `flushed` gives what the
-/// reference does for such inputs, and is called only if the result is wrong without that.
+/// As [`compare`], on a device that may take subnormal inputs for zero. `flushed` gives the results
+/// of the reference for such inputs, and is called only if the result is wrong without them.
 ///
-/// The second value is `expected` with each element that agrees only with one of those, once those
-/// have been asked for.
+/// If it was called, the second value is the array that `got` was finally compared with:
+/// `expected`, in which each element that only a flushed result agrees with is taken from that
+/// result.
 pub fn compare_flushed(
     got: &Array,
     expected: &Array,

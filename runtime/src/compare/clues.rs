@@ -15,6 +15,7 @@ const SIGNIFICANCE: f64 = 0.002;
 /// A guess at the scale or the variety of a result looks at no more than this many of its values.
 const MOST_SEEN: usize = 1 << 16;
 
+/// The clues that the wrong elements give. There must be at least one such element.
 pub fn find_clues(evidence: &Evidence) -> Vec<Clue> {
     let wrong: Vec<usize> = evidence
         .comparison
@@ -249,11 +250,13 @@ fn holds(input: &Array, index: usize, class: ValueClass) -> bool {
     leaves.any(|leaf| class.contains(input.number(index, leaf).to_f64()))
 }
 
+/// The bounds that would pass, if the errors are small enough to be rounding.
 fn just_outside(evidence: &Evidence, comparer: &Comparer) -> Option<Clue> {
     /// An exact comparison that fails by this many ULPs of the largest value may be rounding.
     const ROUNDING_ULPS: f64 = 8.0;
     /// So may an error of this many times the tolerance.
     const MOST_EXCESS: f64 = 5.0;
+    /// From this magnitude on, the suggested bound is in ULPs.
     const LARGE: f64 = 16.0;
 
     // No bound on one element says how far one on the whole is missed.

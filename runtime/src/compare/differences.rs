@@ -75,6 +75,7 @@ impl Part {
 /// Compares the fields of one pair of items at a path.
 type CompareFields<T> = fn(&mut Differences, &str, &T, &T, Tolerance);
 
+/// What one assertion has compared, and where that differs.
 #[derive(Default)]
 pub struct Differences {
     /// The path, expected value and actual value of the first few differences.

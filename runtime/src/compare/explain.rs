@@ -9,6 +9,7 @@ use crate::failure::{
 };
 use crate::geometry::Grid;
 
+/// The failure for a result that has wrong elements.
 pub fn explain(evidence: &Evidence) -> Failure {
     let kind = match evidence.symptom {
         Symptom::Value | Symptom::Touched => Kind::Mismatch,
@@ -80,6 +81,7 @@ pub fn show_place(array: &Array, place: Place, rule: &Rule) -> String {
     format!("{value} ({bits:#0width$x})")
 }
 
+/// The table of the first wrong elements.
 fn listing(evidence: &Evidence) -> Detail {
     let Evidence {
         got,

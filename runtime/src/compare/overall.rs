@@ -5,6 +5,7 @@ use crate::data::{Array, Flushing, Number, Scalar, Tolerance};
 use crate::generate::mix;
 use std::collections::HashMap;
 
+/// Revises a comparison of the elements by the bounds on the whole array.
 pub fn apply_overall_bounds(
     comparison: &mut Comparison,
     got: &Array,
@@ -27,6 +28,8 @@ pub fn apply_overall_bounds(
     }
 }
 
+/// Clears the wrong elements if there are at most `allowed`, but for any that is not finite where a
+/// finite number is expected.
 fn excuse_outliers(comparison: &mut Comparison, got: &Array, expected: &Array, allowed: usize) {
     if comparison.wrong.len() > allowed {
         comparison.overall = Some(Overall::Outliers { allowed });
@@ -56,6 +59,8 @@ fn excuse_outliers(comparison: &mut Comparison, got: &Array, expected: &Array, a
     }
 }
 
+/// If the normalised mean squared error is above `allowed`, marks the elements as wrong whose error
+/// is more than an even share of what is allowed.
 fn check_nmse(
     comparison: &mut Comparison,
     got: &Array,

@@ -52,7 +52,7 @@ macro_rules! through_f64 {
     )*};
 }
 
-/// `f32`, `f64` and [`Half`]. Sealed.
+/// `f32`, `f64`, [`Half`] and [`Bf16`]. Sealed.
 ///
 /// ```
 /// use kernel_test::Real;

@@ -1,4 +1,5 @@
-//! Elements of any type in aligned memory, seen as bytes, as numbers or as a typed slice.
+//! Elements of any type in aligned memory, seen as bytes, as numbers or as a typed slice, and
+//! the flushing of their subnormal values.
 
 use super::element::{Element, layout_of};
 use super::extents::Shape;
@@ -180,7 +181,7 @@ pub struct Flushing {
     pub half: bool,
     pub single: bool,
     pub double: bool,
-    /// Whether it may also give anything in place of a NaN or an infinity.
+    /// Whether the device may also give anything in place of a NaN or an infinity, as WGSL allows.
     pub non_finite: bool,
 }
 
@@ -206,8 +207,8 @@ impl Flushing {
         self.applies_to(scalar) && scalar.is_subnormal(value)
     }
 
-    /// The operands of a function as a device may see them. It may flush any subset of the columns,
-    /// of which each alone and all together are given.
+    /// The ways in which a device may see the operands of a function. It may flush any subset of
+    /// the columns, but only these are tried: each column alone, and all together.
     pub fn operand_sets(self, columns: &[impl Borrow<Array>]) -> Vec<Vec<Array>> {
         let plain: Vec<Array> = columns
             .iter()
@@ -228,7 +229,8 @@ impl Flushing {
         sets
     }
 
-    /// A copy with every such value set to zero, if the array has any.
+    /// A copy in which every subnormal that may be flushed is a zero of the same sign, or `None` if
+    /// the array has no such value.
     pub fn flushed(self, array: &Array) -> Option<Array> {
         let mut flushed = None;
         for leaf in &array.layout.leaves {

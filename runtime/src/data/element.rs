@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 /// A type that buffers can hold and kernels can take by value.
 ///
-/// The integers, `f32`, `f64`, [`Half`], the vectors and arrays of elements have it; a
+/// The integers, `f32`, `f64`, [`Half`], [`Bf16`], the vectors and arrays of elements have it; a
 /// `#[repr(C)]` struct of elements gets it with [`#[derive(Element)]`](macro@crate::Element).
 ///
 /// ```no_run

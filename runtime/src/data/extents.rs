@@ -143,13 +143,14 @@ impl<const MOST: usize> Extents<MOST> {
         &self.sizes[..self.rank]
     }
 
-    /// Whether an array of this shape may be taken to have the other. A line says nothing about
-    /// axes, but `[m, n]` for `[n, m]` is a mistake.
+    /// Whether an array of this shape may be taken to have the other. A shape of one axis fits any
+    /// with as many elements, but `[m, n]` for `[n, m]` is a mistake.
     pub fn can_become(&self, other: Self) -> bool {
         *self == other || (self.count() == other.count() && self.rank.min(other.rank) == 1)
     }
 
-    /// The same sizes from the other end: a shape lists rows first, and OpenCL columns first.
+    /// The same sizes from the other end: a shape lists rows first, and a launch or an image
+    /// columns first.
     pub fn reversed(mut self) -> Self {
         self.sizes[..self.rank].reverse();
         self

@@ -49,8 +49,7 @@ pub struct Leaf {
     pub scalar: Scalar,
     /// The two parts of a complex number are neighbours among the leaves.
     pub complex: Option<ComplexPart>,
-    /// Whether it is compared, which is false where a struct marks other fields as `#[result]`, but
-    /// not this one.
+    /// Whether it is compared. It is not if its struct marks only other fields as `#[result]`.
     pub compared: bool,
     /// The field's own bounds, which replace those of the result.
     pub tolerance: Option<Tolerance>,

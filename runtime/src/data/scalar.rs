@@ -3,7 +3,7 @@
 use super::half::{Bf16, Half};
 use serde::{Deserialize, Serialize};
 
-/// One of OpenCL's scalar types, named as Rust would name it.
+/// A scalar type of a device, named as Rust would name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Scalar {
     I8,
@@ -22,7 +22,7 @@ pub enum Scalar {
 }
 
 impl Scalar {
-    /// Those that OpenCL C has.
+    /// The types that OpenCL C has, which leaves out `Bf16`.
     pub const ALL: [Self; 11] = {
         use Scalar::*;
         [I8, U8, I16, U16, I32, U32, I64, U64, F16, F32, F64]

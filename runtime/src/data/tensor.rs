@@ -158,7 +158,8 @@ impl<T> Tensor<T> {
     }
 }
 
-/// Bodies are built without optimisation, where a loop or a call would cost more than all the rest.
+/// Indexing by `[usize; RANK]`, unrolled for each rank. Bodies are built without optimisation,
+/// where a loop or a call would cost more than all the rest.
 macro_rules! index_by_array {
     ($($rank:literal: $($axis:literal)*;)*) => {$(
         impl<T> Index<[usize; $rank]> for Tensor<T> {
@@ -311,13 +312,14 @@ impl fmt::Debug for Coordinates {
     }
 }
 
-/// All numbers count elements.
+/// Where the elements of a tensor lie in its buffer on the device. All numbers count elements.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Strides {
     pub shape: Shape,
+    /// The place of the first element.
     pub offset: usize,
-    /// The kernel's pointer lies this far before the buffer, and no memory is there. `offset` and
-    /// `len` leave it out.
+    /// The part of a far offset that has no memory behind it: the kernel's pointer lies this far
+    /// before the buffer. `offset` and `len` leave it out.
     pub unbacked: usize,
     /// The step along each axis of the shape.
     pub steps: [usize; 6],

@@ -19,19 +19,22 @@ const UNIFORM_BESIDE_CORNERS: u32 = 1 << 16;
 const UNIFORM_FOR_SCALARS: u32 = 2 << 16;
 const UNIFORM_FOR_LARGE: u32 = 3 << 16;
 
-/// How far one number of a tensor's layout is from that of a dense one.
+/// How far one number of a tensor's layout is from that of a dense one. A choice between yes and
+/// no, such as whether an input is absent, is stored as one too: see `Choice::holds`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Padding {
     None,
     /// As little as can be.
     Least,
+    /// A small amount that is drawn at random.
     Drawn,
     /// Enough to make an offset or a pitch a multiple of any vector's width.
     Aligned,
-    /// An offset past 2^31 bytes, 2^31 elements or 2^32 elements, which only the simulator can
-    /// afford.
+    /// An offset past 2^31 bytes. Only the simulator can afford this and the next two.
     Past31Bytes,
+    /// An offset past 2^31 elements.
     Past31,
+    /// An offset past 2^32 elements.
     Past32,
 }
 
@@ -50,7 +53,9 @@ pub struct CaseId {
     pub sizes: Vec<u64>,
     /// The kind of data.
     pub pattern: Pattern,
-    /// A number that tells apart the data sets of one pattern.
+    /// A number that tells apart the data sets of one pattern. Cases that are planned for a special
+    /// purpose have a number for that purpose in its upper 16 bits. Those numbers are constants
+    /// here, in `further.rs` and in `corners.rs`, and no two may be equal.
     pub round: u32,
     /// The constants that [`Pattern::Constants`] and [`Pattern::Equal`] draw values beside.
     pub constants: Vec<Constant>,
@@ -147,8 +152,8 @@ pub fn large_cases(space: &Space, effort: Effort) -> Vec<CaseId> {
     cases
 }
 
-/// A case for each two of three or more sizes, in which those are at their tops and the rest are
-/// small.
+/// For a test with three or more sizes: a case for each pair of them, in which those two are at the
+/// tops of their ranges and the rest are small.
 pub fn pairs_of_tops(space: &Space, effort: Effort) -> Vec<CaseId> {
     let count = space.ranges.len();
     let smallest: Vec<u64> = space.ranges.iter().map(|range| range.fit(1)).collect();

@@ -11,6 +11,7 @@ use std::fmt;
 /// The most values that one constant gives: itself, its two neighbours, and their negatives.
 pub const NEIGHBOURS: usize = 6;
 
+/// The magnitude of a number in a kernel's text. Both signs are tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Constant {
     Whole(u64),

@@ -53,6 +53,7 @@ impl Survey {
             .unwrap_or_else(|| medium_sizes(space).swap_remove(0))
     }
 
+    /// The distinct kinds of scalar that the test draws.
     pub(super) fn domains(&self) -> Vec<Drawn> {
         let mut domains = Vec::new();
         for draw in &self.draws {
@@ -87,6 +88,7 @@ pub fn further_cases(space: &Space, effort: Effort, survey: &Survey) -> Vec<Case
     cases
 }
 
+/// `count`, scaled by [`EFFORT_FACTOR`] for this effort.
 fn scaled(count: usize, effort: Effort) -> usize {
     let count = if effort.thorough {
         count * EFFORT_FACTOR
@@ -100,8 +102,8 @@ fn scaled(count: usize, effort: Effort) -> usize {
     }
 }
 
-/// Every tensor dense, none dense in any way, and a few mixtures, for a test that has few other
-/// cases.
+/// Adds a case in which every tensor is dense, one in which everything is padded, and a few
+/// mixtures. A test with few other cases would not meet them by chance.
 fn add_layouts(cases: &mut Vec<CaseId>, sizes: &[u64]) {
     const MIXTURES: u32 = 8;
     let case = |round| CaseId::new(sizes, Pattern::Uniform, UNIFORM_FOR_LAYOUTS | round);

@@ -19,7 +19,8 @@ pub struct LayoutOptions {
     pub order: Option<Vec<i128>>,
 }
 
-/// One number of a tensor's layout that the runner has chosen.
+/// One thing that the runner has chosen for a buffer: a number of a tensor's layout, or a yes or a
+/// no.
 #[derive(Clone, Copy, Debug)]
 pub struct Choice {
     pub tensor: &'static str,
@@ -27,6 +28,7 @@ pub struct Choice {
     pub padding: Padding,
 }
 
+/// What a [`Choice`] is about.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Aspect {
     Offset,
@@ -45,7 +47,7 @@ impl Choice {
     }
 }
 
-/// Draws the layouts of one case.
+/// Makes the choices for one buffer in one case.
 pub struct LayoutChooser<'a> {
     pub case: &'a CaseId,
     pub tensor: &'static str,
@@ -54,7 +56,7 @@ pub struct LayoutChooser<'a> {
     /// The bytes of one of its elements.
     pub element_size: usize,
     pub rng: Rng,
-    /// The choices for those tensors, which gain this one's.
+    /// The choices for the earlier buffers, to which this one's are added.
     pub choices: &'a mut Vec<Choice>,
 }
 
@@ -89,7 +91,7 @@ impl LayoutChooser<'_> {
         choice
     }
 
-    /// The error says what is wrong with `layout_options`.
+    /// Chooses a layout that `layout_options` allows. The error says what is wrong with them.
     pub fn strides(
         &mut self,
         shape: Shape,
@@ -171,7 +173,6 @@ impl LayoutChooser<'_> {
         const APART: usize = 5;
         let drawn = 1 + self.ordinal + APART * self.rng.below(spread) as usize;
         // Kernels have paths of their own for what is dense, so those come up too.
-
         let by_chance = if self.rng.chance(0.25) && !self.is_first_case() {
             Padding::None
         } else {

@@ -1,4 +1,4 @@
-//! Making inputs: which cases a test tries, and the data of each. Pure.
+//! Making inputs: which cases a test tries, and the data of each. Nothing here touches a device.
 //!
 //! What a seed gives is a stored format: snapshots and rerun lines depend on it, and fixtures pin
 //! it. A new kind of data gets a new [`Pattern`]; the existing ones never change.

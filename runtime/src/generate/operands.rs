@@ -49,9 +49,11 @@ struct OperandLane {
     specials: Vec<u64>,
 }
 
-/// Every combination of the operands' special values, then draws of every magnitude, and then
-/// the values at and beside `constants`, and last the corners of the data.
-/// Each operand is given as its name, its type and its domain.
+/// The rows at which a function is measured. Each operand is given as its name, its type and its
+/// domain.
+///
+/// The rows are, in order: every combination of the operands' special values, draws of every
+/// magnitude, the values at and beside `constants`, and the corners of the data.
 pub fn operand_samples(
     operands: &[(&str, &'static Layout, Domain)],
     effort: Effort,
@@ -109,7 +111,8 @@ fn draw_count(effort: Effort) -> usize {
     }
 }
 
-/// A column for each operand, with at most `draws` rows of special values and `draws` random rows.
+/// A column for each lane of each operand, with at most `draws` rows of special values, `draws`
+/// random rows, and a row for each neighbour of a constant.
 fn encodings(
     operands: &[OperandLane],
     draws: usize,

@@ -27,7 +27,8 @@ pub enum Crowd {
     Cluster,
 }
 
-/// The encodings of a crowd, if the domain has room for it. Each `round` is 16 times as tight.
+/// The encodings of a crowd, which is a set of distinct values that lie close together. It is empty
+/// if the domain has no room for one. Each `round` is 16 times as tight.
 ///
 /// Floats lie on a grid, so that short sums of them are exact, and only a formula that squares or
 /// cancels loses anything.

@@ -23,7 +23,7 @@ const PADDINGS: [Padding; 7] = [
     Padding::Past32,
 ];
 
-/// All that decides the inputs of one case.
+/// The word of a case, parsed: all that decides its inputs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CaseToken {
     /// The name of each of the case's sizes.
