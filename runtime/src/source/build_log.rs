@@ -97,6 +97,8 @@ pub struct BuildLog {
     pub warnings: Vec<String>,
 }
 
+/// Puts each message of a log into Clang's form, with its place in the user's files. Any other line
+/// is kept as it is.
 pub fn rewrite_log(log: &str, expanded: &ExpandedSource) -> BuildLog {
     let mut text = String::new();
     let mut first_error = None;

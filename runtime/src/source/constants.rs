@@ -17,6 +17,7 @@ pub fn constants(
     program_spec: &ProgramSpec,
     kernel: &str,
 ) -> Vec<Number> {
+    // The options and the defines are read as a first file of assignments, such as `TILE = 48;`.
     let mut settings = program_spec.options.join(" ").replace("-D", "; ") + ";";
     for (name, value) in &program_spec.defines {
         settings += &format!(" {name} = {value};");
@@ -52,6 +53,7 @@ pub fn constants(
     [reader.compared, reader.others].concat()
 }
 
+/// Collects the numbers of a program, with those that are compared apart from the others.
 #[derive(Default)]
 struct Reader<'a> {
     /// The value of each macro, enumerator and variable that is plainly given one.
@@ -183,7 +185,7 @@ fn apply(left: Number, operator: &str, right: Number) -> Option<Number> {
     }))
 }
 
-/// The value of a number as OpenCL C spells it.
+/// The value of a number as C spells it.
 fn literal(text: &str) -> Option<Number> {
     let text = text.to_ascii_lowercase();
     let integer = |digits: &str, radix| {
@@ -224,7 +226,7 @@ fn character(text: &str) -> Option<Number> {
     Some(Number::Int(code.into()))
 }
 
-/// The value of one of OpenCL C's own macros.
+/// The magnitude of one of the standard macros, such as `INT_MAX` or `M_PI`.
 fn builtin(name: &str) -> Option<Number> {
     use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
     Some(match name {

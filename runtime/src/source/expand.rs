@@ -21,7 +21,8 @@ use xxhash_rust::xxh3::xxh3_64;
 /// Past this much text, headers that include each other many times over are left to the driver.
 const EXPANDED_BYTES: usize = 8 << 20;
 
-/// So is one that is to be included once, after it was expanded in this many branches.
+/// A header with `#pragma once` is expanded again in each branch of an `#if` that may not have seen
+/// it. After this many times, it is left to the driver.
 const EXPANSIONS: usize = 16;
 
 /// A program that mentions one of these can change while its text stays the same.
@@ -126,7 +127,8 @@ fn read_source(Source(kind): &Source) -> Result<(Option<&Path>, String)> {
     }
 }
 
-/// Defines are written into the text, where no value can turn into another option.
+/// The `#define` for one of the test's defines. It goes into the text and not into the options,
+/// where a value could turn into another option.
 pub fn define_line(name: &str, value: &str) -> Result<String> {
     let is_word = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let line = format!("#define {name} {value}\n");
@@ -153,12 +155,15 @@ enum Inclusion {
     NotOurs,
 }
 
+/// One attempt at joining the files. [`expand`] makes a second if the first shows that includes
+/// must be left to the driver, or that the program needs `#line` directives.
 struct Joiner<'a> {
     expanded: ExpandedSource,
     /// Where includes are looked for, in order, relative to the package root.
     folders: &'a [PathBuf],
     defines: &'a [(String, String)],
     passes: &'a [&'a dyn Pass],
+    /// Whether any include is expanded here. Otherwise all are left to the driver.
     expands_includes: bool,
     /// Whether `#line` tells the driver where each stretch comes from. It usually does not, because
     /// Clang then loses its warning about `if (x);`, and we can map the lines back ourselves.
@@ -196,6 +201,8 @@ impl Joiner<'_> {
         self.expanded.origins.push(LineOrigin { start, file, line });
     }
 
+    /// Adds each pass's marker for the branch of an `#if` that starts at this line, and resumes
+    /// there.
     fn start_branch(&mut self, file: usize, line: usize) {
         for pass in self.passes {
             if let Some(marker) = pass.branch_marker(file, line) {
@@ -276,6 +283,7 @@ impl Joiner<'_> {
         let text = stripped.as_deref().unwrap_or(text);
         let tokens = lex(text);
         let canonical = path.and_then(canonical).unwrap_or_default();
+        // `#pragma once` means nothing once its file is part of another, so a guard replaces it.
         if is_once {
             self.once.add(&canonical);
             let guard = format!(
@@ -344,7 +352,8 @@ impl Joiner<'_> {
         Ok(())
     }
 
-    /// `target` is what follows `#include`, with its quotes or angle brackets.
+    /// Decides what becomes of an include. `target` is what follows `#include`, with its quotes or
+    /// angle brackets.
     fn resolve_include(&self, target: &str, includer: Option<&Path>) -> Inclusion {
         let names_a_macro = !target.starts_with(['"', '<']);
         if names_a_macro || !self.expands_includes {

@@ -53,6 +53,7 @@ pub struct ExpandedSource {
     pub self_contained: bool,
     /// The directives that may override one of the test's defines.
     pub overrides: Vec<Override>,
+    /// Where each stretch of `text` comes from, in order.
     pub(super) origins: Vec<LineOrigin>,
 }
 
@@ -113,7 +114,7 @@ impl ExpandedSource {
         for origin in &mut self.origins {
             origin.start += lines;
         }
-        // The first line names the text, and counts on being the first.
+        // The first line is the `#line 2` that names the text, which is right only in that place.
         let second_line = self.text.find('\n').map_or(0, |end| end + 1);
         self.text.insert_str(second_line, &preludes);
     }
@@ -148,7 +149,8 @@ impl ExpandedSource {
         self.locator(named)(line).map(|(file, line)| (&self.files[file], line))
     }
 
-    /// As [`Self::locate`], for many lines. The function gives a position in `files`.
+    /// As [`Self::locate`], for many lines of the file that a driver has `named`. The function that
+    /// it returns gives a position in `files`, and the line there.
     pub fn locator(&self, named: &str) -> impl Fn(usize) -> Option<(usize, usize)> + use<'_> {
         let file = self
             .files

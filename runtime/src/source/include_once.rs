@@ -31,7 +31,7 @@ pub fn without_pragma_once(text: &str) -> Option<String> {
     Some(blanked)
 }
 
-/// Whether a header has such a pragma, or opens with an include guard.
+/// Whether a header has `#pragma once`, or opens with an include guard.
 pub fn is_guarded(text: &str) -> bool {
     if without_pragma_once(text).is_some() {
         return true;
@@ -44,7 +44,7 @@ pub fn is_guarded(text: &str) -> bool {
     matches!((&first[..], &second[..]), (["ifndef", guard], ["define", defined, ..]) if guard == defined)
 }
 
-/// The headers with such a pragma that have been expanded, and the branches that each was in.
+/// The headers with `#pragma once` that have been expanded, and the branches that each was in.
 #[derive(Default)]
 pub struct IncludedOnce {
     /// A number for each branch of a conditional directive that is open, outermost first.
@@ -65,6 +65,7 @@ impl IncludedOnce {
         }
     }
 
+    /// Notes that a header is expanded in the current branch.
     pub fn add(&mut self, header: &Path) {
         self.headers
             .push((header.to_owned(), self.branches.clone()));
@@ -74,6 +75,7 @@ impl IncludedOnce {
         self.headers.is_empty()
     }
 
+    /// How often a header has been expanded.
     pub fn times(&self, header: &Path) -> usize {
         self.headers
             .iter()

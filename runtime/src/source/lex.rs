@@ -1,4 +1,4 @@
-//! OpenCL C split into tokens, far enough to find directives and to edit expressions.
+//! Source text split into C's tokens, far enough to find directives and to edit expressions.
 //!
 //! `logos` would add a macro crate to every user's build, and would not track directives.
 
@@ -40,7 +40,7 @@ impl Token<'_> {
     }
 }
 
-/// The tokens of a text whose lines end in `\n`. The text need not be valid OpenCL C.
+/// The tokens of a text whose lines end in `\n`. The text need not be a valid program.
 pub fn lex(text: &str) -> Vec<Token<'_>> {
     let bytes = text.as_bytes();
     let mut tokens = Vec::new();
@@ -236,6 +236,7 @@ pub fn is_keyword(word: &str) -> bool {
     matches!(word, "return" | "else" | "case" | "do" | "goto" | "sizeof")
 }
 
+/// Whether this operator is `=` or a compound assignment, such as `+=`.
 pub fn is_assignment(operator: &str) -> bool {
     operator.ends_with('=') && !matches!(operator, "==" | "!=" | "<=" | ">=")
 }

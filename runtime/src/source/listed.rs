@@ -29,9 +29,9 @@ pub struct Source(pub(crate) SourceKind);
 /// What a [`Source`] holds. Paths are relative to the package root.
 #[derive(Clone, Debug, PartialEq)]
 pub enum SourceKind {
-    /// A file of OpenCL C, which is read when the program is built.
+    /// A file of source text, which is read when the program is built.
     File(PathBuf),
-    /// OpenCL C, and the file that it was made from, if any.
+    /// Source text, and the file that it was made from, if any.
     Text(String, Option<PathBuf>),
     /// A file that holds a SPIR-V module.
     Spirv(PathBuf),
@@ -42,12 +42,12 @@ pub enum SourceKind {
 }
 
 impl Source {
-    /// An OpenCL C file, relative to the package root.
+    /// A file of OpenCL C, CUDA or WGSL, relative to the package root.
     pub fn file(path: impl AsRef<Path>) -> Self {
         Self(SourceKind::File(path.as_ref().to_owned()))
     }
 
-    /// OpenCL C given as a string.
+    /// Source text given as a string.
     pub fn text(text: impl AsRef<str>) -> Self {
         Self(SourceKind::Text(text.as_ref().to_owned(), None))
     }
@@ -133,7 +133,7 @@ fn read_within_limit(path: &Path) -> io::Result<Option<Vec<u8>>> {
 }
 
 /// A file's text with plain line ends. Bytes that are not UTF-8 are replaced rather than
-/// refused, because OpenCL C can have them only in comments and strings.
+/// refused, because a kernel can have them only in comments and literals.
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = read_bytes(path)?;
     let is_utf16 = bytes.starts_with(UTF16_LITTLE_ENDIAN) || bytes.starts_with(UTF16_BIG_ENDIAN);

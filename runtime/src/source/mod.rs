@@ -1,4 +1,7 @@
-//! OpenCL C as text: reading it, joining it, editing it, and reading what drivers say about it.
+//! A program as text: reading it, joining it, editing it, and reading what compilers say about it.
+//!
+//! A [`ProgramSpec`] lists the sources, and [`expand()`] joins them into an [`ExpandedSource`]. One
+//! lexer, which knows C's tokens and directives, serves OpenCL C, CUDA and WGSL alike.
 
 mod branches;
 mod build_log;

@@ -29,7 +29,7 @@ const NAMED_SOURCES: usize = 3;
 pub struct ProgramSpec {
     /// The sources, in the order in which they are joined.
     pub sources: Vec<Source>,
-    /// The name of each macro, and its value as OpenCL C.
+    /// The name of each macro, and its value as source text.
     pub defines: Vec<(String, String)>,
     /// The build options. One string may hold several.
     pub options: Vec<String>,
@@ -38,7 +38,7 @@ pub struct ProgramSpec {
 }
 
 impl ProgramSpec {
-    /// The program spec of files that have been read already.
+    /// A program of files that have been read already.
     pub fn of_texts(files: Vec<(PathBuf, String)>, options: String) -> Self {
         let source = |(path, text)| Source(SourceKind::Text(text, Some(path)));
         Self {
@@ -53,6 +53,7 @@ impl ProgramSpec {
         has_any_option(&self.options, &FLUSHING_OPTIONS)
     }
 
+    /// Whether the options turn warnings into errors.
     pub fn forbids_warnings(&self) -> bool {
         self.options
             .iter()
@@ -60,6 +61,7 @@ impl ProgramSpec {
             .any(|option| option == "-Werror")
     }
 
+    /// Whether the options give the math functions wider bounds.
     pub fn relaxes_math(&self) -> bool {
         has_any_option(&self.options, &RELAXING_OPTIONS)
     }

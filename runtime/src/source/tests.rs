@@ -1,3 +1,5 @@
+//! Tests of build logs, the lexer, mutants and defines.
+
 use super::build_log::{Diagnostic, parse_line};
 use super::lex::{Class, lex};
 use super::*;
