@@ -80,7 +80,6 @@ impl Diagnosis {
             Err(_) => return Ok(None),
         };
         // If the outputs are the same, only a body that cannot run twice could judge otherwise.
-
         if !right.outputs_differ(&run, None) && !run.may_have_failed_unseen() {
             return Ok(None);
         }
@@ -90,7 +89,8 @@ impl Diagnosis {
             .map(|rejected| rejected.failure))
     }
 
-    /// Fails with the best account of a wrong run, or passes if the fault was ours.
+    /// Fails with the best account of a wrong run. It passes if the kernel was wrong only because
+    /// we gave its buffers less alignment than it may rely on.
     fn investigate(&self, case: &mut dyn Repeatable, rejected: Rejected) -> Result {
         case.before_investigation(&rejected.failure);
         if !rejected.failure.hints.contains(&Hint::ReadFirst) && self.is_racy(case, &rejected)? {
@@ -111,6 +111,7 @@ impl Diagnosis {
         Err(rejected.failure.into())
     }
 
+    /// Whether identical runs give different results.
     fn is_racy(&self, case: &mut dyn Repeatable, rejected: &Rejected) -> Result<bool> {
         for _ in 0..self.race_repeats {
             let again = case.run(rejected.run.conditions)?;
@@ -193,7 +194,7 @@ impl Diagnosis {
         let Some(changed) = changed else {
             return Ok(None);
         };
-        // An assertion may be too weak to notice, and kept results come from the same poison.
+        // An assertion may be too weak to notice, and recorded results come from the same poison.
         let failure = dependence::check(
             &mut |conditions| case.run(conditions),
             first,
@@ -208,8 +209,8 @@ impl Diagnosis {
         }))
     }
 
-    /// Tries the other placements. A read before a buffer's start fails here by name, and a kernel
-    /// that relies on the alignment that OpenCL promises is cleared.
+    /// Tries the other placements. A read before a buffer's start then hits a guard page, and a
+    /// kernel that relies on the alignment that its device promises is cleared.
     fn is_right_when_aligned(&self, case: &mut dyn Repeatable, failed: Conditions) -> Result<bool> {
         if failed.placement == Placement::Front {
             return Ok(false);
@@ -223,6 +224,7 @@ impl Diagnosis {
     }
 }
 
+/// Whether the wrong output changes with the poison, which shows that a kernel has read it.
 fn reads_poison(case: &mut dyn Repeatable, rejected: &Rejected) -> Result<bool> {
     let conditions = rejected.run.conditions;
     for poison in [Poison::First, Poison::Second, Poison::Zeros] {

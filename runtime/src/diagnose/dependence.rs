@@ -10,7 +10,8 @@ use crate::data::Flushing;
 use crate::failure::{Detail, Failure, Hint, Kind, Result};
 use crate::text::counted;
 
-/// An output that varies by chance passes this many runs as dependent once in several million.
+/// After this many runs, an output that varies by chance is taken for dependent once in several
+/// million.
 const RUNS: u32 = 24;
 
 /// The failure, if the output at this position, in which the two runs differ, depends on their

@@ -24,6 +24,7 @@ impl Output {
     }
 }
 
+/// What one run of a case's launches has given.
 pub struct Run {
     pub conditions: Conditions,
     /// A position means the same in every run of a case: a buffer parameter, or the nth read.
@@ -135,7 +136,7 @@ pub enum Placement {
     /// Its last element touches the page after it, so its start may be aligned for one element
     /// only.
     Tight,
-    /// The buffer ends as near to that page as the alignment that OpenCL promises allows.
+    /// The buffer ends as near to that page as the alignment that the device promises allows.
     Aligned,
     /// Its first element touches the page before it.
     Front,
@@ -173,6 +174,7 @@ impl Conditions {
         Self { latitude, ..self }
     }
 
+    /// What lies between the elements of the tensor at this position.
     pub fn gaps_of(self, position: usize) -> Poison {
         if self.other_gap_poison == Some(position) {
             Poison::Second

@@ -53,7 +53,7 @@ impl BoundLaunch<'_> {
                 .all(is_same)
     }
 
-    /// Passes each result that works in place for the input that it overwrites too.
+    /// Where a result works in place, passes its buffer for the input that it overwrites as well.
     pub fn share_buffers(&mut self, inputs: &Inputs) {
         for binding in &mut self.bindings {
             if let Binding::Buffer(position, _) = binding {

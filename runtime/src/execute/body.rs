@@ -37,7 +37,7 @@ impl Default for Call<'_> {
     }
 }
 
-/// Returns what the body left in each buffer parameter that it had its own copy of.
+/// Calls the body, and returns what it left in each buffer parameter that it had its own copy of.
 pub fn call(body: &mut Body, inputs: &Inputs, call: Call) -> Result<Vec<Option<Array>>> {
     let mut originals = Vec::with_capacity(inputs.buffers.len());
     let mut copies = Vec::with_capacity(inputs.buffers.len());

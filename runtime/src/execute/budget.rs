@@ -46,7 +46,7 @@ pub struct Budget {
     spent: u64,
     /// The work of the last case that passed.
     last_work: u64,
-    /// The work of the smallest that has.
+    /// The work of the smallest case that has passed.
     least_work: u64,
     /// The pattern of the last case.
     last_pattern: Option<Pattern>,
@@ -78,7 +78,8 @@ impl Budget {
         }
     }
 
-    /// Until one case has passed, any case runs, whatever it costs.
+    /// Whether a planned case is to run. Until one case has passed, any case does, whatever it
+    /// costs.
     pub fn allows(&self, case: &PlannedCase) -> bool {
         let volume = case.id.volume();
         // Cases grow, so the last one is a fair guess at the next.
@@ -116,6 +117,7 @@ impl Budget {
             && self.spent.saturating_add(guess) <= self.effort.budget()
     }
 
+    /// Whether a slow device has used up its allowance.
     pub fn is_late(&self) -> bool {
         self.deadline.as_ref().is_some_and(Deadline::has_passed)
     }
@@ -129,6 +131,7 @@ impl Budget {
     }
 }
 
+/// How far into the declared ranges of its sizes a test has come.
 #[derive(Default)]
 pub struct Reach {
     /// The sizes of each case that has passed.

@@ -88,7 +88,6 @@ impl<'a> CaseRunner<'a> {
             last_inputs: Inputs::default(),
             fixed_sizes: Vec::new(),
             sizes_to_time: Vec::new(),
-
             files: HashMap::new(),
             seen: HashSet::new(),
             reach: Reach::default(),
@@ -110,6 +109,7 @@ impl<'a> CaseRunner<'a> {
         self.run(id, Depth::UnlessSeen)
     }
 
+    /// Runs a case, even if it has run before.
     pub fn run_again(&mut self, id: &CaseId) -> CaseEnd {
         self.run(id, Depth::Whole)
     }
@@ -124,7 +124,7 @@ impl<'a> CaseRunner<'a> {
         }
     }
 
-    /// The first axis whose range does not hold its one of these sizes, with that range. A range is
+    /// The first axis on which one of `sizes` is out of range, with that range. The range is
     /// missing if the sizes before it leave it empty, or if `assume` rejects them.
     pub fn size_out_of_range(&mut self, sizes: &[u64]) -> Option<(usize, Option<SizeRange>)> {
         if sizes.is_empty() {
@@ -138,7 +138,8 @@ impl<'a> CaseRunner<'a> {
         Some((axis, Some(ranges[axis])))
     }
 
-    /// A range may name an earlier size, so the ranges are taken at both extremes and joined.
+    /// The widest range of each size. A range may name an earlier size, so the ranges are taken at
+    /// both extremes and joined.
     fn size_ranges(&mut self) -> Vec<SizeRange> {
         let count = self.test.function.sizes.len();
         let mut joined: Vec<SizeRange> = Vec::new();
@@ -183,6 +184,7 @@ impl<'a> CaseRunner<'a> {
         evaluation.ranges
     }
 
+    /// Gives a case the test's source of random choices, unless it brings its own.
     fn with_stream(&self, id: CaseId) -> CaseId {
         CaseId {
             stream: id.stream.or(Some(self.test.stream)),
@@ -233,6 +235,7 @@ impl<'a> CaseRunner<'a> {
     }
 }
 
+/// Adds the layouts and the inputs of a case to a failure that depends on them.
 fn with_inputs(
     mut failure: Failure,
     inputs: &Inputs,

@@ -65,6 +65,7 @@ pub fn regressions(runner: &mut CaseRunner) -> Result<Vec<CaseId>, Failure> {
     Ok(cases)
 }
 
+/// The case that a word names, if the test has its sizes and they are in range.
 fn fitted(runner: &mut CaseRunner, word: &CaseToken) -> Result<CaseId, Failure> {
     let names = runner.test.function.sizes;
     let Some(case) = word.case_for(names) else {

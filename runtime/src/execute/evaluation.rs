@@ -65,7 +65,8 @@ impl<'r, 'a> Evaluation<'r, 'a> {
         }
     }
 
-    /// Also returns the parameters, as far as they were evaluated.
+    /// Has the generated code evaluate the case and call back. The parameters are returned too, as
+    /// far as they were evaluated.
     pub fn evaluate(&mut self, id: &CaseId) -> (Result, Inputs) {
         let test = self.runner.test;
         let mut case = Case {
@@ -215,9 +216,10 @@ impl CaseHandler for Evaluation<'_, '_> {
 }
 
 impl Evaluation<'_, '_> {
+    /// Where the case's buffers lie between their guard pages.
     fn placement(&self) -> Placement {
         match self.id.pattern {
-            // These two data sets watch the other end of each buffer.
+            // With these two data sets, the guard page catches a read before the start of a buffer.
             Pattern::Lowest | Pattern::Ties => Placement::Front,
             _ if self.runner.test.job.aligned || self.id.wants_aligned_buffers() => {
                 Placement::Aligned

@@ -122,6 +122,7 @@ pub struct Worst {
     pub allowed: f64,
 }
 
+/// What a worker answers to a [`Job`].
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Outcome {
     pub verdict: Verdict,

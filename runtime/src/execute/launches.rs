@@ -30,7 +30,7 @@ impl<'a> Memories<'a> {
         }
     }
 
-    /// Returns the grid of the last launch.
+    /// Runs the launches in order, and returns the grid of the last.
     pub fn launch_all(&mut self, launches: &[BoundLaunch]) -> Result<Option<Grid>> {
         let session = self.session;
         let mut grid = None;
@@ -84,7 +84,8 @@ impl<'a> Memories<'a> {
     }
 }
 
-/// The run has an output at the position of each result among the buffer parameters.
+/// Runs the launches once. The run has an output at the position of each result among the buffer
+/// parameters.
 pub fn run(
     session: &Session,
     launches: &[BoundLaunch],

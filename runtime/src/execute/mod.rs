@@ -1,4 +1,9 @@
 //! Running one test, inside a worker, to one [`Outcome`]. Nothing here prints.
+//!
+//! `explore` chooses the cases within a `budget`, `case` runs each, and `shrink` reduces one that
+//! fails. `evaluation` hands a case to the form of its test: `declarative` for a kernel with a
+//! `source`, `accuracy` for a `function`, and `imperative` for a test with host code. Once all
+//! cases have passed, `vacuity` says whether they have checked anything.
 
 mod accuracy;
 mod binding;

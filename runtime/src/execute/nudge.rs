@@ -5,6 +5,7 @@ use crate::declare::BufferParam;
 use crate::generate::Rng;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+/// One way to move every value of a case's buffers up or down.
 #[derive(Clone, Copy)]
 pub struct Nudge {
     /// The source of each value's direction. With the seeds 0 and 1, all move towards zero.

@@ -13,7 +13,7 @@ use crate::progress::Stage;
 use crate::python::{Function, PythonArgument};
 use std::borrow::Cow;
 
-/// The function is given what a body would be under `call`.
+/// The results that the Python reference computes. It is given what a body would be under `call`.
 pub fn call_reference(
     test: &TestContext,
     reference: &PythonReference,
@@ -145,6 +145,7 @@ fn argument<'a>(
     )
 }
 
+/// What a function has returned, as the expected contents of `buffer`.
 fn as_result(
     function: &Function,
     returned: &Foreign,

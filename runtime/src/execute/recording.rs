@@ -48,7 +48,7 @@ pub struct RecordedCase {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordedResult {
     pub name: String,
-    /// The element's scalar types, as OpenCL names them.
+    /// The element's scalar types, under OpenCL's names whatever the kernel's language.
     pub element: String,
     /// The elements, little-endian.
     #[serde(with = "serde_bytes")]
@@ -66,7 +66,8 @@ impl RecordedResult {
 }
 
 impl RecordedCase {
-    /// The rest of an id is not stored, and shows in the inputs.
+    /// Whether this is the case `id`. The rest of an id is not stored, and shows in the hash of the
+    /// inputs.
     fn is(&self, id: &CaseId) -> bool {
         (&self.id.sizes, self.id.pattern, self.id.round) == (&id.sizes, id.pattern, id.round)
     }

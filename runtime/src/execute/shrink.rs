@@ -8,12 +8,13 @@ use crate::generate::{Aspect, CaseId, Choice, Padding, Pattern, Space, medium_si
 use crate::sys::WorkTimer;
 use std::time::Duration;
 
+/// Shrinking stops after this long, and the smallest case so far is shown.
 pub const SHRINK_TIME: Duration = Duration::from_secs(4);
 
 /// Failures are rarely monotonic in the size, so this many of the smallest are tried one by one.
 const SCANNED: u64 = 24;
 
-/// The smallest case found that fails in the same way, with its final account.
+/// The smallest case found that fails in the same way, with the failure that the user is shown.
 pub fn shrink(runner: &mut CaseRunner, space: &Space, mut failed: FailedCase) -> FailedCase {
     let test = runner.test;
     let kind = failed.failure.kind;
@@ -22,7 +23,7 @@ pub fn shrink(runner: &mut CaseRunner, space: &Space, mut failed: FailedCase) ->
         failed.buffers.clear();
         return failed;
     }
-    // A device that aborted a kernel runs no other, and kept results exist for planned cases only.
+    // A device that aborted a kernel runs no other, and only planned cases have recorded results.
     let is_lost = test
         .session
         .as_ref()
@@ -37,7 +38,7 @@ pub fn shrink(runner: &mut CaseRunner, space: &Space, mut failed: FailedCase) ->
         return failed;
     }
 
-    // Chance would give other layouts with other data.
+    // The layouts are fixed, because a case with other data would draw other ones.
     failed.id.layouts = failed.paddings();
     let mut shrinker = Shrinker::new(runner, space, failed);
     shrinker.announce();
@@ -64,8 +65,8 @@ pub fn shrink(runner: &mut CaseRunner, space: &Space, mut failed: FailedCase) ->
     best
 }
 
-/// Tries the cases below one that kills the worker. If one of them does too, the runner comes back
-/// with that. So to return at all means that none does.
+/// Tries the cases that are smaller than one that kills the worker. If one of them kills it too,
+/// the runner starts another worker from that case. So a return means that none does.
 pub fn shrink_crash(runner: &mut CaseRunner, space: &Space, fatal: &CaseId) {
     let failed = FailedCase {
         id: fatal.clone(),
@@ -128,7 +129,8 @@ fn threshold_hint(failed: &FailedCase) -> Option<Hint> {
         .then_some(Hint::InexactThreshold(spelled))
 }
 
-/// `note` follows the values, and `names_data` says whether the data set follows that.
+/// The failure with a `case` line, which has the case's values, then `note`, and then the data set
+/// if `names_data`.
 fn failure_with_case_line(failed: &FailedCase, note: &str, names_data: bool) -> Failure {
     let mut line = format!("{}{note}", failed.described);
     if names_data {
@@ -228,7 +230,8 @@ impl<'r, 'a> Shrinker<'r, 'a> {
         self.announce();
     }
 
-    /// Prefers a case that gives a clue.
+    /// A failing case of medium size, in which a pattern can show. One that gives a clue is
+    /// preferred.
     fn medium_case(&mut self) -> Option<MediumCase> {
         if !matches!(self.best.failure.kind, Kind::Mismatch | Kind::Unwritten) {
             return None;
@@ -440,8 +443,9 @@ impl<'r, 'a> Shrinker<'r, 'a> {
         false
     }
 
-    /// Keeps the guess that rounding is to blame only if sizes that need none pass. Where sizes are
-    /// fixed, more than one stray access must do as evidence.
+    /// Keeps the hint that the launch was rounded up to whole work-groups only if sizes that need
+    /// no rounding pass. Where no such sizes can be had, more than one stray access counts as
+    /// evidence.
     fn confirm_rounding(&mut self) {
         let is_guess = |hint: &Hint| matches!(hint, Hint::RoundedUp { .. });
         if !self.best.failure.hints.iter().any(is_guess) {

@@ -9,7 +9,7 @@ use super::job::{Job, Purpose};
 use super::test::TestContext;
 use crate::generate::{CaseId, plan_cases};
 
-/// A function with more tests than this is given the benefit of the doubt.
+/// If a test has more siblings than this, one of them is taken to check each result.
 const MOST_TESTS: usize = 64;
 
 /// The jobs that evaluate the function's other tests. It is `None` if they cannot be listed.
@@ -52,13 +52,14 @@ pub fn any_notices(test: &TestContext, result: &str) -> bool {
     if siblings.is_empty() {
         return false;
     }
-    // Only its own launch could give the expected results of a test against kept ones.
+    // Only its own launch could give the expected results of a test against recorded ones.
     if siblings.len() > MOST_TESTS || !test.job.reference.is_computed() {
         return true;
     }
     siblings.iter().any(|job| notices(test, job, result))
 }
 
+/// Whether the test of `job` would notice a kernel that leaves `result` alone, or might.
 fn notices(test: &TestContext, job: &Job, result: &str) -> bool {
     let sibling = test.with_job(job);
     let mut runner = CaseRunner::new(&sibling);

@@ -43,10 +43,11 @@ pub struct Steering {
     pub found: Vec<CaseId>,
 }
 
-/// Runs a case, and lets the steering [observe](Steering::observe) it if it passes. It returns
-/// whether the budget allows more.
+/// What runs the cases of a search. `E` is a failure, which ends the search.
 pub trait Searcher<E> {
     fn steering(&mut self) -> &mut Steering;
+    /// Runs a case, and lets the steering [observe](Steering::observe) it if it passes. Returns
+    /// whether the budget allows more.
     fn try_case(&mut self, case: &CaseId) -> Result<bool, E>;
 }
 
@@ -151,6 +152,7 @@ impl<E> BranchSearch<'_, E> {
             .and_then(|(_, distance)| distance))
     }
 
+    /// Puts each operand of the branch's comparison into the data, if the data can hold it.
     fn try_operands_as_data(&mut self, draws: &[Draw]) -> Result<(), E> {
         let Some(Approach { case, operands }) = self.best() else {
             return Ok(());

@@ -17,6 +17,7 @@ struct Seen {
     no_op: NoOpEffect,
 }
 
+/// What the cases of a test have shown so far of its results.
 #[derive(Default)]
 pub struct Tally {
     results: Vec<Seen>,
@@ -69,6 +70,7 @@ impl Tally {
         self.deferred.get_or_insert(failure);
     }
 
+    /// Notes a result that has met its bounds: how narrowly, and whether zeros would have too.
     pub fn note_pass(
         &mut self,
         name: &'static str,

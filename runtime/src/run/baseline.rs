@@ -71,8 +71,8 @@ impl Baseline {
     }
 }
 
-/// Other work on the machine only ever adds time, so the fast runs are compared. `allowed` is a
-/// share.
+/// Whether a test is slower by more than both the noise and the fraction `allowed`. Other work on
+/// the machine only ever adds time, so the fast runs are compared.
 pub fn is_slower(now: &Times, before: &Times, allowed: f64) -> bool {
     now.fast - before.fast > (before.fast * allowed).max(noise(now, before))
 }

@@ -205,7 +205,7 @@ fn seconds(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a positive number of seconds")
 }
 
-/// The share that `10` or `10%` stands for.
+/// The fraction that `10` or `10%` stands for, which is 0.1.
 fn percent_as_fraction(text: &str) -> Result<f64, &'static str> {
     match text.strip_suffix('%').unwrap_or(text).parse() {
         Ok(percent @ 0.0..) => Ok(percent / 100.0),
@@ -213,7 +213,7 @@ fn percent_as_fraction(text: &str) -> Result<f64, &'static str> {
     }
 }
 
-/// A percentage of up to 100.
+/// The percentage that `90` or `90%` stands for, which is 90.
 fn percent_up_to_100(text: &str) -> Result<f64, &'static str> {
     let percent = text.strip_suffix('%').unwrap_or(text).parse().ok();
     percent
@@ -402,7 +402,7 @@ impl Config {
             .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get))
     }
 
-    /// `own` is the test's `timeout`, which comes first.
+    /// The time that one case may take. `own` is the test's `timeout`, which overrides `--timeout`.
     pub fn timeout(&self, own: Option<f64>) -> Duration {
         Duration::try_from_secs_f64(own.or(self.timeout).unwrap_or(60.0)).unwrap_or(Duration::MAX)
     }

@@ -1,5 +1,5 @@
 //! The runner process: from flags to a suite of tests, from those to workers, and from outcomes to
-//! reports. It never calls a driver or a test's body.
+//! reports. It calls no driver and no test's body, except under `--in-process`.
 
 mod baseline;
 mod config;

@@ -26,8 +26,10 @@ use std::time::{Duration, Instant};
 const SLOWDOWN: u32 = 5;
 const ALLOWANCE: Duration = Duration::from_secs(3);
 
+/// No more mutants than this are tried at once.
 const MOST_THREADS: usize = 8;
 
+/// What has become of one mutant.
 enum Fate {
     /// The test at this position of the suite failed.
     Killed {
@@ -40,7 +42,8 @@ enum Fate {
     Untried(String),
 }
 
-/// `results` are those of the tests without any mutant.
+/// Tries every mutant, and prints those that survive. `results` are those of the tests without any
+/// mutant.
 pub fn run(results: &SuiteResults) -> Result<Vec<MutantEntry>> {
     let config = &results.runner.config;
     if results.has_a_failure() {

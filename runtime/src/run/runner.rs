@@ -26,8 +26,8 @@ pub struct Runner {
     pub device_sets: DeviceSets,
     /// The name of each driver that could not be listed, and how it failed.
     pub broken_drivers: Vec<(String, Failure)>,
-    /// The verdict of a test that needs a device, for each language that the selected ones do not
-    /// do for.
+    /// The verdict of a test that needs a device, for each language that has no fit device among
+    /// the selected ones.
     pub without_device: Vec<(LanguageKind, Verdict)>,
     /// The languages for which the simulator could have been selected.
     pub can_simulate: Vec<LanguageKind>,

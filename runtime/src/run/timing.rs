@@ -21,8 +21,8 @@ use std::{env, io, thread};
 /// machine may only be busy. It is slower if it seems so every time.
 const PAUSES: [u64; 6] = [0, 100, 200, 400, 800, 1600];
 
-/// Checks share the machine, and a timing has it to itself. The lock is a file, because under
-/// nextest each test is a process.
+/// A test's turn on the machine: checks share it, and a timing has it to itself. The lock is a
+/// file, because under nextest each test is a process.
 pub struct Turn(#[expect(dead_code, reason = "closing the file ends the turn")] File);
 
 impl Turn {
@@ -117,7 +117,8 @@ fn measure(lease: &mut Lease, task: &Task) -> Result<Timing, Verdict> {
     }
 }
 
-/// Leaves the fastest of its measurements in `timing`. The error says why nothing is compared.
+/// Compares a test's time with the baseline, and leaves the fastest of its measurements in
+/// `timing`. The error says why nothing is compared.
 fn compare(
     lease: &mut Lease,
     task: &Task,

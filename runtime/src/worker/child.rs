@@ -51,8 +51,8 @@ pub fn serve() -> ! {
     process::exit(0)
 }
 
-/// However the runner ends, our stdin closes. A thread reads it, so that this ends the worker even
-/// while a kernel hangs.
+/// The requests on stdin, which closes however the runner ends. A thread reads them, so that this
+/// ends the worker even while a kernel hangs.
 fn requests() -> Receiver<Request> {
     let (sender, requests) = mpsc::channel();
     thread::spawn(move || {

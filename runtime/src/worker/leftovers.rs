@@ -13,6 +13,7 @@ static THREADS: Mutex<ThreadLedger> = Mutex::new(ThreadLedger::new());
 /// Tells a test's threads from a driver's by whose code was running when each appeared.
 struct ThreadLedger {
     is_in_test_code: bool,
+    /// A number that changes with the count of threads, and is cheaper to read than their list.
     stamp: u64,
     /// Every thread that has been seen.
     known: Vec<u32>,

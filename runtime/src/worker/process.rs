@@ -39,7 +39,8 @@ pub struct Answer {
 pub trait Observer {
     fn printed(&mut self, _bytes: &[u8]) {}
     fn swept(&mut self, _done: u64, _total: u64) {}
-    /// Is called often while the request lasts.
+    /// This is called whenever the runner is about to wait for the worker, and so at least once in
+    /// each sample period.
     fn tick(&mut self, _trace: &Trace) {}
 }
 
@@ -76,6 +77,7 @@ pub fn scratch_file() -> PathBuf {
     env::temp_dir().join(format!("kernel-test-{:016x}.log", unique()))
 }
 
+/// A worker's process. Dropping this ends it, with all that it has started.
 pub struct Worker {
     child: Child,
     /// Everything that the worker writes, in pieces of any length.

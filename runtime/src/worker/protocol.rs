@@ -40,12 +40,13 @@ pub enum Reply {
     Opened,
     Outcome(Box<Outcome>),
     Signatures(Vec<Signature>),
-    /// The request failed, and the worker exits.
+    /// The request failed, and the runner ends the worker.
     Refused(Box<Failure>),
 }
 
 /// Every frame starts with this. Its first byte occurs in no UTF-8 text.
 const MARK: [u8; 8] = *b"\xf5kt\x00\xfe\x9c\x01\xd7";
+/// The bytes of a frame before its part of the message.
 const HEADER: usize = MARK.len() + 3;
 /// A write of this size to a pipe is never interleaved with another thread's.
 const FRAME: usize = if cfg!(target_os = "linux") { 4096 } else { 512 };

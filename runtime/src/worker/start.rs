@@ -46,6 +46,7 @@ fn serve_on_a_thread() -> ! {
     sys::exit_at_once(1)
 }
 
+/// The command that starts this binary as a worker.
 pub(super) fn command() -> io::Result<Command> {
     let binary = env::current_exe()?;
     let mut command = Command::new(&binary);

@@ -26,6 +26,7 @@ pub struct Trace {
     pub case_output: Capture,
     /// The output since the last step, which is the last words of a worker that dies.
     pub last_output: Capture,
+    /// Whether the current case is being run again.
     repeating: bool,
 }
 
@@ -107,7 +108,7 @@ impl Trace {
 
 const HALF: usize = CAPTURED_BYTES / 2;
 
-/// Keeps the start and the end, and counts what lay between.
+/// Output of any length, of which only the start and the end are kept.
 #[derive(Clone, Default)]
 pub struct Capture {
     head: Vec<u8>,

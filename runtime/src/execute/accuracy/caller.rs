@@ -77,6 +77,7 @@ impl<'a> Caller<'a> {
         })
     }
 
+    /// The operands to try, among which are the constants in the function's source.
     pub fn samples(&self) -> Result<Samples> {
         let Subject {
             test,

@@ -14,7 +14,8 @@ use std::rc::Rc;
 /// The most inputs in one launch of a sweep, which bounds its memory.
 const CHUNK: u64 = 1 << 22;
 
-/// Puts the worst error in `outcome`, whether or not it is within the bounds.
+/// Measures a function that returns one float. The worst error goes into `outcome`, whether or not
+/// it is within the bounds.
 pub fn measure(
     subject: Subject,
     returns: &'static Layout,
@@ -170,7 +171,7 @@ impl Launcher<'_> {
     }
 }
 
-/// `inputs` says how many were tried.
+/// Notes the worst error, and fails if any is out of bounds. `inputs` says how many were tried.
 fn conclude(
     name: &str,
     meter: &Meter,

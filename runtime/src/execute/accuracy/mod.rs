@@ -17,7 +17,7 @@ use meter::describe_row;
 use std::iter;
 use std::rc::Rc;
 
-/// `rule` holds the bounds on the function, with its `with` if it has one.
+/// Checks the function on its samples. `rule` holds its bounds, and its `with` if it has one.
 pub fn check(subject: Subject, rule: &Rule, outcome: &mut Outcome) -> Result {
     let returns = caller::return_type(subject)?;
     if caller::is_scalar_float(returns) {

@@ -28,9 +28,10 @@ const MOST_ROUNDINGS: usize = 1 << 22;
 /// The norm of a result with fewer numbers than this can be small by chance.
 const FEW_NUMBERS: usize = 64;
 
-// The search for nudges that excuse an error ends after this many, or this many in a row that do
-// not.
+/// The search for nudges that excuse an error ends after this many.
 const MOST_NUDGES: u64 = 32;
+
+/// The search also ends after this many nudges in a row have excused nothing.
 const MOST_IDLE_NUDGES: u64 = 6;
 
 /// The errors of one result, as they are excused one by one.
@@ -145,7 +146,7 @@ impl DeclarativeCase<'_, '_> {
         }
 
         // Among uniform integers, one element in two may be beside an edge. So they are nudged
-        // only if chance can explain the excess of outliers.
+        // only if chance can explain the excess of outliers: about four standard deviations.
         let usual = pair.rule.tolerance.outliers.unwrap_or(0.0) * pair.got.len() as f64;
         let is_chance = comparison.wrong.len() as f64 <= usual + 4.0 * usual.sqrt() + 2.0;
         let moves_integers = has_outliers && (is_corner || is_chance);
@@ -175,6 +176,8 @@ impl DeclarativeCase<'_, '_> {
         false
     }
 
+    /// Whether the errors that still stand are within the bounds. With `ordinary`, `nmse` is
+    /// relative to the result on ordinary data.
     fn passes(&self, errors: &OpenErrors, ordinary: Option<&Magnitudes>) -> bool {
         let comparison = compare(
             errors.pair.got,

@@ -16,7 +16,8 @@ use crate::source::{KeepPlaces, ProgramSpec, define_line, expand};
 use std::rc::Rc;
 
 impl DeclarativeCase<'_, '_> {
-    /// Launches nothing but a reference kernel, so it also serves a case that crashes or hangs.
+    /// Adds the case's launches, buffers and expected results. It launches nothing but a reference
+    /// kernel, so it also serves a case that crashes or hangs.
     pub fn add_to(&mut self, reproducer: &mut Reproducer) -> Result {
         for layout in self.inputs.describe_layouts() {
             reproducer.failure += &format!("\nindices count in the whole buffer of {layout}");
@@ -150,7 +151,7 @@ pub fn reproducer(
         if !expanded.self_contained {
             limitations.push(
                 "the driver reads some of the program's headers itself, so this folder cannot \
-                     be moved without them",
+                 be moved without them",
             );
         }
 

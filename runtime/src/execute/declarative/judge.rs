@@ -11,6 +11,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 impl DeclarativeCase<'_, '_> {
+    /// The failure of a result whose values are wrong. A right one is added to the tally.
     pub(super) fn compare_values(&mut self, pair: Pair) -> Option<Failure> {
         let (comparison, admitted) =
             compare_flushed(pair.got, pair.expected, pair.rule, self.flushing, || {
@@ -144,6 +145,7 @@ impl DeclarativeCase<'_, '_> {
         Ok(Judgement::Right)
     }
 
+    /// Keeps the results of the case's first run, to serve as the reference of other runs.
     pub(super) fn record(&mut self, run: &Run) {
         let mut results = Vec::new();
         for &(buffer, _) in &self.plan.rules {
@@ -160,7 +162,8 @@ impl DeclarativeCase<'_, '_> {
     }
 }
 
-/// Results are kept from a run with the first poison, which so stands in their unwritten places.
+/// A result as it would have been recorded. Recordings come from a run with the first poison, so
+/// that is what their unwritten places hold.
 fn as_recorded<'r>(run: &'r Run, unwritten: &Unwritten, buffer: usize) -> Cow<'r, Array> {
     match unwritten.of(buffer) {
         [] => Cow::Borrowed(run.values(buffer)),

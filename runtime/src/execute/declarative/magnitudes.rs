@@ -24,7 +24,7 @@ pub fn ordinary_magnitudes(test: &TestContext, case: &CaseId, result: &str) -> O
     if !test.function.random {
         return None;
     }
-    // Where the expected results are kept ones, only the kernel can give new ones.
+    // Where the expected results are recorded, only the kernel can give new ones.
     let job = if test.job.reference.is_computed() {
         Job {
             purpose: Purpose::ComputeOnly,

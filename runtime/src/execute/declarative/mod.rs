@@ -1,4 +1,8 @@
-//! One case of a test with a `source`: its launches, and how a run of them is judged.
+//! One case of a declarative test, which names a kernel and has no host code: its launches, and how
+//! a run of them is judged.
+//!
+//! The expected results are either `computed` for the case, or recorded earlier: in a snapshot, or
+//! on the other devices. `judge` compares values with both kinds.
 
 mod computed;
 mod conditioning;
@@ -26,6 +30,7 @@ use std::rc::Rc;
 
 pub use export::reproducer;
 
+/// A case whose parameters are bound to its kernels', ready to be run any number of times.
 pub struct DeclarativeCase<'a, 'body> {
     test: &'a TestContext<'a>,
     session: &'a Session,
@@ -115,6 +120,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
         })
     }
 
+    /// Runs the case and judges it. Under [`Purpose::ComputeOnly`], only its reference runs.
     pub fn check(&mut self, diagnosis: &Diagnosis, placement: Placement) -> Result {
         let asserts = self.asserts();
         self.tally.asserts = asserts;
@@ -133,6 +139,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
             .map_err(|error| error.amend(|failure| self.with_kernel_line(failure)))
     }
 
+    /// Whether some kernel may rely on more alignment than that of its buffers' elements.
     pub fn may_need_alignment(&self) -> bool {
         self.launches
             .iter()
@@ -182,6 +189,7 @@ impl<'a, 'body> DeclarativeCase<'a, 'body> {
         )))
     }
 
+    /// Describes a wrong result, and keeps the first such result for the report.
     fn explain(&mut self, pair: Pair, symptom: Symptom, comparison: &Comparison) -> Failure {
         let name = self.name(pair.buffer);
         if self.wrong_result.is_empty() {

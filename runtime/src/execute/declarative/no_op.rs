@@ -12,8 +12,8 @@ use crate::failure::Result;
 use crate::language::Usage;
 
 impl DeclarativeCase<'_, '_> {
-    /// What the test shows of its intent, which is `None` for a test without results, which only
-    /// expects a failure.
+    /// The signs that the test means its kernels to change nothing. A test without results only
+    /// expects a failure, and has none.
     pub(super) fn intent(&self) -> Option<Intent> {
         self.inputs
             .buffers
@@ -140,6 +140,7 @@ impl DeclarativeCase<'_, '_> {
             .is_ok()
     }
 
+    /// Notes what each result would show from the reference alone, without the kernel under test.
     pub(super) fn note_no_op_without_launch(&mut self, placement: Placement) -> Result {
         self.session.progress.repeating();
         if self.asserts() {

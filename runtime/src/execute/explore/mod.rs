@@ -77,6 +77,7 @@ struct Explorer<'r, 'a> {
     unsupported: Option<String>,
     /// The passing case that is best to time, with its merit.
     largest: Option<(Merit, CaseId)>,
+    /// Whether the cases that are running are the large ones, which are the best to time.
     is_in_large_cases: bool,
     steering: Steering,
     /// The sizes at which uniform data has passed with many work-items.
@@ -91,6 +92,7 @@ type Merit = (bool, u64, bool);
 type Explored<T = ()> = Result<T, Box<FailedCase>>;
 
 impl Explorer<'_, '_> {
+    /// Runs the cases that the user has `named`, and then every other kind in turn.
     fn run_all(&mut self, named: &[CaseId]) -> Explored {
         for id in named {
             let end = self.runner.run_again(id);
@@ -149,7 +151,8 @@ impl Explorer<'_, '_> {
         Ok(())
     }
 
-    /// A product of two sizes may overflow where the tops of all together are out of reach.
+    /// Runs each two sizes at the tops of their ranges. Their product may overflow, even where the
+    /// tops of all sizes together are out of reach.
     fn run_pairs_of_tops(&mut self) -> Explored {
         let effort = self.runner.test.effort;
         let tops: Vec<u64> = self.space.ranges.iter().map(|range| range.high).collect();
@@ -186,6 +189,7 @@ impl Explorer<'_, '_> {
         Ok(())
     }
 
+    /// The sizes that stand in for the medium ones, if `assume` has rejected those.
     fn medium_substitute(&self) -> Option<Vec<u64>> {
         let medium = medium_sizes(self.space).swap_remove(0);
         if !self.discarded.contains(&medium) || self.runner.reach.has_passed_at(&medium) {
@@ -207,9 +211,9 @@ impl Explorer<'_, '_> {
         Ok(work)
     }
 
-    /// Whether a case is only about values, which a real device checks far sooner than the
-    /// simulator. That is so of other data for an element-wise kernel, once many work-items have
-    /// taken each of its branches both ways.
+    /// Whether the simulator skips a case that is only about values, which a real device checks far
+    /// sooner. That is so of other data for an element-wise kernel, once many work-items have taken
+    /// each of its branches both ways.
     fn is_left_to_peers(&self, id: &CaseId) -> bool {
         let test = self.runner.test;
         let may_leave_cases = test.capabilities.is_abstract
@@ -227,6 +231,7 @@ impl Explorer<'_, '_> {
             && !test.function.random_scalars
     }
 
+    /// Takes in how the case `tried` has ended, and returns its work if it has passed.
     fn note_end(&mut self, tried: &CaseId, end: CaseEnd) -> Explored<Option<u64>> {
         match end {
             CaseEnd::Passed { id, work } => {
@@ -254,6 +259,7 @@ impl Explorer<'_, '_> {
         Ok(None)
     }
 
+    /// Makes a case that has passed the one to time, if it is the best so far.
     fn note_for_timing(&mut self, mut id: CaseId) {
         let merit = (
             self.is_in_large_cases,
@@ -277,7 +283,7 @@ impl Explorer<'_, '_> {
     fn run_planned(&mut self) -> Explored {
         let test = self.runner.test;
         // These sizes have several groups and a partial one, so they must not wait for the budget.
-        // Results that are kept must be of the same cases on every device.
+        // A recording leaves them to the plan, since it must hold the same cases on every device.
         let is_recorded = matches!(test.job.purpose, Purpose::Record)
             || matches!(test.job.reference, Reference::Snapshot(..));
         if test.capabilities.is_abstract && !is_recorded && !self.space.ranges.is_empty() {
@@ -331,8 +337,8 @@ impl Explorer<'_, '_> {
         Ok(())
     }
 
-    /// Oclgrind is too slow for these. Our simulator runs some, because a driver's optimiser can
-    /// hide a signed overflow.
+    /// Runs the corners of the data at the largest sizes that have passed. Oclgrind is too slow for
+    /// these. Our simulator runs some, because a driver's optimiser can hide a signed overflow.
     fn run_large_corners(&mut self, survey: &Survey) -> Explored {
         let test = self.runner.test;
         let capabilities = test.capabilities;
@@ -391,8 +397,8 @@ pub fn try_case(runner: &mut CaseRunner, space: &Space, case: &CaseId) -> Verdic
     }
 }
 
-/// When a slow device stops running cases that are not essential. Results that are kept must not
-/// depend on the machine's speed, so those tests have no deadline.
+/// When a slow device stops running cases that are not essential. Recorded results must not depend
+/// on the machine's speed, so their tests have no deadline.
 fn deadline(test: &TestContext) -> Option<Deadline> {
     if test.effort.thorough || !test.job.reference.is_computed() {
         return None;

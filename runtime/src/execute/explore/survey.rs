@@ -5,6 +5,7 @@ use crate::execute::case::CaseRunner;
 use crate::execute::recording::Reference;
 use crate::generate::{Constant, Survey};
 
+/// Surveys the test from its last case that passed, and from the kernels that it has built.
 pub fn survey(runner: &CaseRunner, medium_substitute: Option<Vec<u64>>) -> Survey {
     let test = runner.test;
     let inputs = &runner.last_inputs;

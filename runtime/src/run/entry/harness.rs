@@ -1,4 +1,5 @@
-//! The only user of libtest-mimic, which prints the results while the scheduler produces them.
+//! Running a whole target under `harness = false`. libtest-mimic prints the results in order, while
+//! the scheduler produces them.
 
 use super::interrupt::end_interrupted;
 use crate::execute::Verdict;
@@ -192,6 +193,7 @@ fn print_summary(results: &SuiteResults, entries: &[TestEntry]) {
     results.print_warnings();
 }
 
+/// Adds these tests to the report, if `--report` asks for one.
 pub fn write_report(
     results: &SuiteResults,
     mut tests: Vec<TestEntry>,

@@ -48,6 +48,7 @@ impl Interruptible {
     }
 }
 
+/// Waits for a signal, and then for the running functions, before it ends the process.
 fn watch(shut_down: extern "C" fn()) {
     while !sys::is_interrupted() {
         thread::sleep(POLL_PERIOD);
@@ -60,6 +61,7 @@ fn watch(shut_down: extern "C" fn()) {
     end_interrupted(None)
 }
 
+/// Ends the process as the signal would have, after printing `error`.
 pub fn end_interrupted(error: Option<Error>) -> ! {
     let _ = io::stdout().flush();
     if let Some(error) = error {

@@ -1,4 +1,5 @@
-//! The `main` of a test target.
+//! The ways into the runner: the `main` of a target with `harness = false`, and `libtest` for one
+//! test of the standard harness.
 
 pub mod harness;
 mod interrupt;

@@ -19,6 +19,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 use std::{env, fs, mem, thread};
 
+/// Every device that was found, before the flags select among them.
 #[derive(Default)]
 pub struct DeviceList {
     devices: Vec<DeviceInfo>,
@@ -164,7 +165,7 @@ impl DeviceList {
             .any(|device| device.backend != BackendKind::Simulator)
     }
 
-    /// The verdict of a test in this language, if the selected devices do not do.
+    /// The verdict of a test in this language, if no selected device is fit to run it.
     ///
     /// The simulator does not excuse a missing OpenCL driver unless it is named, since CI would
     /// otherwise stay green after it had lost its GPU. CUDA has no driver for a CPU, so there it

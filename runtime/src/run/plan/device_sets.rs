@@ -42,12 +42,12 @@ pub struct DeviceSets {
     all: Vec<DeviceSet>,
     of_devices: Vec<DeviceSetId>,
     of_platforms: Vec<DeviceSetId>,
-    /// The device that runs only what the simulator cannot.
+    /// Oclgrind, if `--sanitize` adds it for only the tests that our own simulator cannot run.
     pub reserve: Option<DeviceSetId>,
 }
 
 impl DeviceSets {
-    /// The devices of one platform stand together in `devices`.
+    /// The devices of one platform must stand together in `devices`.
     pub fn new(devices: &[DeviceInfo], reserve: Option<DeviceInfo>) -> Self {
         let host = DeviceSet {
             devices: Vec::new(),

@@ -8,7 +8,7 @@ use crate::failure::Result;
 use crate::run::config::Config;
 use crate::run::verdict::terminal::say;
 
-/// Returns whether every driver could be listed.
+/// Prints the devices, and returns whether every driver could be listed.
 pub fn print(config: &Config) -> Result<bool> {
     let device_list = DeviceList::find(config, languages())?;
     let Selection {

@@ -21,7 +21,8 @@ pub struct Instance {
     pub regressions: Vec<CaseToken>,
     /// The name of its tests, less the device.
     pub key: String,
-    /// The device sets whose results may serve as the reference of the others.
+    /// The device sets that should pass the test, whose results may serve as the reference of the
+    /// others. The simulator is one only for CUDA, where there is no GPU.
     pub peers: Vec<DeviceSetId>,
 }
 

@@ -53,6 +53,7 @@ impl DraftBuffer {
     }
 }
 
+/// The guessed type of a buffer's elements, if the kernel takes it as bytes.
 fn element(kernel: &DraftKernel, buffer: usize, has_layout: bool) -> Option<Type> {
     if !kernel.points_to_bytes(buffer) {
         return None;
@@ -74,6 +75,7 @@ fn element(kernel: &DraftKernel, buffer: usize, has_layout: bool) -> Option<Type
     Some(kernel.body.first_cast().unwrap_or(usual))
 }
 
+/// The numbers of a tensor's layout that the kernel takes, and that a test can therefore vary.
 fn layout(kernel: &DraftKernel, claims: &Claims, buffer: usize, rank: usize) -> DraftLayout {
     let mut has_offset = false;
     let mut has_stride = vec![false; rank];

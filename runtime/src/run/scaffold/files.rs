@@ -13,9 +13,9 @@ use std::path::{Path, PathBuf};
 pub struct File {
     /// The path as the user gave it.
     pub path: PathBuf,
-    /// The C++ around its OpenCL C, if it has any.
+    /// The C++ around its kernel source, if it has any.
     pub wrapping: Option<Wrapping>,
-    /// Its OpenCL C, with every line where the file has it.
+    /// Its kernel source, with every line where the file has it.
     pub text: String,
 }
 

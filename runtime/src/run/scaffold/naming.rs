@@ -1,6 +1,6 @@
 //! What a parameter's name suggests, under the conventions of BLAS, ggml, OpenCV and plain code.
 
-/// The number of a buffer that an integer gives. Axes count from the innermost, which is 0.
+/// The aspect of a buffer that an integer gives. Axes count from the innermost, which is 0.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum NameKind {
     Offset,

@@ -10,7 +10,8 @@ use crate::text::short;
 use crate::worker::{Answer, Death, Reply, Trace};
 use std::io;
 
-/// A body that takes a device may launch kernels of its own, at any stage.
+/// Whether a kernel has ended the worker with a misaligned access. A body that takes a device may
+/// launch kernels of its own, at any stage.
 pub fn died_of_misalignment(death: Death, trace: &Trace, form: Form) -> bool {
     matches!(death, Death::Exited(Exit::Code(EXIT_MISALIGNED)))
         && (trace.stage == Some(Stage::Kernel) || form.has_host_code())

@@ -21,6 +21,7 @@ pub struct Task<'a> {
     pub timeout: Duration,
 }
 
+/// Runs a task against its reference, which may first have to be loaded or recorded.
 pub fn run(lease: &mut Lease, task: &Task, observer: &mut dyn Observer) -> Finished {
     match reference(lease, task) {
         Ok(reference) => lease.run(job(lease, task, reference), observer),

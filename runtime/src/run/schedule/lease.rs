@@ -1,4 +1,4 @@
-//! One thread's use of a worker, and a verdict for each job, even if that worker dies.
+//! One thread's use of a worker, which gives each job a verdict even if the worker dies.
 
 use super::death::{died_of_misalignment, is_memory_fault, unanswered, verdict_after_death};
 use super::in_process;
@@ -61,6 +61,8 @@ impl<'a> Lease<'a> {
         self.worker = None;
     }
 
+    /// Runs a job to its verdict. A job that dies of a buffer's misalignment runs again with
+    /// aligned ones.
     pub fn run(&mut self, mut job: Job, observer: &mut dyn Observer) -> Finished {
         if self.runner.config.in_process && matches!(job.purpose, Purpose::Check) {
             let started = Instant::now();

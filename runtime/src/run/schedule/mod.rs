@@ -93,6 +93,7 @@ pub fn run_all(results: &SuiteResults) {
     });
 }
 
+/// One thread's loop, which takes batches from the queue until none is left.
 fn work(results: &SuiteResults, queue: &Mutex<BatchQueue>) {
     let runner = results.runner;
     let mut occupancy = locked(&runner.occupancy);
@@ -142,7 +143,8 @@ fn is_refused(lease: &mut Lease, batch: &Batch) -> bool {
     batch.device_set != DeviceSetId::HOST && !is_left_to_each_test && lease.start_worker().is_err()
 }
 
-/// A test that a panic left without a result would be waited for for ever.
+/// Gives every test of the batch a result even if the runner panics, since the thread that prints
+/// results would otherwise wait for ever.
 fn run_batch_to_the_end(results: &SuiteResults, lease: Lease, batch: &Batch) {
     let ended = catch(|| {
         run_batch(results, lease, batch);
@@ -200,6 +202,8 @@ fn run_batch(results: &SuiteResults, mut lease: Lease, batch: &Batch) {
     }
 }
 
+/// Checks one test, and does all that follows from its verdict: expected failures, the export and
+/// the timing.
 fn run_test(lease: &mut Lease, task: &Task, runnable: &Runnable) -> Finished {
     let runner = lease.runner;
     let turn = match Turn::to_check(&runner.config) {

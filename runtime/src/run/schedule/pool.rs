@@ -14,7 +14,8 @@ use std::time::Duration;
 /// Opening a device gets at least this long, whatever `--timeout` says.
 const OPEN_TIME: Duration = Duration::from_secs(60);
 
-/// A panic that poisons one of the runner's locks is reported where it happens.
+/// Locks a mutex even if it is poisoned, since the panic that did that is reported where it
+/// happens.
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

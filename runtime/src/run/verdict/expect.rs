@@ -7,6 +7,7 @@ use crate::report::MetFailure;
 use crate::run::plan::suite::Finished;
 use std::mem;
 
+/// Turns an expected failure into a pass, and a pass where one was expected into a failure.
 pub fn settle(finished: &mut Finished, function: &TestFunction, known: &[KnownFailure]) {
     let mut verdict = mem::take(&mut finished.outcome.verdict);
     if let Some(expected) = function.should_panic {

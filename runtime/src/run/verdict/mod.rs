@@ -27,6 +27,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
+/// A suite, with a place for each test's result. Any thread can set one, or wait for it.
 pub struct SuiteResults<'a> {
     pub runner: &'a Runner,
     pub suite: Suite,

@@ -31,7 +31,8 @@ struct ResultHeader {
     bytes: usize,
 }
 
-/// Relative to the package root. `key` is the test's name without its device.
+/// The file of a test's snapshot, relative to the package root. `key` is the test's name without
+/// its device.
 pub fn path(target: &str, key: &str) -> PathBuf {
     Path::new("snapshots")
         .join(target)

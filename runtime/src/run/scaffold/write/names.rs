@@ -1,4 +1,4 @@
-//! Rust names for what OpenCL C has named.
+//! Rust names for what a kernel's source has named.
 
 use crate::run::scaffold::naming::words;
 use crate::run::scaffold::shapes::{DraftExtent, Size};
