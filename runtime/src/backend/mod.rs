@@ -51,13 +51,19 @@ pub trait Backend: Sync {
     fn search(&self, options: &SearchOptions, list: &ListInWorker) -> Result<Discovery>;
 
     /// The variables that every worker gets.
-    fn default_variables(&self, worker: &WorkerSpec) -> Vec<(&'static str, OsString)>;
+    fn default_variables(&self, _worker: &WorkerSpec) -> Vec<(&'static str, OsString)> {
+        Vec::new()
+    }
 
     /// The variables under which a worker may find `device`, in the order in which to try them.
-    fn ways_to_open(&self, device: &DeviceInfo) -> Vec<Variables>;
+    fn ways_to_open(&self, _device: &DeviceInfo) -> Vec<Variables> {
+        vec![Variables::new()]
+    }
 
-    /// Lists the devices that this process can load.
-    fn discover(&self) -> Discovery;
+    /// Lists the devices that this process can load. A back end without a driver lists none here.
+    fn discover(&self) -> Discovery {
+        Discovery::default()
+    }
 
     /// Opens devices of one platform, so that they can share programs and buffers.
     fn open(&self, devices: &[DeviceInfo], mode: WorkerMode) -> Result<Vec<Box<dyn RawDevice>>>;
@@ -95,6 +101,15 @@ pub struct Discovery {
 }
 
 impl Discovery {
+    /// What a worker with no further variables lists. If it fails, `driver` is recorded as broken.
+    #[cfg(any(feature = "cuda", feature = "wgsl"))]
+    fn of_driver(driver: &str, list: &ListInWorker) -> Self {
+        list(Variables::new()).unwrap_or_else(|failure| Self {
+            broken: vec![(driver.to_owned(), failure)],
+            ..Self::default()
+        })
+    }
+
     /// Adds what was found apart from the rest. Its devices stand on further platforms.
     pub fn merge(&mut self, other: Self) {
         let platforms = self
@@ -145,7 +160,9 @@ pub trait RawDevice: Any {
     }
 
     /// The user's options for `source`, with those that the back end adds.
-    fn build_options(&self, source: &ExpandedSource) -> String;
+    fn build_options(&self, source: &ExpandedSource) -> String {
+        source.options.clone()
+    }
 
     /// Builds a program for this device and for `others`, which were opened with it.
     fn build(
@@ -179,8 +196,16 @@ pub trait RawDevice: Any {
         unreachable!("this device has no pages of its own")
     }
 
-    /// An image that holds `pixels`. `is_input` says that no kernel need write it.
-    fn image(&self, pixels: &Array, kind: ImageKind, is_input: bool) -> Result<Rc<dyn RawMemory>>;
+    /// An image that holds `pixels`. `is_input` says that no kernel need write it. Only a device
+    /// with [`DeviceInfo::images`] is asked.
+    fn image(
+        &self,
+        _pixels: &Array,
+        _kind: ImageKind,
+        _is_input: bool,
+    ) -> Result<Rc<dyn RawMemory>> {
+        unreachable!("this device has no images")
+    }
 
     /// Writes `parts`, one after another, to the start of `buffer`. The write may still be in the
     /// queue when this returns.

@@ -1,10 +1,8 @@
 //! What stands for the simulator's back end when its cargo feature is off.
 
-use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode, WorkerSpec};
-use crate::device::BackendKind;
-use crate::device::{DeviceInfo, Variables};
+use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode};
+use crate::device::{BackendKind, DeviceInfo};
 use crate::failure::{Failure, Result};
-use std::ffi::OsString;
 
 pub struct Simulator;
 
@@ -16,18 +14,6 @@ impl Backend for Simulator {
         Err(Failure::setup("the simulator is not compiled in")
             .hint("remove `default-features = false` from the dependency on kernel-test")
             .into())
-    }
-
-    fn default_variables(&self, _: &WorkerSpec) -> Vec<(&'static str, OsString)> {
-        Vec::new()
-    }
-
-    fn ways_to_open(&self, _: &DeviceInfo) -> Vec<Variables> {
-        Vec::new()
-    }
-
-    fn discover(&self) -> Discovery {
-        Discovery::default()
     }
 
     fn open(&self, _: &[DeviceInfo], _: WorkerMode) -> Result<Vec<Box<dyn RawDevice>>> {

@@ -78,6 +78,7 @@ impl Memory {
             .map(|(strides, gaps)| Rc::new(gaps.around(contents, &strides)));
         let contents = spread.as_ref().unwrap_or(contents);
         let store = match spec.image {
+            Some(_) if !device.info.images => return Err(Error::unsupported("needs images")),
             Some(kind) => Store::Image(device.raw.image(
                 contents,
                 kind,

@@ -14,14 +14,14 @@ use super::check;
 use super::memory::{Allocator, CudaMemory};
 use super::program::{CudaKernel, CudaProgram};
 use crate::backend::{
-    Guarding, ImageKind, RawArg, RawDevice, RawLaunch, RawMemory, RawProgram, Rejection,
-    WorkerMode, revealing_group,
+    Guarding, RawArg, RawDevice, RawLaunch, RawMemory, RawProgram, Rejection, WorkerMode,
+    revealing_group,
 };
-use crate::data::{Array, Extents};
+use crate::data::Extents;
 use crate::device::DeviceInfo;
-use crate::failure::{Error, Failure, Kind, Result};
+use crate::failure::{Failure, Kind, Result};
 use crate::signature::Type;
-use crate::source::{Code, ExpandedSource};
+use crate::source::Code;
 
 /// A kernel must ask for more dynamic shared memory than this.
 const USUAL_SHARED_BYTES: usize = 48 << 10;
@@ -105,10 +105,6 @@ impl RawDevice for CudaDevice {
         }
     }
 
-    fn build_options(&self, source: &ExpandedSource) -> String {
-        source.options.clone()
-    }
-
     fn build(
         &self,
         code: Code,
@@ -129,10 +125,6 @@ impl RawDevice for CudaDevice {
 
     fn allocate_at_edge(&self, len: usize, at_start: bool) -> Result<Rc<dyn RawMemory>> {
         self.allocator.allocate(len, at_start)
-    }
-
-    fn image(&self, _: &Array, _: ImageKind, _: bool) -> Result<Rc<dyn RawMemory>> {
-        Err(Error::unsupported("needs images"))
     }
 
     fn default_group(&self, global: Extents) -> Option<Extents> {

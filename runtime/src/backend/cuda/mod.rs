@@ -7,15 +7,11 @@ pub mod nvcc;
 mod program;
 pub mod signatures;
 
-use std::ffi::OsString;
-
 use cudarc::driver::result::{self, DriverError};
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 
-use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode, WorkerSpec};
-use crate::device::{
-    BackendKind, Capabilities, DeviceInfo, DeviceKind, LanguageKind, Position, Variables,
-};
+use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode};
+use crate::device::{BackendKind, Capabilities, DeviceInfo, DeviceKind, LanguageKind, Position};
 use crate::failure::{Error, Failure, Kind, Result};
 use crate::limits::BUFFER_BYTES;
 
@@ -28,32 +24,19 @@ pub struct Cuda;
 
 impl Backend for Cuda {
     fn search(&self, options: &SearchOptions, list: &ListInWorker) -> Result<Discovery> {
-        let is_wanted = options.languages.contains(&LanguageKind::Cuda);
-        let Some(nvcc) = is_wanted
-            .then(|| nvcc::find(options))
-            .transpose()?
-            .flatten()
-        else {
+        if !options.languages.contains(&LanguageKind::Cuda) {
+            return Ok(Discovery::default());
+        }
+        let Some(nvcc) = nvcc::find(options)? else {
             return Ok(Discovery::default());
         };
-        let mut found = list(Variables::new()).unwrap_or_else(|failure| Discovery {
-            broken: vec![("cuda".to_owned(), failure)],
-            ..Discovery::default()
-        });
+        let mut found = Discovery::of_driver("cuda", list);
         found.devices = found
             .devices
             .into_iter()
             .map(|device| built_by(nvcc, device))
             .collect();
         Ok(found)
-    }
-
-    fn default_variables(&self, _: &WorkerSpec) -> Vec<(&'static str, OsString)> {
-        Vec::new()
-    }
-
-    fn ways_to_open(&self, _: &DeviceInfo) -> Vec<Variables> {
-        vec![Variables::new()]
     }
 
     fn discover(&self) -> Discovery {

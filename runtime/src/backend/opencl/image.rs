@@ -94,9 +94,6 @@ impl ClImage {
         kind: ImageKind,
         access: cl_mem_flags,
     ) -> Result<Self> {
-        if !queue.info.images {
-            return Err(Error::unsupported("needs images"));
-        }
         let [image_channel_order, image_channel_data_type] = image_format(pixels, kind)?;
         let format = cl_image_format {
             image_channel_order,

@@ -54,10 +54,6 @@ impl RawDevice for SimulatedDevice {
         Guarding::None
     }
 
-    fn build_options(&self, source: &ExpandedSource) -> String {
-        source.options.clone()
-    }
-
     fn build(
         &self,
         code: Code,
@@ -77,9 +73,6 @@ impl RawDevice for SimulatedDevice {
     }
 
     fn image(&self, pixels: &Array, kind: ImageKind, _: bool) -> Result<Rc<dyn RawMemory>> {
-        if self.language == LanguageKind::Cuda {
-            return Err(Error::unsupported("needs images"));
-        }
         Ok(Rc::new(SimulatedMemory::image(pixels, kind)?))
     }
 

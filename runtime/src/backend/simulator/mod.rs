@@ -6,18 +6,18 @@ mod device;
 mod memory;
 pub(super) mod program;
 
-use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode, WorkerSpec};
+use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode};
 use crate::device::LanguageKind;
-use crate::device::{BackendKind, Capabilities, DeviceInfo, DeviceKind, Variables};
+use crate::device::{BackendKind, Capabilities, DeviceInfo, DeviceKind};
 use crate::failure::Result;
 use crate::limits::BUFFER_BYTES;
-use std::ffi::OsString;
 
 const LARGEST_GROUP: usize = 1024;
 
 pub struct Simulator;
 
 impl Backend for Simulator {
+    /// There is no driver to load, so the search needs no worker.
     fn search(&self, options: &SearchOptions, _: &ListInWorker) -> Result<Discovery> {
         let mut found = Discovery::default();
         if options.languages.contains(&LanguageKind::OpenCl) {
@@ -39,19 +39,6 @@ impl Backend for Simulator {
             ));
         }
         Ok(found)
-    }
-
-    fn default_variables(&self, _: &WorkerSpec) -> Vec<(&'static str, OsString)> {
-        Vec::new()
-    }
-
-    fn ways_to_open(&self, _: &DeviceInfo) -> Vec<Variables> {
-        vec![Variables::new()]
-    }
-
-    /// There is no driver to load, so `search` needs no worker.
-    fn discover(&self) -> Discovery {
-        Discovery::default()
     }
 
     fn open(&self, devices: &[DeviceInfo], _: WorkerMode) -> Result<Vec<Box<dyn RawDevice>>> {

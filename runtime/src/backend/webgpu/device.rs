@@ -15,7 +15,7 @@ use crate::backend::{
 };
 use crate::data::Array;
 use crate::failure::{Error, Failure, Kind, Result};
-use crate::source::{Code, ExpandedSource};
+use crate::source::Code;
 
 pub struct WgpuDevice {
     device: wgpu::Device,
@@ -86,10 +86,6 @@ fn groups(launch: &RawLaunch) -> Result<[u32; 3], Failure> {
 impl RawDevice for WgpuDevice {
     fn guarding(&self) -> Guarding {
         Guarding::None
-    }
-
-    fn build_options(&self, source: &ExpandedSource) -> String {
-        source.options.clone()
     }
 
     fn build(

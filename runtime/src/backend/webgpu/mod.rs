@@ -12,14 +12,10 @@ mod reflect;
 mod text;
 mod texture;
 
-use std::ffi::OsString;
-
 use wgpu::{DeviceType, Features};
 
-use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode, WorkerSpec};
-use crate::device::{
-    BackendKind, Capabilities, DeviceInfo, DeviceKind, LanguageKind, Position, Variables,
-};
+use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode};
+use crate::device::{BackendKind, Capabilities, DeviceInfo, DeviceKind, LanguageKind, Position};
 use crate::failure::{Failure, Result};
 
 pub struct WebGpu;
@@ -29,18 +25,7 @@ impl Backend for WebGpu {
         if !options.languages.contains(&LanguageKind::Wgsl) {
             return Ok(Discovery::default());
         }
-        Ok(list(Variables::new()).unwrap_or_else(|failure| Discovery {
-            broken: vec![("wgpu".to_owned(), failure)],
-            ..Discovery::default()
-        }))
-    }
-
-    fn default_variables(&self, _: &WorkerSpec) -> Vec<(&'static str, OsString)> {
-        Vec::new()
-    }
-
-    fn ways_to_open(&self, _: &DeviceInfo) -> Vec<Variables> {
-        vec![Variables::new()]
+        Ok(Discovery::of_driver("wgpu", list))
     }
 
     fn discover(&self) -> Discovery {
