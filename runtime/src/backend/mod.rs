@@ -353,6 +353,15 @@ pub struct Frontier {
 
 pub trait RawKernel: Any {}
 
+impl dyn RawKernel {
+    /// The kernel as the type of the back end that made it.
+    fn concrete<T: RawKernel>(&self) -> &T {
+        (self as &dyn Any)
+            .downcast_ref()
+            .expect("a device is given kernels of its own back end")
+    }
+}
+
 #[cfg_attr(not(feature = "simulator"), allow(dead_code))]
 pub struct RawLaunch<'a> {
     pub kernel: &'a dyn RawKernel,
@@ -454,6 +463,15 @@ pub trait RawMemory: Any {
     }
 }
 
+impl dyn RawMemory {
+    /// The memory as the type of the back end that made it.
+    fn concrete<T: RawMemory>(&self) -> &T {
+        (self as &dyn Any)
+            .downcast_ref()
+            .expect("a device is given memory of its own back end")
+    }
+}
+
 /// How an image's integer channels are read.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ImageKind {
@@ -474,6 +492,15 @@ pub enum RawArg<M> {
 }
 
 impl<M> RawArg<M> {
+    /// Its buffer or image, if it is one.
+    #[cfg(any(feature = "simulator", feature = "wgsl"))]
+    fn memory(&self) -> Option<&M> {
+        match self {
+            Self::Memory(memory) => Some(memory),
+            _ => None,
+        }
+    }
+
     /// The same argument, with something else standing for its memory.
     pub fn map<N>(&self, convert: impl FnOnce(&M) -> N) -> RawArg<N> {
         match self {

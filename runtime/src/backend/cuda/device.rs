@@ -1,7 +1,6 @@
 //! An open GPU: building, allocating and launching. A worker uses it from one thread, on which its
 //! context stays current.
 
-use std::any::Any;
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::path::PathBuf;
@@ -71,9 +70,7 @@ fn argument_bytes(launch: &RawLaunch) -> Result<Vec<Vec<u8>>, Failure> {
         let bytes = match arg {
             RawArg::Bytes(bytes) => bytes.clone(),
             RawArg::Memory(memory) => {
-                let memory: &CudaMemory = (&**memory as &dyn Any)
-                    .downcast_ref()
-                    .expect("a kernel is given memory of its own back end");
+                let memory: &CudaMemory = memory.concrete();
                 memory.address.to_le_bytes().to_vec()
             }
             _ => vec![0; size_of::<sys::CUdeviceptr>()],
@@ -132,9 +129,7 @@ impl RawDevice for CudaDevice {
     }
 
     fn launch(&self, launch: &RawLaunch) -> Result<Option<f64>> {
-        let kernel: &CudaKernel = (launch.kernel as &dyn Any)
-            .downcast_ref()
-            .expect("a device is given kernels of its own back end");
+        let kernel: &CudaKernel = launch.kernel.concrete();
         let (grid, mut arguments) = (launch.grid, argument_bytes(launch)?);
         if grid.global.count() == 0 {
             return Ok(None);

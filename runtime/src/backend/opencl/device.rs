@@ -211,7 +211,7 @@ impl RawDevice for ClDevice {
     }
 
     fn upload(&self, buffer: &dyn RawMemory, parts: &[&[u8]]) -> Result {
-        let buffer = &mut ClBuffer::of(buffer).raw.borrow_mut();
+        let buffer = &mut buffer.concrete::<ClBuffer>().raw.borrow_mut();
         self.staging()
             .borrow_mut()
             .send(&self.queue.raw, parts, buffer)
@@ -221,7 +221,7 @@ impl RawDevice for ClDevice {
     fn download(&self, wanted: &[(&dyn RawMemory, usize)]) -> Result<Vec<Vec<u8>>> {
         let borrowed: Vec<_> = wanted
             .iter()
-            .map(|&(buffer, len)| (ClBuffer::of(buffer).raw.borrow(), len))
+            .map(|&(buffer, len)| (buffer.concrete::<ClBuffer>().raw.borrow(), len))
             .collect();
         let wanted: Vec<_> = borrowed
             .iter()
@@ -240,9 +240,7 @@ impl RawDevice for ClDevice {
     }
 
     fn launch(&self, launch: &RawLaunch) -> Result<Option<f64>> {
-        let kernel: &ClKernel = (launch.kernel as &dyn Any)
-            .downcast_ref()
-            .expect("a device is given kernels of its own back end");
+        let kernel: &ClKernel = launch.kernel.concrete();
         let Some(event) = kernel
             .run(&self.queue, launch)?
             .filter(|_| self.mode == WorkerMode::Timing)

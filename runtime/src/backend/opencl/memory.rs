@@ -51,12 +51,6 @@ impl ClBuffer {
             queue: queue.clone(),
         }))
     }
-
-    pub fn of(memory: &dyn RawMemory) -> &Self {
-        (memory as &dyn Any)
-            .downcast_ref()
-            .expect("a device is given buffers of its own back end")
-    }
 }
 
 impl RawMemory for ClBuffer {

@@ -13,7 +13,6 @@ use crate::failure::Detail;
 use crate::failure::{Error, Failure, Kind, Result, catch};
 use crate::source::{Code, ExpandedSource};
 use kernel_test_simulator::{Argument, Behaviour, Launch, Stop};
-use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -41,12 +40,6 @@ impl SimulatedDevice {
             activity: Cell::default(),
         }
     }
-}
-
-fn simulated(memory: &Rc<dyn RawMemory>) -> &SimulatedMemory {
-    (&**memory as &dyn Any)
-        .downcast_ref()
-        .expect("a kernel is given memory of its own back end")
 }
 
 impl RawDevice for SimulatedDevice {
@@ -81,9 +74,7 @@ impl RawDevice for SimulatedDevice {
     }
 
     fn launch(&self, launch: &RawLaunch) -> Result<Option<f64>> {
-        let kernel: &SimulatedKernel = (launch.kernel as &dyn Any)
-            .downcast_ref()
-            .expect("a device is given kernels of its own back end");
+        let kernel: &SimulatedKernel = launch.kernel.concrete();
         let RawLaunch {
             grid, simulation, ..
         } = launch;
@@ -131,12 +122,8 @@ impl RawDevice for SimulatedDevice {
         }
         self.findings
             .replace(report.findings.into_iter().map(translate).collect());
-        let memory = |arg: &RawArg<Rc<dyn RawMemory>>| match arg {
-            RawArg::Memory(memory) => Some(memory.clone()),
-            _ => None,
-        };
-        self.arguments
-            .replace(launch.args.iter().map(memory).collect());
+        let memories = launch.args.iter().map(|arg| arg.memory().cloned());
+        self.arguments.replace(memories.collect());
         Ok(None)
     }
 
@@ -148,10 +135,10 @@ impl RawDevice for SimulatedDevice {
         let (mut findings, arguments) = (self.findings.take(), self.arguments.take());
         for finding in &mut findings {
             finding.buffer = finding.buffer.take().and_then(|(argument, offsets)| {
-                let passed = simulated(arguments[argument].as_ref()?);
-                let position = buffers
-                    .iter()
-                    .position(|whole| Rc::ptr_eq(&simulated(whole).buffer, &passed.buffer))?;
+                let passed: &SimulatedMemory = arguments[argument].as_ref()?.concrete();
+                let position = buffers.iter().position(|whole| {
+                    Rc::ptr_eq(&whole.concrete::<SimulatedMemory>().buffer, &passed.buffer)
+                })?;
                 Some((
                     position,
                     offsets
@@ -230,9 +217,9 @@ fn behaviour(
 }
 
 fn arguments(launch: &RawLaunch) -> Vec<Argument> {
-    let convert = |(position, arg): (usize, &RawArg<_>)| match arg {
+    let convert = |(position, arg): (usize, &RawArg<Rc<dyn RawMemory>>)| match arg {
         RawArg::Bytes(bytes) => Argument::Bytes(bytes.clone()),
-        RawArg::Memory(memory) => simulated(memory).argument(),
+        RawArg::Memory(memory) => memory.concrete::<SimulatedMemory>().argument(),
         RawArg::Local(len) => Argument::Local(*len, launch.signature.params[position].name.clone()),
         RawArg::Sampler(sampler) => Argument::Bytes(sampler_flags(*sampler).to_le_bytes().to_vec()),
         RawArg::Null => Argument::Bytes(vec![0; size_of::<u64>()]),

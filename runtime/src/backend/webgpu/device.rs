@@ -1,6 +1,5 @@
 //! An open adapter.
 
-use std::any::Any;
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -10,8 +9,8 @@ use super::log::Log;
 use super::memory::HostMemory;
 use super::program::{Pipeline, Shader};
 use crate::backend::{
-    Blame, Finding, Guarding, ImageKind, RawArg, RawDevice, RawLaunch, RawMemory, RawProgram,
-    Rejection, WorkerMode,
+    Blame, Finding, Guarding, ImageKind, RawDevice, RawLaunch, RawMemory, RawProgram, Rejection,
+    WorkerMode,
 };
 use crate::data::Array;
 use crate::failure::{Error, Failure, Kind, Result};
@@ -60,10 +59,7 @@ fn groups(launch: &RawLaunch) -> Result<[u32; 3], Failure> {
         .hint("remove `local`")
         .in_test());
     }
-    let memory = |position: usize| match &launch.args[position] {
-        RawArg::Memory(memory) => Some(HostMemory::of(memory)),
-        _ => None,
-    };
+    let memory = |position: usize| Some(launch.args[position].memory()?.concrete::<HostMemory>());
     for (written, ours) in (0..params.len())
         .filter(|&at| !params[at].read_only)
         .filter_map(|at| Some((at, memory(at)?)))
@@ -125,9 +121,7 @@ impl RawDevice for WgpuDevice {
     }
 
     fn launch(&self, launch: &RawLaunch) -> Result<Option<f64>> {
-        let pipeline: &Pipeline = (launch.kernel as &dyn Any)
-            .downcast_ref()
-            .expect("a device is given kernels of its own back end");
+        let pipeline: &Pipeline = launch.kernel.concrete();
         let groups = groups(launch)?;
         if groups.contains(&0) {
             return Ok(None);

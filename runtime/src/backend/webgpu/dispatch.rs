@@ -123,7 +123,7 @@ impl<'a> Dispatch<'a> {
                     RawArg::Memory(memory),
                     Some((layout, _)),
                 ) => {
-                    let memory = HostMemory::of(memory);
+                    let memory: &HostMemory = memory.concrete();
                     let image = memory.image.expect("only an image is passed for a texture");
                     let view = texture::upload(
                         self.device,
@@ -181,7 +181,7 @@ impl<'a> Dispatch<'a> {
             match &launch.args[position] {
                 RawArg::Bytes(bytes) => drop(pack(bytes)?),
                 RawArg::Memory(memory) => {
-                    let memory = HostMemory::of(memory);
+                    let memory: &HostMemory = memory.concrete();
                     let transfer = pack(&memory.bytes())?;
                     results.extend((!param.read_only).then_some((memory, transfer)));
                 }

@@ -1,7 +1,6 @@
 //! Buffers and images, which stay on the host between launches. Only a launch knows the layout that
 //! a shader wants them in.
 
-use std::any::Any;
 use std::cell::{Ref, RefCell, RefMut};
 use std::ops::Range;
 use std::rc::Rc;
@@ -24,12 +23,6 @@ impl HostMemory {
             whole: Rc::new(RefCell::new(contents)),
             image,
         }
-    }
-
-    pub fn of(memory: &Rc<dyn RawMemory>) -> &Self {
-        (&**memory as &dyn Any)
-            .downcast_ref()
-            .expect("a kernel is given memory of its own back end")
     }
 
     pub fn bytes(&self) -> Ref<'_, [u8]> {
