@@ -3,11 +3,14 @@
 //! A back end finds devices, builds, allocates and launches, and judges nothing. Guards, poison,
 //! diagnosis, shrinking, timing and reports all lie above it, so a new one inherits them.
 
+#[cfg(all(feature = "simulator", not(doc)))]
+mod binary;
 #[cfg(all(feature = "cuda", not(doc)))]
 mod cuda;
 pub mod opencl;
 #[cfg_attr(any(not(feature = "simulator"), doc), path = "no_simulator.rs")]
 mod simulator;
+mod tool;
 #[cfg(feature = "wgsl")]
 mod webgpu;
 
@@ -280,10 +283,21 @@ pub enum Guarding {
 
 /// Why a build has failed.
 pub struct Rejection {
-    /// The driver's error in a few words.
+    /// The error of the driver or the compiler, in a few words.
     pub error: String,
     pub blames: Blame,
     pub log: String,
+}
+
+impl Rejection {
+    /// A rejection without a log.
+    fn new(blames: Blame, error: impl Into<String>) -> Self {
+        Self {
+            error: error.into(),
+            blames,
+            log: String::new(),
+        }
+    }
 }
 
 /// What is at fault when a build fails.

@@ -6,7 +6,7 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use crate::backend::{Blame, Rejection, SearchOptions};
+use crate::backend::{Blame, Rejection, SearchOptions, tool};
 use crate::failure::Failure;
 use crate::files::unique;
 use crate::source::option_words;
@@ -34,8 +34,7 @@ pub fn find(options: &SearchOptions) -> Result<Option<&'static Nvcc>, Failure> {
             return Nvcc::at(named);
         }
         let in_folder = |folder: PathBuf| Nvcc::at(&folder.join(format!("nvcc{EXE_SUFFIX}")));
-        let mut folders: Vec<PathBuf> =
-            env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+        let mut folders = tool::path_folders();
         folders.extend(
             ["CUDA_HOME", "CUDA_PATH"]
                 .into_iter()
@@ -48,12 +47,7 @@ pub fn find(options: &SearchOptions) -> Result<Option<&'static Nvcc>, Failure> {
             } else {
                 "python3"
             }));
-            let listed = Command::new(python)
-                .args(["-c", PYTHON_SEARCH])
-                .output()
-                .ok()?
-                .stdout;
-            String::from_utf8_lossy(&listed)
+            tool::ask(python, &["-c", PYTHON_SEARCH])?
                 .lines()
                 .map(PathBuf::from)
                 .find_map(in_folder)
@@ -73,8 +67,7 @@ impl Nvcc {
         let path = std::path::absolute(path)
             .ok()
             .filter(|path| path.is_file())?;
-        let said =
-            String::from_utf8(Command::new(&path).arg("--version").output().ok()?.stdout).ok()?;
+        let said = tool::ask(&path, &["--version"])?;
         let version = said
             .split_once(", V")?
             .1
@@ -99,15 +92,6 @@ impl Drop for Build<'_> {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(&self.folder);
     }
-}
-
-fn rejected(error: String, log: String) -> Rejection {
-    let blames = if log.contains("nvcc fatal") {
-        Blame::Options
-    } else {
-        Blame::Program
-    };
-    Rejection { error, blames, log }
 }
 
 impl<'a> Build<'a> {
@@ -145,10 +129,8 @@ impl<'a> Build<'a> {
         build.folder = written
             .and_then(|()| build.folder.canonicalize())
             .map_err(|error| {
-                rejected(
-                    format!("it cannot be written to a temporary folder: {error}"),
-                    String::new(),
-                )
+                let error = format!("it cannot be written to a temporary folder: {error}");
+                Rejection::new(Blame::Program, error)
             })?;
         Ok(build)
     }
@@ -197,18 +179,14 @@ impl<'a> Build<'a> {
             .arg(format!("-arch={architecture}"))
             .args(&self.options)
             .args(["program.cu", "-o", &product]);
-        let output = command
-            .output()
-            .map_err(|error| rejected(format!("nvcc cannot be run: {error}"), String::new()))?;
+        let output = tool::run("nvcc", &mut command, "", Blame::Program)?;
         let log = in_clangs_form(&String::from_utf8_lossy(
             &[output.stdout, output.stderr].concat(),
         ));
         match fs::read(self.folder.join(product)) {
             Ok(bytes) if output.status.success() => Ok((bytes, log)),
-            _ => Err(rejected(
-                format!("nvcc failed: {}", log.lines().next().unwrap_or_default()),
-                log,
-            )),
+            _ if log.contains("nvcc fatal") => Err(tool::failed("nvcc", log, Blame::Options)),
+            _ => Err(tool::failed("nvcc", log, Blame::Program)),
         }
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::nvcc::Build;
 use super::{check, signatures};
-use crate::backend::{Blame, RawKernel, RawProgram, Rejection};
+use crate::backend::{Blame, RawKernel, RawProgram, Rejection, binary};
 use crate::failure::{Kind, Result};
 use crate::signature::Signature;
 use crate::source::{Code, ExpandedSource};
@@ -56,11 +56,7 @@ impl CudaProgram {
         code: Code,
         options: &str,
     ) -> Result<Self, Rejection> {
-        let rejected = |error| Rejection {
-            error,
-            blames: Blame::Program,
-            log: String::new(),
-        };
+        let rejected = |error: &str| Rejection::new(Blame::Program, error);
         let (compiled, log) = match code {
             Code::Text(text) => {
                 let (cubin, ptx, log) = Build::new(nvcc, text, options)?.cubin(architecture)?;
@@ -73,18 +69,10 @@ impl CudaProgram {
                 )
             }
             Code::Binary(bytes) | Code::Spirv(bytes) => {
-                let compiled = bytes
-                    .strip_prefix(MAGIC)
-                    .and_then(|bytes| postcard::from_bytes(bytes).ok());
-                (
-                    compiled.ok_or_else(|| {
-                        rejected(
-                            "it is not a binary that kernel-test has made for this device"
-                                .to_owned(),
-                        )
-                    })?,
-                    String::new(),
-                )
+                let compiled = binary::decode(MAGIC, bytes).ok_or_else(|| {
+                    rejected("it is not a binary that kernel-test has made for this device")
+                })?;
+                (compiled, String::new())
             }
         };
         let mut module = ptr::null_mut();
@@ -92,7 +80,7 @@ impl CudaProgram {
         let status = unsafe { sys::cuModuleLoadData(&mut module, compiled.cubin.as_ptr().cast()) };
         status
             .result()
-            .map_err(|error| rejected(format!("the driver cannot load it: {:?}", error.0)))?;
+            .map_err(|error| rejected(&format!("the driver cannot load it: {:?}", error.0)))?;
         Ok(Self {
             compiled,
             module: Rc::new(Module(module)),
@@ -141,9 +129,7 @@ impl RawProgram for CudaProgram {
     }
 
     fn binaries(&self) -> Result<Vec<Vec<u8>>> {
-        Ok(vec![
-            postcard::to_extend(&self.compiled, MAGIC.to_vec()).expect("it is plain data"),
-        ])
+        Ok(vec![binary::encode(MAGIC, &self.compiled)])
     }
 
     fn is_worth_caching(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Steering the OpenCL loader and its drivers from outside, through a worker's variables.
 
 use super::oclgrind::{LOG_VARIABLE, OCLGRIND_DEFAULTS};
-use crate::backend::{Discovery, ListInWorker, SearchOptions, WorkerMode, WorkerSpec};
+use crate::backend::{Discovery, ListInWorker, SearchOptions, WorkerMode, WorkerSpec, tool};
 use crate::device::{DeviceInfo, DeviceKind, Variables};
 use crate::failure::{Failure, Label, Result};
 use crate::sys;
@@ -169,8 +169,7 @@ fn find_oclgrind(options: &SearchOptions, list: &ListInWorker) -> Result<Vec<Dev
 
 /// Looks beside each folder on `PATH`, and then in the system's.
 fn find_library(name: &str) -> Option<PathBuf> {
-    let mut programs: Vec<PathBuf> =
-        env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    let mut programs = tool::path_folders();
     programs.extend(["/usr/bin", "/usr/local/bin"].map(PathBuf::from));
     for prefix in programs.iter().filter_map(|folder| folder.parent()) {
         for folder in ["lib/oclgrind", "lib", "lib64/oclgrind", "lib64"] {

@@ -38,14 +38,9 @@ impl ClProgram {
         options: &str,
     ) -> Result<Self, Rejection> {
         let devices = [&[queue.id], others].concat();
-        let rejected = |code: ClError, log| Rejection {
-            error: code.to_string(),
-            blames: if code.0 == CL_INVALID_BUILD_OPTIONS {
-                Blame::Options
-            } else {
-                Blame::Program
-            },
-            log,
+        let rejected = |code: ClError| match code.0 {
+            CL_INVALID_BUILD_OPTIONS => Rejection::new(Blame::Options, code.to_string()),
+            _ => Rejection::new(Blame::Program, code.to_string()),
         };
         let created = match code {
             Code::Text(text) => Program::create_from_source(&queue.context, text),
@@ -56,7 +51,7 @@ impl ClProgram {
             },
         };
         let mut program = Self {
-            raw: created.map_err(|code| rejected(code, String::new()))?,
+            raw: created.map_err(rejected)?,
             queue: queue.clone(),
             devices,
             is_fully_compiled: Cell::new(
@@ -66,7 +61,10 @@ impl ClProgram {
         };
         match program.raw.build(&program.devices, options) {
             Ok(()) => Ok(program),
-            Err(code) => Err(rejected(code, program.log())),
+            Err(code) => Err(Rejection {
+                log: program.log(),
+                ..rejected(code)
+            }),
         }
     }
 

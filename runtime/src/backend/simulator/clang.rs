@@ -1,17 +1,14 @@
 //! Finding clang, and having it compile OpenCL C to PTX.
 
-use crate::backend::Blame;
-use crate::backend::Rejection;
+use crate::backend::{Blame, Rejection, tool};
 use crate::failure::Failure;
 use crate::source::option_words;
 use kernel_test_simulator::{Field, param_fields};
 use kernel_test_simulator::{KernelInfo, prepare};
 use std::collections::HashMap;
-use std::env::{self, consts::EXE_SUFFIX};
-use std::io::Write;
+use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::thread;
+use std::process::Command;
 
 /// The edits of the IR need opaque pointers, which came with this release.
 const OLDEST_RELEASE: u32 = 15;
@@ -42,8 +39,7 @@ const FRONT_END: &str = "-x cl -emit-llvm -cl-std=CL1.2 -cl-kernel-arg-info -fno
 
 /// The compiler that `--clang` names, or else the first that will do on `PATH`, with its version.
 pub fn find(named: Option<&Path>) -> Result<(PathBuf, String), Failure> {
-    let folders: Vec<PathBuf> =
-        env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    let folders = tool::path_folders();
     let numbered =
         (OLDEST_RELEASE..=NEWEST_RELEASE_SOUGHT).map(|release| format!("clang-{release}"));
     let names = numbered.chain(["clang".to_owned()]);
@@ -68,7 +64,7 @@ pub fn find(named: Option<&Path>) -> Result<(PathBuf, String), Failure> {
 
 /// The compiler's version, if it will do.
 fn version(clang: &Path) -> Option<String> {
-    let ask = |flag| String::from_utf8(Command::new(clang).arg(flag).output().ok()?.stdout).ok();
+    let ask = |flag| tool::ask(clang, &[flag]);
     let version = ask("-dumpversion")?.trim().to_owned();
     let release: u32 = version.split('.').next()?.parse().ok()?;
     (release >= OLDEST_RELEASE && ask("-print-targets")?.contains("nvptx64")).then_some(version)
@@ -144,36 +140,14 @@ fn meaningful_options(options: &str) -> Vec<String> {
 
 /// Returns what clang writes to stdout and to stderr.
 fn run(clang: &mut Command, input: &str) -> Result<(String, String), Rejection> {
-    let rejected = |error, log| Rejection {
-        error,
-        blames: Blame::Simulator,
-        log,
-    };
     clang
         .args(TARGET.split(' '))
         .args(["-fno-crash-diagnostics", "-"]);
-    let child = clang
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn();
-    let output = child.and_then(|mut child| {
-        let mut stdin = child.stdin.take().expect("stdin is piped");
-        thread::scope(|scope| {
-            // If clang stops reading, its status says why.
-            scope.spawn(move || stdin.write_all(input.as_bytes()));
-            child.wait_with_output()
-        })
-    });
-    let output =
-        output.map_err(|error| rejected(format!("clang cannot be run: {error}"), String::new()))?;
+    let output = tool::run("clang", clang, input, Blame::Simulator)?;
     let [written, log] =
         [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
     if !output.status.success() {
-        return Err(rejected(
-            format!("clang failed: {}", log.lines().next().unwrap_or_default()),
-            log,
-        ));
+        return Err(tool::failed("clang", log, Blame::Simulator));
     }
     Ok((written, log))
 }

@@ -3,7 +3,7 @@
 use super::clang;
 use crate::backend::Blame;
 use crate::backend::{FileCounts, Frontier};
-use crate::backend::{RawKernel, RawProgram, Rejection};
+use crate::backend::{RawKernel, RawProgram, Rejection, binary};
 use crate::data::Scalar;
 use crate::device::LanguageKind;
 use crate::failure::Result;
@@ -65,11 +65,6 @@ impl SimulatedProgram {
         code: Code,
         options: &str,
     ) -> Result<Self, Rejection> {
-        let rejected = |error| Rejection {
-            error,
-            blames: Blame::Simulator,
-            log: String::new(),
-        };
         let (mut compiled, log) = match code {
             #[cfg(feature = "cuda")]
             Code::Text(text) if language == LanguageKind::Cuda => {
@@ -116,13 +111,10 @@ impl SimulatedProgram {
                 )
             }
             Code::Binary(bytes) | Code::Spirv(bytes) => {
-                let compiled = bytes
-                    .strip_prefix(MAGIC)
-                    .and_then(|bytes| postcard::from_bytes(bytes).ok());
-                (
-                    compiled.ok_or_else(|| rejected("it is another device's binary".to_owned()))?,
-                    String::new(),
-                )
+                let compiled = binary::decode(MAGIC, bytes).ok_or_else(|| {
+                    Rejection::new(Blame::Simulator, "it is another device's binary")
+                })?;
+                (compiled, String::new())
             }
         };
         let module = match language {
@@ -132,7 +124,7 @@ impl SimulatedProgram {
                 Module::parse_cuda(&compiled.ptx, &|file| Path::new(file).is_relative())
             }
         };
-        let module = module.map_err(rejected)?;
+        let module = module.map_err(|error| Rejection::new(Blame::Simulator, error))?;
         for Entry {
             signature, symbol, ..
         } in &mut compiled.kernels
@@ -184,9 +176,7 @@ impl RawProgram for SimulatedProgram {
     }
 
     fn binaries(&self) -> Result<Vec<Vec<u8>>> {
-        Ok(vec![
-            postcard::to_extend(&self.compiled, MAGIC.to_vec()).expect("it is plain data"),
-        ])
+        Ok(vec![binary::encode(MAGIC, &self.compiled)])
     }
 
     fn is_worth_caching(&self) -> bool {

@@ -90,21 +90,18 @@ impl RawDevice for WgpuDevice {
         options: &str,
         _: &[&dyn RawDevice],
     ) -> Result<Box<dyn RawProgram>, Rejection> {
-        let rejected = |error: &str, blames| Rejection {
-            error: error.to_owned(),
-            blames,
-            log: String::new(),
-        };
         match code {
-            _ if !options.trim().is_empty() => Err(rejected("WGSL has no options", Blame::Options)),
+            _ if !options.trim().is_empty() => {
+                Err(Rejection::new(Blame::Options, "WGSL has no options"))
+            }
             Code::Text(text) => Ok(Box::new(Shader::build(
                 &self.device,
                 text,
                 self.mode != WorkerMode::Timing,
             )?)),
-            _ => Err(rejected(
-                "only the text of a shader can be tested",
+            _ => Err(Rejection::new(
                 Blame::Program,
+                "only the text of a shader can be tested",
             )),
         }
     }
