@@ -7,6 +7,7 @@
 mod binary;
 #[cfg(all(feature = "cuda", not(doc)))]
 mod cuda;
+pub mod groups;
 pub mod opencl;
 #[cfg_attr(any(not(feature = "simulator"), doc), path = "no_simulator.rs")]
 mod simulator;
@@ -544,17 +545,4 @@ pub struct Finding {
     pub advice: Option<String>,
     /// How often it was reported.
     pub count: usize,
-}
-
-/// A simulator's local size for a launch that gives none. Groups of one would hide races and
-/// divergence.
-fn revealing_group(global: Extents) -> Extents {
-    let most = [64, 16, 8][global.rank - 1];
-    let mut local = global;
-    for size in &mut local.sizes {
-        *size = (1..=most)
-            .rfind(|&divisor| size.is_multiple_of(divisor))
-            .unwrap_or(1);
-    }
-    local
 }

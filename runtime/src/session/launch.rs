@@ -6,6 +6,7 @@ use super::context::OpenDevice;
 use super::guard::Guarded;
 use super::kernel::BuiltKernel;
 use super::memory::Memory;
+use crate::backend::groups::group_size;
 use crate::backend::{Latitude, RawArg, RawLaunch, Simulation};
 use crate::device::LanguageKind;
 use crate::diagnose::Conditions;
@@ -275,7 +276,7 @@ fn refuse_empty_local_arrays(kernel: &BuiltKernel, arguments: &[Argument]) -> Re
 fn check_grid(language: LanguageKind, grid: &Grid) -> Result<(), Failure> {
     /// The most blocks along the second and the third axis.
     const MOST_BLOCKS: usize = 65_535;
-    let block = grid.local.map_or([1; 3], |local| local.sizes);
+    let block = group_size(grid);
     let problem = match language {
         LanguageKind::OpenCl if grid.shared > 0 => {
             "`shared` is for CUDA; in OpenCL, pass a `#[local]` array"

@@ -12,9 +12,9 @@ use cudarc::driver::sys::{self, CUresult as Status};
 use super::check;
 use super::memory::{Allocator, CudaMemory};
 use super::program::{CudaKernel, CudaProgram};
+use crate::backend::groups::{group_counts, group_size, revealing_group};
 use crate::backend::{
     Guarding, RawArg, RawDevice, RawLaunch, RawMemory, RawProgram, Rejection, WorkerMode,
-    revealing_group,
 };
 use crate::data::Extents;
 use crate::device::DeviceInfo;
@@ -134,9 +134,8 @@ impl RawDevice for CudaDevice {
         if grid.global.count() == 0 {
             return Ok(None);
         }
-        let block = grid.local.map_or([1; 3], |local| local.sizes);
-        let [x, y, z] = [0, 1, 2]
-            .map(|axis| u32::try_from(grid.global.sizes[axis] / block[axis]).unwrap_or(u32::MAX));
+        let block = group_size(grid);
+        let [x, y, z] = group_counts(grid, block);
         let [width, height, depth] = block.map(|size| size as u32);
         let mut pointers: Vec<*mut c_void> = arguments
             .iter_mut()

@@ -7,6 +7,7 @@ use super::memory::{ClBuffer, Staging, handle_of};
 use super::oclgrind::{ForOclgrind, Log};
 use super::program::ClProgram;
 use super::{own_builds, probe, refused};
+use crate::backend::groups::revealing_group;
 use crate::backend::{
     Finding, Guarding, ImageKind, RawDevice, RawLaunch, RawMemory, RawProgram, Rejection,
     WorkerMode,
@@ -234,9 +235,7 @@ impl RawDevice for ClDevice {
     }
 
     fn default_group(&self, global: Extents) -> Option<Extents> {
-        self.queue
-            .is_oclgrind()
-            .then(|| crate::backend::revealing_group(global))
+        self.queue.is_oclgrind().then(|| revealing_group(global))
     }
 
     fn launch(&self, launch: &RawLaunch) -> Result<Option<f64>> {

@@ -4,6 +4,7 @@ use super::device::Queue;
 use super::image::create_sampler;
 use super::memory::handle_of;
 use super::refused;
+use crate::backend::groups::has_partial_group;
 use crate::backend::{RawArg, RawKernel, RawLaunch, RawMemory};
 use crate::failure::{Error, Failure, Kind, Result};
 use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES, ClError};
@@ -144,7 +145,7 @@ impl ClKernel {
             let hint = format!("the kernel requires the local size {required:?}");
             return error.amend(|failure| failure.hint(hint).in_test());
         }
-        if (0..3).any(|axis| !grid.global.sizes[axis].is_multiple_of(local.sizes[axis])) {
+        if has_partial_group(grid) {
             let hint =
                 "with `exact_global`, this device needs `global` to be a multiple of `local`";
             return error.amend(|failure| failure.hint(hint));

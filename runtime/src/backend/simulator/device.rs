@@ -2,9 +2,10 @@
 
 use super::memory::{KINDS, SimulatedMemory, translate};
 use super::program::{SimulatedKernel, SimulatedProgram};
+use crate::backend::groups::{group_size, has_partial_group, revealing_group};
 use crate::backend::{
     Activity, Finding, Guarding, ImageKind, Latitude, RawArg, RawDevice, RawLaunch, RawMemory,
-    RawProgram, Rejection, USUAL_SUB_GROUP, revealing_group,
+    RawProgram, Rejection, USUAL_SUB_GROUP,
 };
 use crate::data::{Addressing, Array, Extents, Sampler};
 use crate::device::DeviceInfo;
@@ -81,7 +82,7 @@ impl RawDevice for SimulatedDevice {
         if grid.global.count() == 0 {
             return Ok(None);
         }
-        let local = grid.local.map_or([1; 3], |local| local.sizes);
+        let local = group_size(grid);
         check_group(launch, kernel, local)?;
         let allowed = KINDS
             .iter()
@@ -183,9 +184,7 @@ fn check_group(
             format!("`__launch_bounds__` allows only {most} threads in a block"),
         ));
     }
-    let has_partial_group =
-        (0..3).any(|axis| !launch.grid.global.sizes[axis].is_multiple_of(local[axis]));
-    if has_partial_group && !kernel.rules.allows_partial_groups {
+    if has_partial_group(launch.grid) && !kernel.rules.allows_partial_groups {
         return Err(
             Failure::new(Kind::Launch, "`global` is not a multiple of `local`")
                 .hint("a partial group needs `-cl-std=CL2.0` or later"),

@@ -8,6 +8,7 @@ use super::dispatch::{Dispatch, Measured};
 use super::log::Log;
 use super::memory::HostMemory;
 use super::program::{Pipeline, Shader};
+use crate::backend::groups::group_counts;
 use crate::backend::{
     Blame, Finding, Guarding, ImageKind, RawDevice, RawLaunch, RawMemory, RawProgram, Rejection,
     WorkerMode,
@@ -74,9 +75,7 @@ fn groups(launch: &RawLaunch) -> Result<[u32; 3], Failure> {
             return Err(Failure::new(Kind::Launch, headline).in_test());
         }
     }
-    Ok([0, 1, 2].map(|axis| {
-        u32::try_from(grid.global.sizes[axis].div_ceil(size[axis])).unwrap_or(u32::MAX)
-    }))
+    Ok(group_counts(grid, size))
 }
 
 impl RawDevice for WgpuDevice {
