@@ -1,11 +1,11 @@
 //! CUDA C++.
 
 use super::{BoundAt, FunctionCall, Language, QUERY_KERNEL, TypeQuery, WRAPPER_KERNEL};
-use crate::data::{Flushing, Layout, Number, Scalar, vector::builtin_layouts};
-use crate::device::{DeviceInfo, LanguageKind};
+use crate::data::{Flushing, Layout, Scalar, vector::builtin_layouts};
+use crate::device::DeviceInfo;
 use crate::failure::Result;
-use crate::signature::{Param, Type};
-use crate::source::{self, ExpandedSource, Pass, ProgramSource, ProgramSpec};
+use crate::signature::Type;
+use crate::source::{ProgramSource, ProgramSpec};
 
 /// The variable that holds the address of a kernel is called this, and then the kernel's name in
 /// hexadecimal.
@@ -24,10 +24,6 @@ pub fn instantiated_name(variable: &str) -> Option<String> {
 }
 
 impl Language for Cuda {
-    fn expand(&self, spec: &ProgramSpec, passes: &[&dyn Pass]) -> Result<ExpandedSource> {
-        source::expand(LanguageKind::Cuda, spec, passes)
-    }
-
     /// Taking a kernel's address instantiates a template, keeps a static function, and shows the
     /// mangled name in the PTX.
     fn instantiation(&self, kernel: &str) -> Option<String> {
@@ -46,14 +42,6 @@ impl Language for Cuda {
         }
     }
 
-    fn constants(&self, source: &ProgramSource, kernel: &str) -> Vec<Number> {
-        source::constants(&source.expanded, &source.spec, kernel)
-    }
-
-    fn query_params(&self, _: &[&Param], _: &DeviceInfo) -> TypeQuery {
-        unreachable!("the debugging information gives the type of every parameter")
-    }
-
     fn query_returned(&self, call: &FunctionCall, _: &DeviceInfo) -> Result<TypeQuery> {
         // A type of a header that the program does not include could not be named.
         let is_in_program = |scalar: Scalar| {
@@ -63,11 +51,9 @@ impl Language for Cuda {
         let mut names = vec![
             ("bool".to_owned(), (Scalar::U8, 1)),
             ("char".to_owned(), (Scalar::I8, 1)),
-        ];
-        names.extend([
             ("long".to_owned(), (Scalar::I64, 1)),
             ("unsigned long".to_owned(), (Scalar::U64, 1)),
-        ]);
+        ];
         for layout in builtin_layouts() {
             let exists = |&(scalar, width): &(Scalar, usize)| {
                 is_in_program(scalar)
@@ -87,15 +73,9 @@ impl Language for Cuda {
                 "template <> struct kt_type<{name}> {{ static const int number = {number}; }};\n"
             );
         }
-        let operands: Vec<String> = call
-            .operands
-            .iter()
-            .map(|layout| format!("*({} *)kt_out", layout.cuda_name()))
-            .collect();
+        let call = call.spell(|_, layout| format!("*({} *)kt_out", layout.cuda_name()));
         text += &format!(
-            "extern \"C\" __global__ void {QUERY_KERNEL}(unsigned long long *kt_out) {{\n    typedef decltype({}({})) T;\n    *kt_out = sizeof(T) << 8 | kt_type<T>::number;\n}}\n",
-            call.function,
-            operands.join(", ")
+            "extern \"C\" __global__ void {QUERY_KERNEL}(unsigned long long *kt_out) {{\n    typedef decltype({call}) T;\n    *kt_out = sizeof(T) << 8 | kt_type<T>::number;\n}}\n"
         );
         let candidates = names
             .into_iter()
@@ -109,12 +89,11 @@ impl Language for Cuda {
     }
 
     fn wrapper(&self, call: &FunctionCall, returns: &Layout, _: &DeviceInfo) -> Result<String> {
-        let (mut params, mut values) = (String::new(), Vec::new());
+        let mut params = String::new();
         for (nth, layout) in call.operands.iter().enumerate() {
             params += &format!("const {} *kt_in{nth}, ", layout.cuda_name());
-            values.push(format!("kt_in{nth}[kt_at]"));
         }
-        let call = format!("{}({})", call.function, values.join(", "));
+        let call = call.spell(|nth, _| format!("kt_in{nth}[kt_at]"));
         // The name that C++ has for a struct is not known.
         let (element, out) = match returns.builtin {
             Some(_) => (returns.cuda_name(), "kt_out".to_owned()),

@@ -1,19 +1,20 @@
 //! What depends on the language that kernels are written in, whichever back end runs them.
 //!
-//! A language knows its text: how to join a program, what a kernel may do with its parameters, and
-//! how to write the small kernels that we add. It calls no compiler.
+//! A language knows what a kernel may do with its parameters, how accurate its built-in functions
+//! are, and how to write the small kernels that we add. It calls no compiler.
 
+mod bounds;
 mod cuda;
 mod opencl_c;
 mod usage;
 mod wgsl;
 
-use crate::data::{Flushing, Layout, Number, Scalar, Tolerance};
+use crate::data::{Flushing, Layout, Scalar, Tolerance};
 use crate::device::DeviceInfo;
 use crate::device::LanguageKind;
 use crate::failure::Result;
 use crate::signature::{Param, Type};
-use crate::source::{ExpandedSource, Pass, ProgramSource, ProgramSpec};
+use crate::source::{ProgramSource, ProgramSpec};
 
 #[cfg(feature = "cuda")]
 pub use cuda::instantiated_name;
@@ -37,9 +38,6 @@ pub const WRAPPER_KERNEL: &str = "kt_measure";
 pub const QUERY_KERNEL: &str = "kt_probe";
 
 pub trait Language: Sync {
-    /// Reads a program's files and joins them, with the edits of every pass.
-    fn expand(&self, spec: &ProgramSpec, passes: &[&dyn Pass]) -> Result<ExpandedSource>;
-
     /// The text that makes a program hold the kernel with this name, if it may not by itself.
     fn instantiation(&self, _kernel: &str) -> Option<String> {
         None
@@ -48,11 +46,11 @@ pub trait Language: Sync {
     /// Where a program may take a subnormal number for zero on this device.
     fn flushing(&self, source: &ProgramSource, device: &DeviceInfo) -> Flushing;
 
-    /// The numbers in a kernel's text, those likeliest to matter first.
-    fn constants(&self, source: &ProgramSource, kernel: &str) -> Vec<Number>;
-
-    /// Asks for the types that these parameters have or point to.
-    fn query_params(&self, params: &[&Param], device: &DeviceInfo) -> TypeQuery;
+    /// Asks for the types that these parameters have or point to. Only OpenCL's drivers leave
+    /// any unknown.
+    fn query_params(&self, _params: &[&Param], _device: &DeviceInfo) -> TypeQuery {
+        unreachable!("this language's compiler gives the type of every parameter")
+    }
 
     /// Asks for the type that a call returns. A `bool` counts as a byte.
     fn query_returned(&self, call: &FunctionCall, device: &DeviceInfo) -> Result<TypeQuery>;
@@ -79,6 +77,15 @@ pub type BoundAt = fn(f64) -> Tolerance;
 pub struct FunctionCall<'a> {
     pub function: &'a str,
     pub operands: Vec<&'static Layout>,
+}
+
+impl FunctionCall<'_> {
+    /// The text of the call. `operand` spells each operand, from its position and its type.
+    fn spell(&self, operand: impl Fn(usize, &Layout) -> String) -> String {
+        let operands = self.operands.iter().enumerate();
+        let operands: Vec<String> = operands.map(|(nth, layout)| operand(nth, layout)).collect();
+        format!("{}({})", self.function, operands.join(", "))
+    }
 }
 
 /// A kernel that asks the compiler what some types are, which drivers do not report.

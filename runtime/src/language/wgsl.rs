@@ -2,12 +2,12 @@
 
 use std::f64::consts::PI;
 
+use super::bounds::{self, LOGARITHM_ERROR, SINE_ERROR, absolute, ulps};
 use super::{BoundAt, FunctionCall, Language, TypeQuery, WRAPPER_KERNEL};
-use crate::data::{Flushing, Layout, Number, Scalar, Tolerance};
-use crate::device::{DeviceInfo, LanguageKind};
+use crate::data::{Flushing, Layout, Scalar};
+use crate::device::DeviceInfo;
 use crate::failure::Result;
-use crate::signature::Param;
-use crate::source::{self, ExpandedSource, Pass, ProgramSource, ProgramSpec};
+use crate::source::{ProgramSource, ProgramSpec};
 
 /// A query gives this name to what its call returns.
 pub const RETURNED_VALUE: &str = "kt_returned";
@@ -38,10 +38,6 @@ fn type_name(layout: &Layout) -> String {
 }
 
 impl Language for Wgsl {
-    fn expand(&self, spec: &ProgramSpec, passes: &[&dyn Pass]) -> Result<ExpandedSource> {
-        source::expand(LanguageKind::Wgsl, spec, passes)
-    }
-
     fn flushing(&self, _: &ProgramSource, _: &DeviceInfo) -> Flushing {
         Flushing {
             half: true,
@@ -51,28 +47,17 @@ impl Language for Wgsl {
         }
     }
 
-    fn constants(&self, source: &ProgramSource, kernel: &str) -> Vec<Number> {
-        source::constants(&source.expanded, &source.spec, kernel)
-    }
-
-    fn query_params(&self, _: &[&Param], _: &DeviceInfo) -> TypeQuery {
-        unreachable!("naga gives the type of every variable")
-    }
-
     fn query_returned(&self, call: &FunctionCall, _: &DeviceInfo) -> Result<TypeQuery> {
-        let names: Vec<String> = (0..call.operands.len())
-            .map(|nth| format!("kt_in{nth}"))
-            .collect();
-        let params: Vec<String> = names
+        let params: Vec<String> = call
+            .operands
             .iter()
-            .zip(&call.operands)
-            .map(|(name, layout)| format!("{name}: {}", type_name(layout)))
+            .enumerate()
+            .map(|(nth, layout)| format!("kt_in{nth}: {}", type_name(layout)))
             .collect();
         let text = format!(
-            "fn kt_query({}) {{ let {RETURNED_VALUE} = {}({}); }}\n",
+            "fn kt_query({}) {{ let {RETURNED_VALUE} = {}; }}\n",
             params.join(", "),
-            call.function,
-            names.join(", ")
+            call.spell(|nth, _| format!("kt_in{nth}"))
         );
         Ok(TypeQuery {
             text,
@@ -97,9 +82,7 @@ impl Language for Wgsl {
             .map(|(nth, layout)| declare(nth, "read", &format!("kt_in{nth}"), *layout))
             .collect();
         text += &declare(call.operands.len(), "read_write", "kt_out", returns);
-        let operands: Vec<String> = (0..call.operands.len())
-            .map(|nth| format!("kt_in{nth}[kt_id.x]"))
-            .collect();
+        let call = call.spell(|nth, _| format!("kt_in{nth}[kt_id.x]"));
         // A `bool` cannot be stored as it is.
         let conversion = if returns.builtin.is_some() {
             type_name(returns)
@@ -108,54 +91,32 @@ impl Language for Wgsl {
         };
         Ok(text
             + &format!(
-                "@compute @workgroup_size(256) fn {WRAPPER_KERNEL}(@builtin(global_invocation_id) kt_id: vec3<u32>) {{\n    if kt_id.x < arrayLength(&kt_out) {{ kt_out[kt_id.x] = {conversion}({}({})); }}\n}}\n",
-                call.function,
-                operands.join(", ")
+                "@compute @workgroup_size(256) fn {WRAPPER_KERNEL}(@builtin(global_invocation_id) kt_id: vec3<u32>) {{\n    if kt_id.x < arrayLength(&kt_out) {{ kt_out[kt_id.x] = {conversion}({call}); }}\n}}\n"
             ))
     }
 
     fn builtins(&self) -> Vec<&'static str> {
-        BOUNDS
-            .iter()
-            .flat_map(|(names, _)| names.split(' '))
-            .collect()
+        bounds::names(&BOUNDS)
     }
 
     fn ulp_bound(&self, builtin: &str, scalar: Scalar, _: &DeviceInfo) -> Option<f64> {
-        BOUNDS
-            .iter()
-            .find(|(names, _)| {
-                scalar == Scalar::F32 && names.split(' ').any(|name| name == builtin)
-            })
-            .map(|&(_, ulps)| ulps)
+        bounds::find(&BOUNDS, builtin).filter(|_| scalar == Scalar::F32)
     }
 
     fn relaxed_bound(&self, builtin: &str, _: &ProgramSpec) -> Option<BoundAt> {
-        fn absolute(abs: f64) -> Tolerance {
-            Tolerance {
-                abs: Some(abs),
-                ..Tolerance::default()
-            }
-        }
         Some(match builtin {
             "sin" | "cos" => |x| {
                 absolute(if x.abs() <= PI {
-                    2f64.powi(-11)
+                    SINE_ERROR
                 } else {
                     f64::INFINITY
                 })
             },
-            "log" | "log2" => |x| {
-                absolute(if (0.5..=2.0).contains(&x) {
-                    2f64.powi(-21)
-                } else {
-                    0.0
-                })
+            "log" | "log2" => |x| match x {
+                0.5..=2.0 => absolute(LOGARITHM_ERROR),
+                _ => absolute(0.0),
             },
-            "exp" | "exp2" => |x| Tolerance {
-                ulp: Some(3.0 + 2.0 * x.abs()),
-                ..Tolerance::default()
-            },
+            "exp" | "exp2" => |x| ulps(3.0 + 2.0 * x.abs()),
             _ => return None,
         })
     }

@@ -13,7 +13,7 @@ use crate::progress::Stage;
 use crate::signature::Signature;
 use crate::source::{
     BuildLog, Code, ExpandedSource, KeepPlaces, MarkBranches, Mutant, Pass, ProgramSource,
-    ProgramSpec, liveness_probe, mutants, override_kernel, rewrite_log,
+    ProgramSpec, expand, liveness_probe, mutants, override_kernel, rewrite_log,
 };
 use crate::source::{Source, bare_name};
 use std::collections::BTreeSet;
@@ -157,7 +157,7 @@ impl Session {
         }
         let source = ProgramSource {
             spec: spec.clone(),
-            expanded: self.language().expand(spec, &self.passes())?,
+            expanded: expand(self.device().info.language, spec, &self.passes())?,
         };
         self.progress.enter(Stage::Building);
         let output = match self.cache_folder(&source.expanded, devices) {
@@ -308,7 +308,7 @@ impl Session {
         source: &ProgramSource,
     ) -> Result<(ExpandedSource, Option<Vec<String>>)> {
         self.progress.enter(Stage::Building);
-        let marked = self.language().expand(&source.spec, &[&MarkBranches])?;
+        let marked = expand(device.info.language, &source.spec, &[&MarkBranches])?;
         let Some(probe) = liveness_probe(&marked) else {
             return Ok((marked, None));
         };

@@ -11,11 +11,10 @@ use crate::data::{Flushing, Number};
 use crate::device::LanguageKind;
 use crate::failure::{Failure, Kind, Result};
 use crate::geometry::Grid;
-use crate::language;
-use crate::language::{KernelFacts, Language};
+use crate::language::{self, KernelFacts};
 use crate::signature::KernelField;
 use crate::signature::{Param, Signature, Type};
-use crate::source::{BuildLog, ProgramSource};
+use crate::source::{BuildLog, ProgramSource, constants};
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
@@ -57,11 +56,7 @@ impl BuiltProgram {
     }
 
     /// The kernel with this name, which is made once.
-    pub(super) fn kernel(
-        &self,
-        name: &str,
-        language: &'static dyn Language,
-    ) -> Result<Rc<BuiltKernel>> {
+    pub(super) fn kernel(&self, name: &str) -> Result<Rc<BuiltKernel>> {
         if let Some(kernel) = self
             .kernels
             .borrow()
@@ -83,7 +78,6 @@ impl BuiltProgram {
             facts: language::facts(&self.source.expanded, &signature),
             signature,
             source: self.source.clone(),
-            language,
             constants: OnceCell::new(),
             raw,
         });
@@ -123,7 +117,6 @@ pub struct BuiltKernel {
     pub signature: Signature,
     pub source: Rc<ProgramSource>,
     pub facts: KernelFacts,
-    language: &'static dyn Language,
     constants: OnceCell<Vec<Number>>,
     pub(super) raw: Box<dyn RawKernel>,
 }
@@ -134,8 +127,9 @@ pub type PassedMemory<'a> = (&'a Memory, Option<&'a Range<usize>>);
 impl BuiltKernel {
     /// The numbers in its text, those likeliest to matter first.
     pub fn constants(&self) -> &[Number] {
+        let ProgramSource { expanded, spec } = &*self.source;
         self.constants
-            .get_or_init(|| self.language.constants(&self.source, &self.signature.name))
+            .get_or_init(|| constants(expanded, spec, &self.signature.name))
     }
 
     /// The local memory that each group of a launch needs.

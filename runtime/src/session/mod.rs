@@ -116,7 +116,7 @@ impl Session {
 
     pub fn kernel(&self, program: &Rc<BuiltProgram>, name: &str) -> Result<Rc<BuiltKernel>> {
         let program = &self.program_with(program, name)?;
-        let kernel = program.kernel(name, self.language())?;
+        let kernel = program.kernel(name)?;
         let mut used = self.used.borrow_mut();
         if !used.iter().any(|(_, known)| Rc::ptr_eq(known, &kernel)) {
             used.push((program.clone(), kernel.clone()));

@@ -11,12 +11,11 @@ pub fn wrapper(call: &FunctionCall, returns: &Layout, device: &DeviceInfo) -> Re
     if needs_half(call.operands.iter().copied().chain([returns]), device)? {
         text += "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
     }
-    let (mut params, mut values) = (String::new(), Vec::new());
+    let mut params = String::new();
     for (nth, layout) in call.operands.iter().enumerate() {
         params += &format!("__global const {} *kt_in{nth}, ", layout.opencl_name());
-        values.push(format!("kt_in{nth}[get_global_id(0)]"));
     }
-    let call = format!("{}({})", call.function, values.join(", "));
+    let call = call.spell(|nth, _| format!("kt_in{nth}[get_global_id(0)]"));
     // The name that OpenCL C has for a struct is not known.
     let (element, out) = match returns.builtin {
         Some(_) => (returns.opencl_name(), "kt_out".to_owned()),
@@ -49,22 +48,10 @@ pub fn query_params(params: &[&Param], device: &DeviceInfo) -> TypeQuery {
 
 pub fn query_returned(call: &FunctionCall, device: &DeviceInfo) -> Result<TypeQuery> {
     needs_half(call.operands.iter().copied(), device)?;
-    let operands: Vec<String> = call
-        .operands
-        .iter()
-        .map(|layout| format!("*(__global {} *)kt_out", layout.opencl_name()))
-        .collect();
+    let call = call.spell(|_, layout| format!("*(__global {} *)kt_out", layout.opencl_name()));
     let mut candidates = builtin_types(device);
     candidates.push(("bool".to_owned(), Type::Builtin(Scalar::U8, 1)));
-    Ok(query(
-        &[format!(
-            "__typeof__({}({}))",
-            call.function,
-            operands.join(", ")
-        )],
-        candidates,
-        device,
-    ))
+    Ok(query(&[format!("__typeof__({call})")], candidates, device))
 }
 
 /// Has the compiler compare each of `types` with each candidate, which is given with its name.

@@ -5,20 +5,15 @@ mod ulp_bounds;
 
 use super::usage::{self};
 use super::{BoundAt, FunctionCall, Language, TypeQuery};
-use crate::data::{Flushing, Layout, Number, Scalar};
+use crate::data::{Flushing, Layout, Scalar};
 use crate::device::DeviceInfo;
-use crate::device::LanguageKind;
 use crate::failure::Result;
 use crate::signature::Param;
-use crate::source::{self, ExpandedSource, Pass, ProgramSource, ProgramSpec};
+use crate::source::{ProgramSource, ProgramSpec};
 
 pub struct OpenClC;
 
 impl Language for OpenClC {
-    fn expand(&self, spec: &ProgramSpec, passes: &[&dyn Pass]) -> Result<ExpandedSource> {
-        source::expand(LanguageKind::OpenCl, spec, passes)
-    }
-
     fn flushing(&self, source: &ProgramSource, device: &DeviceInfo) -> Flushing {
         let by_option = source.spec.allows_flushing();
         Flushing {
@@ -29,10 +24,6 @@ impl Language for OpenClC {
                 || usage::calls_fast_math(&source.expanded.text),
             double: by_option,
         }
-    }
-
-    fn constants(&self, source: &ProgramSource, kernel: &str) -> Vec<Number> {
-        source::constants(&source.expanded, &source.spec, kernel)
     }
 
     fn query_params(&self, params: &[&Param], device: &DeviceInfo) -> TypeQuery {
@@ -53,7 +44,7 @@ impl Language for OpenClC {
     }
 
     fn builtins(&self) -> Vec<&'static str> {
-        ulp_bounds::names().collect()
+        ulp_bounds::names()
     }
 
     fn ulp_bound(&self, builtin: &str, scalar: Scalar, device: &DeviceInfo) -> Option<f64> {

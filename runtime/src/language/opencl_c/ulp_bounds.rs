@@ -2,6 +2,7 @@
 
 use crate::data::{Scalar, Tolerance};
 use crate::language::BoundAt;
+use crate::language::bounds::{self, LOGARITHM_ERROR, SINE_ERROR, absolute, ulps};
 use std::f64::consts::PI;
 
 /// Correctly rounded.
@@ -33,8 +34,8 @@ const BOUNDS: [(&str, [f64; 5]); 17] = [
     ("erf erfc tgamma",                     [16.0, 16.0, 16.0, 4.0, 4.0]),
 ];
 
-pub fn names<'a>() -> impl Iterator<Item = &'a str> {
-    BOUNDS.iter().flat_map(|row| row.0.split(' '))
+pub fn names() -> Vec<&'static str> {
+    bounds::names(&BOUNDS)
 }
 
 pub fn bound(name: &str, scalar: Scalar, embedded_profile: bool) -> Option<f64> {
@@ -42,27 +43,25 @@ pub fn bound(name: &str, scalar: Scalar, embedded_profile: bool) -> Option<f64> 
         bound(plain, scalar, false)?;
         return (scalar == Scalar::F32).then_some(COARSE);
     }
-    let (_, bounds) = BOUNDS
-        .iter()
-        .find(|row| row.0.split(' ').any(|known| known == name))?;
+    let row = bounds::find(&BOUNDS, name)?;
     let column = match scalar {
         Scalar::F64 => 0,
         Scalar::F32 => 1 + usize::from(embedded_profile),
         _ => 3 + usize::from(embedded_profile),
     };
-    Some(bounds[column])
+    Some(row[column])
 }
 
 /// The wider bound that `-cl-fast-relaxed-math` gives a function of `float`, if it gives one.
 pub fn relaxed_bound(name: &str) -> Option<BoundAt> {
     Some(match name {
-        "sin" | "cos" => |x| within(x.abs() <= PI, absolute(-11)),
-        "sinpi" | "cospi" => |x| within(x.abs() <= 1.0, absolute(-11)),
+        "sin" | "cos" => |x| within(x.abs() <= PI, absolute(SINE_ERROR)),
+        "sinpi" | "cospi" => |x| within(x.abs() <= 1.0, absolute(SINE_ERROR)),
         "tan" => |x| within(x.abs() <= PI && x.cos().abs() > 0.25, derived()),
         "tanpi" => |x| within(x.abs() <= 1.0 && (PI * x).cos().abs() > 0.25, derived()),
         "exp" | "exp2" => |x| ulps(3.0 + (2.0 * x).abs().floor()),
         "log" | "log2" | "log10" => |x| match x {
-            0.5..=2.0 => absolute(-21),
+            0.5..=2.0 => absolute(LOGARITHM_ERROR),
             _ => ulps(3.0),
         },
         "asin" | "acos" | "atan" => |_| ulps(4096.0),
@@ -75,25 +74,11 @@ pub fn relaxed_bound(name: &str) -> Option<BoundAt> {
     })
 }
 
-fn ulps(ulps: f64) -> Tolerance {
-    Tolerance {
-        ulp: Some(ulps),
-        ..Tolerance::default()
-    }
-}
-
-fn absolute(exponent: i32) -> Tolerance {
-    Tolerance {
-        abs: Some(2f64.powi(exponent)),
-        ..Tolerance::default()
-    }
-}
-
 /// For a function that may be computed from others by a formula that cancels near zero.
 fn derived() -> Tolerance {
     Tolerance {
         ulp: Some(COARSE),
-        ..absolute(-11)
+        ..absolute(SINE_ERROR)
     }
 }
 
