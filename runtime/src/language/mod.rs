@@ -19,7 +19,7 @@ use crate::source::{ProgramSource, ProgramSpec};
 #[cfg(feature = "cuda")]
 pub use cuda::instantiated_name;
 
-pub use usage::{facts, may_leave_uninitialised};
+pub use usage::{KernelFacts, Usage, facts, may_leave_uninitialised};
 #[cfg(feature = "wgsl")]
 pub use wgsl::RETURNED_VALUE;
 
@@ -110,26 +110,4 @@ impl TypeQuery {
                 .unwrap_or(Type::Unknown),
         }
     }
-}
-
-/// What a kernel has the chance to do. This only decides whether a case is worth running again, so
-/// whatever is not plain from the text counts as possible.
-pub struct KernelFacts {
-    /// What it may do through each parameter.
-    pub usage: Vec<Usage>,
-    /// Whether each work-item of a 1-D launch touches only its own element of each parameter.
-    pub keeps_to_own_element: Vec<bool>,
-    pub may_use_local_memory: bool,
-
-    pub casts_to_vectors: bool,
-}
-
-/// What a kernel may do through one parameter.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Usage {
-    /// The kernel never names the parameter.
-    None,
-    /// The kernel only assigns to elements, as in `y[i] = ..`.
-    Stores,
-    Any,
 }

@@ -3,10 +3,8 @@
 //! This only decides whether a case is worth running again, so whatever is not plain from the text
 //! counts as possible.
 
-use super::KernelFacts;
 use crate::data::Scalar;
 use crate::device::LanguageKind;
-use crate::language::Usage;
 use crate::signature::{Param, Signature};
 use crate::source::ExpandedSource;
 use crate::source::bare_name;
@@ -14,6 +12,27 @@ use crate::source::mentions;
 use crate::source::{Class, Token, closing, directives, is_assignment, lex};
 use crate::source::{find_definitions, parameter_list_len};
 use std::collections::HashSet;
+
+/// What a kernel has the chance to do.
+pub struct KernelFacts {
+    /// What it may do through each parameter.
+    pub usage: Vec<Usage>,
+    /// Whether each work-item of a 1-D launch touches only its own element of each parameter.
+    pub keeps_to_own_element: Vec<bool>,
+    pub may_use_local_memory: bool,
+
+    pub casts_to_vectors: bool,
+}
+
+/// What a kernel may do through one parameter.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Usage {
+    /// The kernel never names the parameter.
+    None,
+    /// The kernel only assigns to elements, as in `y[i] = ..`.
+    Stores,
+    Any,
+}
 
 /// The tokens of a kernel's body, and the macros around it.
 pub struct KernelText<'a> {
@@ -218,28 +237,6 @@ pub fn casts_to_vectors(program: &str) -> bool {
         && lex(program)
             .windows(3)
             .any(|three| three[1].text == "*" && three[2].text == ")" && is_vector(three[0].text))
-}
-
-/// The functions of one operand that have a `native_*` and a `half_*` version.
-const UNARY: [&str; 11] = [
-    "cos", "exp", "exp2", "exp10", "log", "log2", "log10", "rsqrt", "sin", "sqrt", "tan",
-];
-
-/// Whether a program names a `native_*` or `half_*` function. Those need not keep subnormals.
-pub fn calls_fast_math(program: &str) -> bool {
-    for family in ["native_", "half_"] {
-        for (at, _) in program.match_indices(family) {
-            let rest = &program[at + family.len()..];
-            if UNARY
-                .iter()
-                .chain(&["divide", "recip", "powr"])
-                .any(|name| rest.starts_with(name))
-            {
-                return true;
-            }
-        }
-    }
-    false
 }
 
 #[cfg(test)]

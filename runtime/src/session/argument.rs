@@ -1,7 +1,8 @@
 //! What can be passed to a kernel, and whether it fits the parameter.
 
-use super::fields::{FieldMisfit, find_misfit, find_packed_misfit};
+use super::fields::{find_misfit, find_packed_misfit};
 use super::memory::Memory;
+use super::misfit::Misfit;
 use crate::data::Addressing;
 use crate::data::{Array, Layout, Number, Sampler, Scalar};
 use crate::data::{Shape, layout_of};
@@ -24,21 +25,6 @@ pub enum Argument {
     Null,
     /// This argument is passed without a check of its type.
     Unchecked(Box<Argument>),
-}
-
-/// Why an argument cannot be passed for a parameter.
-pub(super) enum Misfit {
-    /// The argument is another kind of thing, or has another type.
-    Type,
-    /// Its struct and the kernel's have different sizes.
-    StructSize {
-        ours: &'static Layout,
-        theirs: usize,
-    },
-    /// One of their fields differs.
-    Field(&'static Layout, FieldMisfit),
-    /// This integer is outside the range of the parameter's type.
-    Range(i128),
 }
 
 impl Argument {

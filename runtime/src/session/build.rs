@@ -12,8 +12,8 @@ use crate::failure::{Failure, Kind, Label, Result, bail};
 use crate::progress::Stage;
 use crate::signature::Signature;
 use crate::source::{
-    BuildLog, Code, ExpandedSource, KeepPlaces, MarkBranches, Mutant, Pass, ProgramSource,
-    ProgramSpec, expand, liveness_probe, mutants, override_kernel, rewrite_log,
+    BuildLog, Code, ExpandedSource, KeepPlaces, Mutant, Pass, ProgramSource, ProgramSpec, expand,
+    override_kernel, rewrite_log,
 };
 use crate::source::{Source, bare_name};
 use std::collections::BTreeSet;
@@ -282,48 +282,9 @@ impl Session {
         }
         Ok(output)
     }
-
-    /// Every mutant of the kernels that the test has launched.
-    pub fn mutants(&self) -> Result<Vec<Mutant>> {
-        let mut found = Vec::new();
-        for (program, kernel) in self.used.borrow().iter() {
-            if !self.has_launched(kernel) || program.source.expanded.files.is_empty() {
-                continue;
-            }
-            let (marked, live) = self.live_branches(&program.device, &program.source)?;
-            found.extend(mutants(
-                &marked,
-                slice::from_ref(&kernel.signature.name),
-                live.as_deref(),
-            ));
-        }
-        Ok(found)
-    }
-
-    /// The program with its branches marked, and the kernel names of the liveness probe if it has
-    /// any conditional directive.
-    fn live_branches(
-        &self,
-        device: &OpenDevice,
-        source: &ProgramSource,
-    ) -> Result<(ExpandedSource, Option<Vec<String>>)> {
-        self.progress.enter(Stage::Building);
-        let marked = expand(device.info.language, &source.spec, &[&MarkBranches])?;
-        let Some(probe) = liveness_probe(&marked) else {
-            return Ok((marked, None));
-        };
-        let text = format!("{}\n{probe}", marked.text);
-        match device
-            .raw
-            .build(Code::Text(&text), &options(device, &marked)?, &[])
-        {
-            Ok(raw) => Ok((marked, Some(raw.kernel_names()))),
-            Err(rejection) => Err(explain(&rejection, &source.spec, &marked).into()),
-        }
-    }
 }
 
-fn options(device: &OpenDevice, source: &ExpandedSource) -> Result<String> {
+pub(super) fn options(device: &OpenDevice, source: &ExpandedSource) -> Result<String> {
     if source.options.contains('\0') {
         bail!("the build options hold a NUL character");
     }
@@ -352,7 +313,7 @@ fn refuse_overrides(program: &BuiltProgram) -> Result {
     Ok(())
 }
 
-fn explain(
+pub(super) fn explain(
     rejection: &Rejection,
     program_spec: &ProgramSpec,
     expanded: &ExpandedSource,

@@ -1,10 +1,8 @@
 //! A built program, and the kernels that are made from it.
 
-use super::argument::is_cuda_vector;
-use super::argument::{Argument, Misfit};
+use super::argument::Argument;
 use super::build::CompilerOutput;
 use super::context::OpenDevice;
-use super::fields::FieldMisfit;
 use super::memory::Memory;
 use crate::backend::{RawArg, RawKernel, RawProgram};
 use crate::data::{Flushing, Number};
@@ -12,8 +10,7 @@ use crate::device::LanguageKind;
 use crate::failure::{Failure, Kind, Result};
 use crate::geometry::Grid;
 use crate::language::{self, KernelFacts};
-use crate::signature::KernelField;
-use crate::signature::{Param, Signature, Type};
+use crate::signature::{Signature, Type};
 use crate::source::{BuildLog, ProgramSource, constants};
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
@@ -187,7 +184,7 @@ impl BuiltKernel {
         let param = &self.signature.params[index];
         let bytes = argument
             .fit(param)
-            .map_err(|misfit| self.explain_misfit(misfit, argument, param))?;
+            .map_err(|misfit| misfit.explain(&self.signature, argument, param))?;
         Ok(match (bytes, argument.inner()) {
             (Some(bytes), _) => RawArg::Bytes(bytes),
             (_, Argument::Memory(memory, view)) => RawArg::Memory((memory, view.as_ref())),
@@ -196,79 +193,5 @@ impl BuiltKernel {
             (_, Argument::Sampler(sampler)) => RawArg::Sampler(*sampler),
             _ => RawArg::Null,
         })
-    }
-
-    fn explain_misfit(&self, misfit: Misfit, argument: &Argument, param: &Param) -> Failure {
-        let signature = &self.signature;
-        match misfit {
-            Misfit::Range(value) => {
-                signature.misfit(format!("{value} does not fit in the kernel's `{param}`"))
-            }
-            Misfit::StructSize { ours, theirs } => signature
-                .misfit(format!(
-                    "`{}` is {} bytes in Rust, and `{}` is {theirs} bytes on the device \
-                     (parameter `{}`)",
-                    ours.rust_name,
-                    ours.size,
-                    param.type_name.trim_end_matches('*'),
-                    param.name
-                ))
-                .hint("check the fields' order and padding; a 3-vector takes the room of four"),
-            Misfit::Field(layout, misfit) => {
-                let (FieldMisfit::Type(leaf, field) | FieldMisfit::Place(leaf, field)) = &misfit;
-                let (ours, theirs) = (
-                    format!("`{}{}`", layout.rust_name, leaf.path),
-                    format!("`{}{}`", param.type_name.trim_end_matches('*'), field.path),
-                );
-                let problem = match misfit {
-                    FieldMisfit::Place(..) => format!(
-                        "{ours} is at byte {} in Rust, and {theirs} is at byte {} on the device",
-                        leaf.offset, field.offset
-                    ),
-                    FieldMisfit::Type(..) => format!(
-                        "{ours} is `{}` at byte {} in Rust, and {theirs} is `{}` at byte {} on the device",
-                        leaf.scalar.rust_name(),
-                        leaf.offset,
-                        field.scalar.rust_name(),
-                        field.offset
-                    ),
-                };
-                signature.misfit(format!("{problem} (parameter `{}`)", param.name)).hint("declare the fields in the kernel's order, with its types; `--scaffold` prints them")
-            }
-            Misfit::Type => {
-                let mut taken = format!("`{param}`");
-                match param.ty {
-                    Type::Builtin(..)
-                        if Type::named(param.type_name.trim_end_matches('*')) == param.ty => {}
-                    Type::Builtin(scalar, width) => {
-                        taken += &format!(" (that is, `{}`)", Type::builtin_name(scalar, width))
-                    }
-                    Type::Struct(size) => taken += &format!(" (that is, a struct of {size} bytes)"),
-                    _ => {}
-                }
-                let given = argument.describe();
-                let mut failure = signature.misfit(format!(
-                    "the kernel takes {taken}, and the test gives {given}"
-                ));
-                if let [KernelField { scalar, .. }, _, _] = param.fields[..]
-                    && is_cuda_vector(param, scalar)
-                {
-                    let (bytes, name) = (3 * scalar.size(), scalar.rust_name());
-                    failure = failure.hint(format!("CUDA's vector of three takes {bytes} bytes, and OpenCL's the room of four; declare it as `[{name}; 3]`"));
-                }
-                if let Some(ty) = param.rust_type() {
-                    failure = failure.hint(format!("declare it as `{ty}`"));
-                }
-                if param.is_pointer()
-                    && matches!(argument, Argument::Memory(memory, _) if !memory.is_image())
-                {
-                    failure = failure.hint(
-                        "to pass its bytes as they are, mark it `#[unchecked]`, or wrap it in \
-                         `Unchecked(..)`",
-                    );
-                }
-                failure
-            }
-        }
     }
 }

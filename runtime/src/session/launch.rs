@@ -17,7 +17,6 @@ use crate::language::Usage;
 use crate::progress::Stage;
 use crate::source::ExpandedSource;
 use crate::sys;
-use std::collections::HashSet;
 use std::ptr;
 use std::rc::Rc;
 
@@ -340,28 +339,4 @@ fn distinct_memories<'a>(kernel: &BuiltKernel, arguments: &'a [Argument]) -> Vec
         memories.push(memory);
     }
     memories
-}
-
-/// What the launches of one run come to.
-#[derive(Default)]
-pub struct Stopwatch {
-    pub launches: usize,
-    /// The time between the start and the end of each launch, added up.
-    pub seconds: f64,
-    /// The size of the buffers and images that were passed, each counted once.
-    pub bytes: u64,
-    /// The identity of each of those.
-    counted: HashSet<u64>,
-}
-
-impl Stopwatch {
-    fn add(&mut self, seconds: f64, memories: &[&Memory]) {
-        self.launches += 1;
-        self.seconds += seconds;
-        for memory in memories {
-            if self.counted.insert(memory.identity) {
-                self.bytes += (memory.shape.count() * memory.layout.size) as u64;
-            }
-        }
-    }
 }

@@ -6,6 +6,7 @@
 mod argument;
 mod build;
 mod cache;
+mod canary;
 mod context;
 mod coverage;
 mod fields;
@@ -14,14 +15,17 @@ mod guard;
 mod kernel;
 mod launch;
 mod memory;
+mod misfit;
+mod mutants;
 mod portability;
+mod stopwatch;
 mod types;
 
 pub use argument::Argument;
 pub use context::{Context, OpenDevice};
 pub use kernel::{BuiltKernel, BuiltProgram};
-pub use launch::Stopwatch;
 pub use memory::{Memory, MemorySpec, Permission};
+pub use stopwatch::Stopwatch;
 
 use crate::backend::Activity;
 use crate::failure::{Kind, Result};

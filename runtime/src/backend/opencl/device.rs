@@ -3,9 +3,10 @@
 use super::discover::find_devices;
 use super::image::ClImage;
 use super::kernel::ClKernel;
-use super::memory::{ClBuffer, Staging, handle_of};
+use super::memory::{ClBuffer, handle_of};
 use super::oclgrind::{ForOclgrind, Log};
 use super::program::ClProgram;
+use super::staging::Staging;
 use super::{own_builds, probe, refused};
 use crate::backend::groups::revealing_group;
 use crate::backend::{

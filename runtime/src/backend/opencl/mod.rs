@@ -10,6 +10,7 @@ mod oclgrind;
 mod own_builds;
 mod probe;
 mod program;
+mod staging;
 
 use super::{Backend, Discovery, ListInWorker, RawDevice, SearchOptions, WorkerMode, WorkerSpec};
 use crate::device::BackendKind;

@@ -3,7 +3,6 @@
 mod generated;
 mod ulp_bounds;
 
-use super::usage::{self};
 use super::{BoundAt, FunctionCall, Language, TypeQuery};
 use crate::data::{Flushing, Layout, Scalar};
 use crate::device::DeviceInfo;
@@ -19,9 +18,7 @@ impl Language for OpenClC {
         Flushing {
             non_finite: false,
             half: device.flushes_half,
-            single: by_option
-                || !device.subnormals
-                || usage::calls_fast_math(&source.expanded.text),
+            single: by_option || !device.subnormals || calls_fast_math(&source.expanded.text),
             double: by_option,
         }
     }
@@ -54,4 +51,26 @@ impl Language for OpenClC {
     fn relaxed_bound(&self, builtin: &str, spec: &ProgramSpec) -> Option<BoundAt> {
         ulp_bounds::relaxed_bound(builtin).filter(|_| spec.relaxes_math())
     }
+}
+
+/// The functions of one operand that have a `native_*` and a `half_*` version.
+const UNARY: [&str; 11] = [
+    "cos", "exp", "exp2", "exp10", "log", "log2", "log10", "rsqrt", "sin", "sqrt", "tan",
+];
+
+/// Whether a program names a `native_*` or `half_*` function. Those need not keep subnormals.
+fn calls_fast_math(program: &str) -> bool {
+    for family in ["native_", "half_"] {
+        for (at, _) in program.match_indices(family) {
+            let rest = &program[at + family.len()..];
+            if UNARY
+                .iter()
+                .chain(&["divide", "recip", "powr"])
+                .any(|name| rest.starts_with(name))
+            {
+                return true;
+            }
+        }
+    }
+    false
 }

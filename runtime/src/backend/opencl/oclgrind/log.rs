@@ -1,14 +1,12 @@
 //! The file that Oclgrind writes its findings to.
 
 use super::finding::{LogEntry, parse};
+use super::foreign_log::ForeignLog;
 use crate::backend::Finding;
 use crate::failure::{Failure, Result, bail};
-use crate::sys;
 use std::fs::File;
-use std::io::{BufRead, BufReader, PipeWriter, Write};
-use std::sync::mpsc;
-use std::sync::mpsc::Receiver;
-use std::{env, fs, io, iter, thread};
+use std::io::{BufRead, BufReader};
+use std::{env, fs};
 
 /// The runner gives each worker a path of its own in this variable.
 pub const LOG_VARIABLE: &str = "OCLGRIND_LOG";
@@ -82,44 +80,5 @@ impl Log {
             let _ = self.file.get_ref().set_len(0);
         }
         findings
-    }
-}
-
-// Each new context opens the log anew and empties it. So once ours is open, the log becomes a
-// pipe, which loses nothing that way.
-
-/// The line that we write ourselves, to know that all before it have been read.
-const MARK: &str = "kernel-test: so far";
-
-pub struct ForeignLog {
-    writer: PipeWriter,
-    /// The findings before each mark.
-    findings: Receiver<Vec<LogEntry>>,
-}
-
-impl ForeignLog {
-    /// Points `variable` at the pipe. It is `None` on a system whose pipes have no paths.
-    pub fn open(variable: &str) -> Option<Self> {
-        let (reader, writer) = io::pipe().ok()?;
-        let path = sys::path_of(&writer)?;
-        // SAFETY: no test has started, and our other threads never read the environment.
-        unsafe { env::set_var(variable, path) };
-        let (sender, findings) = mpsc::channel();
-        thread::spawn(move || {
-            let lines = BufReader::new(reader).split(b'\n').map_while(Result::ok);
-            let mut lines = lines
-                .map(|line| String::from_utf8_lossy(&line).into_owned())
-                .peekable();
-            while lines.peek().is_some() {
-                let until_mark = iter::from_fn(|| lines.next().filter(|line| line != MARK));
-                let _ = sender.send(parse(until_mark));
-            }
-        });
-        Some(Self { writer, findings })
-    }
-
-    pub fn take_findings(&mut self) -> Vec<LogEntry> {
-        let _ = self.writer.write_all(format!("\n{MARK}\n").as_bytes());
-        self.findings.recv().unwrap_or_default()
     }
 }

@@ -2,6 +2,7 @@
 //! launch.
 
 mod finding;
+mod foreign_log;
 mod log;
 
 use crate::source::Pass;
