@@ -78,7 +78,7 @@ pub fn built_by(nvcc: &nvcc::Nvcc, device: DeviceInfo) -> DeviceInfo {
         version: if device.kind == DeviceKind::Gpu {
             device.version
         } else {
-            "CUDA sm_80".to_owned()
+            format!("CUDA {}", nvcc::SIMULATED_ARCHITECTURE)
         },
         extensions: "cl_khr_fp16 cl_khr_fp64".to_owned(),
         languages: Vec::new(),

@@ -13,7 +13,7 @@ use crate::source::option_words;
 
 /// The simulator stands for this architecture, which has `bf16`, `cp.async` and `mma.m16n8k16`,
 /// unless the options name another.
-const SIMULATED_ARCHITECTURE: &str = "sm_80";
+pub const SIMULATED_ARCHITECTURE: &str = "sm_80";
 
 /// Prints where pip's wheels put the compiler.
 const PYTHON_SEARCH: &str = "import glob, nvidia\nfor folder in nvidia.__path__: print(*glob.glob(glob.escape(folder) + '/*/bin'), sep='\\n')";
@@ -29,29 +29,9 @@ pub fn find(options: &SearchOptions) -> Result<Option<&'static Nvcc>, Failure> {
     // The simulator and the GPUs each ask.
     static FOUND: OnceLock<Option<Nvcc>> = OnceLock::new();
     let (named, python) = &options.nvcc;
-    let found = FOUND.get_or_init(|| {
-        if let Some(named) = named {
-            return Nvcc::at(named);
-        }
-        let in_folder = |folder: PathBuf| Nvcc::at(&folder.join(format!("nvcc{EXE_SUFFIX}")));
-        let mut folders = tool::path_folders();
-        folders.extend(
-            ["CUDA_HOME", "CUDA_PATH"]
-                .into_iter()
-                .filter_map(env::var_os)
-                .map(|home| Path::new(&home).join("bin")),
-        );
-        folders.into_iter().find_map(in_folder).or_else(|| {
-            let python = python.as_deref().unwrap_or(Path::new(if cfg!(windows) {
-                "python"
-            } else {
-                "python3"
-            }));
-            tool::ask(python, &["-c", PYTHON_SEARCH])?
-                .lines()
-                .map(PathBuf::from)
-                .find_map(in_folder)
-        })
+    let found = FOUND.get_or_init(|| match named {
+        Some(named) => Nvcc::at(named),
+        None => search(python.as_deref()),
     });
     match (found, named) {
         (None, Some(named)) => Err(Failure::setup(format!(
@@ -62,7 +42,23 @@ pub fn find(options: &SearchOptions) -> Result<Option<&'static Nvcc>, Failure> {
     }
 }
 
+/// `python` is the interpreter that the user has named.
+fn search(python: Option<&Path>) -> Option<Nvcc> {
+    let in_folder = |folder: PathBuf| Nvcc::at(&folder.join(format!("nvcc{EXE_SUFFIX}")));
+    let toolkits = ["CUDA_HOME", "CUDA_PATH"]
+        .into_iter()
+        .filter_map(env::var_os);
+    let mut folders = tool::path_folders();
+    folders.extend(toolkits.map(|home| Path::new(&home).join("bin")));
+    folders.into_iter().find_map(in_folder).or_else(|| {
+        let usual = if cfg!(windows) { "python" } else { "python3" };
+        let listed = tool::ask(python.unwrap_or(Path::new(usual)), &["-c", PYTHON_SEARCH])?;
+        listed.lines().map(PathBuf::from).find_map(in_folder)
+    })
+}
+
 impl Nvcc {
+    /// The compiler at this path, if it answers as nvcc does.
     fn at(path: &Path) -> Option<Self> {
         let path = std::path::absolute(path)
             .ok()
@@ -97,33 +93,13 @@ impl Drop for Build<'_> {
 impl<'a> Build<'a> {
     pub fn new(nvcc: &'a Path, text: &str, options: &str) -> Result<Self, Rejection> {
         let folder = env::temp_dir().join(format!("kernel-test-{:016x}", unique()));
+        let (options, architecture) = split_architecture(options);
         let mut build = Self {
             nvcc,
             folder,
-            options: Vec::new(),
-            architecture: None,
+            options,
+            architecture,
         };
-        let mut words = option_words(options).map(|word| word.trim_matches('"').to_owned());
-        while let Some(word) = words.next() {
-            match word
-                .split_once('=')
-                .map_or((word.as_str(), None), |(flag, value)| {
-                    (flag, Some(value.to_owned()))
-                }) {
-                ("-arch" | "--gpu-architecture", value) => {
-                    build.architecture = value
-                        .or_else(|| words.next())
-                        .filter(|name| name.starts_with("sm_"))
-                }
-                // One build is for one device.
-                ("-gencode" | "--generate-code", value) => drop(value.or_else(|| words.next())),
-                // It would strip the debugging information, and a cubin is optimised anyway.
-                ("-dopt" | "--dopt", value) => drop(value.or_else(|| words.next())),
-                // The session sees to this itself.
-                ("-Werror", None) => {}
-                _ => build.options.push(word),
-            }
-        }
         let written = fs::create_dir(&build.folder)
             .and_then(|()| fs::write(build.folder.join("program.cu"), text));
         build.folder = written
@@ -151,8 +127,9 @@ impl<'a> Build<'a> {
         ))
     }
 
-    /// The optimised binary for a GPU of this architecture, and the PTX that describes its kernels.
-    /// A driver loads a cubin of a newer compiler than itself, and refuses that compiler's PTX.
+    /// The optimised binary for a GPU of this architecture, the PTX that describes its kernels,
+    /// and the compiler's log. A driver loads a cubin of a newer compiler than itself, and refuses
+    /// that compiler's PTX.
     pub fn cubin(&self, architecture: &str) -> Result<(Vec<u8>, String, String), Rejection> {
         // An architecture such as `sm_90a` has instructions of its own.
         let architecture = self
@@ -189,6 +166,31 @@ impl<'a> Build<'a> {
             _ => Err(tool::failed("nvcc", log, Blame::Program)),
         }
     }
+}
+
+/// The options to pass on to nvcc, and the architecture that they name.
+fn split_architecture(options: &str) -> (Vec<String>, Option<String>) {
+    let (mut kept, mut architecture) = (Vec::new(), None);
+    let mut words = option_words(options).map(|word| word.trim_matches('"'));
+    while let Some(word) = words.next() {
+        let (flag, attached) = match word.split_once('=') {
+            Some((flag, value)) => (flag, Some(value)),
+            None => (word, None),
+        };
+        let mut take_value = || attached.or_else(|| words.next());
+        match flag {
+            "-arch" | "--gpu-architecture" => {
+                architecture = take_value().filter(|name| name.starts_with("sm_"));
+            }
+            // One build is for one device, so `-gencode` goes. `-dopt` would strip the debugging
+            // information, and a cubin is optimised anyway.
+            "-gencode" | "--generate-code" | "-dopt" | "--dopt" => _ = take_value(),
+            // The session turns warnings into errors itself.
+            "-Werror" if attached.is_none() => {}
+            _ => kept.push(word.to_owned()),
+        }
+    }
+    (kept, architecture.map(str::to_owned))
 }
 
 /// Turns each `FILE(LINE): error: text` into `FILE:LINE:COLUMN: error: text`. The column is that of

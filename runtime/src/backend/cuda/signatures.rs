@@ -22,23 +22,12 @@ pub fn of(ptx: &str) -> Vec<(Signature, String)> {
         .filter(is_unique)
         .map(|kernel| (kernel.name.clone(), kernel))
         .collect();
-    for (declaration, symbol) in ptx
-        .lines()
-        .filter(|line| line.starts_with('.'))
-        .filter_map(|line| line.split_once(" = "))
-    {
-        let name = declaration
-            .rsplit(' ')
-            .next()
-            .and_then(instantiated_name)
-            .filter(|name| named.iter().all(|(known, _)| known != name));
-        named.extend(
-            name.zip(
-                kernels
-                    .iter()
-                    .find(|kernel| kernel.symbol == symbol.trim_end_matches(';')),
-            ),
-        );
+    for (name, symbol) in ptx.lines().filter_map(instantiation) {
+        if named.iter().all(|(known, _)| *known != name)
+            && let Some(kernel) = kernels.iter().find(|kernel| kernel.symbol == symbol)
+        {
+            named.push((name, kernel));
+        }
     }
     let describe = |(name, kernel): (String, &CudaKernel)| {
         (
@@ -52,6 +41,14 @@ pub fn of(ptx: &str) -> Vec<(Signature, String)> {
         )
     };
     named.into_iter().map(describe).collect()
+}
+
+/// The name that a kernel was asked for by, and its mangled name, if this line of PTX declares a
+/// variable of [`Language::instantiation`](crate::language::Language::instantiation).
+fn instantiation(line: &str) -> Option<(String, &str)> {
+    let (declaration, symbol) = line.strip_prefix('.')?.split_once(" = ")?;
+    let (_, variable) = declaration.rsplit_once(' ')?;
+    Some((instantiated_name(variable)?, symbol.trim_end_matches(';')))
 }
 
 fn param((position, described): (usize, &CudaParam)) -> Param {

@@ -70,46 +70,7 @@ impl SimulatedProgram {
             Code::Text(text) if language == LanguageKind::Cuda => {
                 compile_cuda(compiler, text, options)?
             }
-            Code::Text(text) => {
-                let (ptx, kernels, log) = clang::compile(compiler, text, options)?;
-                let is_modern = options.contains("-cl-std=CL2") || options.contains("-cl-std=CL3");
-                let rules = LanguageRules {
-                    allows_partial_groups: is_modern
-                        && !options.contains("-cl-uniform-work-group-size"),
-                    divides_exactly: options.contains("-cl-fp32-correctly-rounded-divide-sqrt"),
-                };
-                let entry = |kernel: &KernelInfo| Entry {
-                    signature: signature(kernel),
-                    symbol: kernel.name.clone(),
-                    required_sub_group: kernel.required_sub_group,
-                };
-                let mut kernels: Vec<Entry> = kernels.iter().map(entry).collect();
-                if kernels
-                    .iter()
-                    .flat_map(|entry| &entry.signature.params)
-                    .any(|param| param.ty == Type::Unknown)
-                {
-                    let described = clang::struct_fields(compiler, text, options)?;
-                    for Entry {
-                        signature, symbol, ..
-                    } in &mut kernels
-                    {
-                        let pairs = signature
-                            .params
-                            .iter_mut()
-                            .zip(described.get(symbol).into_iter().flatten());
-                        pairs.for_each(|(param, fields)| param.fields = kernel_fields(fields));
-                    }
-                }
-                (
-                    Compiled {
-                        ptx,
-                        kernels,
-                        rules,
-                    },
-                    log,
-                )
-            }
+            Code::Text(text) => compile_opencl(compiler, text, options)?,
             Code::Binary(bytes) | Code::Spirv(bytes) => {
                 let compiled = binary::decode(MAGIC, bytes).ok_or_else(|| {
                     Rejection::new(Blame::Simulator, "it is another device's binary")
@@ -125,11 +86,8 @@ impl SimulatedProgram {
             }
         };
         let module = module.map_err(|error| Rejection::new(Blame::Simulator, error))?;
-        for Entry {
-            signature, symbol, ..
-        } in &mut compiled.kernels
-        {
-            signature.local_bytes = module.local_bytes(symbol);
+        for entry in &mut compiled.kernels {
+            entry.signature.local_bytes = module.local_bytes(&entry.symbol);
         }
         Ok(Self {
             compiled,
@@ -204,6 +162,43 @@ impl RawProgram for SimulatedProgram {
                 .collect(),
         }
     }
+}
+
+/// The program and the compiler's log.
+fn compile_opencl(
+    clang: &Path,
+    text: &str,
+    options: &str,
+) -> Result<(Compiled, String), Rejection> {
+    let (ptx, kernels, log) = clang::compile(clang, text, options)?;
+    let entry = |kernel: &KernelInfo| Entry {
+        signature: signature(kernel),
+        symbol: kernel.name.clone(),
+        required_sub_group: kernel.required_sub_group,
+    };
+    let mut kernels: Vec<Entry> = kernels.iter().map(entry).collect();
+    // The fields cost another run of clang, and only a type that is not built in can have any.
+    let mut params = kernels.iter().flat_map(|entry| &entry.signature.params);
+    if params.any(|param| param.ty == Type::Unknown) {
+        let described = clang::struct_fields(clang, text, options)?;
+        for entry in &mut kernels {
+            let fields = described.get(&entry.symbol).into_iter().flatten();
+            for (param, fields) in entry.signature.params.iter_mut().zip(fields) {
+                param.fields = kernel_fields(fields);
+            }
+        }
+    }
+    let is_modern = options.contains("-cl-std=CL2") || options.contains("-cl-std=CL3");
+    let rules = LanguageRules {
+        allows_partial_groups: is_modern && !options.contains("-cl-uniform-work-group-size"),
+        divides_exactly: options.contains("-cl-fp32-correctly-rounded-divide-sqrt"),
+    };
+    let compiled = Compiled {
+        ptx,
+        kernels,
+        rules,
+    };
+    Ok((compiled, log))
 }
 
 #[cfg(feature = "cuda")]
