@@ -47,7 +47,7 @@ impl WgpuDevice {
 
 /// The number of workgroups along each axis, unless WebGPU would refuse the launch.
 fn groups(launch: &RawLaunch) -> Result<[u32; 3], Failure> {
-    let (grid, params) = (launch.grid, &launch.signature.params);
+    let grid = launch.grid;
     let size = launch
         .signature
         .required_group
@@ -60,14 +60,22 @@ fn groups(launch: &RawLaunch) -> Result<[u32; 3], Failure> {
         .hint("remove `local`")
         .in_test());
     }
+    refuse_aliases(launch)?;
+    Ok(group_counts(grid, size))
+}
+
+/// Fails if a parameter that can be written shares its memory with another.
+fn refuse_aliases(launch: &RawLaunch) -> Result<(), Failure> {
+    let params = &launch.signature.params;
     let memory = |position: usize| Some(launch.args[position].memory()?.concrete::<HostMemory>());
-    for (written, ours) in (0..params.len())
-        .filter(|&at| !params[at].read_only)
-        .filter_map(|at| Some((at, memory(at)?)))
-    {
-        if let Some(other) = (0..params.len()).find(|&other| {
+    for written in (0..params.len()).filter(|&position| !params[position].read_only) {
+        let Some(ours) = memory(written) else {
+            continue;
+        };
+        let is_alias = |&other: &usize| {
             other != written && memory(other).is_some_and(|theirs| theirs.overlaps(ours))
-        }) {
+        };
+        if let Some(other) = (0..params.len()).find(is_alias) {
             let headline = format!(
                 "`{}` and `{}` are one buffer, which WebGPU refuses if either can be written",
                 params[written].name, params[other].name
@@ -75,7 +83,7 @@ fn groups(launch: &RawLaunch) -> Result<[u32; 3], Failure> {
             return Err(Failure::new(Kind::Launch, headline).in_test());
         }
     }
-    Ok(group_counts(grid, size))
+    Ok(())
 }
 
 impl RawDevice for WgpuDevice {

@@ -60,6 +60,7 @@ impl<'a> Dispatch<'a> {
         );
 
         let mut encoder = self.device.create_command_encoder(&Default::default());
+        // Besides the results, the head of the log comes back, or else two timestamps.
         let (report, report_bytes) = match log {
             Some(log) => {
                 self.encode(&mut encoder, &resources, None);
@@ -82,22 +83,7 @@ impl<'a> Dispatch<'a> {
                 .into_values()
                 .filter_map(|resource| self.reader(&mut encoder, resource)),
         );
-        self.queue.submit([encoder.finish()]);
-        readers
-            .iter()
-            .for_each(|(buffer, _)| buffer.map_async(wgpu::MapMode::Read, .., drop));
-        let lost = |error: &dyn std::fmt::Display| {
-            Error::from(Failure::new(
-                Kind::Crash,
-                format!("the dispatch did not finish: {error}"),
-            ))
-        };
-        self.device
-            .poll(wgpu::PollType::wait_indefinitely())
-            .map_err(|error| lost(&error))?;
-        for (buffer, read) in readers {
-            read(&buffer.get_mapped_range(..).map_err(|error| lost(&error))?);
-        }
+        self.submit(encoder, readers)?;
         if self.pipeline.counts.is_some() {
             return Ok(Measured::Log(words));
         }
@@ -105,6 +91,24 @@ impl<'a> Dispatch<'a> {
         Ok(Measured::Seconds(
             end.wrapping_sub(start) as f64 * f64::from(self.queue.get_timestamp_period()) / 1e9,
         ))
+    }
+
+    /// Runs the commands to their end, and gives each reader the bytes of its buffer.
+    fn submit(&self, encoder: CommandEncoder, readers: Vec<(wgpu::Buffer, Reader)>) -> Result {
+        self.queue.submit([encoder.finish()]);
+        for (buffer, _) in &readers {
+            buffer.map_async(wgpu::MapMode::Read, .., drop);
+        }
+        let lost = |error: &dyn std::fmt::Display| {
+            Failure::new(Kind::Crash, format!("the dispatch did not finish: {error}"))
+        };
+        self.device
+            .poll(wgpu::PollType::wait_indefinitely())
+            .map_err(|error| lost(&error))?;
+        for (buffer, read) in readers {
+            read(&buffer.get_mapped_range(..).map_err(|error| lost(&error))?);
+        }
+        Ok(())
     }
 
     fn resource(&self, position: usize, variable: &naga::GlobalVariable) -> Result<Resource<'a>> {
@@ -141,8 +145,8 @@ impl<'a> Dispatch<'a> {
         )
     }
 
-    /// The buffer of a variable, from its own argument or from those of its members. What has none
-    /// is zero.
+    /// The buffer of the variable at this position among the parameters, from its own argument or
+    /// from those of its members. What has no argument is zero.
     fn buffer(&self, variable: usize, space: AddressSpace) -> Result<Resource<'a>> {
         let (launch, places) = (self.launch, &self.pipeline.places);
         let mut contents = vec![0; places[variable].packing.least_end()];
@@ -326,6 +330,8 @@ impl<'a> Dispatch<'a> {
         copy
     }
 
+    /// If the shader may write this resource, a buffer that will hold a copy of it, and the reader
+    /// that takes the copy back into the test's memory.
     fn reader(
         &self,
         encoder: &mut CommandEncoder,

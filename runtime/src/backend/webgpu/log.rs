@@ -2,7 +2,9 @@
 //! mean.
 //!
 //! Its head has slots for each check and each counter. The shadow cells with which `checks.wgsl`
-//! finds races follow.
+//! finds races follow. A cell remembers the accesses to one *granule*, which is as wide as the
+//! narrowest scalar of its variable. It holds each access as a *key*, which packs who made it with
+//! its *site*, the number of its line among those that are watched.
 
 use wgpu::naga::{GlobalVariable, Handle};
 
@@ -18,6 +20,9 @@ const TRIPS: u32 = 3;
 
 /// The words of a report: how often, two details, the invocation and its group.
 pub const REPORT_WORDS: usize = 5;
+
+/// The words of a shadow cell: the keys of a writer and of two readers.
+const CELL_WORDS: usize = 3;
 
 /// Races are looked for in this many granules of a storage variable, and of a workgroup variable
 /// over all the first groups.
@@ -70,10 +75,12 @@ pub struct Log {
 }
 
 impl Log {
+    /// The first two words belong to `kt_end`.
     pub fn head_words(&self) -> usize {
         2 + self.slots
     }
 
+    /// Reserves words in the head, and gives the position of the first, which is their slot.
     pub fn allocate(&mut self, words: usize) -> usize {
         self.slots += words;
         self.head_words() - words
@@ -90,20 +97,23 @@ impl Log {
         head[1] = TRIPS;
         let mut end = head.len();
         for shadow in &self.shadows {
-            let granules = (shadow
+            let bytes = shadow
                 .workgroup_bytes
-                .unwrap_or_else(|| bound_bytes(shadow.variable))
-                / shadow.granule_size)
-                .min(SHADOWED_GRANULES);
-            // A key has 22 bits for a group, and a granule of storage has a second cell for races
-            // between groups.
-            let (groups, cells) = match shadow.workgroup_bytes {
-                Some(_) => [groups.min(SHADOWED_GRANULES / granules.max(1)); 2].into(),
+                .unwrap_or_else(|| bound_bytes(shadow.variable));
+            let granules = (bytes / shadow.granule_size).min(SHADOWED_GRANULES);
+            let (groups, cells_per_granule) = match shadow.workgroup_bytes {
+                // Each group has a copy of the variable, and so cells of its own.
+                Some(_) => {
+                    let groups = groups.min(SHADOWED_GRANULES / granules.max(1));
+                    (groups, groups)
+                }
+                // A key has 22 bits for a group. One cell is for races within a group, and one
+                // for those between groups.
                 None => (1 << 22, 2),
             };
             head[shadow.table..][..3]
                 .copy_from_slice(&[end, granules, groups].map(|word| word as u32));
-            end += 3 * cells * granules;
+            end += CELL_WORDS * cells_per_granule * granules;
         }
         (head, end)
     }
@@ -120,6 +130,7 @@ impl Log {
             .collect()
     }
 
+    /// `words` start with the report of `check`, as [`REPORT_WORDS`] describes it.
     fn finding(&self, check: &Check, words: &[u32]) -> Finding {
         let place = |line, label: String| (WHOLE_TEXT.to_owned(), line, label);
         let finding = |kind, title, places, advice: Option<&str>| Finding {
@@ -167,6 +178,8 @@ impl Log {
                 )
             }
             CheckKind::Access { shadow, is_write } => {
+                // `key` is the earlier access's. Bit 0 of `details` says that it was a write, bit 1
+                // that another group made it, and the rest are the offset in bytes.
                 let (shadow, key, details) = (&self.shadows[*shadow], words[1] as usize, words[2]);
                 let (memory, barrier) = if shadow.workgroup_bytes.is_some() {
                     ("workgroup", "workgroupBarrier")

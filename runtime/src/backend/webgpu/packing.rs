@@ -40,6 +40,7 @@ impl Packing {
         self.offset + self.size + self.open_array().map_or(0, |elements| elements.stride)
     }
 
+    /// Its runtime-sized array, whose length the buffer decides.
     pub fn open_array(&self) -> Option<&Elements> {
         self.elements
             .as_ref()
@@ -47,7 +48,7 @@ impl Packing {
     }
 
     /// The transfer of `len` bytes of elements, or of raw bytes if there is no layout. The error
-    /// says why they do not fit.
+    /// counts what was given, if that does not fit.
     pub fn transfer(
         &self,
         param: &Param,
@@ -56,24 +57,7 @@ impl Packing {
     ) -> Result<Transfer, String> {
         let keeps_offsets = layout.is_some_and(|layout| param.has_offsets_of(layout));
         let Some(layout) = layout.filter(|_| !(keeps_offsets && self.fields.is_empty())) else {
-            // The bytes of a vector of three have a fourth lane, where WGSL may keep the next member.
-            let is_padded = matches!(param.ty, Type::Builtin(_, 3))
-                && self.elements.is_none()
-                && 3 * len == 4 * self.size;
-            let len = if is_padded { self.size } else { len };
-            let fits = self.open_array().map_or(len == self.size, |elements| {
-                len >= self.size && (len - self.size).is_multiple_of(elements.stride)
-            });
-            let transfer = Transfer {
-                runs: vec![[0, self.offset, len]],
-                end: self.offset + len,
-            };
-            let unit = layout.map_or((1, "bytes"), |layout| (layout.size, "elements"));
-            return if fits {
-                Ok(transfer)
-            } else {
-                Err(format!("{} {}", len / unit.0, unit.1))
-            };
+            return self.transfer_whole(param, layout, len);
         };
         let offsets = if keeps_offsets {
             Vec::from_iter(param.fields.iter().map(|field| field.offset))
@@ -111,6 +95,33 @@ impl Packing {
         Ok(Transfer {
             runs: places.into_iter().enumerate().map(run).collect(),
             end,
+        })
+    }
+
+    /// As [`Self::transfer`], in one copy, for bytes that already lie as the shader has them.
+    fn transfer_whole(
+        &self,
+        param: &Param,
+        layout: Option<&Layout>,
+        len: usize,
+    ) -> Result<Transfer, String> {
+        // The bytes of a vector of three have a fourth lane, where WGSL may keep the next member.
+        let is_padded = matches!(param.ty, Type::Builtin(_, 3))
+            && self.elements.is_none()
+            && 3 * len == 4 * self.size;
+        let len = if is_padded { self.size } else { len };
+        let fits = self.open_array().map_or(len == self.size, |elements| {
+            len >= self.size && (len - self.size).is_multiple_of(elements.stride)
+        });
+        if !fits {
+            return Err(match layout {
+                Some(layout) => format!("{} elements", len / layout.size),
+                None => format!("{len} bytes"),
+            });
+        }
+        Ok(Transfer {
+            runs: vec![[0, self.offset, len]],
+            end: self.offset + len,
         })
     }
 }

@@ -10,26 +10,13 @@ const IMMEDIATES: &str = "@group(0) @binding(998) var<storage>";
 /// The first line gains the functions of `checks.wgsl`, since naga wants a callee before its
 /// callers. Overrides become constants.
 pub fn to_wgsl(expanded: &str) -> String {
-    let mut defines = Vec::new();
-    let mut text = String::new();
-    for (nth, line) in expanded.lines().enumerate() {
-        // The defines follow the first line, and come before any of the user's.
-        let define = line
-            .strip_prefix("#define ")
-            .filter(|_| nth == defines.len() + 1);
-        defines.extend(define.and_then(|define| define.split_once(' ')));
-        text += if define.is_some() || line.starts_with("#line ") {
-            ""
-        } else {
-            line
-        };
-        text.push('\n');
-    }
+    let (mut text, mut defines) = take_defines(expanded);
     let mut tokens = lex(&text);
     tokens.retain(|token| token.class != Class::Comment);
     let (mut directives, mut edits) = (String::new(), Vec::new());
     let mut is_at_start = true;
     for statement in tokens.split_inclusive(|token| matches!(token.text, ";" | "}")) {
+        // WGSL wants its directives before any declaration, so they move ahead of the checks.
         is_at_start &= matches!(statement[0].text, "enable" | "requires" | "diagnostic");
         if is_at_start {
             // naga has the functions of subgroups, and refuses the directive that asks for them.
@@ -67,6 +54,25 @@ pub fn to_wgsl(expanded: &str) -> String {
     directives + &String::from_iter(checks) + &String::from_iter(declarations) + &text
 }
 
+/// The text with blank lines in place of our `#define` and `#line` directives, and the name and the
+/// value of each define.
+fn take_defines(expanded: &str) -> (String, Vec<(&str, &str)>) {
+    let mut defines = Vec::new();
+    let mut text = String::new();
+    for (nth, line) in expanded.lines().enumerate() {
+        // The defines follow the first line, and come before any of the user's.
+        let define = line
+            .strip_prefix("#define ")
+            .filter(|_| nth == defines.len() + 1);
+        defines.extend(define.and_then(|define| define.split_once(' ')));
+        if define.is_none() && !line.starts_with("#line ") {
+            text += line;
+        }
+        text.push('\n');
+    }
+    (text, defines)
+}
+
 fn span(tokens: &[Token]) -> Range<usize> {
     tokens[0].start..tokens[tokens.len() - 1].end()
 }
@@ -95,18 +101,15 @@ fn as_constant(
     text: &str,
     defines: &mut Vec<(&str, &str)>,
 ) -> Option<(Range<usize>, String)> {
-    let [name, rest @ .., _] = &statement[statement
+    let keyword = statement
         .iter()
-        .position(|token| token.text == "override")?
-        + 1..]
-    else {
+        .position(|token| token.text == "override")?;
+    let [name, rest @ .., _semicolon] = &statement[keyword + 1..] else {
         return None;
     };
-    let (typed, default) = rest.split_at(
-        rest.iter()
-            .position(|token| token.text == "=")
-            .unwrap_or(rest.len()),
-    );
+    // What follows the name is `: type`, `= default`, or both.
+    let equals = rest.iter().position(|token| token.text == "=");
+    let (typed, default) = rest.split_at(equals.unwrap_or(rest.len()));
     let [ty, default] = [typed, default].map(|part| {
         (part.len() > 1).then(|| {
             text[span(&part[1..])]

@@ -32,6 +32,22 @@ pub struct Deferred {
     conditions: Vec<(Value, bool)>,
 }
 
+/// A `select` with a read in one of its operands.
+struct Choice {
+    select: Value,
+    /// The text of that operand.
+    operand: Span,
+    condition: Value,
+    /// The value of the condition that chooses that operand.
+    wanted: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Index {
+    Constant(usize),
+    Computed(Value),
+}
+
 fn contains(outer: Span, inner: Span) -> bool {
     outer
         .to_range()
@@ -80,36 +96,10 @@ impl<'a> Editor<'_, 'a> {
             self.check_now(block, target, usage, span);
         }
         block.push(emit(value), span);
-        for deferred in self
-            .deferred
-            .extract_if(.., |deferred| deferred.select == value)
-            .collect::<Vec<_>>()
-        {
-            let mut is_used = None;
-            for (condition, wanted) in deferred.conditions {
-                let right = if wanted {
-                    condition
-                } else {
-                    self.append(
-                        block,
-                        Expression::Unary {
-                            op: naga::UnaryOperator::LogicalNot,
-                            expr: condition,
-                        },
-                    )
-                };
-                is_used = Some(is_used.map_or(right, |left| {
-                    self.append(
-                        block,
-                        Expression::Binary {
-                            op: naga::BinaryOperator::LogicalAnd,
-                            left,
-                            right,
-                        },
-                    )
-                }));
-            }
-            if let Some(is_used) = is_used {
+        let is_due = |deferred: &mut Deferred| deferred.select == value;
+        let due: Vec<_> = self.deferred.extract_if(.., is_due).collect();
+        for deferred in due {
+            if let Some(is_used) = self.all_hold(block, &deferred.conditions) {
                 self.check(
                     block,
                     deferred.target,
@@ -121,51 +111,80 @@ impl<'a> Editor<'_, 'a> {
         }
     }
 
-    /// Leaves the check of `value` to the `select`s whose operands it is written in, and returns
-    /// whether there are any.
-    fn defer(&mut self, value: Value, target: Value, usage: Use) -> bool {
+    /// An expression for whether each condition has its wanted value, unless there are none.
+    fn all_hold(&mut self, block: &mut Block, conditions: &[(Value, bool)]) -> Option<Value> {
+        let mut all = None;
+        for &(condition, wanted) in conditions {
+            let mut holds = condition;
+            if !wanted {
+                let op = naga::UnaryOperator::LogicalNot;
+                holds = self.append(block, Expression::Unary { op, expr: holds });
+            }
+            if let Some(left) = all {
+                let (op, right) = (naga::BinaryOperator::LogicalAnd, holds);
+                holds = self.append(block, Expression::Binary { op, left, right });
+            }
+            all = Some(holds);
+        }
+        all
+    }
+
+    /// The `select`s that have `value` as an operand, or within the text of one.
+    fn choices_of(&self, value: Value) -> Vec<Choice> {
         let span = self.span_of(value);
-        let choose = |(select, expression): (Value, &Expression)| {
+        let holds_value = |operand: Value| {
+            operand == value || (operand > value && contains(self.span_of(operand), span))
+        };
+        let mut choices = Vec::new();
+        for (select, expression) in self.original.expressions.iter() {
             let &Expression::Select {
                 condition,
                 accept,
                 reject,
             } = expression
             else {
-                return None;
+                continue;
             };
-            let (operand, wanted) =
-                [(accept, true), (reject, false)]
-                    .into_iter()
-                    .find(|&(operand, _)| {
-                        operand == value
-                            || (operand > value && contains(self.span_of(operand), span))
-                    })?;
-            Some((select, self.span_of(operand), condition, wanted))
+            let (operand, wanted) = match (holds_value(accept), holds_value(reject)) {
+                (true, _) => (accept, true),
+                (_, true) => (reject, false),
+                _ => continue,
+            };
+            choices.push(Choice {
+                select,
+                operand: self.span_of(operand),
+                condition,
+                wanted,
+            });
+        }
+        choices
+    }
+
+    /// Leaves the check of `value` to the `select`s whose operands it is written in, and returns
+    /// whether there are any.
+    fn defer(&mut self, value: Value, target: Value, usage: Use) -> bool {
+        let span = self.span_of(value);
+        let choices = self.choices_of(value);
+        let is_within =
+            |inner: &Choice, outer: &Choice| contains(outer.operand, self.span_of(inner.select));
+        let is_outermost = |this: &&Choice| {
+            !choices
+                .iter()
+                .any(|other| other.select != this.select && is_within(this, other))
         };
-        let selects: Vec<_> = self
-            .original
-            .expressions
-            .iter()
-            .filter_map(choose)
-            .collect();
-        let is_inside = |inner: Value, operand: Span| contains(operand, self.span_of(inner));
+        let is_scalar = |value| matches!(self.type_of(value), TypeInner::Scalar(_));
         let mut deferred = Vec::new();
-        for &(select, operand, ..) in selects.iter().filter(|this| {
-            !selects
+        for outermost in choices.iter().filter(is_outermost) {
+            let select = outermost.select;
+            let mut conditions: Vec<_> = choices
                 .iter()
-                .any(|other| other.0 != this.0 && is_inside(this.0, other.1))
-        }) {
-            let on_the_way = selects
-                .iter()
-                .filter(|other| other.0 == select || is_inside(other.0, operand));
-            let mut conditions: Vec<_> = on_the_way
-                .map(|&(_, _, condition, wanted)| (condition, wanted))
+                .filter(|other| other.select == select || is_within(other, outermost))
+                .map(|choice| (choice.condition, choice.wanted))
                 .collect();
-            // A `select` by lanes may or may not use the read.
-            if conditions
+            // A `select` by lanes may or may not use the read, so that goes unchecked.
+            if !conditions
                 .iter()
-                .any(|&(condition, _)| !matches!(self.type_of(condition), TypeInner::Scalar(_)))
+                .all(|&(condition, _)| is_scalar(condition))
             {
                 conditions.clear();
             }
@@ -184,7 +203,7 @@ impl<'a> Editor<'_, 'a> {
             });
         }
         self.deferred.append(&mut deferred);
-        !selects.is_empty()
+        !choices.is_empty()
     }
 
     pub(super) fn check_now(&mut self, block: &mut Block, target: Value, usage: Use, span: Span) {
@@ -199,17 +218,21 @@ impl<'a> Editor<'_, 'a> {
 
     /// `target` is a pointer, or the result of indexing a value.
     fn check(&mut self, block: &mut Block, target: Value, usage: Use, span: Span, is_used: Value) {
+        // The walk from the access back to its variable adds up the constant part of its offset,
+        // and collects the indices that can be out of range.
         let (mut root, mut offset, mut indices) = (target, 0, Vec::new());
         while root == target || self.is_pointer(root) {
             let (base, index) = match self.original.expressions[root] {
-                Expression::Access { base, index } => (base, Err(index)),
-                Expression::AccessIndex { base, index } => (base, Ok(index as usize)),
+                Expression::Access { base, index } => (base, Index::Computed(index)),
+                Expression::AccessIndex { base, index } => (base, Index::Constant(index as usize)),
                 _ => break,
             };
             root = base;
             let (len, stride) = match self.pointee(base) {
                 TypeInner::Struct { members, .. } => {
-                    offset += index.map_or(0, |index| members[index].offset as usize);
+                    if let Index::Constant(index) = index {
+                        offset += members[index].offset as usize;
+                    }
                     continue;
                 }
                 TypeInner::Array {
@@ -234,7 +257,7 @@ impl<'a> Editor<'_, 'a> {
                 _ => return,
             };
             match (index, len) {
-                (Ok(index), Some(_)) => offset += index * stride,
+                (Index::Constant(index), Some(_)) => offset += index * stride,
                 _ => indices.push((base, index, len, stride)),
             }
         }
@@ -255,8 +278,8 @@ impl<'a> Editor<'_, 'a> {
                 },
             );
             let index = match index {
-                Ok(index) => self.number(index),
-                Err(expr) => self.append(
+                Index::Constant(index) => self.number(index),
+                Index::Computed(expr) => self.append(
                     block,
                     Expression::As {
                         expr,

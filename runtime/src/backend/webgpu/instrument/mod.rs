@@ -88,6 +88,7 @@ struct Shared<'a> {
     log: Log,
 }
 
+/// Makes the instrumented copy of one function.
 struct Editor<'s, 'a> {
     shared: &'s mut Shared<'a>,
     original: &'a Function,
@@ -186,60 +187,53 @@ impl<'s, 'a> Editor<'s, 'a> {
             (BuiltIn::WorkGroupId, triple.clone()),
             (BuiltIn::NumWorkGroups, triple),
         ];
-        let ids = wanted.map(|(built_in, inner)| {
-            let binding = Some(Binding::BuiltIn(built_in));
-            let find = |(position, argument): (usize, &naga::FunctionArgument)| match &edited.types
-                [argument.ty]
-                .inner
-            {
-                TypeInner::Struct { members, .. } => Some((
-                    position,
-                    Some(
-                        members
-                            .iter()
-                            .position(|member| member.binding == binding)?,
-                    ),
-                )),
-                _ => (argument.binding == binding).then_some((position, None)),
-            };
-            let (position, member) = self
-                .function
-                .arguments
-                .iter()
-                .enumerate()
-                .find_map(find)
-                .unwrap_or_else(|| {
-                    let ty = edited
-                        .types
-                        .insert(naga::Type { name: None, inner }, Span::UNDEFINED);
-                    self.function.arguments.push(naga::FunctionArgument {
-                        name: None,
-                        ty,
-                        binding,
-                    });
-                    (self.function.arguments.len() - 1, None)
-                });
-            let base = self.append(&mut block, Expression::FunctionArgument(position as u32));
-            member.map_or(base, |index| {
-                self.append(
-                    &mut block,
-                    Expression::AccessIndex {
-                        base,
-                        index: index as u32,
-                    },
-                )
-            })
-        });
+        let ids = wanted.map(|(built_in, ty)| self.built_in(&mut block, edited, built_in, ty));
         self.call(&mut block, "kt_begin", &ids);
         block
     }
 
+    /// The value of a built-in input: an argument, a member of one, or else a new argument of the
+    /// type `inner`.
+    fn built_in(
+        &mut self,
+        block: &mut Block,
+        edited: &mut Module,
+        built_in: BuiltIn,
+        inner: TypeInner,
+    ) -> Value {
+        let binding = Some(Binding::BuiltIn(built_in));
+        for (position, argument) in (0..).zip(&self.original.arguments) {
+            if argument.binding == binding {
+                return self.append(block, Expression::FunctionArgument(position));
+            }
+            if let TypeInner::Struct { members, .. } = &edited.types[argument.ty].inner
+                && let Some(index) = members.iter().position(|member| member.binding == binding)
+            {
+                let base = self.append(block, Expression::FunctionArgument(position));
+                let index = index as u32;
+                return self.append(block, Expression::AccessIndex { base, index });
+            }
+        }
+        let ty = edited
+            .types
+            .insert(naga::Type { name: None, inner }, Span::UNDEFINED);
+        let position = self.function.arguments.len() as u32;
+        self.function.arguments.push(naga::FunctionArgument {
+            name: None,
+            ty,
+            binding,
+        });
+        self.append(block, Expression::FunctionArgument(position))
+    }
+
+    /// Has the entry point, before it returns, check that the driver has not cut a loop short.
     fn end(&self, block: &mut Block) {
         if self.is_entry_point && self.shared.has_loops {
             self.call(block, "kt_end", &[]);
         }
     }
 
+    /// Adds a counter of how often this place is reached, and gives its slot.
     fn count(&mut self, block: &mut Block) -> usize {
         let slot = self.shared.log.allocate(1);
         let argument = self.number(slot);
