@@ -9,7 +9,7 @@ use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
-/// Once this many bytes of reads are kept, only those that hold poison still are.
+/// Reads are kept for comparison up to this many bytes. Past that, only those that hold poison are.
 const KEPT_BYTES: usize = 64 << 20;
 
 /// The state that every device, buffer and kernel of one run of a body shares.
@@ -77,6 +77,7 @@ impl Attempt {
         Ok(())
     }
 
+    /// Notes that the body has itself read this memory, so that `finish` need not.
     pub(super) fn note_seen(&self, memory: &Rc<Memory>) {
         self.unread_outputs
             .borrow_mut()

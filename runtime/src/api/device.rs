@@ -13,7 +13,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
-/// One OpenCL device with a live context. A test that takes `&Device` runs once on each.
+/// One device with a live context. A test that takes `&Device` runs once on each.
 ///
 /// ```no_run
 /// use kernel_test::prelude::*;

@@ -15,7 +15,7 @@ pub use device::{Device, Platform};
 pub use kernel::Kernel;
 pub use program::{Program, ProgramBuilder};
 
-/// Ends a case that has asked the simulator for a handle.
+/// Ends a case that has asked for OpenCL's handles on a device of another back end.
 fn lacks_handles() -> ! {
     crate::failure::abandon_case("needs the handles of an OpenCL driver".to_owned())
 }

@@ -48,7 +48,8 @@ pub fn backend_of(device: &DeviceInfo) -> &'static dyn Backend {
         .expect("a back end has listed the device")
 }
 
-/// One API. The runner calls its first three methods, which load no driver.
+/// One API. The runner calls only `search`, `default_variables`, `ways_to_open` and `kind`, which
+/// load no driver.
 pub trait Backend: Sync {
     /// Finds the back end's devices. A driver can crash or hang even here, so that is left to
     /// `list`.
@@ -82,6 +83,7 @@ pub struct SearchOptions {
     /// The compiler that `--nvcc` names, and the Python whose packages may hold one.
     #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
     pub nvcc: (Option<PathBuf>, Option<PathBuf>),
+    /// Whether to look for Oclgrind even if no loader lists it.
     pub sanitize: bool,
     /// The library that `--oclgrind` names.
     pub oclgrind: Option<PathBuf>,
@@ -217,7 +219,7 @@ pub trait RawDevice: Any {
         buffer.write(0, &parts.concat())
     }
 
-    /// The first bytes of several small buffers, each given with their number.
+    /// The first bytes of several small buffers. `wanted` has each with the number of bytes.
     fn download(&self, wanted: &[(&dyn RawMemory, usize)]) -> Result<Vec<Vec<u8>>> {
         wanted
             .iter()
@@ -311,6 +313,7 @@ pub enum Blame {
     Simulator,
 }
 
+/// A program that a device has built.
 pub trait RawProgram {
     /// What the compiler said.
     fn log(&self) -> String;
@@ -341,7 +344,7 @@ pub trait RawProgram {
         Vec::new()
     }
 
-    /// How far its branches have been explored since then.
+    /// How far its branches have been explored, on a device that counts them.
     fn take_frontier(&self) -> Frontier {
         Frontier::default()
     }
@@ -366,6 +369,7 @@ pub struct Frontier {
     pub open: Vec<(usize, Option<[f64; 2]>)>,
 }
 
+/// A kernel of a program, which only the device that built it can launch.
 pub trait RawKernel: Any {}
 
 impl dyn RawKernel {
@@ -377,6 +381,7 @@ impl dyn RawKernel {
     }
 }
 
+/// One launch, with arguments that have been checked against the kernel's parameters.
 #[cfg_attr(not(feature = "simulator"), allow(dead_code))]
 pub struct RawLaunch<'a> {
     pub kernel: &'a dyn RawKernel,
@@ -391,7 +396,7 @@ pub struct RawLaunch<'a> {
     /// them.
     #[cfg_attr(not(feature = "wgsl"), allow(dead_code))]
     pub elements: &'a [Option<(&'static Layout, usize)>],
-    /// Whether each is to be passed as its bytes.
+    /// Whether each argument is to be passed as its bytes, whatever the parameter's layout.
     #[cfg_attr(not(feature = "wgsl"), allow(dead_code))]
     pub is_unchecked: &'a [bool],
     /// Where to say that the driver is compiling, which does not count against the case.

@@ -12,7 +12,8 @@ pub struct Capabilities {
     /// Whether it reports races, divergence and the other undefined behaviour that hardware hides.
     pub finds_undefined_behaviour: bool,
     /// Whether it stands for any device that the language allows. It can then run a case under each
-    /// [`Latitude`](crate::backend::Latitude), and neither its rounding nor its compiler is the user's concern.
+    /// [`Latitude`](crate::backend::Latitude), and neither its rounding nor its compiler is the
+    /// user's concern.
     pub is_abstract: bool,
     /// Whether it counts how often each line runs.
     pub counts_lines: bool,
@@ -29,9 +30,9 @@ pub struct Capabilities {
     pub race_repeats: usize,
     /// How many workers may use it at once.
     pub workers: usize,
-    /// How many tests make each of them worth its start.
+    /// How many tests make one more worker worth its start.
     pub tests_per_worker: usize,
-    /// How long a run must have lasted before they all are, however few its tests.
+    /// How long a run must have lasted before all its workers start, however few its tests.
     pub all_workers_after: Duration,
 }
 

@@ -84,7 +84,7 @@ impl LanguageKind {
     }
 }
 
-/// Where the loader lists a device.
+/// Where a device stands in the list of all that were found.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Position {
     /// The position of its platform.
@@ -121,8 +121,9 @@ pub struct DeviceInfo {
     /// The device's name, as the driver gives it.
     pub name: String,
     pub platform_name: String,
+    /// An OpenCL platform's version. CUDA and wgpu keep the device's ordinal here.
     pub platform_version: String,
-    /// The device's version, such as `OpenCL 3.0 CUDA`.
+    /// The device's version, such as `OpenCL 3.0 CUDA`, `CUDA sm_90` or `WGSL 1`.
     pub version: String,
     pub driver_version: String,
     /// The versions of OpenCL C that it says it compiles.
@@ -147,7 +148,8 @@ pub struct DeviceInfo {
     pub local_memory: u64,
     /// The bytes that the start of a sub-buffer must be a multiple of.
     pub alignment: usize,
-    /// The driver's shared library, if the system tells.
+    /// The file that compiles its programs: an OpenCL driver's shared library, if the system tells,
+    /// or clang or nvcc. The build cache notices when it changes.
     pub library: Option<String>,
     /// The variables that a worker needs to find this device, if the usual loader does not.
     pub variables: Variables,

@@ -51,12 +51,12 @@ pub fn term_names(term: &str, device: &DeviceInfo) -> bool {
     }
     match term {
         _ if TYPES.contains(&term) => device.kind.name() == term,
-        // Drivers' names never match a part of a name: PoCL's device is called `..Intel(R) Xeon(R)
-        // CPU..`.
-        // NVIDIA calls its OpenCL platform CUDA.
+        // NVIDIA calls its OpenCL platform CUDA, and the term does not mean that.
         _ if term == "cuda" => device.driver == term,
+        // The name of a driver means only that driver, since PoCL's device can be called
+        // `Intel(R) Xeon(R)`.
         _ if KNOWN_DRIVERS.iter().any(|(_, driver)| *driver == term) => device.driver == term,
-        // `nvidia-gpu1` is not `nvidia-gpu10`.
+        // A label matches whole or without its number, so `nvidia-gpu1` is not `nvidia-gpu10`.
         _ if term == device.platform
             || term == device.label.trim_end_matches(|c: char| c.is_ascii_digit()) =>
         {

@@ -52,7 +52,7 @@ impl Session {
         devices: &[Rc<OpenDevice>],
     ) -> Result<Rc<BuiltProgram>> {
         let program = self.build_once(program_spec, devices)?;
-        // Oclgrind takes this option and ignores it.
+        // Not every compiler honours `-Werror`: Oclgrind ignores it, and nvcc is not given it.
         if let Some(first) = program.log.warnings.first()
             && program_spec.forbids_warnings()
         {

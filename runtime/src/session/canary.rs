@@ -29,6 +29,8 @@ impl Canary {
     }
 }
 
+/// The bytes of one canary, which start `phase` steps into a fixed random sequence.
+///
 /// As floats of any width these are moderate numbers, since adding to a NaN would not change it.
 fn bytes(phase: usize, len: usize) -> &'static [u8] {
     static BYTES: LazyLock<Vec<u8>> = LazyLock::new(|| {

@@ -1,4 +1,4 @@
-//! The simulator's counts of a test's programs, in terms of the user's files.
+//! A device's counts of the lines and branches of a test's programs, in terms of the user's files.
 
 use std::rc::Rc;
 

@@ -59,7 +59,7 @@ struct Pages {
     planted: Canary,
 }
 
-/// A buffer that holds `len` bytes between zones of `zone` bytes.
+/// A buffer that holds `len` bytes, with a zone of `zone` bytes after them and usually one before.
 struct Zoned {
     /// The view of those bytes. Without one, there is no zone before them.
     buffer: Option<Rc<dyn RawMemory>>,
@@ -87,6 +87,7 @@ pub struct Strays {
     pub offsets: Vec<i64>,
 }
 
+/// A buffer, with whichever guards its device affords.
 pub struct Guarded {
     /// The allocation, which is there until `drop` takes it to be used again.
     allocation: Option<Allocation>,
@@ -287,7 +288,7 @@ impl Guarded {
         }
     }
 
-    /// Whether its start has less than the alignment that OpenCL promises.
+    /// Whether its start has less than the alignment that the device gives its allocations.
     pub fn is_misaligned(&self) -> bool {
         let distance_to_page = match self.allocation() {
             Allocation::Pages { .. } => self.span.start,

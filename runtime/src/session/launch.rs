@@ -21,7 +21,8 @@ use std::ptr;
 use std::rc::Rc;
 
 impl Session {
-    /// Runs the kernel to its end. There is one argument for each of its parameters.
+    /// Runs the kernel to its end, checks what it did, and gives the grid that it ran over.
+    /// There is one argument for each of its parameters.
     pub fn launch(
         &self,
         device: &Rc<OpenDevice>,

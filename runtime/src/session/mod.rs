@@ -72,14 +72,14 @@ pub struct Session {
     pub mixes_elements: Cell<bool>,
     /// How many instructions the simulator has run.
     pub instructions: Cell<u64>,
-    /// What it has seen launches do since this was last taken.
+    /// What the simulator has seen launches do since this was last taken.
     pub activity: Cell<Activity>,
 
     /// The launches since it was last taken, if the context is for timing.
     pub stopwatch: RefCell<Stopwatch>,
-    /// The limits of portability that it has been warned of.
+    /// The limits of portability that the test has been warned of.
     warned_of: RefCell<Vec<Limit>>,
-    /// The addresses of the kernels that it has launched.
+    /// The addresses of the kernels that the test has launched.
     launched: RefCell<Vec<usize>>,
     /// What went wrong without failing the test.
     warnings: RefCell<Vec<String>>,

@@ -46,19 +46,13 @@ impl Session {
             (largest_constant, CONSTANT_BYTES),
             (constant_buffers, CONSTANT_BUFFERS),
         ];
-        for (
-            needed,
-            limit @ Limit {
-                guaranteed,
-                unit: what,
-            },
-        ) in needs
-        {
+        for (needed, limit) in needs {
+            let Limit { guaranteed, unit } = limit;
             if needed > guaranteed && !self.warned_of.borrow().contains(&limit) {
                 self.warned_of.borrow_mut().push(limit);
                 let kernel = kernel.describe(None);
                 self.warn(format!(
-                    "{kernel} is not portable: it needs {needed} {what}, and OpenCL guarantees \
+                    "{kernel} is not portable: it needs {needed} {unit}, and OpenCL guarantees \
                      only {guaranteed}"
                 ));
             }

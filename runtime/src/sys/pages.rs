@@ -195,7 +195,8 @@ pub fn watching<T>(guard_pages: &[&GuardPages], misaligned: bool, launch: impl F
     launch()
 }
 
-/// The memory that the test's own host code can reach, in any free slots.
+/// The memory that the test's own host code can reach, in any free slots. Memory that finds none is
+/// not watched, so a fault in its guards ends the process.
 static LENT: [AtomicPtr<GuardPages>; 256] = [const { AtomicPtr::new(ptr::null_mut()) }; 256];
 
 /// Whether any of that has ever been less aligned than a kernel may assume.

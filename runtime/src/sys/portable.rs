@@ -111,6 +111,8 @@ pub fn exit_of(status: ExitStatus) -> Exit {
     })
 }
 
+/// # Safety
+/// This needs nothing. It is `unsafe` so that callers are the same as on Unix.
 pub unsafe fn driver_library(_platform: *const c_void) -> Option<String> {
     None
 }
@@ -119,6 +121,8 @@ pub fn path_of(_pipe: &std::io::PipeWriter) -> Option<String> {
     None
 }
 
+/// # Safety
+/// As for [`driver_library`].
 pub unsafe fn make_writable(_address: *mut c_void) -> bool {
     false
 }

@@ -18,7 +18,7 @@ pub fn threads(process: u32) -> Vec<u32> {
         .collect()
 }
 
-/// A number that changes whenever that of this process's threads does. It takes one system call.
+/// A number that changes whenever this process gains or loses a thread. It takes one system call.
 pub fn thread_count_stamp() -> u64 {
     #[cfg(target_os = "linux")]
     if let Ok(folder) = fs::metadata("/proc/self/task") {

@@ -9,6 +9,7 @@ const SIGNALS: [c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
 
 /// The signal that has arrived, or zero.
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
+/// How many [`DeferredSignals`] are alive.
 static HOLDERS: Mutex<usize> = Mutex::new(0);
 
 /// While one of these lives, a signal that would end the process only makes [`is_interrupted`]

@@ -22,7 +22,7 @@ use crate::failure::{Failure, Kind, Result};
 use crate::signature::Type;
 use crate::source::Code;
 
-/// A kernel must ask for more dynamic shared memory than this.
+/// A kernel gets more dynamic shared memory than this only if its limit is raised first.
 const USUAL_SHARED_BYTES: usize = 48 << 10;
 
 pub struct CudaDevice {

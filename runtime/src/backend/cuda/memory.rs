@@ -14,8 +14,10 @@ use crate::failure::{Kind, Result};
 /// This many bytes of addresses stay unmapped on each side of a mapping.
 const GAP_BYTES: usize = 64 << 20;
 
-/// A device keeps this many free mappings, of those that have no more than so many bytes.
+/// How many free mappings a device keeps.
 const POOLED_MAPPINGS: usize = 32;
+
+/// Larger mappings are freed instead of pooled.
 const POOLED_BYTES: usize = 4 << 20;
 
 /// Whole pages in the middle of a reserved range of addresses.

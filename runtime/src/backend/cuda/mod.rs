@@ -80,6 +80,7 @@ pub fn built_by(nvcc: &nvcc::Nvcc, device: DeviceInfo) -> DeviceInfo {
         } else {
             format!("CUDA {}", nvcc::SIMULATED_ARCHITECTURE)
         },
+        // `requires(..)` knows these under OpenCL's names.
         extensions: "cl_khr_fp16 cl_khr_fp64".to_owned(),
         languages: Vec::new(),
         fp64: true,
@@ -112,6 +113,8 @@ fn describe(ordinal: i32) -> Result<DeviceInfo, DriverError> {
             platform: ordinal as usize,
             device: 0,
         },
+        // The ordinal is read from here when the GPU is opened, since `position` changes as the
+        // back ends' lists are merged.
         platform_version: ordinal.to_string(),
         kind: DeviceKind::Gpu,
         backend: BackendKind::Cuda,

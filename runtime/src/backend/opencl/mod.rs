@@ -1,4 +1,5 @@
-//! The OpenCL back end, which is the only module that calls `opencl3`.
+//! The OpenCL back end, which is the only module that calls `opencl3`. `api` only hands out its
+//! handles.
 
 mod device;
 mod discover;

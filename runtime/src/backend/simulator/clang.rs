@@ -23,7 +23,7 @@ pub const COMPILER_FEATURES: &str = "cl_khr_fp16 cl_khr_fp64 cl_khr_byte_address
     __opencl_c_generic_address_space __opencl_c_program_scope_global_variables \
     __opencl_c_atomic_order_acq_rel __opencl_c_atomic_order_seq_cst";
 
-/// Those that are only macros to it.
+/// The extensions and features that clang needs only as macros.
 pub const HEADER_FEATURES: &str = "__opencl_c_int64 __opencl_c_atomic_scope_device \
     __opencl_c_atomic_scope_all_devices __opencl_c_work_group_collective_functions \
     cl_khr_subgroup_shuffle cl_khr_subgroup_shuffle_relative cl_intel_required_subgroup_size";

@@ -1,5 +1,5 @@
-//! The back end of our own simulator. clang turns OpenCL C into PTX, and the engine in
-//! `runtime/simulator` runs that.
+//! The back end of our own simulator. clang turns OpenCL C into PTX, as nvcc does CUDA, and the
+//! engine in `runtime/simulator` runs that.
 
 mod clang;
 mod device;
@@ -53,6 +53,7 @@ impl Backend for Simulator {
     }
 }
 
+/// The simulator as a device for OpenCL C, without its compiler. The one for CUDA is made from it.
 fn describe() -> DeviceInfo {
     DeviceInfo {
         label: "ptx-sim0".to_owned(),
@@ -81,7 +82,7 @@ fn describe() -> DeviceInfo {
 /// The device for OpenCL C, if there is a compiler for it.
 fn for_opencl(options: &SearchOptions) -> Result<Option<DeviceInfo>> {
     let mut device = describe();
-    // `simulator` may mean only Oclgrind.
+    // Only `ptx` asks for this device by name, since the term `simulator` may mean Oclgrind.
     let is_named = options
         .named
         .iter()

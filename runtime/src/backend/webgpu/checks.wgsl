@@ -1,11 +1,12 @@
-// The functions that `instrument.rs` calls from a shader. `log.rs` lays out the log, and reads it.
+// The functions that `instrument` calls from a shader. `log.rs` lays out the log, and reads it.
 // None of the checks has a loop, because some drivers allow a shader only so many iterations.
+// This file is joined into one line, so a comment must have its line to itself.
 
 @group(0) @binding(999) var<storage, read_write> kt_log: array<atomic<u32>>;
 
 var<private> kt_local: u32;
 var<private> kt_group: u32;
-// How many barriers have fenced workgroup memory, and how many storage.
+// The epochs: how many barriers have fenced workgroup memory, and how many storage.
 var<private> kt_epochs: vec2<u32>;
 // The byte offset of the current access within its variable.
 var<private> kt_offset: u32;
@@ -93,6 +94,7 @@ fn kt_touch(slot: u32, cell: u32, key: u32, ids: u32, is_write: bool, details: u
     return is_race;
 }
 
+// Records an access to the `nth` granule from `kt_offset`, between groups and then within this one.
 // `table` holds where a variable's cells start, for how many granules, and for how many groups.
 fn kt_access(slot: u32, site: u32, table: u32, granule_size: u32, nth: u32, is_write: bool, is_storage: bool, is_used: bool) {
     let granule = kt_offset / granule_size + nth;

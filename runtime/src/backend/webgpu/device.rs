@@ -1,4 +1,4 @@
-//! An open adapter.
+//! An open adapter: building, allocating and launching.
 
 use std::cell::RefCell;
 use std::rc::Rc;

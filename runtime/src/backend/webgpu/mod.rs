@@ -87,6 +87,7 @@ fn describe((ordinal, adapter): (usize, &wgpu::Adapter)) -> DeviceInfo {
         },
         name: info.name,
         platform_name: format!("{:?}", info.backend),
+        // This tells two adapters of one model apart.
         platform_version: ordinal.to_string(),
         version: "WGSL 1".to_owned(),
         driver_version: format!("{} {}", info.driver, info.driver_info),

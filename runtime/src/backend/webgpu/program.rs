@@ -138,10 +138,12 @@ impl Shader {
                     );
                     return Failure::new(Kind::Build, problem).into();
                 }
-                // wgpu spells a stage with the names of its flags' fields, which say nothing of what is lacking.
+                // wgpu spells a stage with the names of its flags' fields, which say nothing of
+                // what is lacking.
                 let cause = problem
                     .replace("features_webgpu", "")
                     .replace("features_wgpu", "");
+                // Two of the words lack their first letter, so that they match in either case.
                 let is_lacking = ["apabilit", "eature", "limit"]
                     .iter()
                     .any(|word| cause.contains(word));

@@ -80,6 +80,7 @@ pub fn describe(
     )
 }
 
+/// The parameter for a variable, or for its member of the type `ty` at `offset`.
 fn describe_part(
     module: &Module,
     variable: Handle<GlobalVariable>,
@@ -221,8 +222,8 @@ fn packing(
     }
 }
 
-/// An array without a length adds none.
-pub fn add_fields(
+/// Adds each scalar of a type that lies at `path` and `offset`. An array without a length has none.
+fn add_fields(
     module: &Module,
     ty: Handle<naga::Type>,
     path: &str,

@@ -1,5 +1,5 @@
-//! Oclgrind, the simulator. Its findings change no return code, so its log is read after every
-//! launch.
+//! Oclgrind, a simulator that is loaded as an OpenCL driver. Its findings change no return code, so
+//! its log is read after every launch.
 
 mod finding;
 mod foreign_log;
@@ -31,6 +31,7 @@ const INTEGERS: [&str; 8] = [
     "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong",
 ];
 
+/// The edits that work round Oclgrind's mistakes.
 pub struct ForOclgrind;
 
 impl Pass for ForOclgrind {
