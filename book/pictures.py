@@ -104,7 +104,7 @@ def main() -> None:
     shutil.rmtree(WORK, ignore_errors=True)
     PICTURES.mkdir(exist_ok=True)
 
-    tutorial = package(BOOK / "tutorial", "manifest.toml")
+    tutorial = package(BOOK / "examples" / "tutorial", "Cargo.toml")
     command = "cargo test --test scale"
     failed = run([*command.split(), "--", "--color", "always"], tutorial, fails=True)
     (PICTURES / "failure.svg").write_text(terminal(command, between(failed, "running ", "  rerun: ")))

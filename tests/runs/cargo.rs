@@ -12,14 +12,17 @@ pub fn manifest(name: &str, edition: &str, target: &str) -> String {
 fn first_example(manifest: &str) -> Package {
     let package = Package::with_manifest(manifest);
     package
-        .write("tests/blas.rs", read("book/tutorial/tests/blas.rs"))
+        .write(
+            "tests/blas.rs",
+            read("book/examples/tutorial/tests/blas.rs"),
+        )
         .write("kernels/saxpy.cl", read("kernels/saxpy.cl"));
     package
 }
 
 #[test]
 fn each_slip_in_the_set_up_works_or_names_its_fix() {
-    let example = read("book/tutorial/tests/blas.rs").replace("kernel_test::main!();", "");
+    let example = read("book/examples/tutorial/tests/blas.rs").replace("kernel_test::main!();", "");
     let with_main = example.clone() + "kernel_test::main!();\n";
     let package =
         first_example(&manifest("forgetful", "2024", "blas").replace("harness = false", ""));
@@ -146,7 +149,7 @@ fn slow_a_renamed_dependency_works_in_a_member_of_a_2021_workspace() {
         "member/tests/two-words.rs",
         format!(
             "#![deny(warnings)]\n#![forbid(unsafe_code)]\n{}{hostile}",
-            read("book/tutorial/tests/blas.rs").replace("kernel_test::", "kt::")
+            read("book/examples/tutorial/tests/blas.rs").replace("kernel_test::", "kt::")
         ),
     );
     package
@@ -170,7 +173,10 @@ fn nextest_lists_skips_partitions_and_archives() {
     let package = first_example(&manifest("farmed", "2024", "blas"));
     let more = "#[kernel_test(requires(opencl = \"99\"))]\nfn skipped(device: &Device) {}\n\
         #[kernel_test]\nfn flaky() { assert!(std::fs::File::create_new(\"tried\").is_err()); }\n";
-    package.write("tests/blas.rs", read("book/tutorial/tests/blas.rs") + more);
+    package.write(
+        "tests/blas.rs",
+        read("book/examples/tutorial/tests/blas.rs") + more,
+    );
     package
         .shell("KERNEL_TEST_REPORT=report cargo nextest run --retries 1")
         .passes()
@@ -191,7 +197,7 @@ fn nextest_lists_skips_partitions_and_archives() {
     );
 
     // The commands of the book's farm guide, with the second machine played by a moved folder.
-    let (archive, run) = read("book/tutorial/farm.sh")
+    let (archive, run) = read("book/examples/tutorial/farm.sh")
         .split_once("# On each machine")
         .map(|(a, b)| (a.to_owned(), format!("#{b}")))
         .unwrap();

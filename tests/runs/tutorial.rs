@@ -7,10 +7,11 @@ use std::fs;
 use std::process::Command;
 
 fn tutorial(name: &str) -> Package {
-    let package =
-        Package::with_manifest(&read("book/tutorial/manifest.toml").replace("my-kernels", name));
+    let package = Package::with_manifest(
+        &read("book/examples/tutorial/Cargo.toml").replace("my-kernels", name),
+    );
     for folder in ["kernels", "tests"] {
-        for file in fs::read_dir(format!("{ROOT}/book/tutorial/{folder}"))
+        for file in fs::read_dir(format!("{ROOT}/book/examples/tutorial/{folder}"))
             .unwrap()
             .flatten()
         {
@@ -92,7 +93,7 @@ fn the_first_chapters_with_ptx() {
     };
     package.write(
         "kernels/scale.cl",
-        read("book/tutorial/kernels/scale_fixed.cl"),
+        read("book/examples/tutorial/kernels/scale_fixed.cl"),
     );
     assert_eq!(built().trim(), "0");
     package.shell("cargo test --test scale").passes();
@@ -112,7 +113,7 @@ fn the_chapters_with_oclgrind_and_rusticl_beside_pocl() {
 
     let race = by_default(&package, "cargo test --test rebase").fails();
     shows_failure("race", &race);
-    let mended = read("book/tutorial/kernels/rebase.cl")
+    let mended = read("book/examples/tutorial/kernels/rebase.cl")
         .replace("y[i] =", "barrier(CLK_LOCAL_MEM_FENCE); y[i] =");
     package
         .write("kernels/rebase.cl", mended)
@@ -139,7 +140,7 @@ fn the_readme_shows_what_its_example_prints_beside_ptx() {
     assert_eq!(failure(failed.omits("warning")), block("text").trim_end());
     package.shell(failed.rerun_line()).fails().says("n = 5");
 
-    let mended = read("book/tutorial/kernels/scale_fixed.cl");
+    let mended = read("book/examples/tutorial/kernels/scale_fixed.cl");
     package.write("kernels/scale.cl", mended);
     by_default(&package, "cargo test")
         .passes()
@@ -152,7 +153,7 @@ fn the_readme_shows_what_its_example_prints_beside_ptx() {
         .says("`KERNEL_TEST_DEVICE` leaves out the simulator");
     package.write(
         "kernels/scale.cl",
-        read("book/tutorial/kernels/scale_fixed.cl")
+        read("book/examples/tutorial/kernels/scale_fixed.cl")
             + "kernel void other(global int *y) {\n*y = 1;\n}",
     );
     package
