@@ -46,9 +46,9 @@ def edit(file: Path, old: str, new: str) -> None:
 def package(example: Path, manifest: str) -> Path:
     """A copy of an example that depends on this checkout."""
     folder = WORK / example.name
-    shutil.copytree(example, folder)
+    shutil.copytree(example, folder, ignore=shutil.ignore_patterns("target"))
     (folder / "Cargo.toml").write_text((example / manifest).read_text() + "\n[workspace]\n")
-    edit(folder / "Cargo.toml", "../kernel-test", ROOT.as_posix())
+    edit(folder / "Cargo.toml", "../../..", ROOT.as_posix())
     edit(folder / "Cargo.toml", "my-kernels", f"pictures-{example.name}")
     shutil.copy(ROOT / "Cargo.lock", folder)
     return folder

@@ -1,7 +1,7 @@
 //! `book/examples/guides`, run as the guides say. The outputs that they show are these.
 
+use crate::pages::{shows, typed};
 use crate::support::*;
-use expect_test::expect_file;
 use std::fs;
 
 /// Packages of one name would overwrite each other's binaries.
@@ -9,20 +9,6 @@ fn guides(name: &str) -> Package {
     let package = example("guides");
     edit(&package, "Cargo.toml", "my-kernels", name);
     package
-}
-
-#[track_caller]
-fn shows(name: &str, text: &str) {
-    expect_file![format!("{ROOT}/book/src/output/{name}.txt")]
-        .assert_eq(&format!("{}\n", text.trim_end()));
-}
-
-/// A command line that the guide on this page gives.
-#[track_caller]
-fn typed<'a>(page: &str, line: &'a str) -> &'a str {
-    let text = read(&format!("book/src/guides/{page}.md"));
-    assert!(text.contains(line), "{line:?} is not in {page}.md");
-    line
 }
 
 /// The first report, from its headline to its `rerun` line.
@@ -48,7 +34,10 @@ fn lines_of(text: &str, is_wanted: impl Fn(&str) -> bool) -> String {
 fn slow_every_example_passes_until_its_kernel_is_broken() {
     let package = guides("every-guide");
     package.shell("python3 python/save_data.py").passes();
-    let bless = typed("references", "cargo test --test kernels -- --bless spike");
+    let bless = typed(
+        "guides/references",
+        "cargo test --test kernels -- --bless spike",
+    );
     package.shell(bless).passes().omits("warning");
 
     let all = package
@@ -90,7 +79,10 @@ fn slow_every_example_passes_until_its_kernel_is_broken() {
 /// Nothing here depends on how long anything takes.
 fn time_the_variants(package: &Package) {
     let store = "cargo test --test kernels -- transpose --time --report before";
-    let timed = package.shell(typed("timing", store)).passes().masked();
+    let timed = package
+        .shell(typed("guides/timing", store))
+        .passes()
+        .masked();
     let shown = read("book/src/pictures/times.txt");
     let wording = |table: &str| {
         let is_word = |word: &&str| {
@@ -111,7 +103,10 @@ fn time_the_variants(package: &Package) {
 
     let compare = "cargo test --test kernels -- transpose --baseline before";
     package
-        .shell(&format!("{} --max-slowdown 1e9", typed("timing", compare)))
+        .shell(&format!(
+            "{} --max-slowdown 1e9",
+            typed("guides/timing", compare)
+        ))
         .passes()
         .omits("warning");
 }
@@ -120,16 +115,19 @@ fn review_a_snapshot(package: &Package, bless: &str) {
     let show = "python3 python/show_snapshot.py snapshots/kernels/references.spike-*.snap";
     shows(
         "snapshot",
-        &package.shell(typed("references", show)).passes().stdout,
+        &package
+            .shell(typed("guides/references", show))
+            .passes()
+            .stdout,
     );
     for line in [
         "git init",
         typed(
-            "references",
+            "guides/references",
             "echo '*.snap diff=snapshot' >> .gitattributes",
         ),
         typed(
-            "references",
+            "guides/references",
             "git config diff.snapshot.textconv 'python3 python/show_snapshot.py'",
         ),
         "git add snapshots",
@@ -192,7 +190,7 @@ fn the_examples_that_need_oclgrind_and_rusticl_beside_pocl() {
 fn slow_a_failure_is_debugged_and_kept_on_pocl() {
     const KERNEL: &str = "kernels/window.cl";
     let package = guides("debugging");
-    let run = |line: &str| package.shell(typed("debugging", line));
+    let run = |line: &str| package.shell(typed("guides/debugging", line));
     let failed = run("cargo test --test window").fails();
     shows("window", &failure(&failed));
     run("cargo test --test window -- --case n=301")
@@ -201,7 +199,7 @@ fn slow_a_failure_is_debugged_and_kept_on_pocl() {
 
     let store = "    y[i] = sum;";
     let print = r#"printf("item %u adds %u to %u\n", i, first, last);"#;
-    let printing = format!("{}\n{store}", typed("debugging", print));
+    let printing = format!("{}\n{store}", typed("guides/debugging", print));
     edit(&package, KERNEL, store, &printing);
     let printed = package.shell(failed.rerun_line()).fails();
     shows(
@@ -220,11 +218,11 @@ fn slow_a_failure_is_debugged_and_kept_on_pocl() {
         "print first",
         "break window::window_sum",
     ] {
-        gdb.args(["-ex", typed("debugging", command)]);
+        gdb.args(["-ex", typed("guides/debugging", command)]);
     }
     let stopped = gdb
         .args(["-batch", "--args", binary.trim_end_matches(')')])
-        .args(typed("debugging", "--in-process --device pocl --case n=3").split(' '))
+        .args(typed("guides/debugging", "--in-process --device pocl --case n=3").split(' '))
         .env_remove("CARGO_MANIFEST_DIR")
         .env("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable")
         .current_dir(&package.root)
@@ -257,7 +255,7 @@ fn slow_a_failure_is_debugged_and_kept_on_pocl() {
         &package,
         KERNEL,
         "max(i - 1, 0u)",
-        typed("debugging", "max(i, 1u) - 1"),
+        typed("guides/debugging", "max(i, 1u) - 1"),
     );
     run("cargo test --test window").passes();
 }

@@ -1,7 +1,7 @@
 //! The projects in `book/examples`, run as their guides say. The outputs that the guides show are these.
 
+use crate::pages;
 use crate::support::*;
-use expect_test::expect_file;
 use serde_json::Value;
 use std::fs;
 
@@ -16,13 +16,12 @@ fn failing(package: &Package, command: &mut std::process::Command) -> Vec<Value>
 
 /// The test fails as `kind`, and its guide shows the message without the lines that repeat the case.
 #[track_caller]
-fn shows(results: &[Value], test: &str, kind: &str, file: &str) {
+fn shows(results: &[Value], test: &str, kind: &str, name: &str) {
     let (found, message) = verdict(results, test);
     assert_eq!(found, kind, "{message}");
     let is_shown = |line: &&str| !line.starts_with("  keep:") && !line.starts_with("  rerun:");
     let shown: Vec<_> = message.lines().take_while(is_shown).collect();
-    expect_file![format!("{ROOT}/book/src/output/{file}.txt")]
-        .assert_eq(&format!("{}\n", shown.join("\n").trim()));
+    pages::shows(name, shown.join("\n").trim());
 }
 
 #[test]

@@ -21,6 +21,7 @@ mod ignored;
 mod layouts;
 mod libraries;
 mod mutants;
+mod pages;
 mod reports;
 mod scaffold;
 mod simulator;

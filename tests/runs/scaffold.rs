@@ -1,5 +1,6 @@
 //! `--scaffold`.
 
+use crate::pages;
 use crate::support::*;
 use expect_test::expect_file;
 use std::fs;
@@ -68,7 +69,7 @@ fn assert_all_reach_their_bodies(output: &Output, source: &str) {
 fn tests_in_the_manner_of_libraries_pass_once_they_have_bodies() {
     let package = with_fixtures(buildable("filled"));
     let gemv = package.suite(GEMV).passes().stdout;
-    expect_file![format!("{ROOT}/book/src/output/scaffold-gemv.txt")].assert_eq(&gemv);
+    pages::shows("scaffold-gemv", &gemv);
     let manners = package
         .suite("--scaffold manners.cl")
         .args(["--options", "-D srcT=ushort -DdstT=float -cl-std=CL1.2"])
@@ -177,7 +178,7 @@ fn the_standard_harness_gets_tests_without_a_main() {
         .env("KERNEL_TEST_SCAFFOLD", "common.opencl,gemv.opencl")
         .env("KERNEL_TEST_OPTIONS", "-DREAL=float")
         .passes();
-    let with_main = read("book/src/output/scaffold-gemv.txt");
+    let with_main = pages::shown("guides/other-languages", "scaffold-gemv");
     let tests = with_main.strip_suffix(MAIN).unwrap().trim_end();
     output.says(&format!("\n{tests}")).omits(MAIN);
 }

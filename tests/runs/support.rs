@@ -15,6 +15,10 @@ pub const HAZARDS: &str = env!("CARGO_BIN_EXE_hazards");
 pub const VERDICTS: &str = env!("CARGO_BIN_EXE_verdicts");
 pub const PROJECT: &str = env!("CARGO_BIN_EXE_project");
 
+/// The path of the dependency in `book/examples`, and in a package beside the checkout.
+pub const RUNTIME_FROM_AN_EXAMPLE: &str = "../../../runtime";
+pub const RUNTIME_FROM_A_USER: &str = "../kernel-test/runtime";
+
 /// Expected outputs call the CPU device this, whichever it is.
 const USUAL_CPU: &str = "pocl-cpu0";
 
@@ -261,22 +265,34 @@ impl Package {
     }
 }
 
-/// A copy of one of the projects in `book/examples`.
+/// A copy of one of the projects in `book/examples`, without what running it there has left.
 pub fn example(name: &str) -> Package {
-    let folder = format!("book/examples/{name}");
-    let package = Package::with_manifest(&read(&format!("{folder}/Cargo.toml")));
-    let mut pending = vec![Path::new(ROOT).join(&folder)];
-    let root = pending[0].clone();
-    while let Some(path) = pending.pop() {
-        let file = path.strip_prefix(&root).unwrap().to_str().unwrap();
-        if path.is_dir() {
-            let entries = fs::read_dir(&path).unwrap();
-            pending.extend(entries.map(|entry| entry.unwrap().path()));
-        } else if file != "Cargo.toml" {
+    let folder = Path::new(ROOT).join("book/examples").join(name);
+    let manifest = read(&format!("book/examples/{name}/Cargo.toml"));
+    assert!(manifest.contains(RUNTIME_FROM_AN_EXAMPLE), "{manifest}");
+    let package =
+        Package::with_manifest(&manifest.replace(RUNTIME_FROM_AN_EXAMPLE, RUNTIME_FROM_A_USER));
+    for path in files_under(&folder) {
+        let file = path.strip_prefix(&folder).unwrap().to_str().unwrap();
+        if !file.starts_with("Cargo.") {
             package.write(file, fs::read(&path).unwrap());
         }
     }
     package
+}
+
+/// The files in a folder and below it, except for cargo's output.
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        if !path.is_dir() {
+            files.push(path);
+        } else if !path.ends_with("target") {
+            files.extend(files_under(&path));
+        }
+    }
+    files
 }
 
 #[track_caller]

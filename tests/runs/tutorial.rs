@@ -1,32 +1,19 @@
 //! The book's tutorial, followed from an empty folder. The outputs that it shows are these.
 
 use crate::book::failure;
+use crate::pages;
 use crate::support::*;
-use expect_test::expect_file;
-use std::fs;
 use std::process::Command;
 
 fn tutorial(name: &str) -> Package {
-    let package = Package::with_manifest(
-        &read("book/examples/tutorial/Cargo.toml").replace("my-kernels", name),
-    );
-    for folder in ["kernels", "tests"] {
-        for file in fs::read_dir(format!("{ROOT}/book/examples/tutorial/{folder}"))
-            .unwrap()
-            .flatten()
-        {
-            package.write(
-                &format!("{folder}/{}", file.file_name().display()),
-                fs::read(file.path()).unwrap(),
-            );
-        }
-    }
+    let package = example("tutorial");
+    edit(&package, "Cargo.toml", "my-kernels", name);
     package
 }
 
 #[track_caller]
 fn shows(name: &str, output: &Output) {
-    expect_file![format!("{ROOT}/book/src/output/{name}.txt")].assert_eq(&output.masked());
+    pages::shows(name, &output.masked());
 }
 
 /// The devices of a machine that has PoCL alone.
@@ -39,7 +26,7 @@ fn by_default(package: &Package, line: &str) -> Command {
 /// Both devices fail alike, so a chapter shows only the first failure.
 #[track_caller]
 fn shows_failure(name: &str, output: &Output) {
-    expect_file![format!("{ROOT}/book/src/output/{name}.txt")].assert_eq(&(failure(output) + "\n"));
+    pages::shows(name, &failure(output));
 }
 
 /// Checks that the introduction's picture has the text of this failure.
