@@ -106,14 +106,13 @@ impl<'a> Comparer<'a> {
             ..self.bounds[position].clone()
         });
         let bounds = varied.as_ref().unwrap_or(&self.bounds[position]);
-        let expected = self
-            .expected
-            .number(index, &self.expected.layout.leaves[position]);
+        let expected_leaf = &self.expected.layout.leaves[position];
+        let expected = self.expected.number(index, expected_leaf);
         if bounds.tolerance.bits {
             let wanted = if bounds.wide {
                 leaf.scalar.encode(expected)
             } else {
-                self.expected.bits(index, leaf)
+                self.expected.bits(index, expected_leaf)
             };
             return self.got.bits(at, leaf) == wanted;
         }

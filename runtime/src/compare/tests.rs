@@ -1,5 +1,5 @@
 use super::*;
-use crate::data::{Array, Element, Flushing, Half, Scalar, Tolerance};
+use crate::data::{Array, Element, Flushing, Half, Layout, Scalar, Shape, Tolerance};
 use proptest::num::f32 as floats;
 use proptest::prelude::*;
 
@@ -188,4 +188,28 @@ fn a_subnormal_may_be_flushed_only_where_the_device_flushes() {
         .len()),
         [1, 2]
     );
+}
+
+#[test]
+fn bits_are_found_where_a_wider_reference_has_them() {
+    let bits = Tolerance {
+        bits: true,
+        ..EXACT
+    };
+    let layout = Layout::composite("Hit", 8, 4)
+        .field(".a", 0, Layout::scalar(Scalar::F32))
+        .field(".id", 4, Layout::scalar(Scalar::U32).bounded(bits));
+    let layout: &Layout = Box::leak(Box::new(layout));
+    let hit = |id| {
+        let mut array = Array::zeroed(layout, Shape::line(1));
+        array.set_bits(0, &layout.leaves[1], id);
+        array
+    };
+    let expected = hit(7).converted(layout.with_doubles());
+    let wrong = |id| {
+        compare(&hit(id), &expected, &Rule::default(), Flushing::NONE)
+            .wrong
+            .len()
+    };
+    assert_eq!([7, 0].map(wrong), [0, 1]);
 }
