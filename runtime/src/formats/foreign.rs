@@ -51,10 +51,17 @@ struct Grouped<'a> {
 }
 
 impl Foreign {
-    /// The array, if it holds the very scalars that `layout` does.
+    /// The array, if it holds the very scalars that `layout` does. NumPy has no `bfloat16`, so a
+    /// `float32` stands for one if nothing is lost.
     pub fn exactly(&self, layout: &'static Layout) -> Option<Array> {
         let grouped = self.grouped(layout)?;
-        let is_same = |(field, leaf): (&Field, &Leaf)| field.scalar == leaf.scalar;
+        let is_same = |(field, leaf): (&Field, &Leaf)| match (field.scalar, leaf.scalar) {
+            // A `Bf16` is the high half of an `f32`.
+            (Scalar::F32, Scalar::Bf16) => {
+                (0..grouped.shape.count()).all(|index| grouped.bits(index, field) as u16 == 0)
+            }
+            (theirs, ours) => theirs == ours,
+        };
         if !grouped.fields.iter().zip(&layout.leaves).all(is_same) {
             return None;
         }
@@ -162,6 +169,18 @@ impl Foreign {
 }
 
 impl Grouped<'_> {
+    /// The encoding of one field of one element, in the host's order.
+    fn bits(&self, index: usize, field: &Field) -> u64 {
+        let bits = field
+            .scalar
+            .load_bits(&self.bytes[index * self.size + field.offset..]);
+        if field.is_swapped {
+            bits.swap_bytes() >> (64 - 8 * field.scalar.size())
+        } else {
+            bits
+        }
+    }
+
     fn converted(&self, layout: &'static Layout) -> Result<Array, String> {
         let is_in_place = |(field, leaf): (&Field, &Leaf)| {
             (field.scalar, field.offset, field.is_swapped) == (leaf.scalar, leaf.offset, false)
@@ -174,12 +193,7 @@ impl Grouped<'_> {
         let mut array = Array::zeroed(layout, self.shape);
         for (field, leaf) in self.fields.iter().zip(&layout.leaves) {
             for index in 0..array.len() {
-                let mut bits = field
-                    .scalar
-                    .load_bits(&self.bytes[index * self.size + field.offset..]);
-                if field.is_swapped {
-                    bits = bits.swap_bytes() >> (64 - 8 * field.scalar.size());
-                }
+                let mut bits = self.bits(index, field);
                 if field.scalar != leaf.scalar {
                     let number = field.scalar.decode(bits);
                     if !leaf.scalar.is_float() && !is_integer_of(leaf.scalar, number) {

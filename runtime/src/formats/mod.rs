@@ -4,7 +4,7 @@ mod fields;
 mod foreign;
 pub mod npy;
 
-use crate::data::{Array, Layout, Leaf};
+use crate::data::{Array, Layout, Leaf, Scalar};
 use crate::failure::{Failure, Result};
 use crate::package::{package_root, unreadable};
 use std::fs::File;
@@ -52,7 +52,11 @@ pub fn read_file(path: &Path, parameter: &str, layouts: &[&'static Layout]) -> R
             "each element needs {lanes} numbers of its own types, as the last axis or as fields"
         ),
     };
-    Err(Failure::setup(headline).hint(hint).into())
+    let mut failure = Failure::setup(headline).hint(hint);
+    if wanted.holds(Scalar::Bf16) {
+        failure = failure.hint("give each `Bf16` as a `float32` whose low 16 bits are zero");
+    }
+    Err(failure.into())
 }
 
 /// The hint for an array whose fields are not those of a struct.

@@ -113,7 +113,7 @@ fn in_row_order(array: &Foreign) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::data::{Array, layout_of, vector::Float3};
+    use crate::data::{Array, Bf16, layout_of, vector::Float3};
     use crate::formats::npy::encode;
     use proptest::prelude::*;
 
@@ -146,6 +146,18 @@ mod tests {
             let problem = parse(&with_header(&header)).err().unwrap();
             assert!(problem.contains(wanted), "{problem}");
         }
+    }
+
+    #[test]
+    fn a_bf16_travels_as_the_float32_that_equals_it() {
+        let values = [1.5, -3.0].map(Bf16::from_f64);
+        for array in [Array::from_slice(&values), Array::from_slice(&[values])] {
+            let file = parse(&encode(&array)).unwrap();
+            assert_eq!(file.bytes, Array::from_slice(&[1.5f32, -3.0]).bytes());
+            assert_eq!(file.exactly(array.layout).unwrap().bytes(), array.bytes());
+        }
+        let inexact = parse(&encode(&Array::from_slice(&[1.5f32, 0.1]))).unwrap();
+        assert!(inexact.exactly(layout_of::<Bf16>()).is_none());
     }
 
     proptest! {

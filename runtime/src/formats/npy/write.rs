@@ -1,7 +1,6 @@
 //! Writing version 1.0 of the format, or 2.0 if the header needs it.
 
 use super::MAGIC;
-use crate::data::layout_of;
 use crate::data::{Array, Layout, Scalar};
 use crate::files::write_whole;
 use std::borrow::Cow;
@@ -17,21 +16,19 @@ const VERSION_1_HEADER_BYTES: usize = 65_000;
 /// Writes an array. A vector's lanes become a last axis, and a struct's scalars become named
 /// fields. Padding is left out.
 pub fn save(path: &Path, array: &Array) -> io::Result<()> {
-    let array = &in_numpys_types(array);
     write_whole(path, &[&header(array), &without_padding(array)])
 }
 
 /// The bytes that [`save`] writes.
 pub fn encode(array: &Array) -> Vec<u8> {
-    let array = &in_numpys_types(array);
     [&header(array), &*without_padding(array)].concat()
 }
 
 /// NumPy has no `bfloat16`, and a `float32` holds each exactly.
-fn in_numpys_types(array: &Array) -> Cow<'_, Array> {
-    match array.layout.builtin {
-        Some((Scalar::Bf16, _)) => Cow::Owned(array.converted(layout_of::<f32>())),
-        _ => Cow::Borrowed(array),
+fn written_size(scalar: Scalar) -> usize {
+    match scalar {
+        Scalar::Bf16 => size_of::<f32>(),
+        _ => scalar.size(),
     }
 }
 
@@ -81,7 +78,7 @@ fn is_numpy_complex(layout: &Layout) -> bool {
 
 fn element_dtype(layout: &Layout) -> String {
     if is_numpy_complex(layout) {
-        return format!("'<c{}'", layout.size);
+        return format!("'<c{}'", 2 * written_size(layout.leaves[0].scalar));
     }
     if let Some((scalar, _)) = layout.builtin {
         return scalar_dtype(scalar);
@@ -101,28 +98,29 @@ pub fn field_name(path: &str) -> String {
 }
 
 fn scalar_dtype(scalar: Scalar) -> String {
-    let class = if scalar == Scalar::Bf16 {
-        // In a record, it is written as its bits.
-        'u'
-    } else if scalar.is_float() {
+    let class = if scalar.is_float() {
         'f'
     } else if scalar.is_signed() {
         'i'
     } else {
         'u'
     };
-    format!("'<{class}{}'", scalar.size())
+    format!("'<{class}{}'", written_size(scalar))
 }
 
 /// The bytes of every leaf of every element, with nothing between them.
 fn without_padding(array: &Array) -> Cow<'_, [u8]> {
-    if array.layout.padding().is_empty() {
+    if array.layout.padding().is_empty() && !array.layout.holds(Scalar::Bf16) {
         return Cow::Borrowed(array.bytes());
     }
     let mut packed = Vec::new();
     for index in 0..array.len() {
         let element = array.element(index);
         for leaf in &array.layout.leaves {
+            // A `Bf16` is the high half of its `float32`, whose low half comes first.
+            if leaf.scalar == Scalar::Bf16 {
+                packed.extend([0, 0]);
+            }
             packed.extend_from_slice(&element[leaf.offset..leaf.offset + leaf.scalar.size()]);
         }
     }
