@@ -51,7 +51,7 @@ impl Span {
         let (least, greatest) = scalar.integer_range();
         let low = self.start.map_or(least, ceiling);
         let high = match self.end {
-            Some(end) if self.inclusive => end.to_i128(),
+            Some(end) if self.inclusive => floor(end),
             Some(end) => ceiling(end) - 1,
             None => greatest,
         };
@@ -96,6 +96,13 @@ fn number_at<N: Numeric>(bound: Bound<&N>) -> Option<Number> {
     match bound {
         Bound::Included(value) | Bound::Excluded(value) => Some(value.to_number()),
         Bound::Unbounded => None,
+    }
+}
+
+fn floor(number: Number) -> i128 {
+    match number {
+        Number::Int(value) => value,
+        Number::Float(value) => value.floor() as i128,
     }
 }
 

@@ -204,3 +204,11 @@ fn array_of(
         stream,
     )
 }
+
+#[test]
+fn integers_stay_between_fractional_ends() {
+    for (range, wanted) in [(-5.5..=-1.5, [-5, -2]), (1.5..=5.5, [2, 5])] {
+        let values = Domain::Range(Span::of::<f64>(&range)).resolve(Scalar::I32);
+        assert_eq!(values.unwrap().ends(Scalar::I32), wanted.map(Number::Int));
+    }
+}
