@@ -96,6 +96,7 @@ pub fn sampler(device: &wgpu::Device, sampler: Sampler) -> wgpu::Sampler {
     device.create_sampler(&wgpu::SamplerDescriptor {
         address_mode_u: mode,
         address_mode_v: mode,
+        address_mode_w: mode,
         mag_filter: filter,
         min_filter: filter,
         border_color,
