@@ -2,7 +2,8 @@
 //!
 //! Each [`Cell`] of local or global memory remembers its last accesses. A new access races with one
 //! of those if they conflict and [`Order`] does not put the old one first. Groups run one after
-//! another, so one logical clock serves them all, and no vector clocks are needed.
+//! another, so one logical clock serves them all. Only a barrier of part of a sub-group needs
+//! vector clocks.
 
 use crate::value::Site;
 
@@ -73,6 +74,9 @@ pub struct Order {
     /// The number of the current group's first actor.
     first_actor: u32,
     items: Vec<Times>,
+    /// For each work-item, and each lane of its sub-group, the time before which barriers of part
+    /// of the sub-group have put that lane's accesses first. It is empty until the group has one.
+    lane_clocks: Vec<Vec<u32>>,
     /// The time of the current group's last barrier.
     last_barrier: u32,
     /// Whether no atomic write has followed that barrier yet.
@@ -92,6 +96,7 @@ impl Order {
             sub_group_size,
             first_actor: 0,
             items: vec![Times::default(); group_size],
+            lane_clocks: Vec::new(),
             last_barrier: 0,
             has_unpublished_barrier: false,
             published: vec![0],
@@ -104,6 +109,7 @@ impl Order {
         self.published
             .resize(self.published.len() + self.actors_per_group, 0);
         self.items.fill(Times::default());
+        self.lane_clocks.clear();
         self.pending_copies.clear();
         self.last_barrier = 0;
         self.has_unpublished_barrier = false;
@@ -156,10 +162,9 @@ impl Order {
     /// These work-items meet at a barrier, which is of their sub-group if `is_of_sub_group`.
     pub fn barrier(&mut self, members: &[usize], flags: u64, is_of_sub_group: bool) {
         let now = self.tick();
-        let acquired = members.iter().map(|&item| self.items[item].acquired).max();
+        self.share_acquired(members);
         for &item in members {
             let times = &mut self.items[item];
-            times.acquired = acquired.unwrap_or(0);
             for region in [Region::Local, Region::Global] {
                 let until = if region.is_in(flags) {
                     now
@@ -180,6 +185,40 @@ impl Order {
         }
     }
 
+    /// Some lanes of one sub-group meet at a barrier that fences all memory. Each comes after the
+    /// others, and after all that those have come after, so a chain of such barriers orders too.
+    pub fn partial_barrier(&mut self, members: &[usize]) {
+        let now = self.tick();
+        self.share_acquired(members);
+        self.lane_clocks.resize(self.items.len(), Vec::new());
+        let mut joined = vec![0; self.sub_group_size];
+        for &item in members {
+            for (time, &known) in joined.iter_mut().zip(&self.lane_clocks[item]) {
+                *time = known.max(*time);
+            }
+            joined[item % self.sub_group_size] = now;
+        }
+        for &item in members {
+            self.lane_clocks[item].clone_from(&joined);
+        }
+    }
+
+    /// What one member of a barrier has seen of others' atomic operations, all of them have.
+    fn share_acquired(&mut self, members: &[usize]) {
+        let acquired = members.iter().map(|&item| self.items[item].acquired).max();
+        for &item in members {
+            self.items[item].acquired = acquired.unwrap_or(0);
+        }
+    }
+
+    /// The time before which partial barriers have put `peer`, of the same sub-group, before `item`.
+    fn lane_time(&self, item: usize, peer: usize) -> u32 {
+        let clock = self.lane_clocks.get(item);
+        *clock
+            .and_then(|clock| clock.get(peer % self.sub_group_size))
+            .unwrap_or(&0)
+    }
+
     /// A work-item's atomic write publishes what it has fenced, and what its group's barriers have.
     pub fn release(&mut self, item: usize) {
         let published = &mut self.published[self.first_actor as usize..];
@@ -187,13 +226,18 @@ impl Order {
         published[item] = published[item].max(own.fenced);
         // Its fence also covers what a barrier of its sub-group had ordered before it.
         let met = own.for_sub_group[Region::Global as usize].min(own.fenced);
+        let first = item - item % self.sub_group_size;
         if met > 0 {
-            let first = item - item % self.sub_group_size;
             let peers = published[first..].iter_mut().zip(&self.items[first..]);
             for (until, times) in peers.take(self.sub_group_size) {
                 *until = times.for_sub_group[Region::Global as usize]
                     .min(met)
                     .max(*until);
+            }
+        }
+        if let Some(clock) = self.lane_clocks.get(item) {
+            for (until, &time) in published[first..].iter_mut().zip(clock) {
+                *until = time.min(own.fenced).max(*until);
             }
         }
         if std::mem::take(&mut self.has_unpublished_barrier) {
@@ -232,11 +276,13 @@ impl Order {
                 let is_same_copy = old.actor == new.actor && old.time == new.time;
                 return is_same_copy || !self.pending_copies.contains(&old.time);
             };
-            if old.actor == new.actor
-                || old.time < times.for_group[region as usize]
-                || (old.time < times.for_sub_group[region as usize]
-                    && old_index as usize / self.sub_group_size == index / self.sub_group_size)
-            {
+            if old.actor == new.actor || old.time < times.for_group[region as usize] {
+                return true;
+            }
+            let old_index = old_index as usize;
+            let has_met = old.time < times.for_sub_group[region as usize]
+                || old.time < self.lane_time(index, old_index);
+            if has_met && old_index / self.sub_group_size == index / self.sub_group_size {
                 return true;
             }
         } else if region == Region::Local {
@@ -383,5 +429,43 @@ mod tests {
         let (order, mut cell) = written_by_first_item();
         assert!(!races(&order, &mut cell, 1, Effect::Rewrite));
         assert!(races(&order, &mut cell, 0, Effect::Write));
+    }
+
+    #[test]
+    fn partial_barriers_order_only_along_a_chain() {
+        let chains: [(&[&[usize]], bool); 5] = [
+            (&[&[0, 2]], false),
+            (&[&[0, 1]], true),
+            (&[&[0, 1], &[1, 2]], false),
+            (&[&[1, 2], &[0, 1]], true),
+            (&[&[0, 1, 2], &[2, 3]], false),
+        ];
+        for (barriers, is_race) in chains {
+            let (mut order, mut cell) = (Order::new(8, 4), Cell::default());
+            order.begin_group();
+            races(&order, &mut cell, 0, Effect::Write);
+            for members in barriers {
+                order.partial_barrier(members);
+            }
+            assert_eq!(races(&order, &mut cell, 2, Effect::Read), is_race);
+            // The same lanes of another sub-group know nothing of it.
+            order.partial_barrier(&[4, 6]);
+            assert!(races(&order, &mut cell, 6, Effect::Read));
+        }
+    }
+
+    #[test]
+    fn a_lane_publishes_only_the_lanes_that_it_has_met() {
+        for (members, is_race) in [([0, 1], false), ([1, 2], true)] {
+            let (mut order, mut cell) = (Order::new(4, 4), Cell::default());
+            order.begin_group();
+            races(&order, &mut cell, 0, Effect::Write);
+            order.partial_barrier(&members);
+            order.fence(1);
+            order.release(1);
+            order.begin_group();
+            order.acquire(3);
+            assert_eq!(races(&order, &mut cell, 3, Effect::Read), is_race);
+        }
     }
 }

@@ -42,7 +42,11 @@ impl Meeting<'_, '_> {
         let members: Vec<usize> = lanes
             .filter(|&index| index < self.machine.group_size.iter().product())
             .collect();
-        self.machine.order.barrier(&members, ALL_MEMORY, true);
+        if members.len() == WARP_SIZE {
+            self.machine.order.barrier(&members, ALL_MEMORY, true);
+        } else {
+            self.machine.order.partial_barrier(&members);
+        }
     }
 }
 
