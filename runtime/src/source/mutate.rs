@@ -33,6 +33,7 @@ impl Editor<'_> {
         let mut edits = Vec::new();
         edits.extend(self.swap_operator(at));
         edits.extend(self.swap_function(at));
+        edits.extend(self.swap_index(at));
         edits.extend(self.change_constant(at));
         edits.extend(self.drop_call(at));
         edits.extend(self.make_atomic_plain(at));
@@ -87,10 +88,18 @@ impl Editor<'_> {
             "atomicMax" => "atomicMin",
             "fminf" => "fmaxf",
             "fmaxf" => "fminf",
-            "threadIdx" => "blockIdx",
-            "blockIdx" => "threadIdx",
             "get_local_size" => "get_global_size",
             "get_global_size" | "get_num_groups" => "get_local_size",
+            _ => return None,
+        };
+        Some(self.replace(at, at, other))
+    }
+
+    /// Takes a CUDA thread's index for its block's, or the other way round.
+    fn swap_index(&self, at: usize) -> Option<Edit> {
+        let other = match self.token(at) {
+            "threadIdx" => "blockIdx",
+            "blockIdx" => "threadIdx",
             _ => return None,
         };
         Some(self.replace(at, at, other))

@@ -124,3 +124,14 @@ fn values_are_spelled_as_opencl_c() {
     );
     assert_eq!(crate::vector::Int2([1, -2]).spell(), "((int2)(1, -2))");
 }
+
+#[test]
+fn the_indices_of_cuda_are_swapped() {
+    let text = "__global__ void k() { f(threadIdx.x, blockIdx.y); }";
+    let found = mutants(&expanded(&[text]), &["k".to_owned()], None);
+    let edits: Vec<_> = found.into_iter().map(|mutant| mutant.edit).collect();
+    assert_eq!(
+        edits,
+        ["`threadIdx` to `blockIdx`", "`blockIdx` to `threadIdx`"]
+    );
+}
