@@ -1,13 +1,13 @@
 //! WGSL on lavapipe: the verdicts, and what a user does around them.
 
-use crate::support::{Finish, suite, verdict};
+use crate::support::{Finish, report, suite, verdict};
 use crate::verdicts::check_run;
 
 const WGSL: &str = env!("CARGO_BIN_EXE_wgsl");
 
 #[test]
 fn each_fault_is_found_and_its_like_passes() {
-    let results = check_run(&mut suite(WGSL, "--device vulkan-cpu0"), 35);
+    let results = check_run(&mut suite(WGSL, "--device vulkan-cpu0"), 36);
     for (test, wanted) in [
         ("no_guard_is_out_of_bounds", "`x` was read at index 1"),
         ("helper_is_out_of_bounds", "5 | fn fetch("),
@@ -56,4 +56,28 @@ fn what_does_not_apply_says_so() {
         .fails()
         .says("mesa-vulkan-drivers")
         .omits("OpenCL");
+}
+
+#[test]
+fn what_a_mutant_drops_is_missed_for_its_effect() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let output = suite(
+        WGSL,
+        "mirrored_twice --device vulkan-cpu0 --mutants --report",
+    )
+    .arg(folder.path())
+    .finish();
+    output.says("(0 did not build");
+    let results = report(folder.path());
+    for (edit, kind) in [
+        ("dropped `workgroupBarrier()`", "race"),
+        ("dropped the check `if i < n`", "out-of-bounds"),
+        ("dropped the check `if (i >= n)`", "out-of-bounds"),
+        ("dropped the store `t[63 - l] = x[i]`", "mismatch"),
+        ("dropped the store `y[i] =", "unwritten"),
+    ] {
+        let mut mutants = results["mutants"].as_array().unwrap().iter();
+        let mutant = mutants.find(|mutant| mutant["edit"].as_str().unwrap().starts_with(edit));
+        assert_eq!(mutant.expect(edit)["kind"], kind, "{edit}");
+    }
 }

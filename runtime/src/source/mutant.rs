@@ -9,6 +9,7 @@ use super::pass::Pass;
 use super::reachable::{find_definitions, reachable};
 use super::type_names::TypeNames;
 use crate::coverage::hash_of;
+use crate::device::LanguageKind;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -34,6 +35,8 @@ pub struct Mutant {
     pub source: String,
     /// The hash of the file's whole text, by which the file is recognised in a later build.
     text_hash: String,
+    /// Whether it edits a macro, whose lines must be continued.
+    is_in_macro: bool,
 }
 
 impl Mutant {
@@ -49,8 +52,9 @@ impl Pass for Mutant {
         if !self.is_of(&hash_of(text)) {
             return None;
         }
-        // The replacement has one line, so the lines that it replaces are kept as continuations.
-        let line_ends = "\\\n".repeat(text[self.start..self.end].matches('\n').count());
+        // The replacement has one line, so the ends of the lines that it replaces are kept.
+        let line_end = if self.is_in_macro { "\\\n" } else { "\n" };
+        let line_ends = line_end.repeat(text[self.start..self.end].matches('\n').count());
         let before = &text[..self.start];
         let after = &text[self.end..];
         Some(format!("{before} {}{line_ends} {after}", self.replacement))
@@ -82,7 +86,13 @@ pub fn mutants(
         let source = &expanded.files[definition.file];
         if source.name != GENERATED {
             let exempt = &exempt_by_file[definition.file];
-            mutants.extend(mutants_of_body(&definition.body, source, &types, exempt));
+            mutants.extend(mutants_of_body(
+                &definition.body,
+                source,
+                &types,
+                expanded.language,
+                exempt,
+            ));
         }
     }
     mutants.sort();
@@ -118,6 +128,7 @@ fn mutants_of_body(
     body: &[Token],
     source: &SourceFile,
     types: &TypeNames,
+    language: LanguageKind,
     exempt: &BTreeSet<usize>,
 ) -> Vec<Mutant> {
     let text_hash = hash_of(&source.text);
@@ -125,6 +136,7 @@ fn mutants_of_body(
         tokens: body,
         text: &source.text,
         types,
+        language,
     };
     let mut mutants = Vec::new();
     for (at, token) in body.iter().enumerate() {
@@ -142,6 +154,7 @@ fn mutants_of_body(
                 edit: edit.description,
                 source: written.trim().to_owned(),
                 text_hash: text_hash.clone(),
+                is_in_macro: token.directive.is_some(),
             });
         }
     }

@@ -2,10 +2,8 @@
 
 use super::lex::{Class, Token, closing, is_assignment, is_keyword};
 use super::type_names::TypeNames;
+use crate::device::LanguageKind;
 use std::ops::Range;
-
-/// An expression that does nothing, to put in the place of a call or a store.
-const NOTHING: &str = "(void)0";
 
 /// One wrong edit.
 pub struct Edit {
@@ -25,6 +23,7 @@ pub struct Editor<'a> {
     pub text: &'a str,
     /// The types of the whole program.
     pub types: &'a TypeNames<'a>,
+    pub language: LanguageKind,
 }
 
 impl Editor<'_> {
@@ -137,14 +136,15 @@ impl Editor<'_> {
                 | "workgroupBarrier"
                 | "storageBarrier"
         );
-        let is_store = name.starts_with("vstore") || name.starts_with("write_image");
+        let is_store =
+            name.starts_with("vstore") || name.starts_with("write_image") || name == "textureStore";
         if !is_barrier && !is_store {
             return None;
         }
         let close = self.end_of_call(at)?;
         Some(Edit {
             span: self.span(at, close),
-            replacement: NOTHING.to_owned(),
+            replacement: self.without_effect(at, close),
             description: format!("dropped `{}`", self.quote(at, close)),
         })
     }
@@ -184,7 +184,7 @@ impl Editor<'_> {
         if self.token(at) != "if" {
             return None;
         }
-        let close = closing(self.tokens, at + 1)?;
+        let close = self.end_of_condition(at)?;
         if !(at..close).any(|inside| matches!(self.token(inside), "<" | "<=" | ">" | ">=")) {
             return None;
         }
@@ -194,10 +194,16 @@ impl Editor<'_> {
         }
         // A check either turns work-items away or admits them.
         let turns_away = matches!(self.token(first_statement), "return" | "continue" | "break");
-        let replacement = if turns_away { "if (0)" } else { "if (1)" };
+        let replacement = match (self.language, turns_away) {
+            // The condition stays, for the reason that `without_effect` gives.
+            (LanguageKind::Wgsl, true) => format!("if ({}) && false", self.code(at + 1, close)),
+            (LanguageKind::Wgsl, false) => format!("if ({}) || true", self.code(at + 1, close)),
+            (_, true) => "if (0)".to_owned(),
+            (_, false) => "if (1)".to_owned(),
+        };
         Some(Edit {
             span: self.span(at, close),
-            replacement: replacement.to_owned(),
+            replacement,
             description: format!("dropped the check `{}`", self.quote(at, close)),
         })
     }
@@ -218,9 +224,27 @@ impl Editor<'_> {
         let semicolon = (operator..self.tokens.len()).find(|&next| self.token(next) == ";")?;
         Some(Edit {
             span: self.span(at, semicolon - 1),
-            replacement: NOTHING.to_owned(),
+            replacement: self.without_effect(at, semicolon - 1),
             description: format!("dropped the store `{}`", self.quote(at, semicolon - 1)),
         })
+    }
+
+    /// What takes the place of the call or the store from token `first` to token `last`.
+    fn without_effect(&self, first: usize, last: usize) -> String {
+        match self.language {
+            // A variable that a shader does not mention is no parameter. Any test that binds it
+            // would then fail, whatever it checks.
+            LanguageKind::Wgsl => format!("if false {{ {}; }}", self.code(first, last)),
+            LanguageKind::OpenCl | LanguageKind::Cuda => "(void)0".to_owned(),
+        }
+    }
+
+    /// The last token of the condition of the `if` at `at`. In WGSL, it needs no brackets.
+    fn end_of_condition(&self, at: usize) -> Option<usize> {
+        match self.language {
+            LanguageKind::Wgsl => (at..self.tokens.len()).find(|&last| self.token(last + 1) == "{"),
+            LanguageKind::OpenCl | LanguageKind::Cuda => closing(self.tokens, at + 1),
+        }
     }
 
     /// The position after a target that starts at `at` and goes through a pointer or an index. It
@@ -309,6 +333,12 @@ impl Editor<'_> {
         let mut parts: Vec<&str> = text.split_whitespace().collect();
         parts.retain(|&part| part != "\\");
         parts.join(" ")
+    }
+
+    /// The tokens from `first` to `last` on one line, without the comments between them.
+    fn code(&self, first: usize, last: usize) -> String {
+        let words: Vec<&str> = (first..=last).map(|at| self.token(at)).collect();
+        words.join(" ")
     }
 
     fn replace(&self, first: usize, last: usize, replacement: &str) -> Edit {
