@@ -7,7 +7,7 @@ const CUDA: &str = env!("CARGO_BIN_EXE_cuda");
 
 #[test]
 fn each_fault_is_found_and_its_like_passes() {
-    let results = check_run(&mut suite(CUDA, "--device ptx"), 57);
+    let results = check_run(&mut suite(CUDA, "--device ptx"), 58);
     for (test, wanted) in [
         ("faults::no_barrier_is_race", "add `__syncthreads()`"),
         ("faults::no_warp_barrier_is_race", "`__syncwarp()`"),

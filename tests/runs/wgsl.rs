@@ -7,7 +7,7 @@ const WGSL: &str = env!("CARGO_BIN_EXE_wgsl");
 
 #[test]
 fn each_fault_is_found_and_its_like_passes() {
-    let results = check_run(&mut suite(WGSL, "--device vulkan-cpu0"), 36);
+    let results = check_run(&mut suite(WGSL, "--device vulkan-cpu0"), 37);
     for (test, wanted) in [
         ("no_guard_is_out_of_bounds", "`x` was read at index 1"),
         ("helper_is_out_of_bounds", "5 | fn fetch("),

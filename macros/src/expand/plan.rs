@@ -107,7 +107,8 @@ impl Expander<'_> {
         let private = &self.private;
         let define = param.attrs.define.as_ref()?;
         let variable = param.names.first()?;
-        let text = quote!(#private::Define::spell(&#variable));
+        let language = self.language_kind();
+        let text = quote!(#private::Define::spell(&#variable, #private::LanguageKind::#language));
         Some(
             define
                 .names_or(variable)

@@ -89,7 +89,8 @@ impl Expander<'_> {
         }
     }
 
-    fn language_kind(&self) -> TokenStream {
+    /// The variant of the runtime's `LanguageKind`.
+    pub fn language_kind(&self) -> TokenStream {
         match self.test.keys.language() {
             Language::OpenCl => quote!(OpenCl),
             Language::Cuda => quote!(Cuda),

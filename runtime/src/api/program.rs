@@ -54,11 +54,10 @@ impl ProgramBuilder {
         }
     }
 
-    /// Defines a macro, spelled as OpenCL C.
+    /// Defines a macro, spelled in the language of the device.
     pub fn define(mut self, name: &str, value: impl Define) -> Self {
-        self.program_spec
-            .defines
-            .push((name.to_owned(), value.spell()));
+        let text = value.spell(self.devices[0].open.info.language);
+        self.program_spec.defines.push((name.to_owned(), text));
         self
     }
 

@@ -193,6 +193,16 @@ impl Layout {
         }
     }
 
+    /// The type's name in WGSL. A struct or an array keeps its Rust name.
+    pub fn wgsl_name(&self) -> String {
+        match self.builtin {
+            Some((Scalar::F16, 1)) => "f16".to_owned(),
+            Some((scalar, 1)) => scalar.rust_name().to_owned(),
+            Some((scalar, width)) => format!("vec{width}<{}>", Self::scalar(scalar).wgsl_name()),
+            None => self.rust_name.clone(),
+        }
+    }
+
     /// The position of the other part, if the leaf at `position` is half of a complex number.
     pub fn other_part(&self, position: usize) -> Option<usize> {
         match self.leaves[position].complex? {

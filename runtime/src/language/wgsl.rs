@@ -23,20 +23,6 @@ const BOUNDS: [(&str, f64); 5] = [
 
 pub struct Wgsl;
 
-/// A struct keeps its Rust name.
-fn type_name(layout: &Layout) -> String {
-    match layout.builtin {
-        Some((scalar, 1)) => if scalar == Scalar::F16 {
-            "f16"
-        } else {
-            scalar.rust_name()
-        }
-        .to_owned(),
-        Some((scalar, width)) => format!("vec{width}<{}>", type_name(&Layout::scalar(scalar))),
-        None => layout.rust_name.clone(),
-    }
-}
-
 impl Language for Wgsl {
     fn flushing(&self, _: &ProgramSource, _: &DeviceInfo) -> Flushing {
         Flushing {
@@ -52,7 +38,7 @@ impl Language for Wgsl {
             .operands
             .iter()
             .enumerate()
-            .map(|(nth, layout)| format!("kt_in{nth}: {}", type_name(layout)))
+            .map(|(nth, layout)| format!("kt_in{nth}: {}", layout.wgsl_name()))
             .collect();
         let text = format!(
             "fn kt_query({}) {{ let {RETURNED_VALUE} = {}; }}\n",
@@ -68,24 +54,24 @@ impl Language for Wgsl {
 
     fn wrapper(&self, call: &FunctionCall, returns: &Layout, _: &DeviceInfo) -> Result<String> {
         // The bindings are far from any that the function may use.
-        let declare = |nth: usize, access, name: &str, layout| {
+        let declare = |nth: usize, access, name: &str, layout: &Layout| {
             format!(
                 "@group(0) @binding({}) var<storage, {access}> {name}: array<{}>;\n",
                 900 + nth,
-                type_name(layout)
+                layout.wgsl_name()
             )
         };
         let mut text: String = call
             .operands
             .iter()
             .enumerate()
-            .map(|(nth, layout)| declare(nth, "read", &format!("kt_in{nth}"), *layout))
+            .map(|(nth, layout)| declare(nth, "read", &format!("kt_in{nth}"), layout))
             .collect();
         text += &declare(call.operands.len(), "read_write", "kt_out", returns);
         let call = call.spell(|nth, _| format!("kt_in{nth}[kt_id.x]"));
         // A `bool` cannot be stored as it is.
         let conversion = if returns.builtin.is_some() {
-            type_name(returns)
+            returns.wgsl_name()
         } else {
             String::new()
         };

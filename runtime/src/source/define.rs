@@ -1,8 +1,9 @@
-//! Rust values spelled as OpenCL C.
+//! Rust values spelled in a kernel's language.
 
 use crate::data::{Array, Element, Number, Scalar};
+use crate::device::LanguageKind;
 
-/// A value that can be the definition of an OpenCL C macro.
+/// A value that can be the definition of a macro, or of a constant in WGSL.
 ///
 /// | Rust | OpenCL C |
 /// |---|---|
@@ -11,6 +12,9 @@ use crate::data::{Array, Element, Number, Scalar};
 /// | an array, or a struct that derives [`Element`] | its scalars in braces: `{1, 2, 3}` |
 /// | a `bool` | `1` or `0` |
 /// | a `&str` or a `String` | the text as it is, without quotes |
+///
+/// That vector is `(int2{1, -2})` in CUDA, and `vec2<i32>(1, -2)` in WGSL, where the array is
+/// `array(1, 2, 3)`.
 ///
 /// This trait is sealed. Name it to pass a value through a function of your own:
 ///
@@ -30,7 +34,7 @@ use crate::data::{Array, Element, Number, Scalar};
 )]
 pub trait Define: Sealed {
     #[doc(hidden)]
-    fn spell(&self) -> String;
+    fn spell(&self, language: LanguageKind) -> String;
 }
 
 /// Users cannot name this, so their types get [`Define`] only by deriving [`Element`].
@@ -42,34 +46,45 @@ impl Sealed for &str {}
 impl Sealed for String {}
 
 impl<T: Element> Define for T {
-    fn spell(&self) -> String {
+    fn spell(&self, language: LanguageKind) -> String {
         let value = Array::from_slice(&[*self]);
-        let mut leaves = Vec::new();
-        for leaf in &value.layout.leaves {
-            leaves.push(literal(leaf.scalar, value.bits(0, leaf)));
-        }
-        match value.layout.builtin {
-            Some((_, 1)) => leaves.concat(),
-            Some(_) => format!("(({})({}))", value.layout.opencl_name(), leaves.join(", ")),
-            None => format!("{{{}}}", leaves.join(", ")),
+        let layout = value.layout;
+        let list = |spell: fn(Scalar, u64) -> String| {
+            let leaves = layout.leaves.iter();
+            Vec::from_iter(leaves.map(|leaf| spell(leaf.scalar, value.bits(0, leaf)))).join(", ")
+        };
+        match (layout.builtin, language) {
+            (Some((_, 1)), _) => list(literal),
+            (Some(_), LanguageKind::OpenCl) => {
+                format!("(({})({}))", layout.opencl_name(), list(literal))
+            }
+            (Some(_), LanguageKind::Cuda) => {
+                format!("({}{{{}}})", layout.cuda_name(), list(literal))
+            }
+            // A number without a suffix takes the type of the lanes, which may be `f16`.
+            (Some(_), LanguageKind::Wgsl) => {
+                format!("{}({})", layout.wgsl_name(), list(Scalar::show))
+            }
+            (None, LanguageKind::Wgsl) => format!("array({})", list(literal)),
+            (None, _) => format!("{{{}}}", list(literal)),
         }
     }
 }
 
 impl Define for bool {
-    fn spell(&self) -> String {
+    fn spell(&self, _: LanguageKind) -> String {
         u8::from(*self).to_string()
     }
 }
 
 impl Define for &str {
-    fn spell(&self) -> String {
+    fn spell(&self, _: LanguageKind) -> String {
         (*self).to_owned()
     }
 }
 
 impl Define for String {
-    fn spell(&self) -> String {
+    fn spell(&self, _: LanguageKind) -> String {
         self.clone()
     }
 }

@@ -3,6 +3,7 @@
 use super::build_log::{Diagnostic, parse_line};
 use super::lex::{Class, lex};
 use super::*;
+use crate::device::LanguageKind::OpenCl;
 use proptest::prelude::*;
 
 fn expanded(texts: &[&str]) -> ExpandedSource {
@@ -102,13 +103,13 @@ fn each_kind_of_edit_is_made() {
 #[test]
 fn values_are_spelled_as_opencl_c() {
     let spelled = [
-        1.5f32.spell(),
-        2.0f64.spell(),
-        1e-9f32.spell(),
-        f32::NEG_INFINITY.spell(),
-        true.spell(),
-        u64::MAX.spell(),
-        4usize.spell(),
+        1.5f32.spell(OpenCl),
+        2.0f64.spell(OpenCl),
+        1e-9f32.spell(OpenCl),
+        f32::NEG_INFINITY.spell(OpenCl),
+        true.spell(OpenCl),
+        u64::MAX.spell(OpenCl),
+        4usize.spell(OpenCl),
     ];
     assert_eq!(
         spelled,
@@ -122,7 +123,10 @@ fn values_are_spelled_as_opencl_c() {
             "4"
         ]
     );
-    assert_eq!(crate::vector::Int2([1, -2]).spell(), "((int2)(1, -2))");
+    assert_eq!(
+        crate::vector::Int2([1, -2]).spell(OpenCl),
+        "((int2)(1, -2))"
+    );
 }
 
 #[test]
