@@ -41,6 +41,8 @@ pub use overrides::override_kernel;
 pub use pass::{KeepPlaces, Pass};
 #[cfg(feature = "simulator")]
 pub use program_spec::option_words;
+#[cfg(feature = "cuda")]
+pub use program_spec::options_with_values;
 pub use program_spec::{ProgramSpec, assumes_finite};
 pub use reachable::{
     bare_name, find_definitions, parameter_list_len, reachable, undefined_function,

@@ -3,8 +3,8 @@
 use super::listed::{GENERATED, Source, SourceKind, read_bytes};
 use crate::failure::{Result, bail};
 use crate::package::package_root;
-use std::env;
 use std::path::{Path, PathBuf};
+use std::{env, iter};
 
 /// Options that let the compiler assume that there is no NaN or infinity.
 const FINITE_OPTIONS: [&str; 2] = ["-cl-finite-math-only", "-cl-fast-relaxed-math"];
@@ -55,10 +55,7 @@ impl ProgramSpec {
 
     /// Whether the options turn warnings into errors.
     pub fn forbids_warnings(&self) -> bool {
-        self.options
-            .iter()
-            .flat_map(|text| text.split_whitespace())
-            .any(|option| option == "-Werror")
+        options_with_values(&self.options.join(" ")).any(|option| option == ("-Werror", None))
     }
 
     /// Whether the options give the math functions wider bounds.
@@ -130,6 +127,22 @@ pub fn option_words(options: &str) -> impl Iterator<Item = &str> {
         c.is_whitespace() && !is_quoted
     };
     options.split(separates).filter(|word| !word.is_empty())
+}
+
+/// Each option without its quotes, and the next word if that is its value, as in `-arch sm_80`.
+pub fn options_with_values(options: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
+    let mut words = option_words(options)
+        .map(|word| word.trim_matches('"'))
+        .peekable();
+    iter::from_fn(move || {
+        let option = words.next()?;
+        // The value of `-Xcompiler` or `--ptxas-options` is itself an option, of another tool.
+        let is_for_another_tool = option.starts_with("-X") || option.ends_with("-options");
+        let is_value = |next: &&str| {
+            !option.contains('=') && (is_for_another_tool || !next.starts_with(['-', '@']))
+        };
+        Some((option, words.next_if(is_value)))
+    })
 }
 
 /// Takes the `-I` folders out of a string of options, and returns the rest and the folders.

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use crate::backend::{Blame, Rejection, SearchOptions, tool};
 use crate::failure::Failure;
 use crate::files::unique;
-use crate::source::option_words;
+use crate::source::options_with_values;
 
 /// The simulator stands for this architecture, which has `bf16`, `cp.async` and `mma.m16n8k16`,
 /// unless the options name another.
@@ -171,23 +171,24 @@ impl<'a> Build<'a> {
 /// The options to pass on to nvcc, and the architecture that they name.
 fn split_architecture(options: &str) -> (Vec<String>, Option<String>) {
     let (mut kept, mut architecture) = (Vec::new(), None);
-    let mut words = option_words(options).map(|word| word.trim_matches('"'));
-    while let Some(word) = words.next() {
-        let (flag, attached) = match word.split_once('=') {
+    for (word, next) in options_with_values(options) {
+        let (flag, value) = match word.split_once('=') {
             Some((flag, value)) => (flag, Some(value)),
-            None => (word, None),
+            None => (word, next),
         };
-        let mut take_value = || attached.or_else(|| words.next());
         match flag {
             "-arch" | "--gpu-architecture" => {
-                architecture = take_value().filter(|name| name.starts_with("sm_"));
+                architecture = value.filter(|name| name.starts_with("sm_"));
             }
             // One build is for one device, so `-gencode` goes. `-dopt` would strip the debugging
             // information, and a cubin is optimised anyway.
-            "-gencode" | "--generate-code" | "-dopt" | "--dopt" => _ = take_value(),
+            "-gencode" | "--generate-code" | "-dopt" | "--dopt" => {}
             // The session turns warnings into errors itself.
-            "-Werror" if attached.is_none() => {}
-            _ => kept.push(word.to_owned()),
+            "-Werror" if value.is_none() => {}
+            _ => {
+                kept.push(word.to_owned());
+                kept.extend(next.map(str::to_owned));
+            }
         }
     }
     (kept, architecture.map(str::to_owned))
