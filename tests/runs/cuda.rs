@@ -44,12 +44,15 @@ fn the_summary_says_what_did_not_run() {
 
 #[test]
 fn without_nvcc_the_message_says_how_to_get_it() {
-    let mut command = suite(CUDA, "template_passes");
-    command
-        .env("PATH", "")
-        .env_remove("CUDA_HOME")
-        .env_remove("CUDA_PATH");
-    command.fails().says("pip install nvidia-cuda-nvcc");
+    for flag in ["", "--sanitize", "--coverage"] {
+        suite(CUDA, &format!("template_passes {flag}"))
+            .env("PATH", "")
+            .env_remove("CUDA_HOME")
+            .env_remove("CUDA_PATH")
+            .fails()
+            .says("pip install nvidia-cuda-nvcc")
+            .omits("clang");
+    }
     suite(CUDA, "template_passes --nvcc /bin/true")
         .fails()
         .says("which is not nvcc");

@@ -1,7 +1,6 @@
 //! `--mutants`: running the tests against each small edit of the kernels that they launch.
 
 use super::plan::suite::Finished;
-use super::runner::Runner;
 use super::schedule::dispatch;
 use super::schedule::dispatch::Task;
 use super::schedule::lease::Lease;
@@ -84,12 +83,7 @@ pub fn run(results: &SuiteResults) -> Result<Vec<MutantEntry>> {
     for line in &untried {
         say(config, printable(&format!("\nnot tried: {line}\n")));
     }
-    print_summary(
-        results.runner,
-        &entries,
-        total - untried.len(),
-        started.elapsed(),
-    );
+    print_summary(results, &entries, total - untried.len(), started.elapsed());
     if entries.is_empty() && !untried.is_empty() {
         bail!("none of the mutants could be tried");
     }
@@ -252,9 +246,18 @@ fn entry(results: &SuiteResults, mutant: &Mutant, fate: &Fate) -> Option<MutantE
     Some(entry)
 }
 
+/// Whether each language that has mutants has a selected device that finds races.
+fn are_all_simulated(results: &SuiteResults) -> bool {
+    let tests = results.suite.tests.iter().zip(results.all());
+    tests
+        .filter(|(_, finished)| !finished.outcome.mutants.is_empty())
+        .filter_map(|(test, _)| test.function)
+        .all(|function| results.runner.has_simulator(function.language))
+}
+
 /// `total` also counts the mutants that did not build.
-fn print_summary(runner: &Runner, entries: &[MutantEntry], total: usize, took: Duration) {
-    let config = &runner.config;
+fn print_summary(results: &SuiteResults, entries: &[MutantEntry], total: usize, took: Duration) {
+    let config = &results.runner.config;
     let mut survived = 0;
     for MutantEntry {
         file,
@@ -273,7 +276,7 @@ fn print_summary(runner: &Runner, entries: &[MutantEntry], total: usize, took: D
         );
     }
     if survived > 0 {
-        let races = if runner.has_simulator() {
+        let races = if are_all_simulated(results) {
             ""
         } else {
             "; races die only on the simulator, which `--sanitize` adds"

@@ -49,11 +49,11 @@ pub struct Runner {
 }
 
 impl Runner {
-    /// Whether a selected device finds races and undefined behaviour.
-    pub fn has_simulator(&self) -> bool {
-        self.devices
-            .iter()
-            .any(|device| device.capabilities.finds_undefined_behaviour)
+    /// Whether a selected device of this language finds races and undefined behaviour.
+    pub fn has_simulator(&self, language: LanguageKind) -> bool {
+        self.devices.iter().any(|device| {
+            device.language == language && device.capabilities.finds_undefined_behaviour
+        })
     }
 
     pub fn new(config: Config, device_list: DeviceList) -> Result<Self> {

@@ -22,6 +22,8 @@ use std::{env, fs, mem, thread};
 /// Every device that was found, before the flags select among them.
 #[derive(Default)]
 pub struct DeviceList {
+    /// The languages whose devices were looked for.
+    languages: Vec<LanguageKind>,
     devices: Vec<DeviceInfo>,
     /// What might explain a missing device.
     pub notes: Vec<String>,
@@ -44,6 +46,7 @@ impl DeviceList {
         let shared = SharedList::of(config);
         if let Some(devices) = shared.as_ref().and_then(SharedList::read) {
             return Ok(Self {
+                languages,
                 devices,
                 ..Self::default()
             });
@@ -90,6 +93,7 @@ impl DeviceList {
             shared.write(&devices);
         }
         Ok(Self {
+            languages: options.languages,
             devices,
             notes,
             broken,
@@ -102,32 +106,22 @@ impl DeviceList {
         for term in &selector.wanted {
             self.require_match(term)?;
         }
-        let is_simulator = |device: &DeviceInfo| device.kind == DeviceKind::Simulator;
-        if config.sanitize
-            && !self
-                .devices
-                .iter()
-                .any(|device| device.capabilities.finds_undefined_behaviour)
-        {
-            return Err(Failure::setup("`--sanitize` needs clang or Oclgrind, and neither was found")
-                .hint("install them with `apt install clang oclgrind`, or give their paths with `--clang` and `--oclgrind`")
-                .into());
+        if config.sanitize {
+            self.require_sanitizers(&selector)?;
         }
+        if config.coverage {
+            self.require_line_counts(&selector)?;
+        }
+        let is_simulator = |device: &DeviceInfo| device.kind == DeviceKind::Simulator;
         let mut selection = Selection::default();
         let allowed = || {
             self.devices
                 .iter()
                 .filter(|device| !selector.excludes(device))
         };
-        let has_our_simulator = allowed().any(|device| device.capabilities.is_abstract);
-        if config.coverage && !allowed().any(|device| device.capabilities.counts_lines) {
-            let failure = Failure::setup(
-                "`--coverage` is measured on the simulator, which is left out or has no compiler",
-            );
-            return Err(failure
-                .hint("install one with `apt install clang`, or give its path with `--clang`")
-                .into());
-        }
+        let has_our_simulator = |language| {
+            allowed().any(|device| device.language == language && device.capabilities.is_abstract)
+        };
         for device in allowed() {
             // A mutant may hang, so a device that cannot contain that is used only if it is named.
             if config.mutants
@@ -148,7 +142,9 @@ impl DeviceList {
             let is_chosen = selector.matches(device) && !is_loaded_for_it;
             if is_chosen
                 || (is_added
-                    && (device.capabilities.is_abstract || !has_our_simulator || is_in_filter))
+                    && (device.capabilities.is_abstract
+                        || !has_our_simulator(device.language)
+                        || is_in_filter))
             {
                 selection.devices.push(device.clone());
             } else if is_added {
@@ -156,6 +152,54 @@ impl DeviceList {
             }
         }
         Ok(selection)
+    }
+
+    fn require_sanitizers(&self, selector: &Selector) -> Result<(), Failure> {
+        let is_fit = |device: &DeviceInfo| device.capabilities.finds_undefined_behaviour;
+        match self.language_without(is_fit, selector) {
+            None => Ok(()),
+            Some(LanguageKind::OpenCl) => Err(Failure::setup("`--sanitize` needs clang or Oclgrind, and neither was found")
+                .hint("install them with `apt install clang oclgrind`, or give their paths with `--clang` and `--oclgrind`")),
+            Some(language) => Err(self.none_for_flag("--sanitize", language)),
+        }
+    }
+
+    fn require_line_counts(&self, selector: &Selector) -> Result<(), Failure> {
+        let is_fit =
+            |device: &DeviceInfo| device.capabilities.counts_lines && !selector.excludes(device);
+        match self.language_without(is_fit, selector) {
+            None => Ok(()),
+            Some(LanguageKind::OpenCl) => Err(Failure::setup(
+                "`--coverage` is measured on the simulator, which is left out or has no compiler",
+            )
+            .hint("install one with `apt install clang`, or give its path with `--clang`")),
+            Some(language) => Err(self.none_for_flag("--coverage", language)),
+        }
+    }
+
+    /// A language that has no device that `is_fit`. One whose tests would run nowhere anyway does
+    /// not hold up the others, so it counts only if no device at all is fit.
+    fn language_without(
+        &self,
+        is_fit: impl Fn(&DeviceInfo) -> bool,
+        selector: &Selector,
+    ) -> Option<LanguageKind> {
+        let is_any_fit = self.devices.iter().any(&is_fit);
+        self.languages.iter().copied().find(|&language| {
+            let runs = self.of(language).any(|device| selector.matches(device));
+            (runs || !is_any_fit) && !self.of(language).any(&is_fit)
+        })
+    }
+
+    /// Why no device of this language can serve `flag`.
+    fn none_for_flag(&self, flag: &str, language: LanguageKind) -> Failure {
+        self.none_found(language).unwrap_or_else(|| {
+            let name = language.name();
+            Failure::setup(format!(
+                "`{flag}` needs a {name} device that `--device` leaves out"
+            ))
+            .detail(self.table())
+        })
     }
 
     /// Whether any device is a driver's, and not our own simulator.
@@ -365,5 +409,39 @@ impl SharedList {
         let json = serde_json::to_vec(&(&self.key, devices)).expect("devices are plain data");
         // Without the file, the next process just looks for itself.
         let _ = write_whole(&self.file, &[&json]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::device::Capabilities;
+
+    #[test]
+    fn each_language_that_runs_needs_a_checking_device_of_its_own() {
+        let device = |language, label: &str, capabilities| DeviceInfo {
+            language,
+            label: label.to_owned(),
+            capabilities,
+            ..DeviceInfo::default()
+        };
+        let list = DeviceList {
+            languages: vec![LanguageKind::OpenCl, LanguageKind::Cuda, LanguageKind::Wgsl],
+            devices: vec![
+                device(LanguageKind::OpenCl, "pocl-cpu0", Capabilities::CPU),
+                device(LanguageKind::Wgsl, "vulkan-cpu0", Capabilities::SIMULATOR),
+            ],
+            ..DeviceList::default()
+        };
+        for require in [
+            DeviceList::require_sanitizers,
+            DeviceList::require_line_counts,
+        ] {
+            let refusal = require(&list, &Selector::default()).unwrap_err();
+            assert!(refusal.render(None, "").contains("clang"));
+            assert!(require(&list, &Selector::parse("vulkan-cpu0").unwrap()).is_ok());
+            // No device is looked for if all the tests are on the host.
+            assert!(require(&DeviceList::default(), &Selector::default()).is_ok());
+        }
     }
 }

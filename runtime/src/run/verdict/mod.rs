@@ -119,7 +119,9 @@ impl<'a> SuiteResults<'a> {
         if !failure.kind.is_finding() && failure.kind.depends_on_data() {
             failure.hints.extend(self.finding_elsewhere(position));
         }
-        failure.was_simulated = self.runner.has_simulator();
+        failure.was_simulated = test
+            .function
+            .is_none_or(|function| self.runner.has_simulator(function.language));
         let location = test.function.map(|function| function.location());
         let output = if with_output { &finished.output } else { "" };
         let report = self

@@ -56,9 +56,7 @@ fn unchecked(runner: &Runner, tests: &[TestEntry]) -> String {
                 .iter()
                 .filter(|device| device.language == language)
         };
-        if selected().next().is_some()
-            && !selected().any(|device| device.capabilities.finds_undefined_behaviour)
-        {
+        if selected().next().is_some() && !runner.has_simulator(language) {
             let remedy = if runner.can_simulate.contains(&language) {
                 "`--device` leaves out the simulator, `ptx`"
             } else {
