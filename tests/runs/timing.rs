@@ -161,3 +161,12 @@ fn a_clock_that_does_not_count_nanoseconds_is_corrected() {
     // The layer's ticks are a thousand times too long.
     assert!((0.03..30.0).contains(&ratio), "{ratio}");
 }
+
+#[test]
+fn a_case_that_works_in_place_is_timed_with_one_buffer() {
+    let failed = suite(VERDICTS, "--device CPU libraries::read_after_write").fails();
+    let (_, word) = failed.rerun_line().split_once("--case ").unwrap();
+    let flags = format!("--device CPU libraries::in_place_passes --time --case {word}");
+    let results = suite(VERDICTS, &flags).results();
+    assert_eq!(results[0]["timing"]["kernel"]["bytes"], 32);
+}

@@ -80,18 +80,17 @@ pub fn of_plan(
     inputs: &Inputs,
     plan: &Plan,
 ) -> Result<(Times, Option<Times>)> {
-    let time = |launches| {
-        of_launches(
-            session,
-            &bind_all(session, program, launches, inputs)?,
-            inputs,
-        )
-    };
-    let kernel = time(&plan.launches)?;
+    let mut launches = bind_all(session, program, &plan.launches, inputs)?;
+    // Only the kernel under test claims to work in place.
+    for launch in &mut launches {
+        launch.share_buffers(inputs);
+    }
+    let kernel = of_launches(session, &launches, inputs)?;
     if plan.reference_launches.is_empty() {
         return Ok((kernel, None));
     }
-    Ok((kernel, Some(time(&plan.reference_launches)?)))
+    let launches = bind_all(session, program, &plan.reference_launches, inputs)?;
+    Ok((kernel, Some(of_launches(session, &launches, inputs)?)))
 }
 
 fn of_launches(session: &Session, launches: &[BoundLaunch], inputs: &Inputs) -> Result<Times> {
