@@ -143,7 +143,6 @@ impl Machine<'_> {
                 self.start(&mut thread, index);
                 thread
             });
-            let had_findings = !self.findings.is_empty();
             item.pause = self.run_thread(thread)?;
             if item.pause == Pause::Ended {
                 spare.extend(item.thread.take());
@@ -155,7 +154,8 @@ impl Machine<'_> {
                     "room for this much private memory in one group".to_owned(),
                 ));
             }
-            if !had_findings && !self.findings.is_empty() {
+            // The count only grows, so it is the first finding that sets the limit.
+            if !self.findings.is_empty() {
                 self.limit = self
                     .limit
                     .min(self.instructions + INSTRUCTIONS_WITH_FINDINGS);
@@ -378,5 +378,48 @@ impl Machine<'_> {
             }
             _ => Ok(()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::launch::{Behaviour, Launch};
+
+    #[test]
+    fn a_finding_at_a_barrier_cuts_an_endless_launch_short() {
+        let ptx = ".entry k()
+            {
+                .reg .b64 %rd<2>;
+                bar.warp.sync 2;
+                mov.u64 %rd1, 0;
+            $again:
+                add.s64 %rd1, %rd1, 1;
+                bra.uni $again;
+            }";
+        let report = Module::parse_cuda(ptx, &|_| true).unwrap().run(&Launch {
+            kernel: "k",
+            arguments: &[],
+            rank: 1,
+            global: [1; 3],
+            local: [1; 3],
+            offset: [0; 3],
+            dynamic_shared: 0,
+            behaviour: Behaviour {
+                ascends: true,
+                sub_group_size: 32,
+                fuses: false,
+                has_wide_mul24: false,
+                has_inexact_division: false,
+                has_inexact_math: false,
+            },
+            allowed: &[],
+            limit: 4 * INSTRUCTIONS_WITH_FINDINGS,
+        });
+        assert_eq!(
+            (report.findings.len(), report.stop),
+            (1, Some(Stop::OverLimit))
+        );
+        assert!(report.instructions < 2 * INSTRUCTIONS_WITH_FINDINGS);
     }
 }
