@@ -65,13 +65,21 @@ impl Launch {
 
     /// Takes `entry` if it is a launch key, and returns whether it was.
     pub fn accept(&mut self, entry: &Entry) -> Result<bool> {
+        for (cuda, opencl) in [("grid", "global"), ("block", "local")] {
+            let is_given = |name| entry.key == name || self.keys.iter().any(|key| key == name);
+            if is_given(cuda) && is_given(opencl) {
+                return Err(entry.error(format!(
+                    "`{cuda}` stands in place of `{opencl}`; give one of them"
+                )));
+            }
+        }
         match entry.key.to_string().as_str() {
             "kernel" => set(&mut self.kernel, entry, entry.value()?)?,
             "global" => set(&mut self.global, entry, dims(entry)?)?,
-            "grid" if self.global.is_some() => {
-                return Err(entry.error("`grid` stands in place of `global`; give one of them"));
+            "grid" => {
+                set(&mut self.global, entry, dims(entry)?)?;
+                self.grid = Some(entry.key.span());
             }
-            "grid" => (self.global, self.grid) = (Some(dims(entry)?), Some(entry.key.span())),
             "shared" => set(&mut self.shared, entry, entry.value()?)?,
             "local" | "block" => set(&mut self.local, entry, dims(entry)?)?,
             "offset" => set(&mut self.offset, entry, dims(entry)?)?,

@@ -48,4 +48,10 @@ fn slower_is_no_known_failure() {}
 #[kernel_test(source = "k.cl", global = 1, against = python("ref.py"))]
 fn python_without_a_function(#[result(len = 1)] y: &mut [f32]) {}
 
+#[kernel_test(source = "k.cl", grid = 1, global = 2)]
+fn grid_and_global(#[result(len = 1)] y: &mut [f32]) {}
+
+#[kernel_test(source = "k.cl", global = 1, local = 1, block = 1)]
+fn local_and_block(#[result(len = 1)] y: &mut [f32]) {}
+
 fn main() {}
