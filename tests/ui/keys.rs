@@ -54,4 +54,7 @@ fn grid_and_global(#[result(len = 1)] y: &mut [f32]) {}
 #[kernel_test(source = "k.cl", global = 1, local = 1, block = 1)]
 fn local_and_block(#[result(len = 1)] y: &mut [f32]) {}
 
+#[kernel_test(source = "k.cl", global = 1, sub_group_size = n)]
+fn sub_group_too_late(#[sizes(1..9)] n: usize, #[result(len = 1)] y: &mut [f32]) {}
+
 fn main() {}

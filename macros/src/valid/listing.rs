@@ -84,6 +84,7 @@ fn selecting_values(keys: &Keys) -> Vec<&Expr> {
     }
     values.extend(&keys.devices);
     values.extend(&keys.regressions);
+    values.extend(&keys.sub_group_size);
     values.extend(keys.requires.iter().filter_map(Requirement::value));
     values
 }
