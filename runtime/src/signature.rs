@@ -226,16 +226,17 @@ pub struct Signature {
     pub required_group: Option<[usize; 3]>,
     /// The local memory that the kernel itself declares.
     pub local_bytes: usize,
+    pub language: LanguageKind,
 }
 
 impl Signature {
     /// A `signature` failure that shows this signature.
     pub fn misfit(&self, headline: String) -> Failure {
         let params: Vec<String> = self.params.iter().map(Param::to_string).collect();
-        let start = match self.params.first().map(|param| param.language) {
-            Some(LanguageKind::Wgsl) => "the variables and members of",
-            Some(LanguageKind::Cuda) => "__global__ void",
-            _ => "__kernel void",
+        let start = match self.language {
+            LanguageKind::Wgsl => "the variables and members of",
+            LanguageKind::Cuda => "__global__ void",
+            LanguageKind::OpenCl => "__kernel void",
         };
         Failure::new(Kind::Signature, headline).detail(format!(
             "{start} {}({})",

@@ -7,11 +7,15 @@ const CUDA: &str = env!("CARGO_BIN_EXE_cuda");
 
 #[test]
 fn each_fault_is_found_and_its_like_passes() {
-    let results = check_run(&mut suite(CUDA, "--device ptx"), 61);
+    let results = check_run(&mut suite(CUDA, "--device ptx"), 62);
     for (test, wanted) in [
         ("faults::no_barrier_is_race", "add `__syncthreads()`"),
         ("faults::no_warp_barrier_is_race", "`__syncwarp()`"),
         ("features::all_warnings_as_errors_is_build", "\"unused\""),
+        (
+            "features::no_parameters_is_signature",
+            "__global__ void k()",
+        ),
         ("faults::past_private_fails", "local `a` at byte 32 of 32"),
         ("faults::past_buffer_is_out_of_bounds", "faults.cu:28"),
         (

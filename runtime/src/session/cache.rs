@@ -30,7 +30,7 @@ const DRIVER_VARIABLES: [&str; 13] = [
 
 /// This is part of every key. Raise the number when `CachedProgram` or the way that a compiler is
 /// called changes, so that older entries are misses.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 11");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), " 12");
 
 #[derive(Serialize, Deserialize)]
 pub struct CachedProgram {

@@ -36,6 +36,7 @@ pub fn of(ptx: &str) -> Vec<(Signature, String)> {
                 params: kernel.params.iter().enumerate().map(param).collect(),
                 required_group: None,
                 local_bytes: 0,
+                language: LanguageKind::Cuda,
             },
             kernel.symbol.clone(),
         )

@@ -5,6 +5,7 @@ use super::kernel::ClKernel;
 use super::refused;
 use crate::backend::Blame;
 use crate::backend::{RawKernel, RawProgram, Rejection};
+use crate::device::LanguageKind;
 use crate::failure::{Error, Failure, Kind, Result};
 use crate::signature::{AddressSpace, Param, Signature, Type};
 use crate::source::{Code, ExpandedSource, undefined_function};
@@ -172,6 +173,7 @@ fn signature(name: &str, kernel: &Kernel, device: cl_device_id) -> Signature {
         params,
         required_group,
         local_bytes: kernel.get_local_mem_size(device).unwrap_or(0) as usize,
+        language: LanguageKind::OpenCl,
     }
 }
 

@@ -231,6 +231,7 @@ fn signature(kernel: &KernelInfo) -> Signature {
         params: kernel.params.iter().map(param).collect(),
         required_group: kernel.required_group,
         local_bytes: 0,
+        language: LanguageKind::OpenCl,
     }
 }
 

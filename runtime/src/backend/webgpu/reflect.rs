@@ -75,6 +75,7 @@ pub fn describe(
             params,
             required_group,
             local_bytes: 0,
+            language: LanguageKind::Wgsl,
         },
         places,
     )
