@@ -178,6 +178,7 @@ fn work_item(evidence: &Evidence) -> Option<WorkItem> {
     Some(WorkItem {
         element: shape.locate(index).as_slice().to_vec(),
         id: id.as_slice().to_vec(),
+        offset: grid.offset[..id.rank].to_vec(),
         local: grid.local.map(|local| local.as_slice().to_vec()),
     })
 }

@@ -1,5 +1,6 @@
 use super::*;
 use crate::data::{Array, Element, Flushing, Half, Layout, Scalar, Shape, Tolerance};
+use crate::geometry::Geometry;
 use proptest::num::f32 as floats;
 use proptest::prelude::*;
 
@@ -212,4 +213,20 @@ fn bits_are_found_where_a_wider_reference_has_them() {
             .len()
     };
     assert_eq!([7, 0].map(wrong), [0, 1]);
+}
+
+#[test]
+fn the_work_item_of_an_element_counts_from_the_offset() {
+    let geometry = Geometry {
+        global: Some(vec![8]),
+        local: Some(vec![4]),
+        offset: Some(vec![10]),
+        ..Geometry::default()
+    };
+    let (got, place) = (Array::from_slice(&[0; 8]), Place { index: 5, leaf: 0 });
+    let text = explain_unwritten("y", &got, &[place], geometry.grid(None).ok(), 1).render(None, "");
+    assert!(
+        text.contains("less the offset, index 5 is from work-item 15 (group 1, local id 1)"),
+        "{text}"
+    );
 }

@@ -339,8 +339,10 @@ pub struct WorstError {
 pub struct WorkItem {
     /// The element's coordinates.
     pub element: Vec<usize>,
-    /// The work-item's global id.
+    /// The work-item's global id, less the launch's offset.
     pub id: Vec<usize>,
+    /// The launch's offset on each axis.
+    pub offset: Vec<usize>,
     /// The launch's local size, if it has one.
     pub local: Option<Vec<usize>>,
 }

@@ -291,10 +291,19 @@ impl Display for WorstError {
 impl Display for WorkItem {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let element = coordinates(&self.element);
+        let with_offset = self.id.iter().zip(&self.offset);
+        let global_id: Vec<usize> = with_offset
+            .map(|(id, offset)| id.saturating_add(*offset))
+            .collect();
+        let place = if global_id == self.id {
+            "its own id"
+        } else {
+            "its id less the offset"
+        };
         write!(
             f,
-            "if each work-item writes at its own id, index {element} is from work-item {}",
-            coordinates(&self.id)
+            "if each work-item writes at {place}, index {element} is from work-item {}",
+            coordinates(&global_id)
         )?;
         let Some(local) = &self.local else {
             return Ok(());
