@@ -284,7 +284,7 @@ function annotatedSource(file) {
 function drawCoverage() {
   const files = mergedCoverage();
   if (files.length === 0) return;
-  const legend = "Each line shows how often it ran on the simulator. Red never ran, and yellow has a branch that went only one way.";
+  const legend = "Each line shows how often it ran. Red never ran, and yellow has a branch that went only one way.";
   byId("coverage").append(make("h2", {}, "Coverage"), make("small", {}, legend));
   for (const file of files) {
     const counts = Object.values(file.lines);
