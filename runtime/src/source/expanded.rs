@@ -6,6 +6,7 @@ use super::pass::Pass;
 use super::program_spec::{Compiled, ProgramSpec};
 use crate::device::LanguageKind;
 use crate::failure::Excerpt;
+use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64;
@@ -152,10 +153,13 @@ impl ExpandedSource {
     /// As [`Self::locate`], for many lines of the file that a driver has `named`. The function that
     /// it returns gives a position in `files`, and the line there.
     pub fn locator(&self, named: &str) -> impl Fn(usize) -> Option<(usize, usize)> + use<'_> {
-        let file = self
-            .files
-            .iter()
-            .position(|file| named.ends_with(&name_in_directives(&file.name)));
+        // A driver may put a folder before the name, and one file's name may end in another's.
+        let names = self.files.iter().map(|file| name_in_directives(&file.name));
+        let file = names
+            .enumerate()
+            .filter(|(_, name)| named.ends_with(name))
+            .min_by_key(|(_, name)| Reverse(name.len()))
+            .map(|(position, _)| position);
         let is_whole_text = is_placeholder(named);
         move |line| match file {
             Some(file) => Some((file, line)),

@@ -139,3 +139,15 @@ fn the_indices_of_cuda_are_swapped() {
         ["`threadIdx` to `blockIdx`", "`blockIdx` to `threadIdx`"]
     );
 }
+
+#[test]
+fn a_file_is_not_taken_for_one_whose_name_ends_its_own() {
+    let names = ["kernels/a.cl", "vendor/kernels/a.cl"];
+    let files = names.map(|name| (name.into(), format!("// {name}")));
+    let program_spec = ProgramSpec::of_texts(files.to_vec(), String::new());
+    let expanded = expand(OpenCl, &program_spec, &[]).unwrap();
+    for name in names {
+        let (place, _) = expanded.quote(&format!("/build/{name}"), 1).unwrap();
+        assert_eq!(place, format!("{name}:1"));
+    }
+}
