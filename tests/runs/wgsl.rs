@@ -7,13 +7,14 @@ const WGSL: &str = env!("CARGO_BIN_EXE_wgsl");
 
 #[test]
 fn each_fault_is_found_and_its_like_passes() {
-    let results = check_run(&mut suite(WGSL, "--device vulkan-cpu0"), 37);
+    let results = check_run(&mut suite(WGSL, "--device vulkan-cpu0"), 38);
     for (test, wanted) in [
         ("no_guard_is_out_of_bounds", "`x` was read at index 1"),
         ("helper_is_out_of_bounds", "5 | fn fetch("),
         ("reduce_in_lock_step_is_race", "add `workgroupBarrier()`"),
         ("wrong_barrier_is_race", "add `storageBarrier()`"),
         ("two_groups_is_race", "nothing orders two workgroups"),
+        ("options_is_build", "`-O2` are refused: WGSL has no options"),
         ("two_members_is_signature", "params_n, more_n"),
         (
             "misspelt_name_is_build",

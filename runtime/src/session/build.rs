@@ -327,8 +327,8 @@ pub(super) fn explain(
         Some(error) => error,
         None if rejection.blames == Blame::Options => {
             format!(
-                "the driver does not take the options `{}`",
-                expanded.options
+                "the options `{}` are refused: {}",
+                expanded.options, rejection.error
             )
         }
         None => format!(
