@@ -158,7 +158,12 @@ fn number(letter: char, bits: u64, width: u8, precision: Option<usize>) -> Strin
     let places = precision.unwrap_or(6);
     let text = match letter.to_ascii_lowercase() {
         'c' => return char::from(bits as u8).to_string(),
-        'd' | 'i' => format!("{:0digits$}", Scalar::signed(width).integer(bits)),
+        'd' | 'i' => {
+            let value = Scalar::signed(width).integer(bits);
+            // Rust counts the sign among the characters, and C's precision does not.
+            let characters = digits + usize::from(value < 0);
+            format!("{value:0characters$}")
+        }
         'u' => format!("{bits:0digits$}"),
         'o' => format!("{bits:0digits$o}"),
         'x' | 'p' => format!("{bits:0digits$x}"),
@@ -221,5 +226,19 @@ fn pad(field: String, flags: &str, width: usize) -> String {
             format!("{sign}{digits:0>0$}", width.saturating_sub(sign.len()))
         }
         signed => format!("{signed:>width$}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_precision_counts_only_digits() {
+        let show = |value: i32, precision| number('d', value as u32 as u64, 32, precision);
+        assert_eq!(
+            [show(-5, Some(3)), show(5, Some(3)), show(-5, None)],
+            ["-005", "005", "-5"]
+        );
     }
 }
