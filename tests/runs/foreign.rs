@@ -23,7 +23,7 @@ fn files_are_read_as_they_are_saved_or_refused_with_the_cause() {
     let package = Package::new();
     package.write("write_data.py", read("tests/fixtures/python/write_data.py"));
     package.shell("python3 write_data.py").passes();
-    let results = check_run(&mut verdicts_in(&package, "--device CPU files::"), 41);
+    let results = check_run(&mut verdicts_in(&package, "--device CPU files::"), 43);
     for (file, cause) in [
         ("x-1.npy", "did you mean `x-"),
         (
@@ -47,6 +47,8 @@ fn files_are_read_as_they_are_saved_or_refused_with_the_cause() {
         ("rgb.png", "8-bit RGB"),
         ("cut.png", "it is cut short"),
         ("absurd.png", "claims 30000 x 30000 pixels"),
+        ("vast-grey.png", "it is cut short"),
+        ("vast-deep.png", "larger than the limit of 16 GiB"),
     ] {
         let test = format!("files::bad_file_is_setup::name={file}");
         says(&results, &test, &format!("`{file}`"));

@@ -3,7 +3,7 @@
 use super::foreign::{Field, Foreign, Record};
 use crate::data::Scalar;
 use crate::limits::BUFFER_BYTES;
-use png::{BitDepth, ColorType, Decoder, DecodingError, Limits, OutputInfo, Transformations};
+use png::{BitDepth, ColorType, Decoder, DecodingError, Info, Limits, OutputInfo, Transformations};
 use std::fs::File;
 use std::io::{BufReader, ErrorKind};
 
@@ -26,7 +26,7 @@ pub fn read(file: BufReader<File>, len: u64, lanes: usize) -> Result<Foreign, St
     );
     let wants_indices = header.color_type == ColorType::Indexed && lanes == 1;
     let claim = format!("its header claims {width} x {height} pixels");
-    if pixels * 4 > BUFFER_BYTES.into() {
+    if pixels * decoded_pixel_size(header, lanes) as u128 > BUFFER_BYTES.into() {
         return Err(format!(
             "{claim}, which is larger than the limit of {} GiB",
             BUFFER_BYTES >> 30
@@ -93,6 +93,17 @@ pub fn read(file: BufReader<File>, len: u64, lanes: usize) -> Result<Foreign, St
         has_lanes_in_shape: false,
         bytes,
     })
+}
+
+/// The bytes of one pixel, once it has been unpacked, looked up in a palette or given an alpha.
+fn decoded_pixel_size(header: &Info, lanes: usize) -> usize {
+    let channels = match (header.color_type, lanes) {
+        (ColorType::Indexed, 1) => 1,
+        (ColorType::Indexed | ColorType::Rgb, 4) => 4,
+        (ColorType::Indexed, _) => 3,
+        (other, _) => other.samples(),
+    };
+    channels * (header.bit_depth as usize).div_ceil(8)
 }
 
 /// One byte for each palette index. A row packs them from the high bits of each byte down.
