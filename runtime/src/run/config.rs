@@ -429,6 +429,13 @@ impl Config {
         }
     }
 
+    /// Whether the standard harness, started with these words, runs no two tests at once.
+    pub fn is_serial(target: Target, words: Vec<OsString>) -> bool {
+        Self::parse_words(target, words).is_ok_and(|config| {
+            config.threads() == 1 || (config.libtest.exact && config.filters().len() == 1)
+        })
+    }
+
     /// Whether this process is one of those that nextest starts for each test.
     pub fn runs_one_test(&self) -> bool {
         self.under_nextest && self.libtest.exact && !self.libtest.list

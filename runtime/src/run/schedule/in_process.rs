@@ -3,8 +3,9 @@
 use crate::backend::WorkerMode;
 use crate::declare::functions;
 use crate::execute::{Environment, Job, Outcome, execute};
-use crate::failure::{Failure, Result, catch};
+use crate::failure::{Failure, Result, bail, catch};
 use crate::progress::Progress;
+use crate::run::config::Config;
 use crate::run::plan::device_sets::DeviceSetId;
 use crate::run::plan::suite::Suite;
 use crate::run::runner::Runner;
@@ -40,6 +41,15 @@ pub fn require_one_test(suite: &Suite) -> Result {
     .into())
 }
 
+/// The standard harness may run a plain `#[test]` on another thread, and that may read the
+/// environment while the drivers' variables are set.
+fn require_no_other_test(config: &Config) -> Result {
+    if config.under_libtest && !Config::is_serial(config.target, env::args_os().collect()) {
+        bail!("`KERNEL_TEST_IN_PROCESS` runs exactly one test; name it with `--exact`");
+    }
+    Ok(())
+}
+
 pub fn run(runner: &Runner, device_set: DeviceSetId, job: &Job) -> Outcome {
     let devices = &runner.device_sets[device_set].devices;
     let outcome = catch(|| {
@@ -47,10 +57,12 @@ pub fn run(runner: &Runner, device_set: DeviceSetId, job: &Job) -> Outcome {
         let mut environment = Environment::default();
         environment.settings = runner.config.settings();
         if let Some(device) = devices.first() {
+            require_no_other_test(&runner.config)?;
             for (name, value) in
                 worker_variables(&device.variables, WorkerMode::Debugging, &scratch_file())
             {
-                // SAFETY: the only other threads read workers' pipes, and never the environment.
+                // SAFETY: no other test is running. The other threads wait for this one or read
+                // workers' pipes, and call no C code that reads the environment.
                 unsafe { env::set_var(name, value) };
             }
             environment.context = Some(Rc::new(Context::open(devices, WorkerMode::Debugging)?));
@@ -67,4 +79,27 @@ pub fn run(runner: &Runner, device_set: DeviceSetId, job: &Job) -> Outcome {
     });
     sys::flush_c_streams();
     outcome.unwrap_or_else(|error| error.into_failure().into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_is_alone_with_one_exact_name_or_one_thread() {
+        for (line, is_alone) in [
+            ("t --test-threads=2 --exact sum --nocapture", true),
+            ("t --test-threads 1 sum", true),
+            ("t --test-threads=2 sum", false),
+            ("t --test-threads=2 --exact", false),
+            ("t --test-threads=2 --exact sum scale", false),
+        ] {
+            let words = line.split(' ').map(Into::into).collect();
+            assert_eq!(
+                Config::is_serial(Default::default(), words),
+                is_alone,
+                "{line}"
+            );
+        }
+    }
 }
