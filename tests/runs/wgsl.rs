@@ -1,6 +1,6 @@
 //! WGSL on lavapipe: the verdicts, and what a user does around them.
 
-use crate::support::{Finish, report, suite, verdict};
+use crate::support::{Finish, library, report, suite, verdict};
 use crate::verdicts::check_run;
 
 const WGSL: &str = env!("CARGO_BIN_EXE_wgsl");
@@ -81,4 +81,19 @@ fn what_a_mutant_drops_is_missed_for_its_effect() {
         let mutant = mutants.find(|mutant| mutant["edit"].as_str().unwrap().starts_with(edit));
         assert_eq!(mutant.expect(edit)["kind"], kind, "{edit}");
     }
+}
+
+#[test]
+fn a_broken_adapter_is_not_named_after_opencl() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let manifest = folder.path().join("broken.json");
+    let driver = serde_json::json!({
+        "file_format_version": "1.0.0",
+        "ICD": {"library_path": library("broken_driver", folder.path()), "api_version": "1.3.0"},
+    });
+    std::fs::write(&manifest, driver.to_string()).unwrap();
+    let results = suite(WGSL, "driver")
+        .env("VK_ICD_FILENAMES", manifest)
+        .results();
+    assert_eq!(verdict(&results, "driver::wgpu").0, "crash");
 }

@@ -102,16 +102,27 @@ pub struct Discovery {
     pub devices: Vec<DeviceInfo>,
     /// What might explain a missing device.
     pub notes: Vec<String>,
-    /// The name of each driver that could not be listed, and how it failed.
-    pub broken: Vec<(String, Failure)>,
+    pub broken: Vec<BrokenDriver>,
+}
+
+/// A driver that could not be listed.
+#[derive(Serialize, Deserialize)]
+pub struct BrokenDriver {
+    pub name: String,
+    pub language: LanguageKind,
+    pub failure: Failure,
 }
 
 impl Discovery {
     /// What a worker with no further variables lists. If it fails, `driver` is recorded as broken.
     #[cfg(any(feature = "cuda", feature = "wgsl"))]
-    fn of_driver(driver: &str, list: &ListInWorker) -> Self {
+    fn of_driver(driver: &str, language: LanguageKind, list: &ListInWorker) -> Self {
         list(Variables::new()).unwrap_or_else(|failure| Self {
-            broken: vec![(driver.to_owned(), failure)],
+            broken: vec![BrokenDriver {
+                name: driver.to_owned(),
+                language,
+                failure,
+            }],
             ..Self::default()
         })
     }

@@ -6,6 +6,7 @@ use super::plan::device_list::{DeviceList, Selection};
 use super::plan::device_sets::{DeviceSetId, DeviceSets};
 use super::schedule::pool::WorkerPool;
 use super::schedule::queue::Occupancy;
+use crate::backend::BrokenDriver;
 use crate::declare::languages;
 use crate::device::DeviceInfo;
 use crate::device::LanguageKind;
@@ -24,8 +25,7 @@ pub struct Runner {
     /// The devices that the flags select.
     pub devices: Vec<DeviceInfo>,
     pub device_sets: DeviceSets,
-    /// The name of each driver that could not be listed, and how it failed.
-    pub broken_drivers: Vec<(String, Failure)>,
+    pub broken_drivers: Vec<BrokenDriver>,
     /// The verdict of a test that needs a device, for each language that has no fit device among
     /// the selected ones.
     pub without_device: Vec<(LanguageKind, Verdict)>,

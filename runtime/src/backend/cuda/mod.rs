@@ -30,7 +30,7 @@ impl Backend for Cuda {
         let Some(nvcc) = nvcc::find(options)? else {
             return Ok(Discovery::default());
         };
-        let mut found = Discovery::of_driver("cuda", list);
+        let mut found = Discovery::of_driver("cuda", LanguageKind::Cuda, list);
         found.devices = found
             .devices
             .into_iter()

@@ -1,8 +1,10 @@
 //! Steering the OpenCL loader and its drivers from outside, through a worker's variables.
 
 use super::oclgrind::{LOG_VARIABLE, OCLGRIND_DEFAULTS};
-use crate::backend::{Discovery, ListInWorker, SearchOptions, WorkerMode, WorkerSpec, tool};
-use crate::device::{DeviceInfo, DeviceKind, Variables};
+use crate::backend::{
+    BrokenDriver, Discovery, ListInWorker, SearchOptions, WorkerMode, WorkerSpec, tool,
+};
+use crate::device::{DeviceInfo, DeviceKind, LanguageKind, Variables};
 use crate::failure::{Failure, Label, Result};
 use crate::sys;
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
@@ -93,17 +95,23 @@ fn list_each_driver(failure: Failure, list: &ListInWorker) -> Discovery {
                 Err(failure) => {
                     let name = file.file_stem().unwrap_or_default().to_string_lossy();
                     let failure = failure.fact(Label::Driver, file.display().to_string()).hint("mend or remove that driver, or name the devices that you want with `--device`");
-                    found
-                        .broken
-                        .push((name.replace(char::is_whitespace, "_"), failure));
+                    found.broken.push(broken(&name, failure));
                 }
             }
         }
     });
     if found.broken.is_empty() && found.devices.is_empty() {
-        found.broken.push(("opencl".to_owned(), failure));
+        found.broken.push(broken("opencl", failure));
     }
     found
+}
+
+fn broken(name: &str, failure: Failure) -> BrokenDriver {
+    BrokenDriver {
+        name: name.replace(char::is_whitespace, "_"),
+        language: LanguageKind::OpenCl,
+        failure,
+    }
 }
 
 /// The files that register drivers with the loader, in order.

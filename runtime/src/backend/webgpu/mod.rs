@@ -25,7 +25,7 @@ impl Backend for WebGpu {
         if !options.languages.contains(&LanguageKind::Wgsl) {
             return Ok(Discovery::default());
         }
-        Ok(Discovery::of_driver("wgpu", list))
+        Ok(Discovery::of_driver("wgpu", LanguageKind::Wgsl, list))
     }
 
     fn discover(&self) -> Discovery {

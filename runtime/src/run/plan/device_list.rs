@@ -1,7 +1,7 @@
 //! Finding the devices, and selecting among them. Drivers are loaded in other processes, since they
 //! can crash or hang even while they are listed.
 
-use crate::backend::{BACKENDS, Backend, Discovery, SearchOptions, WorkerMode};
+use crate::backend::{BACKENDS, Backend, BrokenDriver, Discovery, SearchOptions, WorkerMode};
 use crate::declare::languages;
 use crate::device::{
     BackendKind, DeviceInfo, DeviceKind, LanguageKind, Selector, Variables, assign_labels,
@@ -27,8 +27,7 @@ pub struct DeviceList {
     devices: Vec<DeviceInfo>,
     /// What might explain a missing device.
     pub notes: Vec<String>,
-    /// The name of each driver that could not be listed, and how it failed.
-    pub broken: Vec<(String, Failure)>,
+    pub broken: Vec<BrokenDriver>,
     /// Workers that have loaded the drivers, and can go on to run tests.
     pub preloaded: Vec<(BackendKind, Worker)>,
 }

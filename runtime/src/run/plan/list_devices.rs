@@ -32,8 +32,8 @@ pub fn print(config: &Config) -> Result<bool> {
         ];
         say(config, lines.join("\n    ") + "\n");
     }
-    for (_, failure) in &device_list.broken {
-        eprintln!("{}", failure.render(None, ""));
+    for driver in &device_list.broken {
+        eprintln!("{}", driver.failure.render(None, ""));
     }
     for language in languages() {
         if let Some(Verdict::Failed(failure)) =

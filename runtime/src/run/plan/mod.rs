@@ -9,6 +9,7 @@ pub mod suite;
 
 use super::config::Config;
 use super::runner::Runner;
+use crate::backend::BrokenDriver;
 use crate::declare::{Combination, Form, ReferenceKind, TestFunction, functions};
 use crate::device::LanguageKind;
 use crate::execute::Verdict;
@@ -257,15 +258,24 @@ impl Planner<'_> {
     /// A driver that cannot be listed fails a test of its own, unless the user names the devices.
     fn add_broken_drivers(&mut self) {
         let config = &self.runner.config;
-        for (driver, failure) in &self.runner.broken_drivers {
+        for BrokenDriver {
+            name,
+            language,
+            failure,
+        } in &self.runner.broken_drivers
+        {
             if !config.libtest.list {
                 eprintln!(
-                    "warning: the driver `{driver}` is left out: {}",
+                    "warning: the driver `{name}` is left out: {}",
                     failure.headline
                 );
             }
             if config.selector().is_none() {
-                self.add_failure(format!("opencl_driver::{driver}"), None, failure.clone());
+                let module = match language {
+                    LanguageKind::OpenCl => "opencl_driver",
+                    LanguageKind::Cuda | LanguageKind::Wgsl => "driver",
+                };
+                self.add_failure(format!("{module}::{name}"), None, failure.clone());
             }
         }
     }
