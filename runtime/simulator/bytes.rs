@@ -8,9 +8,6 @@ use std::rc::Rc;
 /// Storage has this many spare bytes at its end, so that every load can read a whole word.
 const SLACK: usize = 8;
 
-/// The label of the place where an undefined value has come into being.
-pub const UNDEFINED_ORIGIN: &str = "it comes from here, and nothing has set it";
-
 /// This many bytes share one origin.
 const ORIGIN_BYTES: usize = 4;
 
@@ -144,7 +141,7 @@ impl Buffer {
         let site = store.map_or(origin, |store| store.site);
         finding.label(site, &self.files, "it is stored here".to_owned());
         if origin != site {
-            finding.label(origin, &self.files, UNDEFINED_ORIGIN.to_owned());
+            finding.label(origin, &self.files, origin.origin_label().to_owned());
         }
         Some((at, finding))
     }

@@ -6,10 +6,29 @@
 pub struct Site(u32);
 
 impl Site {
-    const LINE_BITS: u32 = 22;
+    const LINE_BITS: u32 = 21;
+
+    /// The bit above the line, which only the origin of an undefined value has.
+    const ABSENT_LANE: u32 = 1 << Self::LINE_BITS;
+
+    const FILE_SHIFT: u32 = Self::LINE_BITS + 1;
 
     pub fn new(file: u32, line: u32) -> Self {
-        Self(file << Self::LINE_BITS | line & ((1 << Self::LINE_BITS) - 1))
+        Self(file << Self::FILE_SHIFT | line & ((1 << Self::LINE_BITS) - 1))
+    }
+
+    /// The origin of what a shuffle on this line reads from a lane that takes no part in it.
+    pub fn of_absent_lane(self) -> Self {
+        Self(self.0 | Self::ABSENT_LANE)
+    }
+
+    /// What a finding says of this line as the origin of an undefined value.
+    pub fn origin_label(self) -> &'static str {
+        if self.0 & Self::ABSENT_LANE == 0 {
+            "it comes from here, and nothing has set it"
+        } else {
+            "it is shuffled here from a lane that is outside the mask, or is not running"
+        }
     }
 
     /// The name of its file and the number of its line, if it has any.
@@ -19,7 +38,7 @@ impl Site {
     }
 
     pub fn file(self) -> usize {
-        (self.0 >> Self::LINE_BITS) as usize
+        (self.0 >> Self::FILE_SHIFT) as usize
     }
 
     pub fn line(self) -> usize {

@@ -7,7 +7,7 @@ const CUDA: &str = env!("CARGO_BIN_EXE_cuda");
 
 #[test]
 fn each_fault_is_found_and_its_like_passes() {
-    let results = check_run(&mut suite(CUDA, "--device ptx"), 62);
+    let results = check_run(&mut suite(CUDA, "--device ptx"), 63);
     for (test, wanted) in [
         ("faults::no_barrier_is_race", "add `__syncthreads()`"),
         ("faults::no_warp_barrier_is_race", "`__syncwarp()`"),
@@ -15,6 +15,10 @@ fn each_fault_is_found_and_its_like_passes() {
         (
             "features::no_parameters_is_signature",
             "__global__ void k()",
+        ),
+        (
+            "features::lane_outside_the_mask_is_uninitialised",
+            "a lane that is outside the mask",
         ),
         ("faults::past_private_fails", "local `a` at byte 32 of 32"),
         ("faults::past_buffer_is_out_of_bounds", "faults.cu:28"),

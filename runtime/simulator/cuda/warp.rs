@@ -167,7 +167,7 @@ fn shuffle(opcode: &Opcode) -> Option<Action> {
     };
     let goes_up = opcode.has("up");
     together(Scope::Masked(3), move |meeting| {
-        let mut values = [Value::undefined(meeting.site); WARP_SIZE];
+        let mut values = [Value::undefined(meeting.site.of_absent_lane()); WARP_SIZE];
         for (member, value) in meeting.operands(0, Scalar::U32).into_iter().enumerate() {
             values[meeting.lane(member)] = value;
         }

@@ -8,7 +8,6 @@ mod thread;
 pub use access::AtomicUse;
 pub use thread::Thread;
 
-use crate::bytes::UNDEFINED_ORIGIN;
 use crate::dialect::Dialect;
 use crate::finding::{Findings, Kind, Mistake};
 use crate::launch::{Argument, Dependence, Launch, Report, Stop};
@@ -302,7 +301,7 @@ impl Machine<'_> {
                 item,
                 &format!("an uninitialised value decides {decided}"),
                 "",
-                has_origin.then_some(UNDEFINED_ORIGIN),
+                has_origin.then_some(value.origin.origin_label()),
             );
         }
     }
