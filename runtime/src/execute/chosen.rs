@@ -3,7 +3,7 @@
 use super::case::CaseRunner;
 use super::siblings;
 use crate::failure::Failure;
-use crate::generate::{CaseChoice, CaseId, CaseToken, SizeRange, Space};
+use crate::generate::{CaseChoice, CaseId, CaseWord, SizeRange, Space};
 
 /// Narrows the test to what `--case` asks for. If that is one case, it is returned.
 pub fn apply_choice(
@@ -66,7 +66,7 @@ pub fn regressions(runner: &mut CaseRunner) -> Result<Vec<CaseId>, Failure> {
 }
 
 /// The case that a word names, if the test has its sizes and they are in range.
-fn fitted(runner: &mut CaseRunner, word: &CaseToken) -> Result<CaseId, Failure> {
+fn fitted(runner: &mut CaseRunner, word: &CaseWord) -> Result<CaseId, Failure> {
     let names = runner.test.function.sizes;
     let Some(case) = word.case_for(names) else {
         return Err(Failure::setup(format!(

@@ -5,7 +5,7 @@ use super::timing::Timing;
 use crate::coverage::{FileCoverage, SourceTexts};
 use crate::export;
 use crate::failure::{Failure, Kind};
-use crate::generate::{CaseChoice, CaseId, CaseToken};
+use crate::generate::{CaseChoice, CaseId, CaseWord};
 use crate::source::Mutant;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
@@ -87,7 +87,7 @@ pub struct Job {
     /// The size of sub-group that its kernels are written for.
     pub sub_group_size: Option<usize>,
     /// The cases that run before all others.
-    pub regressions: Vec<CaseToken>,
+    pub regressions: Vec<CaseWord>,
     /// The time that each case may take, unless its values decide that.
     pub timeout: Duration,
     pub purpose: Purpose,

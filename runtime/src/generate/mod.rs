@@ -36,4 +36,4 @@ pub use random::random_array;
 pub use rng::{Rng, mix};
 pub use sizes::SizeRange;
 pub use space::{Effort, Space, medium_sizes};
-pub use word::{CaseChoice, CaseToken};
+pub use word::{CaseChoice, CaseWord};

@@ -25,7 +25,7 @@ const PADDINGS: [Padding; 7] = [
 
 /// The word of a case, parsed: all that decides its inputs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct CaseToken {
+pub struct CaseWord {
     /// The name of each of the case's sizes.
     names: Vec<String>,
     id: CaseId,
@@ -34,7 +34,7 @@ pub struct CaseToken {
 /// What `--case` asks for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum CaseChoice {
-    One(CaseToken),
+    One(CaseWord),
     /// Every case that has these sizes.
     Sizes(Vec<(String, u64)>),
 }
@@ -45,7 +45,7 @@ impl CaseChoice {
         let sizes: Option<Vec<_>> = text.trim().split(',').map(parse_size).collect();
         match sizes {
             Some(sizes) => Ok(Self::Sizes(sizes)),
-            None => CaseToken::parse(text).map(Self::One),
+            None => CaseWord::parse(text).map(Self::One),
         }
     }
 
@@ -65,7 +65,7 @@ impl CaseChoice {
     }
 }
 
-impl CaseToken {
+impl CaseWord {
     /// `id` has its stream, and a size for each of `names`.
     pub fn new(names: &[&str], id: &CaseId) -> Self {
         Self {
@@ -140,7 +140,7 @@ impl CaseToken {
     }
 }
 
-impl fmt::Display for CaseToken {
+impl fmt::Display for CaseWord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let id = &self.id;
         let mut text = String::new();
@@ -183,11 +183,11 @@ mod tests {
             let mut id = CaseId::new(&sizes, Pattern::NAMED[pattern].0, round);
             id.stream = Some(stream); id.layouts = PADDINGS.to_vec();
             id.constants = vec![Constant::Whole(whole), Constant::Real(real.to_bits())];
-            let word = CaseToken::new(&["n", "größe"], &id);
+            let word = CaseWord::new(&["n", "größe"], &id);
             let text = word.to_string();
-            prop_assert_eq!(CaseToken::parse(&text), Ok(word));
+            prop_assert_eq!(CaseWord::parse(&text), Ok(word));
             for (end, _) in text.char_indices() {
-                prop_assert!(CaseToken::parse(&text[..end]).is_err());
+                prop_assert!(CaseWord::parse(&text[..end]).is_err());
             }
         }
     }

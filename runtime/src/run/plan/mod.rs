@@ -14,7 +14,7 @@ use crate::declare::{Combination, Form, ReferenceKind, TestFunction, functions};
 use crate::device::LanguageKind;
 use crate::execute::Verdict;
 use crate::failure::{Failure, Kind, Label, Result, bail};
-use crate::generate::{CaseChoice, CaseToken, Rng};
+use crate::generate::{CaseChoice, CaseWord, Rng};
 use admission::{Admission, admit};
 use device_sets::{DeviceSetId, HOST};
 use std::sync::Arc;
@@ -138,7 +138,7 @@ impl Planner<'_> {
         for combination in rows {
             let key = format!("{name}{}", combination.label);
             let words = combination.needs.regressions.iter();
-            let regressions: Result<_, _> = words.map(|word| CaseToken::parse(word)).collect();
+            let regressions: Result<_, _> = words.map(|word| CaseWord::parse(word)).collect();
             self.add_instance(Instance {
                 regressions: regressions.map_err(Failure::setup)?,
                 function,

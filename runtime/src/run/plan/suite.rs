@@ -4,7 +4,7 @@ use super::device_sets::DeviceSetId;
 use crate::declare::{Combination, KnownFailure, TestFunction, functions};
 use crate::execute::{Outcome, Verdict};
 use crate::failure::{Failure, Kind};
-use crate::generate::CaseToken;
+use crate::generate::CaseWord;
 use crate::report::MetFailure;
 use crate::sys;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ pub struct Instance {
     pub variant: usize,
     pub combination: Combination,
     /// The cases that run first.
-    pub regressions: Vec<CaseToken>,
+    pub regressions: Vec<CaseWord>,
     /// The name of its tests, less the device.
     pub key: String,
     /// The device sets that should pass the test, whose results may serve as the reference of the

@@ -17,7 +17,7 @@ use crate::declare::ReferenceKind;
 use crate::execute::Verdict;
 use crate::failure::Label;
 use crate::failure::{Failure, Hint, Kind};
-use crate::generate::CaseToken;
+use crate::generate::CaseWord;
 use crate::report::{Status, TestEntry, printable};
 use bless::Blessings;
 use std::collections::{BTreeSet, HashMap};
@@ -151,9 +151,9 @@ impl<'a> SuiteResults<'a> {
     }
 
     /// The case that a test has failed in, unless it has failed as a whole.
-    fn case_word(&self, position: usize) -> Option<CaseToken> {
+    fn case_word(&self, position: usize) -> Option<CaseWord> {
         let case = self.wait(position).outcome.failed_case.as_ref()?;
-        Some(CaseToken::new(
+        Some(CaseWord::new(
             self.suite.tests[position].function?.sizes,
             case,
         ))
@@ -306,7 +306,7 @@ impl<'a> SuiteResults<'a> {
 }
 
 /// Whether the failure depends on a case that another seed or release might not give.
-fn is_worth_keeping(test: &Test, failure: &Failure, word: &CaseToken) -> bool {
+fn is_worth_keeping(test: &Test, failure: &Failure, word: &CaseWord) -> bool {
     let Some(runnable) = test.runnable() else {
         return false;
     };

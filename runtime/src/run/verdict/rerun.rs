@@ -4,7 +4,7 @@
 
 use crate::declare::{Form, ReferenceKind};
 use crate::failure::Kind;
-use crate::generate::CaseToken;
+use crate::generate::CaseWord;
 use crate::run::config::Config;
 use crate::run::plan::suite::Test;
 use crate::text::short;
@@ -13,7 +13,7 @@ use std::sync::OnceLock;
 /// A flag without its dashes, and its value if it takes one.
 type Flag = (&'static str, Option<String>);
 
-pub fn command(config: &Config, test: &Test, kind: Kind, case: Option<&CaseToken>) -> String {
+pub fn command(config: &Config, test: &Test, kind: Kind, case: Option<&CaseWord>) -> String {
     // Finding the target's name starts a process, and many tests may fail.
     static CARGO: OnceLock<Vec<String>> = OnceLock::new();
     let mut words = CARGO.get_or_init(|| config.target.cargo_command()).clone();
@@ -52,7 +52,7 @@ pub fn command(config: &Config, test: &Test, kind: Kind, case: Option<&CaseToken
 }
 
 /// The settings of this run that decide the test's verdict.
-fn settings(config: &Config, test: &Test, kind: Kind, case: Option<&CaseToken>) -> Vec<Flag> {
+fn settings(config: &Config, test: &Test, kind: Kind, case: Option<&CaseWord>) -> Vec<Flag> {
     let mut settings = vec![("seed", Some(config.seed.to_string()))];
     if let Some(word) = case {
         settings.push(("case", Some(word.to_string())));
