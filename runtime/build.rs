@@ -11,6 +11,7 @@ fn main() {
     }
     let variable = |name| env::var(name).expect("cargo sets it for a build script");
     let folder = variable("OUT_DIR");
+    let has_cuda = env::var_os("CARGO_FEATURE_CUDA").is_some();
     let status = Command::new(variable("RUSTC"))
         .args([
             "simulator/lib.rs",
@@ -18,6 +19,7 @@ fn main() {
             "--crate-type=rlib",
         ])
         .args(["--edition=2024", "-Copt-level=2", "--cap-lints=allow"])
+        .args((!has_cuda).then_some("--cfg=without_cuda"))
         .args(["--target", &variable("TARGET"), "--out-dir", &folder])
         .status()
         .expect("rustc can be started");

@@ -10,6 +10,9 @@
 //! Names follow OpenCL for both languages. A work-item, a group and a sub-group are CUDA's thread,
 //! block and warp. Private and local memory are what CUDA calls local and shared memory.
 
+// `build.rs` calls rustc itself, so no manifest declares `without_cuda`.
+#![allow(unexpected_cfgs)]
+
 mod builtins;
 mod bytes;
 mod coverage;
@@ -30,6 +33,7 @@ mod value;
 pub use bytes::Buffer;
 pub use coverage::{FileCounts, NearMiss};
 pub use dialect::Dialect;
+#[cfg(not(without_cuda))]
 pub use dwarf::{CudaKernel, CudaParam, CudaType, describe_kernels};
 pub use field::{Field, FieldKind};
 pub use finding::{Access, Finding, Kind, Place};
@@ -37,3 +41,7 @@ pub use launch::{Argument, Behaviour, Dependence, ImageFormat, Launch, Report, S
 pub use llvm::{KernelInfo, ParamInfo, param_fields, prepare};
 pub use ptx::Module;
 pub use value::{Class, Scalar};
+
+/// Whether the feature `cuda` is on. It guards each way into the code that only CUDA needs, since
+/// rustc makes no machine code of what nothing reaches.
+const HAS_CUDA: bool = !cfg!(without_cuda);

@@ -8,6 +8,7 @@ use super::instruction::{Comparison, FloatOp, IntegerOp, Op, Register};
 use super::lex::number;
 use super::statement::Statement;
 use super::{CallSite, Callee, Module, Slot};
+use crate::HAS_CUDA;
 use crate::cuda::WARP_SIZE;
 use crate::dialect::Dialect;
 use crate::float::{self, Rounding};
@@ -125,7 +126,8 @@ impl<'a> Body<'a> {
     }
 
     fn statement(&mut self, statement: &Statement<'_, 'a>, module: &mut Module) -> Option<()> {
-        if module.dialect == Dialect::Cuda
+        if HAS_CUDA
+            && module.dialect == Dialect::Cuda
             && let Some(form) = self.cuda_form(statement, module)
         {
             return self.lower_cuda(form, statement, module);

@@ -3,6 +3,7 @@
 use super::body::{Body, Symbol};
 use super::lex::{Tokens, number, scalar};
 use super::{Callee, Function, Module, Slot, registers};
+use crate::HAS_CUDA;
 use crate::builtins::{Builtin, source_name};
 use crate::bytes::Buffer;
 use crate::cuda::{self, MOST_OPERANDS};
@@ -58,7 +59,7 @@ pub fn module(
     is_users_file: &dyn Fn(&str) -> bool,
 ) -> Result<Module, String> {
     let mut parser = Parser::new(ptx, dialect, is_users_file);
-    if dialect == Dialect::Cuda {
+    if HAS_CUDA && dialect == Dialect::Cuda {
         parser.prepare_for_cuda(ptx)?;
     }
     while !parser.tokens.peek(0).is_empty() {
@@ -80,8 +81,8 @@ fn link(module: &mut Module) {
         }
         let defined = module.functions.iter().position(|it| it.name == call.name);
         let builtin = match module.dialect {
-            Dialect::OpenCl => Builtin::find,
-            Dialect::Cuda => cuda::function,
+            Dialect::Cuda if HAS_CUDA => cuda::function,
+            _ => Builtin::find,
         };
         call.callee = match defined {
             Some(position) => Callee::Function(position),
