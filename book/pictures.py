@@ -1,6 +1,5 @@
 """Runs the book's examples, and draws what they print and report into book/src/pictures. Run it as `./x pictures`."""
 
-import html
 import os
 import re
 import shutil
@@ -43,43 +42,15 @@ def edit(file: Path, old: str, new: str) -> None:
     file.write_text(text.replace(old, new))
 
 
-def package(example: Path, manifest: str) -> Path:
+def package(example: Path) -> Path:
     """A copy of an example that depends on this checkout."""
     folder = WORK / example.name
     shutil.copytree(example, folder, ignore=shutil.ignore_patterns("target"))
-    (folder / "Cargo.toml").write_text((example / manifest).read_text() + "\n[workspace]\n")
+    (folder / "Cargo.toml").write_text((example / "Cargo.toml").read_text() + "\n[workspace]\n")
     edit(folder / "Cargo.toml", "../../..", ROOT.as_posix())
-    edit(folder / "Cargo.toml", "my-kernels", f"pictures-{example.name}")
+    edit(folder / "Cargo.toml", f'"{example.name}"', f'"pictures-{example.name}"')
     shutil.copy(ROOT / "Cargo.lock", folder)
     return folder
-
-
-def between(text: str, first: str, last: str) -> str:
-    """From `first` to the end of the next line that holds `last`."""
-    start = text.index(first)
-    return text[start : text.index("\n", text.index(last, start))]
-
-
-def terminal(command: str, output: str) -> str:
-    """An SVG of a terminal, in which only what the program coloured has a colour."""
-    colours = {"31": "#ff7b72", "32": "#7ee787", "33": "#e3b341"}
-    rows, columns = [], 0
-    for number, line in enumerate([f"$ {command}", *output.splitlines()]):
-        plain, *styled = line.split("\x1b[")
-        row = html.escape(plain, quote=False)
-        for part in styled:
-            code, text = part.split("m", 1)
-            escaped = html.escape(text, quote=False)
-            row += f'<tspan fill="{colours[code]}">{escaped}</tspan>' if code in colours else escaped
-            plain += text
-        columns = max(columns, len(plain))
-        rows.append(f'<text x="14" y="{26 + 18 * number}" xml:space="preserve">{row}</text>\n')
-    width, height = 28 + round(7.9 * columns), 24 + 18 * len(rows)
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
-        ' font-family="Menlo, Consolas, DejaVu Sans Mono, monospace" font-size="13" fill="#e6edf3">\n'
-        f'<rect width="{width}" height="{height}" rx="6" fill="#161b22"/>\n{"".join(rows)}</svg>\n'
-    )
 
 
 def photograph(report: Path, selector: str, name: str) -> None:
@@ -104,12 +75,7 @@ def main() -> None:
     shutil.rmtree(WORK, ignore_errors=True)
     PICTURES.mkdir(exist_ok=True)
 
-    tutorial = package(BOOK / "examples" / "tutorial", "Cargo.toml")
-    command = "cargo test --test scale"
-    failed = run([*command.split(), "--", "--color", "always"], tutorial, fails=True)
-    (PICTURES / "failure.svg").write_text(terminal(command, between(failed, "running ", "  rerun: ")))
-
-    guides = package(BOOK / "examples" / "guides", "Cargo.toml")
+    guides = package(BOOK / "examples" / "guides")
 
     def test(report: str, flags: str, *, fails: bool = False) -> str:
         return run(f"cargo test --test kernels -- --report {report} {flags}".split(), guides, fails=fails)

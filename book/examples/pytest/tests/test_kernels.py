@@ -1,12 +1,15 @@
 """Runs each test of tests/kernels.rs as a pytest case."""
 
+import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 PROJECT = Path(__file__).parent.parent
+os.environ.setdefault("KERNEL_TEST_PYTHON", sys.executable)
 
 
 def cargo_test(*flags: str) -> subprocess.CompletedProcess[str]:
