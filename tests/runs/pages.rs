@@ -15,7 +15,6 @@ fn pages() -> Vec<PathBuf> {
     let mut pages = files_under(&root.join("book/src"));
     pages.retain(|page| page.extension().is_some_and(|ending| ending == "md"));
     pages.extend(["README.md", "runtime/README.md"].map(|page| root.join(page)));
-    pages.retain(|page| page.exists());
     pages
 }
 

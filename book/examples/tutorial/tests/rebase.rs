@@ -10,5 +10,3 @@ fn rebase(
         y[i] = x[i] - x[i / 64 * 64];
     }
 }
-
-kernel_test::main!();

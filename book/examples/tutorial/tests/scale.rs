@@ -10,5 +10,3 @@ fn scale(
         y[i] = 3.0 * x[i];
     }
 }
-
-kernel_test::main!();

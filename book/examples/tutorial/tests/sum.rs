@@ -17,5 +17,3 @@ fn bounded(
 ) {
     total[0] = x.iter().sum();
 }
-
-kernel_test::main!();
