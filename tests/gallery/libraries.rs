@@ -4,7 +4,6 @@
 use kernel_test::Tensor;
 use kernel_test::prelude::*;
 
-// ANCHOR: xgemm
 fn blas(name: &str, matrix: &Tensor<f32>) -> [(String, usize); 2] {
     [
         (format!("{name}_offset"), matrix.offset()),
@@ -33,9 +32,7 @@ fn xgemm(
 ) {
     c.fill_with(|[i, j]| (0..k).map(|l| a[[i, l]] * b[[l, j]]).sum());
 }
-// ANCHOR_END: xgemm
 
-// ANCHOR: add
 fn ggml([src0, src1, dst]: [&Tensor<f32>; 3]) -> Vec<(String, usize)> {
     let mut args = Vec::new();
     for (suffix, tensor) in [("0", src0), ("1", src1), ("", dst)] {
@@ -66,9 +63,7 @@ fn add(
 ) {
     dst.fill_with(|at: [usize; 4]| src0[at] + src1[[0, 1, 2, 3].map(|axis| at[axis] % part[axis])]);
 }
-// ANCHOR_END: add
 
-// ANCHOR: blur
 fn opencv(name: &str, region: &Tensor<u8>) -> [(String, usize); 2] {
     [
         (format!("{name}_step"), region.byte_stride(0)),
@@ -90,9 +85,7 @@ fn blur(
     dst: &mut Tensor<u8>,
 ) {
 }
-// ANCHOR_END: blur
 
-// ANCHOR: block
 #[derive(Clone, Copy, Element)]
 #[repr(C)]
 struct Block {
@@ -101,7 +94,6 @@ struct Block {
     #[random(any)]
     nibbles: [u8; 8],
 }
-// ANCHOR_END: block
 
 // ANCHOR: quantised
 /// The `k`th product of one row.
@@ -141,7 +133,6 @@ fn exposure(
 }
 // ANCHOR_END: exposure
 
-// ANCHOR: segments
 #[kernel_test(source = "kernels/libraries/segments.cl", global = count, local = 16)]
 fn segments(
     #[sizes(1..=200)] n: usize,
@@ -154,4 +145,3 @@ fn segments(
         *y = x[edges[0] as usize..edges[1] as usize].iter().sum();
     }
 }
-// ANCHOR_END: segments

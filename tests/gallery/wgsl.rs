@@ -2,7 +2,6 @@
 
 use kernel_test::prelude::*;
 
-// ANCHOR: reduce
 #[kernel_test(source = "kernels/wgsl/reduce.wgsl", global = n)]
 fn reduce(
     #[values(16, 64)]
@@ -16,7 +15,6 @@ fn reduce(
 ) {
     total[0] = x.iter().sum();
 }
-// ANCHOR_END: reduce
 
 // ANCHOR: fall
 #[derive(Clone, Copy, Element)]
@@ -44,7 +42,6 @@ fn fall(
 }
 // ANCHOR_END: fall
 
-// ANCHOR: drag
 #[kernel_test(source = "kernels/wgsl/particles.wgsl", function = "drag")]
 #[result(ulp = 3)]
 fn drag(
@@ -53,7 +50,6 @@ fn drag(
 ) -> Float3 {
     -0.5 * velocity / mass
 }
-// ANCHOR_END: drag
 
 #[kernel_test(source = "kernels/wgsl/mirror.wgsl", global = [width, height])]
 fn mirror(

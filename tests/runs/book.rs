@@ -7,7 +7,7 @@ use std::fs;
 /// Packages of one name would overwrite each other's binaries.
 fn guides(name: &str) -> Package {
     let package = example("guides");
-    edit(&package, "Cargo.toml", "my-kernels", name);
+    edit(&package, "Cargo.toml", "\"guides\"", &format!("{name:?}"));
     package
 }
 
@@ -20,9 +20,13 @@ pub fn failure(output: &Output) -> String {
 }
 
 /// The first report, without the lines that repeat its case.
-fn finding(output: &Output) -> String {
+pub fn finding(output: &Output) -> String {
+    without_repeats(&failure(output))
+}
+
+pub fn without_repeats(report: &str) -> String {
     let is_repeat = |line: &str| line.starts_with("  keep:") || line.starts_with("  rerun:");
-    lines_of(&failure(output), |line| !is_repeat(line))
+    lines_of(report, |line| !is_repeat(line))
 }
 
 fn lines_of(text: &str, is_wanted: impl Fn(&str) -> bool) -> String {
@@ -33,26 +37,14 @@ fn lines_of(text: &str, is_wanted: impl Fn(&str) -> bool) -> String {
 #[test]
 fn slow_every_example_passes_until_its_kernel_is_broken() {
     let package = guides("every-guide");
-    package.shell("python3 python/save_data.py").passes();
-    let bless = typed(
-        "guides/references",
-        "cargo test --test kernels -- --bless spike",
-    );
-    package.shell(bless).passes().omits("warning");
-
-    let all = package
-        .shell("cargo test --test kernels -- --skip devices_agree")
-        .passes();
-    let listed = all.says(" 0 ignored").masked();
-    let is_sweep = |line: &str| line.starts_with("test sweeps::");
-    let names = lines_of(&listed, is_sweep);
-    let names: Vec<_> = names
-        .lines()
-        .filter_map(|line| line.split(' ').nth(1))
-        .collect();
-    shows("sweep", &names.join("\n"));
+    let all = package.shell("cargo test --test kernels").passes();
+    let listed = all.says(" 1 ignored").omits("warning").masked();
+    all.says("test sweeps::tile_sums::T=f64::tile=32::");
     let is_measure = |line: &str| line.starts_with("accuracy::small_sin::");
     shows("accuracy", &lines_of(&listed, is_measure));
+
+    package.shell("python3 python/save_data.py").passes();
+    package.shell("cargo test --test kernels files").passes();
 
     edit(
         &package,
@@ -72,7 +64,7 @@ fn slow_every_example_passes_until_its_kernel_is_broken() {
     glow.says("error[mismatch]");
 
     time_the_variants(&package);
-    review_a_snapshot(&package, bless);
+    review_a_snapshot(&package);
     test_in_src(&package);
 }
 
@@ -111,15 +103,7 @@ fn time_the_variants(package: &Package) {
         .omits("warning");
 }
 
-fn review_a_snapshot(package: &Package, bless: &str) {
-    let show = "python3 python/show_snapshot.py snapshots/kernels/references.spike-*.snap";
-    shows(
-        "snapshot",
-        &package
-            .shell(typed("guides/references", show))
-            .passes()
-            .stdout,
-    );
+fn review_a_snapshot(package: &Package) {
     for line in [
         "git init",
         typed(
@@ -138,8 +122,9 @@ fn review_a_snapshot(package: &Package, bless: &str) {
     edit(package, "kernels/smooth.cl", "0.25f", "0.125f");
     edit(package, "kernels/smooth.cl", "0.5f", "0.75f");
     let changed = package.shell("cargo test --test kernels spike").fails();
-    shows("snapshot-changed", &finding(&changed));
-    package.shell(bless).passes();
+    changed.says("error[mismatch]");
+    let bless = "cargo test --test kernels -- --bless spike";
+    package.shell(typed("guides/references", bless)).passes();
     let diff = package
         .shell("git diff --no-color --no-ext-diff snapshots")
         .passes();
@@ -153,14 +138,9 @@ fn test_in_src(package: &Package) {
     let passed = package
         .shell("cargo test --lib -- --test-threads 1")
         .passes();
-    shows(
-        "in-src",
-        &lines_of(&passed.masked(), |line| line.starts_with("test tests::")),
-    );
+    passed.says("test tests::clip ... ok");
     edit(package, "kernels/clip.cl", "(short)-limit", "(short)0");
     let failed = package.shell("cargo test --lib").fails();
-    let is_rerun = |line: &str| line.starts_with("  rerun: ");
-    shows("in-src-rerun", lines_of(&failure(&failed), is_rerun).trim());
     package
         .shell(failed.rerun_line())
         .fails()
@@ -178,19 +158,15 @@ fn the_examples_that_need_oclgrind_and_rusticl_beside_pocl() {
             ))
             .passes()
     };
-    run("devices_agree", "pocl,oclgrind,rusticl").says("3 passed");
-    let known = run("count_odd", "pocl,rusticl").masked();
-    shows(
-        "known-failure",
-        &lines_of(&known, |line| line.contains("known failure (")),
-    );
+    run("devices_agree --ignored", "pocl,oclgrind,rusticl").says("3 passed");
+    run("count_odd", "pocl,rusticl").says("known failure (");
 }
 
 #[test]
 fn slow_a_failure_is_debugged_and_kept_on_pocl() {
     const KERNEL: &str = "kernels/window.cl";
     let package = guides("debugging");
-    let run = |line: &str| package.shell(typed("guides/debugging", line));
+    let run = |line: &str| package.shell(typed("tutorial/debugging", line));
     let failed = run("cargo test --test window").fails();
     shows("window", &failure(&failed));
     run("cargo test --test window -- --case n=301")
@@ -199,7 +175,7 @@ fn slow_a_failure_is_debugged_and_kept_on_pocl() {
 
     let store = "    y[i] = sum;";
     let print = r#"printf("item %u adds %u to %u\n", i, first, last);"#;
-    let printing = format!("{}\n{store}", typed("guides/debugging", print));
+    let printing = format!("{}\n{store}", typed("tutorial/debugging", print));
     edit(&package, KERNEL, store, &printing);
     let printed = package.shell(failed.rerun_line()).fails();
     shows(
@@ -218,11 +194,17 @@ fn slow_a_failure_is_debugged_and_kept_on_pocl() {
         "print first",
         "break window::window_sum",
     ] {
-        gdb.args(["-ex", typed("guides/debugging", command)]);
+        gdb.args(["-ex", typed("tutorial/debugging", command)]);
     }
     let stopped = gdb
         .args(["-batch", "--args", binary.trim_end_matches(')')])
-        .args(typed("guides/debugging", "--in-process --device pocl --case n=3").split(' '))
+        .args(
+            typed(
+                "tutorial/debugging",
+                "--in-process --device pocl --case n=3",
+            )
+            .split(' '),
+        )
         .env_remove("CARGO_MANIFEST_DIR")
         .env("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable")
         .current_dir(&package.root)
@@ -255,7 +237,7 @@ fn slow_a_failure_is_debugged_and_kept_on_pocl() {
         &package,
         KERNEL,
         "max(i - 1, 0u)",
-        typed("guides/debugging", "max(i, 1u) - 1"),
+        typed("tutorial/debugging", "max(i, 1u) - 1"),
     );
     run("cargo test --test window").passes();
 }

@@ -250,9 +250,8 @@ fn slow_the_packages_and_a_git_url_run_the_first_example() {
         .says("2 passed");
 
     let repository = tempfile::TempDir::new().unwrap();
-    let copy = format!(
-        "cd '{ROOT}' && cp -r Cargo.toml README.md macros runtime tests book \"$TO\" && cd \"$TO\""
-    );
+    let copy =
+        format!("cd '{ROOT}' && cp -r Cargo.toml macros runtime tests book \"$TO\" && cd \"$TO\"");
     let commit = "git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm test";
     place
         .shell(&format!("{copy} && {commit}"))

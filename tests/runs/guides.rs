@@ -1,6 +1,7 @@
 //! The projects in `book/examples`, run as their guides say. The outputs that the guides show are these.
 
-use crate::pages;
+use crate::book::without_repeats;
+use crate::pages::shows;
 use crate::support::*;
 use serde_json::Value;
 use std::fs;
@@ -12,16 +13,6 @@ fn failing(package: &Package, command: &mut std::process::Command) -> Vec<Value>
     let folder = package.root.join("report");
     assert!(folder.exists(), "{}", output.text);
     report(&folder)["tests"].as_array().unwrap().clone()
-}
-
-/// The test fails as `kind`, and its guide shows the message without the lines that repeat the case.
-#[track_caller]
-fn shows(results: &[Value], test: &str, kind: &str, name: &str) {
-    let (found, message) = verdict(results, test);
-    assert_eq!(found, kind, "{message}");
-    let is_shown = |line: &&str| !line.starts_with("  keep:") && !line.starts_with("  rerun:");
-    let shown: Vec<_> = message.lines().take_while(is_shown).collect();
-    pages::shows(name, shown.join("\n").trim());
 }
 
 #[test]
@@ -38,8 +29,10 @@ fn clblast_multiplies_and_wrong_leading_dimensions_are_caught() {
         .map(|test| &test["status"])
         .collect();
     assert_eq!(right, ["passed"; 3], "{results:#?}");
-    shows(&results, "forgets_the_padding", "mismatch", "padding");
-    shows(&results, "steps_backwards", "out-of-bounds", "backwards");
+    assert_eq!(verdict(&results, "forgets_the_padding").0, "mismatch");
+    let (kind, message) = verdict(&results, "steps_backwards");
+    assert_eq!(kind, "out-of-bounds");
+    shows("backwards", without_repeats(message).trim());
     let (kind, message) = verdict(&results, "steps_too_far");
     assert_eq!(kind, "panic");
     assert!(message.contains("-1009"), "{message}");
@@ -56,7 +49,7 @@ fn ocl_host_code_passes_and_its_overrun_is_caught() {
     edit(&package, "kernels/count.cl", "[x[i]]", "[x[i] + 1]");
     let results = failing(&package, &mut package.shell("cargo test --lib"));
     let whole = "tests::counts_each_byte::n=300";
-    shows(&results, whole, "out-of-bounds", "overrun");
+    assert_eq!(verdict(&results, whole).0, "out-of-bounds");
     let slice = "tests::counts_into_the_second_half";
     assert_eq!(verdict(&results, slice).0, "out-of-bounds");
 }

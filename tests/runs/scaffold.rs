@@ -178,7 +178,7 @@ fn the_standard_harness_gets_tests_without_a_main() {
         .env("KERNEL_TEST_SCAFFOLD", "common.opencl,gemv.opencl")
         .env("KERNEL_TEST_OPTIONS", "-DREAL=float")
         .passes();
-    let with_main = pages::shown("guides/other-languages", "scaffold-gemv");
+    let with_main = pages::shown("guides/sources", "scaffold-gemv");
     let tests = with_main.strip_suffix(MAIN).unwrap().trim_end();
     output.says(&format!("\n{tests}")).omits(MAIN);
 }

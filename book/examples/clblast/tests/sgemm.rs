@@ -2,7 +2,6 @@ use kernel_test::opencl3::types::{cl_command_queue, cl_event, cl_mem};
 use kernel_test::prelude::*;
 use std::ffi::c_int;
 
-// ANCHOR: declaration
 #[link(name = "clblast")]
 unsafe extern "C" {
     fn CLBlastSgemm(
@@ -30,7 +29,6 @@ unsafe extern "C" {
 
 const ROW_MAJOR: c_int = 101;
 const NO_TRANSPOSE: c_int = 111;
-// ANCHOR_END: declaration
 
 // ANCHOR: call
 /// Has CLBlast compute C = A B, where A is m by k and B is k by n.
@@ -86,7 +84,6 @@ fn multiplies(
 }
 // ANCHOR_END: test
 
-// ANCHOR: padding
 #[kernel_test]
 #[ignore = "it fails on purpose"]
 fn forgets_the_padding(
@@ -101,9 +98,7 @@ fn forgets_the_padding(
     assert_results_eq!(c.read()?, product([2, 2, 3], a, 4, b), abs = 1e-5);
     Ok(())
 }
-// ANCHOR_END: padding
 
-// ANCHOR: backwards
 #[kernel_test]
 #[ignore = "it fails on purpose"]
 fn steps_backwards(device: &Device) -> Result {
@@ -115,7 +110,6 @@ fn steps_backwards(device: &Device) -> Result {
     assert_results_eq!(c.read()?, [3.0, 4.0, 6.0, 8.0]);
     Ok(())
 }
-// ANCHOR_END: backwards
 
 #[kernel_test]
 #[ignore = "it fails on purpose"]

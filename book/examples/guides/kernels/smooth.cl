@@ -1,12 +1,9 @@
-// ANCHOR: smooth
 __kernel void smooth(int n, __global const float *x, __global float *y)
 {
     int i = get_global_id(0);
     y[i] = 0.25f * (x[max(i - 1, 0)] + x[min(i + 1, n - 1)]) + 0.5f * x[i];
 }
-// ANCHOR_END: smooth
 
-// ANCHOR: serial
 __kernel void smooth_serial(int n, __global const float *x, __global float *y)
 {
     for (int i = 0; i < n; i++) {
@@ -15,4 +12,3 @@ __kernel void smooth_serial(int n, __global const float *x, __global float *y)
         y[i] = (left + 2 * x[i] + right) / 4;
     }
 }
-// ANCHOR_END: serial

@@ -1,6 +1,5 @@
 //! A histogram of bytes, counted on an OpenCL device.
 
-// ANCHOR: host
 use ocl::core::{ArgVal, CommandQueue, Mem, set_kernel_arg};
 use ocl::{Buffer, Context, Kernel, Program};
 
@@ -43,9 +42,7 @@ impl Histogram {
         unsafe { launch.global_work_size(n.next_multiple_of(64)).enq() }
     }
 }
-// ANCHOR_END: host
 
-// ANCHOR: handles
 #[cfg(test)]
 mod tests {
     use super::Histogram;
@@ -66,9 +63,7 @@ mod tests {
         // SAFETY: the handle is live, and `ocl` takes its own reference to it.
         unsafe { Mem::from_raw_copied_ptr(buffer.handle()) }
     }
-    // ANCHOR_END: handles
 
-    // ANCHOR: test
     #[kernel_test]
     fn counts_each_byte(
         device: &Device,
@@ -88,9 +83,7 @@ mod tests {
         assert_results_eq!(counts.read()?, expected);
         Ok(())
     }
-    // ANCHOR_END: test
 
-    // ANCHOR: slice
     #[kernel_test]
     fn counts_into_the_second_half(device: &Device) -> Result {
         use ocl::core::{BufferRegion, MEM_READ_WRITE, create_sub_buffer};
@@ -109,5 +102,4 @@ mod tests {
         assert_results_eq!(both.read()?, expected);
         Ok(())
     }
-    // ANCHOR_END: slice
 }

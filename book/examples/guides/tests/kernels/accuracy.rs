@@ -15,9 +15,7 @@ fn sin(x: f32) -> f64 {
 }
 // ANCHOR_END: builtin
 
-// ANCHOR: helper
 #[kernel_test(source = "kernels/average.cl", function = "average")]
 fn average(a: u32, b: u32) -> u32 {
     ((a as u64 + b as u64) / 2) as u32
 }
-// ANCHOR_END: helper

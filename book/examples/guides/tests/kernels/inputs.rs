@@ -20,7 +20,6 @@ fn scatter(
 }
 // ANCHOR_END: shuffled
 
-// ANCHOR: sparse
 #[derive(Clone)]
 struct Pattern {
     starts: Vec<u32>,
@@ -60,4 +59,3 @@ fn sparse_product(
         }
     }
 }
-// ANCHOR_END: sparse

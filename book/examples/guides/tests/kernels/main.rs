@@ -1,4 +1,4 @@
-//! The examples of the guides, with a module for each page.
+//! The examples of the guides, with a module for each topic.
 
 mod accuracy;
 mod complex;

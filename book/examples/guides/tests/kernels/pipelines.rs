@@ -50,7 +50,6 @@ fn running_sum(
 }
 // ANCHOR_END: loop
 
-// ANCHOR: platform
 #[kernel_test]
 fn one_program_for_all(platform: &Platform) -> Result {
     let program = platform.program("kernels/scan.cl").build()?;
@@ -63,4 +62,3 @@ fn one_program_for_all(platform: &Platform) -> Result {
     }
     Ok(())
 }
-// ANCHOR_END: platform

@@ -13,7 +13,6 @@ fn keeps_the_sum(
 }
 // ANCHOR_END: property
 
-// ANCHOR: kernel
 #[kernel_test(
     source = "kernels/smooth.cl",
     kernel = "smooth",
@@ -26,22 +25,20 @@ fn matches_the_serial_kernel(
     #[result(len = n, abs = 1e-6)] y: &mut [f32],
 ) {
 }
-// ANCHOR_END: kernel
 
-// ANCHOR: devices
 #[kernel_test(
     source = "kernels/smooth.cl",
     kernel = "smooth",
     global = n,
     against = devices,
 )]
+#[ignore = "it needs two devices besides the simulator"]
 fn devices_agree(
     #[sizes(1..=100)] n: usize,
     #[random(len = n)] x: &[f32],
     #[result(len = n, abs = 1e-6)] y: &mut [f32],
 ) {
 }
-// ANCHOR_END: devices
 
 // ANCHOR: snapshot
 #[kernel_test(

@@ -1,4 +1,3 @@
-// ANCHOR: nmse
 use kernel_test::prelude::*;
 
 #[kernel_test(source = "kernels/layer.cl", global = rows)]
@@ -17,9 +16,7 @@ fn layer(
         }
     }
 }
-// ANCHOR_END: nmse
 
-// ANCHOR: outliers
 #[kernel_test(source = "kernels/in_circle.cl", global = n)]
 fn in_circle(
     #[sizes(1000..=5000)] n: usize,
@@ -31,4 +28,3 @@ fn in_circle(
         inside[i] = (length < 0.9) as u8;
     }
 }
-// ANCHOR_END: outliers

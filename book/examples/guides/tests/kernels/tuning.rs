@@ -1,6 +1,5 @@
 use kernel_test::prelude::*;
 
-// ANCHOR: named
 #[kernel_test(source = "kernels/fill.cl", global = n.div_ceil(work), local = group)]
 fn fill(
     #[values(small = (1, 16), large = (8, 128))] (work, group): (usize, usize),
@@ -9,7 +8,6 @@ fn fill(
 ) {
     y.fill(7);
 }
-// ANCHOR_END: named
 
 // ANCHOR: sample
 #[kernel_test(
@@ -30,7 +28,6 @@ fn sampled(
 }
 // ANCHOR_END: sample
 
-// ANCHOR: device
 #[kernel_test(
     source = "kernels/fill.cl",
     kernel = "fill",
@@ -45,4 +42,3 @@ fn widest(
 ) {
     y.fill(7);
 }
-// ANCHOR_END: device
