@@ -1,5 +1,5 @@
 //! The OpenCL back end, which is the only module that calls `opencl3`. `api` only hands out its
-//! handles.
+//! handles. `quirks.md` lists the faults of drivers that it works round.
 
 mod device;
 mod discover;
