@@ -3,6 +3,8 @@
 //! Each one parses, validates and expands. They emit data and a call to the user's function, and
 //! know nothing of devices. A test expands to code that runs under the standard harness, or under
 //! `kernel_test::main!()` in a target with `harness = false`.
+//!
+#![doc = include_str!("../README.md")]
 
 mod assertion;
 mod ast;

@@ -1,41 +1,8 @@
-//! Declarative tests for OpenCL kernels, run on every device under plain `cargo test`.
+#![doc = include_str!("../README.md")]
 //!
-//! A test's signature describes the kernel's arguments, and its body is the reference: plain Rust
-//! that computes what the kernel should. The runner gives both sides the same inputs, at awkward
-//! sizes and with guards around every buffer, and compares the `#[result]`s.
-//!
-//! ```no_run
-//! use kernel_test::prelude::*;
-//!
-//! #[kernel_test(source = "kernels/saxpy.cl", global = n, local = 64)]
-//! fn saxpy(
-//!     #[sizes(1..=4096)] n: usize,
-//!     #[values(0.0, 2.5)] a: f32,
-//!     #[random(len = n)] x: &[f32],
-//!     #[random(len = n)] #[result(abs = 1e-6)] y: &mut [f32],
-//! ) {
-//!     for i in 0..n {
-//!         y[i] += a * x[i];
-//!     }
-//! }
-//! ```
-//!
-//! A test stands wherever a `#[test]` can, in `src/` or in `tests/`, and needs no further set-up.
-//! For command-line flags, and a named test for each value and device, give its target [`main!`].
-//!
-//! [`macro@kernel_test`] has the whole syntax, [`Tensor`] serves kernels that take offsets and
-//! strides, and [`Device`] serves tests with host code of their own.
-//!
-//! # Cargo features
-//!
-//! Only `simulator` is on by default.
-//!
-//! - `cuda` lets tests take `.cu` files, which run on GPUs and on the simulator. It needs nvcc.
-//! - `wgsl` lets tests take `.wgsl` files, which run on the adapters of wgpu.
-//! - `png` lets `#[file]` and `#[result(file = ..)]` read PNG.
-//! - `complex` lets buffers hold `Complex<f32>` and `Complex<f64>`.
-//! - `simulator` adds a device that finds races and undefined behaviour. `cargo doc` cannot load its engine, so a library that
-//!   has kernel-test among its normal dependencies turns this off with `default-features = false`.
+//! [`macro@kernel_test`] has the whole syntax, and [`main!`] gives a target flags and a named test
+//! for each value and device. [`Tensor`] serves kernels that take offsets and strides, and
+//! [`Device`] serves tests with host code of their own.
 
 #[cfg(target_endian = "big")]
 compile_error!("kernel-test needs a little-endian host, as its stored formats do");
@@ -134,12 +101,14 @@ pub use generate::Rng;
 pub use signature::{AddressSpace, Param};
 pub use source::{Define, OneOrMany, Source};
 
+/// Declares a test. Its signature describes the kernel's arguments, and its body is the reference.
+///
 #[doc = include_str!("syntax.md")]
 pub use kernel_test_macros::kernel_test;
 
 /// Lets a `#[repr(C)]` struct, packed or not, be held in buffers and passed by value.
 ///
-/// Its size is checked against the kernel's struct. Padding is never compared. If any field is
+/// Its layout is checked against the kernel's struct. Padding is never compared. If any field is
 /// marked `#[result]`, only the marked fields are, each with its own bounds if it gives some.
 ///
 /// ```
