@@ -120,7 +120,7 @@ cuda_compiler() {
 # The simulator's compiler, which Debian's PoCL brings along.
 simulator_compiler() {
     PATH="$PATH:$tools/clang/bin"
-    [ -n "$(compgen -c clang | grep -Ex 'clang(-[0-9]+)?')" ] || ! conda_client >/dev/null || conda_install clang clang
+    grep -qEx 'clang(-[0-9]+)?' <<<"$(compgen -c clang)" || ! conda_client >/dev/null || conda_install clang clang
 }
 
 # Neither command builds wgpu.
