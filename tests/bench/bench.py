@@ -19,6 +19,8 @@ from noise import measure_noise
 # The release whose clean build is the yardstick.
 RELEASE = "6782412"
 EXAMPLES = ["workloads", "cuda_workloads", "bare", "indexing", "timed", "bare_timed"]
+# The parts that need each profile besides `dev`.
+PROFILES = {"tuned": {"warm", "default"}, "release": {"large"}}
 
 KERNEL = """__kernel void k(__global const float *a, __global const float *b, __global float *y, int n)
 {
@@ -126,13 +128,15 @@ class Bench:
 
     def warm(self) -> None:
         self.compare("many", "debug")
+        self.compare("many", "tuned")
 
     def default(self) -> None:
         """As `warm`, with the simulator beside the driver, and against pytest under Oclgrind with its checks too."""
         plain = self.pytest("test_pyopencl.py", "-k", "many")
         checked = ["oclgrind", "--data-races", "--uninitialized", "--build-options", "-cl-opt-disable", *plain]
-        rounds = self.take_turns([self.ours("debug", "many", "--device", "not:none"), plain])
-        self.show("many, warm, debug, with the simulator", rounds)
+        for profile in ["debug", "tuned"]:
+            rounds = self.take_turns([self.ours(profile, "many", "--device", "not:none"), plain])
+            self.show(f"many, warm, {profile}, with the simulator", rounds)
         print(f"    pytest under Oclgrind: {seconds(checked, self.folder, self.env):.2f} s")
 
     def simulator(self) -> None:
@@ -289,8 +293,9 @@ def main() -> None:
     chosen = arguments.parts or parts[:8]
     if not set(chosen) <= set(parts):
         parser.error(f"the parts are {', '.join(parts)}")
-    for profile in [] if arguments.binaries else ["dev", "release"][: 1 + ("large" in chosen)]:
-        build = ["cargo", "build", "-q", "--profile", profile, "--bin=cuda"]
+    profiles = ["dev"] + [profile for profile, users in PROFILES.items() if users & set(chosen)]
+    for profile in [] if arguments.binaries else profiles:
+        build = ["cargo", "build", "-q", "-p", "fixtures", "--profile", profile, "--bin=cuda"]
         build += [f"--example={name}" for name in EXAMPLES]
         subprocess.run(build, cwd=ROOT, check=True)
     with tempfile.TemporaryDirectory() as folder:
