@@ -66,6 +66,21 @@ fn nvidia_keeps_its_channels_where_host_code_could_use_them() {
 }
 
 #[test]
+fn the_standard_harness_shows_the_cases_that_ptx_could_not_run() {
+    let example = read("book/examples/tutorial/tests/blas.rs").replace("kernel_test::main!();", "");
+    let package = first_example(&manifest("noted", "2024", "blas").replace("harness = false", ""));
+    package.write("tests/blas.rs", example);
+    let mut run = package.shell("KERNEL_TEST_DEVICE=ptx cargo test");
+    run.passes().omits("could not run");
+
+    let recursive = "int f(int k) { return k < 2 ? k : f(k - 1) + f(k - 2); }\n";
+    let kernel = read("kernels/saxpy.cl").replace("i < n", "i < n && f(n % 4) >= 0");
+    package.write("kernels/saxpy.cl", format!("{recursive}{kernel}"));
+    run.passes()
+        .says("some cases could not run: the simulator lacks recursion");
+}
+
+#[test]
 fn slow_the_standard_harness_runs_tests_in_src_under_cargo_and_nextest() {
     let manifest = manifest("standard", "2024", "");
     let package = Package::with_manifest(manifest.split("[[test]]").next().unwrap());

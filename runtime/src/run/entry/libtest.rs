@@ -92,7 +92,9 @@ fn run_function(runner: &Runner, function: usize, failures: &mut Vec<String>) ->
             ),
         }
     }
-    print!("{}", runner.config.respell(&report::notes(&entries)));
+    if !prints_a_summary() {
+        print!("{}", runner.config.respell(&report::notes(&entries)));
+    }
     let mut finished = locked(&FINISHED);
     finished.0.extend_from_slice(&entries);
     finished.1.extend(results.sources());
@@ -129,18 +131,26 @@ fn shared_runner(target: Target, form: Form) -> Result<&'static Runner> {
     runner.as_ref().map_err(Clone::clone)
 }
 
-/// Prints the summary as the process exits, since libtest gives no other sign that its last test is
-/// over.
+/// Whether this process ends with a summary. Under nextest, it holds only one test of the run.
+fn prints_a_summary() -> bool {
+    sys::HAS_AT_EXIT && env::var_os("NEXTEST").is_none()
+}
+
+/// Prints the notes and the summary as the process exits, since libtest hides what a passing test
+/// prints, and gives no other sign that its last test is over.
 extern "C" fn conclude() {
     shut_down();
-    let Some(Ok(runner)) = RUNNERS[1]
-        .get()
-        .filter(|_| env::var_os("NEXTEST").is_none())
-    else {
+    let mut runners = RUNNERS.iter().filter_map(OnceLock::get).flatten();
+    let Some(any) = runners.next().filter(|_| prints_a_summary()) else {
         return;
     };
     let (tests, sources) = &*locked(&FINISHED);
+    let notes = any.config.respell(&report::notes(tests));
     // Stdout is libtest's, and a program may be reading it.
+    let _ = write!(io::stderr(), "{notes}");
+    let Some(Ok(runner)) = RUNNERS[1].get() else {
+        return;
+    };
     let _ = write!(io::stderr(), "{}", summary::text(runner, tests, sources));
     if let Err(error) = summary::require_coverage(runner, tests) {
         let _ = writeln!(io::stderr(), "{error}");
