@@ -42,6 +42,8 @@ fn the_readmes_race_passes_on_the_cpu_and_fails_on_ptx() {
         .says("`KERNEL_TEST_DEVICE` leaves out the simulator");
     let failed = by_default(&package, "cargo test").fails();
     shows("race", &failure(failed.omits("warning")));
+    // The first case fails, and is counted.
+    failed.says("ptx-sim0        0       1        0        1\n");
     package.shell(failed.rerun_line()).fails().says("n = 64");
 
     let barrier = "barrier(CLK_LOCAL_MEM_FENCE); y[i] =";

@@ -38,7 +38,9 @@ pub fn device_table(tests: &[TestEntry]) -> String {
         let passed = Status::Passed.count_in(tests.iter().copied());
         let failed = Status::Failed.count_in(tests.iter().copied());
         let ignored = Status::Ignored.count_in(tests.iter().copied());
-        let cases: u64 = tests.iter().map(|test| test.cases).sum();
+        // The case in which a test failed has run too.
+        let cases_of = |test: &&TestEntry| test.cases + u64::from(test.case.is_some());
+        let cases: u64 = tests.iter().map(cases_of).sum();
         text += &format!("{device:<width$}  {passed:>6}  {failed:>6}  {ignored:>7}  {cases:>7}\n");
         let known = tests
             .iter()
