@@ -303,7 +303,8 @@ impl DeviceList {
             }
             LanguageKind::Cuda if has_none => Failure::setup("nvcc was not found").hint(
                 "it needs no GPU: `pip install nvidia-cuda-nvcc nvidia-nvvm nvidia-cuda-crt \
-                 nvidia-cuda-runtime nvidia-cuda-cccl` gives it; or give its path with `--nvcc`",
+                 nvidia-cuda-runtime nvidia-cuda-cccl` gives it; if you have it, activate its \
+                 environment or give its path with `--nvcc`",
             ),
             LanguageKind::OpenCl if has_no_driver => Failure::setup("no OpenCL device was found")
                 .detail(self.notes.join("\n"))

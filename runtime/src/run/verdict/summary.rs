@@ -59,8 +59,10 @@ fn unchecked(runner: &Runner, tests: &[TestEntry]) -> String {
         if selected().next().is_some() && !runner.has_simulator(language) {
             let remedy = if runner.can_simulate.contains(&language) {
                 "`--device` leaves out the simulator, `ptx`"
-            } else {
+            } else if cfg!(feature = "simulator") {
                 "the simulator needs clang, which `apt install clang` gives"
+            } else {
+                "kernel-test is built without its default feature, `simulator`"
             };
             text +=
                 &format!("not checked for races, divergence or uninitialised values: {remedy}\n");
