@@ -117,7 +117,7 @@ check_cause_of_crash() {
 check_standard_harness() {
     run standard 101 cargo test -q --no-default-features --target $target --example standard -- --format pretty
     passes tests::private_items_passes
-    says '^test result: FAILED\. 3 passed; 4 failed; 1 ignored'
+    says '^test result: FAILED\. 3 passed; 4 failed; 2 ignored'
     says '^error\[crash\]'
     says '^error\[timeout\]'
     says '^error\[mismatch\]'
