@@ -20,7 +20,7 @@ from noise import measure_noise
 RELEASE = "6782412"
 EXAMPLES = ["workloads", "cuda_workloads", "bare", "indexing", "timed", "bare_timed"]
 # The parts that need each profile besides `dev`.
-PROFILES = {"tuned": {"warm", "default"}, "release": {"large"}}
+PROFILES = {"tuned": {"warm", "default", "cuda"}, "release": {"large"}}
 
 KERNEL = """__kernel void k(__global const float *a, __global const float *b, __global float *y, int n)
 {
@@ -155,6 +155,8 @@ class Bench:
         shutil.copy(ROOT / "tests/bench/test_cupy.py", self.folder)
         ours, theirs = self.binaries / "debug/examples/cuda_workloads", self.pytest("test_cupy.py")
         self.show("CUDA, warm, GPU alone", self.take_turns([[ours], theirs]))
+        tuned = self.binaries / "tuned/examples/cuda_workloads"
+        self.show("CUDA, warm, tuned, GPU alone", self.take_turns([[tuned], theirs]))
         self.show("CUDA, warm, with the simulator", self.take_turns([[ours, "--device", "not:none"], theirs]))
         self.show("CUDA, cold, GPU alone", self.take_turns([[ours], theirs], self.empty_caches))
 
