@@ -5,6 +5,7 @@ use super::element::{Element, layout_of};
 use super::extents::Shape;
 use super::layout::{Layout, Leaf};
 use super::scalar::{Number, Scalar};
+use crate::sys;
 use std::borrow::Borrow;
 use std::slice;
 
@@ -34,7 +35,8 @@ impl Array {
     pub fn zeroed(layout: &'static Layout, shape: Shape) -> Self {
         let byte_len = shape.count() * layout.size;
         let align = layout.align.max(MIN_ALIGN);
-        let storage = vec![0; byte_len + align];
+        let mut storage = vec![0; byte_len + align];
+        sys::prefer_huge_pages(&mut storage);
         let start = storage.as_ptr().align_offset(align);
         Self {
             layout,

@@ -5,6 +5,7 @@
 //! names the buffer instead of a dead process.
 
 use super::exit::EXIT_MISALIGNED;
+use super::huge_pages::prefer_huge_pages;
 use std::ffi::{c_int, c_void};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::SeqCst};
@@ -48,7 +49,7 @@ impl GuardPages {
         let base = map_closed(len + 2 * GUARD_BYTES)?;
         let start = base.wrapping_add(GUARD_BYTES);
         // From here on, an early return drops this and so frees the mapping.
-        let guard_pages = Self {
+        let mut guard_pages = Self {
             start,
             len,
             planted,
@@ -67,6 +68,7 @@ impl GuardPages {
             protect(start.sub(margin), margin, CLOSED)?;
             protect(start.add(len), margin, CLOSED)?;
         }
+        prefer_huge_pages(guard_pages.bytes_mut());
         Ok(guard_pages)
     }
 
