@@ -221,13 +221,18 @@ fn percent_up_to_100(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a percentage from 0 to 100")
 }
 
+/// Whether nextest has started this process, under either harness.
+pub fn started_by_nextest() -> bool {
+    env::var_os("NEXTEST").is_some()
+}
+
 impl Config {
     /// Exits with a usage message if the flags are wrong.
     pub fn read(target: Target) -> Self {
         let config = Self::parse_words(target, env::args_os().collect())
             .unwrap_or_else(|error| error.exit());
         Self {
-            under_nextest: env::var_os("NEXTEST").is_some(),
+            under_nextest: started_by_nextest(),
             ..config
         }
     }
@@ -337,7 +342,7 @@ impl Config {
         {
             bail!("cannot export to {}: {error}", folder.display());
         }
-        if self.min_coverage.is_some() && env::var_os("NEXTEST").is_some() {
+        if self.min_coverage.is_some() && started_by_nextest() {
             bail!("`--min-coverage` needs all the tests in one process; run it under `cargo test`");
         }
         if self.bless && self.case.is_some() {

@@ -8,7 +8,7 @@ use crate::declare::{Form, functions, languages};
 use crate::execute::Verdict;
 use crate::failure::{Failure, Result, bail};
 use crate::report::TestEntry;
-use crate::run::config::Config;
+use crate::run::config::{Config, started_by_nextest};
 use crate::run::plan::device_list::DeviceList;
 use crate::run::runner::Runner;
 use crate::run::schedule::in_process;
@@ -21,7 +21,7 @@ use crate::{report, sys, worker};
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, Once, OnceLock};
-use std::{env, io, panic, process};
+use std::{io, panic, process};
 
 /// The runner of the tests on the host, and that of the tests on devices.
 static RUNNERS: [OnceLock<Result<Runner>>; 2] = [const { OnceLock::new() }; 2];
@@ -133,7 +133,7 @@ fn shared_runner(target: Target, form: Form) -> Result<&'static Runner> {
 
 /// Whether this process ends with a summary. Under nextest, it holds only one test of the run.
 fn prints_a_summary() -> bool {
-    sys::HAS_AT_EXIT && env::var_os("NEXTEST").is_none()
+    sys::HAS_AT_EXIT && !started_by_nextest()
 }
 
 /// Prints the notes and the summary as the process exits, since libtest hides what a passing test
