@@ -9,20 +9,23 @@ pub fn manifest(name: &str, edition: &str, target: &str) -> String {
     )
 }
 
+const BLAS: &str = "book/examples/tutorial/tests/blas.rs";
+
+fn blas_without_main() -> String {
+    read(BLAS).replace("kernel_test::main!();", "")
+}
+
 fn first_example(manifest: &str) -> Package {
     let package = Package::with_manifest(manifest);
     package
-        .write(
-            "tests/blas.rs",
-            read("book/examples/tutorial/tests/blas.rs"),
-        )
+        .write("tests/blas.rs", read(BLAS))
         .write("kernels/saxpy.cl", read("kernels/saxpy.cl"));
     package
 }
 
 #[test]
 fn each_slip_in_the_set_up_works_or_names_its_fix() {
-    let example = read("book/examples/tutorial/tests/blas.rs").replace("kernel_test::main!();", "");
+    let example = blas_without_main();
     let with_main = example.clone() + "kernel_test::main!();\n";
     let package =
         first_example(&manifest("forgetful", "2024", "blas").replace("harness = false", ""));
@@ -67,9 +70,8 @@ fn nvidia_keeps_its_channels_where_host_code_could_use_them() {
 
 #[test]
 fn the_standard_harness_shows_the_cases_that_ptx_could_not_run() {
-    let example = read("book/examples/tutorial/tests/blas.rs").replace("kernel_test::main!();", "");
     let package = first_example(&manifest("noted", "2024", "blas").replace("harness = false", ""));
-    package.write("tests/blas.rs", example);
+    package.write("tests/blas.rs", blas_without_main());
     let mut run = package.shell("KERNEL_TEST_DEVICE=ptx cargo test");
     run.passes().omits("could not run");
 
@@ -164,7 +166,7 @@ fn slow_a_renamed_dependency_works_in_a_member_of_a_2021_workspace() {
         "member/tests/two-words.rs",
         format!(
             "#![deny(warnings)]\n#![forbid(unsafe_code)]\n{}{hostile}",
-            read("book/examples/tutorial/tests/blas.rs").replace("kernel_test::", "kt::")
+            read(BLAS).replace("kernel_test::", "kt::")
         ),
     );
     package
@@ -188,10 +190,7 @@ fn nextest_lists_skips_partitions_and_archives() {
     let package = first_example(&manifest("farmed", "2024", "blas"));
     let more = "#[kernel_test(requires(opencl = \"99\"))]\nfn skipped(device: &Device) {}\n\
         #[kernel_test]\nfn flaky() { assert!(std::fs::File::create_new(\"tried\").is_err()); }\n";
-    package.write(
-        "tests/blas.rs",
-        read("book/examples/tutorial/tests/blas.rs") + more,
-    );
+    package.write("tests/blas.rs", read(BLAS) + more);
     package
         .shell("KERNEL_TEST_REPORT=report cargo nextest run --retries 1")
         .passes()
